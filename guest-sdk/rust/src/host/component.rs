@@ -1,0 +1,98 @@
+//! The `toolset-plugin` world: its imports, and the export that serves every marked function.
+
+use serde_json::{Value, json};
+
+use crate::http::{Request, Response};
+use crate::log::Level;
+use crate::{__private as marked, Context, Output, State};
+
+mod bindings {
+    wit_bindgen::generate!({ path: "wit", world: "toolset-plugin" });
+}
+
+use bindings::exports::toolcrib::plugin::toolset;
+use bindings::toolcrib::plugin::{context, http, state};
+
+struct Plugin;
+
+bindings::export!(Plugin with_types_in bindings);
+
+impl toolset::Guest for Plugin {
+    fn definitions() -> Vec<toolset::Definition> {
+        let convert = |tool: marked::Description| toolset::Definition {
+            name: tool.name.to_owned(),
+            description: tool.description.to_owned(),
+            schema: tool.schema.to_string(),
+            metadata: Some(tool.traits.to_string()),
+        };
+        marked::descriptions().into_iter().map(convert).collect()
+    }
+
+    fn execute(name: String, arguments: String) -> Result<toolset::Output, toolset::Output> {
+        marked::execute(&name, &arguments).map(lower).map_err(|error| lower(*error.0))
+    }
+}
+
+fn lower(output: Output) -> toolset::Output {
+    let attachments = output.attachments.into_iter().map(|attachment| toolset::Attachment {
+        mime_type: attachment.mime_type,
+        bytes: attachment.bytes,
+        uri: attachment.uri,
+        metadata: attachment.name.map(|name| json!({ "name": name }).to_string()),
+    });
+    toolset::Output {
+        message: output.message,
+        data: output.data,
+        attachments: attachments.collect(),
+        metadata: (!output.metadata.is_empty()).then(|| Value::Object(output.metadata).to_string()),
+    }
+}
+
+pub fn current() -> Context {
+    let context::Call { id, session, turn, metadata } = context::current();
+    Context { id, session, turn, metadata: serde_json::from_str(&metadata).unwrap_or_default() }
+}
+
+pub fn emit(event: Value) {
+    context::emit(&event.to_string());
+}
+
+pub use context::progress;
+
+pub fn log(level: Level, message: &str) {
+    let level = match level {
+        Level::Debug => context::Level::Debug,
+        Level::Info => context::Level::Info,
+        Level::Warn => context::Level::Warn,
+        Level::Error => context::Level::Error,
+    };
+    context::log(level, message);
+}
+
+pub fn send(Request { method, url, headers, body }: Request) -> Result<Response, String> {
+    let http::Response { status, headers, body } = http::send(&http::Request { method, url, headers, body })?;
+    Ok(Response { status, headers, body })
+}
+
+fn scope(scope: State) -> state::Scope {
+    match scope {
+        State::Session => state::Scope::Session,
+        State::Plugin => state::Scope::Plugin,
+    }
+}
+
+pub fn get(within: State, key: &str) -> Result<Option<Vec<u8>>, String> {
+    state::get(scope(within), key)
+}
+
+pub fn set(within: State, key: &str, value: &[u8]) -> Result<(), String> {
+    state::set(scope(within), key, value)
+}
+
+pub fn delete(within: State, key: &str) -> Result<(), String> {
+    state::delete(scope(within), key)
+}
+
+pub fn keys(within: State, prefix: &str) -> Result<Vec<String>, String> {
+    state::keys(scope(within), prefix)
+}

@@ -1,0 +1,83 @@
+//! An in-memory host for native tests. Each thread, and so each test, has its own.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::http::{Request, Response};
+use crate::log::Level;
+use crate::testing::Sent;
+use crate::{Context, State};
+
+type Values = BTreeMap<String, Vec<u8>>;
+type Server = dyn Fn(Request) -> Result<Response, String>;
+
+pub struct StandIn {
+    pub context: Context,
+    pub sent: Vec<Sent>,
+    pub server: Option<Rc<Server>>,
+    /// By session, with `None` for the plugin's scope.
+    pub state: BTreeMap<Option<String>, Values>,
+}
+
+thread_local! {
+    pub static HOST: RefCell<StandIn> = RefCell::new(StandIn {
+        context: Context { id: "test".into(), session: Some("test".into()), ..Context::default() },
+        sent: Vec::new(),
+        server: None,
+        state: BTreeMap::new(),
+    });
+}
+
+pub fn current() -> Context {
+    HOST.with_borrow(|host| host.context.clone())
+}
+
+fn record(sent: Sent) {
+    HOST.with_borrow_mut(|host| host.sent.push(sent));
+}
+
+pub fn emit(event: Value) {
+    record(Sent::Event(event));
+}
+
+pub fn progress(done: f64, total: Option<f64>, message: Option<&str>) {
+    record(Sent::Progress { done, total, message: message.map(str::to_owned) });
+}
+
+pub fn log(level: Level, message: &str) {
+    record(Sent::Log(level, message.to_owned()));
+}
+
+pub fn send(request: Request) -> Result<Response, String> {
+    let server = HOST.with_borrow(|host| host.server.clone());
+    server.ok_or("a native test has no network: answer requests with testing::on_http")?(request)
+}
+
+fn values<T>(scope: State, action: impl FnOnce(&mut Values) -> T) -> Result<T, String> {
+    HOST.with_borrow_mut(|host| {
+        let session = match scope {
+            State::Session => Some(host.context.session.clone().ok_or("this call has no session")?),
+            State::Plugin => None,
+        };
+        Ok(action(host.state.entry(session).or_default()))
+    })
+}
+
+pub fn get(scope: State, key: &str) -> Result<Option<Vec<u8>>, String> {
+    values(scope, |values| values.get(key).cloned())
+}
+
+pub fn set(scope: State, key: &str, value: &[u8]) -> Result<(), String> {
+    values(scope, |values| drop(values.insert(key.to_owned(), value.to_vec())))
+}
+
+pub fn delete(scope: State, key: &str) -> Result<(), String> {
+    values(scope, |values| drop(values.remove(key)))
+}
+
+pub fn keys(scope: State, prefix: &str) -> Result<Vec<String>, String> {
+    values(scope, |values| values.keys().filter(|key| key.starts_with(prefix)).cloned().collect())
+}

@@ -1,0 +1,115 @@
+//! Requests to the hosts that the plugin has been granted. The host follows redirects and adds secrets.
+//!
+//! ```no_run
+//! use toolcrib_sdk::{Result, Value, http};
+//!
+//! fn forecast(city: &str) -> Result<Value> {
+//!     Ok(http::get("https://api.example.com/forecast").query("city", city).send()?.success()?.json()?)
+//! }
+//! ```
+
+use std::borrow::Cow;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::host::{self, HostError};
+
+/// Starts a GET request.
+pub fn get(url: impl Into<String>) -> Request {
+    Request::new("GET", url)
+}
+
+/// Starts a POST request.
+pub fn post(url: impl Into<String>) -> Request {
+    Request::new("POST", url)
+}
+
+/// A request that has not been sent.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[must_use = "a request does nothing until it is sent"]
+#[allow(missing_docs)]
+pub struct Request {
+    pub method: String,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+impl Request {
+    /// Starts a request with any method.
+    pub fn new(method: impl Into<String>, url: impl Into<String>) -> Request {
+        Request { method: method.into(), url: url.into(), headers: Vec::new(), body: Vec::new() }
+    }
+
+    /// Adds a header.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Request {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Adds an escaped pair to the URL's query.
+    pub fn query(mut self, name: &str, value: &str) -> Request {
+        self.url.truncate(self.url.find('#').unwrap_or(self.url.len()));
+        self.url.push(if self.url.contains('?') { '&' } else { '?' });
+        self.url += &form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish();
+        self
+    }
+
+    /// Sets the body.
+    pub fn body(mut self, body: impl Into<Vec<u8>>) -> Request {
+        self.body = body.into();
+        self
+    }
+
+    /// Sets a JSON body and its content type.
+    pub fn json(self, body: &Value) -> Request {
+        self.header("content-type", "application/json").body(body.to_string())
+    }
+
+    /// Sends the request. Any status is a response; see [`Response::success`].
+    pub fn send(self) -> Result<Response, HostError> {
+        host::send(self).map_err(HostError)
+    }
+}
+
+/// A whole response.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Response {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+impl Response {
+    /// A response with no headers, for a test's stand-in server.
+    pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Response {
+        Response { status, headers: Vec::new(), body: body.into() }
+    }
+
+    /// The first header of this name, in any case.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+    }
+
+    /// Turns a status outside 200 to 299 into an error.
+    pub fn success(self) -> Result<Response, HostError> {
+        match self.status {
+            200..300 => Ok(self),
+            status => Err(HostError(format!("the server answered with status {status}"))),
+        }
+    }
+
+    /// The body as UTF-8, with U+FFFD for anything else.
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.body)
+    }
+
+    /// The body as JSON.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, HostError> {
+        serde_json::from_slice(&self.body).map_err(|error| HostError(format!("unexpected response: {error}")))
+    }
+}

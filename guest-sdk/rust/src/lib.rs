@@ -1,0 +1,67 @@
+//! Write sandboxed tools for AI agents as plain Rust functions.
+//!
+//! Each function under [`#[tool]`](tool) in a `cdylib` crate becomes one of the plugin's tools.
+//! There is no list to keep. `toolcrib build` compiles the crate, and `cargo test` runs the same
+//! functions natively against the stand-in host in [`testing`].
+//!
+//! ```
+//! use toolcrib_sdk::tool;
+//!
+//! /// Repeats a word.
+//! ///
+//! /// # Arguments
+//! /// * `word` - The word to repeat.
+//! /// * `times` - How often.
+//! #[tool(read_only, idempotent)]
+//! fn repeat(word: &str, #[default(2)] times: usize) -> String {
+//!     vec![word; times].join(" ")
+//! }
+//!
+//! assert_eq!(repeat("ho", 3), "ho ho ho");
+//! ```
+
+#![warn(missing_docs)]
+
+#[doc(hidden)]
+#[path = "marked.rs"]
+pub mod __private;
+mod context;
+mod host;
+pub mod http;
+pub mod log;
+mod output;
+mod state;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
+
+pub use context::Context;
+pub use host::HostError;
+pub use output::{Attachment, Error, Output, Result};
+pub use serde_json::{Value, json};
+pub use state::State;
+
+/// Makes a function one of this plugin's tools.
+///
+/// The parameters give the schema, and the doc comment gives the description. Describe each
+/// argument in an `# Arguments` list or in a doc comment on the parameter. The function returns
+/// text, any `Serialize` value, an [`Output`], or a `Result` of one of these.
+///
+/// | on a parameter | effect |
+/// | --- | --- |
+/// | type `Option<T>` | the argument is optional |
+/// | type `&Context` | receives the call's [`Context`], and is no argument |
+/// | `#[default]`, `#[default(10)]` | the value when the argument is absent |
+/// | `#[hidden]` | the host supplies it, and the model neither sees nor sets it |
+/// | `#[schemars(...)]`, `#[serde(...)]` | as on a struct's field |
+///
+/// In `#[tool(...)]` go `name = "..."`, `description = "..."`, `output_schema = Type`, any of a
+/// tool's traits (`read_only`, `capabilities = ["text"]`, `needs = {"hosts": ["example.com"]}`),
+/// and `extra(key = value)` for traits of your own.
+///
+/// A tool without a description does not compile:
+///
+/// ```compile_fail
+/// #[toolcrib_sdk::tool]
+/// fn undocumented() {}
+/// ```
+pub use toolcrib_macros::guest_tool as tool;

@@ -1,0 +1,144 @@
+//! Turns a function's parameters into a struct that serde reads and schemars describes.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{
+    Attribute, Error, Expr, ExprLit, FnArg, GenericArgument, GenericParam, Lit, Meta, Pat, PatType,
+    PathArguments, Result, Signature, Type, ext::IdentExt,
+};
+
+use crate::docs::Docs;
+
+/// Attributes that mean something on a tool's parameter and that rustc would reject there.
+const PARAMETER_ATTRIBUTES: [&str; 5] = ["doc", "default", "hidden", "serde", "schemars"];
+
+#[derive(Default)]
+pub struct Parameters {
+    pub fields: Vec<TokenStream>,
+    pub default_functions: Vec<TokenStream>,
+    /// The call's expressions, in terms of `__arguments` and `__context`.
+    pub passed: Vec<TokenStream>,
+    pub hidden: Vec<String>,
+    pub uses_context: bool,
+    names: Vec<String>,
+}
+
+impl Parameters {
+    pub fn of(signature: &Signature, docs: &Docs) -> Result<Parameters> {
+        let generics = &signature.generics;
+        if generics.params.iter().any(|p| !matches!(p, GenericParam::Lifetime(_))) {
+            return Err(Error::new_spanned(generics, "a tool cannot be generic: its types are its schema"));
+        }
+        let mut parameters = Parameters::default();
+        for input in &signature.inputs {
+            if let FnArg::Typed(parameter) = input {
+                parameters.push(parameter, docs)?;
+            }
+        }
+        match docs.arguments.iter().find(|(name, _)| !parameters.names.contains(name)) {
+            Some((name, _)) => Err(Error::new_spanned(
+                &signature.ident,
+                format!("the doc comment describes `{name}`, which is not a parameter"),
+            )),
+            None => Ok(parameters),
+        }
+    }
+
+    fn push(&mut self, parameter: &PatType, docs: &Docs) -> Result<()> {
+        let field = match &*parameter.pat {
+            Pat::Ident(pattern) => Some(&pattern.ident),
+            _ => None,
+        };
+        self.names.extend(field.map(|field| field.unraw().to_string()));
+        if is_context(&parameter.ty) {
+            self.uses_context = true;
+            self.passed.push(quote!(&__context));
+            return Ok(());
+        }
+        let field = field.ok_or_else(|| {
+            Error::new_spanned(&parameter.pat, "a tool's parameter needs a plain name, which the model sees")
+        })?;
+        let name = field.unraw().to_string();
+        let (owned, passed) = owned_form(&parameter.ty, quote!(__arguments.#field));
+
+        let mut attributes = Vec::new();
+        let listed = docs.arguments.iter().find(|(listed, _)| *listed == name);
+        let description = listed.map_or(Docs::of(&parameter.attrs).description, |(_, text)| text.clone());
+        if !description.is_empty() {
+            attributes.push(quote!(#[schemars(description = #description)]));
+        }
+        for attribute in &parameter.attrs {
+            let path = attribute.path();
+            if path.is_ident("hidden") {
+                self.hidden.push(name.clone());
+            } else if path.is_ident("default") {
+                let function = format_ident!("__default_{name}");
+                let (value, path) = (default_value(attribute)?, function.to_string());
+                self.default_functions.push(quote!(fn #function() -> #owned { #value }));
+                attributes.push(quote!(#[serde(default = #path)]));
+            } else if path.is_ident("serde") || path.is_ident("schemars") {
+                attributes.push(quote!(#attribute));
+            }
+        }
+        self.fields.push(quote!(#(#attributes)* #field: #owned));
+        self.passed.push(passed);
+        Ok(())
+    }
+}
+
+pub fn strip_parameter_attributes(signature: &mut Signature) {
+    for input in &mut signature.inputs {
+        if let FnArg::Typed(parameter) = input {
+            parameter.attrs.retain(|a| !PARAMETER_ATTRIBUTES.iter().any(|name| a.path().is_ident(name)));
+        }
+    }
+}
+
+fn default_value(attribute: &Attribute) -> Result<TokenStream> {
+    let value = match &attribute.meta {
+        Meta::Path(_) => return Ok(quote!(::core::default::Default::default())),
+        Meta::List(_) => attribute.parse_args()?,
+        Meta::NameValue(pair) => pair.value.clone(),
+    };
+    Ok(match value {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => quote!(::core::convert::Into::into(#text)),
+        other => quote!(#other),
+    })
+}
+
+fn is_context(ty: &Type) -> bool {
+    matches!(ty, Type::Reference(reference) if is_named(&reference.elem, "Context"))
+}
+
+fn is_named(ty: &Type, name: &str) -> bool {
+    matches!(ty, Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == name))
+}
+
+/// The type that holds a parameter's value, and how `field` of that type is passed.
+fn owned_form(ty: &Type, field: TokenStream) -> (TokenStream, TokenStream) {
+    let owner = |borrowed: &Type| match borrowed {
+        Type::Slice(_) => quote!(<#borrowed as ::std::borrow::ToOwned>::Owned),
+        _ if is_named(borrowed, "str") || is_named(borrowed, "Path") => {
+            quote!(<#borrowed as ::std::borrow::ToOwned>::Owned)
+        }
+        _ => quote!(#borrowed),
+    };
+    match (ty, option_of(ty)) {
+        (Type::Reference(reference), _) => (owner(&reference.elem), quote!(&#field)),
+        (_, Some(Type::Reference(reference))) => {
+            let owned = owner(&reference.elem);
+            (quote!(::core::option::Option<#owned>), quote!(#field.as_ref().map(::core::borrow::Borrow::borrow)))
+        }
+        _ => (quote!(#ty), field),
+    }
+}
+
+fn option_of(ty: &Type) -> Option<&Type> {
+    let Type::Path(path) = ty else { return None };
+    let last = path.path.segments.last().filter(|last| last.ident == "Option")?;
+    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
+    match arguments.args.first()? {
+        GenericArgument::Type(inner) => Some(inner),
+        _ => None,
+    }
+}
