@@ -12,6 +12,7 @@ const COMPONENTIZE_PY: &str = "0.25.1";
 const PYTHON: &str = "3.14";
 const INSTALL_PYTHON: &str = "get Python 3.11 or later from https://www.python.org/downloads";
 const SDK: &str = "guest-sdk/python";
+const PACKAGES: &str = "site-packages";
 
 pub const TOOLCHAIN: Toolchain =
     Toolchain { markers: &["tools.py", "tools/__init__.py"], sdk: &[SDK, "wit"], compile };
@@ -28,12 +29,12 @@ fn compile(job: &Job) -> Result<Vec<u8>> {
     let mut command = job.command(programs.join("componentize-py"));
     command.args(["--quiet", "--world", "toolset-plugin", "--wit-path"]).arg(job.private.join("wit"));
     command.args(["componentize", "toolcrib._component.entry", "--output"]).arg(&component);
-    // The SDK's `entry.py` relies on this order.
-    for folder in [&job.private.join(SDK), job.project, &work] {
+    // The SDK's `snapshot.py` relies on this order.
+    for folder in [&job.private.join(SDK), job.project, &work, &work.join(PACKAGES)] {
         command.arg("--python-path").arg(folder);
     }
-    // It adds this environment's `site-packages`, and without one the user's global packages.
-    command.env("VIRTUAL_ENV", &work);
+    // Without an environment it would search the user's global packages too.
+    command.env("VIRTUAL_ENV", programs.parent().unwrap_or(&programs));
     if let Err(error) = job.run("compiling with componentize-py", &mut command, INSTALL_PYTHON) {
         // Python's own account, which the componentizer buries in backtraces of itself.
         match fs::read_to_string(&report) {
@@ -96,9 +97,9 @@ fn names_the_sdk(requirement: &str) -> bool {
     words.next().is_some_and(|name| name.eq_ignore_ascii_case("toolcrib"))
 }
 
-/// Makes `work/site-packages` hold exactly `requirements`. pip runs only when they have changed.
+/// Makes the packages in `work` be exactly `requirements`. pip runs only when they have changed.
 fn install_dependencies(job: &Job, programs: &Path, work: &Path, requirements: &[String]) -> Result<()> {
-    let (packages, stamp) = (work.join("site-packages"), work.join("installed.txt"));
+    let (packages, stamp) = (work.join(PACKAGES), work.join("installed.txt"));
     let wanted = format!("Python {PYTHON}\n{}", requirements.join("\n"));
     if packages.is_dir() && fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
         return Ok(());

@@ -1,0 +1,1 @@
+"""The part of the SDK that runs only in a component. Start at `entry`."""

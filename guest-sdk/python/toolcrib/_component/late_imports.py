@@ -1,0 +1,98 @@
+"""Imports that happen during a call, when the files that the build saw are gone.
+
+Those that the project's functions spell out are made before the snapshot, and so cost a call
+nothing. The others (codecs, `importlib.import_module`, a library's own lazy imports) cannot be
+foreseen, so the snapshot keeps compressed source to serve them.
+"""
+
+import ast
+import importlib.util
+import os
+import sys
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+
+class Archive:
+    """An importer for source that is held in memory."""
+
+    def __init__(self, on_import: Callable[[str], None]) -> None:
+        self._on_import = on_import
+        self._sources: dict[str, tuple[str, bytes]] = {}
+        self._failures: dict[str, str] = {}
+
+    def add(self, folder: str, *, skip: Collection[str] = (), package: str = "") -> None:
+        """Keeps the modules below `folder` that are not imported yet. The first of a name wins."""
+        for entry in sorted(os.listdir(folder)):
+            path, stem = os.path.join(folder, entry), entry.removesuffix(".py")
+            name = f"{package}.{stem}" if package else stem
+            if not stem.isidentifier() or stem in skip or stem in ("__init__", "__main__", "__pycache__"):
+                continue
+            if os.path.isdir(path):
+                self._keep(name, os.path.join(path, "__init__.py"))
+                self.add(path, skip=skip, package=name)
+            elif stem != entry:
+                self._keep(name, path)
+
+    def import_ahead(self, is_own: Callable[[str], bool]) -> None:
+        """Makes the imports inside the functions of each module whose file `is_own` accepts."""
+        seen: set[str] = set()
+        while files := {
+            file: module
+            for module in list(sys.modules.values())
+            if (file := getattr(module, "__file__", None)) and file not in seen and is_own(file)
+        }:
+            seen.update(files)
+            for file, module in files.items():
+                for name, members in _imports_in_functions(file):
+                    try:
+                        name = importlib.util.resolve_name(name, module.__package__)
+                        __import__(name, fromlist=members)
+                    except ImportError as error:
+                        # It may be optional or never reached. If it is reached, say the same then.
+                        if error.name != name:
+                            self._failures[name] = str(error)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name in self._sources:
+            file = self._sources[name][0]
+            spec = ModuleSpec(name, self, origin=file, is_package=file.endswith("__init__.py"))  # type: ignore[arg-type]
+            spec.has_location = True
+            return spec
+        if name in self._failures and name not in sys.modules:
+            raise ImportError(self._failures[name], name=name)
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Asks for an ordinary module."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        file, packed = self._sources[name]
+        exec(compile(zlib.decompress(packed), file, "exec", dont_inherit=True), vars(module))
+        self._on_import(name)
+
+    def _keep(self, name: str, file: str) -> None:
+        if name in sys.modules or name in self._sources:
+            return
+        source = b""  # a namespace package has no file
+        if os.path.exists(file):
+            with open(file, "rb") as stream:
+                source = stream.read()
+        self._sources[name] = file, zlib.compress(source)
+
+
+def _imports_in_functions(file: str) -> Iterator[tuple[str, list[str]]]:
+    with open(file, "rb") as stream:
+        tree = ast.parse(stream.read())
+    for function in ast.walk(tree):
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+            for node in ast.walk(function):
+                if isinstance(node, ast.Import):
+                    yield from ((alias.name, []) for alias in node.names)
+                elif isinstance(node, ast.ImportFrom):
+                    yield "." * node.level + (node.module or ""), [alias.name for alias in node.names]

@@ -1,0 +1,31 @@
+"""`logging`, sent to whoever runs the host."""
+
+import logging
+import sys
+from collections.abc import Callable
+
+
+class _Handler(logging.Handler):
+    def __init__(self, send: Callable[[int, str], None]) -> None:
+        super().__init__()
+        self._send = send
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            message = self.format(record)
+        except Exception:
+            self.handleError(record)
+        else:
+            self._send(record.levelno, message)
+
+
+def install(send: Callable[[int, str], None]) -> None:
+    """Runs after the project's import, so that its own `basicConfig(level=...)` holds."""
+    root = logging.getLogger()
+    if not root.handlers and root.level == logging.WARNING:
+        root.setLevel(logging.INFO)
+    for handler in root.handlers[:]:
+        # The host logs standard error too, so these would say everything twice.
+        if getattr(handler, "stream", None) in (sys.stderr, sys.stdout):
+            root.removeHandler(handler)
+    root.addHandler(_Handler(send))

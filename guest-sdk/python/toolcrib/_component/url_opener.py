@@ -1,0 +1,48 @@
+"""`urllib.request`, over the host's HTTP."""
+
+import http.client
+import io
+import urllib.error
+import urllib.request
+import urllib.response
+
+from .._host import HostError
+from ..http import request as send
+
+# The host writes these itself, to match what it sends.
+_FRAMING = {"host", "content-length", "transfer-encoding", "connection"}
+
+
+class _Handler(urllib.request.AbstractHTTPHandler):
+    handler_order = 400  # ahead of the handlers that open sockets
+
+    def http_open(self, request: urllib.request.Request) -> urllib.response.addinfourl:
+        headers = [(name, str(value)) for name, value in request.header_items() if name.lower() not in _FRAMING]
+        try:
+            response = send(request.get_method(), request.full_url, headers=headers, body=_whole(request.data))
+        except HostError as error:
+            raise urllib.error.URLError(str(error)) from error
+
+        message = http.client.HTTPMessage()
+        for name in response.headers:
+            for value in response.headers.get_all(name):
+                message[name] = value
+        opened = urllib.response.addinfourl(io.BytesIO(response.body), message, request.full_url, response.status)
+        reason = http.client.responses.get(response.status, "")
+        vars(opened).update(msg=reason, reason=reason, getheader=message.get, getheaders=message.items)
+        return opened
+
+    https_open = http_open
+    http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
+
+
+def _whole(data: object) -> bytes | None:
+    if data is None:
+        return None
+    if isinstance(data, bytes | bytearray | memoryview):
+        return bytes(data)
+    return b"".join(data)  # type: ignore[arg-type]  # a file, or another iterable of bytes
+
+
+def install() -> None:
+    urllib.request.install_opener(urllib.request.build_opener(_Handler))

@@ -1,0 +1,143 @@
+"""A module's functions as tools."""
+
+import inspect
+import json
+import types
+import typing
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Annotated, Any
+
+from . import _docstring, _host, _json, _traits
+from ._context import Context
+from ._output import ToolError
+from ._shapes import NO_DEFAULT, DefinitionError, Field, Reader, Schema, hints_of
+
+_parse = json.JSONDecoder().decode
+
+
+class Tool:
+    """A function, with its definition and all that a call needs worked out beforehand."""
+
+    __slots__ = ("_contexts", "_decode", "description", "function", "name", "schema", "traits")
+
+    def __init__(self, name: str, function: Callable[..., object]) -> None:
+        options = _traits.options_of(function)
+        docstring = _docstring.parse(function.__doc__)
+        self.function = function
+        self.name: str = options.pop("name", name)
+        self.description: str = options.pop("description", docstring.description)
+        if not self.description:
+            raise DefinitionError(
+                "it needs a docstring, which tells the model what it does "
+                "(if it is no tool, start its name with _ or leave it out of __all__)"
+            )
+
+        fields, self._contexts = _parameters(function, docstring.entries)
+        reader = Reader()
+        schema, self._decode = reader.record(fields)
+        self.schema = reader.root(schema)
+        self.traits = _metadata(options)
+        if hidden := {field.name for field in fields if _is_hidden(field.hint)}:
+            reader = Reader()
+            offered = reader.record(field for field in fields if field.name not in hidden)
+            self.traits["model_schema"] = reader.root(offered.schema)
+        try:
+            _json.dumps([self.schema, self.traits])
+        except (TypeError, ValueError) as error:
+            raise DefinitionError(f"its schema and traits must be JSON: {error}") from None
+
+    def call(self, arguments: str) -> object:
+        """Runs the function to its end, on a JSON object that has passed the schema."""
+        values = _parse(arguments)
+        if self._decode:
+            try:
+                values = self._decode(values)
+            except ValueError as error:
+                raise ToolError(f"invalid arguments: {error}") from error
+        for name in self._contexts:
+            values[name] = _host.current().context()
+        result = self.function(**values)
+        return _run(result) if isinstance(result, types.CoroutineType) else result
+
+
+def find(module: types.ModuleType) -> dict[str, Tool]:
+    """The tools of `module` by name. One error lists every function that cannot be a tool."""
+    tools: dict[str, Tool] = {}
+    problems = []
+    for name, function in _functions(module).items():
+        try:
+            tool = Tool(name, function)
+            if tools.setdefault(tool.name, tool) is not tool:
+                raise DefinitionError(f"another tool is named `{tool.name}`")
+        except DefinitionError as error:
+            code = inspect.unwrap(function).__code__
+            problems.append(f"{code.co_filename}:{code.co_firstlineno}: `{name}` cannot be a tool: {error}")
+    if problems:
+        raise DefinitionError("\n".join(problems))
+    if not tools:
+        raise DefinitionError(f"`{module.__name__}` has no tools: define a public function, or list some in __all__")
+    return tools
+
+
+def _functions(module: types.ModuleType) -> dict[str, Callable[..., object]]:
+    listed = getattr(module, "__all__", None)
+    if listed is not None:
+        if missing := [name for name in listed if not hasattr(module, name)]:
+            raise DefinitionError(f"__all__ lists `{missing[0]}`, which `{module.__name__}` does not define")
+        return {name: value for name in listed if _is_function(value := getattr(module, name))}
+    return {
+        name: value
+        for name, value in vars(module).items()
+        if not name.startswith("_") and _is_function(value) and value.__module__ == module.__name__
+    }
+
+
+def _is_function(value: object) -> bool:
+    # Unwrapped, so that a function under `functools.cache` counts.
+    return callable(value) and not isinstance(value, type) and inspect.isfunction(inspect.unwrap(value))
+
+
+def _parameters(function: Callable[..., object], described: Mapping[str, str]) -> tuple[list[Field], list[str]]:
+    """The parameters that are arguments, and the names of those that take the context."""
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise DefinitionError("it is a generator; return a list, and report steps with Context.progress")
+    hints = hints_of(function)
+    parameters = inspect.signature(function).parameters
+    fields, contexts = [], []
+    for name, parameter in parameters.items():
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise DefinitionError(f"`{name}` is {parameter.kind.description}, and a model passes arguments by name")
+        if name not in hints:
+            raise DefinitionError(f"`{name}` needs a type hint")
+        if hints[name] in (Context, Context | None):
+            contexts.append(name)
+        else:
+            required = parameter.default is NO_DEFAULT
+            fields.append(Field(name, hints[name], described.get(name), parameter.default, required))
+    if stray := [name for name in described if name not in parameters]:
+        raise DefinitionError(f"its docstring describes `{stray[0]}`, which is not a parameter")
+    return fields, contexts
+
+
+def _is_hidden(hint: Any) -> bool:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        return any(note is _traits.HIDDEN for note in arguments[1:]) or _is_hidden(arguments[0])
+    # `Hidden[str] | None` must not show what `Hidden[str | None]` hides, and nor must an alias.
+    if type(hint).__name__ == "TypeAliasType":
+        return _is_hidden(hint.__value__)
+    return origin in (typing.Union, types.UnionType) and any(map(_is_hidden, arguments))
+
+
+def _metadata(options: dict[str, Any]) -> Schema:
+    traits = {**options.pop("extra", {}), **options}
+    if "output_schema" in traits and not isinstance(traits["output_schema"], Mapping):
+        reader = Reader(for_output=True)
+        traits["output_schema"] = reader.root(reader.shape(traits["output_schema"]).schema)
+    return traits
+
+
+def _run(coroutine: Coroutine[Any, Any, object]) -> object:
+    import asyncio  # large, so only plugins that use it carry it
+
+    return asyncio.run(coroutine)

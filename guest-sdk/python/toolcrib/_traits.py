@@ -1,0 +1,95 @@
+"""The optional marks on a tool and its parameters."""
+
+import difflib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack, overload
+
+_T = TypeVar("_T")
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+HIDDEN = object()
+
+Hidden: TypeAlias = Annotated[_T, HIDDEN]
+"""`user: Hidden[str]` is an argument that the host supplies. The model neither sees nor sets it."""
+
+# An attribute of the function, so that `functools.wraps` carries it through other decorators.
+_ATTRIBUTE = "__toolcrib__"
+
+
+class Options(TypedDict, total=False):
+    name: str
+    description: str
+    output_schema: object
+    extra: Mapping[str, object]
+
+    read_only: bool
+    destructive: bool
+    idempotent: bool
+    is_core: bool
+    no_cache: bool
+    sequential_only: bool
+    deprecated: bool
+    disabled: bool
+    skip_context_chunk: bool
+    persist_context: bool
+
+    prompt_instruction: str
+    routing_hint: str
+    capabilities: Sequence[str]
+    anti_patterns: Sequence[str]
+    parallel_with: Sequence[str]
+    depends_on: Sequence[str]
+    cache_key_args: Sequence[str]
+    needs: Mapping[str, Sequence[object]]
+
+
+@overload
+def tool(function: _Function, /) -> _Function: ...
+@overload
+def tool(**options: Unpack[Options]) -> Callable[[_Function], _Function]: ...
+def tool(function: Callable[..., object] | None = None, /, **options: Unpack[Options]) -> object:
+    """Sets a tool's traits, and returns the function itself.
+
+        @tool(read_only=True, needs={"hosts": ["api.example.com"]})
+        def forecast(city: str) -> str: ...
+
+    Beside the traits, it takes:
+
+    - `name` and `description`, in place of the function's name and docstring;
+    - `output_schema`, a type or a JSON Schema that the host checks the result's data against;
+    - `extra`, a dict of traits of your own.
+    """
+    if function is not None and not callable(function):
+        raise TypeError(f"@tool takes only keywords, such as @tool(name={function!r})")
+    for key, value in options.items():
+        _check(key, value)
+
+    def mark(function: _Function) -> _Function:
+        setattr(function, _ATTRIBUTE, options_of(function) | options)
+        return function
+
+    return mark if function is None else mark(function)
+
+
+def options_of(function: object) -> dict[str, Any]:
+    return dict(getattr(function, _ATTRIBUTE, {}))
+
+
+def _check(key: str, value: object) -> None:
+    known = Options.__annotations__
+    if key not in known:
+        close = difflib.get_close_matches(key, known, n=1)
+        advice = f"did you mean `{close[0]}`?" if close else "put traits of your own in `extra`"
+        raise TypeError(f"@tool has no option `{key}`; {advice}")
+    kind = known[key]
+    if kind is bool:
+        fits, wanted = isinstance(value, bool), "True or False"
+    elif kind is str:
+        fits, wanted = isinstance(value, str) and bool(value.strip()), "some text"
+    elif kind == Sequence[str]:
+        fits = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+        wanted = "a list of strings"
+    else:
+        fits, wanted = kind is object or isinstance(value, Mapping), "a dict"
+    if not fits:
+        raise TypeError(f"@tool needs {wanted} for `{key}`, not {value!r}")
