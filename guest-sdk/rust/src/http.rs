@@ -63,9 +63,12 @@ impl Request {
         self
     }
 
-    /// Sets a JSON body and its content type.
-    pub fn json(self, body: &Value) -> Request {
-        self.header("content-type", "application/json").body(body.to_string())
+    /// Sets a JSON body, and its content type unless one is set already.
+    pub fn json(mut self, body: &Value) -> Request {
+        if !self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
+            self = self.header("content-type", "application/json");
+        }
+        self.body(body.to_string())
     }
 
     /// Sends the request. Any status is a response; see [`Response::success`].
@@ -90,17 +93,29 @@ impl Response {
         Response { status, headers: Vec::new(), body: body.into() }
     }
 
+    /// Adds a header, for a test's stand-in server.
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Response {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
     /// The first header of this name, in any case.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
     }
 
-    /// Turns a status outside 200 to 299 into an error.
+    /// Turns a status outside 200 to 299 into an error that quotes the start of the body.
     pub fn success(self) -> Result<Response, HostError> {
-        match self.status {
-            200..300 => Ok(self),
-            status => Err(HostError(format!("the server answered with status {status}"))),
+        if (200..300).contains(&self.status) {
+            return Ok(self);
         }
+        let text = self.text();
+        let separator = if text.trim().is_empty() { "" } else { ": " };
+        Err(HostError(format!(
+            "the server answered with status {}{separator}{:.300}",
+            self.status,
+            text.trim()
+        )))
     }
 
     /// The body as UTF-8, with U+FFFD for anything else.

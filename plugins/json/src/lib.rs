@@ -1,0 +1,47 @@
+//! Check, format, query, compare and change JSON.
+//!
+//! Documents arrive as text, because several model providers cannot declare "any JSON value".
+
+mod change;
+mod format;
+mod query;
+
+use serde::de::DeserializeOwned;
+use toolcrib_sdk::Result;
+
+/// How much text an error quotes on each side of the mistake.
+const QUOTED_BYTES: usize = 20;
+
+/// Parses the argument called `name`. An error quotes the spot, as a model cannot count columns.
+fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    let text = without_bom(text);
+    serde_json::from_str(text).map_err(|error| {
+        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let start = line.floor_char_boundary(error.column().saturating_sub(QUOTED_BYTES));
+        match line[start..line.ceil_char_boundary(error.column() + QUOTED_BYTES)].trim() {
+            "" => format!("`{name}` is not valid: {error}").into(),
+            spot => format!("`{name}` is not valid: {error}, near: {spot}").into(),
+        }
+    })
+}
+
+fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn a_mistake_is_placed_and_quoted() {
+        let error = parse::<Value>("old", "{\n  \"é\": 1,}").unwrap_err();
+        assert_eq!(
+            error.message(),
+            "`old` is not valid: trailing comma at line 2 column 11, near: \"é\": 1,}"
+        );
+        assert!(parse::<Value>("old", "").unwrap_err().message().ends_with("line 1 column 0"));
+    }
+}
