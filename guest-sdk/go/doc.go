@@ -1,0 +1,38 @@
+// Package toolcrib makes plain Go functions into sandboxed tools for AI agents.
+//
+// A plugin is a main package that calls [Register] from init. Its main function never runs.
+//
+//	type greeting struct {
+//		Name string `json:"name" description:"Who to greet."`
+//	}
+//
+//	func greet(ctx context.Context, in greeting) (string, error) {
+//		return "Hello, " + in.Name + "!", nil
+//	}
+//
+//	func init() {
+//		toolcrib.Register(toolcrib.Tool{Name: "greet", Description: "Greets a person."}, greet)
+//	}
+//
+//	func main() {}
+//
+// "toolcrib build" compiles it. Every call runs in a new instance, so package variables start
+// afresh and init runs each time: keep it light, and keep lasting values in a [State].
+// Package [toolcrib/toolcribhttp] connects net/http, and [toolcrib/toolcribtest] stands in for the
+// host under "go test".
+//
+// # Arguments
+//
+// The schema follows what [encoding/json] reads, embedded structs included. A field is required
+// unless it is a pointer, has a default, or is marked omitempty or omitzero. These tags add to it:
+//
+//	description:"Who to greet."  what the model reads
+//	default:"3"                  the value when the argument is absent or null
+//	enum:"metres,feet"           the values allowed
+//	hidden:"true"                the host supplies it, and the model neither sees nor sets it
+//
+// A value in default or enum is bare text for a string, and JSON for anything else. The tags
+// minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf, minLength, maxLength, pattern,
+// format, minItems, maxItems and uniqueItems mean what they mean in JSON Schema. On a slice, enum
+// and the tags for numbers and strings apply to its items. A [Schemer] gives its own schema.
+package toolcrib

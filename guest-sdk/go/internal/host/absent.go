@@ -1,0 +1,19 @@
+package host
+
+import "errors"
+
+// ErrAbsent answers each request that only a host could.
+var ErrAbsent = errors.New("there is no host: in a test, pass the Context of a toolcribtest.Host")
+
+// Absent is the host of a native program that has set up none. It drops what it is told.
+type Absent struct{}
+
+func (Absent) Current() Call                           { return Call{} }
+func (Absent) Emit(string)                             {}
+func (Absent) Progress(float64, float64, string)       {}
+func (Absent) Log(Level, string)                       {}
+func (Absent) Send(Request) (Response, error)          { return Response{}, ErrAbsent }
+func (Absent) Get(Scope, string) ([]byte, bool, error) { return nil, false, ErrAbsent }
+func (Absent) Set(Scope, string, []byte) error         { return ErrAbsent }
+func (Absent) Delete(Scope, string) error              { return ErrAbsent }
+func (Absent) Keys(Scope, string) ([]string, error)    { return nil, ErrAbsent }

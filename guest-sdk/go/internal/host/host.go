@@ -1,0 +1,81 @@
+// Package host says what a tool can ask of whatever runs it: the real host in a plugin, or a
+// stand-in in a test.
+package host
+
+import "context"
+
+// Host mirrors the imports of the toolset-plugin world.
+type Host interface {
+	Current() Call
+	Emit(event string)
+	// Progress takes a total of zero for an unknown one.
+	Progress(done, total float64, message string)
+	Log(level Level, message string)
+	Send(request Request) (Response, error)
+	Get(scope Scope, key string) (value []byte, found bool, err error)
+	Set(scope Scope, key string, value []byte) error
+	Delete(scope Scope, key string) error
+	Keys(scope Scope, prefix string) ([]string, error)
+}
+
+// Call is the call in progress. Its Metadata is a JSON object.
+type Call struct {
+	ID, Session string
+	Turn        uint32
+	Metadata    string
+}
+
+// Level is how much a log message matters.
+type Level uint32
+
+// The levels, numbered as in the WIT.
+const (
+	Debug Level = iota
+	Info
+	Warn
+	Error
+)
+
+// Scope is who sees a stored value.
+type Scope uint32
+
+// The scopes, numbered as in the WIT.
+const (
+	Session Scope = iota
+	Plugin
+)
+
+// Header is one line of an HTTP header.
+type Header struct{ Name, Value string }
+
+// Request is a whole HTTP request.
+type Request struct {
+	Method, URL string
+	Headers     []Header
+	Body        []byte
+}
+
+// Response is a whole HTTP response.
+type Response struct {
+	Status  int
+	Headers []Header
+	Body    []byte
+}
+
+// Default serves any context that names no host. A plugin sets it to the real one.
+var Default Host = Absent{}
+
+type key struct{}
+
+// With returns a context that h serves, so that parallel tests can each have their own.
+func With(ctx context.Context, h Host) context.Context {
+	return context.WithValue(ctx, key{}, h)
+}
+
+// From returns the host that serves ctx.
+func From(ctx context.Context) Host {
+	if h, ok := ctx.Value(key{}).(Host); ok {
+		return h
+	}
+	return Default
+}

@@ -1,0 +1,136 @@
+package toolcrib
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"toolcrib/internal/registry"
+	"toolcrib/internal/schema"
+)
+
+// Output is a tool's result, for when text or data alone is not enough. Every field is optional.
+type Output struct {
+	// Message is text for the model.
+	Message string
+	// Data is a structured result. It encodes as JSON.
+	Data any
+	// Attachments are images, sounds and files that go with the result.
+	Attachments []Attachment
+	// Status is a word for the model in place of "success", such as "queued".
+	Status string
+	// Instruction tells the model how to word its next reply.
+	Instruction string
+	// ClientEvent goes to the client's interface once the call has succeeded. It encodes as a JSON object.
+	ClientEvent any
+	// AudioURL names audio for the client to play.
+	AudioURL string
+
+	_ struct{} // Forces keyed literals, so that fields can be added.
+}
+
+// Attachment is an image, a sound or a file that goes with a result.
+type Attachment struct {
+	// MIMEType is the kind of content, such as "image/png".
+	MIMEType string
+	Bytes    []byte
+	// Name is an optional file name to show.
+	Name string
+	// URI optionally says where the content came from.
+	URI string
+
+	_ struct{}
+}
+
+// Error is a failure with data, an instruction or any other part of an [Output] beside its message.
+// If it is wrapped, the model reads the outermost error's text with the other fields of this one.
+type Error Output
+
+// Error returns the message.
+func (e *Error) Error() string { return e.Message }
+
+// resultOf converts what a tool's function returned.
+func resultOf(value any, failure error) (registry.Result, error) {
+	if failure != nil {
+		return failedResult(failure)
+	}
+	switch value := value.(type) {
+	case string:
+		return registry.Result{Message: &value}, nil
+	case struct{}:
+		return registry.Result{}, nil
+	case Output:
+		return value.result()
+	case *Output:
+		if value != nil {
+			return value.result()
+		}
+	}
+	data, err := encode(value)
+	switch {
+	case err != nil || data == "null":
+		return registry.Result{}, err
+	case data[0] == '"':
+		message := new(string)
+		return registry.Result{Message: message}, json.Unmarshal([]byte(data), message)
+	}
+	return registry.Result{Data: data}, nil
+}
+
+func failedResult(failure error) (registry.Result, error) {
+	var output Output
+	if detailed := (*Error)(nil); errors.As(failure, &detailed) {
+		output = Output(*detailed)
+	}
+	output.Message = failure.Error()
+	result, err := output.result()
+	if err != nil {
+		return result, fmt.Errorf("%w (the tool failed with: %s)", err, output.Message)
+	}
+	result.Failed = true
+	return result, nil
+}
+
+func (o *Output) result() (result registry.Result, err error) {
+	if o.Message != "" {
+		result.Message = &o.Message
+	}
+	if o.Data != nil {
+		if result.Data, err = encode(o.Data); err != nil {
+			return result, fmt.Errorf("Data: %w", err)
+		}
+	}
+	for _, a := range o.Attachments {
+		attachment := registry.Attachment{MIMEType: a.MIMEType, Bytes: a.Bytes, URI: a.URI}
+		if a.Name != "" {
+			attachment.Metadata, _ = encode(registry.AttachmentMetadata{Name: a.Name})
+		}
+		result.Attachments = append(result.Attachments, attachment)
+	}
+	if o.Status == "" && o.Instruction == "" && o.AudioURL == "" && o.ClientEvent == nil {
+		return result, nil
+	}
+	metadata := registry.ResultMetadata{Status: o.Status, Instruction: o.Instruction, AudioURL: o.AudioURL}
+	if o.ClientEvent != nil {
+		if metadata.ClientEvent, err = encodeEvent(o.ClientEvent); err != nil {
+			return result, fmt.Errorf("ClientEvent: %w", err)
+		}
+	}
+	result.Metadata, err = encode(metadata)
+	return result, err
+}
+
+// encode returns value as JSON. Nothing else holds the bytes, so a large result needs no copy.
+func encode(value any) (string, error) {
+	text, err := schema.Marshal(value)
+	return unsafe.String(unsafe.SliceData(text), len(text)), err
+}
+
+func encodeEvent(event any) (json.RawMessage, error) {
+	text, err := schema.Marshal(event)
+	if err == nil && !schema.IsObject(text) {
+		return nil, fmt.Errorf("an event is a JSON object, and this %T is not", event)
+	}
+	return text, err
+}

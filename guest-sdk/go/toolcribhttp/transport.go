@@ -1,0 +1,112 @@
+// Package toolcribhttp makes net/http work in a plugin, which has no sockets.
+//
+// Importing it is enough, since it replaces [http.DefaultTransport] with a [Transport]:
+//
+//	import _ "toolcrib/toolcribhttp"
+//
+// It is a package of its own because net/http makes a plugin larger and each call slower.
+package toolcribhttp
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"toolcrib/internal/host"
+)
+
+// network serves native programs that have no host.
+var network = http.DefaultTransport
+
+func init() { http.DefaultTransport = Transport{} }
+
+// Transport is an [http.RoundTripper] that hands each request to the host. The host allows only
+// what the plugin has been granted, adds secrets and follows redirects.
+//
+// Bodies are held whole in memory. The plugin stands still during a request, so requests run one
+// at a time and only the host's timeout can cut one short.
+//
+// In a native test, a request with the context of a toolcribtest.Host goes to that host's handler.
+// Any other goes to the network, as it would without this package.
+type Transport struct {
+	_ struct{} // Forces keyed literals, so that fields can be added.
+}
+
+// RoundTrip implements [http.RoundTripper].
+func (Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	h := host.From(ctx)
+	if h == (host.Absent{}) {
+		return network.RoundTrip(request)
+	}
+	outgoing, err := flatten(request)
+	if err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	received, err := h.Send(outgoing)
+	if err != nil {
+		return nil, err
+	}
+	return response(request, received), nil
+}
+
+// flatten reads and closes the request's body.
+func flatten(request *http.Request) (flat host.Request, err error) {
+	if request.Body != nil {
+		defer request.Body.Close()
+		if flat.Body, err = io.ReadAll(request.Body); err != nil {
+			return flat, fmt.Errorf("cannot read the request's body: %w", err)
+		}
+	}
+	if request.URL == nil {
+		return flat, errors.New("the request has no URL")
+	}
+	if request.Host != "" && !strings.EqualFold(request.Host, request.URL.Host) {
+		return flat, errors.New("a plugin's request cannot have a Host other than its URL's")
+	}
+	// The client has already made a header of any user and password.
+	url := *request.URL
+	url.User, url.Fragment, url.RawFragment = nil, "", ""
+	flat.Method, flat.URL = cmp.Or(request.Method, http.MethodGet), url.String()
+	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
+		for _, value := range request.Header[name] {
+			flat.Headers = append(flat.Headers, host.Header{Name: name, Value: value})
+		}
+	}
+	return flat, nil
+}
+
+func response(request *http.Request, received host.Response) *http.Response {
+	header := make(http.Header, len(received.Headers))
+	for _, h := range received.Headers {
+		header.Add(h.Name, h.Value)
+	}
+	length := int64(len(received.Body))
+	if request.Method == http.MethodHead {
+		length = -1
+		if stated, err := strconv.ParseUint(header.Get("Content-Length"), 10, 63); err == nil {
+			length = int64(stated)
+		}
+	}
+	return &http.Response{
+		Status:        strings.TrimSpace(strconv.Itoa(received.Status) + " " + http.StatusText(received.Status)),
+		StatusCode:    received.Status,
+		Proto:         "HTTP/1.1",
+		ProtoMajor:    1,
+		ProtoMinor:    1,
+		Header:        header,
+		Body:          io.NopCloser(bytes.NewReader(received.Body)),
+		ContentLength: length,
+		Request:       request,
+	}
+}

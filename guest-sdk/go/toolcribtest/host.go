@@ -1,0 +1,124 @@
+// Package toolcribtest runs a plugin's tools under "go test", against a host in memory.
+//
+// A tool is an ordinary function, so a test can call it with [Host.Context]. [Host.Run] calls it
+// by name with JSON, as a model would.
+package toolcribtest
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+
+	"toolcrib"
+	"toolcrib/internal/host"
+	"toolcrib/internal/registry"
+)
+
+// Host stands in for the real one. Each has its own state and records, so tests can run in parallel.
+// The zero value is a host whose calls have no session. Set the fields between calls, not during one.
+type Host struct {
+	// Call is what [toolcrib.CurrentCall] returns.
+	Call toolcrib.Call
+	// HTTP answers the requests that are made with this host's context, whatever their address. If
+	// it is nil, each fails, as one does that was not granted.
+	HTTP http.Handler
+
+	mu       sync.Mutex
+	state    map[stateKey][]byte
+	events   []json.RawMessage
+	progress []Progress
+	logs     []Log
+}
+
+// Progress is one call of [toolcrib.Progress].
+type Progress struct {
+	Done, Total float64
+	Message     string
+
+	_ struct{} // Forces keyed literals, so that fields can be added.
+}
+
+// Log is one line from a [toolcrib.Logger].
+type Log struct {
+	Level slog.Level
+	// Message ends with the attributes, as key=value.
+	Message string
+
+	_ struct{}
+}
+
+// NewHost returns a host whose calls have the id "test" and the session "test".
+func NewHost() *Host {
+	return &Host{Call: toolcrib.Call{ID: "test", Session: "test"}}
+}
+
+// Context returns a child of parent through which a tool reaches this host.
+func (h *Host) Context(parent context.Context) context.Context {
+	return host.With(parent, standIn{host: h})
+}
+
+// Run calls a registered tool with a JSON object, so that defaults apply and the result is encoded.
+// The output's Data and ClientEvent are each nil or a [json.RawMessage]. If the tool fails, the
+// error is a [*toolcrib.Error], and the state is left as it was.
+//
+// Only a real host checks arguments against the schema.
+func (h *Host) Run(ctx context.Context, name, arguments string) (toolcrib.Output, error) {
+	if err := json.Unmarshal([]byte(arguments), new(map[string]json.RawMessage)); err != nil {
+		return toolcrib.Output{}, &toolcrib.Error{Message: "invalid arguments: " + err.Error()}
+	}
+	call := standIn{host: h, pending: map[stateKey][]byte{}}
+	result := registry.Plugin.Execute(host.With(ctx, call), name, []byte(arguments))
+	output := outputOf(result)
+	if result.Failed {
+		return toolcrib.Output{}, (*toolcrib.Error)(&output)
+	}
+	call.commit()
+	return output, nil
+}
+
+// Events returns what [toolcrib.Emit] has sent so far.
+func (h *Host) Events() []json.RawMessage { return snapshot(h, &h.events) }
+
+// Progress returns what [toolcrib.Progress] has sent so far.
+func (h *Host) Progress() []Progress { return snapshot(h, &h.progress) }
+
+// Logs returns what [toolcrib.Logger] has written so far.
+func (h *Host) Logs() []Log { return snapshot(h, &h.logs) }
+
+func snapshot[T any](h *Host, records *[]T) []T {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(*records)
+}
+
+func record[T any](h *Host, records *[]T, item T) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	*records = append(*records, item)
+}
+
+// outputOf decodes a result. The SDK has just encoded it, so that cannot fail.
+func outputOf(result registry.Result) toolcrib.Output {
+	var metadata registry.ResultMetadata
+	_ = json.Unmarshal([]byte(result.Metadata), &metadata)
+	output := toolcrib.Output{Status: metadata.Status, Instruction: metadata.Instruction, AudioURL: metadata.AudioURL}
+	if result.Message != nil {
+		output.Message = *result.Message
+	}
+	if result.Data != "" {
+		output.Data = json.RawMessage(result.Data)
+	}
+	if metadata.ClientEvent != nil {
+		output.ClientEvent = metadata.ClientEvent
+	}
+	for _, a := range result.Attachments {
+		var metadata registry.AttachmentMetadata
+		_ = json.Unmarshal([]byte(a.Metadata), &metadata)
+		attachment := toolcrib.Attachment{MIMEType: a.MIMEType, Bytes: a.Bytes, Name: metadata.Name, URI: a.URI}
+		output.Attachments = append(output.Attachments, attachment)
+	}
+	return output
+}
