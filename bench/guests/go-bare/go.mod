@@ -1,0 +1,3 @@
+module go-bare
+
+go 1.24
