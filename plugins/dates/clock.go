@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// clock reads times in one zone, and notes each that a change of the clocks makes doubtful.
+type clock struct {
+	zone  *time.Location
+	now   time.Time
+	notes []string
+}
+
+func newClock(zoneName string) (*clock, error) {
+	zone, err := findZone(zoneName)
+	if err != nil {
+		return nil, err
+	}
+	return &clock{zone: zone, now: time.Now().Truncate(time.Second).In(zone)}, nil
+}
+
+func (c *clock) parse(text string) (time.Time, error) {
+	t, ok := c.recognize(strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1))
+	if !ok {
+		return t, fmt.Errorf("%q is not a valid date: write it as 2026-03-08, 2026-03-08 14:30 or 2026-03-08T14:30:00+01:00", text)
+	}
+	if t = t.Truncate(time.Second).In(c.zone); !inRange(t) {
+		return t, fmt.Errorf("%q is outside the years 1 to 9999", text)
+	}
+	return t, nil
+}
+
+func (c *clock) recognize(text string) (time.Time, bool) {
+	switch {
+	case text == "NOW":
+		return c.now, true
+	case text == "TODAY":
+		text = c.now.Format(time.DateOnly)
+	case strings.HasPrefix(text, "@"):
+		seconds, err := strconv.ParseInt(text[1:], 10, 56)
+		return time.Unix(seconds, 0), err == nil
+	}
+	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"} {
+		if wall, err := time.Parse(layout, text); err == nil {
+			return c.place(wall.Truncate(time.Second)), true
+		}
+		if t, err := time.Parse(layout+"Z07:00", text); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// place finds the moment at which the zone's clocks read wall, and notes it if there are two or none.
+func (c *clock) place(wall time.Time) time.Time {
+	t, matches := locate(wall, c.zone)
+	reading := wall.Format(time.DateTime)
+	switch matches {
+	case 0:
+		c.notes = append(c.notes, fmt.Sprintf("The clocks in %s skip %s, so %s was used.", c.zone, reading, t.Format(time.DateTime)))
+	case 2:
+		c.notes = append(c.notes, fmt.Sprintf("%s happens twice in %s, and the first was used.", reading, c.zone))
+	}
+	return t
+}
+
+// locate counts the moments at which the zone's clocks read wall. It returns the first, or if there
+// is none, the reading moved forward by the gap. time.Date promises neither choice.
+func locate(wall time.Time, zone *time.Location) (t time.Time, matches int) {
+	withOffsetAt := func(shift time.Duration) time.Time {
+		_, offset := wall.Add(shift).In(zone).Zone()
+		return wall.Add(-time.Duration(offset) * time.Second).In(zone)
+	}
+	before, after := withOffsetAt(-24*time.Hour), withOffsetAt(24*time.Hour)
+	switch beforeFits, afterFits := wallOf(before).Equal(wall), wallOf(after).Equal(wall); {
+	case beforeFits && afterFits && !before.Equal(after):
+		return before, 2
+	case beforeFits:
+		return before, 1
+	case afterFits:
+		return after, 1
+	}
+	return before, 0
+}
+
+// wallOf returns what a clock reads at t, as a time in UTC, where every day has 24 hours.
+func wallOf(t time.Time) time.Time {
+	_, offset := t.Zone()
+	return t.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+func inRange(t time.Time) bool { return t.Year() >= 1 && t.Year() <= 9999 }
