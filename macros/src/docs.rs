@@ -15,8 +15,24 @@ pub struct Docs {
 #[derive(Clone, Copy)]
 enum Section {
     Description,
-    Arguments,
+    /// Holds the form of the list's first entry, once there is one.
+    Arguments(Option<Form>),
     Skipped,
+}
+
+/// How a line starts. One that starts unlike the first entry continues an entry, even if it looks
+/// like one itself, as `https://…` and a nested list do.
+#[derive(Clone, Copy, PartialEq)]
+struct Form {
+    indent: usize,
+    bulleted: bool,
+}
+
+impl Form {
+    fn of(line: &str) -> Form {
+        let text = line.trim_start();
+        Form { indent: line.len() - text.len(), bulleted: text.starts_with("* ") || text.starts_with("- ") }
+    }
 }
 
 impl Docs {
@@ -28,7 +44,7 @@ impl Docs {
     fn parse(comment: &str) -> Docs {
         let mut docs = Docs::default();
         let mut section = Section::Description;
-        let mut in_code = false;
+        let (mut in_code, mut after_blank) = (false, false);
         for line in comment.lines() {
             let line = line.strip_prefix(' ').unwrap_or(line).trim_end();
             in_code ^= line.trim_start().starts_with("```");
@@ -38,22 +54,31 @@ impl Docs {
                     continue;
                 }
             }
+            let form = Form::of(line);
             match section {
-                Section::Description => docs.description += &format!("{line}\n"),
-                Section::Arguments => docs.argument_line(line.trim()),
+                Section::Arguments(first)
+                    if first.is_none_or(|first| first == form)
+                        && let Some((name, text)) = argument_entry(line.trim()) =>
+                {
+                    docs.arguments.push((name.to_owned(), text.to_owned()));
+                    section = Section::Arguments(Some(form));
+                }
+                // A new paragraph at the margin ends the list.
+                Section::Arguments(Some(_)) if after_blank && form.indent == 0 && !line.is_empty() => {
+                    docs.description += &format!("{line}\n");
+                    section = Section::Description;
+                }
+                Section::Arguments(Some(_)) if let Some((_, text)) = docs.arguments.last_mut() => {
+                    *text = format!("{text} {}", line.trim()).trim().to_owned();
+                }
+                Section::Arguments(_) if line.is_empty() => {}
+                Section::Description | Section::Arguments(_) => docs.description += &format!("{line}\n"),
                 Section::Skipped => {}
             }
+            after_blank = line.is_empty();
         }
         docs.description = docs.description.trim().to_owned();
         docs
-    }
-
-    fn argument_line(&mut self, line: &str) {
-        if let Some((name, text)) = argument_entry(line) {
-            self.arguments.push((name.to_owned(), text.to_owned()));
-        } else if let Some((_, text)) = self.arguments.last_mut() {
-            *text = format!("{text} {line}").trim().to_owned();
-        }
     }
 }
 
@@ -71,7 +96,7 @@ fn heading(line: &str) -> Option<Section> {
     let title = line.trim_matches(['#', ' ', ':']).to_lowercase();
     let marked = line.starts_with('#');
     if (marked || line.ends_with(':')) && ARGUMENT_SECTIONS.contains(&&*title) {
-        Some(Section::Arguments)
+        Some(Section::Arguments(None))
     } else if marked && RUST_SECTIONS.contains(&&*title) {
         Some(Section::Skipped)
     } else {
@@ -109,6 +134,21 @@ mod tests {
             let expected = [("text", "What to count."), ("limit", "How many.")];
             assert_eq!(docs.arguments, expected.map(|(a, b)| (a.to_owned(), b.to_owned())));
         }
+    }
+
+    #[test]
+    fn lines_that_only_look_like_entries_continue_the_entry_above() {
+        let docs = Docs::parse(
+            "Gets.\n# Arguments\n* `url` - As in\nhttps://example.com\n  - `a`: Or A.\n* `b` - B.",
+        );
+        assert_eq!(docs.arguments[0].1, "As in https://example.com - `a`: Or A.");
+        assert_eq!(docs.arguments.len(), 2);
+    }
+
+    #[test]
+    fn a_paragraph_after_the_list_belongs_to_the_description() {
+        let docs = Docs::parse("Counts.\n\n# Arguments\n\n* `a` - A.\n\n* `b` - B.\n\nNote: slow.");
+        assert_eq!((&*docs.description, &*docs.arguments[1].1), ("Counts.\n\nNote: slow.", "B."));
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{
-    Attribute, Error, Expr, ExprLit, FnArg, GenericArgument, GenericParam, Lit, Meta, Pat, PatType,
-    PathArguments, Result, Signature, Type, ext::IdentExt,
+    Attribute, Error, Expr, ExprLit, FnArg, GenericArgument, GenericParam, Lit, Meta, MetaList, Pat, PatType,
+    PathArguments, Result, Signature, Token, Type, ext::IdentExt, punctuated::Punctuated,
 };
 
 use crate::docs::Docs;
@@ -50,7 +50,8 @@ impl Parameters {
             _ => None,
         };
         self.names.extend(field.map(|field| field.unraw().to_string()));
-        if is_context(&parameter.ty) {
+        let ty = ungrouped(&parameter.ty);
+        if is_context(ty) {
             self.uses_context = true;
             self.passed.push(quote!(&__context));
             return Ok(());
@@ -59,7 +60,7 @@ impl Parameters {
             Error::new_spanned(&parameter.pat, "a tool's parameter needs a plain name, which the model sees")
         })?;
         let name = field.unraw().to_string();
-        let (owned, passed) = owned_form(&parameter.ty, quote!(__arguments.#field));
+        let (owned, passed) = owned_form(ty, quote!(__arguments.#field));
 
         let mut attributes = Vec::new();
         let listed = docs.arguments.iter().find(|(listed, _)| *listed == name);
@@ -70,7 +71,7 @@ impl Parameters {
         for attribute in &parameter.attrs {
             let path = attribute.path();
             if path.is_ident("hidden") {
-                self.hidden.push(name.clone());
+                self.hidden.push(renamed(&parameter.attrs).unwrap_or_else(|| name.clone()));
             } else if path.is_ident("default") {
                 let function = format_ident!("__default_{name}");
                 let (value, path) = (default_value(attribute)?, function.to_string());
@@ -94,6 +95,31 @@ pub fn strip_parameter_attributes(signature: &mut Signature) {
     }
 }
 
+/// The name that `#[serde(rename ...)]` or `#[schemars(rename ...)]` gives an argument in the schema.
+fn renamed(attributes: &[Attribute]) -> Option<String> {
+    let setting = |list: &MetaList, key: &str| {
+        let settings = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+        settings.into_iter().find(|setting| setting.path().is_ident(key))
+    };
+    let rename = ["schemars", "serde"].into_iter().find_map(|owner| {
+        let mut owned = attributes.iter().filter(|attribute| attribute.path().is_ident(owner));
+        owned.find_map(|attribute| setting(attribute.meta.require_list().ok()?, "rename"))
+    })?;
+    let rename = if let Meta::List(sides) = &rename { setting(sides, "deserialize")? } else { rename };
+    match &rename.require_name_value().ok()?.value {
+        Expr::Lit(ExprLit { lit: Lit::Str(name), .. }) => Some(name.value()),
+        _ => None,
+    }
+}
+
+/// A type that came through `macro_rules!` is wrapped in an invisible group.
+fn ungrouped(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => ungrouped(&group.elem),
+        _ => ty,
+    }
+}
+
 fn default_value(attribute: &Attribute) -> Result<TokenStream> {
     let value = match &attribute.meta {
         Meta::Path(_) => return Ok(quote!(::core::default::Default::default())),
@@ -111,7 +137,7 @@ fn is_context(ty: &Type) -> bool {
 }
 
 fn is_named(ty: &Type, name: &str) -> bool {
-    matches!(ty, Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == name))
+    matches!(ungrouped(ty), Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == name))
 }
 
 /// The type that holds a parameter's value, and how `field` of that type is passed.
@@ -127,7 +153,10 @@ fn owned_form(ty: &Type, field: TokenStream) -> (TokenStream, TokenStream) {
         (Type::Reference(reference), _) => (owner(&reference.elem), quote!(&#field)),
         (_, Some(Type::Reference(reference))) => {
             let owned = owner(&reference.elem);
-            (quote!(::core::option::Option<#owned>), quote!(#field.as_ref().map(::core::borrow::Borrow::borrow)))
+            (
+                quote!(::core::option::Option<#owned>),
+                quote!(#field.as_ref().map(::core::borrow::Borrow::borrow)),
+            )
         }
         _ => (quote!(#ty), field),
     }
@@ -138,7 +167,7 @@ fn option_of(ty: &Type) -> Option<&Type> {
     let last = path.path.segments.last().filter(|last| last.ident == "Option")?;
     let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
     match arguments.args.first()? {
-        GenericArgument::Type(inner) => Some(inner),
+        GenericArgument::Type(inner) => Some(ungrouped(inner)),
         _ => None,
     }
 }

@@ -28,7 +28,7 @@ pub struct Description {
 
 pub(crate) fn descriptions() -> Vec<Description> {
     let mut tools: Vec<&Marked> = inventory::iter::<Marked>().collect();
-    tools.sort_by_key(|tool| tool.position);
+    tools.sort_by_key(|tool| (tool.position, tool.name));
     tools.iter().map(|tool| (tool.describe)()).collect()
 }
 
@@ -49,7 +49,11 @@ pub fn describe<A: JsonSchema>(
     mut traits: Value,
     hidden: &[&str],
 ) -> Description {
-    let schema = schema_of::<A>(SchemaSettings::draft2020_12());
+    let mut schema = schema_of::<A>(SchemaSettings::draft2020_12());
+    // Some clients refuse a tool whose schema lacks the key.
+    if schema.get("properties").is_none() {
+        schema["properties"] = serde_json::json!({});
+    }
     if !hidden.is_empty() {
         let mut offered = schema.clone();
         if let Some(Value::Object(properties)) = offered.get_mut("properties") {

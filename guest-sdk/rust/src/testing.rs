@@ -24,14 +24,13 @@ pub enum Sent {
 /// fails leaves the state as it was. Bounds and patterns in the schema are checked only by a host.
 pub fn call(name: &str, arguments: Value) -> Result<Output> {
     let before = HOST.with_borrow(|host| host.state.clone());
-    marked::execute(name, &arguments.to_string()).inspect_err(|_| HOST.with_borrow_mut(|host| host.state = before))
+    marked::execute(name, &arguments.to_string())
+        .inspect_err(|_| HOST.with_borrow_mut(|host| host.state = before))
 }
 
 /// Each tool's `{name, description, schema, metadata}`, in source order.
 pub fn definitions() -> Vec<Value> {
-    let convert = |tool: marked::Description| {
-        json!({ "name": tool.name, "description": tool.description, "schema": tool.schema, "metadata": tool.traits })
-    };
+    let convert = |tool: marked::Description| json!({ "name": tool.name, "description": tool.description, "schema": tool.schema, "metadata": tool.traits });
     marked::descriptions().into_iter().map(convert).collect()
 }
 

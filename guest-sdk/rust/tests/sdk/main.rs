@@ -1,0 +1,12 @@
+//! What a tool's author relies on, through the public interface and the stand-in host.
+
+mod arguments;
+mod definitions;
+mod host;
+mod results;
+
+use toolcrib_sdk::{Value, testing};
+
+fn definition(name: &str) -> Value {
+    testing::definitions().into_iter().find(|tool| tool["name"] == name).expect("a tool of this name")
+}
