@@ -1,0 +1,157 @@
+//! The one path of every call: look up, allow, repair and validate, observe, execute, check the
+//! output, commit, emit.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use serde_json::Value;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use super::arguments::Checks;
+use super::observer::{Hooks, Observed};
+use super::{AnyTool, Registry};
+use crate::tool::{Context, Error, ErrorKind, Executed, Output, lock, text};
+
+/// A call as a model asked for it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// The model's id for the call. It is empty where the provider gives none.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// An object, or a string that holds the model's JSON text.
+    pub arguments: Value,
+}
+
+impl ToolCall {
+    /// A call with its id, its tool's name and its arguments.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<Value>) -> ToolCall {
+        ToolCall { id: id.into(), name: name.into(), arguments: arguments.into() }
+    }
+}
+
+/// The answer to a [`ToolCall`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// The call's id.
+    pub id: String,
+    /// The name in the call.
+    pub name: String,
+    /// What happened. A model can act on either.
+    pub outcome: Result<Output, Error>,
+}
+
+impl ToolResult {
+    /// A result for the call with this id and name.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, outcome: Result<Output, Error>) -> ToolResult {
+        ToolResult { id: id.into(), name: name.into(), outcome }
+    }
+}
+
+impl Registry {
+    /// Runs one tool. `arguments` is an object, or a string of JSON text as a model wrote it.
+    ///
+    /// Dropping the future cancels the call, and stops a plugin wherever it is.
+    pub async fn call(&self, name: &str, arguments: impl Into<Value>, context: &Context) -> Result<Output, Error> {
+        let (name, arguments) = self.unwrap_call(name, arguments.into());
+        let hooks = self.shared.hooks.load_full();
+        let refuse = |error: Error| {
+            let error = error.naming(&name);
+            hooks.refused(&name, context, &error);
+            error
+        };
+        let tool = self.get(&name).ok_or_else(|| refuse(self.why_not(&name)))?;
+        let checks = tool.checks().map_err(|problem| refuse(Error::new(ErrorKind::Unavailable, problem.message())))?;
+        let arguments = checks.accept(arguments, context, tool.executor().max_arguments()).map_err(refuse)?;
+
+        let traits = &tool.definition().traits;
+        if traits.deprecated {
+            tracing::warn!("the deprecated tool `{name}` was called");
+        }
+        let (context, observed) = hooks.start(&tool, checks, &arguments, context);
+        let run = AssertUnwindSafe(self.run(&tool, checks, arguments, &context, &hooks, observed.as_ref())).catch_unwind();
+        let mut outcome = run.await.unwrap_or_else(|panic| Err(Error::panicked(&*panic))).map_err(|error| error.naming(&name));
+
+        let output = outcome.as_mut().unwrap_or_else(Error::output_mut);
+        (output.skip_context_chunk, output.persist_context) = (traits.skip_context_chunk, traits.persist_context);
+        if let Ok(Output { client_event: Some(event), .. }) = &outcome {
+            context.emit(event.clone());
+        }
+        if let Some(observed) = observed {
+            observed.finish(&outcome);
+        }
+        outcome
+    }
+
+    /// Runs a model's call. It never fails: an unknown tool, bad arguments and a crash are all results.
+    pub async fn dispatch(&self, call: ToolCall, context: &Context) -> ToolResult {
+        let context = if call.id.is_empty() { context.clone() } else { context.clone().with_call_id(&call.id) };
+        let outcome = self.call(&call.name, call.arguments, &context).await;
+        ToolResult { id: call.id, name: call.name, outcome }
+    }
+
+    async fn run(
+        &self,
+        tool: &AnyTool,
+        checks: &Checks,
+        arguments: Value,
+        context: &Context,
+        hooks: &Hooks,
+        observed: Option<&Observed>,
+    ) -> Result<Output, Error> {
+        if let Some(observed) = observed {
+            observed.approve().await?;
+        }
+        let cached = hooks.cache.as_ref().and_then(|cache| Some((cache, cache.key(tool, checks, &arguments, context)?)));
+        if let Some(output) = cached.as_ref().and_then(|(cache, key)| cache.get(key)) {
+            return Ok(output);
+        }
+        let execute = async {
+            let turn = if tool.definition().traits.sequential_only { Some(self.take_turn(tool.name()).await) } else { None };
+            tool.executor().execute(arguments, context).await.map(|executed| (executed, turn))
+        };
+        let (Executed { output, commit }, _turn) = match context.timeout() {
+            Some(limit) => tokio::time::timeout(limit, execute).await.map_err(|_| Error::timed_out(limit))??,
+            None => execute.await?,
+        };
+        checks.check_output(&output)?;
+        if let Some(commit) = commit {
+            commit.await.map_err(|error| error.with_usage(output.usage))?;
+        }
+        if let Some((cache, key)) = cached {
+            cache.put(key, &output);
+        }
+        Ok(output)
+    }
+
+    async fn take_turn(&self, name: &str) -> OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = lock(&self.shared.turns);
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            turns.get(name).and_then(|turn| turn.upgrade()).unwrap_or_else(|| {
+                let turn = Arc::new(Mutex::new(()));
+                turns.insert(name.to_owned(), Arc::downgrade(&turn));
+                turn
+            })
+        };
+        turn.lock_owned().await
+    }
+
+    fn why_not(&self, name: &str) -> Error {
+        match self.snapshot().tools.get(name) {
+            Some(tool) if tool.definition().traits.disabled => Error::new(ErrorKind::NotAllowed, "this tool is disabled"),
+            Some(tool) if !self.allows(tool) => Error::new(ErrorKind::NotAllowed, "this tool is not allowed in this run"),
+            _ => {
+                let callable = self.callable();
+                let cause = match text::quoted(text::nearest(name, callable.iter().map(AnyTool::name), 3)) {
+                    nearest if nearest.is_empty() => "there is no such tool, nor any other".to_owned(),
+                    nearest => format!("there is no such tool; the nearest names are {nearest}"),
+                };
+                Error::new(ErrorKind::UnknownTool, cause)
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! How large a schema or a value may be.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value};
+
+use super::walk;
+use crate::tool::text;
+
+/// Deepest nesting of a value. Parsing, validating and dropping one all recurse.
+const MAX_VALUE_DEPTH: usize = 128;
+/// Largest schema, in bytes of JSON.
+const MAX_SCHEMA_SIZE: usize = 1 << 20;
+/// Deepest nesting of subschemas, through `$ref` too.
+const MAX_SCHEMA_DEPTH: usize = 64;
+/// Longest run of `$ref`, `allOf` and the like on one value. A recursive schema repeats it at every
+/// level of the value, on the stack.
+const MAX_IN_PLACE: usize = 24;
+/// Most subschemas once each `$ref` is expanded. Thirty small definitions can expand to a billion.
+const MAX_EXPANSION: usize = 50_000;
+/// Most distinct patterns, and the longest. Each costs milliseconds and megabytes at worst.
+const MAX_PATTERNS: usize = 256;
+const MAX_PATTERN_LENGTH: usize = 8 << 10;
+
+/// What one pass over a value finds.
+#[derive(Default)]
+pub(crate) struct Measure {
+    /// No more than its length as JSON text.
+    pub bytes: usize,
+    pub nodes: usize,
+    /// Whether it holds a number such as `7.0`.
+    pub has_whole_float: bool,
+}
+
+impl Measure {
+    pub fn of(value: &Value) -> Result<Measure, String> {
+        let mut measure = Measure::default();
+        measure.add(value, 1).ok_or_else(|| format!("nested more than {MAX_VALUE_DEPTH} levels deep"))?;
+        Ok(measure)
+    }
+
+    fn add(&mut self, value: &Value, depth: usize) -> Option<()> {
+        self.nodes += 1;
+        self.bytes += 1;
+        match value {
+            Value::Array(_) | Value::Object(_) if depth > MAX_VALUE_DEPTH => return None,
+            Value::Array(items) => items.iter().try_for_each(|item| self.add(item, depth + 1))?,
+            Value::Object(fields) => fields.iter().try_for_each(|(key, field)| {
+                self.bytes += key.len() + 3;
+                self.add(field, depth + 1)
+            })?,
+            Value::String(text) => self.bytes += text.len() + 1,
+            Value::Number(_) => self.has_whole_float |= whole_float(value).is_some(),
+            Value::Null | Value::Bool(_) => self.bytes += 3,
+        }
+        Some(())
+    }
+}
+
+pub(super) fn whole_float(value: &Value) -> Option<f64> {
+    value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0)
+}
+
+pub(super) fn check_size(schema: &Value) -> Result<(), String> {
+    let measure = Measure::of(schema).map_err(|cause| format!("is {cause}"))?;
+    if measure.bytes > MAX_SCHEMA_SIZE {
+        return Err(format!("is larger than {}", text::size(MAX_SCHEMA_SIZE)));
+    }
+    Ok(())
+}
+
+/// Returns the number of subschemas once each `$ref` is expanded.
+pub(super) fn check_expansion(root: &Value) -> Result<usize, String> {
+    let mut expansion = Expansion { root, sizes: HashMap::new(), runs: HashMap::new(), patterns: HashSet::new() };
+    Ok(expansion.size(root, 1)?.0)
+}
+
+type Address = *const Map<String, Value>;
+
+struct Expansion<'a> {
+    root: &'a Value,
+    /// Each subschema's expanded size and depth.
+    sizes: HashMap<Address, (usize, usize)>,
+    /// Each subschema's longest run in place, or `None` while it is being measured.
+    runs: HashMap<Address, Option<usize>>,
+    patterns: HashSet<&'a str>,
+}
+
+impl<'a> Expansion<'a> {
+    fn size(&mut self, schema: &'a Value, depth: usize) -> Result<(usize, usize), String> {
+        let Value::Object(object) = schema else { return Ok((1, 1)) };
+        let too_deep = || format!("is nested more than {MAX_SCHEMA_DEPTH} levels deep");
+        if let Some(known) = self.sizes.get(&(object as Address)) {
+            return if depth + known.1 - 1 > MAX_SCHEMA_DEPTH { Err(too_deep()) } else { Ok(*known) };
+        }
+        if depth > MAX_SCHEMA_DEPTH {
+            return Err(too_deep());
+        }
+        self.check_keywords(object)?;
+        self.run(schema, 1)?;
+        // A recursive reference finds this, and counts as one.
+        self.sizes.insert(object, (1, 1));
+        let (mut size, mut below) = (1, 0);
+        for child in walk::applied_in_place(self.root, object).chain(walk::applied_to_parts(object)) {
+            let (child_size, child_depth) = self.size(child, depth + 1)?;
+            (size, below) = (size + child_size, below.max(child_depth));
+            if size > MAX_EXPANSION {
+                return Err(format!("expands to more than {MAX_EXPANSION} subschemas"));
+            }
+        }
+        self.sizes.insert(object, (size, below + 1));
+        Ok((size, below + 1))
+    }
+
+    fn run(&mut self, schema: &'a Value, length: usize) -> Result<usize, String> {
+        let Value::Object(object) = schema else { return Ok(1) };
+        let too_long = || format!("applies more than {MAX_IN_PLACE} levels of `$ref` and unions to one value");
+        let run = match self.runs.get(&(object as Address)) {
+            Some(Some(known)) => *known,
+            Some(None) => return Err("has a `$ref` that leads back to itself".into()),
+            None if length > MAX_IN_PLACE => return Err(too_long()),
+            None => {
+                self.runs.insert(object, None);
+                let mut children = walk::applied_in_place(self.root, object);
+                1 + children.try_fold(0, |longest, child| self.run(child, length + 1).map(|run| run.max(longest)))?
+            }
+        };
+        self.runs.insert(object, Some(run));
+        if run > MAX_IN_PLACE { Err(too_long()) } else { Ok(run) }
+    }
+
+    fn check_keywords(&mut self, schema: &'a Map<String, Value>) -> Result<(), String> {
+        // `localise` has removed these from every subschema, but a `$ref` can point into example data.
+        let unseen = ["$id", "id", "$dynamicRef", "$recursiveRef"].iter().any(|key| schema.get(*key).is_some_and(Value::is_string));
+        let reference = schema.get("$ref").and_then(Value::as_str);
+        if unseen || reference.is_some_and(|reference| super::resolve(self.root, reference).is_none()) {
+            return Err("has a `$ref` to something that is not a schema".into());
+        }
+        let keys = schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+        for pattern in keys.map(String::as_str).chain(schema.get("pattern").and_then(Value::as_str)) {
+            if pattern.len() > MAX_PATTERN_LENGTH {
+                return Err(format!("has a pattern longer than {}", text::size(MAX_PATTERN_LENGTH)));
+            }
+            if self.patterns.insert(pattern) && self.patterns.len() > MAX_PATTERNS {
+                return Err(format!("has more than {MAX_PATTERNS} patterns"));
+            }
+        }
+        Ok(())
+    }
+}

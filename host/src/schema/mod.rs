@@ -1,0 +1,143 @@
+//! JSON Schema for untrusted schemas and untrusted values. [`Schema::compile`] bounds the first,
+//! and [`Schema::accept`] repairs and validates the second.
+
+mod bounds;
+mod explain;
+mod references;
+mod repair;
+mod walk;
+
+use jsonschema::{Draft, PatternOptions, Validator};
+use serde_json::{Map, Value};
+
+pub(crate) use bounds::Measure;
+pub(crate) use references::{localise, resolve};
+pub(crate) use repair::parse_arguments;
+
+use crate::tool::{Error, ErrorKind, text};
+
+/// Steps that a pattern with look-around or back-references may take on one string. Other patterns
+/// run in linear time.
+const MAX_BACKTRACKING: usize = 100_000;
+/// Most memory for one compiled pattern.
+const MAX_PATTERN_SIZE: usize = 2 << 20;
+/// Rounds of repair. Each decodes one more level of JSON held in strings.
+const MAX_ROUNDS: usize = 16;
+
+/// A compiled schema.
+pub(crate) struct Schema {
+    /// The schema, with each `$ref` a pointer from the root.
+    source: Value,
+    validator: Validator,
+    /// Subschemas once every `$ref` is expanded.
+    expansion: usize,
+}
+
+impl Schema {
+    /// The error completes "its schema ...".
+    pub fn compile(schema: &Value) -> Result<Schema, String> {
+        bounds::check_size(schema)?;
+        let mut source = localise(schema)?;
+        let expansion = bounds::check_expansion(&source)?;
+        let named = source.as_object_mut().and_then(|root| root.shift_remove("$schema"));
+        let build = |draft: Draft| {
+            let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING);
+            let patterns = patterns.size_limit(MAX_PATTERN_SIZE).dfa_size_limit(MAX_PATTERN_SIZE);
+            // `format` is an annotation in current drafts, and tools in the wild invent their own.
+            let options = jsonschema::options().with_draft(draft).offline().should_validate_formats(false);
+            options.with_pattern_options(patterns).build(&source)
+        };
+        // Generators often name no draft or the wrong one, so the others get their turn.
+        let first = named.as_ref().and_then(Value::as_str).and_then(draft_named).unwrap_or(Draft::Draft202012);
+        let others = [Draft::Draft202012, Draft::Draft7, Draft::Draft4].into_iter().filter(|draft| *draft != first);
+        let validator = build(first).or_else(|error| {
+            let fits = |draft| build(draft).ok();
+            // An older draft would pass over a newer keyword, and with it the mistake.
+            let others = others.filter(|draft| *draft == Draft::Draft202012 || explain::is_older_spelling(&error));
+            others.into_iter().find_map(fits).ok_or_else(|| explain::invalid_schema(&error, MAX_PATTERN_SIZE))
+        })?;
+        Ok(Schema { source, validator, expansion })
+    }
+
+    /// Like [`Schema::compile`], for a schema that must describe an object.
+    pub fn compile_for_arguments(schema: &Value) -> Result<Schema, String> {
+        let is_object = |kind: &Value| kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()));
+        if !schema.as_object().is_some_and(|root| root.get("type").is_none_or(is_object)) {
+            return Err(r#"must describe an object: its root needs `"type": "object"`"#.into());
+        }
+        Schema::compile(schema)
+    }
+
+    /// Repairs `value` where the schema leaves no doubt, and validates it.
+    pub fn accept(&self, value: &mut Value, mut measure: Measure) -> Result<(), Error> {
+        let mut dropped = Vec::new();
+        for round in 0.. {
+            if self.is_valid(value, &measure)? {
+                break;
+            }
+            let errors = self.errors(value, &measure)?;
+            let edits = if round < MAX_ROUNDS { repair::plan(&errors) } else { Vec::new() };
+            if edits.is_empty() {
+                return Err(invalid(explain::errors(&errors, &dropped)));
+            }
+            dropped.extend(explain::dropped(&errors, &edits));
+            drop(errors);
+            repair::apply(edits, value);
+            measure = Measure::of(value).map_err(invalid)?;
+        }
+        if measure.has_whole_float { repair::make_integers(&self.source, value, &measure).map_err(invalid) } else { Ok(()) }
+    }
+
+    /// Validates without repair. The error names each bad path.
+    pub fn check(&self, value: &Value) -> Result<(), String> {
+        let measure = Measure::of(value)?;
+        let cause = |error: Error| error.cause().to_owned();
+        if self.is_valid(value, &measure).map_err(cause)? {
+            return Ok(());
+        }
+        Err(explain::errors(&self.errors(value, &measure).map_err(cause)?, &[]))
+    }
+
+    /// The schemas of the top-level properties, those of a root union's branches included.
+    pub fn properties(&self) -> Map<String, Value> {
+        let mut properties = Map::new();
+        walk::in_place(&self.source, &mut |schema| {
+            for (name, property) in schema.get("properties").and_then(Value::as_object).into_iter().flatten() {
+                properties.entry(name).or_insert_with(|| property.clone());
+            }
+        });
+        properties
+    }
+
+    fn is_valid(&self, value: &Value, measure: &Measure) -> Result<bool, Error> {
+        let budget = walk::budget(measure);
+        if self.expansion.saturating_mul(measure.nodes) > budget && !walk::fits(&self.source, value, budget, true) {
+            let cause = format_args!("checking this value against the schema takes more than {budget} steps");
+            return Err(Error::new(ErrorKind::LimitExceeded, cause));
+        }
+        Ok(self.validator.is_valid(value))
+    }
+
+    fn errors<'a>(&'a self, value: &'a Value, measure: &Measure) -> Result<Vec<jsonschema::ValidationError<'a>>, Error> {
+        // Unlike `is_valid`, listing errors visits every branch of every union, each time anew.
+        if !walk::fits(&self.source, value, walk::error_budget(measure), false) {
+            return Err(invalid("the value does not fit the schema, and is too large or deep to say where"));
+        }
+        Ok(self.validator.iter_errors(value).collect())
+    }
+}
+
+pub(crate) fn invalid(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidArguments, format_args!("invalid arguments: {}", text::printable(&cause.to_string())))
+}
+
+fn draft_named(uri: &str) -> Option<Draft> {
+    let drafts = [
+        ("draft-04", Draft::Draft4),
+        ("draft-06", Draft::Draft6),
+        ("draft-07", Draft::Draft7),
+        ("2019-09", Draft::Draft201909),
+        ("2020-12", Draft::Draft202012),
+    ];
+    drafts.into_iter().find(|(name, _)| uri.contains(name)).map(|(_, draft)| draft)
+}

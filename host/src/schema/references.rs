@@ -1,0 +1,122 @@
+//! `$ref` in all its forms, reduced to one: a pointer from the root. Nothing here reads a file or
+//! the network, and what points outside the schema is refused.
+
+use std::collections::HashMap;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::Value;
+use url::Url;
+
+use crate::tool::text;
+
+const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
+/// Keywords that hold example values, in which a `$ref` is only data.
+const DATA: [&str; 4] = ["const", "enum", "default", "examples"];
+/// Keywords whose own keys are names, not keywords.
+const NAMED: [&str; 6] = ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
+
+/// The target of a `$ref` that [`localise`] wrote.
+pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    root.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
+}
+
+/// A schema of the same meaning with no `$id` or anchor, in which each `$ref` is a pointer from the
+/// root that resolves. The error completes "its schema ...".
+pub(crate) fn localise(schema: &Value) -> Result<Value, String> {
+    let base = Url::parse("toolcrib://schema/root").map_err(|error| error.to_string())?;
+    let is_draft_4 = schema["$schema"].as_str().is_some_and(|uri| uri.contains("draft-04"));
+    let mut index = Index { places: HashMap::from([(base.clone(), String::new())]), references: Vec::new(), is_draft_4 };
+    let mut local = schema.clone();
+    index.collect(&mut local, &mut String::new(), &base);
+
+    for (place, written, target) in &index.references {
+        let pointer = target.as_ref().and_then(|target| index.pointer_to(target));
+        let Some(pointer) = pointer.filter(|pointer| local.pointer(pointer).is_some()) else {
+            return Err(format!("has a `$ref` to `{}`, which is not inside it", text::one_line(written, 120)));
+        };
+        if let Some(Value::Object(holder)) = local.pointer_mut(place) {
+            holder.insert("$ref".into(), format!("#{}", utf8_percent_encode(&pointer, ESCAPED)).into());
+        }
+    }
+    Ok(local)
+}
+
+struct Index {
+    /// The pointer to each `$id` and anchor.
+    places: HashMap<Url, String>,
+    /// Each reference's place, its text, and the address that it means.
+    references: Vec<(String, String, Option<Url>)>,
+    is_draft_4: bool,
+}
+
+impl Index {
+    fn collect(&mut self, schema: &mut Value, place: &mut String, base: &Url) {
+        let object = match schema {
+            Value::Object(object) => object,
+            Value::Array(items) => {
+                return items.iter_mut().enumerate().for_each(|(at, item)| self.enter(item, place, &at.to_string(), base));
+            }
+            _ => return,
+        };
+        let mut take = |key: &str| match object.get(key) {
+            Some(Value::String(_)) => object.shift_remove(key).and_then(|text| text.as_str().map(str::to_owned)),
+            _ => None,
+        };
+        // `id` goes in every draft, because a schema that names none may be read as draft 4.
+        let id = take("$id").or(take("id").filter(|_| self.is_draft_4)).and_then(|id| base.join(&id).ok());
+        let mut base = base.clone();
+        if let Some(mut id) = id {
+            if id.fragment().is_none_or(str::is_empty) {
+                id.set_fragment(None);
+                base = id.clone();
+            }
+            self.places.entry(id).or_insert_with(|| place.clone());
+        }
+        for anchor in [take("$anchor"), take("$dynamicAnchor")].into_iter().flatten() {
+            self.places.extend(base.join(&format!("#{anchor}")).map(|address| (address, place.clone())));
+        }
+        if !place.is_empty() {
+            take("$schema");
+        }
+        if let Some(written) = REFERENCES.map(take).into_iter().flatten().next() {
+            let target = base.join(&written).ok();
+            self.references.push((place.clone(), written, target));
+        }
+
+        for (keyword, child) in object.iter_mut().filter(|(keyword, _)| !DATA.contains(&keyword.as_str())) {
+            match child {
+                Value::Object(named) if NAMED.contains(&keyword.as_str()) => {
+                    let length = push(place, keyword);
+                    named.iter_mut().for_each(|(name, child)| self.enter(child, place, name, &base));
+                    place.truncate(length);
+                }
+                child => self.enter(child, place, keyword, &base),
+            }
+        }
+    }
+
+    fn enter(&mut self, child: &mut Value, place: &mut String, key: &str, base: &Url) {
+        let length = push(place, key);
+        self.collect(child, place, base);
+        place.truncate(length);
+    }
+
+    fn pointer_to(&self, target: &Url) -> Option<String> {
+        let fragment = percent_decode_str(target.fragment().unwrap_or_default()).decode_utf8().ok()?;
+        if !fragment.is_empty() && !fragment.starts_with('/') {
+            return self.places.get(target).cloned();
+        }
+        let mut document = target.clone();
+        document.set_fragment(None);
+        Some(format!("{}{fragment}", self.places.get(&document)?))
+    }
+}
+
+/// Adds a step to a JSON pointer, and returns its length before.
+pub(super) fn push(pointer: &mut String, key: &str) -> usize {
+    let length = pointer.len();
+    pointer.push('/');
+    pointer.push_str(&key.replace('~', "~0").replace('/', "~1"));
+    length
+}

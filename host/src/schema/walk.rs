@@ -1,0 +1,115 @@
+//! Which subschemas may apply to which parts of a value. The answer errs towards more: it is used
+//! to bound the validator's work before it starts, since it cannot be stopped.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::{Measure, resolve};
+
+type Object = Map<String, Value>;
+
+const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
+const EACH_PROPERTY: [&str; 3] = ["additionalProperties", "unevaluatedProperties", "propertyNames"];
+const EACH_ITEM: [&str; 3] = ["additionalItems", "unevaluatedItems", "contains"];
+
+/// Pairs of a subschema and a part of the value that validation may visit.
+pub(super) fn budget(value: &Measure) -> usize {
+    1_000_000 + 64 * value.nodes
+}
+
+/// The same for listing errors, where each visit may allocate one. It does not grow past a point,
+/// so that a large bad value cannot fill the host's memory with them.
+pub(super) fn error_budget(value: &Measure) -> usize {
+    (100_000 + 4 * value.nodes).min(500_000)
+}
+
+fn one_or_many<'a>(schema: &'a Object, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
+    let held = keywords.iter().filter_map(|keyword| schema.get(*keyword));
+    held.flat_map(|held| held.as_array().map_or(std::slice::from_ref(held), Vec::as_slice))
+}
+
+fn named<'a>(schema: &'a Object, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
+    keywords.iter().filter_map(|keyword| schema.get(*keyword)?.as_object()).flat_map(Map::values)
+}
+
+fn target<'a>(root: &'a Value, schema: &Object) -> Option<&'a Value> {
+    resolve(root, schema.get("$ref")?.as_str()?)
+}
+
+/// The subschemas that apply to the same value as `schema`.
+pub(super) fn applied_in_place<'a>(root: &'a Value, schema: &'a Object) -> impl Iterator<Item = &'a Value> {
+    let dependent = named(schema, &["dependentSchemas", "dependencies"]);
+    target(root, schema).into_iter().chain(one_or_many(schema, &IN_PLACE)).chain(dependent)
+}
+
+/// The subschemas that apply to properties or items.
+pub(super) fn applied_to_parts(schema: &Object) -> impl Iterator<Item = &Value> {
+    named(schema, &["properties", "patternProperties"])
+        .chain(one_or_many(schema, &EACH_PROPERTY))
+        .chain(one_or_many(schema, &["items", "prefixItems"]))
+        .chain(one_or_many(schema, &EACH_ITEM))
+}
+
+/// Visits the root and each subschema that applies to the same value.
+pub(super) fn in_place<'a>(root: &'a Value, visit: &mut dyn FnMut(&'a Object)) {
+    let (mut pending, mut seen) = (std::collections::VecDeque::from([root]), HashSet::new());
+    while let Some(schema) = pending.pop_front() {
+        if let Some(schema) = schema.as_object().filter(|schema| seen.insert(*schema as *const Object)) {
+            visit(schema);
+            pending.extend(applied_in_place(root, schema));
+        }
+    }
+}
+
+/// Whether `value` takes at most `budget` visits.
+pub(super) fn fits(root: &Value, value: &Value, budget: usize, remembers: bool) -> bool {
+    pairs(root, value, budget, remembers, &mut |_, _| {})
+}
+
+/// Visits each pair of a subschema and a part of `value`, and returns false if the budget ran out.
+/// With `remembers`, a `$ref` target meets each container once, as in the validator's own fast path.
+pub(super) fn pairs(
+    root: &Value,
+    value: &Value,
+    mut budget: usize,
+    remembers: bool,
+    visit: &mut dyn FnMut(&Object, &Value),
+) -> bool {
+    let (mut pending, mut seen) = (vec![(root, value)], HashSet::new());
+    while let Some((schema, value)) = pending.pop() {
+        let Value::Object(schema) = schema else { continue };
+        visit(schema, value);
+        let before = pending.len();
+        let is_known = remembers
+            && (value.is_array() || value.is_object())
+            && target(root, schema).is_some_and(|target| !seen.insert((target as *const Value, value as *const Value)));
+        pending.extend(applied_in_place(root, schema).skip(usize::from(is_known)).map(|child| (child, value)));
+        match value {
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    let declared = schema.get("properties").and_then(|properties| properties.get(name));
+                    let rest = one_or_many(schema, &EACH_PROPERTY).filter(|_| declared.is_none());
+                    let children = declared.into_iter().chain(rest).chain(named(schema, &["patternProperties"]));
+                    pending.extend(children.map(|child| (child, field)));
+                    if pending.len() - before > budget {
+                        return false;
+                    }
+                }
+            }
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    let placed = ["items", "prefixItems"].into_iter().filter_map(|keyword| match schema.get(keyword)? {
+                        Value::Array(tuple) => tuple.get(index),
+                        each => Some(each),
+                    });
+                    pending.extend(placed.chain(one_or_many(schema, &EACH_ITEM)).map(|child| (child, item)));
+                }
+            }
+            _ => {}
+        }
+        let Some(left) = budget.checked_sub(pending.len() - before) else { return false };
+        budget = left;
+    }
+    true
+}

@@ -1,0 +1,198 @@
+//! What a call knows about its caller, and the way back.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+type Emitter = Arc<dyn Fn(&str, Event) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync>;
+
+/// Who is calling. It is cheap to clone, and one can serve every call of a turn.
+///
+/// ```
+/// use toolcrib::Context;
+///
+/// struct User(u64);
+///
+/// let context = Context::new("chat-7")
+///     .with_turn(3)
+///     .with_metadata("phase", "planning")
+///     .with_value(User(42))
+///     .with_emitter(|call_id, event| Ok(println!("{call_id}: {event:?}")));
+/// assert_eq!(context.value::<User>().unwrap().0, 42);
+/// ```
+#[derive(Clone, Default)]
+pub struct Context {
+    shared: Arc<Shared>,
+    call_id: Option<Arc<str>>,
+}
+
+#[derive(Clone, Default)]
+struct Shared {
+    session: Option<String>,
+    turn: u32,
+    metadata: Map<String, Value>,
+    arguments: Map<String, Value>,
+    values: http::Extensions,
+    timeout: Option<Duration>,
+    emitter: Option<Emitter>,
+}
+
+/// Something that a tool tells the client while it runs. The model does not see it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A JSON object for the client's interface.
+    Client(Value),
+    /// How far the call has come.
+    #[non_exhaustive]
+    Progress {
+        /// The work done, in the tool's own unit.
+        done: f64,
+        /// All the work, if known.
+        total: Option<f64>,
+        /// What is happening.
+        message: Option<String>,
+    },
+    /// A line of the tool's log.
+    #[non_exhaustive]
+    Log {
+        /// How much it matters.
+        level: Level,
+        /// The text.
+        message: String,
+    },
+}
+
+/// How much a log message matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Level {
+    /// For the tool's author.
+    Debug,
+    /// Routine.
+    Info,
+    /// Something is off, and the call goes on.
+    Warn,
+    /// Something failed.
+    Error,
+}
+
+impl Context {
+    /// A context in `session`, which keys session state and cached results. The default has none.
+    pub fn new(session: impl Into<String>) -> Context {
+        Context::default().with(|shared| shared.session = Some(session.into()))
+    }
+
+    /// Sets the conversation's turn.
+    pub fn with_turn(self, turn: u32) -> Context {
+        self.with(|shared| shared.turn = turn)
+    }
+
+    /// Sets the call's id. Without one, an observer or the registry supplies it.
+    pub fn with_call_id(self, id: impl AsRef<str>) -> Context {
+        Context { call_id: Some(id.as_ref().into()), ..self }
+    }
+
+    /// Adds metadata. Every tool can read it, plugins included.
+    pub fn with_metadata(self, key: impl Into<String>, value: impl Into<Value>) -> Context {
+        self.with(|shared| drop(shared.metadata.insert(key.into(), value.into())))
+    }
+
+    /// Supplies an argument to every tool whose `model_schema` hides one of this name.
+    pub fn with_argument(self, name: impl Into<String>, value: impl Into<Value>) -> Context {
+        self.with(|shared| drop(shared.arguments.insert(name.into(), value.into())))
+    }
+
+    /// Adds a value that native tools can ask for by its type.
+    pub fn with_value<T: Send + Sync + 'static>(self, value: T) -> Context {
+        self.with(|shared| drop(shared.values.insert(Arc::new(value))))
+    }
+
+    /// Gives each call a deadline, whatever kind of tool it runs. A plugin's own limit still holds.
+    pub fn with_timeout(self, timeout: Duration) -> Context {
+        self.with(|shared| shared.timeout = Some(timeout))
+    }
+
+    /// Sends each event, with its call's id, to `emitter`, which must not block. Its error or
+    /// panic is logged and never fails a call.
+    pub fn with_emitter(
+        self,
+        emitter: impl Fn(&str, Event) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+    ) -> Context {
+        self.with(|shared| shared.emitter = Some(Arc::new(emitter)))
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Shared)) -> Context {
+        change(Arc::make_mut(&mut self.shared));
+        self
+    }
+
+    /// The session, if there is one.
+    pub fn session(&self) -> Option<&str> {
+        self.shared.session.as_deref()
+    }
+
+    /// The conversation's turn.
+    pub fn turn(&self) -> u32 {
+        self.shared.turn
+    }
+
+    /// The call's id. Outside a call it is empty unless one was set.
+    pub fn call_id(&self) -> &str {
+        self.call_id.as_deref().unwrap_or_default()
+    }
+
+    /// The embedder's metadata.
+    pub fn metadata(&self) -> &Map<String, Value> {
+        &self.shared.metadata
+    }
+
+    /// The value of this type that the embedder added.
+    pub fn value<T: Send + Sync + 'static>(&self) -> Option<&T> {
+        self.shared.values.get::<Arc<T>>().map(Arc::as_ref)
+    }
+
+    /// Sends a JSON object to the client's interface.
+    pub fn emit(&self, event: Value) {
+        self.send(Event::Client(event));
+    }
+
+    /// Tells the client how far the call has come.
+    pub fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
+        self.send(Event::Progress { done, total, message: message.map(str::to_owned) });
+    }
+
+    /// Sends the client a line of log.
+    pub fn log(&self, level: Level, message: impl Into<String>) {
+        self.send(Event::Log { level, message: message.into() });
+    }
+
+    fn send(&self, event: Event) {
+        let Some(emitter) = &self.shared.emitter else { return };
+        if let Some(Err(error)) = super::shielded("an emitter", || emitter(self.call_id(), event)) {
+            tracing::warn!("an event was not delivered: {error}");
+        }
+    }
+
+    pub(crate) fn argument(&self, name: &str) -> Option<&Value> {
+        self.shared.arguments.get(name)
+    }
+
+    pub(crate) fn timeout(&self) -> Option<Duration> {
+        self.shared.timeout
+    }
+}
+
+// Hidden arguments and typed values stay out of logs.
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("session", &self.session())
+            .field("turn", &self.turn())
+            .field("call_id", &self.call_id())
+            .field("metadata", self.metadata())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,200 @@
+//! How a call fails.
+
+use std::any::Any;
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use super::{Output, Usage, text};
+
+/// A failed call. Its message is fit for a model: it names the tool and the cause, and holds no
+/// backtrace, host path or advice on widening a grant.
+///
+/// ```
+/// use toolcrib::{Error, ErrorKind};
+///
+/// let error = Error::from("no such city");
+/// assert_eq!(error.kind(), ErrorKind::ToolError);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Error(Box<Inner>);
+
+#[derive(Clone, Debug)]
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    /// Where the cause starts in `message`, after the tool's name.
+    cause: usize,
+    output: Output,
+}
+
+/// Why a call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No tool has that name.
+    UnknownTool,
+    /// The tool is outside the view or disabled, or the approval hook refused the call.
+    NotAllowed,
+    /// The arguments do not fit the schema.
+    InvalidArguments,
+    /// The tool ran and reported a failure.
+    ToolError,
+    /// The guest used all its fuel.
+    OutOfFuel,
+    /// The deadline passed.
+    Timeout,
+    /// The guest needed more memory than its limit.
+    OutOfMemory,
+    /// The arguments, the output or something else passed its limit.
+    LimitExceeded,
+    /// The output is malformed or does not fit the output schema.
+    InvalidOutput,
+    /// The tool panicked, overflowed its stack or exited.
+    Trap,
+    /// The caller gave up.
+    Cancelled,
+    /// Too many calls are waiting.
+    Busy,
+    /// The tool's server, code or store cannot be reached now.
+    Unavailable,
+}
+
+impl ErrorKind {
+    /// The name in JSON output, such as `out-of-fuel`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            ErrorKind::UnknownTool => "unknown-tool",
+            ErrorKind::NotAllowed => "not-allowed",
+            ErrorKind::InvalidArguments => "invalid-arguments",
+            ErrorKind::ToolError => "tool-error",
+            ErrorKind::OutOfFuel => "out-of-fuel",
+            ErrorKind::Timeout => "timeout",
+            ErrorKind::OutOfMemory => "out-of-memory",
+            ErrorKind::LimitExceeded => "limit-exceeded",
+            ErrorKind::InvalidOutput => "invalid-output",
+            ErrorKind::Trap => "trap",
+            ErrorKind::Cancelled => "cancelled",
+            ErrorKind::Busy => "busy",
+            ErrorKind::Unavailable => "unavailable",
+        }
+    }
+}
+
+impl fmt::Display for ErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl Error {
+    /// An error of any kind. The registry puts the tool's name before `cause`.
+    pub fn new(kind: ErrorKind, cause: impl fmt::Display) -> Error {
+        Error(Box::new(Inner { kind, message: format!("{cause:#}"), cause: 0, output: Output::default() }))
+    }
+
+    /// A tool's own failure, as in `.map_err(Error::tool)?`.
+    pub fn tool(cause: impl fmt::Display) -> Error {
+        Error::new(ErrorKind::ToolError, cause)
+    }
+
+    /// A tool's own failure, with data, an instruction or attachments beside the message.
+    pub fn with_output(mut output: Output) -> Error {
+        let message = output.message.take().filter(|message| !message.is_empty());
+        let mut error = Error::tool(message.as_deref().unwrap_or("failed without a message"));
+        error.0.output = output;
+        error
+    }
+
+    /// Why the call failed.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The tool's name and the cause.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The message without the tool's name.
+    pub fn cause(&self) -> &str {
+        &self.0.message[self.0.cause..]
+    }
+
+    /// What came with the failure: data, an instruction, attachments and usage.
+    pub fn output(&self) -> &Output {
+        &self.0.output
+    }
+
+    /// What a sandboxed call had used when it failed.
+    pub fn usage(&self) -> Option<Usage> {
+        self.0.output.usage
+    }
+
+    /// The object that `toolcrib call --json` prints.
+    pub fn to_json(&self) -> Value {
+        let error = json!({ "kind": self.kind().as_str(), "message": self.message() });
+        let mut object = serde_json::Map::from_iter([("status".into(), "error".into()), ("error".into(), error)]);
+        self.0.output.write_parts(&mut object);
+        Value::Object(object)
+    }
+
+    pub(crate) fn output_mut(&mut self) -> &mut Output {
+        &mut self.0.output
+    }
+
+    pub(crate) fn with_usage(mut self, usage: Option<Usage>) -> Error {
+        self.0.output.usage = usage;
+        self
+    }
+
+    pub(crate) fn naming(mut self, tool: &str) -> Error {
+        // An error that names a tool already came from a call that this tool made. Its kind, such
+        // as `unknown-tool`, would mislead this tool's caller.
+        if self.0.cause > 0 {
+            self.0.kind = ErrorKind::ToolError;
+        }
+        let name = format!("{}: ", text::one_line(tool, 256));
+        self.0.message.insert_str(0, &name);
+        self.0.cause = name.len();
+        self
+    }
+
+    pub(crate) fn cancelled() -> Error {
+        Error::new(ErrorKind::Cancelled, "the call was cancelled")
+    }
+
+    pub(crate) fn timed_out(limit: std::time::Duration) -> Error {
+        Error::new(ErrorKind::Timeout, format_args!("did not finish within {}", humantime::format_duration(limit)))
+    }
+
+    /// Something, such as "the output", is larger than `limit` bytes.
+    pub(crate) fn too_large(what: &str, limit: usize) -> Error {
+        Error::new(ErrorKind::LimitExceeded, format_args!("{what} passed the limit of {}", text::size(limit)))
+    }
+
+    pub(crate) fn panicked(payload: &(dyn Any + Send)) -> Error {
+        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Error::new(ErrorKind::Trap, format_args!("panicked: {}", message.unwrap_or("no message")))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Error {}
+
+macro_rules! tool_error_from {
+    ($($source:ty),*) => {$(
+        impl From<$source> for Error {
+            fn from(cause: $source) -> Error {
+                Error::tool(cause)
+            }
+        }
+    )*};
+}
+
+tool_error_from!(String, &str, std::io::Error, serde_json::Error, Box<dyn std::error::Error + Send + Sync>);

@@ -1,0 +1,206 @@
+//! What a call returns.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value, json};
+
+/// A call's result.
+///
+/// ```
+/// use toolcrib::{Output, json};
+///
+/// let output = Output::text("Order placed.").with_data(json!({"id": 7})).with_status("queued");
+/// assert_eq!(output.to_json(), json!({"status": "queued", "message": "Order placed.", "data": {"id": 7}}));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Output {
+    /// A word for the model in place of "success". [`Output::status`] gives either.
+    pub status: Option<String>,
+    /// Text for the model.
+    pub message: Option<String>,
+    /// A structured result.
+    pub data: Option<Value>,
+    /// How the model should word its next reply.
+    pub instruction: Option<String>,
+    /// Sent to the context's emitter once the call has succeeded. The model does not see it.
+    pub client_event: Option<Value>,
+    /// Audio for the client to play.
+    pub audio_url: Option<String>,
+    /// Images, sounds and files.
+    pub attachments: Vec<Attachment>,
+    /// What a sandboxed call used.
+    pub usage: Option<Usage>,
+    /// Whether this came from the result cache.
+    pub cached: bool,
+    /// The tool's trait of this name.
+    pub skip_context_chunk: bool,
+    /// The tool's trait of this name.
+    pub persist_context: bool,
+}
+
+impl Output {
+    /// A result that is only text.
+    pub fn text(message: impl Into<String>) -> Output {
+        Output { message: Some(message.into()), ..Output::default() }
+    }
+
+    /// "success", or the tool's own word.
+    pub fn status(&self) -> &str {
+        self.status.as_deref().unwrap_or("success")
+    }
+
+    /// Adds a structured result.
+    pub fn with_data(self, data: Value) -> Output {
+        Output { data: Some(data), ..self }
+    }
+
+    /// Gives the model a word in place of "success", such as "queued".
+    pub fn with_status(self, status: impl Into<String>) -> Output {
+        Output { status: Some(status.into()), ..self }
+    }
+
+    /// Tells the model how to word its next reply.
+    pub fn with_instruction(self, instruction: impl Into<String>) -> Output {
+        Output { instruction: Some(instruction.into()), ..self }
+    }
+
+    /// Sends a JSON object to the client's interface once the call has succeeded.
+    pub fn with_client_event(self, event: Value) -> Output {
+        Output { client_event: Some(event), ..self }
+    }
+
+    /// Names audio for the client to play.
+    pub fn with_audio_url(self, url: impl Into<String>) -> Output {
+        Output { audio_url: Some(url.into()), ..self }
+    }
+
+    /// Adds an image, a sound or a file.
+    pub fn with_attachment(mut self, attachment: Attachment) -> Output {
+        self.attachments.push(attachment);
+        self
+    }
+
+    /// The object that `toolcrib call --json` prints, less the events.
+    pub fn to_json(&self) -> Value {
+        let mut object = Map::from_iter([("status".into(), self.status().into())]);
+        self.write_parts(&mut object);
+        Value::Object(object)
+    }
+
+    pub(super) fn write_parts(&self, object: &mut Map<String, Value>) {
+        let attachments = self.attachments.iter().map(Attachment::to_json);
+        let parts = [
+            ("message", self.message.clone().map(Value::from)),
+            ("data", self.data.clone()),
+            ("instruction", self.instruction.clone().map(Value::from)),
+            ("audio_url", self.audio_url.clone().map(Value::from)),
+            ("attachments", (!self.attachments.is_empty()).then(|| attachments.collect())),
+            ("usage", self.usage.map(Usage::to_json)),
+            ("skip_context_chunk", self.skip_context_chunk.then_some(true.into())),
+            ("persist_context", self.persist_context.then_some(true.into())),
+        ];
+        object.extend(parts.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
+    }
+}
+
+impl From<String> for Output {
+    fn from(message: String) -> Output {
+        Output::text(message)
+    }
+}
+
+impl From<&str> for Output {
+    fn from(message: &str) -> Output {
+        Output::text(message)
+    }
+}
+
+impl From<()> for Output {
+    fn from((): ()) -> Output {
+        Output::default()
+    }
+}
+
+/// A string becomes the message, null nothing, and anything else the data.
+impl From<Value> for Output {
+    fn from(value: Value) -> Output {
+        match value {
+            Value::Null => Output::default(),
+            Value::String(message) => Output::text(message),
+            data => Output::default().with_data(data),
+        }
+    }
+}
+
+/// An image, a sound or a file that goes with a result.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Attachment {
+    /// Such as `image/png`.
+    pub mime_type: String,
+    /// The content. It is empty where `uri` is only a link.
+    pub bytes: Vec<u8>,
+    /// Where the content came from.
+    pub uri: Option<String>,
+    /// Anything else, such as a `name`.
+    pub metadata: Map<String, Value>,
+}
+
+impl Attachment {
+    /// An attachment with no name or address.
+    pub fn new(mime_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Attachment {
+        Attachment { mime_type: mime_type.into(), bytes: bytes.into(), uri: None, metadata: Map::new() }
+    }
+
+    /// Sets the file name to show.
+    pub fn with_name(mut self, name: impl Into<String>) -> Attachment {
+        self.metadata.insert("name".into(), name.into().into());
+        self
+    }
+
+    /// Sets where the content came from.
+    pub fn with_uri(self, uri: impl Into<String>) -> Attachment {
+        Attachment { uri: Some(uri.into()), ..self }
+    }
+
+    /// The file name to show.
+    pub fn name(&self) -> Option<&str> {
+        self.metadata.get("name")?.as_str()
+    }
+
+    /// The content in standard Base64.
+    pub fn base64(&self) -> String {
+        BASE64_STANDARD.encode(&self.bytes)
+    }
+
+    fn to_json(&self) -> Value {
+        let mut object = json!({ "mime_type": self.mime_type, "data": self.base64() });
+        if let Some(uri) = &self.uri {
+            object["uri"] = uri.as_str().into();
+        }
+        if !self.metadata.is_empty() {
+            object["metadata"] = self.metadata.clone().into();
+        }
+        object
+    }
+}
+
+/// What one sandboxed call used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// About one for each WebAssembly instruction.
+    pub fuel: u64,
+    /// Bytes of memories and tables at their largest.
+    pub memory: usize,
+    /// From making the instance to its answer.
+    pub time: Duration,
+}
+
+impl Usage {
+    pub(crate) fn to_json(self) -> Value {
+        json!({ "fuel": self.fuel, "memory": self.memory, "micros": self.time.as_micros() as u64 })
+    }
+}

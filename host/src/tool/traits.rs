@@ -1,0 +1,169 @@
+//! The keys of a definition's `metadata`, read as people write them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::text;
+
+macro_rules! traits {
+    ($($(#[$doc:meta])* $key:ident: $type:ty = $read:expr,)*) => {
+        /// How a tool is to be offered and run. All are optional. A plugin's traits are claims,
+        /// which [`Overrides`](crate::Overrides) can replace.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(try_from = "Value", into = "Value")]
+        #[non_exhaustive]
+        pub struct Traits {
+            $($(#[$doc])* pub $key: $type,)*
+            /// The keys that toolcrib does not know, such as an embedder's own.
+            pub extra: Map<String, Value>,
+        }
+
+        impl Traits {
+            fn set_one(&mut self, key: String, value: Value) -> Result<(), String> {
+                match key.as_str() {
+                    $(stringify!($key) => self.$key = if value.is_null() { Default::default() } else { $read(value)? },)*
+                    _ => drop(self.extra.insert(key, value)),
+                }
+                Ok(())
+            }
+        }
+
+        impl From<Traits> for Value {
+            fn from(traits: Traits) -> Value {
+                let mut object = Map::new();
+                $(if traits.$key != <$type>::default() {
+                    object.insert(stringify!($key).to_owned(), traits.$key.into());
+                })*
+                object.extend(traits.extra);
+                Value::Object(object)
+            }
+        }
+    };
+}
+
+traits! {
+    /// Category names, by which a [`View`](crate::View) includes or excludes tools.
+    capabilities: Vec<String> = names,
+    /// How to use the tool, for the prompt block.
+    prompt_instruction: Option<String> = sentence,
+    /// When to use the tool, for the prompt block and for search.
+    routing_hint: Option<String> = sentence,
+    /// What not to do with the tool, for the prompt block.
+    anti_patterns: Vec<String> = sentences,
+    /// Tools that go well in the same batch, for the prompt block.
+    parallel_with: Vec<String> = names,
+    /// The smaller schema that a model sees. The other arguments come from
+    /// [`Context::with_argument`](crate::Context::with_argument), then the configuration, then defaults.
+    model_schema: Option<Value> = object,
+    /// A schema that a result's `data` must fit.
+    output_schema: Option<Value> = object,
+    /// Always offered when search narrows the list.
+    is_core: bool = flag,
+    /// It changes nothing.
+    read_only: bool = flag,
+    /// It may destroy something. Unless this is set, MCP assumes so of a tool that is not read-only.
+    destructive: Option<bool> = |value| flag(value).map(Some),
+    /// A second call with the same arguments has no further effect.
+    idempotent: bool = flag,
+    /// Its results are never cached.
+    no_cache: bool = flag,
+    /// The arguments that tell cached results apart, where not all do.
+    cache_key_args: Option<Vec<String>> = |value| names(value).map(Some),
+    /// It never runs beside another call of its batch, or of itself.
+    sequential_only: bool = flag,
+    /// In a batch it runs after these tools.
+    depends_on: Vec<String> = names,
+    /// Marked in listings, and logged on use.
+    deprecated: bool = flag,
+    /// Hidden and refused.
+    disabled: bool = flag,
+    /// Handed to the embedder with each result.
+    skip_context_chunk: bool = flag,
+    /// Handed to the embedder with each result.
+    persist_context: bool = flag,
+    /// The `hosts`, `dirs` and `secrets` that a plugin asks for. It grants nothing.
+    needs: Option<Value> = object,
+}
+
+impl Traits {
+    /// Sets each key of a JSON object, and leaves the rest. Null restores a default.
+    pub(crate) fn set(&mut self, traits: Value) -> Result<(), String> {
+        let Value::Object(traits) = traits else {
+            return Err(format!("its traits must be a JSON object, not {}", text::type_of(&traits)));
+        };
+        traits.into_iter().try_for_each(|(key, value)| {
+            let (name, given) = (text::one_line(&key, 40), text::one_line(&value.to_string(), 40));
+            self.set_one(key, value).map_err(|expected| format!("trait `{name}` must be {expected}, not {given}"))
+        })
+    }
+}
+
+impl TryFrom<Value> for Traits {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Traits, String> {
+        let mut traits = Traits::default();
+        traits.set(value).map(|()| traits)
+    }
+}
+
+fn flag(value: Value) -> Result<bool, String> {
+    let word = value.as_str().map_or_else(|| value.to_string(), |word| word.trim().to_lowercase());
+    match word.as_str() {
+        "true" | "yes" | "y" | "on" | "1" => Ok(true),
+        "false" | "no" | "n" | "off" | "0" => Ok(false),
+        _ => Err("true or false".into()),
+    }
+}
+
+fn sentence(value: Value) -> Result<Option<String>, String> {
+    let text = value.as_str().ok_or("text")?.trim();
+    Ok((!text.is_empty()).then(|| text.to_owned()))
+}
+
+fn sentences(value: Value) -> Result<Vec<String>, String> {
+    let items = match value {
+        Value::Array(items) => items,
+        one => vec![one],
+    };
+    let read: Result<Vec<_>, _> = items.into_iter().map(sentence).collect();
+    Ok(read.map_err(|_| "a list of strings")?.into_iter().flatten().collect())
+}
+
+fn names(value: Value) -> Result<Vec<String>, String> {
+    match value {
+        Value::String(list) => sentences(list.split(',').collect()),
+        other => sentences(other),
+    }
+}
+
+fn object(value: Value) -> Result<Option<Value>, String> {
+    let value = match value {
+        Value::String(json) => serde_json::from_str(&json).unwrap_or_default(),
+        other => other,
+    };
+    if value.is_object() { Ok(Some(value)) } else { Err("a JSON object".into()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn plain_spellings_are_understood_and_unknown_keys_kept() {
+        let written = json!({"is_core": " Yes", "destructive": 0, "depends_on": "a, b", "anti_patterns": "a, b", "role": 7});
+        let read = json!({"anti_patterns": ["a, b"], "is_core": true, "destructive": false, "depends_on": ["a", "b"], "role": 7});
+        assert_eq!(Value::from(Traits::try_from(written).unwrap()), read);
+    }
+
+    #[test]
+    fn a_wrong_value_names_its_key() {
+        let error = Traits::try_from(json!({"read_only": "maybe"})).unwrap_err();
+        assert_eq!(error, r#"trait `read_only` must be true or false, not "maybe""#);
+        for wrong in [json!({"capabilities": [1]}), json!({"routing_hint": 1}), json!({"model_schema": "x"}), json!([])] {
+            assert!(Traits::try_from(wrong).is_err());
+        }
+    }
+}
