@@ -37,4 +37,6 @@ def parse(text: str | None) -> Docstring:
             else:
                 entry.append(words)
 
-    return Docstring("\n".join(prose).strip(), {name: " ".join(lines).strip() for name, lines in entries.items()})
+    return Docstring(
+        "\n".join(prose).strip(), {name: " ".join(lines).strip() for name, lines in entries.items()}
+    )

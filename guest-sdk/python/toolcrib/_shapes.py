@@ -174,7 +174,12 @@ class Reader:
                 values.setdefault(name, None)
             return values
 
-        schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+        schema = {
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": False,
+        }
         if not required:
             del schema["required"]
         return Shape(schema, decode_fields if decoders or nullable else None)
@@ -192,7 +197,9 @@ class Reader:
         others = [branch for branch in branches if branch.schema != {"type": "null"}]
         if len(others) == 1:
             schema, decode = others[0]
-            return Shape(_or_null(schema), decode and (lambda value: None if value is None else decode(value)))
+            return Shape(
+                _or_null(schema), decode and (lambda value: None if value is None else decode(value))
+            )
 
         def decode_first_fit(value: Any) -> Any:
             refusal = ValueError("it fits none of its types")
@@ -224,7 +231,9 @@ class Reader:
         def decode(values: list[Any]) -> Any:
             if len(values) != len(shapes):
                 raise ValueError(f"it must have {len(shapes)} items")
-            return build(s.decode(value) if s.decode else value for s, value in zip(shapes, values, strict=True))
+            return build(
+                s.decode(value) if s.decode else value for s, value in zip(shapes, values, strict=True)
+            )
 
         return Shape({"type": "array", **items, "minItems": len(shapes), "maxItems": len(shapes)}, decode)
 
@@ -233,7 +242,9 @@ class Reader:
         if keys == {"type": "integer"}:
             keys = {"pattern": "^-?[0-9]+$"}
         elif keys and keys.get("type") != "string":
-            raise DefinitionError(f"a dict's keys must be strings or integers, not {inspect.formatannotation(key)}")
+            raise DefinitionError(
+                f"a dict's keys must be strings or integers, not {inspect.formatannotation(key)}"
+            )
         schema: Schema = {"type": "object", "additionalProperties": values or True}
         if keys not in ({}, {"type": "string"}):
             schema["propertyNames"] = keys
@@ -243,20 +254,26 @@ class Reader:
         return Shape(schema, lambda items: {as_key(key): as_value(value) for key, value in items.items()})
 
     def _dataclass(self, cls: Any) -> Shape:
-        hints, docstring = hints_of(cls), _own_docstring(cls)
+        hints = hints_of(cls)
+        inherited = [_own_docstring(base).entries for base in reversed(cls.__mro__)]
+        entries = {name: text for described in inherited for name, text in described.items()}
         written = {field.name for field in dataclasses.fields(cls)}
         # What goes in is what `__init__` takes, which adds InitVars and drops `init=False` fields.
         wanted = written if self._for_output else inspect.signature(cls).parameters
         fields = []
         for name, field in cls.__dataclass_fields__.items():
             if name in wanted:
-                default = NO_DEFAULT if self._for_output or field.default is dataclasses.MISSING else field.default
+                default = (
+                    NO_DEFAULT if self._for_output or field.default is dataclasses.MISSING else field.default
+                )
                 optional = default is not NO_DEFAULT or field.default_factory is not dataclasses.MISSING
                 required = self._for_output or not optional
-                fields.append(Field(name, hints[name], docstring.entries.get(name), default, required))
+                fields.append(Field(name, hints[name], entries.get(name), default, required))
         schema, decode = self.record(fields)
         prepare = decode or _unchanged
-        return _described(Shape(schema, lambda values: cls(**prepare(values))), docstring.description)
+        return _described(
+            Shape(schema, lambda values: cls(**prepare(values))), _own_docstring(cls).description
+        )
 
     def _typed_dict(self, cls: Any) -> Shape:
         docstring = _own_docstring(cls)
@@ -264,7 +281,9 @@ class Reader:
         for name, hint in hints_of(cls).items():
             # `__required_keys__` misses these marks when annotations are postponed.
             marks = _qualifiers(hint)
-            required = typing.Required in marks or (name in cls.__required_keys__ and typing.NotRequired not in marks)
+            required = typing.Required in marks or (
+                name in cls.__required_keys__ and typing.NotRequired not in marks
+            )
             fields.append(Field(name, hint, docstring.entries.get(name), required=required))
         return _described(self.record(fields), docstring.description)
 

@@ -75,7 +75,9 @@ def find(module: types.ModuleType) -> dict[str, Tool]:
     if problems:
         raise DefinitionError("\n".join(problems))
     if not tools:
-        raise DefinitionError(f"`{module.__name__}` has no tools: define a public function, or list some in __all__")
+        raise DefinitionError(
+            f"`{module.__name__}` has no tools: define a public function, or list some in __all__"
+        )
     return tools
 
 
@@ -97,7 +99,9 @@ def _is_function(value: object) -> bool:
     return callable(value) and not isinstance(value, type) and inspect.isfunction(inspect.unwrap(value))
 
 
-def _parameters(function: Callable[..., object], described: Mapping[str, str]) -> tuple[list[Field], list[str]]:
+def _parameters(
+    function: Callable[..., object], described: Mapping[str, str]
+) -> tuple[list[Field], list[str]]:
     """The parameters that are arguments, and the names of those that take the context."""
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise DefinitionError("it is a generator; return a list, and report steps with Context.progress")
@@ -106,7 +110,9 @@ def _parameters(function: Callable[..., object], described: Mapping[str, str]) -
     fields, contexts = [], []
     for name, parameter in parameters.items():
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise DefinitionError(f"`{name}` is {parameter.kind.description}, and a model passes arguments by name")
+            raise DefinitionError(
+                f"`{name}` is {parameter.kind.description}, and a model passes arguments by name"
+            )
         if name not in hints:
             raise DefinitionError(f"`{name}` needs a type hint")
         if hints[name] in (Context, Context | None):

@@ -142,7 +142,7 @@ def request(
     url = url.partition("#")[0]
     if params and (query := _query(params)):
         url += ("&" if "?" in url else "?") + query
-    return _host.current().send(Request(method.upper(), url, body or b"", headers=headers))
+    return _host.current().send(Request(method.upper(), url, b"" if body is None else body, headers=headers))
 
 
 def get(url: str, **options: Unpack[_Options]) -> Response:

@@ -64,7 +64,12 @@ class Host:
     def definitions(self) -> dict[str, dict[str, Any]]:
         """Each tool's `{name, description, schema, metadata}`, by name."""
         definitions = {
-            name: {"name": name, "description": tool.description, "schema": tool.schema, "metadata": tool.traits}
+            name: {
+                "name": name,
+                "description": tool.description,
+                "schema": tool.schema,
+                "metadata": tool.traits,
+            }
             for name, tool in self._tools.items()
         }
         return dict(json.loads(_json.dumps(definitions)))
@@ -92,7 +97,10 @@ class Host:
                 self._connection.values = before
                 read = _wire.decode(_wire.encode(failure(error)))
                 raise ToolError(
-                    str(read.message), data=read.data, attachments=read.attachments, instruction=read.instruction
+                    str(read.message),
+                    data=read.data,
+                    attachments=read.attachments,
+                    instruction=read.instruction,
                 ) from error
 
 

@@ -44,4 +44,4 @@ class EventLoop(asyncio.BaseEventLoop):
 
 
 def install() -> None:
-    asyncio.new_event_loop = asyncio.events.new_event_loop = EventLoop  # type: ignore[assignment]
+    asyncio.new_event_loop = asyncio.events.new_event_loop = EventLoop

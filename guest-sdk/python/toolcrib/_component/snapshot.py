@@ -17,7 +17,17 @@ from .late_imports import Archive
 _STANDARD_LIBRARY, _SDK, _PROJECT, _WORK, _DEPENDENCIES = "/python", "/0", "/1", "/2", "/3"
 
 # Parts of the standard library that need a screen, a process or native code.
-_UNUSABLE = ("_pyrepl", "ctypes", "curses", "ensurepip", "idlelib", "pydoc_data", "tkinter", "turtle", "turtledemo")
+_UNUSABLE = (
+    "_pyrepl",
+    "ctypes",
+    "curses",
+    "ensurepip",
+    "idlelib",
+    "pydoc_data",
+    "tkinter",
+    "turtle",
+    "turtledemo",
+)
 # What the standard library loads late most often. Compiling one in a call takes milliseconds.
 _COMMONLY_LATE = ("_strptime", "unicodedata")
 _COMMON_CODECS = ("ascii", "cp1252", "idna", "latin-1", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
@@ -99,10 +109,15 @@ def _explain(error: BaseException) -> str:
         return "\n".join(map(locate, str(error).splitlines()))
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
-        frame for frame in report.stack if not frame.filename.startswith((f"{_SDK}/", "<frozen", "/python/importlib/"))
+        frame
+        for frame in report.stack
+        if not frame.filename.startswith((f"{_SDK}/", "<frozen", "/python/importlib/"))
     ]
     text = "".join(report.format()).replace(f'File "{_PROJECT}/', 'File "')
-    if isinstance(error, ModuleNotFoundError) and str(error.name).partition(".")[0] in sys.stdlib_module_names:
+    if (
+        isinstance(error, ModuleNotFoundError)
+        and str(error.name).partition(".")[0] in sys.stdlib_module_names
+    ):
         text += "  help: this part of the standard library does not exist in WebAssembly"
     elif isinstance(error, ModuleNotFoundError):
         text += "  help: list its package under `dependencies` in pyproject.toml"

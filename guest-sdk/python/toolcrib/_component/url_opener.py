@@ -3,8 +3,10 @@
 import http.client
 import io
 import urllib.error
-import urllib.request
 import urllib.response
+
+# By name: after a late import this runs before `urllib` has its `request` attribute.
+from urllib.request import AbstractHTTPHandler, Request, build_opener, install_opener
 
 from .._host import HostError
 from ..http import request as send
@@ -13,13 +15,17 @@ from ..http import request as send
 _FRAMING = {"host", "content-length", "transfer-encoding", "connection"}
 
 
-class _Handler(urllib.request.AbstractHTTPHandler):
+class _Handler(AbstractHTTPHandler):
     handler_order = 400  # ahead of the handlers that open sockets
 
-    def http_open(self, request: urllib.request.Request) -> urllib.response.addinfourl:
-        headers = [(name, str(value)) for name, value in request.header_items() if name.lower() not in _FRAMING]
+    def http_open(self, request: Request) -> urllib.response.addinfourl:
+        headers = [
+            (name, str(value)) for name, value in request.header_items() if name.lower() not in _FRAMING
+        ]
         try:
-            response = send(request.get_method(), request.full_url, headers=headers, body=_whole(request.data))
+            response = send(
+                request.get_method(), request.full_url, headers=headers, body=_whole(request.data)
+            )
         except HostError as error:
             raise urllib.error.URLError(str(error)) from error
 
@@ -27,13 +33,15 @@ class _Handler(urllib.request.AbstractHTTPHandler):
         for name in response.headers:
             for value in response.headers.get_all(name):
                 message[name] = value
-        opened = urllib.response.addinfourl(io.BytesIO(response.body), message, request.full_url, response.status)
+        opened = urllib.response.addinfourl(
+            io.BytesIO(response.body), message, request.full_url, response.status
+        )
         reason = http.client.responses.get(response.status, "")
         vars(opened).update(msg=reason, reason=reason, getheader=message.get, getheaders=message.items)
         return opened
 
     https_open = http_open
-    http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
+    http_request = https_request = AbstractHTTPHandler.do_request_
 
 
 def _whole(data: object) -> bytes | None:
@@ -45,4 +53,4 @@ def _whole(data: object) -> bytes | None:
 
 
 def install() -> None:
-    urllib.request.install_opener(urllib.request.build_opener(_Handler))
+    install_opener(build_opener(_Handler))

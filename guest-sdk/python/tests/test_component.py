@@ -1,0 +1,140 @@
+"""The parts that fit Python to a snapshot, as far as they run without one."""
+
+import asyncio
+import importlib
+import logging
+import random
+import shutil
+import sys
+import urllib.error
+import urllib.request
+
+import pytest
+
+from toolcrib import http
+from toolcrib._component import event_loop, generators, log_handler, url_opener
+from toolcrib._component.late_imports import Archive
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Writes files into a folder that can be imported from, and forgets their modules afterwards."""
+    monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def write(files):
+        for name, source in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(source)
+        importlib.invalidate_caches()
+        return str(tmp_path)
+
+    yield write
+    for name in [name for name in sys.modules if name.startswith("late")]:
+        del sys.modules[name]
+
+
+def test_archived_modules_import_after_their_files_are_gone(project):
+    folder = project(
+        {
+            "late/__init__.py": "from .a import A",
+            "late/a.py": "A = 1",
+            "late/bare/b.py": "from .. import A as B",
+            "late/tests/c.py": "",
+        }
+    )
+    imported = []
+    archive = Archive(imported.append)
+    archive.add(folder, skip=["tests"])
+    shutil.rmtree(folder)
+    sys.meta_path.append(archive)
+
+    assert importlib.import_module("late.bare.b").B == 1
+    assert imported == ["late.a", "late", "late.bare", "late.bare.b"]
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("late.tests")
+
+
+def test_imports_inside_functions_are_made_ahead(project):
+    folder = project(
+        {
+            "late/__init__.py": "def f():\n from . import a\n import late_missing, late_broken",
+            "late/a.py": "class A:\n async def f(self):\n  import late_b",
+            "late_b.py": "if False:\n import late_unused",
+            "late_unused.py": "",
+            "late_broken.py": "import late_dependency",
+        }
+    )
+    importlib.import_module("late")
+    archive = Archive(print)
+    archive.import_ahead(lambda file: file.startswith(folder))
+    assert {name for name in sys.modules if name.startswith("late")} == {"late", "late.a", "late_b"}
+
+    shutil.rmtree(folder)
+    importlib.invalidate_caches()
+    sys.meta_path.append(archive)
+    with pytest.raises(ImportError, match="late_dependency"):
+        importlib.import_module("late_broken")
+
+
+def test_only_generators_without_a_seed_are_found():
+    with generators.find_unseeded() as found:
+        unseeded, seeded, seeded_later = random.Random(), random.Random(1), random.Random()
+        seeded_later.seed(1)
+    assert found == [unseeded]
+    assert seeded.random() == seeded_later.random() == random.Random(1).random()
+
+
+def run(coroutine):
+    with asyncio.Runner(loop_factory=event_loop.EventLoop) as runner:
+        return runner.run(coroutine)
+
+
+def test_the_loop_runs_timers_tasks_and_would_be_threads():
+    async def main():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(asyncio.sleep(60), 0.001)
+        with pytest.raises(ValueError, match="literal"):
+            await asyncio.to_thread(int, "x")
+        return await asyncio.gather(asyncio.sleep(0.001, 1), asyncio.to_thread(int, "2"))
+
+    assert run(main()) == [1, 2]
+
+
+def test_the_loop_reports_a_deadlock():
+    with pytest.raises(RuntimeError, match="deadlock"):
+        run(asyncio.Event().wait())
+
+
+@pytest.mark.parametrize(
+    ("level", "levels"), [(None, [20]), (logging.DEBUG, [10, 20]), (logging.WARNING, [])]
+)
+def test_logs_reach_the_host_once_at_the_projects_level(monkeypatch, capsys, level, levels):
+    monkeypatch.setattr(logging, "root", logging.RootLogger(logging.WARNING))
+    if level:
+        logging.basicConfig(level=level)
+    sent = []
+    log_handler.install(lambda *entry: sent.append(entry))
+    logging.root.debug("n=%d", 1)
+    logging.root.info("n=%d", 1)
+    assert (sent, capsys.readouterr().err) == ([(level, "n=1") for level in levels], "")
+
+
+def test_urllib_goes_through_the_host(plugin, monkeypatch):
+    monkeypatch.setattr(urllib.request, "_opener", None)
+    url_opener.install()
+    with plugin("def f(): 'Doc.'") as host:
+        with pytest.raises(urllib.error.URLError, match="no network"):
+            urllib.request.urlopen("https://a.test")
+
+        host.http = lambda request: http.Response(200, request.body, headers=request.headers)
+        with urllib.request.urlopen(
+            urllib.request.Request("https://a.test", b"a=1", {"X-A": "b"})
+        ) as response:
+            assert (response.status, response.read(), response.headers["x-a"]) == (200, b"a=1", "b")
+            assert "host" not in response.headers
+
+        host.http = lambda _: http.Response(404)
+        with pytest.raises(urllib.error.HTTPError, match="404: Not Found") as raised:
+            urllib.request.urlopen("http://a.test")
+        raised.value.close()
