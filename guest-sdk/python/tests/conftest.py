@@ -15,6 +15,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import *
 from uuid import UUID
+from annotated_types import Gt, Interval, Len, Predicate
 from toolcrib import *
 """
 

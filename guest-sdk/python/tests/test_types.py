@@ -157,6 +157,8 @@ def test_a_value_that_cannot_be_built_names_its_argument(taking, hint, given, re
 @pytest.mark.parametrize(
     ("hint", "schema"),
     [
+        ("Annotated[int, Interval(gt=0, le=9)]", {"type": "integer", "exclusiveMinimum": 0, "maximum": 9}),
+        ("Annotated[list, Len(1, 2)]", {"type": "array", "items": {}, "minItems": 1, "maxItems": 2}),
         ("str | None", {"type": ["string", "null"]}),
         ("Literal['a'] | None", {"type": ["string", "null"], "enum": ["a", None]}),
         (
@@ -188,6 +190,12 @@ def test_schemas_are_the_plainest_that_fit(taking, hint, schema):
 )
 def test_a_type_with_no_json_form_names_the_function_and_the_parameter(taking, hint):
     with pytest.raises(TypeError, match="`show` cannot be a tool: `value`"):
+        taking(hint)
+
+
+@pytest.mark.parametrize("hint", ["Annotated[str, Predicate(str.islower)]", "Annotated[date, Gt(date.min)]"])
+def test_a_constraint_that_no_schema_can_hold_is_refused(taking, hint):
+    with pytest.raises(TypeError, match="JSON Schema cannot express"):
         taking(hint)
 
 

@@ -191,6 +191,8 @@ class Reader:
                 schema = schema | {"description": note}
             elif isinstance(note, Mapping):
                 schema = schema | dict(note)
+            elif type(note).__module__ == "annotated_types":
+                schema = schema | _bounds(note, schema)
         return Shape(schema, decode)
 
     def _union(self, branches: list[Shape]) -> Shape:
@@ -326,6 +328,26 @@ def _choice(members: Sequence[object]) -> Shape:
         raise ValueError(f"{given!r} is not one of {values}")
 
     return Shape(schema, decode)
+
+
+def _bounds(note: object, schema: Schema) -> Schema:
+    """The keywords for a constraint from the annotated-types package, which the SDK does not need."""
+    kinds = _kinds(schema)
+    unit = "Items" if "array" in kinds else "Properties" if "object" in kinds else "Length"
+    keywords = {
+        "gt": "exclusiveMinimum",
+        "ge": "minimum",
+        "lt": "exclusiveMaximum",
+        "le": "maximum",
+        "multiple_of": "multipleOf",
+        "min_length": f"min{unit}",
+        "max_length": f"max{unit}",
+    }
+    found = {key: bound for name, key in keywords.items() if (bound := getattr(note, name, None)) is not None}
+    # Dropping it in silence would let through what the author meant to refuse.
+    if not found or not all(isinstance(bound, int | float) for bound in found.values()):
+        raise DefinitionError(f"JSON Schema cannot express {note!r}; check it in the function")
+    return found
 
 
 def _kinds(schema: Schema) -> list[str]:
