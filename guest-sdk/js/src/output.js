@@ -1,0 +1,106 @@
+// What a tool returns or throws, and the record that the host receives for it.
+
+/** @import { Attachment, OutputParts } from "../types/index.js" */
+/** @import * as wit from "./wit.js" */
+
+const PARTS = ["message", "data", "attachments", "instruction", "clientEvent", "audioUrl", "status"];
+
+export class Output {
+  /** @param {OutputParts} parts */
+  constructor(parts) {
+    if (typeof parts !== "object" || parts === null) {
+      throw new TypeError("an Output is made from its parts: new Output({ message, data })");
+    }
+    for (const [key, value] of Object.entries(parts)) {
+      if (!PARTS.includes(key)) throw new TypeError(`a result has no part \`${key}\`, only ${PARTS.join(", ")}`);
+      if (value !== undefined) Object.assign(this, { [key]: value });
+    }
+  }
+}
+
+export class ToolError extends Error {
+  /** @override */
+  name = "ToolError";
+  #parts;
+
+  /**
+   * @param {string} message
+   * @param {OutputParts & ErrorOptions} [options]
+   */
+  constructor(message, options = {}) {
+    super(message, options);
+    const { cause: _cause, ...parts } = options;
+    this.#parts = new Output(parts);
+  }
+
+  get output() {
+    return new Output({ ...this.#parts, message: this.message });
+  }
+}
+
+/**
+ * The text for anything that can be thrown.
+ * @param {unknown} thrown
+ * @returns {string}
+ */
+export function messageOf(thrown) {
+  const { message } = Object(thrown);
+  if (typeof message === "string" && message !== "") return message;
+  const isPlain = typeof thrown === "object" && !(thrown instanceof Error);
+  return isPlain ? JSON.stringify(thrown) : String(thrown);
+}
+
+/**
+ * @param {unknown} value What a tool returned.
+ * @param {boolean} promisesData With an output schema, even a string or `null` is data.
+ * @returns {wit.Output}
+ */
+export function encode(value, promisesData) {
+  if (value instanceof Output) return encodeParts(value);
+  if (!promisesData && (typeof value === "string" || value === null)) {
+    return { message: value ?? undefined, data: undefined, attachments: [], metadata: undefined };
+  }
+  return { message: undefined, data: JSON.stringify(value), attachments: [], metadata: undefined };
+}
+
+/**
+ * Checks each type, because the bindings answer a wrong one with a trap that explains nothing.
+ * @param {OutputParts} parts
+ * @returns {wit.Output}
+ */
+function encodeParts({ message, data, attachments = [], instruction, clientEvent, audioUrl, status }) {
+  const metadata = JSON.stringify({
+    instruction: optionalText(instruction, "instruction"),
+    client_event: clientEvent,
+    audio_url: optionalText(audioUrl, "audioUrl"),
+    status: optionalText(status, "status"),
+  });
+  return {
+    message: optionalText(message, "message"),
+    data: JSON.stringify(data),
+    attachments: attachments.map(encodeAttachment),
+    metadata: metadata === "{}" ? undefined : metadata,
+  };
+}
+
+/**
+ * @param {Attachment} attachment
+ * @returns {wit.Attachment}
+ */
+function encodeAttachment({ mimeType, bytes, name, uri }) {
+  if (typeof mimeType !== "string" || !(bytes instanceof Uint8Array)) {
+    throw new TypeError("an attachment needs a `mimeType`, and `bytes` as a Uint8Array");
+  }
+  const metadata = optionalText(name, "name") === undefined ? undefined : JSON.stringify({ name });
+  return { mimeType, bytes, uri: optionalText(uri, "uri"), metadata };
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} part
+ */
+function optionalText(value, part) {
+  if (value === undefined || value === null) return undefined;
+  if (typeof value !== "string") throw new TypeError(`a result's \`${part}\` must be a string`);
+  return value;
+}

@@ -1,0 +1,104 @@
+// An in-memory host for unit tests. `types/testing.d.ts` documents it.
+
+import { collect } from "./collect.js";
+import { createContext } from "./context.js";
+import { Output, encode } from "./output.js";
+import { inspect } from "./tool.js";
+
+/** @import { CallOptions, Definition, TestHost as Declared } from "../types/testing.js" */
+/** @import * as wit from "./wit.js" */
+/** @typedef {Map<string, Uint8Array | undefined>} Values `undefined` marks a deleted key. */
+
+export class TestHost {
+  /** @type {Declared["events"]} */
+  events = [];
+  /** @type {Declared["progress"]} */
+  progress = [];
+  /** @type {Declared["logs"]} */
+  logs = [];
+  /** @type {Values} */
+  #values = new Map();
+  #call;
+
+  /** @param {CallOptions} [call] */
+  constructor(call) {
+    this.#call = { session: "test", ...call };
+    this.state = createContext(this.#host(this.#call, this.#values)).state;
+  }
+
+  /**
+   * @param {unknown} tool
+   * @param {unknown} [args]
+   * @param {CallOptions} [call]
+   */
+  async call(tool, args = {}, call = {}) {
+    const made = inspect(tool);
+    if (!made) throw new TypeError("TestHost.call takes a function that tool() returned");
+    /** @type {Values} */
+    const writes = new Map();
+    const context = createContext(this.#host({ ...this.#call, ...call }, writes));
+    const result = await made.run(JSON.parse(JSON.stringify(args)), context);
+    const output = decode(encode(result, made.options.output !== undefined));
+    for (const [key, value] of writes) this.#values.set(key, value);
+    return output;
+  }
+
+  /**
+   * @param {CallOptions} call
+   * @param {Values} writes
+   * @returns {wit.Host}
+   */
+  #host({ id = "test", session, turn = 0, metadata = {} }, writes) {
+    /** @param {wit.Scope} scope */
+    const space = (scope) => {
+      if (scope === "session" && session === undefined) throw new Error("this call has no session");
+      return JSON.stringify(scope === "session" ? [session] : []);
+    };
+    /** @param {string} key */
+    const read = (key) => (writes.has(key) ? writes : this.#values).get(key);
+    return {
+      current: () => ({ id, session, turn, metadata: JSON.stringify(metadata) }),
+      emit: (event) => void this.events.push(JSON.parse(event)),
+      progress: (done, total, message) => void this.progress.push({ done, total, message }),
+      log: (level, message) => void this.logs.push({ level, message }),
+      get: (scope, key) => read(space(scope) + key)?.slice(),
+      set: (scope, key, value) => void writes.set(space(scope) + key, new Uint8Array(value)),
+      delete: (scope, key) => void writes.set(space(scope) + key, undefined),
+      keys: (scope, prefix) => {
+        const start = space(scope);
+        return Array.from(new Set([...this.#values.keys(), ...writes.keys()]))
+          .filter((key) => key.startsWith(start + prefix) && read(key))
+          .map((key) => key.slice(start.length))
+          .sort();
+      },
+    };
+  }
+}
+
+/**
+ * @param {object} exports
+ * @returns {Definition[]}
+ */
+export function definitions(exports) {
+  return JSON.parse(JSON.stringify(collect(exports).map((tool) => tool.definition)));
+}
+
+/** @param {wit.Output} output */
+function decode({ message, data, attachments, metadata = "{}" }) {
+  const { instruction, client_event: clientEvent, audio_url: audioUrl, status } = JSON.parse(metadata);
+  const files = attachments.map(({ mimeType, bytes, uri, metadata = "{}" }) => ({
+    mimeType,
+    bytes,
+    ...(uri !== undefined && { uri }),
+    ...JSON.parse(metadata),
+  }));
+  return new Output({
+    message,
+    data: data === undefined ? undefined : JSON.parse(data),
+    attachments: files.length > 0 ? files : undefined,
+    instruction,
+    clientEvent,
+    audioUrl,
+    status,
+  });
+}

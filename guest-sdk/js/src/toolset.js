@@ -1,0 +1,94 @@
+// The component's `toolset` export.
+//
+// `createToolset` runs once, at build time, and each call starts from a snapshot of what it left.
+// So all that can be prepared is prepared there, and `execute` does the least that it can.
+
+import { collect } from "./collect.js";
+import { createContext } from "./context.js";
+import { ToolError, encode, messageOf } from "./output.js";
+import { isFromLibrary } from "./schema.js";
+import { warm } from "./warm.js";
+
+/** @import * as wit from "./wit.js" */
+
+/** SpiderMonkey throws this string, not an Error, when memory cannot grow. */
+const OUT_OF_MEMORY = "out of memory";
+
+/** Enough to find a fault, without a runaway recursion filling the log. */
+const MAX_FRAMES = 10;
+
+/**
+ * @param {object} exports The main file's.
+ * @param {wit.Host} host
+ */
+export function createToolset(exports, host) {
+  const context = createContext(host);
+  const tools = collect(exports);
+  for (const { options, definition } of tools) {
+    if (options.input && isFromLibrary(options.input)) warm(options.input, definition.schema);
+  }
+  const byName = new Map(
+    tools.map(({ definition, options, run }) => [definition.name, { run, promisesData: options.output !== undefined }]),
+  );
+  /** @type {wit.Definition[]} */
+  const definitions = tools.map(({ definition: { name, description, schema, metadata } }) => ({
+    name,
+    description,
+    schema: JSON.stringify(schema),
+    metadata: Object.keys(metadata).length > 0 ? JSON.stringify(metadata) : undefined,
+  }));
+
+  /**
+   * @param {unknown} thrown
+   * @returns {wit.Outcome}
+   */
+  function failure(thrown) {
+    // An Error that escapes is a trap, which lets the host report the limit that was hit.
+    if (thrown === OUT_OF_MEMORY) throw new Error(OUT_OF_MEMORY);
+    try {
+      if (thrown instanceof ToolError) return { tag: "err", val: encode(thrown.output, false) };
+      if (thrown instanceof Error) host.log("warn", trace(thrown));
+      return { tag: "err", val: encode(messageOf(thrown), false) };
+    } catch (unsendable) {
+      return { tag: "err", val: encode(`the tool failed, and so did sending its error: ${unsendable}`, false) };
+    }
+  }
+
+  return {
+    definitions: () => definitions,
+
+    /**
+     * @param {string} name
+     * @param {string} args
+     * @returns {wit.Outcome | Promise<wit.Outcome>}
+     */
+    execute(name, args) {
+      try {
+        const tool = byName.get(name);
+        if (!tool) throw new ToolError(`this plugin has no tool named \`${name}\``);
+        const result = tool.run(JSON.parse(args), context);
+        if (!isThenable(result)) return { tag: "ok", val: encode(result, tool.promisesData) };
+        return Promise.resolve(result)
+          .then((value) => /** @type {const} */ ({ tag: "ok", val: encode(value, tool.promisesData) }))
+          .catch(failure);
+      } catch (thrown) {
+        return failure(thrown);
+      }
+    },
+  };
+}
+
+/** @param {Error} error */
+function trace(error) {
+  const frames = String(error.stack ?? "").split("\n");
+  const own = frames.filter((frame) => frame !== "" && !frame.includes("initializer.js"));
+  return [String(error), ...own.slice(0, MAX_FRAMES)].join("\n  ");
+}
+
+/**
+ * @param {unknown} value
+ * @returns {value is PromiseLike<unknown>}
+ */
+function isThenable(value) {
+  return typeof value === "object" && value !== null && "then" in value && typeof value.then === "function";
+}

@@ -1,0 +1,29 @@
+// For all JavaScript and TypeScript in the repository. `scripts/check-js` runs it.
+
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import globals from "globals";
+import typescript from "typescript-eslint";
+
+/** Code that ends up in a plugin has a web worker's globals, and none of Node's. */
+const IN_A_PLUGIN = [
+  "guest-sdk/js/src/**",
+  "plugins/**",
+  "host/assets/**",
+  "tests/fixtures/*/js/**",
+  "bench/guests/**",
+];
+
+export default defineConfig(
+  js.configs.recommended,
+  typescript.configs.recommended,
+  { files: IN_A_PLUGIN.map((folder) => `${folder}/*.js`), languageOptions: { globals: globals.worker } },
+  { ignores: IN_A_PLUGIN, languageOptions: { globals: globals.node } },
+  {
+    rules: {
+      eqeqeq: "error",
+      "prefer-const": ["error", { destructuring: "all" }],
+      "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
+    },
+  },
+);

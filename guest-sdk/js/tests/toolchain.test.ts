@@ -1,0 +1,110 @@
+// Bundles real projects and runs the bundles in Node. The host's tests cover the components.
+
+import assert from "node:assert/strict";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { test, type TestContext } from "node:test";
+import { runInNewContext } from "node:vm";
+
+import { transformSync } from "esbuild";
+
+import { bundle } from "../toolchain/bundle.js";
+import { explainStartFailure } from "../toolchain/explain.js";
+
+const tools = process.env.TOOLS ?? assert.fail("run this through scripts/check-js, which sets TOOLS");
+
+async function build(t: TestContext, files: Record<string, string>) {
+  const project = mkdtempSync(join(tmpdir(), "toolcrib é "));
+  t.after(() => rmSync(project, { recursive: true }));
+  for (const [name, text] of Object.entries({ "package.json": "{}", ...files })) {
+    mkdirSync(dirname(join(project, name)), { recursive: true });
+    writeFileSync(join(project, name), text);
+  }
+  const out = join(project, ".toolcrib/bundle/plugin.js");
+  await bundle(tools, project, out);
+  return { code: readFileSync(out, "utf8"), map: JSON.parse(readFileSync(`${out}.map`, "utf8")) };
+}
+
+/** Loads a bundle in a realm of its own, and returns a way to call its tool. */
+function load(code: string) {
+  const module = { exports: {} as { toolset: { execute(name: string, args: string): { val: { data: string } } } } };
+  const crypto = { randomUUID: () => "drawn" };
+  const globals = { module, require: () => ({}), fetch: undefined, crypto, TextEncoder, TextDecoder };
+  runInNewContext(transformSync(code, { format: "cjs" }).code, globals);
+  return () => JSON.parse(module.exports.toolset.execute("it", "{}").val.data);
+}
+
+const returning = (expression: string, before = "") =>
+  `import { tool } from "toolcrib";\n${before}\nexport const it = tool({ description: "A tool." }, () => ${expression});`;
+
+test("TypeScript and a CommonJS package are bundled, with no SDK installed", async (t) => {
+  const { code } = await build(t, {
+    "src/index.ts": returning("double(21 as number)", 'import double from "double";'),
+    "node_modules/double/index.js": "module.exports = (n) => process.env.NODE_ENV === 'production' && n * 2;",
+  });
+  assert.equal(load(code)(), 42);
+});
+
+test("the main file is the one that package.json names", async (t) => {
+  const files = { "package.json": '{"main":"b.js"}', "index.js": returning("1"), "b.js": returning("2") };
+  assert.equal(load((await build(t, files)).code)(), 2);
+  await assert.rejects(build(t, {}), /there is no main file/);
+});
+
+test("a failure is esbuild's own message, with advice that fits a plugin", async (t) => {
+  await assert.rejects(build(t, { "index.js": "let a = ;" }), /Unexpected ";"\s+index\.js:1:8/);
+  await assert.rejects(build(t, { "index.js": 'import "node:net";' }), /"node:net"[^]*runs outside Node/);
+});
+
+test("a package may draw a number as it loads and keep the function, which is then the engine's", async (t) => {
+  const { code } = await build(t, {
+    "index.js": returning("[early, random()]", "const { random } = Math, early = random();"),
+  });
+  const [first, second] = [load(code)(), load(code)()];
+  assert.equal(first[0], second[0]);
+  assert.notEqual(first[1], second[1]);
+});
+
+test("secure random values are refused while loading, and work in a call", async (t) => {
+  const early = await build(t, { "index.js": returning("id", "const id = crypto.randomUUID();") });
+  assert.throws(() => load(early.code), /randomUUID\(\) works only inside a tool/);
+  assert.deepEqual(load((await build(t, { "index.js": returning("[crypto.randomUUID()]") })).code)(), ["drawn"]);
+});
+
+test("patterns with Unicode properties are compiled without them, and match what Node's match", async (t) => {
+  const text = "Ünï 𝒳😀, 漢字 [a-b] \\p{L} ٣!";
+  const patterns = String.raw`[/\p{L}+/gu, /[^\p{L}\s]/gu, /[\P{Lu}]+/gu, /[\]\p{Nd}-]/gu, /\\p\{L\}/gu, /\p{L}/g,
+    /[\p{L}--[a-z]]/gv, new RegExp("\\p{Script=Han}", "gu"), RegExp(new RegExp(/\p{Lu}/u.source + ".", "u"), "gu")]`;
+  const results = `${patterns}.map((p) => [p.source, ${JSON.stringify(text)}.match(p), ${JSON.stringify(text)}.split(p)])`;
+  const compiled = `${patterns}.map((p) => Reflect.get(RegExp.prototype, "source", p).includes("\\\\u{"))`;
+
+  const [answers, expanded] = load((await build(t, { "index.js": returning(`[${results}, ${compiled}]`) })).code)();
+  assert.equal(JSON.stringify(answers), JSON.stringify(runInNewContext(results)));
+  assert.deepEqual(expanded, [true, true, true, true, false, false, true, true, true]);
+});
+
+test("an exception during the build is traced to the author's file", async (t) => {
+  const { code, map } = await build(t, { "index.js": returning("1", 'new Intl.Collator("de");') });
+  const place = `.toolcrib/bundle/plugin.js:${code.split("\n").findIndex((line) => line.includes("Intl")) + 1}:1`;
+  const report = `Failed to initialize component:\n${place} ReferenceError: Intl is not defined\nAdditionally, more\nStack:\n  @${place}\n`;
+  assert.equal(
+    explainStartFailure(report, map),
+    "the plugin does not load: ReferenceError: Intl is not defined\n  at index.js:2:1",
+  );
+  assert.match(explainStartFailure("wasm backtrace:\n   0: 0x1 - f\ntrap", map), /^wasm backtrace:\ntrap\n {2}help/);
+  assert.equal(explainStartFailure("no space left", map), "no space left");
+});
+
+test("the checks use the versions that builds use", () => {
+  const pins = (folder: string) =>
+    JSON.parse(readFileSync(new URL(`${folder}/package.json`, import.meta.url), "utf8")).dependencies;
+  const { esbuild, acorn } = pins("../toolchain");
+  const used = {
+    esbuild,
+    acorn,
+    marked: pins("../../../plugins/markdown").marked,
+    zod: pins("../../../tests/fixtures/conformance/js").zod,
+  };
+  assert.deepEqual({ ...pins("."), ...used }, pins("."));
+});

@@ -1,0 +1,83 @@
+// A project, its packages and the SDK to one JavaScript module.
+
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { createRequire, isBuiltin } from "node:module";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { supportUnicodeProperties } from "./unicode.js";
+
+const MAIN_FILES = ["index.ts", "index.js", "src/index.ts", "src/index.js"];
+
+/** @param {string} file */
+const sdk = (file) => fileURLToPath(new URL(`../src/${file}`, import.meta.url));
+
+/**
+ * Writes `outfile` and its source map.
+ *
+ * @param {string} tools The folder where this one's `package.json` is installed.
+ * @param {string} project
+ * @param {string} outfile
+ */
+export async function bundle(tools, project, outfile) {
+  const require = createRequire(join(tools, "package.json"));
+  /** @type {typeof import("esbuild")} */
+  const esbuild = require("esbuild");
+  const entry = `
+    import ${JSON.stringify(sdk("engine/prepare.js"))};
+    import { finishLoading } from ${JSON.stringify(sdk("engine/loading.js"))};
+    import * as context from "toolcrib:plugin/context@0.1.0";
+    import * as state from "toolcrib:plugin/state@0.1.0";
+    import { createToolset } from ${JSON.stringify(sdk("toolset.js"))};
+    import * as main from ${JSON.stringify(mainFile(project))};
+    export const toolset = createToolset(main, { ...context, ...state });
+    finishLoading();
+  `;
+  try {
+    await esbuild.build({
+      stdin: { contents: entry, resolveDir: project, sourcefile: "<toolcrib>" },
+      absWorkingDir: project,
+      outfile,
+      bundle: true,
+      format: "esm",
+      // The engine has a web worker's globals, so a package's variants for those suit it best.
+      platform: "browser",
+      conditions: ["worker", "module"],
+      target: "es2024",
+      define: { "process.env.NODE_ENV": '"production"' },
+      alias: { toolcrib: sdk("index.js"), "toolcrib/testing": sdk("testing.js") },
+      external: ["toolcrib:*"],
+      sourcemap: "external",
+      sourcesContent: false,
+      logLevel: "silent",
+    });
+  } catch (error) {
+    const { errors } = /** @type {Partial<import("esbuild").BuildFailure>} */ (error);
+    if (!errors) throw error;
+    const messages = await esbuild.formatMessages(errors.map(explainNodeImport), { kind: "error" });
+    throw new Error(messages.join(""), { cause: error });
+  }
+  writeFileSync(outfile, supportUnicodeProperties(readFileSync(outfile, "utf8"), require("acorn")));
+}
+
+/** @param {string} project */
+function mainFile(project) {
+  const { main } = JSON.parse(readFileSync(join(project, "package.json"), "utf8").trimStart());
+  const names = typeof main === "string" ? [main, ...MAIN_FILES] : MAIN_FILES;
+  const found = names.map((name) => resolve(project, name)).find((path) => existsSync(path) && statSync(path).isFile());
+  if (found) return found;
+  throw new Error(
+    `there is no main file\n  help: write one of ${MAIN_FILES.join(", ")}, or set "main" in package.json`,
+  );
+}
+
+/**
+ * esbuild's own advice is to bundle for Node, which an author can neither choose nor use.
+ * @param {import("esbuild").Message} error
+ */
+function explainNodeImport(error) {
+  const name = /^Could not resolve "(.+)"$/.exec(error.text)?.[1];
+  if (!name || !isBuiltin(name)) return error;
+  const text = "A plugin runs outside Node. Use a web API, or a package that works in a browser.";
+  return { ...error, notes: [{ text }] };
+}
