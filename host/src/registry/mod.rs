@@ -178,6 +178,11 @@ impl Registry {
         allowed.chain(self.finder.iter().flat_map(|pair| pair.tools())).cloned().collect()
     }
 
+    /// The name of every tool, whether or not this handle allows it.
+    pub(crate) fn every_name(&self) -> Vec<String> {
+        self.snapshot().tools.keys().cloned().collect()
+    }
+
     /// A name space for one folder's or one server's providers.
     pub(crate) fn new_scope(&self) -> Scope {
         lock(&self.shared.table).new_scope()

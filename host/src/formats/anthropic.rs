@@ -1,0 +1,109 @@
+//! Anthropic's Messages API.
+
+use serde_json::{Value, json};
+
+use super::answer::Answer;
+use super::dialect::{self, AnthropicBudget, Plain};
+use super::names::{Aliases, Rule};
+use super::reply::{self, Source};
+use super::{Declarations, Format, Limits, declare};
+use crate::registry::{Registry, ToolCall, ToolResult};
+use crate::tool::Problem;
+
+const SOURCE: Source = Source::Anthropic;
+const NAMES: Rule = Rule { punctuation: "-", max_length: 128, starts_as_identifier: false };
+const KEYS: Rule = Rule { punctuation: "-.", max_length: 64, starts_as_identifier: false };
+const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: usize::MAX };
+const MEDIA: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
+
+/// Anthropic's Messages API.
+///
+/// Results are one `user` message of `tool_result` blocks. They carry images and PDFs.
+///
+/// ```
+/// use toolcrib::formats::{Anthropic, Format};
+/// use toolcrib::{Output, Registry, ToolResult};
+///
+/// let result = ToolResult::new("toolu_1", "now", Ok(Output::text("Noon.")));
+/// let message = Anthropic::default().results(&Registry::new(), &[result]);
+/// assert_eq!(message["content"][0]["tool_use_id"], "toolu_1");
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Anthropic {
+    strict: bool,
+}
+
+impl Anthropic {
+    /// Declares tools as `strict`, in the order of their names, while strict mode can express their
+    /// schemas and the request's budget lasts. The rest are declared as usual.
+    pub fn strict(mut self) -> Anthropic {
+        self.strict = true;
+        self
+    }
+}
+
+impl Format for Anthropic {
+    fn tools(&self, registry: &Registry) -> Declarations {
+        let mut budget = AnthropicBudget::default();
+        declare(registry, &LIMITS, |mut tool, schema| {
+            let mut plain = Plain::new(schema)?;
+            dialect::alias_keys(&mut plain.schema, KEYS);
+            match self.strict.then(|| dialect::anthropic_strict(&plain, &mut budget)).flatten() {
+                Some(strict) => {
+                    tool.extend([("input_schema".to_owned(), strict), ("strict".to_owned(), true.into())])
+                }
+                None => tool.extend([("input_schema".to_owned(), plain.schema)]),
+            }
+            Ok(tool.into())
+        })
+    }
+
+    fn calls(&self, registry: &Registry, reply: &Value) -> Result<Vec<ToolCall>, Problem> {
+        SOURCE.check(reply)?;
+        let blocks = match (reply, reply.get("content")) {
+            (_, Some(Value::String(_))) => &[],
+            (_, Some(list)) | (list @ Value::Array(_), _) => SOURCE.list(list, "`content`")?,
+            _ if reply["type"] == "tool_use" || reply["type"] == "text" => std::slice::from_ref(reply),
+            _ => return Err(SOURCE.unreadable("a message with `content`, or its blocks")),
+        };
+        if !blocks.iter().all(|block| block["type"].is_string()) {
+            return Err(SOURCE.unreadable("a `type` in each block"));
+        }
+        let aliases = Aliases::of_tools(registry, NAMES);
+        let call = |(place, block): (usize, &Value)| {
+            let is_cut = reply["stop_reason"] == "max_tokens" && place + 1 == blocks.len();
+            let input = if is_cut { &reply::CUT_OFF.into() } else { &block["input"] };
+            let mut call = reply::call(&aliases, &block["id"], &block["name"], input);
+            if let Some(mut plain) =
+                registry.get(&call.name).and_then(|tool| Plain::new(tool.definition().model_schema()).ok())
+            {
+                dialect::restore_keys(&dialect::alias_keys(&mut plain.schema, KEYS), &mut call.arguments);
+            }
+            call
+        };
+        Ok(blocks.iter().enumerate().filter(|(_, block)| block["type"] == "tool_use").map(call).collect())
+    }
+
+    fn results(&self, _: &Registry, results: &[ToolResult]) -> Value {
+        json!({"role": "user", "content": results.iter().map(block).collect::<Value>()})
+    }
+}
+
+fn block(result: &ToolResult) -> Value {
+    // The API takes nothing but text in a result that is an error.
+    let answer = Answer::new(result, if result.outcome.is_ok() { &MEDIA } else { &[] });
+    let media = answer.media.iter().map(|(kind, attachment)| {
+        let source = json!({"type": "base64", "media_type": kind, "data": attachment.base64()});
+        json!({"type": if kind.starts_with("image/") { "image" } else { "document" }, "source": source})
+    });
+    let content: Value = if answer.media.is_empty() {
+        answer.text().into()
+    } else {
+        [json!({"type": "text", "text": answer.text()})].into_iter().chain(media).collect()
+    };
+    let mut block = json!({"type": "tool_result", "tool_use_id": result.id, "content": content});
+    if answer.error.is_some() {
+        block["is_error"] = true.into();
+    }
+    block
+}

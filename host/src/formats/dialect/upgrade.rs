@@ -1,0 +1,195 @@
+//! Any draft from 4 on, written as draft 2020-12.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use serde_json::{Value, json};
+
+use super::{ANNOTATIONS, LIST, NAMED, ONE, Object, entries, target};
+use crate::schema::{localise, resolve};
+
+const FORMATS: [&str; 19] = [
+    "date-time",
+    "date",
+    "time",
+    "duration",
+    "email",
+    "idn-email",
+    "hostname",
+    "idn-hostname",
+    "ipv4",
+    "ipv6",
+    "uri",
+    "uri-reference",
+    "iri",
+    "iri-reference",
+    "uuid",
+    "uri-template",
+    "json-pointer",
+    "relative-json-pointer",
+    "regex",
+];
+
+/// A schema of the same meaning in which each `$ref` is `#` or `#/$defs/NAME`, each definition is
+/// used, subschemas are objects, and formats are standard. `schema` must have compiled.
+pub(super) fn upgrade(schema: &Value) -> Object {
+    let Ok(root) = localise(schema) else { return Object::new() };
+    let draft = schema["$schema"].as_str().unwrap_or_default();
+    let mut upgrade = Upgrade {
+        root: &root,
+        ignores_siblings: ["draft-04", "draft-06", "draft-07"].iter().any(|old| draft.contains(old)),
+        targets: HashMap::new(),
+        names: HashMap::new(),
+        taken: HashSet::new(),
+        pending: VecDeque::new(),
+        is_hoisting: false,
+    };
+    upgrade.find_targets(&root);
+    let mut upgraded = upgrade.schema(&root);
+    upgrade.is_hoisting = true;
+    let mut definitions = Object::new();
+    while let Some((name, target)) = upgrade.pending.pop_front() {
+        definitions.insert(name, upgrade.schema(target).into());
+    }
+    if !definitions.is_empty() {
+        upgraded.insert("$defs".into(), definitions.into());
+    }
+    upgraded
+}
+
+/// Renaming a keyword would break each pointer that passes through it, so every target of a `$ref`
+/// is copied to `$defs`.
+struct Upgrade<'a> {
+    root: &'a Value,
+    /// Up to draft 7, a `$ref` silences the keywords beside it.
+    ignores_siblings: bool,
+    /// The last step of the pointer to each target.
+    targets: HashMap<*const Value, &'a str>,
+    names: HashMap<*const Value, String>,
+    taken: HashSet<String>,
+    pending: VecDeque<(String, &'a Value)>,
+    /// Set while copying. A target inside a target is then referred to, or copies would nest.
+    is_hoisting: bool,
+}
+
+impl<'a> Upgrade<'a> {
+    fn find_targets(&mut self, value: &'a Value) {
+        if let Some(reference) = value["$ref"].as_str() {
+            let step = reference.rsplit('/').next().unwrap_or_default();
+            self.targets.extend(resolve(self.root, reference).map(|target| (target as *const Value, step)));
+        }
+        children(value).for_each(|child| self.find_targets(child));
+    }
+
+    fn reference(&mut self, target: &'a Value) -> Value {
+        if std::ptr::eq(target, self.root) {
+            return "#".into();
+        }
+        let name = self.names.entry(target).or_insert_with(|| {
+            let step = self.targets.get(&(target as *const Value)).copied().unwrap_or_default();
+            let mut name: String =
+                step.chars().filter(|c| c.is_ascii_alphanumeric() || "_-.".contains(*c)).take(64).collect();
+            while name.is_empty() || !self.taken.insert(name.clone()) {
+                name = format!("{name}_{}", self.taken.len());
+            }
+            self.pending.push_back((name.clone(), target));
+            name
+        });
+        format!("#/$defs/{name}").into()
+    }
+
+    fn child(&mut self, schema: &'a Value) -> Value {
+        if self.is_hoisting && self.targets.contains_key(&(schema as *const Value)) {
+            return json!({"$ref": self.reference(schema)});
+        }
+        self.schema(schema).into()
+    }
+
+    fn schema(&mut self, schema: &'a Value) -> Object {
+        let mut new = Object::new();
+        let Value::Object(old) = schema else {
+            new.extend((schema == false).then(|| ("not".to_owned(), json!({}))));
+            return new;
+        };
+        let is_silenced = self.ignores_siblings && old.contains_key("$ref");
+        for (keyword, value) in old {
+            if !is_silenced || keyword == "$ref" || ANNOTATIONS.contains(&keyword.as_str()) {
+                self.keyword(keyword, value, old, &mut new);
+            }
+        }
+        new
+    }
+
+    fn keyword(&mut self, keyword: &str, value: &'a Value, old: &'a Object, new: &mut Object) {
+        let is_set = |flag: &str| old.get(flag) == Some(&Value::Bool(true));
+        let is_schema = value.is_object() || value.is_boolean();
+        let (keyword, value) = match (keyword, value) {
+            ("$schema" | "$defs" | "definitions" | "$vocabulary" | "$recursiveAnchor", _) => return,
+            ("$ref", _) => match target(self.root, old) {
+                Some(target) => (keyword, self.reference(target)),
+                None => return,
+            },
+            ("minimum", _) if is_set("exclusiveMinimum") => ("exclusiveMinimum", value.clone()),
+            ("maximum", _) if is_set("exclusiveMaximum") => ("exclusiveMaximum", value.clone()),
+            ("items", Value::Array(_)) => return self.keyword("prefixItems", value, old, new),
+            ("additionalItems", _) if is_schema && old.get("items").is_some_and(Value::is_array) => {
+                ("items", self.child(value))
+            }
+            ("additionalItems", _) => return,
+            ("dependencies", _) => {
+                for (name, dependency) in entries(old, keyword) {
+                    let (keyword, dependency) = match dependency {
+                        Value::Array(_) => ("dependentRequired", dependency.clone()),
+                        _ => ("dependentSchemas", self.child(dependency)),
+                    };
+                    if let Value::Object(named) = new.entry(keyword).or_insert_with(|| json!({})) {
+                        named.insert(name.clone(), dependency);
+                    }
+                }
+                return;
+            }
+            // Clients know these two as flags.
+            ("additionalProperties" | "unevaluatedProperties", Value::Bool(_)) => (keyword, value.clone()),
+            _ if ONE.contains(&keyword) && is_schema => (keyword, self.child(value)),
+            (_, Value::Array(list)) if LIST.contains(&keyword) && !list.is_empty() => {
+                (keyword, list.iter().map(|child| self.child(child)).collect())
+            }
+            (_, Value::Object(named)) if NAMED.contains(&keyword) => {
+                (keyword, named.iter().map(|(name, child)| (name.clone(), self.child(child))).collect())
+            }
+            _ if is_valid(keyword, value) => (keyword, value.clone()),
+            _ => return,
+        };
+        new.insert(keyword.to_owned(), value);
+    }
+}
+
+/// Whether a keyword that holds no subschema may stay. An older draft lets any value pass under a
+/// keyword that came later.
+fn is_valid(keyword: &str, value: &Value) -> bool {
+    let is_names = |names: &Value| names.as_array().is_some_and(|names| names.iter().all(Value::is_string));
+    match keyword {
+        "const" | "default" | "enum" => true,
+        "format" => value.as_str().is_some_and(|format| FORMATS.contains(&format)),
+        "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
+        "minContains" | "maxContains" => value.is_u64(),
+        "deprecated" | "readOnly" | "writeOnly" => value.is_boolean(),
+        "$comment" | "contentEncoding" | "contentMediaType" => value.is_string(),
+        "examples" => value.is_array(),
+        "dependentRequired" => value.as_object().is_some_and(|named| named.values().all(is_names)),
+        "$id" | "$anchor" | "$dynamicAnchor" | "$dynamicRef" | "$recursiveRef" => false,
+        _ => {
+            !ONE.contains(&keyword)
+                && !LIST.contains(&keyword)
+                && !NAMED.contains(&keyword)
+                && !has_reference(value)
+        }
+    }
+}
+
+fn has_reference(value: &Value) -> bool {
+    value.get("$ref").is_some() || children(value).any(has_reference)
+}
+
+fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Object::values))
+}

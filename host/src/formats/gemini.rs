@@ -1,0 +1,176 @@
+//! Gemini's `generateContent` API, and what Gemini Live shares with it.
+
+use serde_json::{Map, Value, json};
+
+use super::answer::{Answer, present};
+use super::dialect::GeminiSchema;
+use super::names::{Aliases, Rule};
+use super::reply::{self, Source, field};
+use super::{Declarations, Format, Limits, declare};
+use crate::registry::{Registry, ToolCall, ToolResult};
+use crate::tool::Problem;
+
+const SOURCE: Source = Source::Gemini;
+const NAMES: Rule = Rule { punctuation: "-.:", max_length: 128, starts_as_identifier: true };
+const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: 512 };
+const MEDIA: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "application/pdf"];
+/// The keys of a response that are the result's own.
+const RESERVED: [&str; 3] = ["status", "message", "instruction"];
+
+/// Google's Gemini API, through `generateContent`.
+///
+/// Results are one `user` content of `functionResponse` parts. They carry images and PDFs. Each
+/// response holds `status`, `message` and `instruction`, and beside them the fields of the data. A
+/// field with one of those three names gets `data_` before it.
+///
+/// ```
+/// use toolcrib::formats::{Format, Gemini};
+/// use toolcrib::{Output, Registry, ToolResult, json};
+///
+/// let result = ToolResult::new("", "count", Ok(Output::from(json!({"words": 2}))));
+/// let content = Gemini::default().results(&Registry::new(), &[result]);
+/// assert_eq!(content["parts"][0]["functionResponse"]["response"], json!({"status": "success", "words": 2}));
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Gemini {}
+
+impl Format for Gemini {
+    fn tools(&self, registry: &Registry) -> Declarations {
+        let mut declarations = declare(registry, &LIMITS, |mut function, schema| {
+            function.extend(
+                GeminiSchema::new(schema)?
+                    .parameters()
+                    .map(|parameters| ("parameters".to_owned(), parameters)),
+            );
+            Ok(function.into())
+        });
+        if declarations.tools != json!([]) {
+            declarations.tools = json!([{"functionDeclarations": declarations.tools}]);
+        }
+        declarations
+    }
+
+    fn calls(&self, registry: &Registry, reply: &Value) -> Result<Vec<ToolCall>, Problem> {
+        SOURCE.check(reply)?;
+        let is_part =
+            |part: &Value| field(part, &["functionCall", "function_call", "name", "text"]).is_some();
+        let candidate = match field(reply, &["candidates"]) {
+            Some(candidates) => SOURCE.list(candidates, "`candidates`")?.first().unwrap_or(&Value::Null),
+            None => reply,
+        };
+        let content = field(candidate, &["content"]).unwrap_or(candidate);
+        // A blocked prompt has no candidate, and a blocked candidate no content.
+        let marks = ["candidates", "promptFeedback", "prompt_feedback", "finishReason", "finish_reason"];
+        let parts = match content {
+            Value::Array(_) => SOURCE.list(content, "the parts")?,
+            _ if is_part(content) => std::slice::from_ref(content),
+            _ if content.get("parts").is_some()
+                || content["role"] == "model"
+                || field(reply, &marks).is_some() =>
+            {
+                SOURCE.list(&content["parts"], "`parts`")?
+            }
+            _ => return Err(SOURCE.unreadable("`candidates`, a content with `parts`, or its parts")),
+        };
+        let calls = parts.iter().filter_map(|part| {
+            field(part, &["functionCall", "function_call"]).or(part.get("name").and(Some(part)))
+        });
+        Ok(read_calls(registry, calls))
+    }
+
+    fn results(&self, registry: &Registry, results: &[ToolResult]) -> Value {
+        let parts = responses(registry, results, &MEDIA)
+            .into_iter()
+            .map(|response| json!({"functionResponse": response}));
+        json!({"role": "user", "parts": parts.collect::<Value>()})
+    }
+}
+
+pub(super) fn read_calls<'a>(registry: &Registry, calls: impl Iterator<Item = &'a Value>) -> Vec<ToolCall> {
+    let aliases = Aliases::of_tools(registry, NAMES);
+    let read = |call: &Value| {
+        let mut call = reply::call(&aliases, &call["id"], &call["name"], &call["args"]);
+        if let Some(schema) =
+            registry.get(&call.name).and_then(|tool| GeminiSchema::new(tool.definition().model_schema()).ok())
+        {
+            schema.restore(&mut call.arguments);
+        }
+        call
+    };
+    calls.map(read).collect()
+}
+
+pub(super) fn responses(registry: &Registry, results: &[ToolResult], media: &[&'static str]) -> Vec<Value> {
+    let aliases = Aliases::of_tools(registry, NAMES);
+    let respond = |result: &ToolResult| {
+        let answer = Answer::new(result, media);
+        let parts = answer
+            .media
+            .iter()
+            .map(|(kind, attachment)| json!({"inlineData": {"mimeType": kind, "data": attachment.base64()}}));
+        present([
+            ("id", (!result.id.is_empty()).then(|| result.id.as_str().into())),
+            ("name", Some(aliases.outward(&result.name).into())),
+            ("response", Some(response(&answer))),
+            ("parts", (!answer.media.is_empty()).then(|| parts.collect())),
+        ])
+    };
+    results.iter().map(respond).collect()
+}
+
+fn response(answer: &Answer) -> Value {
+    let (output, error) = (answer.output, answer.error);
+    let own = [
+        ("status", Some(if error.is_some() { "error" } else { output.status() })),
+        ("message", error.map(|error| error.message()).or(output.message.as_deref())),
+        ("instruction", output.instruction.as_deref()),
+        ("error", error.map(|error| error.kind().as_str())),
+    ];
+    let mut response: Map<_, _> =
+        own.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text?.into()))).collect();
+    if !answer.described.is_empty() {
+        response.insert("attachments".into(), answer.described.clone().into());
+    }
+    let fields = match output.data.clone() {
+        Some(Value::Object(fields)) => fields,
+        other => other.into_iter().map(|data| ("data".to_owned(), data)).collect(),
+    };
+    // Even where the result has no instruction, data must not pose as one.
+    let (displaced, merged): (Vec<_>, Vec<_>) = fields
+        .into_iter()
+        .partition(|(key, _)| RESERVED.contains(&key.as_str()) || response.contains_key(key));
+    response.extend(merged);
+    for (key, value) in displaced {
+        insert_after_prefix(&mut response, "data_", key, value);
+    }
+    let mut response = Value::Object(response);
+    rename_references(&mut response);
+    response
+}
+
+/// Gemini reads a `$ref` key in a response as the name of an attachment, and fails the request.
+fn rename_references(value: &mut Value) {
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items),
+            Value::Object(fields) => {
+                if let Some(target) = fields.shift_remove("$ref") {
+                    insert_after_prefix(fields, "_", "ref".to_owned(), target);
+                }
+                pending.extend(fields.values_mut());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Puts `prefix` before `key` as often as it takes to replace nothing.
+fn insert_after_prefix(fields: &mut Map<String, Value>, prefix: &str, mut key: String, value: Value) {
+    key.insert_str(0, prefix);
+    while fields.contains_key(&key) {
+        key.insert_str(0, prefix);
+    }
+    fields.insert(key, value);
+}

@@ -1,0 +1,100 @@
+//! OpenAI's Chat Completions API.
+
+use serde_json::{Value, json};
+
+use super::answer::Answer;
+use super::names::{Aliases, Rule};
+use super::reply::{self, Source, field};
+use super::{Declarations, Format, Limits, declare, dialect};
+use crate::registry::{Registry, ToolCall, ToolResult};
+use crate::tool::Problem;
+
+const SOURCE: Source = Source::OpenAi;
+pub(super) const NAMES: Rule = Rule { punctuation: "-", max_length: 64, starts_as_identifier: false };
+const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: 128 };
+
+/// OpenAI's Chat Completions API, which many other servers speak too.
+///
+/// Results are a list of `tool` messages to append to `messages`. Those hold only text, so an
+/// attachment that is not text is named but not sent.
+///
+/// ```
+/// use toolcrib::{Registry, formats::OpenAi, json};
+///
+/// let declarations = OpenAi::default().strict().tools(&Registry::new());
+/// assert_eq!(declarations.tools, json!([]));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct OpenAi {
+    strict: bool,
+}
+
+impl OpenAi {
+    /// Declares each tool as `strict` if strict mode can express its schema, and the rest as usual.
+    pub fn strict(mut self) -> OpenAi {
+        self.strict = true;
+        self
+    }
+}
+
+impl Format for OpenAi {
+    fn tools(&self, registry: &Registry) -> Declarations {
+        declare(registry, &LIMITS, |mut function, schema| {
+            let (parameters, is_strict) = parameters(schema, self.strict)?;
+            function.insert("parameters".into(), parameters);
+            // Some compatible servers refuse the key, so it is there only for those who asked.
+            if self.strict {
+                function.insert("strict".into(), is_strict.into());
+            }
+            Ok(json!({"type": "function", "function": function}))
+        })
+    }
+
+    fn calls(&self, registry: &Registry, reply: &Value) -> Result<Vec<ToolCall>, Problem> {
+        SOURCE.check(reply)?;
+        let choice = match field(reply, &["choices"]) {
+            Some(choices) => match SOURCE.list(choices, "`choices`")?.first() {
+                Some(choice) => choice,
+                None => return Ok(Vec::new()),
+            },
+            None => reply,
+        };
+        let message = field(choice, &["message"]).unwrap_or(choice);
+        let items = match message {
+            Value::Array(_) => SOURCE.list(message, "the calls")?,
+            _ if message["function"].is_object() => std::slice::from_ref(message),
+            _ if message.get("tool_calls").or(message.get("role")).is_some() => {
+                SOURCE.list(&message["tool_calls"], "`tool_calls`")?
+            }
+            _ => return Err(SOURCE.unreadable("`choices` with a whole message, or `tool_calls`")),
+        };
+        let aliases = Aliases::of_tools(registry, NAMES);
+        // A custom tool is one that the embedder declared, and must answer.
+        let calls = items.iter().filter(|item| item["type"] != "custom").map(|item| {
+            let function =
+                field(item, &["function"]).ok_or_else(|| SOURCE.unreadable("a `function` in each call"))?;
+            Ok(reply::call(&aliases, &item["id"], &function["name"], &function["arguments"]))
+        });
+        let mut calls = calls.collect::<Result<Vec<_>, Problem>>()?;
+        if let Some(last) =
+            calls.last_mut().filter(|last| choice["finish_reason"] == "length" && last.arguments == "")
+        {
+            last.arguments = reply::CUT_OFF.into();
+        }
+        Ok(calls)
+    }
+
+    fn results(&self, _: &Registry, results: &[ToolResult]) -> Value {
+        let message = |result: &ToolResult| json!({"role": "tool", "tool_call_id": result.id, "content": Answer::new(result, &[]).text()});
+        results.iter().map(message).collect()
+    }
+}
+
+/// A function's `parameters`, and whether they are in the strict dialect.
+pub(super) fn parameters(schema: &Value, wants_strict: bool) -> Result<(Value, bool), String> {
+    let plain = dialect::Plain::new(schema)?;
+    Ok(match wants_strict.then(|| dialect::openai_strict(&plain)).flatten() {
+        Some(strict) => (strict, true),
+        None => (plain.for_openai(), false),
+    })
+}
