@@ -30,7 +30,14 @@ async function build(t: TestContext, files: Record<string, string>) {
 function load(code: string) {
   const module = { exports: {} as { toolset: { execute(name: string, args: string): { val: { data: string } } } } };
   const crypto = { randomUUID: () => "drawn" };
-  const globals = { module, require: () => ({}), fetch: undefined, crypto, TextEncoder, TextDecoder };
+  const globals = {
+    module,
+    require: () => ({ getEnvironment: () => [["LANG", "en"]] }),
+    fetch: undefined,
+    crypto,
+    TextEncoder,
+    TextDecoder,
+  };
   runInNewContext(transformSync(code, { format: "cjs" }).code, globals);
   return () => JSON.parse(module.exports.toolset.execute("it", "{}").val.data);
 }
@@ -70,6 +77,19 @@ test("secure random values are refused while loading, and work in a call", async
   const early = await build(t, { "index.js": returning("id", "const id = crypto.randomUUID();") });
   assert.throws(() => load(early.code), /randomUUID\(\) works only inside a tool/);
   assert.deepEqual(load((await build(t, { "index.js": returning("[crypto.randomUUID()]") })).code)(), ["drawn"]);
+});
+
+test("process.env is empty while loading, and holds the granted variables in a call", async (t) => {
+  const source = returning("[early, process.env.LANG, { ...process.env }]", "const early = process.env.LANG;");
+  assert.deepEqual(load((await build(t, { "index.js": source })).code)(), [null, "en", { LANG: "en" }]);
+});
+
+test("a bundle imports only the WASI interfaces that it uses", async (t) => {
+  const imports = async (source: string) => (await build(t, { "index.js": source })).code.match(/"wasi:[^@]*/g);
+  assert.equal(await imports(returning("process.env.NODE_ENV")), null);
+  assert.deepEqual(await imports(returning("process.env.LANG")), ['"wasi:cli/environment']);
+  const reading = returning('readFile("/a")', 'import { readFile } from "node:fs/promises";');
+  assert.deepEqual(await imports(reading), ['"wasi:filesystem/preopens']);
 });
 
 test("patterns with Unicode properties are compiled without them, and match what Node's match", async (t) => {

@@ -13,6 +13,15 @@ const MAIN_FILES = ["index.ts", "index.js", "src/index.ts", "src/index.js"];
 const sdk = (file) => fileURLToPath(new URL(`../src/${file}`, import.meta.url));
 
 /**
+ * Leaves the host's interfaces as imports, and drops those that nothing uses.
+ * @type {import("esbuild").Plugin}
+ */
+const HOST_IMPORTS = {
+  name: "host-imports",
+  setup: (build) => build.onResolve({ filter: /^(toolcrib|wasi):/ }, () => ({ external: true, sideEffects: false })),
+};
+
+/**
  * Writes `outfile` and its source map.
  *
  * @param {string} tools The folder where this one's `package.json` is installed.
@@ -45,8 +54,13 @@ export async function bundle(tools, project, outfile) {
       conditions: ["worker", "module"],
       target: "es2024",
       define: { "process.env.NODE_ENV": '"production"' },
-      alias: { toolcrib: sdk("index.js"), "toolcrib/testing": sdk("testing.js") },
-      external: ["toolcrib:*"],
+      alias: {
+        toolcrib: sdk("index.js"),
+        "toolcrib/testing": sdk("testing.js"),
+        "node:fs/promises": sdk("files/promises.js"),
+      },
+      inject: [sdk("engine/environment.js")],
+      plugins: [HOST_IMPORTS],
       sourcemap: "external",
       sourcesContent: false,
       logLevel: "silent",
@@ -78,6 +92,6 @@ function mainFile(project) {
 function explainNodeImport(error) {
   const name = /^Could not resolve "(.+)"$/.exec(error.text)?.[1];
   if (!name || !isBuiltin(name)) return error;
-  const text = "A plugin runs outside Node. Use a web API, or a package that works in a browser.";
+  const text = "A plugin runs outside Node. Use a web API, node:fs/promises, or a package that works in a browser.";
   return { ...error, notes: [{ text }] };
 }

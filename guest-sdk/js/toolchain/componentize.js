@@ -2,10 +2,11 @@
 
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { deserialize, serialize } from "node:v8";
+
+import { worldFor } from "./world.js";
 
 /**
  * ComponentizeJS measures each outgoing string with a loop in JavaScript, which the interpreter
@@ -31,9 +32,6 @@ export async function componentize(tools, source) {
   const library = pathToFileURL(join(tools, "node_modules/@bytecodealliance/componentize-js/"));
   const { componentize } = await import(`${library}src/componentize.js`);
 
-  // As text, because the generator is itself sandboxed and cannot open files.
-  const wit = await readFile(new URL("../../../wit/tool.wit", import.meta.url), "utf8");
-
   // There is no option for the bindings, so the generator is wrapped. The version is pinned.
   const { splicer } = await import(`${library}lib/spidermonkey-embedding-splicer.js`);
   const { spliceBindings } = splicer;
@@ -50,8 +48,7 @@ export async function componentize(tools, source) {
     const options = {
       sourcePath: source,
       sourceName: basename(source),
-      witWorld: wit,
-      worldName: "toolset-plugin",
+      ...worldFor(tools, readFileSync(source, "utf8")),
       disableFeatures: ["fetch-event"],
     };
     return (await componentize(options)).component;

@@ -2,6 +2,8 @@
 
 let loading = true;
 
+export const isLoading = () => loading;
+
 /** Marks the end of the snapshot: whatever runs later is part of a call. */
 export function finishLoading() {
   loading = false;

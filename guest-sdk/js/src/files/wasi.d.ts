@@ -1,0 +1,27 @@
+// The parts of `wasi:filesystem` in use. A failed call throws an Error whose `payload` is the WIT's `error-code`.
+
+export type Kind = "directory" | "regular-file" | "symbolic-link" | "unknown";
+
+export interface Stat {
+  type: Kind;
+  size: bigint;
+  dataModificationTimestamp?: { seconds: bigint; nanoseconds: number };
+}
+
+export interface Descriptor extends Disposable {
+  openAt(
+    lookup: { symlinkFollow: boolean },
+    path: string,
+    open: { create?: boolean; directory?: boolean; exclusive?: boolean; truncate?: boolean },
+    access: { read?: boolean; write?: boolean },
+  ): Descriptor;
+  read(length: bigint, offset: bigint): [bytes: Uint8Array, isEnd: boolean];
+  write(bytes: Uint8Array, offset: bigint): bigint;
+  readDirectory(): Disposable & { readDirectoryEntry(): { type: Kind; name: string } | undefined };
+  stat(): Stat;
+  statAt(lookup: { symlinkFollow: boolean }, path: string): Stat;
+  createDirectoryAt(path: string): void;
+  removeDirectoryAt(path: string): void;
+  unlinkFileAt(path: string): void;
+  renameAt(path: string, to: Descriptor, newPath: string): void;
+}
