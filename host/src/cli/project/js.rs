@@ -32,6 +32,9 @@ fn compile(job: &Job) -> Result<Vec<u8>> {
     let tools = install_tools(job, &toolchain)?;
     let component = job.private.join("plugin.wasm");
     let mut node = job.command("node");
+    // ComponentizeJS grows a WebAssembly memory in small steps, and each starts a collection. Handing
+    // those to other threads makes the build three times slower.
+    node.arg("--single-threaded-gc");
     node.arg(toolchain.join("build.js")).arg(tools).arg(&component);
     job.run("compiling with esbuild and ComponentizeJS", &mut node, INSTALL_NODE)?;
     fs::read(&component).with_context(|| format!("cannot read {}", component.display()))
@@ -91,13 +94,15 @@ fn install_dependencies(job: &Job, dependencies: &[String]) -> Result<()> {
 
 /// esbuild strips types unchecked, so a project that has TypeScript is checked with its own.
 fn check_types(job: &Job, dependencies: &[String]) -> Result<()> {
-    let wanted =
-        dependencies.iter().any(|name| name == "typescript") && job.project.join("tsconfig.json").exists();
-    if wanted && let Some(typescript) = package(job.project, "typescript") {
-        let mut tsc = job.command("node");
-        job.run("checking types", tsc.arg(typescript.join("bin/tsc")).arg("--noEmit"), INSTALL_NODE)?;
-    }
-    Ok(())
+    // The first leaves out the tests, so that a stale one does not stop a build.
+    let config =
+        ["tsconfig.build.json", "tsconfig.json"].into_iter().find(|file| job.project.join(file).exists());
+    let typescript =
+        dependencies.iter().find(|name| *name == "typescript").and_then(|name| package(job.project, name));
+    let (Some(config), Some(typescript)) = (config, typescript) else { return Ok(()) };
+    let mut tsc = job.command("node");
+    tsc.arg(typescript.join("bin/tsc")).args(["--noEmit", "--project", config]);
+    job.run("checking types", &mut tsc, INSTALL_NODE).map(drop)
 }
 
 fn install_tools(job: &Job, toolchain: &Path) -> Result<PathBuf> {
