@@ -1,0 +1,34 @@
+//! The names under which toolcrib carries what MCP has no field for.
+
+// In a call's `_meta`.
+pub const SESSION: &str = "toolcrib/session";
+pub const TURN: &str = "toolcrib/turn";
+pub const METADATA: &str = "toolcrib/metadata";
+
+// In a result's `_meta`.
+pub const STATUS: &str = "toolcrib/status";
+pub const INSTRUCTION: &str = "toolcrib/instruction";
+pub const AUDIO_URL: &str = "toolcrib/audio_url";
+pub const USAGE: &str = "toolcrib/usage";
+pub const EVENTS: &str = "toolcrib/events";
+pub const EVENTS_DROPPED: &str = "toolcrib/events_dropped";
+pub const ERROR: &str = "toolcrib/error";
+pub const DATA: &str = "toolcrib/data";
+pub const SKIP_CONTEXT_CHUNK: &str = "toolcrib/skip_context_chunk";
+pub const PERSIST_CONTEXT: &str = "toolcrib/persist_context";
+
+// In a content block's `_meta`.
+/// Marks text that repeats a key of the result's `_meta`, which clients do not show a model.
+pub const REPEATS: &str = "toolcrib/repeats";
+pub const ATTACHMENT: &str = "toolcrib/attachment";
+
+// In a listed tool's `_meta`.
+pub const PROVIDER: &str = "toolcrib/provider";
+pub const SANDBOXED: &str = "toolcrib/sandboxed";
+pub const TRAITS: &str = "toolcrib/traits";
+
+// Among a tool's traits.
+pub const TITLE_TRAIT: &str = "title";
+pub const OPEN_WORLD_TRAIT: &str = "open_world";
+/// Traits that a listing carries elsewhere, or that are the operator's business alone.
+pub const UNLISTED_TRAITS: [&str; 4] = ["model_schema", "output_schema", "needs", "disabled"];

@@ -1,0 +1,160 @@
+//! The answers that rmcp asks for. It does the handshake, the version checks and the subscriptions.
+
+// Revision 2026-07-28 deprecates logging, and keeps it.
+#![expect(deprecated)]
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, ErrorData, InitializeRequestParams, InitializeResult,
+    JsonRpcMessage, ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities,
+    ServerConfig, SetLevelRequestParams, SubscriptionFilter, Tool,
+};
+use rmcp::service::{RequestContext, SubscriptionContext};
+use rmcp::{RoleServer, ServerHandler};
+use tokio::sync::mpsc;
+
+use super::call::{self, Request};
+use super::listing;
+use super::served::Served;
+use super::sessions::{Caller, Sessions};
+use crate::registry::Changes;
+
+#[derive(Clone)]
+pub struct Handler {
+    pub served: Arc<Served>,
+    pub sessions: Arc<Sessions>,
+    /// Who sent a request that carries no caller of its own.
+    pub caller: Caller,
+}
+
+impl Handler {
+    pub fn new(served: Served, caller: Caller) -> Handler {
+        Handler { served: Arc::new(served), sessions: Arc::default(), caller }
+    }
+
+    fn caller(&self, context: &RequestContext<RoleServer>) -> Caller {
+        let own = context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get());
+        own.unwrap_or(&self.caller).clone()
+    }
+}
+
+/// Changes since a `subscriptions/listen` arrived. rmcp acknowledges it before it calls `listen`,
+/// and a change between the two must not be lost.
+#[derive(Clone)]
+pub struct Listening(Arc<tokio::sync::Mutex<Changes>>);
+
+impl Listening {
+    pub const METHOD: &str = "subscriptions/listen";
+
+    pub fn from_now(served: &Served) -> Listening {
+        Listening(Arc::new(served.registry.subscribe().into()))
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities =
+            ServerCapabilities::builder().enable_logging().enable_tools().enable_tool_list_changed();
+        ServerConfig::new(capabilities.build()).with_server_info(crate::mcp::identity())
+    }
+
+    async fn initialize(
+        &self,
+        mut request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let result = self.negotiate_initialize(&request)?;
+        request.protocol_version = result.protocol_version.clone();
+        context.peer.set_peer_info(request);
+        Ok(result)
+    }
+
+    async fn set_level(
+        &self,
+        request: SetLevelRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.sessions.set_level(&self.caller(&context), call::least_level(request.level));
+        Ok(())
+    }
+
+    async fn list_tools(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        context.ct.run_until_cancelled(self.served.wait_for_all()).await;
+        listing::page(&self.served.registry.tools(), request.and_then(|request| request.cursor).as_deref())
+    }
+
+    // rmcp reads only the schema, to check `Mcp-Param-*` headers against the arguments.
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let schema = self.served.registry.get(name)?.definition().model_schema().clone();
+        Some(Tool::new(name.to_owned(), "", listing::object(schema)))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let caller = self.caller(&context);
+        let _tracked = self.sessions.track(&caller, &context.id, &context.ct);
+        let request = Request {
+            name: request.name.into_owned(),
+            arguments: request.arguments.unwrap_or_default().into(),
+            version: context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE),
+            meta: context.meta,
+            session_level: self.sessions.level(&caller),
+            caller,
+        };
+        let (outgoing, mut waiting) = mpsc::channel(call::MAX_WAITING);
+        let (done, mut is_done) = tokio::sync::oneshot::channel::<()>();
+        let run = async {
+            let _done = done;
+            request.run(&self.served, outgoing).await
+        };
+        let forward = async {
+            loop {
+                let message = tokio::select! {
+                    biased;
+                    message = waiting.recv() => message,
+                    _ = &mut is_done => None,
+                };
+                let Some(JsonRpcMessage::Notification(message)) = message else { return };
+                let _ = context.peer.send_notification(message.notification).await;
+            }
+        };
+        match context.ct.run_until_cancelled(async { tokio::join!(run, forward).0 }).await {
+            Some(result) => result.map(Into::into),
+            None => Err(ErrorData::internal_error("the call was cancelled", None)),
+        }
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        // rmcp narrows it to the capabilities above.
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let extensions = &context.request_context().extensions;
+        let of_http = || extensions.get::<http::request::Parts>()?.extensions.get::<Listening>();
+        let listening = extensions.get().or_else(of_http).cloned();
+        let Listening(changes) = listening.unwrap_or_else(|| Listening::from_now(&self.served));
+        let notify = async {
+            let mut changes = changes.lock().await;
+            loop {
+                changes.next().await;
+                // The sink refuses it where the client did not ask for it.
+                let _ = context.sink().notify_tool_list_changed().await;
+            }
+        };
+        tokio::select! {
+            () = context.cancelled() => {}
+            () = self.served.stopping.cancelled() => {}
+            () = notify => {}
+        }
+        Ok(())
+    }
+}
