@@ -123,3 +123,9 @@ export const markdown_to_html = tool(
   },
   ({ markdown }) => new Marked().parse(body(markdown), { async: false }),
 );
+
+// The top level runs during the build. The engine compiles a pattern on first use, once for Latin-1
+// text and once for any other, so this spares every call that work.
+for (const word of ["plain", "漢字"]) {
+  markdown_to_html({ markdown: `# ${word}\n\n- *${word}* __${word}__ ~~${word}~~ [${word}](a) \\* \`${word}\`` });
+}
