@@ -61,6 +61,7 @@ test("a redirect that cannot be followed is an error", async () => {
 test("a failure names the origin and nothing more of the URL", async () => {
   await assert.rejects(client().fetch("http://a.test/down?key=secret"), {
     name: "TypeError",
-    message: "cannot fetch http://a.test: the request failed, or is not granted to this plugin",
+    message:
+      "cannot fetch http://a.test: the request failed, or was denied because this plugin is not allowed to make it",
   });
 });

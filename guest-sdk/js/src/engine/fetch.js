@@ -22,9 +22,12 @@ export function completeFetch(send) {
       const response = await send(url.href, request).catch((cause) => {
         if (request.signal?.aborted || !String(cause).includes("NetworkError")) throw cause;
         // The engine discards the host's reason. A path or a query may hold a secret, so neither is named.
-        throw new TypeError(`cannot fetch ${url.origin}: the request failed, or is not granted to this plugin`, {
-          cause,
-        });
+        throw new TypeError(
+          `cannot fetch ${url.origin}: the request failed, or was denied because this plugin is not allowed to make it`,
+          {
+            cause,
+          },
+        );
       });
       const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
       if (location === null || mode === "manual") {
