@@ -69,10 +69,17 @@ pub(super) fn check_size(schema: &Value) -> Result<(), String> {
     Ok(())
 }
 
-/// Returns the number of subschemas once each `$ref` is expanded.
-pub(super) fn check_expansion(root: &Value) -> Result<usize, String> {
-    let mut expansion = Expansion { root, sizes: HashMap::new(), runs: HashMap::new(), patterns: HashSet::new() };
-    Ok(expansion.size(root, 1)?.0)
+/// Whether a pattern has look-around or a back-reference. The others run in linear time.
+pub(super) fn backtracks(pattern: &str) -> bool {
+    ["(?=", "(?!", "(?<=", "(?<!", "(?>", "\\k"].iter().any(|mark| pattern.contains(mark))
+        || pattern.split('\\').skip(1).any(|escaped| escaped.starts_with(|c| matches!(c, '1'..='9')))
+}
+
+/// Returns the number of subschemas once each `$ref` is expanded, and whether any pattern backtracks.
+pub(super) fn check_expansion(root: &Value) -> Result<(usize, bool), String> {
+    let mut expansion =
+        Expansion { root, sizes: HashMap::new(), runs: HashMap::new(), patterns: HashSet::new() };
+    Ok((expansion.size(root, 1)?.0, expansion.patterns.into_iter().any(backtracks)))
 }
 
 type Address = *const Map<String, Value>;
@@ -114,7 +121,8 @@ impl<'a> Expansion<'a> {
 
     fn run(&mut self, schema: &'a Value, length: usize) -> Result<usize, String> {
         let Value::Object(object) = schema else { return Ok(1) };
-        let too_long = || format!("applies more than {MAX_IN_PLACE} levels of `$ref` and unions to one value");
+        let too_long =
+            || format!("applies more than {MAX_IN_PLACE} levels of `$ref` and unions to one value");
         let run = match self.runs.get(&(object as Address)) {
             Some(Some(known)) => *known,
             Some(None) => return Err("has a `$ref` that leads back to itself".into()),
@@ -122,7 +130,8 @@ impl<'a> Expansion<'a> {
             None => {
                 self.runs.insert(object, None);
                 let mut children = walk::applied_in_place(self.root, object);
-                1 + children.try_fold(0, |longest, child| self.run(child, length + 1).map(|run| run.max(longest)))?
+                1 + children
+                    .try_fold(0, |longest, child| self.run(child, length + 1).map(|run| run.max(longest)))?
             }
         };
         self.runs.insert(object, Some(run));
@@ -131,7 +140,9 @@ impl<'a> Expansion<'a> {
 
     fn check_keywords(&mut self, schema: &'a Map<String, Value>) -> Result<(), String> {
         // `localise` has removed these from every subschema, but a `$ref` can point into example data.
-        let unseen = ["$id", "id", "$dynamicRef", "$recursiveRef"].iter().any(|key| schema.get(*key).is_some_and(Value::is_string));
+        let unseen = ["$id", "id", "$dynamicRef", "$recursiveRef"]
+            .iter()
+            .any(|key| schema.get(*key).is_some_and(Value::is_string));
         let reference = schema.get("$ref").and_then(Value::as_str);
         if unseen || reference.is_some_and(|reference| super::resolve(self.root, reference).is_none()) {
             return Err("has a `$ref` to something that is not a schema".into());

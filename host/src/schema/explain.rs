@@ -40,7 +40,10 @@ fn line(error: &ValidationError, dropped: &[(String, String)]) -> String {
         }
         Kind::Type { kind: TypeKind::Single(wanted) } => format!("expected {wanted}, got {got}"),
         Kind::Type { kind: TypeKind::Multiple(wanted) } => {
-            format!("expected {}, got {got}", wanted.iter().map(|one| one.to_string()).collect::<Vec<_>>().join(" or "))
+            format!(
+                "expected {}, got {got}",
+                wanted.iter().map(|one| one.to_string()).collect::<Vec<_>>().join(" or ")
+            )
         }
         Kind::Enum { options } => format!("expected one of {options}"),
         Kind::Constant { expected_value } => format!("expected {expected_value}"),
@@ -51,7 +54,10 @@ fn line(error: &ValidationError, dropped: &[(String, String)]) -> String {
             format!("matching its pattern takes more than {} steps", super::MAX_BACKTRACKING)
         }
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-            let branches = context.iter().take(8).map(|branch| format!("({})", errors(&branch[..branch.len().min(3)], dropped)));
+            let branches = context
+                .iter()
+                .take(8)
+                .map(|branch| format!("({})", errors(&branch[..branch.len().min(3)], dropped)));
             format!("fits none of its alternatives: {}", branches.collect::<Vec<_>>().join(" or "))
         }
         _ => error.masked().to_string(),
@@ -82,7 +88,10 @@ pub(super) fn invalid_schema(error: &ValidationError, max_pattern_size: usize) -
     let cause = text::one_line(&error.to_string(), 300);
     match error.kind() {
         Kind::Format { format } if format == "regex" => {
-            format!("has a pattern at `{at}` that is invalid or compiles to more than {}", text::size(max_pattern_size))
+            format!(
+                "has a pattern at `{at}` that is invalid or compiles to more than {}",
+                text::size(max_pattern_size)
+            )
         }
         _ => format!("is invalid at `{at}`: {cause}"),
     }

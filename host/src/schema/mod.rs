@@ -19,6 +19,8 @@ use crate::tool::{Error, ErrorKind, text};
 /// Steps that a pattern with look-around or back-references may take on one string. Other patterns
 /// run in linear time.
 const MAX_BACKTRACKING: usize = 100_000;
+/// Most strings in one value that such patterns may apply to, since each may take all those steps.
+const MAX_BACKTRACKED: usize = 1000;
 /// Most memory for one compiled pattern.
 const MAX_PATTERN_SIZE: usize = 2 << 20;
 /// Rounds of repair. Each decodes one more level of JSON held in strings.
@@ -31,6 +33,8 @@ pub(crate) struct Schema {
     validator: Validator,
     /// Subschemas once every `$ref` is expanded.
     expansion: usize,
+    /// Whether any pattern backtracks.
+    backtracks: bool,
 }
 
 impl Schema {
@@ -38,7 +42,7 @@ impl Schema {
     pub fn compile(schema: &Value) -> Result<Schema, String> {
         bounds::check_size(schema)?;
         let mut source = localise(schema)?;
-        let expansion = bounds::check_expansion(&source)?;
+        let (expansion, backtracks) = bounds::check_expansion(&source)?;
         let named = source.as_object_mut().and_then(|root| root.shift_remove("$schema"));
         let build = |draft: Draft| {
             let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING);
@@ -48,20 +52,25 @@ impl Schema {
             options.with_pattern_options(patterns).build(&source)
         };
         // Generators often name no draft or the wrong one, so the others get their turn.
-        let first = named.as_ref().and_then(Value::as_str).and_then(draft_named).unwrap_or(Draft::Draft202012);
-        let others = [Draft::Draft202012, Draft::Draft7, Draft::Draft4].into_iter().filter(|draft| *draft != first);
+        let first =
+            named.as_ref().and_then(Value::as_str).and_then(draft_named).unwrap_or(Draft::Draft202012);
+        let others =
+            [Draft::Draft202012, Draft::Draft7, Draft::Draft4].into_iter().filter(|draft| *draft != first);
         let validator = build(first).or_else(|error| {
             let fits = |draft| build(draft).ok();
             // An older draft would pass over a newer keyword, and with it the mistake.
-            let others = others.filter(|draft| *draft == Draft::Draft202012 || explain::is_older_spelling(&error));
+            let others =
+                others.filter(|draft| *draft == Draft::Draft202012 || explain::is_older_spelling(&error));
             others.into_iter().find_map(fits).ok_or_else(|| explain::invalid_schema(&error, MAX_PATTERN_SIZE))
         })?;
-        Ok(Schema { source, validator, expansion })
+        Ok(Schema { source, validator, expansion, backtracks })
     }
 
     /// Like [`Schema::compile`], for a schema that must describe an object.
     pub fn compile_for_arguments(schema: &Value) -> Result<Schema, String> {
-        let is_object = |kind: &Value| kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()));
+        let is_object = |kind: &Value| {
+            kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()))
+        };
         if !schema.as_object().is_some_and(|root| root.get("type").is_none_or(is_object)) {
             return Err(r#"must describe an object: its root needs `"type": "object"`"#.into());
         }
@@ -85,7 +94,11 @@ impl Schema {
             repair::apply(edits, value);
             measure = Measure::of(value).map_err(invalid)?;
         }
-        if measure.has_whole_float { repair::make_integers(&self.source, value, &measure).map_err(invalid) } else { Ok(()) }
+        if measure.has_whole_float {
+            repair::make_integers(&self.source, value, &measure).map_err(invalid)
+        } else {
+            Ok(())
+        }
     }
 
     /// Validates without repair. The error names each bad path.
@@ -102,7 +115,8 @@ impl Schema {
     pub fn properties(&self) -> Map<String, Value> {
         let mut properties = Map::new();
         walk::in_place(&self.source, &mut |schema| {
-            for (name, property) in schema.get("properties").and_then(Value::as_object).into_iter().flatten() {
+            for (name, property) in schema.get("properties").and_then(Value::as_object).into_iter().flatten()
+            {
                 properties.entry(name).or_insert_with(|| property.clone());
             }
         });
@@ -111,14 +125,26 @@ impl Schema {
 
     fn is_valid(&self, value: &Value, measure: &Measure) -> Result<bool, Error> {
         let budget = walk::budget(measure);
-        if self.expansion.saturating_mul(measure.nodes) > budget && !walk::fits(&self.source, value, budget, true) {
+        if self.expansion.saturating_mul(measure.nodes) > budget
+            && !walk::fits(&self.source, value, budget, true)
+        {
             let cause = format_args!("checking this value against the schema takes more than {budget} steps");
+            return Err(Error::new(ErrorKind::LimitExceeded, cause));
+        }
+        if self.backtracks && walk::backtracked(&self.source, value, budget) > MAX_BACKTRACKED {
+            let cause = format_args!(
+                "more than {MAX_BACKTRACKED} strings would have to match a pattern that backtracks"
+            );
             return Err(Error::new(ErrorKind::LimitExceeded, cause));
         }
         Ok(self.validator.is_valid(value))
     }
 
-    fn errors<'a>(&'a self, value: &'a Value, measure: &Measure) -> Result<Vec<jsonschema::ValidationError<'a>>, Error> {
+    fn errors<'a>(
+        &'a self,
+        value: &'a Value,
+        measure: &Measure,
+    ) -> Result<Vec<jsonschema::ValidationError<'a>>, Error> {
         // Unlike `is_valid`, listing errors visits every branch of every union, each time anew.
         if !walk::fits(&self.source, value, walk::error_budget(measure), false) {
             return Err(invalid("the value does not fit the schema, and is too large or deep to say where"));
@@ -128,7 +154,10 @@ impl Schema {
 }
 
 pub(crate) fn invalid(cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::InvalidArguments, format_args!("invalid arguments: {}", text::printable(&cause.to_string())))
+    Error::new(
+        ErrorKind::InvalidArguments,
+        format_args!("invalid arguments: {}", text::printable(&cause.to_string())),
+    )
 }
 
 fn draft_named(uri: &str) -> Option<Draft> {

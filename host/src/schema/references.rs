@@ -13,8 +13,10 @@ const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 /// Keywords that hold example values, in which a `$ref` is only data.
 const DATA: [&str; 4] = ["const", "enum", "default", "examples"];
 /// Keywords whose own keys are names, not keywords.
-const NAMED: [&str; 6] = ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
+const NAMED: [&str; 6] =
+    ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
 
 /// The target of a `$ref` that [`localise`] wrote.
 pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
@@ -26,14 +28,18 @@ pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value>
 pub(crate) fn localise(schema: &Value) -> Result<Value, String> {
     let base = Url::parse("toolcrib://schema/root").map_err(|error| error.to_string())?;
     let is_draft_4 = schema["$schema"].as_str().is_some_and(|uri| uri.contains("draft-04"));
-    let mut index = Index { places: HashMap::from([(base.clone(), String::new())]), references: Vec::new(), is_draft_4 };
+    let mut index =
+        Index { places: HashMap::from([(base.clone(), String::new())]), references: Vec::new(), is_draft_4 };
     let mut local = schema.clone();
     index.collect(&mut local, &mut String::new(), &base);
 
     for (place, written, target) in &index.references {
         let pointer = target.as_ref().and_then(|target| index.pointer_to(target));
         let Some(pointer) = pointer.filter(|pointer| local.pointer(pointer).is_some()) else {
-            return Err(format!("has a `$ref` to `{}`, which is not inside it", text::one_line(written, 120)));
+            return Err(format!(
+                "has a `$ref` to `{}`, which is not inside it",
+                text::one_line(written, 120)
+            ));
         };
         if let Some(Value::Object(holder)) = local.pointer_mut(place) {
             holder.insert("$ref".into(), format!("#{}", utf8_percent_encode(&pointer, ESCAPED)).into());
@@ -55,12 +61,17 @@ impl Index {
         let object = match schema {
             Value::Object(object) => object,
             Value::Array(items) => {
-                return items.iter_mut().enumerate().for_each(|(at, item)| self.enter(item, place, &at.to_string(), base));
+                return items
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(at, item)| self.enter(item, place, &at.to_string(), base));
             }
             _ => return,
         };
         let mut take = |key: &str| match object.get(key) {
-            Some(Value::String(_)) => object.shift_remove(key).and_then(|text| text.as_str().map(str::to_owned)),
+            Some(Value::String(_)) => {
+                object.shift_remove(key).and_then(|text| text.as_str().map(str::to_owned))
+            }
             _ => None,
         };
         // `id` goes in every draft, because a schema that names none may be read as draft 4.

@@ -1,10 +1,11 @@
 //! Which subschemas may apply to which parts of a value. The answer errs towards more: it is used
 //! to bound the validator's work before it starts, since it cannot be stopped.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
+use super::bounds::backtracks;
 use super::{Measure, resolve};
 
 type Object = Map<String, Value>;
@@ -67,6 +68,21 @@ pub(super) fn fits(root: &Value, value: &Value, budget: usize, remembers: bool) 
     pairs(root, value, budget, remembers, &mut |_, _| {})
 }
 
+/// How often validating `value` may run a pattern that backtracks.
+pub(super) fn backtracked(root: &Value, value: &Value, budget: usize) -> usize {
+    let (mut count, mut known) = (0, HashMap::new());
+    pairs(root, value, budget, true, &mut |schema, part| {
+        let (of_text, of_keys) = *known.entry(schema as *const Object).or_insert_with(|| {
+            let keys =
+                schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+            let own = schema.get("pattern").and_then(Value::as_str).is_some_and(backtracks);
+            (usize::from(own), keys.filter(|pattern| backtracks(pattern)).count())
+        });
+        count += of_text + of_keys * part.as_object().map_or(0, Map::len);
+    });
+    count
+}
+
 /// Visits each pair of a subschema and a part of `value`, and returns false if the budget ran out.
 /// With `remembers`, a `$ref` target meets each container once, as in the validator's own fast path.
 pub(super) fn pairs(
@@ -83,14 +99,17 @@ pub(super) fn pairs(
         let before = pending.len();
         let is_known = remembers
             && (value.is_array() || value.is_object())
-            && target(root, schema).is_some_and(|target| !seen.insert((target as *const Value, value as *const Value)));
-        pending.extend(applied_in_place(root, schema).skip(usize::from(is_known)).map(|child| (child, value)));
+            && target(root, schema)
+                .is_some_and(|target| !seen.insert((target as *const Value, value as *const Value)));
+        pending
+            .extend(applied_in_place(root, schema).skip(usize::from(is_known)).map(|child| (child, value)));
         match value {
             Value::Object(fields) => {
                 for (name, field) in fields {
                     let declared = schema.get("properties").and_then(|properties| properties.get(name));
                     let rest = one_or_many(schema, &EACH_PROPERTY).filter(|_| declared.is_none());
-                    let children = declared.into_iter().chain(rest).chain(named(schema, &["patternProperties"]));
+                    let children =
+                        declared.into_iter().chain(rest).chain(named(schema, &["patternProperties"]));
                     pending.extend(children.map(|child| (child, field)));
                     if pending.len() - before > budget {
                         return false;
@@ -99,9 +118,11 @@ pub(super) fn pairs(
             }
             Value::Array(items) => {
                 for (index, item) in items.iter().enumerate() {
-                    let placed = ["items", "prefixItems"].into_iter().filter_map(|keyword| match schema.get(keyword)? {
-                        Value::Array(tuple) => tuple.get(index),
-                        each => Some(each),
+                    let placed = ["items", "prefixItems"].into_iter().filter_map(|keyword| {
+                        match schema.get(keyword)? {
+                            Value::Array(tuple) => tuple.get(index),
+                            each => Some(each),
+                        }
                     });
                     pending.extend(placed.chain(one_or_many(schema, &EACH_ITEM)).map(|child| (child, item)));
                 }
