@@ -1,5 +1,7 @@
 //! Anthropic's Messages API.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::answer::Answer;
@@ -12,7 +14,7 @@ use crate::tool::Problem;
 
 const SOURCE: Source = Source::Anthropic;
 const NAMES: Rule = Rule { punctuation: "-", max_length: 128, starts_as_identifier: false };
-const KEYS: Rule = Rule { punctuation: "-.", max_length: 64, starts_as_identifier: false };
+pub(super) const KEYS: Rule = Rule { punctuation: "-.", max_length: 64, starts_as_identifier: false };
 const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: usize::MAX };
 const MEDIA: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
 
@@ -69,15 +71,15 @@ impl Format for Anthropic {
         if !blocks.iter().all(|block| block["type"].is_string()) {
             return Err(SOURCE.unreadable("a `type` in each block"));
         }
-        let aliases = Aliases::of_tools(registry, NAMES);
+        let (aliases, mut keys) = (Aliases::of_tools(registry, NAMES), HashMap::new());
         let call = |(place, block): (usize, &Value)| {
             let is_cut = reply["stop_reason"] == "max_tokens" && place + 1 == blocks.len();
             let input = if is_cut { &reply::CUT_OFF.into() } else { &block["input"] };
             let mut call = reply::call(&aliases, &block["id"], &block["name"], input);
-            if let Some(mut plain) =
-                registry.get(&call.name).and_then(|tool| Plain::new(tool.definition().model_schema()).ok())
+            if let Some(keys) =
+                keys.entry(call.name.clone()).or_insert_with(|| key_aliases(registry, &call.name))
             {
-                dialect::restore_keys(&dialect::alias_keys(&mut plain.schema, KEYS), &mut call.arguments);
+                dialect::restore_keys(keys, &mut call.arguments);
             }
             call
         };
@@ -87,6 +89,12 @@ impl Format for Anthropic {
     fn results(&self, _: &Registry, results: &[ToolResult]) -> Value {
         json!({"role": "user", "content": results.iter().map(block).collect::<Value>()})
     }
+}
+
+/// The aliases of a tool's properties.
+pub(super) fn key_aliases(registry: &Registry, tool: &str) -> Option<Aliases> {
+    let mut plain = Plain::new(registry.get(tool)?.definition().model_schema()).ok()?;
+    Some(dialect::alias_keys(&mut plain.schema, KEYS))
 }
 
 fn block(result: &ToolResult) -> Value {

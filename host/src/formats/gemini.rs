@@ -1,5 +1,7 @@
 //! Gemini's `generateContent` API, and what Gemini Live shares with it.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value, json};
 
 use super::answer::{Answer, present};
@@ -14,6 +16,24 @@ const SOURCE: Source = Source::Gemini;
 const NAMES: Rule = Rule { punctuation: "-.:", max_length: 128, starts_as_identifier: true };
 const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: 512 };
 const MEDIA: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "application/pdf"];
+/// Each part has one of these. A bare call, with its `name`, counts as a part.
+const PART_KEYS: [&str; 15] = [
+    "functionCall",
+    "function_call",
+    "name",
+    "text",
+    "thought",
+    "thoughtSignature",
+    "thought_signature",
+    "inlineData",
+    "inline_data",
+    "fileData",
+    "file_data",
+    "executableCode",
+    "executable_code",
+    "codeExecutionResult",
+    "code_execution_result",
+];
 /// The keys of a response that are the result's own.
 const RESERVED: [&str; 3] = ["status", "message", "instruction"];
 
@@ -53,17 +73,26 @@ impl Format for Gemini {
 
     fn calls(&self, registry: &Registry, reply: &Value) -> Result<Vec<ToolCall>, Problem> {
         SOURCE.check(reply)?;
-        let is_part =
-            |part: &Value| field(part, &["functionCall", "function_call", "name", "text"]).is_some();
+        let is_part = |part: &Value| field(part, &PART_KEYS).is_some();
         let candidate = match field(reply, &["candidates"]) {
             Some(candidates) => SOURCE.list(candidates, "`candidates`")?.first().unwrap_or(&Value::Null),
             None => reply,
         };
         let content = field(candidate, &["content"]).unwrap_or(candidate);
         // A blocked prompt has no candidate, and a blocked candidate no content.
-        let marks = ["candidates", "promptFeedback", "prompt_feedback", "finishReason", "finish_reason"];
+        let marks = [
+            "candidates",
+            "promptFeedback",
+            "prompt_feedback",
+            "usageMetadata",
+            "usage_metadata",
+            "finishReason",
+            "finish_reason",
+        ];
         let parts = match content {
-            Value::Array(_) => SOURCE.list(content, "the parts")?,
+            Value::Array(parts) if parts.is_empty() || parts.iter().any(is_part) => {
+                SOURCE.list(content, "the parts")?
+            }
             _ if is_part(content) => std::slice::from_ref(content),
             _ if content.get("parts").is_some()
                 || content["role"] == "model"
@@ -89,11 +118,11 @@ impl Format for Gemini {
 
 pub(super) fn read_calls<'a>(registry: &Registry, calls: impl Iterator<Item = &'a Value>) -> Vec<ToolCall> {
     let aliases = Aliases::of_tools(registry, NAMES);
+    let mut schemas = HashMap::new();
     let read = |call: &Value| {
         let mut call = reply::call(&aliases, &call["id"], &call["name"], &call["args"]);
-        if let Some(schema) =
-            registry.get(&call.name).and_then(|tool| GeminiSchema::new(tool.definition().model_schema()).ok())
-        {
+        let schema = || GeminiSchema::new(registry.get(&call.name)?.definition().model_schema()).ok();
+        if let Some(schema) = schemas.entry(call.name.clone()).or_insert_with(schema) {
             schema.restore(&mut call.arguments);
         }
         call

@@ -49,8 +49,10 @@ impl Format for GeminiLive {
         SOURCE.check(reply)?;
         let tool_call = field(reply, &["toolCall", "tool_call"]);
         let holder = tool_call.unwrap_or(reply);
-        let calls = match field(holder, &["functionCalls", "function_calls"]).unwrap_or(holder) {
-            list @ Value::Array(_) => SOURCE.list(list, "`functionCalls`")?,
+        let calls: &[Value] = match field(holder, &["functionCalls", "function_calls"]).unwrap_or(holder) {
+            Value::Array(calls) if calls.is_empty() || calls.iter().any(|call| call["name"].is_string()) => {
+                calls
+            }
             call if call["name"].is_string() => std::slice::from_ref(call),
             _ if tool_call == Some(&json!({})) || field(reply, OTHER_MESSAGES.as_flattened()).is_some() => {
                 &[]

@@ -32,6 +32,8 @@ mod gemini_live;
 mod names;
 mod openai;
 mod openai_responses;
+#[cfg(feature = "rig-0-44")]
+pub(crate) mod portable;
 mod reply;
 
 use std::future::Future;

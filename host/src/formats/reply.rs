@@ -42,7 +42,7 @@ impl Source {
             return Err(Problem::new(ProblemKind::Format, format_args!("the reply is an error: {message}")));
         }
         let inside = [reply, &reply["content"]].into_iter().filter_map(Value::as_array).flatten();
-        match [reply].into_iter().chain(inside).find_map(Source::marked_on) {
+        match [reply, &reply["message"]].into_iter().chain(inside).find_map(Source::marked_on) {
             Some(other) if other != self => {
                 let message = format!("the reply has the shape of {}, not of {}", other.name(), self.name());
                 Err(Problem::new(ProblemKind::Format, message)

@@ -9,10 +9,14 @@ use serde_json::Value;
 use super::{ANNOTATIONS, Object, entries, is_never, list, target};
 use crate::schema::Measure;
 
-/// Work allowed for one schema, in about the bytes that it would write. Inlining references and
-/// multiplying unions both grow exponentially.
-const BUDGET: usize = 1 << 20;
+/// The least and the most work allowed for one schema, in about the bytes that it would write.
+/// Inlining references and multiplying unions both grow exponentially.
+const MIN_BUDGET: usize = 256 << 10;
+const MAX_BUDGET: usize = 2 << 20;
+/// What each byte of the schema adds to the least.
+const BUDGET_PER_BYTE: usize = 8;
 const COST_OF_A_SCHEMA: usize = 16;
+const COST_OF_A_FORM: usize = 96;
 
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 const BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"];
@@ -83,7 +87,9 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// `root` is an upgraded schema. Arrays and objects nest at most `max_depth` deep.
     pub fn new(root: &'a Value, max_depth: usize, keeps_references: bool) -> Reader<'a> {
-        Reader { root, max_depth, keeps_references, budget: BUDGET, ancestors: Vec::new() }
+        let size = Measure::of(root).map_or(0, |measure| measure.bytes);
+        let budget = (MIN_BUDGET + BUDGET_PER_BYTE * size).min(MAX_BUDGET);
+        Reader { root, max_depth, keeps_references, budget, ancestors: Vec::new() }
     }
 
     /// The shape of a value that fits all of `schemas`.
@@ -100,6 +106,7 @@ impl<'a> Reader<'a> {
         for layers in &choices {
             let mut description = self.description(&layers[shared..])?;
             for (kind, keywords) in self.forms(layers)? {
+                self.spend(COST_OF_A_FORM)?;
                 shape.add(Form { kind, keywords, description: description.take() });
             }
         }
@@ -112,7 +119,7 @@ impl<'a> Reader<'a> {
     }
 
     fn copy(&mut self, value: &Value) -> Result<Value, TooComplex> {
-        self.spend(Measure::of(value).map_or(BUDGET, |measure| measure.bytes)).map(|()| value.clone())
+        self.spend(Measure::of(value).map_or(MAX_BUDGET, |measure| measure.bytes)).map(|()| value.clone())
     }
 
     fn description(&mut self, layers: &[&Object]) -> Result<Option<String>, TooComplex> {
