@@ -1,0 +1,55 @@
+//! Each provider's declarations, calls and results.
+
+mod calls;
+mod dialects;
+mod gemini_schemas;
+mod names;
+mod properties;
+mod results;
+#[cfg(feature = "rig-0-44")]
+mod rig;
+mod rules;
+mod schemas;
+mod sdk_types;
+mod strict_schemas;
+
+pub use dialects::Dialect;
+use toolcrib::{Definition, Output, Registry, Tool, Value, from_async_fn, json};
+
+/// A tool whose data is the arguments that it received.
+pub fn echo(name: &str, schema: Value) -> impl Tool + use<> {
+    from_async_fn(Definition::new(name, "Echoes.", schema), |arguments: Value, _| async { Ok(arguments) })
+}
+
+fn answering(name: &str, output: Output) -> impl Tool + use<> {
+    from_async_fn(Definition::new(name, "Answers.", json!({})), move |_: Value, _| {
+        std::future::ready(Ok(output.clone()))
+    })
+}
+
+/// A registry of one [`echo`], named `tool`.
+pub fn registry_of(schema: &Value) -> Registry {
+    Registry::from_tools([echo("tool", schema.clone())])
+        .unwrap_or_else(|problem| panic!("{problem}: {schema}"))
+}
+
+pub fn object(properties: Value, required: &[&str]) -> Value {
+    let mut schema = json!({"type": "object", "properties": properties});
+    if !required.is_empty() {
+        schema["required"] = required.into();
+    }
+    schema
+}
+
+/// An object with one required property, `v`.
+pub fn holding(schema: Value) -> Value {
+    object(json!({"v": schema}), &["v"])
+}
+
+fn tree() -> Value {
+    let node = object(
+        json!({"label": {"type": "string"}, "children": {"type": "array", "items": {"$ref": "#/$defs/Node"}}}),
+        &["label"],
+    );
+    json!({"type": "object", "properties": {"v": {"$ref": "#/$defs/Node"}}, "required": ["v"], "$defs": {"Node": node}})
+}

@@ -1,0 +1,199 @@
+//! Schemas and values that would take too long or too much. Unguarded, each would hang the test or
+//! overflow its stack, so none of these needs a clock.
+
+use std::net::TcpListener;
+
+use toolcrib::{ErrorKind, ProblemKind, Registry, Value, json};
+
+use super::{receive, refusal};
+use crate::formats::{echo, holding, object};
+
+#[track_caller]
+fn assert_rejected(schema: Value, words: &str) {
+    let problem = Registry::new().register(echo("tool", schema)).unwrap_err();
+    assert_eq!(problem.kind(), ProblemKind::Definition);
+    assert!(
+        problem.message().starts_with("tool `tool`: its schema ") && problem.message().contains(words),
+        "{problem}"
+    );
+}
+
+fn to(n: usize) -> Value {
+    json!({"$ref": format!("#/$defs/d{n}")})
+}
+
+/// Definitions that each lead to the next, and end in a string.
+fn chain(length: usize, link: impl Fn(Value) -> Value) -> Value {
+    let mut schema = holding(to(0));
+    schema["$defs"] = (0..length).map(|n| (format!("d{n}"), link(to(n + 1)))).collect();
+    schema["$defs"][format!("d{length}")] = json!({"type": "string"});
+    schema
+}
+
+fn nest(levels: usize, leaf: Value) -> Value {
+    (0..levels).fold(leaf, |inner, _| Value::from_iter([("v", inner)]))
+}
+
+#[test]
+fn what_is_no_schema_for_an_object_is_rejected() {
+    for schema in [json!(true), json!([]), json!("object"), json!({"type": "string"})] {
+        assert_rejected(schema, "must describe an object");
+    }
+    assert_rejected(holding(json!({"type": "text"})), "is invalid at `/properties/v/type`");
+    assert_rejected(holding(json!({"multipleOf": 0})), "is invalid");
+    assert_rejected(holding(json!({"pattern": "("})), "pattern");
+    assert_rejected(holding(to(0)), "which is not inside it");
+}
+
+#[test]
+fn a_reference_never_reads_a_file_or_the_network() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("schema.json");
+    std::fs::write(&file, "{}").unwrap();
+    let remote = format!("http://{}/schema.json", listener.local_addr().unwrap());
+
+    for address in [
+        remote.clone(),
+        format!("file://{}", file.display()),
+        file.display().to_string(),
+        "schema.json".into(),
+    ] {
+        for keyword in ["$ref", "$dynamicRef"] {
+            assert_rejected(holding(json!({keyword: address})), "which is not inside it");
+        }
+        let through_data = json!({"$ref": "#/properties/v/default", "default": {"$ref": address}});
+        assert_rejected(holding(through_data), "not a schema");
+    }
+    assert_rejected(
+        json!({"$id": remote, "properties": {"v": {"$ref": "other.json"}}}),
+        "which is not inside it",
+    );
+    assert_eq!(receive(&json!({"$schema": remote, "$id": remote}), "").unwrap(), json!({}));
+    assert_eq!(listener.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}
+
+#[test]
+fn a_huge_or_deep_schema_is_rejected_at_its_limit() {
+    assert_rejected(json!({"description": "x".repeat(1 << 20)}), "larger than 1 MiB");
+    let arrays =
+        |levels: usize| holding((0..levels).fold(json!({}), |inner, _| Value::from_iter([("items", inner)])));
+    assert!(receive(&arrays(62), json!({"v": []})).is_ok());
+    assert_rejected(arrays(63), "more than 64 levels");
+    assert_rejected(arrays(200), "more than 128 levels");
+    assert_rejected(chain(5000, |next| json!({"items": next})), "more than 64 levels");
+    assert_rejected(chain(5000, |next| next), "more than 24 levels of `$ref`");
+}
+
+#[test]
+fn a_schema_that_expands_exponentially_is_rejected() {
+    assert_rejected(
+        chain(25, |next| object(json!({"a": next, "b": next}), &[])),
+        "more than 50000 subschemas",
+    );
+    for keyword in ["allOf", "anyOf", "oneOf"] {
+        assert_rejected(chain(10, |next| json!({keyword: vec![next; 10]})), "more than 50000 subschemas");
+    }
+}
+
+#[test]
+fn a_reference_that_leads_only_to_itself_is_rejected() {
+    for schema in [
+        json!({"$ref": "#"}),
+        json!({"allOf": [{"$ref": "#"}]}),
+        json!({"not": {"$ref": "#"}}),
+        json!({"if": {"$ref": "#"}}),
+    ] {
+        assert_rejected(schema, "leads back to itself");
+    }
+    let mut pair = chain(1, |next| next);
+    pair["$defs"]["d1"] = json!({"anyOf": [{"type": "null"}, to(0)]});
+    assert_rejected(pair, "leads back to itself");
+}
+
+#[test]
+fn costly_patterns_are_rejected_or_cut_short() {
+    assert_rejected(holding(json!({"pattern": "((a{1000}){1000}){1000}"})), "compiles to more than 2 MiB");
+    assert_rejected(holding(json!({"pattern": "a".repeat(9000)})), "longer than 8 KiB");
+    assert_rejected(
+        object((0..257).map(|n| (format!("p{n}"), json!({"pattern": format!("^{n}$")}))).collect(), &[]),
+        "more than 256 patterns",
+    );
+
+    let sent = json!({"v": "a".repeat(5000) + "!"});
+    assert!(refusal(&holding(json!({"pattern": "^(a+)+$"})), sent.clone()).contains("does not match"));
+    assert!(refusal(&holding(json!({"pattern": r"^(a+)+\1$"})), sent).contains("more than 100000 steps"));
+
+    let each = holding(json!({"items": {"pattern": r"^(a+)+\1$"}}));
+    assert!(receive(&each, json!({"v": vec!["aa"; 1000]})).is_ok());
+    let error = receive(&each, json!({"v": vec!["a".repeat(40) + "!"; 50_000]})).unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::LimitExceeded && error.message().contains("more than 1000 strings"),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_deep_or_huge_value_is_refused_at_its_limit() {
+    let any = json!({"type": "object"});
+    assert!(receive(&any, nest(100, json!(1))).is_ok());
+    assert!(refusal(&any, nest(200, json!(1))).contains("levels deep"));
+    assert!(refusal(&any, "{\"v\":".repeat(100_000)).contains("levels deep"));
+    assert!(
+        refusal(&holding(json!({"type": "array"})), json!({"v": "[".repeat(100_000)}))
+            .contains("expected array")
+    );
+
+    let huge = json!({"v": "x".repeat(16 << 20)});
+    for sent in [huge.to_string().into(), huge] {
+        let error = receive(&any, sent).unwrap_err();
+        assert_eq!(
+            (error.kind(), error.message()),
+            (ErrorKind::LimitExceeded, "tool: the arguments passed the limit of 16 MiB")
+        );
+    }
+}
+
+#[test]
+fn a_recursive_union_against_a_deep_value_ends() {
+    let again = json!({"type": "object", "properties": {"v": {"$ref": "#"}}});
+    for keyword in ["anyOf", "oneOf", "allOf"] {
+        let schema = json!({keyword: [again, again, again]});
+        let error = receive(&schema, nest(120, json!(1))).unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::InvalidArguments | ErrorKind::LimitExceeded), "{error}");
+    }
+    assert!(receive(&json!({"allOf": [again, again, again]}), nest(120, json!({}))).is_ok());
+}
+
+#[test]
+fn unevaluated_properties_in_a_recursive_schema_end() {
+    let again = json!({"properties": {"v": {"$ref": "#"}}});
+    let schema = json!({"type": "object", "anyOf": [again, again], "unevaluatedProperties": false});
+    let error = receive(&schema, nest(100, json!(1))).unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::InvalidArguments | ErrorKind::LimitExceeded), "{error}");
+    let outcome = receive(&schema, nest(100, json!({}))).map(drop).map_err(|error| error.kind());
+    assert!(matches!(outcome, Ok(()) | Err(ErrorKind::LimitExceeded)), "{outcome:?}");
+}
+
+#[test]
+fn the_deepest_schema_against_the_deepest_value_fits_a_threads_stack() {
+    let mut schema = chain(20, |next| next);
+    schema["$defs"]["d20"] = json!({"type": "object", "properties": {"v": to(0)}});
+    assert!(receive(&schema, nest(126, json!({}))).is_ok());
+    assert!(refusal(&schema, nest(126, json!(1))).contains("expected object"));
+}
+
+#[test]
+fn a_wide_union_against_a_long_list_is_refused_at_a_limit() {
+    let branches: Value = (0..5000).map(|n| json!({"const": n})).collect();
+    let error = receive(&holding(json!({"items": {"anyOf": branches}})), json!({"v": vec![4999; 100_000]}))
+        .unwrap_err();
+    assert!(error.kind() == ErrorKind::LimitExceeded && error.message().contains("steps"), "{error}");
+}
+
+#[test]
+fn many_mistakes_in_one_value_are_all_mended() {
+    let schema = holding(json!({"items": {"type": "integer"}}));
+    assert_eq!(receive(&schema, json!({"v": vec!["1"; 20_000]})).unwrap(), json!({"v": vec![1; 20_000]}));
+}
