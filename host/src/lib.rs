@@ -1,26 +1,125 @@
 //! A WebAssembly plugin host for AI agents' tools.
+//!
+//! Drop `.wasm` components into a folder, and their tools appear in one [`Registry`], beside Rust
+//! functions and MCP servers' tools. Each call runs in a new sandbox, under limits on fuel, time
+//! and memory, with no access that was not granted.
+//!
+//! ```no_run
+//! use toolcrib::formats::{Format, OpenAi};
+//! use toolcrib::{Context, Folder, Registry, json, tool};
+//!
+//! /// Says who is signed in.
+//! #[tool]
+//! fn current_user() -> &'static str {
+//!     "ada"
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let registry = Registry::new();
+//! let _watch = Folder::new("plugins").watch(&registry).await?;
+//! registry.register(current_user)?;
+//! let declarations = OpenAi::default().tools(&registry);
+//! let output = registry.call("word_count", json!({"text": "a b"}), &Context::new("chat-7")).await?;
+//! # Ok(()) }
+//! ```
+//!
+//! | to | start at |
+//! | --- | --- |
+//! | call, list, search and observe tools | [`Registry`] |
+//! | write a native tool | [`#[tool]`](macro@tool), [`from_fn`], [`Tool`] |
+//! | load plugins | [`Folder`], [`Sandbox`], [`Grants`] |
+//! | use the command's configuration file | [`Config`] |
+//! | talk to a model | [`formats`] |
+//!
+//! Calls need a Tokio runtime with timers and I/O. The log goes to `tracing`.
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `cli` (default) | the `toolcrib` command, with `mcp` and `storage` |
+//! | `mcp` | serving a registry over MCP, and mounting servers |
+//! | `storage` | plugin state and the call journal in SQLite |
+//! | `rig-0-44` | tools to and from the rig framework |
 
 #![warn(missing_docs)]
 
 // The code that `#[tool]` generates names this crate, in its own tests too.
 extern crate self as toolcrib;
 
+mod config;
+mod folder;
+pub mod formats;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod registry;
+#[cfg(feature = "rig-0-44")]
+pub mod rig;
+mod sandbox;
 mod schema;
+#[cfg(feature = "storage")]
+pub mod storage;
 mod tool;
 
+pub use config::{Applied, Config, Places};
+pub use folder::{Folder, FolderEvent, Watch};
 pub use registry::{
     AnyTool, Batch, Call, Canceller, Change, Changes, IntoProvider, IntoTool, Note, Observer, Overrides, Provider,
     Registry, ToolCall, ToolResult, View, from_async_fn, from_fn,
+};
+pub use sandbox::{
+    Dir, Grants, HostGrant, Limits, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret, StateStore,
+    StateTransaction, StateWrite,
 };
 pub use serde_json::{Value, json};
 pub use tool::{
     Attachment, Context, Definition, Error, ErrorKind, Event, Level, Output, Problem, ProblemKind, Tool, Traits, Usage,
 };
+/// Makes a tool of a function, sync or async, or a [`Provider`] of an `impl` block.
+///
+/// The parameters give the schema, and the doc comment the description and each argument's. The
+/// function returns text, any `Serialize` value, an [`Output`], or a `Result` of these. It stays an
+/// ordinary function. A sync one may block, since it runs on a thread of its own.
+///
+/// | on | write | to |
+/// | --- | --- | --- |
+/// | the function | `name = ".."`, `description = ".."` | replace the name or the doc comment |
+/// | | `read_only`, `capabilities = [".."]` and the other [`Traits`] | set a trait; `extra(key = value)` sets your own |
+/// | | `output_schema = Type` | check results against a type |
+/// | | `auto` | have [`Registry::register_auto`] find it |
+/// | a parameter | `#[default]`, `#[default(3)]` | make it optional |
+/// | | `#[hidden]` | take it from [`Context::with_argument`], never from a model |
+/// | | the type `&Context` | receive the call's context |
+///
+/// ```
+/// use toolcrib::{Context, tool};
+///
+/// /// Lists the user's latest orders.
+/// ///
+/// /// # Arguments
+/// /// * `limit` - How many to list.
+/// #[tool(read_only, capabilities = ["shop"])]
+/// async fn orders(#[hidden] user: u64, #[default(10)] limit: u32, context: &Context) -> Result<Vec<String>, String> {
+///     context.progress(0.0, None, Some("searching"));
+///     Ok(vec![format!("up to {limit} orders of user {user}")])
+/// }
+/// ```
+///
+/// A function with no description does not compile:
+///
+/// ```compile_fail
+/// #[toolcrib::tool]
+/// fn mystery() {}
+/// ```
 pub use toolcrib_macros::host_tool as tool;
 
+/// For `#[tool]` and the command. None of it is a stable interface.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::registry::marked::*;
-    pub use crate::tool::text::{clip, one_line, printable, printable_json};
+    pub use crate::tool::text::{decode, one_line, printable, printable_json};
+
+    pub mod units {
+        pub use crate::config::units::*;
+    }
 }

@@ -2,11 +2,10 @@
 //! output, commit, emit.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::Value;
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::OwnedMutexGuard;
 
 use super::arguments::Checks;
 use super::observer::{Hooks, Observed};
@@ -128,15 +127,7 @@ impl Registry {
     }
 
     async fn take_turn(&self, name: &str) -> OwnedMutexGuard<()> {
-        let turn = {
-            let mut turns = lock(&self.shared.turns);
-            turns.retain(|_, turn| turn.strong_count() > 0);
-            turns.get(name).and_then(|turn| turn.upgrade()).unwrap_or_else(|| {
-                let turn = Arc::new(Mutex::new(()));
-                turns.insert(name.to_owned(), Arc::downgrade(&turn));
-                turn
-            })
-        };
+        let turn = crate::tool::keyed_lock(&mut lock(&self.shared.turns), name);
         turn.lock_owned().await
     }
 

@@ -25,12 +25,16 @@ impl Registry {
     /// A handle that lists only the `is_core` tools, with `find_tools` and `call_tool`. Through
     /// those a model reaches every other allowed tool, even one that arrives later.
     pub fn with_search(&self) -> Registry {
-        let all = Registry { finder: None, ..self.clone() };
+        let all = self.without_search();
         let ready = |tool: Arc<dyn crate::tool::Execute>, definition| AnyTool::already_checked(definition, tool);
         let (find, call) = (Find(all.clone()), Relay);
         let (finding, calling) = (find.definition(), call.definition());
         let pair = Pair([ready(Arc::new(find), finding), ready(Arc::new(call), calling)]);
         Registry { finder: Some(Arc::new(pair)), ..all }
+    }
+
+    pub(crate) fn without_search(&self) -> Registry {
+        Registry { finder: None, ..self.clone() }
     }
 
     /// The tool and arguments that a call is for. A `call_tool` becomes the call inside it before

@@ -17,9 +17,9 @@ mod search;
 mod table;
 mod view;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::sync::watch;
@@ -77,7 +77,7 @@ struct Shared {
     hooks: ArcSwap<observer::Hooks>,
     notes: Mutex<VecDeque<Note>>,
     /// One for each `sequential_only` name in use. A reload keeps it, since it goes by name.
-    turns: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    turns: Mutex<crate::tool::KeyedLocks>,
 }
 
 impl Registry {

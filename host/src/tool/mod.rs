@@ -98,3 +98,15 @@ pub(crate) fn shielded<T>(what: &str, callback: impl FnOnce() -> T) -> Option<T>
 pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
+
+/// The lock for `key`. It lasts as long as anyone holds or awaits it.
+pub(crate) fn keyed_lock(locks: &mut KeyedLocks, key: &str) -> std::sync::Arc<tokio::sync::Mutex<()>> {
+    locks.retain(|_, lock| lock.strong_count() > 0);
+    locks.get(key).and_then(|lock| lock.upgrade()).unwrap_or_else(|| {
+        let lock = Default::default();
+        locks.insert(key.to_owned(), std::sync::Arc::downgrade(&lock));
+        lock
+    })
+}
+
+pub(crate) type KeyedLocks = std::collections::HashMap<String, std::sync::Weak<tokio::sync::Mutex<()>>>;

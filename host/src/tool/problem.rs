@@ -65,6 +65,12 @@ impl Problem {
         self.message = format!("{words} {}", self.message);
         self
     }
+
+    /// Puts a consequence after the message.
+    pub(crate) fn and(mut self, consequence: &str) -> Problem {
+        self.message = format!("{} ({consequence})", self.message);
+        self
+    }
 }
 
 impl fmt::Display for Problem {

@@ -1,5 +1,7 @@
 //! What the code that `#[tool]` generates calls. None of it is a stable interface.
 
+#![allow(missing_docs)]
+
 use std::any::TypeId;
 use std::fmt::Display;
 use std::sync::Arc;

@@ -1,0 +1,111 @@
+//! `call` and `dispatch`.
+
+use std::io::Read;
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use anyhow::{Context as _, Result};
+use toolcrib::__private::decode;
+use toolcrib::{Config, Context, Error, ErrorKind, Event, Output, Registry, Value};
+
+use crate::flags::{Caller, Provider};
+use crate::{interrupted, misuse, status, terminal, with_tools};
+
+/// Most bytes read from standard input. A tool's own limit on arguments is normally far lower.
+const MAX_INPUT: u64 = 256 << 20;
+
+pub async fn call(config: Config, name: &str, arguments: Option<String>, json: bool, caller: Caller) -> Result<ExitCode> {
+    let arguments = match arguments.unwrap_or_default() {
+        dash if dash == "-" => read_input().await?,
+        text => Ok(text),
+    };
+    let (sender, events) = mpsc::channel();
+    let context = caller.context().with_emitter(move |_, event| match event {
+        Event::Client(event) if json => Ok(sender.send(event)?),
+        other => {
+            show(other);
+            Ok(())
+        }
+    });
+    let outcome = match arguments {
+        Ok(arguments) => with_tools(config, async |registry, _| run(registry, name, arguments, &context).await).await?,
+        Err(error) => Err(Error::new(error.kind(), format_args!("{name}: {error}"))),
+    };
+    if json {
+        let mut object = outcome.as_ref().map_or_else(Error::to_json, Output::to_json);
+        let events: Vec<Value> = events.try_iter().collect();
+        if !events.is_empty() {
+            object["events"] = events.into();
+        }
+        terminal::print_json(&object.to_string())?;
+    } else {
+        print(&outcome)?;
+    }
+    Ok(status(outcome.is_ok()))
+}
+
+async fn run(registry: &Registry, name: &str, arguments: String, context: &Context) -> Result<Result<Output, Error>> {
+    let interrupted = interrupted()?;
+    Ok(tokio::select! {
+        outcome = registry.call(name, arguments, context) => outcome,
+        () = interrupted => Err(Error::new(ErrorKind::Cancelled, format_args!("{name}: the call was cancelled"))),
+    })
+}
+
+fn print(outcome: &Result<Output, Error>) -> Result<()> {
+    let output = match outcome {
+        Ok(output) => output,
+        Err(error) => {
+            terminal::error(&format!("{error} [{}]", error.kind()));
+            error.output().data.iter().for_each(|data| terminal::note(&format!("data: {data}")));
+            return Ok(());
+        }
+    };
+    output.message.iter().try_for_each(|message| terminal::print(message))?;
+    output.data.iter().try_for_each(|data| terminal::print_json(&data.to_string()))?;
+    for (label, text) in [("status", &output.status), ("instruction", &output.instruction), ("audio", &output.audio_url)] {
+        text.iter().for_each(|text| terminal::note(&format!("{label}: {text}")));
+    }
+    for file in &output.attachments {
+        terminal::note(&format!("attachment: {}, {} bytes; --json prints it", file.mime_type, file.bytes.len()));
+    }
+    Ok(())
+}
+
+fn show(event: Event) {
+    match event {
+        Event::Client(event) => terminal::note(&format!("event: {event}")),
+        Event::Progress { done, total, message, .. } => {
+            let total = total.map(|total| format!("/{total}")).unwrap_or_default();
+            terminal::note(format!("progress: {done}{total} {}", message.unwrap_or_default()).trim_end());
+        }
+        // A plugin's log lines are in the host's log already.
+        _ => {}
+    }
+}
+
+pub async fn dispatch(config: Config, provider: Provider, strict: bool, caller: Caller) -> Result<ExitCode> {
+    let format = provider.format(strict)?;
+    let reply = read_input().await?.map_err(misuse)?;
+    let reply: Value = serde_json::from_str(&reply)
+        .map_err(|error| misuse(format_args!("standard input is not JSON: {error}")).with_help("pipe in the model's whole response, or its message"))?;
+    let context = caller.context().with_emitter(|_, event| {
+        show(event);
+        Ok(())
+    });
+    let answer = with_tools(config, async |registry, _| Ok(format.dispatch(registry, &reply, &context).await)).await?;
+    let answer = answer.map_err(|problem| problem.help().into_iter().fold(misuse(problem.message()), toolcrib::Problem::with_help))?;
+    terminal::print_json(&format!("{answer:#}")).map(|()| ExitCode::SUCCESS)
+}
+
+async fn read_input() -> Result<Result<String, Error>> {
+    let read = || {
+        let mut bytes = Vec::new();
+        std::io::stdin().take(MAX_INPUT + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = tokio::task::spawn_blocking(read).await?.context("cannot read standard input")?;
+    if bytes.len() as u64 > MAX_INPUT {
+        return Ok(Err(Error::new(ErrorKind::LimitExceeded, format_args!("standard input passed the limit of {} MiB", MAX_INPUT >> 20))));
+    }
+    Ok(decode(&bytes).map_err(|cause| Error::new(ErrorKind::InvalidArguments, format_args!("in standard input, {cause}"))))
+}

@@ -1,0 +1,77 @@
+//! `check`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use toolcrib::{AnyTool, Applied, Config, Plugin, ProblemKind, Registry};
+
+use crate::{status, terminal, with_tools};
+
+pub async fn check(config: Config, files: Vec<PathBuf>) -> Result<ExitCode> {
+    let config = config.precompiled_only(false).on_event(terminal::show_progress);
+    let config = if files.is_empty() { config } else { config.plugin_files(files) };
+    with_tools(config, report_all).await
+}
+
+async fn report_all(registry: &Registry, applied: &Applied) -> Result<ExitCode> {
+    let mut problems = applied.problems();
+    for plugin in applied.plugins() {
+        match plugin.prepare().await {
+            Ok(()) => terminal::print(&report(&plugin))?,
+            Err(problem) => problems.push(problem),
+        }
+    }
+    let mut servers = BTreeMap::<_, Vec<_>>::new();
+    for tool in registry.tools().into_iter().filter(|tool| !tool.is_sandboxed()) {
+        servers.entry(tool.provider().unwrap_or_default().to_owned()).or_default().push(tool);
+    }
+    for (id, tools) in &servers {
+        terminal::print(&format!("ok {id} (an MCP server, not sandboxed)\n{}", field("tools", [names(tools)])))?;
+    }
+    applied.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
+    // A server's problems are in the log already.
+    let unsaid = problems.iter().filter(|problem| problem.kind() != ProblemKind::Mcp);
+    unsaid.for_each(|problem| terminal::error(&format!("{problem:#}")));
+    Ok(status(problems.is_empty()))
+}
+
+fn report(plugin: &Plugin) -> String {
+    let grants = plugin.grants();
+    let access = |dir: &toolcrib::Dir| if dir.is_writable() { "writable" } else { "read-only" };
+    let has = (grants.hosts().iter().map(|host| format!("host {host}")))
+        .chain(grants.dirs().iter().map(|dir| format!("directory {} as {}, {}", dir.host().display(), dir.guest(), access(dir))))
+        .chain(grants.secrets().iter().map(|secret| format!("a secret for {}", secret.host())))
+        .chain(grants.env_names().map(|name| format!("variable {name}")));
+    let mut report = format!("ok {}\n", plugin.id());
+    report += &field("tools", [names(plugin.tools())]);
+    report += &field("sha256", [plugin.sha256()]);
+    report += &field("imports", imports(plugin));
+    report += &field("asks for", plugin.needs());
+    report += &field("has", has);
+    if let Some(section) = plugin.missing_grants() {
+        report += &format!("  If you trust it with the rest, add this to the file that --config names:\n    {}\n", section.replace('\n', "\n    "));
+    }
+    report
+}
+
+fn names(tools: &[AnyTool]) -> String {
+    tools.iter().map(AnyTool::name).collect::<Vec<_>>().join(", ")
+}
+
+/// The imports without their versions, a package to a line.
+fn imports(plugin: &Plugin) -> impl Iterator<Item = String> {
+    let mut packages = BTreeMap::<_, Vec<_>>::new();
+    for import in plugin.imports() {
+        let name = import.split('@').next().unwrap_or(import);
+        packages.entry(name.split('/').next()).or_default().push(name);
+    }
+    packages.into_values().map(|interfaces| interfaces.join(", "))
+}
+
+fn field(label: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let lines: Vec<_> = lines.into_iter().collect();
+    let text = if lines.is_empty() { "nothing".to_owned() } else { lines.join(&format!("\n{:12}", "")) };
+    format!("  {label:10}{text}\n")
+}

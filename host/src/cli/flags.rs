@@ -1,0 +1,276 @@
+//! The command line.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde_json::{Map, Value};
+use toolcrib::__private::units;
+use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiResponses};
+use toolcrib::{Config, Context, Problem};
+
+/// Runs AI agents' tools as WebAssembly plugins, each call in a new sandbox.
+#[derive(Parser)]
+#[command(name = "toolcrib", version, after_help = "\
+Examples:
+  toolcrib new hello --lang python && toolcrib build hello
+  toolcrib call greet '{\"name\": \"Ada\"}'
+  toolcrib list --format anthropic
+  toolcrib serve --config toolcrib.toml
+
+Exit status: 0 success, 1 the call or check failed, 2 wrong usage or configuration.
+TOOLCRIB_LOG sets how much goes to standard error: off, error, warn, info (the default) or debug.")]
+pub struct Flags {
+    #[command(flatten)]
+    pub options: Options,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for all commands")]
+pub struct Options {
+    /// The plugin folder [default: ./plugins]
+    #[arg(long, global = true, env = "TOOLCRIB_DIR")]
+    dir: Option<PathBuf>,
+    /// Grants, limits and servers, in TOML. None is read unless it is named
+    #[arg(long, global = true, env = "TOOLCRIB_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where compiled code is kept
+    #[arg(long, global = true, env = "TOOLCRIB_CACHE_DIR", value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// Where plugins' state and the journal are kept
+    #[arg(long, global = true, env = "TOOLCRIB_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// Instructions for each call, roughly [default: 10_000_000_000]
+    #[arg(long, global = true, env = "TOOLCRIB_FUEL", value_parser = units::parse_fuel)]
+    fuel: Option<u64>,
+    /// Time for each call [default: 30s]
+    #[arg(long, global = true, env = "TOOLCRIB_TIMEOUT", value_name = "TIME", value_parser = units::parse_time)]
+    timeout: Option<Duration>,
+    /// Memory for each call [default: 256MiB]
+    #[arg(long, global = true, env = "TOOLCRIB_MEMORY", value_name = "SIZE", value_parser = units::parse_memory)]
+    memory: Option<usize>,
+    /// Load only plugins that `check` has compiled already
+    #[arg(long, global = true, env = "TOOLCRIB_PRECOMPILED_ONLY", value_parser = clap::builder::BoolishValueParser::new())]
+    precompiled_only: bool,
+}
+
+impl Options {
+    pub fn config(self) -> Config {
+        // An MCP client starts the command with no shell to expand `~`.
+        let path = |path: Option<PathBuf>| path.map(|path| units::expand_home(Path::new(&path)));
+        let mut config = Config::new().on_event(crate::terminal::show_event);
+        config = path(self.config).into_iter().fold(config, Config::file);
+        config = path(self.dir).into_iter().fold(config, Config::dir);
+        config = path(self.cache_dir).into_iter().fold(config, Config::cache_dir);
+        config = path(self.data_dir).into_iter().fold(config, Config::data_dir);
+        config = self.fuel.into_iter().fold(config, Config::fuel);
+        config = self.timeout.into_iter().fold(config, Config::timeout);
+        config = self.memory.into_iter().fold(config, Config::memory);
+        if self.precompiled_only { config.precompiled_only(true) } else { config }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the tools
+    #[command(after_help = "Example:\n  toolcrib list --format openai --strict")]
+    List {
+        /// A provider's format is the value of its request's `tools` field
+        #[arg(long, default_value = "table")]
+        format: Listing,
+        /// Use the provider's strict mode for each tool that fits it
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Run one tool
+    #[command(after_help = "Examples:\n  toolcrib call word_count '{\"text\": \"a b\"}'\n  toolcrib call word_count - --json < arguments.json")]
+    Call {
+        /// The tool's name
+        name: String,
+        /// A JSON object, or `-` to read it from standard input
+        #[arg(value_name = "JSON")]
+        arguments: Option<String>,
+        /// Print the whole result, or the error, as one JSON object
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        caller: Caller,
+    },
+    /// Run the tool calls in a model's reply, from standard input, and print what to send back
+    #[command(after_help = "Example:\n  toolcrib dispatch --format anthropic --session chat-7 < reply.json")]
+    Dispatch {
+        /// The provider that wrote the reply
+        #[arg(long)]
+        format: Provider,
+        /// The tools were listed with --strict
+        #[arg(long)]
+        strict: bool,
+        #[command(flatten)]
+        caller: Caller,
+    },
+    /// Rank the tools for a task
+    #[command(after_help = "Example:\n  toolcrib search count the words")]
+    Search {
+        /// A few words on the task
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// Most tools to print
+        #[arg(long, default_value_t = 10)]
+        limit: usize,
+        /// Print them as `list --format json` does
+        #[arg(long)]
+        json: bool,
+    },
+    /// Serve the tools over MCP, and reload them as the folder changes
+    #[command(after_help = "Examples:\n  toolcrib serve\n  TOOLCRIB_TOKEN=... toolcrib serve --http 0.0.0.0:8080 --allow-host tools.example.com")]
+    Serve(Serve),
+    /// Say whether the plugins and the configuration load, and fill the compile cache
+    #[command(after_help = "Examples:\n  toolcrib check --config toolcrib.toml\n  toolcrib check ~/Downloads/weather.wasm")]
+    Check {
+        /// Check these plugins in place of the folder
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Start a plugin project with one working tool
+    #[command(after_help = "Example:\n  toolcrib new weather --lang ts")]
+    New {
+        /// The project's folder, whose name becomes the plugin's
+        path: PathBuf,
+        /// The project's language
+        #[arg(long)]
+        lang: Language,
+    },
+    /// Compile plugin projects into the plugin folder
+    #[command(after_help = "Examples:\n  toolcrib build weather\n  toolcrib build --watch --dir ~/agent/plugins")]
+    Build {
+        /// Projects, or folders of them [default: this folder if it is one, else those in the plugin folder]
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Build again on each save
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Show the call journal, which `journal = true` in the configuration turns on
+    #[command(after_help = "Example:\n  toolcrib calls --config toolcrib.toml --session chat-7 --json")]
+    Calls {
+        /// How many of the latest calls to show
+        #[arg(long, default_value_t = 100)]
+        limit: usize,
+        /// Show only this session's
+        #[arg(long)]
+        session: Option<String>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(toolcrib completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// Serve Streamable HTTP in place of stdio. A port alone means loopback; any other address needs TOOLCRIB_TOKEN
+    #[arg(long, value_name = "ADDR")]
+    pub http: Option<String>,
+    /// List only the core tools, with a pair that finds and calls the rest
+    #[arg(long)]
+    pub search: bool,
+    /// Also accept requests for this host name
+    #[arg(long, value_name = "HOST", requires = "http")]
+    pub allow_host: Vec<String>,
+    /// Also accept requests from pages at this origin
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    pub allow_origin: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Caller {
+    /// The session, which keys plugins' session state
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+    session: Option<String>,
+    /// The conversation's turn
+    #[arg(long, default_value_t = 0)]
+    turn: u32,
+    /// A JSON object that tools can read
+    #[arg(long, value_name = "JSON", value_parser = |json: &str| serde_json::from_str::<Map<String, Value>>(json))]
+    metadata: Option<Map<String, Value>>,
+}
+
+impl Caller {
+    pub fn context(self) -> Context {
+        let context = self.session.map(Context::new).unwrap_or_default().with_turn(self.turn);
+        self.metadata.into_iter().flatten().fold(context, |context, (key, value)| context.with_metadata(key, value))
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Language {
+    Rust,
+    Go,
+    #[value(alias = "javascript")]
+    Js,
+    #[value(alias = "typescript")]
+    Ts,
+    #[value(alias = "py")]
+    Python,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Provider {
+    Openai,
+    OpenaiResponses,
+    Anthropic,
+    Gemini,
+    GeminiLive,
+}
+
+impl Provider {
+    pub fn format(self, strict: bool) -> Result<Box<dyn Format>, Problem> {
+        Ok(match (self, strict) {
+            (Provider::Openai, false) => Box::new(OpenAi::default()),
+            (Provider::Openai, true) => Box::new(OpenAi::default().strict()),
+            (Provider::OpenaiResponses, false) => Box::new(OpenAiResponses::default()),
+            (Provider::OpenaiResponses, true) => Box::new(OpenAiResponses::default().strict()),
+            (Provider::Anthropic, false) => Box::new(Anthropic::default()),
+            (Provider::Anthropic, true) => Box::new(Anthropic::default().strict()),
+            (Provider::Gemini, false) => Box::new(Gemini::default()),
+            (Provider::GeminiLive, false) => Box::new(GeminiLive::default()),
+            (Provider::Gemini | Provider::GeminiLive, true) => return Err(no_strict_mode()),
+        })
+    }
+}
+
+pub fn no_strict_mode() -> Problem {
+    crate::misuse("this format has no strict mode").with_help("--strict goes with openai, openai-responses and anthropic")
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Listing {
+    Table,
+    Json,
+    Prompt,
+    For(Provider),
+}
+
+impl ValueEnum for Listing {
+    fn value_variants<'a>() -> &'a [Listing] {
+        use {Listing::*, Provider::*};
+        &[Table, Json, For(Openai), For(OpenaiResponses), For(Anthropic), For(Gemini), For(GeminiLive), Prompt]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        match self {
+            Listing::Table => Some("table".into()),
+            Listing::Json => Some("json".into()),
+            Listing::Prompt => Some("prompt".into()),
+            Listing::For(provider) => provider.to_possible_value(),
+        }
+    }
+}

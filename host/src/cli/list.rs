@@ -1,0 +1,93 @@
+//! `list`, `search` and `calls`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use toolcrib::__private::one_line;
+use toolcrib::formats::Format;
+use toolcrib::storage::{Journal, JournalEntry};
+use toolcrib::{AnyTool, Config, Registry, Value, json};
+
+use crate::flags::{Listing, no_strict_mode};
+use crate::{status, terminal, with_tools};
+
+pub async fn list(config: Config, listing: Listing, strict: bool) -> Result<ExitCode> {
+    let format = match listing {
+        Listing::For(provider) => Some(provider.format(strict)?),
+        _ if strict => return Err(no_strict_mode().into()),
+        _ => None,
+    };
+    with_tools(config, async |registry, _| print_listing(registry, listing, format)).await
+}
+
+fn print_listing(registry: &Registry, listing: Listing, format: Option<Box<dyn Format>>) -> Result<ExitCode> {
+    if let Some(format) = format {
+        let declarations = format.tools(registry);
+        declarations.left_out.iter().for_each(|problem| terminal::warning(&format!("{problem:#}")));
+        terminal::print_json(&format!("{:#}", declarations.tools))?;
+        declarations.too_many.iter().for_each(|problem| terminal::error(&format!("{problem:#}")));
+        return Ok(status(declarations.too_many.is_none()));
+    }
+    match listing {
+        Listing::Prompt => Some(registry.prompt()).filter(|block| !block.is_empty()).map_or(Ok(()), |block| terminal::print(&block))?,
+        _ => print_tools(&registry.tools(), listing == Listing::Json)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn search(config: Config, query: &str, limit: usize, json: bool) -> Result<ExitCode> {
+    let found = with_tools(config, async |registry, _| Ok(registry.search(query, limit))).await?;
+    if found.is_empty() {
+        terminal::note("no tool matches; `toolcrib list` shows them all");
+    }
+    print_tools(&found, json).map(|()| ExitCode::SUCCESS)
+}
+
+fn print_tools(tools: &[AnyTool], json: bool) -> Result<()> {
+    if json {
+        let entry = |tool: &AnyTool| {
+            let mut entry = json!(tool.definition());
+            (entry["provider"], entry["sandboxed"]) = (tool.provider().into(), tool.is_sandboxed().into());
+            entry
+        };
+        return terminal::print_json(&format!("{:#}", tools.iter().map(entry).collect::<Value>()));
+    }
+    if tools.is_empty() {
+        return Ok(());
+    }
+    let row = |tool: &AnyTool| {
+        let (definition, provider) = (tool.definition(), one_line(tool.provider().unwrap_or_default(), 60));
+        let summary = one_line(definition.description.trim().split("\n\n").next().unwrap_or_default(), 100);
+        [
+            definition.name.clone(),
+            if tool.is_sandboxed() { provider } else { format!("{provider} (not sandboxed)") },
+            if definition.traits.deprecated { format!("(deprecated) {summary}") } else { summary },
+        ]
+    };
+    let rows: Vec<_> = [["TOOL", "PROVIDER", "DESCRIPTION"].map(String::from)].into_iter().chain(tools.iter().map(row)).collect();
+    terminal::print(&terminal::table(&rows))
+}
+
+pub fn calls(config: &Config, session: Option<&str>, limit: usize, json: bool) -> Result<ExitCode> {
+    let entries = config.places()?.journal().map(|path| Journal::read(path, session, limit)).transpose()?.unwrap_or_default();
+    if entries.is_empty() {
+        terminal::note("no calls are on record\n  help: set `journal = true` in the configuration, and name the same --config and --dir here");
+    }
+    if json {
+        terminal::print_json(&format!("{:#}", json!(entries)))?;
+    } else if !entries.is_empty() {
+        let row = |entry: &JournalEntry| {
+            [
+                humantime::format_rfc3339_seconds(entry.started).to_string(),
+                one_line(&entry.tool, 64),
+                one_line(entry.error.as_ref().unwrap_or(&entry.status), 64),
+                entry.micros.map(|micros| format!("{:.1} ms", micros as f64 / 1000.0)).unwrap_or_default(),
+                one_line(entry.session.as_deref().unwrap_or_default(), 40),
+                if entry.arguments.is_null() { String::new() } else { one_line(&entry.arguments.to_string(), 80) },
+            ]
+        };
+        let header = ["STARTED", "TOOL", "OUTCOME", "TIME", "SESSION", "ARGUMENTS"].map(String::from);
+        terminal::print(&terminal::table(&[header].into_iter().chain(entries.iter().map(row)).collect::<Vec<_>>()))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

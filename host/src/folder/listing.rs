@@ -1,0 +1,101 @@
+//! Which files of a directory are plugins, and reading one.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::sandbox::{MAX_PLUGIN_SIZE, Source, check_header, too_large};
+use crate::tool::{Problem, ProblemKind};
+
+/// The coarsest clock that a file system keeps. Two writes this close may leave the same time.
+const CLOCK_GRAIN: Duration = Duration::from_secs(2);
+
+/// A stem in lower case and NFC, so that it is the same on every file system.
+pub(crate) fn plugin_id(stem: &str) -> String {
+    stem.to_lowercase().nfc().collect()
+}
+
+pub(super) fn id_of(file: &Path) -> String {
+    plugin_id(&file.file_stem().unwrap_or_default().to_string_lossy())
+}
+
+pub(super) fn name_of(file: &Path) -> String {
+    file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned()
+}
+
+/// The plugins' files, sorted. Dotfiles, partial downloads and folders are not among them.
+pub(super) fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        let path = entry.path();
+        let is_wasm = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wasm"));
+        if is_wasm && !name_of(&path).starts_with('.') && !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// What changes when a file's content does, so that an unchanged file need not be read.
+#[derive(Clone, PartialEq)]
+pub(super) struct Stamp {
+    size: u64,
+    modified: Option<SystemTime>,
+    /// The device, the inode, and the time of its last change, which no program can set back.
+    identity: Option<(u64, u64, SystemTime)>,
+}
+
+impl Stamp {
+    /// `None` for a file that changed so lately that it could change again and keep its stamp.
+    pub fn of(file: &Path) -> Option<Stamp> {
+        let metadata = fs::metadata(file).ok()?;
+        let stamp = Stamp { size: metadata.len(), modified: metadata.modified().ok(), identity: identity(&metadata) };
+        let changed = stamp.identity.map(|(.., changed)| changed).or(stamp.modified)?;
+        (changed.elapsed().unwrap_or_else(|ahead| ahead.duration()) > CLOCK_GRAIN).then_some(stamp)
+    }
+}
+
+#[cfg(unix)]
+fn identity(file: &Metadata) -> Option<(u64, u64, SystemTime)> {
+    use std::os::unix::fs::MetadataExt;
+    let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+    Some((file.dev(), file.ino(), SystemTime::UNIX_EPOCH.checked_add(changed)?))
+}
+
+#[cfg(not(unix))]
+fn identity(_: &Metadata) -> Option<(u64, u64, SystemTime)> {
+    None
+}
+
+/// The problem completes a sentence that starts with the file's name.
+pub(super) fn read(file: &Path) -> Result<Source, Problem> {
+    let bytes = bytes(file).map_err(|error| {
+        let (cause, help) = match error.kind() {
+            io::ErrorKind::FileTooLarge => return too_large(),
+            io::ErrorKind::NotFound if file.is_symlink() => ("is a link to nothing".to_owned(), "point it at a plugin, or remove it"),
+            io::ErrorKind::NotFound => ("does not exist".to_owned(), "check its path"),
+            _ => (format!("cannot be read: {error}"), "make it a plain file that this user may read"),
+        };
+        Problem::new(ProblemKind::Plugin, cause).with_help(help)
+    })?;
+    check_header(&bytes)?;
+    let file = file.to_owned();
+    Ok(Source::new(&bytes, move || self::bytes(&file)))
+}
+
+fn bytes(file: &Path) -> io::Result<Vec<u8>> {
+    // Checked before opening, since opening a FIFO waits for a writer.
+    let size = match fs::metadata(file)? {
+        metadata if !metadata.is_file() => return Err(io::Error::other("it is not a regular file")),
+        metadata if metadata.len() > MAX_PLUGIN_SIZE as u64 => return Err(io::ErrorKind::FileTooLarge.into()),
+        metadata => metadata.len() as usize,
+    };
+    let mut bytes = Vec::with_capacity(size + 1);
+    File::open(file)?.take(MAX_PLUGIN_SIZE as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

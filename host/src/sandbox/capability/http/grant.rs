@@ -1,0 +1,186 @@
+//! Which requests a grant allows.
+
+use std::fmt;
+use std::str::FromStr;
+
+use http::Method;
+use percent_encoding::percent_decode_str;
+use url::{Host, Url};
+
+use crate::tool::{Problem, ProblemKind};
+
+/// The requests that a plugin may make to one host, or to a family of hosts.
+///
+/// It is written as `api.example.com`, `*.example.org` (any name below it), `http://127.0.0.1:8080`
+/// or `*` (any host). The scheme is https, and the port the scheme's own, unless written.
+///
+/// ```
+/// use toolcrib::HostGrant;
+///
+/// let grant = "git.example.com".parse::<HostGrant>()?.methods(["GET"])?.paths(["/repos/acme/"])?;
+/// assert!(grant.permits("GET", "https://git.example.com/repos/acme/site"));
+/// assert!(!grant.permits("GET", "https://git.example.com/repos/acme/../other"));
+/// # Ok::<(), toolcrib::Problem>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostGrant {
+    is_tls: bool,
+    hosts: Hosts,
+    port: u16,
+    methods: Option<Vec<Method>>,
+    paths: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Hosts {
+    One(Host),
+    /// The names that end in this, which starts with a dot.
+    Below(String),
+    Any,
+}
+
+fn invalid(cause: impl fmt::Display) -> Problem {
+    Problem::new(ProblemKind::Config, cause)
+}
+
+impl FromStr for HostGrant {
+    type Err = Problem;
+
+    fn from_str(written: &str) -> Result<HostGrant, Problem> {
+        let refuse = |cause: &dyn fmt::Display| {
+            invalid(format_args!("`{written}` is not a host: {cause}"))
+                .with_help("write it as `api.example.com`, `*.example.org` or `http://127.0.0.1:8080`, and put paths in `paths`")
+        };
+        let (scheme, rest) = written.trim().split_once("://").unwrap_or(("https", written.trim()));
+        // A label in place of the star lets the URL parser check and normalise the rest.
+        let starred = rest.strip_prefix('*').filter(|rest| rest.is_empty() || rest.starts_with(['.', ':', '/']));
+        let url = Url::parse(&format!("{scheme}://{}", starred.map_or(rest.to_owned(), |rest| format!("x{rest}")))).map_err(|error| refuse(&error))?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(refuse(&"only http and https can be granted"));
+        }
+        if url.as_str() != format!("{}/", url.origin().ascii_serialization()) {
+            return Err(refuse(&"it has a path, a query or a user name"));
+        }
+        let hosts = match (host_of(&url), starred) {
+            (Some(Host::Domain(name)), _) if name.contains(['*', ',']) => return Err(refuse(&"it holds a misplaced `*` or `,`")),
+            (Some(Host::Domain(name)), Some(_)) if name == "x" => Hosts::Any,
+            (Some(Host::Domain(name)), Some(_)) => Hosts::Below(name[1..].to_owned()),
+            (Some(host), None) => Hosts::One(host),
+            _ => return Err(refuse(&"it names none")),
+        };
+        Ok(HostGrant { is_tls: url.scheme() == "https", hosts, port: url.port_or_known_default().unwrap_or_default(), methods: None, paths: None })
+    }
+}
+
+impl HostGrant {
+    /// Allows only these methods.
+    pub fn methods(self, methods: impl IntoIterator<Item = impl AsRef<str>>) -> Result<HostGrant, Problem> {
+        let parse = |name: &str| {
+            let method = Method::from_bytes(name.trim().to_ascii_uppercase().as_bytes()).ok().filter(|method| is_ordinary(method) && method != "*");
+            method.ok_or_else(|| invalid(format_args!("`{name}` is not a method that can be granted")))
+        };
+        Ok(HostGrant { methods: Some(methods.into_iter().map(|name| parse(name.as_ref())).collect::<Result<_, _>>()?), ..self })
+    }
+
+    /// Allows only these paths and those below them. `/repos/acme` covers `/repos/acme/site`, and
+    /// not `/repos/acme-two`.
+    pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Result<HostGrant, Problem> {
+        let parse = |path: &str| {
+            let url = Url::parse(&format!("http://host{path}")).ok().filter(|_| path.starts_with('/') && !path.contains(['?', '#', '*']));
+            url.and_then(|url| normalised(url.path())).ok_or_else(|| {
+                invalid(format_args!("`{path}` is not a path that can be granted")).with_help("write its start, such as `/repos/acme/`, with no `*` or query")
+            })
+        };
+        Ok(HostGrant { paths: Some(paths.into_iter().map(|path| parse(path.as_ref())).collect::<Result<_, _>>()?), ..self })
+    }
+
+    /// Whether this grant allows a request, before its address is checked.
+    pub fn permits(&self, method: &str, url: &str) -> bool {
+        Method::from_str(method).ok().zip(Url::parse(url).ok()).is_some_and(|(method, url)| self.allows(&method, &url))
+    }
+
+    /// Whether this grant reaches every host that `other` does, whatever their methods and paths.
+    pub fn covers(&self, other: &HostGrant) -> bool {
+        let covers_hosts = match (&self.hosts, &other.hosts) {
+            (_, Hosts::One(host)) => self.hosts.include(host),
+            (Hosts::Below(wider), Hosts::Below(narrower)) => narrower.ends_with(wider),
+            (hosts, _) => *hosts == Hosts::Any,
+        };
+        covers_hosts && (self.is_tls, self.port) == (other.is_tls, other.port)
+    }
+
+    pub(super) fn allows(&self, method: &Method, url: &Url) -> bool {
+        let is_below = |path: &str, start: &String| path.strip_prefix(start).is_some_and(|rest| start.ends_with('/') || rest.is_empty() || rest.starts_with('/'));
+        url.scheme() == self.scheme()
+            && url.port_or_known_default() == Some(self.port)
+            && host_of(url).is_some_and(|host| self.hosts.include(&host))
+            && self.methods.as_ref().map_or(is_ordinary(method), |methods| methods.contains(method))
+            && self.paths.as_ref().is_none_or(|starts| normalised(url.path()).is_some_and(|path| starts.iter().any(|start| is_below(&path, start))))
+    }
+
+    /// Whether the operator wrote an address, and so meant it even if it is private.
+    pub(super) fn is_literal(&self) -> bool {
+        matches!(self.hosts, Hosts::One(Host::Ipv4(_) | Host::Ipv6(_)))
+    }
+
+    pub(in crate::sandbox) fn is_any(&self) -> bool {
+        self.hosts == Hosts::Any
+    }
+
+    fn scheme(&self) -> &'static str {
+        if self.is_tls { "https" } else { "http" }
+    }
+}
+
+impl Hosts {
+    fn include(&self, host: &Host) -> bool {
+        match (self, host) {
+            (Hosts::One(one), host) => one == host,
+            (Hosts::Below(end), Host::Domain(name)) => name.len() > end.len() && name.ends_with(end),
+            (hosts, _) => *hosts == Hosts::Any,
+        }
+    }
+}
+
+impl fmt::Display for HostGrant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.is_tls { "" } else { "http://" })?;
+        match &self.hosts {
+            Hosts::One(host) => write!(f, "{host}")?,
+            Hosts::Below(end) => write!(f, "*{end}")?,
+            Hosts::Any => f.write_str("*")?,
+        }
+        if self.port != if self.is_tls { 443 } else { 80 } {
+            write!(f, ":{}", self.port)?;
+        }
+        let methods = self.methods.iter().flatten().map(Method::as_str);
+        match methods.chain(self.paths.iter().flatten().map(String::as_str)).collect::<Vec<_>>() {
+            limits if limits.is_empty() => Ok(()),
+            limits => write!(f, " ({})", limits.join(" ")),
+        }
+    }
+}
+
+/// CONNECT opens a tunnel that no grant describes, and TRACE echoes a secret by design.
+fn is_ordinary(method: &Method) -> bool {
+    !["CONNECT", "TRACE"].iter().any(|name| method.as_str().eq_ignore_ascii_case(name))
+}
+
+fn host_of(url: &Url) -> Option<Host> {
+    Some(match url.host()? {
+        Host::Domain(name) => Host::Domain(name.strip_suffix('.').unwrap_or(name).to_owned()),
+        address => address.to_owned(),
+    })
+}
+
+/// A path that the URL parser has rid of dot segments, with escapes decoded within each segment.
+/// It is `None` if a server that decodes further or splits at `;` or `\` could find a way up in it.
+fn normalised(path: &str) -> Option<String> {
+    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let is_a_way_up = |step: &str| step.trim_end_matches(|c: char| c.is_whitespace() || c.is_control()) == "..";
+    let fully_decoded = decode(&decode(&decode(path)));
+    if fully_decoded != decode(&fully_decoded) || fully_decoded.split(['/', '\\', ';', '\0']).any(is_a_way_up) {
+        return None;
+    }
+    Some(path.split('/').map(|step| decode(step).replace('%', "%25").replace('/', "%2F")).collect::<Vec<_>>().join("/"))
+}

@@ -1,0 +1,92 @@
+//! The `toolset` interface, which the SDKs export.
+
+use serde_json::{Map, Value};
+use wasmtime::component::InstancePre;
+
+use super::{Answer, check_output_size, export, parse_json};
+use crate::sandbox::capability::bindings::exports::toolcrib::plugin::toolset as wit;
+use crate::sandbox::code::Loaded;
+use crate::sandbox::instance::{Guest, Run};
+use crate::tool::{Attachment, Error, ErrorKind, Output, text};
+
+pub(super) const INTERFACE: &str = "toolcrib:plugin/toolset@0.1.0";
+/// Most attachments in one result. Empty ones would count nothing against its size.
+const MAX_ATTACHMENTS: usize = 64;
+
+pub(super) type Described = wit::Definition;
+type Returned = (Result<wit::Output, wit::Output>,);
+
+pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result<Vec<Described>, Error> {
+    let function = |name| export(code.component(), Some(INTERFACE), name);
+    run.within_limits(code, async |store, instance| {
+        instance.get_typed_func::<(&str, &str), Returned>(&mut *store, function("execute")?)?;
+        let definitions = instance.get_typed_func::<(), (Vec<Described>,)>(&mut *store, function("definitions")?)?;
+        Ok(definitions.call_async(store, ()).await?.0)
+    })
+    .await
+}
+
+pub(super) async fn execute(run: &mut Run, code: &Loaded, name: &str, arguments: &str) -> Result<Answer, Error> {
+    let (answer,) = run
+        .within_limits(&code.instance, async |store, instance| {
+            instance.get_typed_func::<_, Returned>(&mut *store, code.functions[0])?.call_async(store, (name, arguments)).await
+        })
+        .await?;
+    let (Ok(output) | Err(output)) = &answer;
+    check_output_size(size(output), run)?;
+    Ok(match answer {
+        Ok(output) => Ok(convert(output)?),
+        Err(output) => Err(convert(output)?),
+    })
+}
+
+fn size(output: &wit::Output) -> usize {
+    let of = |texts: &[&Option<String>]| texts.iter().copied().flatten().map(String::len).sum::<usize>();
+    let attached = output.attachments.iter().map(|file| file.mime_type.len() + file.bytes.len() + of(&[&file.uri, &file.metadata]));
+    of(&[&output.message, &output.data, &output.metadata]) + attached.sum::<usize>()
+}
+
+fn invalid(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidOutput, cause)
+}
+
+fn convert(output: wit::Output) -> Result<Output, Error> {
+    if output.attachments.len() > MAX_ATTACHMENTS {
+        return Err(Error::new(ErrorKind::LimitExceeded, format_args!("passed the limit of {MAX_ATTACHMENTS} attachments")));
+    }
+    // Keys that this release does not know are for a later one.
+    let mut metadata = object("result's metadata", output.metadata)?;
+    let mut text = |key: &str| match metadata.get_mut(key).map(Value::take) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text)),
+        Some(other) => Err(invalid(format_args!("its result's `{key}` is {}, not a string", text::type_of(&other)))),
+    };
+    Ok(Output {
+        status: text("status")?,
+        instruction: text("instruction")?,
+        audio_url: text("audio_url")?,
+        client_event: metadata.get_mut("client_event").map(Value::take).filter(|event| !event.is_null()),
+        message: output.message,
+        data: output.data.map(|json| parse_json("data", &json)).transpose()?,
+        attachments: output.attachments.into_iter().map(attachment).collect::<Result<_, _>>()?,
+        ..Output::default()
+    })
+}
+
+fn attachment(file: wit::Attachment) -> Result<Attachment, Error> {
+    // The type goes into data URLs and headers.
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b',' || byte == b' ';
+    if !file.mime_type.contains('/') || file.mime_type.len() > 255 || !file.mime_type.bytes().all(is_plain) {
+        return Err(invalid(format_args!("`{}` is not a media type", text::one_line(&file.mime_type, 60))));
+    }
+    let metadata = object("attachment's metadata", file.metadata)?;
+    Ok(Attachment { mime_type: file.mime_type, bytes: file.bytes, uri: file.uri, metadata })
+}
+
+fn object(what: &str, json: Option<String>) -> Result<Map<String, Value>, Error> {
+    match json.map(|json| parse_json(what, &json)).transpose()? {
+        None => Ok(Map::new()),
+        Some(Value::Object(object)) => Ok(object),
+        Some(other) => Err(invalid(format_args!("its {what} is {}, not an object", text::type_of(&other)))),
+    }
+}
