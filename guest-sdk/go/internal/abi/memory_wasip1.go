@@ -20,7 +20,18 @@ func end() {
 	clear(lent)
 	lent = lent[:0]
 	crossing.Unlock()
+	if received >= 1<<20 {
+		received = 0
+		nudge = make([]byte, 33<<10)
+	}
 }
+
+// No collection starts inside realloc, and a small allocation seldom checks whether one is due, so
+// a loop that only reads large values would run out of memory. One above 32 KiB always checks.
+var (
+	received uint64
+	nudge    []byte
+)
 
 // lend returns the address of p, which stays valid until end. Storing p also moves it off the
 // goroutine's stack, where it could be relocated.
@@ -49,6 +60,7 @@ func realloc(old unsafe.Pointer, oldSize, align, size uint32) uint32 {
 	block := unsafe.Pointer(unsafe.SliceData(make([]uint64, (uint64(size)+7)/8)))
 	copy(unsafe.Slice((*byte)(block), size), unsafe.Slice((*byte)(old), oldSize))
 	address := lend(block)
+	received += uint64(size)
 	pauseClock(false)
 	procUnpin()
 	return address
