@@ -1,6 +1,6 @@
 // Fills the engine's gaps. The bundle runs this before any of the plugin's code.
 
-import { completeFetch } from "./fetch.js";
+import { explainFailures } from "./fetch.js";
 import { guardLoading } from "./loading.js";
 import { withUnicodeProperties } from "./regexp.js";
 
@@ -8,5 +8,5 @@ import { withUnicodeProperties } from "./regexp.js";
 const ranges = Reflect.get(globalThis, "__toolcribUnicodeRanges");
 if (ranges) globalThis.RegExp = withUnicodeProperties(RegExp, ranges);
 
-globalThis.fetch = completeFetch(fetch);
+globalThis.fetch = explainFailures(fetch);
 guardLoading(globalThis);
