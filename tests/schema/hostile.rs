@@ -167,6 +167,36 @@ fn a_recursive_union_against_a_deep_value_ends() {
 }
 
 #[test]
+fn unevaluated_keywords_count_for_the_work_that_they_repeat() {
+    let wrappers: [fn(Value) -> Value; 3] = [
+        |inner| json!({"allOf": [inner], "unevaluatedProperties": false}),
+        |inner| json!({"anyOf": [{"properties": {"v": inner}}], "unevaluatedProperties": false}),
+        |inner| json!({"contains": inner, "unevaluatedItems": false}),
+    ];
+    for wrap in wrappers {
+        let nested = |levels| (0..levels).fold(json!({}), |inner, _| wrap(inner));
+        assert!(receive(&nested(6), "").is_ok());
+        assert_rejected(nested(22), "more than 50000 subschemas");
+    }
+}
+
+#[test]
+fn patterns_share_one_allowance_of_memory() {
+    let many = |count: usize, body: &str| {
+        object(
+            (0..count).map(|n| (format!("p{n}"), json!({"pattern": format!("^{n}{body}$")}))).collect(),
+            &[],
+        )
+    };
+    assert!(receive(&many(1, r"\p{L}{20}"), "").is_ok());
+    assert!(receive(&many(256, r"[\w.-]{1,64}"), "").is_ok());
+    assert!(receive(&many(8, r"(?!\.)(?!.*\.\.)([\w'+.-]*)@([a-z\d][a-z\d-]*\.)+[a-z]{2,}"), "").is_ok());
+    assert_rejected(many(256, r"\p{L}{20}"), "compiles to more than 256 KiB");
+    let pieces: String = (0..300).map(|n| format!(r"(?=(?:\p{{L}}{n}){{20}})")).collect();
+    assert_rejected(many(1, &pieces), "compiles to more than");
+}
+
+#[test]
 fn unevaluated_properties_in_a_recursive_schema_end() {
     let again = json!({"properties": {"v": {"$ref": "#"}}});
     let schema = json!({"type": "object", "anyOf": [again, again], "unevaluatedProperties": false});
@@ -187,9 +217,20 @@ fn the_deepest_schema_against_the_deepest_value_fits_a_threads_stack() {
 #[test]
 fn a_wide_union_against_a_long_list_is_refused_at_a_limit() {
     let branches: Value = (0..5000).map(|n| json!({"const": n})).collect();
-    let error = receive(&holding(json!({"items": {"anyOf": branches}})), json!({"v": vec![4999; 100_000]}))
-        .unwrap_err();
+    let error =
+        receive(&holding(json!({"items": {"anyOf": branches}})), json!({"v": vec![4999; 1000]})).unwrap_err();
     assert!(error.kind() == ErrorKind::LimitExceeded && error.message().contains("steps"), "{error}");
+}
+
+#[test]
+fn errors_that_would_fill_the_memory_are_not_listed() {
+    let names: Value = (0..20_000).map(|n| format!("p{n}")).collect();
+    for keyword in ["required", "enum", "const"] {
+        let schema = holding(json!({"items": {keyword: names}}));
+        assert!(
+            refusal(&schema, json!({"v": vec![json!({}); 1000]})).contains("too large or deep to say where")
+        );
+    }
 }
 
 #[test]

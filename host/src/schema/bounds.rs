@@ -21,6 +21,9 @@ const MAX_EXPANSION: usize = 50_000;
 /// Most distinct patterns, and the longest. Each costs milliseconds and megabytes at worst.
 const MAX_PATTERNS: usize = 256;
 const MAX_PATTERN_LENGTH: usize = 8 << 10;
+/// Most memory for one compiled pattern, and what all of a schema's share.
+const MAX_PATTERN_SIZE: usize = 2 << 20;
+const ALL_PATTERNS_SIZE: usize = 64 << 20;
 
 /// What one pass over a value finds.
 #[derive(Default)]
@@ -75,11 +78,31 @@ pub(super) fn backtracks(pattern: &str) -> bool {
         || pattern.split('\\').skip(1).any(|escaped| escaped.starts_with(|c| matches!(c, '1'..='9')))
 }
 
-/// Returns the number of subschemas once each `$ref` is expanded, and whether any pattern backtracks.
-pub(super) fn check_expansion(root: &Value) -> Result<(usize, bool), String> {
+/// What a schema costs to compile and to run.
+pub(super) struct Cost {
+    /// Subschemas once each `$ref` is expanded.
+    pub expansion: usize,
+    /// Whether any pattern backtracks.
+    pub backtracks: bool,
+    /// The memory that each compiled pattern may take.
+    pub pattern_size: usize,
+}
+
+pub(super) fn check_expansion(root: &Value) -> Result<Cost, String> {
     let mut expansion =
         Expansion { root, sizes: HashMap::new(), runs: HashMap::new(), patterns: HashSet::new() };
-    Ok((expansion.size(root, 1)?.0, expansion.patterns.into_iter().any(backtracks)))
+    let size = expansion.size(root, 1)?.0;
+    let patterns = || expansion.patterns.iter().copied();
+    // A pattern that backtracks is compiled in pieces, each with its own allowance.
+    let pieces = |pattern: &str| {
+        1 + if backtracks(pattern) { 2 * pattern.matches(['(', '\\', '|']).count() } else { 0 }
+    };
+    let share = ALL_PATTERNS_SIZE / patterns().map(pieces).sum::<usize>().max(1).next_power_of_two();
+    Ok(Cost {
+        expansion: size,
+        backtracks: patterns().any(backtracks),
+        pattern_size: share.min(MAX_PATTERN_SIZE),
+    })
 }
 
 type Address = *const Map<String, Value>;
@@ -107,8 +130,11 @@ impl<'a> Expansion<'a> {
         self.run(schema, 1)?;
         // A recursive reference finds this, and counts as one.
         self.sizes.insert(object, (1, 1));
-        let (mut size, mut below) = (1, 0);
-        for child in walk::applied_in_place(self.root, object).chain(walk::applied_to_parts(object)) {
+        let (mut size, mut below) = (1 + walk::scan_cost(object), 0);
+        let repeated = || walk::applied_in_place(self.root, object).chain(object.get("contains"));
+        let again = (1..walk::passes(object)).flat_map(|_| repeated());
+        let children = walk::applied_in_place(self.root, object).chain(walk::applied_to_parts(object));
+        for child in children.chain(again).collect::<Vec<_>>() {
             let (child_size, child_depth) = self.size(child, depth + 1)?;
             (size, below) = (size + child_size, below.max(child_depth));
             if size > MAX_EXPANSION {

@@ -21,8 +21,6 @@ use crate::tool::{Error, ErrorKind, text};
 const MAX_BACKTRACKING: usize = 100_000;
 /// Most strings in one value that such patterns may apply to, since each may take all those steps.
 const MAX_BACKTRACKED: usize = 1000;
-/// Most memory for one compiled pattern.
-const MAX_PATTERN_SIZE: usize = 2 << 20;
 /// Rounds of repair. Each decodes one more level of JSON held in strings.
 const MAX_ROUNDS: usize = 16;
 
@@ -31,10 +29,7 @@ pub(crate) struct Schema {
     /// The schema, with each `$ref` a pointer from the root.
     source: Value,
     validator: Validator,
-    /// Subschemas once every `$ref` is expanded.
-    expansion: usize,
-    /// Whether any pattern backtracks.
-    backtracks: bool,
+    cost: bounds::Cost,
 }
 
 impl Schema {
@@ -42,11 +37,11 @@ impl Schema {
     pub fn compile(schema: &Value) -> Result<Schema, String> {
         bounds::check_size(schema)?;
         let mut source = localise(schema)?;
-        let (expansion, backtracks) = bounds::check_expansion(&source)?;
+        let cost = bounds::check_expansion(&source)?;
         let named = source.as_object_mut().and_then(|root| root.shift_remove("$schema"));
         let build = |draft: Draft| {
             let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING);
-            let patterns = patterns.size_limit(MAX_PATTERN_SIZE).dfa_size_limit(MAX_PATTERN_SIZE);
+            let patterns = patterns.size_limit(cost.pattern_size).dfa_size_limit(cost.pattern_size);
             // `format` is an annotation in current drafts, and tools in the wild invent their own.
             let options = jsonschema::options().with_draft(draft).offline().should_validate_formats(false);
             options.with_pattern_options(patterns).build(&source)
@@ -61,9 +56,12 @@ impl Schema {
             // An older draft would pass over a newer keyword, and with it the mistake.
             let others =
                 others.filter(|draft| *draft == Draft::Draft202012 || explain::is_older_spelling(&error));
-            others.into_iter().find_map(fits).ok_or_else(|| explain::invalid_schema(&error, MAX_PATTERN_SIZE))
+            others
+                .into_iter()
+                .find_map(fits)
+                .ok_or_else(|| explain::invalid_schema(&error, cost.pattern_size))
         })?;
-        Ok(Schema { source, validator, expansion, backtracks })
+        Ok(Schema { source, validator, cost })
     }
 
     /// Like [`Schema::compile`], for a schema that must describe an object.
@@ -125,13 +123,13 @@ impl Schema {
 
     fn is_valid(&self, value: &Value, measure: &Measure) -> Result<bool, Error> {
         let budget = walk::budget(measure);
-        if self.expansion.saturating_mul(measure.nodes) > budget
+        if self.cost.expansion.saturating_mul(measure.nodes) > budget
             && !walk::fits(&self.source, value, budget, true)
         {
             let cause = format_args!("checking this value against the schema takes more than {budget} steps");
             return Err(Error::new(ErrorKind::LimitExceeded, cause));
         }
-        if self.backtracks && walk::backtracked(&self.source, value, budget) > MAX_BACKTRACKED {
+        if self.cost.backtracks && walk::backtracked(&self.source, value, budget) > MAX_BACKTRACKED {
             let cause = format_args!(
                 "more than {MAX_BACKTRACKED} strings would have to match a pattern that backtracks"
             );

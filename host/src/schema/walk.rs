@@ -25,6 +25,41 @@ pub(super) fn error_budget(value: &Measure) -> usize {
     (100_000 + 4 * value.nodes).min(500_000)
 }
 
+/// How often a schema's in-place subschemas and `contains` are applied. To learn what is
+/// unevaluated the validator applies them again, so nesting these keywords takes exponential time.
+pub(super) fn passes(schema: &Object) -> usize {
+    if schema.contains_key("unevaluatedProperties") || schema.contains_key("unevaluatedItems") {
+        3
+    } else {
+        1
+    }
+}
+
+/// The steps that searching a long `enum` counts for.
+pub(super) fn scan_cost(schema: &Object) -> usize {
+    schema.get("enum").and_then(Value::as_array).map_or(0, |options| options.len() / 32)
+}
+
+/// The steps that one visit's errors count for. There is one for each missing name, and one about
+/// an `enum`, a `const` or a `not` holds a copy of it.
+fn error_cost(schema: &Object, value: &Value) -> usize {
+    let dependent =
+        named(schema, &["dependentRequired", "dependencies"]).filter_map(Value::as_array).flatten();
+    let names = value.as_object().map_or(0, |fields| {
+        let names = one_or_many(schema, &["required"]).chain(dependent).filter_map(Value::as_str);
+        names.filter(|name| !fields.contains_key(*name)).map(|name| 1 + name.len() / 256).sum()
+    });
+    let options =
+        schema.get("enum").filter(|options| options.as_array().is_some_and(|all| !all.contains(value)));
+    let copied =
+        options.into_iter().chain(schema.get("const")).chain(schema.get("not")).chain(schema.get("pattern"));
+    names
+        + copied
+            .filter_map(|held| Measure::of(held).ok())
+            .map(|held| held.nodes / 4 + held.bytes / 256)
+            .sum::<usize>()
+}
+
 fn one_or_many<'a>(schema: &'a Object, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
     let held = keywords.iter().filter_map(|keyword| schema.get(*keyword));
     held.flat_map(|held| held.as_array().map_or(std::slice::from_ref(held), Vec::as_slice))
@@ -101,8 +136,11 @@ pub(super) fn pairs(
             && (value.is_array() || value.is_object())
             && target(root, schema)
                 .is_some_and(|target| !seen.insert((target as *const Value, value as *const Value)));
-        pending
-            .extend(applied_in_place(root, schema).skip(usize::from(is_known)).map(|child| (child, value)));
+        let passes = passes(schema);
+        for _ in 0..passes {
+            let children = applied_in_place(root, schema).skip(usize::from(is_known));
+            pending.extend(children.map(|child| (child, value)));
+        }
         match value {
             Value::Object(fields) => {
                 for (name, field) in fields {
@@ -124,12 +162,16 @@ pub(super) fn pairs(
                             each => Some(each),
                         }
                     });
-                    pending.extend(placed.chain(one_or_many(schema, &EACH_ITEM)).map(|child| (child, item)));
+                    let again = std::iter::repeat_n(schema.get("contains"), passes - 1).flatten();
+                    pending.extend(
+                        placed.chain(one_or_many(schema, &EACH_ITEM)).chain(again).map(|child| (child, item)),
+                    );
                 }
             }
             _ => {}
         }
-        let Some(left) = budget.checked_sub(pending.len() - before) else { return false };
+        let own = scan_cost(schema) + if remembers { 0 } else { error_cost(schema, value) };
+        let Some(left) = budget.checked_sub(own + pending.len() - before) else { return false };
         budget = left;
     }
     true
