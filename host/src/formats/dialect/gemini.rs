@@ -5,7 +5,8 @@
 
 use serde_json::{Value, json};
 
-use super::shape::{Fields, Form, Kind, Reader, Shape, distinct};
+use super::reader::Reader;
+use super::shape::{Fields, Form, Kind, Shape, distinct};
 use super::{Object, Plain, alias_keys, describe, is_simple_pattern, restore_keys, write_keywords};
 use crate::formats::names::{Aliases, Rule};
 use crate::tool::text;

@@ -6,7 +6,9 @@
 
 mod gemini;
 mod keys;
+mod layers;
 mod plain;
+mod reader;
 mod shape;
 mod strict;
 mod upgrade;

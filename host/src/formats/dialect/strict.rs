@@ -4,7 +4,8 @@
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::shape::{Fields, Form, Kind, Reader, Shape, distinct};
+use super::reader::Reader;
+use super::shape::{Fields, Form, Kind, Shape, distinct};
 use super::{Object, Plain, describe, is_simple_pattern, list, write_keywords};
 use crate::schema::resolve;
 

@@ -1,0 +1,79 @@
+//! What several schemas say together of one value's type and bounds.
+
+use serde_json::Value;
+
+use super::Object;
+
+const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
+const BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"];
+
+pub(super) fn find<'a>(layers: &[&'a Object], keyword: &str) -> Option<&'a Value> {
+    layers.iter().find_map(|layer| layer.get(keyword))
+}
+
+pub(super) fn tightest<'a>(layers: &[&'a Object], keyword: &str) -> Option<&'a Value> {
+    let is_lower = keyword.starts_with("min") || keyword == "exclusiveMinimum";
+    let values = layers.iter().filter_map(|layer| layer.get(keyword));
+    values.reduce(
+        |best, next| {
+            if next.is_number() && (next.as_f64() > best.as_f64()) == is_lower { next } else { best }
+        },
+    )
+}
+
+pub(super) fn keywords_of(name: &str) -> &'static [&'static str] {
+    match name {
+        "string" => &["format", "pattern", "minLength", "maxLength", "contentEncoding", "contentMediaType"],
+        "integer" | "number" => &BOUNDS,
+        "array" => &["minItems", "maxItems", "uniqueItems"],
+        "object" => &["minProperties", "maxProperties"],
+        _ => &[],
+    }
+}
+
+pub(super) fn is_of(value: &Value, name: &str) -> bool {
+    match value {
+        Value::Null => name == "null",
+        Value::Bool(_) => name == "boolean",
+        Value::Number(number) => {
+            name == "number"
+                || (name == "integer" && number.as_f64().is_some_and(|number| number.fract() == 0.0))
+        }
+        Value::String(_) => name == "string",
+        Value::Array(_) => name == "array",
+        Value::Object(_) => name == "object",
+    }
+}
+
+/// The types that `layers` allow, or where they name none, that their keywords speak of.
+pub(super) fn types(layers: &[&Object], values: Option<&[&Value]>) -> Option<Vec<&'static str>> {
+    let allows = |kind: &Value, name: &str| {
+        let names = kind.as_array().map_or(std::slice::from_ref(kind), Vec::as_slice);
+        names.iter().any(|one| one == name || (one == "number" && name == "integer"))
+    };
+    let is_spoken_of = |name: &str| {
+        let parts: &[_] = match name {
+            "array" => &["items", "prefixItems"],
+            "object" => &["properties", "required", "additionalProperties", "patternProperties"],
+            _ => &[],
+        };
+        parts.iter().chain(keywords_of(name)).any(|keyword| find(layers, keyword).is_some())
+    };
+    let mut types = TYPES.to_vec();
+    types.retain(|name| layers.iter().filter_map(|layer| layer.get("type")).all(|kind| allows(kind, name)));
+    if let Some(values) = values {
+        types.retain(|name| values.iter().any(|value| is_of(value, name)));
+        if types.contains(&"integer") && values.iter().all(|value| !value.is_f64()) {
+            types.retain(|name| *name != "number");
+        }
+    } else if find(layers, "type").is_none() {
+        types.retain(|name| is_spoken_of(name));
+        if types.is_empty() {
+            return None;
+        }
+    }
+    if types.contains(&"number") {
+        types.retain(|name| *name != "integer");
+    }
+    Some(types)
+}
