@@ -32,7 +32,7 @@ pub struct Piped {
 }
 
 impl Piped {
-    /// Also gives the last line of the child's standard error, which closes when that does.
+    /// Also gives the line of standard error that best explains a failure. It closes with that stream.
     pub fn new(link: &Arc<Link>, (mut stdin, stdout, stderr): Pipes) -> (Piped, watch::Receiver<String>) {
         let (unsent, mut waiting) = mpsc::channel::<Vec<u8>>(MAX_UNSENT);
         // A task of its own, so that a call that is cancelled cannot leave half a line.
@@ -58,7 +58,11 @@ async fn log_errors(link: Arc<Link>, stderr: ChildStderr, last: watch::Sender<St
             Line::Whole(line) => {
                 let line = String::from_utf8_lossy(line);
                 link.log.write(&line);
-                last.send_replace(text::one_line(&line, 200));
+                let (line, is_error) = (text::one_line(&line, 200), |line: &str| line.contains("Error"));
+                // Node follows its error with a stack and its version.
+                if is_error(&line) || !is_error(&last.borrow()) {
+                    last.send_replace(line);
+                }
             }
             Line::TooLong(_) => link.log.write("(a line too long to show)"),
         }

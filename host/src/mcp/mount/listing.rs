@@ -101,9 +101,6 @@ fn definition(mut listed: Value) -> Result<Definition, Problem> {
     let schema = Some(take(&mut listed, "inputSchema")).filter(|schema| !schema.is_null());
     let mut definition =
         Definition::new(name, description, schema.unwrap_or_else(|| json!({"type": "object"})));
-    if listed["execution"]["taskSupport"] == "required" {
-        return Err(definition.problem("it runs only as a task, which toolcrib cannot follow"));
-    }
 
     let traits = &mut definition.traits;
     if let Value::Object(mut claimed) = take(&mut take(&mut listed, "_meta"), keys::TRAITS) {

@@ -55,7 +55,10 @@ impl MountedTool {
 
         let options = PeerRequestOptions::no_options().with_meta(self.meta(context));
         let sent = peer.send_request_with_option(request.into(), options).await;
-        let mut pending = Pending(Some(sent.map_err(|_| self.unavailable("is not running"))?));
+        let mut pending = Pending(Some(sent.map_err(|_| {
+            self.link.recheck.notify_one();
+            self.unavailable("is not running")
+        })?));
         pending.answer().await.map_err(|error| self.failure(error))
     }
 

@@ -90,8 +90,7 @@ impl ServerHandler for Handler {
 
     // rmcp reads only the schema, to check `Mcp-Param-*` headers against the arguments.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        let schema = self.served.registry.get(name)?.definition().model_schema().clone();
-        Some(Tool::new(name.to_owned(), "", listing::object(schema)))
+        Some(Tool::new(name.to_owned(), "", listing::input_schema(&self.served.registry.get(name)?)))
     }
 
     async fn call_tool(

@@ -44,8 +44,7 @@ fn describe(tool: &AnyTool) -> Tool {
     let traits = &definition.traits;
     let mark = if traits.deprecated { "Deprecated. " } else { "" };
     let description = format!("{mark}{}", definition.description);
-    let mut listed =
-        Tool::new(definition.name.clone(), description, object(mcp_schema(definition.model_schema())));
+    let mut listed = Tool::new(definition.name.clone(), description, input_schema(tool));
     listed.output_schema = traits.output_schema.as_ref().map(|schema| object(mcp_output_schema(schema)));
     listed.title = traits.extra.get(keys::TITLE_TRAIT).and_then(Value::as_str).map(str::to_owned);
     listed.annotations = Some(ToolAnnotations::from_raw(
@@ -70,6 +69,17 @@ fn describe(tool: &AnyTool) -> Tool {
     listed
 }
 
-pub fn object(schema: Value) -> Arc<JsonObject> {
+/// A schema that is already as the protocol wants it goes out as written, and any other is upgraded.
+pub fn input_schema(tool: &AnyTool) -> Arc<JsonObject> {
+    let schema = tool.definition().model_schema();
+    let is_current = schema["$schema"] == "https://json-schema.org/draft/2020-12/schema"
+        && schema["type"] == "object"
+        && schema["properties"]
+            .as_object()
+            .is_none_or(|properties| properties.values().all(Value::is_object));
+    object(if is_current { schema.clone() } else { mcp_schema(schema) })
+}
+
+fn object(schema: Value) -> Arc<JsonObject> {
     Arc::new(if let Value::Object(object) = schema { object } else { JsonObject::new() })
 }

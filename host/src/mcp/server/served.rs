@@ -41,7 +41,7 @@ impl Served {
             return;
         }
         let arrival = async {
-            let mut changes = self.registry.subscribe();
+            let mut changes = self.registry.without_search().subscribe();
             while !self.registry.contains(name) {
                 changes.next().await;
             }

@@ -38,7 +38,7 @@ struct Counts {
 
 impl Metrics {
     pub fn start(registry: &Registry) -> Metrics {
-        let (registry, counter) = (registry.clone(), Arc::<Counter>::default());
+        let (registry, counter) = (registry.without_search(), Arc::<Counter>::default());
         registry.observe_shared(&counter);
         let (followed, reloaded) = (registry.clone(), counter.clone());
         let mut changes = registry.subscribe();

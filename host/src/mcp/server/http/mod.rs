@@ -94,6 +94,8 @@ pub async fn serve(
 
 async fn turn_away(mut stream: TcpStream) {
     let refuse = async {
+        // Clients discard an answer that comes before their request.
+        stream.peek(&mut [0]).await?;
         let head = "HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\n";
         stream
             .write_all(format!("{head}content-length: 21\r\n\r\ntoo many connections\n").as_bytes())

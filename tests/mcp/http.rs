@@ -1,0 +1,244 @@
+//! The HTTP server: who may ask, sessions, limits, metrics and shutdown.
+
+use reqwest::Method;
+use tokio::net::TcpStream;
+use toolcrib::mcp::{HttpOptions, Server};
+use toolcrib::{ProblemKind, Value, json};
+
+use super::client::{EARLIER, Events, Http, call, cancel, request, status, with_meta};
+use super::harness::{Running, add_wait, basics, definition, native, soon, until};
+
+fn echo() -> Value {
+    call(1, "echo", json!({"a": 1}))
+}
+
+async fn session_seen(client: &Http, named: Option<&str>) -> Value {
+    let mut answer =
+        client.ask(with_meta(call(1, "whoami", json!({})), json!({"toolcrib/session": named}))).await;
+    answer.pointer_mut("/result/structuredContent/session").map_or_else(|| json!("refused"), Value::take)
+}
+
+#[test]
+fn an_address_beyond_loopback_needs_a_token_and_settings_are_checked() {
+    let (public, local) = (([0, 0, 0, 0], 80).into(), ([127, 0, 0, 1], 80).into());
+    let options = HttpOptions::default;
+    assert_eq!(options().check(public).unwrap_err().kind(), ProblemKind::Config);
+    assert_eq!((options().check(local), options().token("t").check(public)), (Ok(()), Ok(())));
+    for wrong in [options().token(" "), options().allow_host("http://a"), options().allow_origin("a.example")]
+    {
+        assert_eq!(wrong.check(local).unwrap_err().kind(), ProblemKind::Config, "{wrong:?}");
+    }
+    assert!(!format!("{:?}", options().token("sesame")).contains("sesame"));
+}
+
+#[tokio::test]
+async fn a_token_guards_every_route_but_health() {
+    let server = Running::with(Server::new(basics()), HttpOptions::default().token("sesame\n")).await;
+    let client = Http::new(&server.url);
+    let refused = client.post(echo()).send().await.unwrap();
+    assert_eq!(
+        (refused.status().as_u16(), refused.headers()["www-authenticate"].to_str().unwrap()),
+        (401, "Bearer")
+    );
+    assert_eq!(status(client.post(echo()).bearer_auth("sesam")).await, 401);
+    assert_eq!(status(client.post(echo()).bearer_auth("sesame")).await, 200);
+    assert_eq!(status(client.route(Method::GET, "/metrics")).await, 401);
+    assert_eq!(status(client.route(Method::GET, "/metrics").bearer_auth("sesame")).await, 200);
+    assert_eq!(status(client.route(Method::GET, "/other").bearer_auth("sesame")).await, 404);
+    for path in ["/health", "/healthz"] {
+        assert_eq!(status(client.route(Method::GET, path).header("host", "probe.example")).await, 200);
+    }
+}
+
+#[tokio::test]
+async fn only_allowed_hosts_and_origins_are_served() {
+    let options = HttpOptions::default().allow_host("Tools.example").allow_origin("https://app.example:443/");
+    let server = Running::with(Server::new(basics()), options).await;
+    let client = Http::new(&server.url);
+    let own = format!("http://{}", server.address());
+    let cases = [
+        ("host", "localhost:1", 200),
+        ("host", "[::1]:1", 200),
+        ("host", "tools.example:8443", 200),
+        ("host", "other.example", 403),
+        ("host", "localhost.other.example", 403),
+        ("origin", &own, 200),
+        ("origin", "https://app.example", 200),
+        ("origin", "http://app.example", 403),
+        ("origin", "https://app.example:444", 403),
+        ("origin", "http://localhost:3000", 403),
+        ("origin", "null", 403),
+    ];
+    for (name, value, expected) in cases {
+        assert_eq!(status(client.post(echo()).header(name, value)).await, expected, "{name}: {value}");
+    }
+
+    let preflight = client.route(Method::OPTIONS, "/mcp").header("origin", "https://app.example");
+    let allowed = preflight.header("access-control-request-headers", "mcp-method").send().await.unwrap();
+    assert_eq!(allowed.headers()["access-control-allow-origin"], "https://app.example");
+    assert_eq!(allowed.headers()["access-control-allow-headers"], "mcp-method");
+}
+
+#[tokio::test]
+async fn a_malformed_or_oversized_body_gets_an_error_and_the_server_goes_on() {
+    let server = Running::with(Server::new(basics()).max_message(1024), HttpOptions::default()).await;
+    let client = Http::new(&server.url);
+    let large = call(1, "echo", json!({"text": "x".repeat(4 << 20)})).to_string();
+    for (body, expected, code) in
+        [("{", 400, -32700), ("[]", 400, -32600), ("7", 400, -32600), (&large, 413, -32600)]
+    {
+        let response = client.route(Method::POST, "/mcp").body(body.to_owned()).send().await.unwrap();
+        assert_eq!(response.status(), expected);
+        assert_eq!(Events::of(response).last().await["error"]["code"], code);
+    }
+    assert_eq!(client.ask(echo()).await["result"]["structuredContent"], json!({"a": 1}));
+}
+
+#[tokio::test]
+async fn arguments_up_to_their_own_limit_pass() {
+    let registry = basics();
+    let length = |arguments: Value, _: &_| Ok(arguments["text"].as_str().unwrap().len().to_string().into());
+    registry.register(native(definition("length"), length)).unwrap();
+    let server = Running::serving(&registry).await;
+    let size = (16 << 20) - 100;
+    let answer = Http::new(&server.url).ask(call(1, "length", json!({"text": "x".repeat(size)}))).await;
+    assert_eq!(answer["result"]["content"][0]["text"], size.to_string());
+}
+
+#[tokio::test]
+async fn a_connection_over_the_limit_is_told_so_until_another_closes() {
+    let server = Running::with(Server::new(basics()), HttpOptions::default().max_connections(1)).await;
+    let held = TcpStream::connect(server.address()).await.unwrap();
+    let client = Http::new(&server.url);
+    assert_eq!(status(client.post(echo())).await, 503);
+    drop(held);
+    until(async || status(client.post(echo())).await == 200).await;
+}
+
+#[tokio::test]
+async fn no_client_reaches_the_session_of_another_by_naming_it() {
+    let server = Running::serving(&basics()).await;
+    let (first, second) =
+        (Http::session(&server.url, EARLIER).await, Http::session(&server.url, EARLIER).await);
+    let current = Http::new(&server.url);
+
+    let own = session_seen(&first, None).await;
+    assert_eq!(own, session_seen(&first, None).await);
+    assert!(
+        !own.as_str().unwrap().contains(&first.session.as_ref().unwrap()[..8]),
+        "tools never see the secret"
+    );
+    for other in [&second, &current] {
+        assert_ne!(own, session_seen(other, None).await);
+        assert_ne!(own, session_seen(other, own.as_str()).await);
+    }
+    assert_ne!(session_seen(&first, Some("chat-7")).await, session_seen(&second, Some("chat-7")).await);
+
+    assert_eq!(session_seen(&current, Some("chat-7")).await, "refused");
+    let secret = Some("0b6f3a52-7c1e-4d09-9a44-5e2f8c7d1b30");
+    let named = session_seen(&current, secret).await;
+    assert!(named.as_str().unwrap().starts_with("http-"));
+    assert_eq!(named, session_seen(&Http::new(&server.url), secret).await);
+}
+
+#[tokio::test]
+async fn a_session_that_ended_or_never_began_is_not_found() {
+    let server = Running::serving(&basics()).await;
+    let mut client = Http::session(&server.url, EARLIER).await;
+    assert_eq!(status(client.route(Method::DELETE, "/mcp")).await, 200);
+    assert_eq!(status(client.post(echo())).await, 404);
+    for id in ["1".to_owned(), "0".repeat(40)] {
+        client.session = Some(id);
+        assert_eq!(status(client.post(echo())).await, 404);
+    }
+    assert_eq!(status(Http::new(&server.url).route(Method::GET, "/mcp")).await, 405);
+}
+
+#[tokio::test]
+async fn each_revision_hears_of_changes_until_shutdown() {
+    let registry = basics();
+    let server = Running::serving(&registry).await;
+    let earlier = Http::session(&server.url, EARLIER).await;
+    let mut streams = [Http::new(&server.url).changes().await, earlier.changes().await];
+    registry.unregister("echo");
+    for stream in &mut streams {
+        assert_eq!(stream.next().await.unwrap()["method"], "notifications/tools/list_changed");
+    }
+    soon(server.shut_down()).await.unwrap().unwrap();
+    let [current, earlier] = streams;
+    assert_eq!(current.last().await["result"]["resultType"], "complete");
+    assert_eq!(earlier.all().await, [] as [Value; 0]);
+}
+
+#[tokio::test]
+async fn a_client_that_hangs_up_cancels_its_call() {
+    let registry = basics();
+    let mut calls = add_wait(&registry);
+    let server = Running::serving(&registry).await;
+    let asking = tokio::spawn(Http::new(&server.url).post(call(1, "wait", json!({}))).send());
+    let mut running = soon(calls.recv()).await.unwrap();
+    asking.abort();
+    soon(running.closed()).await;
+}
+
+#[tokio::test]
+async fn a_cancellation_stops_only_the_call_of_its_own_session() {
+    let registry = basics();
+    let mut calls = add_wait(&registry);
+    let server = Running::serving(&registry).await;
+    let (first, second) =
+        (Http::session(&server.url, EARLIER).await, Http::session(&server.url, EARLIER).await);
+    let _cancelled = tokio::spawn(first.post(call(5, "wait", json!({}))).send());
+    let mut of_first = soon(calls.recv()).await.unwrap();
+    let spared = tokio::spawn(async move { second.ask(call(5, "wait", json!({}))).await });
+    let of_second = soon(calls.recv()).await.unwrap();
+
+    assert_eq!(status(first.post(cancel(5))).await, 202);
+    soon(of_first.closed()).await;
+    of_second.send(()).unwrap();
+    assert_eq!(spared.await.unwrap()["result"]["content"][0]["text"], "released");
+}
+
+#[tokio::test]
+async fn shutdown_takes_no_new_connection_and_lets_a_call_finish() {
+    let registry = basics();
+    let mut calls = add_wait(&registry);
+    let server = Running::serving(&registry).await;
+    let (client, _idle) = (Http::new(&server.url), TcpStream::connect(server.address()).await.unwrap());
+    let changes = client.changes().await;
+    let answer = tokio::spawn(async move { client.ask(call(1, "wait", json!({}))).await });
+    let running = soon(calls.recv()).await.unwrap();
+
+    let stopped = server.shut_down();
+    changes.all().await;
+    assert!(!stopped.is_finished());
+    running.send(()).unwrap();
+    assert_eq!(answer.await.unwrap()["result"]["content"][0]["text"], "released");
+    soon(stopped).await.unwrap().unwrap();
+}
+
+#[tokio::test]
+async fn metrics_count_calls_errors_and_reloads() {
+    let registry = basics();
+    registry.register(native(definition("fail"), |_, _| Err("no".into()))).unwrap();
+    let server = Running::serving(&registry.with_search()).await;
+    let client = Http::new(&server.url);
+    for name in ["echo", "echo", "fail", "missing"] {
+        client.ask(request(1, "tools/call", json!({"name": name}))).await;
+    }
+    let expected = [
+        ("calls_total", 4.0),
+        (r#"errors_total{kind="tool-error"}"#, 1.0),
+        (r#"errors_total{kind="unknown-tool"}"#, 1.0),
+        (r#"call_duration_seconds_bucket{le="+Inf"}"#, 3.0),
+        ("call_duration_seconds_count", 3.0),
+        ("calls_in_progress", 0.0),
+        ("reloads_total", 0.0),
+        ("tools", 3.0),
+    ];
+    for (name, value) in expected {
+        assert_eq!(client.metric(name).await, value, "{name}");
+    }
+    registry.unregister("fail");
+    until(async || client.metric("reloads_total").await == 1.0).await;
+}

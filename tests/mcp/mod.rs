@@ -1,0 +1,12 @@
+//! MCP in both directions. `http`, `results` and `mount` use the library with native tools; the rest
+//! run the command, or other people's clients and servers, which `scripts/setup-mcp` installs.
+
+mod client;
+mod command;
+mod conformance;
+mod harness;
+mod http;
+mod mount;
+mod official;
+mod results;
+mod stdio;

@@ -1,0 +1,237 @@
+//! `toolcrib serve` on standard input and output.
+
+use std::process::Stdio;
+
+use toolcrib::mcp::Server;
+use toolcrib::{Value, json};
+
+use super::client::{
+    CURRENT, EARLIER, Piped, call, cancel, current, initialize, listen, names, request, with_meta,
+};
+use super::harness::{Folder, basics, command, compiled, definition, native, soon};
+use super::mount::scripted;
+
+async fn serving(folder: &Folder) -> Piped {
+    let mut server = Piped::start(&mut folder.toolcrib(&["serve"]));
+    assert_eq!(server.ask(initialize(EARLIER)).await["result"]["serverInfo"]["name"], "toolcrib");
+    server.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await;
+    server
+}
+
+fn text(answer: &Value) -> &str {
+    answer["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {answer}"))
+}
+
+/// Starts `spin`, and returns once the server has taken it on.
+async fn spin(server: &mut Piped) {
+    server.list().await;
+    server.send(call(7, "spin", json!({}))).await;
+    assert_eq!(server.ask(request(8, "ping", json!({}))).await["id"], 8);
+}
+
+#[tokio::test]
+async fn each_revision_is_agreed_and_an_unknown_one_gets_the_nearest() {
+    let folder = Folder::with(&[]);
+    for (asked, agreed) in
+        [("2024-11-05", "2024-11-05"), ("2025-06-18", "2025-06-18"), ("1999-01-01", EARLIER)]
+    {
+        let mut server = Piped::start(&mut folder.toolcrib(&["serve"]));
+        assert_eq!(server.ask(initialize(asked)).await["result"]["protocolVersion"], agreed);
+    }
+    let mut server = Piped::start(&mut folder.toolcrib(&["serve"]));
+    let discovered = server.ask(current(request(1, "server/discover", json!({})))).await;
+    assert!(discovered["result"]["supportedVersions"].as_array().unwrap().contains(&CURRENT.into()));
+    for (version, code) in [("2099-01-01", -32022), (CURRENT, -32602)] {
+        let meta = json!({"io.modelcontextprotocol/protocolVersion": version});
+        assert_eq!(server.ask(with_meta(call(2, "any", json!({})), meta)).await["error"]["code"], code);
+    }
+}
+
+#[tokio::test]
+async fn the_handshake_does_not_wait_for_the_first_scan_and_the_listing_does() {
+    let folder = Folder::with(&["text"]);
+    folder.configure(&format!("[mcp.slow]\ncommand = {:?}", scripted("slow")));
+    let mut server = Piped::start(folder.toolcrib(&["serve"]).current_dir(folder.path("")));
+    server.ask(initialize(EARLIER)).await;
+    server.send(request(1, "tools/list", json!({}))).await;
+    assert_eq!(server.ask(request(2, "ping", json!({}))).await["id"], 2);
+    std::fs::write(folder.path("go"), "").unwrap();
+    let listing = server.answer().await;
+    assert!(["word_count", "add"].iter().all(|name| names(&listing).contains(name)), "{listing}");
+}
+
+#[tokio::test]
+async fn a_first_call_waits_for_its_plugin_and_reports_its_usage() {
+    let folder = Folder::with(&["text"]);
+    let result = &serving(&folder).await.ask(call(1, "word_count", json!({"text": "a b"}))).await["result"];
+    assert_eq!(result["structuredContent"]["words"], 2);
+    assert!(result["_meta"]["toolcrib/usage"]["fuel"].as_u64().unwrap() > 0);
+}
+
+#[tokio::test]
+async fn adding_replacing_and_deleting_a_file_are_each_announced() {
+    let folder = Folder::with(&[]);
+    let mut earlier = serving(&folder).await;
+    let mut subscribed = Piped::start(&mut folder.toolcrib(&["serve"]));
+    subscribed.send(listen(9)).await;
+    assert_eq!(subscribed.next().await.unwrap()["method"], "notifications/subscriptions/acknowledged");
+
+    let path = folder.path("plugins/text.wasm");
+    let replace = || {
+        std::fs::copy(compiled("conformance"), folder.path("incoming")).unwrap();
+        std::fs::rename(folder.path("incoming"), &path).unwrap();
+    };
+    let steps: [(&dyn Fn(), _); 3] = [
+        (&|| folder.add("text"), [true, false]),
+        (&replace, [false, true]),
+        (&|| std::fs::remove_file(&path).unwrap(), [false, false]),
+    ];
+    for (change, expected) in steps {
+        change();
+        for server in [&mut earlier, &mut subscribed] {
+            assert_eq!(server.next().await.unwrap()["method"], "notifications/tools/list_changed");
+            let listing = server.list().await;
+            assert_eq!(["word_count", "whoami"].map(|name| names(&listing).contains(&name)), expected);
+        }
+    }
+    subscribed.input = None;
+    let (answers, status) = subscribed.ended().await;
+    assert!(status.success() && answers[0]["id"] == 9, "{answers:?}");
+}
+
+#[tokio::test]
+async fn a_connection_is_one_session_unless_a_call_names_another() {
+    let folder = Folder::with(&["conformance"]);
+    let (mut first, mut second) = (serving(&folder).await, serving(&folder).await);
+    let put = || call(1, "put", json!({"scope": "session", "key": "k", "value": "v"}));
+    let get = || call(2, "get", json!({"scope": "session", "key": "k"}));
+    let named = |request| with_meta(request, json!({"toolcrib/session": "chat-7"}));
+    let value = |answer: Value| answer["result"]["structuredContent"].get("value").cloned().expect("a value");
+
+    first.ask(put()).await;
+    assert_eq!(value(first.ask(current(get())).await), "v");
+    assert_eq!(value(second.ask(get()).await), Value::Null);
+    assert_eq!(value(first.ask(named(get())).await), Value::Null);
+    first.ask(named(put())).await;
+    assert_eq!(value(second.ask(named(get())).await), "v");
+}
+
+#[tokio::test]
+async fn a_bad_message_gets_an_error_and_the_server_goes_on() {
+    let folder = Folder::with(&["conformance"]);
+    let mut server = serving(&folder).await;
+    let around =
+        |inner: String| format!(r#"{{"method":"tools/call","params":{inner},"jsonrpc":"2.0","id":5}}"#);
+    let cases = [
+        ("not json".to_owned(), Value::Null, -32700),
+        (r#"{"jsonrpc":"2.0","id":5"#.to_owned(), Value::Null, -32700),
+        ("[]".to_owned(), Value::Null, -32600),
+        (r#"{"id":5,"method":"ping"}"#.to_owned(), json!(5), -32600),
+        (r#"{"jsonrpc":"2.0","id":5}"#.to_owned(), json!(5), -32600),
+        (r#"{"jsonrpc":"2.0","id":{},"method":"ping"}"#.to_owned(), Value::Null, -32600),
+        (r#"{"jsonrpc":"2.0","id":"a","method":"dance"}"#.to_owned(), json!("a"), -32601),
+        (r#"{"jsonrpc":"2.0","id":5,"method":"tools/call"}"#.to_owned(), json!(5), -32602),
+        (around("{}".into()), json!(5), -32602),
+        (around(r#"{"name":"echo","arguments":[]}"#.into()), json!(5), -32602),
+        (around("[".repeat(1000) + &"]".repeat(1000)), json!(5), -32700),
+        (around(format!(r#"{{"name":"{}"}}"#, "x".repeat(33 << 20))), json!(5), -32600),
+    ];
+    for (line, id, code) in cases {
+        let answer = server.ask(&line).await;
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&id, &json!(code)), "{line:.80}: {answer}");
+    }
+    server
+        .send("\n{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n{\"jsonrpc\":\"2.0\",\"method\":\"hum\"}")
+        .await;
+    assert_eq!(text(&server.ask(call(6, "echo", json!({"text": "still here"}))).await), "still here");
+}
+
+#[tokio::test]
+async fn a_large_argument_and_its_result_pass_whole() {
+    let folder = Folder::with(&["conformance"]);
+    let sent = "é".repeat(15 << 19);
+    assert!(text(&serving(&folder).await.ask(call(1, "echo", json!({"text": sent}))).await) == sent);
+}
+
+#[tokio::test]
+async fn cancelling_stops_the_guest_and_frees_its_place() {
+    let folder = Folder::with(&["conformance"]);
+    folder.configure("[limits]\nconcurrency = 1\nfuel = 1_000_000_000_000_000\ntimeout = \"1h\"");
+    let mut server = serving(&folder).await;
+    spin(&mut server).await;
+    assert_eq!(
+        server.ask(call(7, "echo", json!({"text": ""}))).await["error"]["code"],
+        -32600,
+        "the id is in use"
+    );
+    server.send(cancel(7)).await;
+    assert_eq!(text(&server.ask(call(9, "echo", json!({"text": "free"}))).await), "free");
+    server.input = None;
+    let (answers, status) = server.ended().await;
+    assert!(status.success() && answers.is_empty(), "{answers:?}");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn end_of_input_and_sigterm_each_let_a_call_finish() {
+    let folder = Folder::with(&["conformance"]);
+    folder.configure("[limits]\nfuel = 1_000_000_000_000_000\ntimeout = \"3s\"");
+    let ending = async |by_signal: bool| {
+        let mut server = serving(&folder).await;
+        spin(&mut server).await;
+        if by_signal {
+            super::harness::terminate(&server.child).await
+        } else {
+            server.input = None
+        }
+        let (answers, status) = server.ended().await;
+        assert!(status.success(), "{status}");
+        assert_eq!(answers[0]["result"]["_meta"]["toolcrib/error"]["kind"], "timeout");
+    };
+    tokio::join!(ending(false), ending(true));
+}
+
+#[tokio::test]
+async fn files_serve_as_well_as_pipes_and_every_request_gets_its_answer() {
+    let folder = Folder::with(&["conformance"]);
+    let calls = (1..=200).map(|id| call(id, "echo", json!({"text": id.to_string()})));
+    let lines: Vec<_> = [initialize(EARLIER)].into_iter().chain(calls).map(|line| line.to_string()).collect();
+    std::fs::write(folder.path("in"), lines.join("\r\n")).unwrap();
+    let (input, output) = (std::fs::File::open(folder.path("in")), std::fs::File::create(folder.path("out")));
+    let mut serve = folder.toolcrib(&["serve"]);
+    assert!(soon(serve.stdin(input.unwrap()).stdout(output.unwrap()).status()).await.unwrap().success());
+
+    let printed = std::fs::read_to_string(folder.path("out")).unwrap();
+    let messages = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let answers: Vec<_> = messages.filter(|message| message.get("id").is_some()).collect();
+    assert_eq!((answers.len(), &answers[0]["id"]), (201, &json!(0)));
+    assert!(answers[1..].iter().all(|answer| text(answer).parse().ok() == answer["id"].as_u64()));
+}
+
+/// The test binary runs this test again as the server, since only a process has a standard output.
+#[cfg(unix)]
+#[tokio::test]
+async fn what_a_native_tool_prints_goes_to_standard_error() {
+    const AS_SERVER: &str = "MCP_TEST_AS_SERVER";
+    if std::env::var_os(AS_SERVER).is_some() {
+        let registry = basics();
+        let chatter = |_, _: &_| {
+            println!("chatter");
+            Ok("done".into())
+        };
+        registry.register(native(definition("chatter"), chatter)).unwrap();
+        println!("\nserving");
+        return Server::new(registry).stdio(std::future::pending()).await.unwrap();
+    }
+    let mut again = command(&[std::env::current_exe().unwrap().to_str().unwrap().to_owned()]);
+    again.args(["what_a_native_tool_prints_goes_to_standard_error", "--nocapture"]).env(AS_SERVER, "1");
+    let mut server = Piped::start(again.stderr(Stdio::piped()));
+    while soon(server.output.next_line()).await.unwrap().unwrap() != "serving" {}
+    assert_eq!(text(&server.ask(call(1, "chatter", json!({}))).await), "done");
+    server.input = None;
+    let output = soon(server.child.wait_with_output()).await.unwrap();
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stderr).contains("chatter"),
+        "{output:?}"
+    );
+}
