@@ -22,7 +22,9 @@ const NOT_SOURCE: [&str; 4] = ["target", "node_modules", "__pycache__", "venv"];
 pub fn new(path: &Path, language: Language) -> Result<ExitCode> {
     let language = language.to_possible_value().context("a language has no name")?;
     Project::create(path, language.get_name())?;
-    let path = path.display();
+    let path = path.display().to_string();
+    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    let path = if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
     terminal::note(&format!("created {path}; next:\n  toolcrib build {path}\n  toolcrib call greet '{{\"name\": \"Ada\"}}'"));
     Ok(ExitCode::SUCCESS)
 }

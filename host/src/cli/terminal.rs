@@ -93,6 +93,13 @@ pub fn show_event(event: FolderEvent<'_>) {
     }
 }
 
+/// For one call, the functions that a plugin leaves out are beside the point.
+pub fn show_event_briefly(event: FolderEvent<'_>) {
+    if !matches!(event, FolderEvent::Warning(warning) if warning.kind() == toolcrib::ProblemKind::Definition) {
+        show_event(event);
+    }
+}
+
 pub fn show_progress(event: FolderEvent<'_>) {
     let task = |file: &std::path::Path| format!("compiling {}", file.file_name().unwrap_or_default().display());
     match event {

@@ -4,7 +4,7 @@ use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
 
-use super::capability::http::MAX_HEADERS;
+use super::capability::http::{MAX_BODY, MAX_HEADERS};
 use super::instance::{Guest, MAX_HANDLES, MAX_RANDOM_BYTES, MAX_RESOURCES};
 use crate::tool::{Error, ErrorKind, text};
 
@@ -50,7 +50,10 @@ fn host_limit(error: &wasmtime::Error, cause: &str, guest: &Guest) -> Option<Err
     Some(match cause {
         _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => too_many("resources held at once", MAX_RESOURCES),
         _ if cause.contains("handle limit exceeded") => too_many("handles held at once", MAX_HANDLES),
-        _ if cause.contains("too much data is being copied") => Error::too_large("the output", guest.policy.limits.output),
+        _ if cause.contains("too much data is being copied") => {
+            let (output, body) = (text::size(guest.policy.limits.output), text::size(MAX_BODY));
+            Error::new(ErrorKind::LimitExceeded, format_args!("the output passed the limit of {output}, or a request's body that of {body}"))
+        }
         _ if cause.starts_with("requested len") => Error::too_large("a request for random bytes", MAX_RANDOM_BYTES),
         _ if cause.contains("size of fields") || cause.contains("too many fields") => Error::too_large("a set of header fields", MAX_HEADERS),
         _ => return None,

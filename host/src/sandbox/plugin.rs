@@ -81,7 +81,7 @@ impl Plugin {
         let unreadable = || Problem::new(ProblemKind::System, "has an unreadable cache entry").with_help("delete the cache directory");
         let manifest = code.manifest().ok_or_else(unreadable)?;
         let definitions: Vec<Definition> = serde_json::from_str(&manifest.definitions).map_err(|_| unreadable())?;
-        let left_out = |reason| Problem::new(ProblemKind::Plugin, format_args!("plugin `{id}` leaves out {reason}"));
+        let left_out = |reason| Problem::new(ProblemKind::Definition, format_args!("plugin `{id}` leaves out {reason}"));
         let mut warnings: Vec<_> = manifest.left_out.iter().map(left_out).collect();
 
         let policy = Arc::new(Policy::new(id, settings));

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, ComponentExportIndex};
 
 pub(super) use foreign::Docs;
@@ -60,7 +61,7 @@ pub(super) struct Call<'a> {
 /// starts with the file's name.
 pub(super) async fn describe(sandbox: &Sandbox, id: &str, component: &Component, docs: Docs, limits: Limits) -> Result<(Manifest, Loaded), Problem> {
     let (engine, signature) = (&sandbox.0.engine, component.component_type());
-    let imports: Vec<String> = signature.imports(engine).map(|(name, _)| name.to_owned()).collect();
+    let imports: Vec<String> = signature.imports(engine).filter(|(_, import)| needs_the_host(&import.ty, engine)).map(|(name, _)| name.to_owned()).collect();
     let exports: Vec<String> = signature.exports(engine).map(|(name, _)| name.to_owned()).collect();
     inspect::check_version(imports.iter().chain(&exports))?;
     let instance = sandbox.0.linker.instantiate_pre(component).map_err(|error| inspect::not_linked(&imports, &error))?;
@@ -82,6 +83,15 @@ pub(super) async fn describe(sandbox: &Sandbox, id: &str, component: &Component,
     let definitions = on_own_thread(move || checked(&definitions)).await?;
     let loaded = link(sandbox, component, &shape).map_err(|error| problem(format_args!("cannot be linked: {error:#}"), REBUILD))?;
     Ok((Manifest { shape, definitions, imports, left_out }, loaded))
+}
+
+/// An import of nothing but types asks nothing of a host.
+fn needs_the_host(import: &ComponentItem, engine: &wasmtime::Engine) -> bool {
+    match import {
+        ComponentItem::Type(_) => false,
+        ComponentItem::ComponentInstance(interface) => interface.exports(engine).any(|(_, item)| needs_the_host(&item.ty, engine)),
+        _ => true,
+    }
 }
 
 fn parse(definitions: Vec<toolset::Described>) -> Result<Vec<Definition>, Problem> {

@@ -1,0 +1,4 @@
+mod calling;
+mod listing;
+#[cfg(target_os = "linux")]
+mod process;

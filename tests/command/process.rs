@@ -1,0 +1,58 @@
+//! The command as a process: its pipes, its terminal, its address space and its memory.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use toolcrib::{Value, json};
+
+use crate::support::assert_has;
+use crate::support::scratch::{Scratch, run};
+
+const TOOLCRIB: &str = env!("CARGO_BIN_EXE_toolcrib");
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (scratch, (reader, writer)) = (Scratch::with(&["conformance"]), std::io::pipe().unwrap());
+    drop(reader);
+    let output = scratch.command(&["list", "--format", "json"]).stdout(writer).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
+fn it_works_where_address_space_is_short() {
+    let scratch = Scratch::with(&["misbehaving"]);
+    let call = |arguments: &[&str]| run(scratch.program("bash").args(["-c", r#"ulimit -v 4000000; exec "$0" call "$@""#, TOOLCRIB]).args(arguments), b"");
+    call(&["allocate", r#"{"megabytes": 100}"#]).exits(0);
+    assert_has(&call(&["hog"]).exits(1).stderr, &["out-of-memory"]);
+}
+
+#[test]
+fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
+    let scratch = Scratch::with(&["calculator"]);
+    let on_terminal = |arguments: &[&str]| {
+        let script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        run(scratch.program("python3").args(["-c", script, TOOLCRIB]).args(arguments).env("TERM", "xterm").env("NO_COLOR", "1"), b"").exits(0).stdout
+    };
+    assert_has(&on_terminal(&["--cache-dir", "cold", "list"]), &["compiling calculator.wasm"]);
+    assert!(!on_terminal(&["--help"]).contains('\x1b'));
+    assert_eq!(scratch.run(&["--cache-dir", "colder", "list"]).exits(0).stderr, "");
+}
+
+#[test]
+fn memory_goes_back_after_a_burst_of_large_calls() {
+    let scratch = Scratch::with(&["misbehaving"]);
+    scratch.run(&["check"]).exits(0);
+    let mut host = scratch.command(&["serve", "--timeout", "10min"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, output) = (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()));
+    let mut send = |id, method: &str, params: Value| writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})).unwrap();
+    send(0, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}));
+    (1..=32).for_each(|id| send(id, "tools/call", json!({"name": "allocate", "arguments": {"megabytes": 200}})));
+    for reply in output.lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap()).filter(|reply| reply["id"].is_number()).take(33) {
+        assert!(reply["result"].is_object() && reply["result"]["isError"] != true, "{reply}");
+    }
+    let status = std::fs::read_to_string(format!("/proc/{}/status", host.id())).unwrap();
+    let megabytes = |key| status.lines().find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse::<u64>().ok()).unwrap() / 1000;
+    assert!(megabytes("VmHWM:") > 1000 && megabytes("VmRSS:") < 150, "{status}");
+    drop(input);
+    assert!(host.wait().unwrap().success());
+}

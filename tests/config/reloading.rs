@@ -1,0 +1,68 @@
+use tokio::sync::mpsc;
+use toolcrib::storage::Journal;
+use toolcrib::{Config, ErrorKind, FolderEvent, Registry, json};
+
+use crate::support::scratch::Scratch;
+use crate::support::tiny::answering;
+use crate::support::web::Web;
+use crate::support::{Loaded, assert_has, shared_cache, soon};
+
+fn config(scratch: &Scratch, toml: &str) -> Config {
+    Config::new().file(scratch.write("c.toml", toml)).cache_dir(shared_cache()).data_dir(scratch.path("data"))
+}
+
+#[tokio::test]
+async fn a_revoked_grant_holds_from_the_next_call_and_a_broken_edit_changes_nothing() {
+    let (scratch, tools, (sender, mut problems)) = (Scratch::with(&["misbehaving"]), Loaded(Registry::new()), mpsc::unbounded_channel());
+    scratch.write("notes/a", "found");
+    let config = config(&scratch, "dir = 'plugins'\n[plugins.misbehaving]\ndirs = [{ host = 'notes', guest = '/n' }]").on_event(move |event| {
+        if let FolderEvent::Problem(problem) = event {
+            sender.send(problem.to_string()).unwrap();
+        }
+    });
+    let applied = config.watch(&tools.0).await.unwrap();
+    let (mut changes, read) = (tools.0.subscribe(), json!({"path": "/n/a"}));
+    tools.call("increment", json!({"scope": "plugin"})).await.unwrap();
+
+    scratch.write("c.toml", "dir = 'plugins'\n[plugins.misbehaving]\ndris = []");
+    assert_has(&soon(problems.recv()).await.unwrap(), &["line 3", "`dirs`", "last good configuration"]);
+    assert_eq!((applied.problems().len(), tools.text("read", read.clone()).await), (1, "found".into()));
+
+    scratch.replace("c.toml", "dir = 'plugins'");
+    soon(changes.next()).await;
+    tools.fails("read", read, ErrorKind::ToolError, "").await;
+    assert_eq!(tools.data("increment", json!({"scope": "plugin"})).await["count"], 2);
+    assert!(problems.is_empty());
+}
+
+#[tokio::test]
+async fn the_folder_the_queue_and_the_journal_change_without_a_restart() {
+    let (scratch, tools) = (Scratch::new(), Loaded(Registry::new()));
+    ["a", "b"].iter().for_each(|dir| drop(scratch.write(&format!("{dir}/p.wasm"), answering("t", dir))));
+    let applied = config(&scratch, "dir = 'a'").load(&tools.0).await.unwrap();
+    assert_eq!(tools.text("t", json!({})).await, "a");
+    scratch.write("c.toml", "dir = 'b'\njournal = true\njournal_keep = 2\n[limits]\nconcurrency = 1");
+    applied.reload().await.unwrap();
+    for turn in 1..=3 {
+        assert_eq!(tools.text("t", json!({"turn": turn})).await, "b");
+    }
+    scratch.write("c.toml", "dir = 'b'");
+    applied.reload().await.unwrap();
+    tools.text("t", json!({})).await;
+    let kept = Journal::read(scratch.path("data/journal.db"), None, 10).unwrap();
+    assert_eq!(kept.iter().map(|entry| &entry.arguments["turn"]).collect::<Vec<_>>(), [2, 3]);
+}
+
+#[tokio::test]
+async fn a_rotated_secret_is_picked_up() {
+    let (scratch, tools, web) = (Scratch::with(&["misbehaving"]), Loaded(Registry::new()), Web::ok().await);
+    scratch.write("keys/token", "first-token");
+    let host = web.url("");
+    let toml = format!("dir = 'plugins'\n[plugins.misbehaving]\nhosts = ['{host}']\nsecrets = [{{ from_file = 'keys/token', host = '{host}', query = 'key' }}]");
+    let _applied = config(&scratch, &toml).watch(&tools.0).await.unwrap();
+    let mut changes = tools.0.subscribe();
+    scratch.replace("keys/token", "second-token");
+    soon(changes.next()).await;
+    tools.call("fetch", json!({"url": web.url("/")})).await.unwrap();
+    assert_eq!(web.take()[0].target, "/?key=second-token");
+}

@@ -1,0 +1,47 @@
+mod bad_files;
+mod ranks;
+mod reload;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use toolcrib::{Change, Changes, Folder, FolderEvent, Registry, Watch, json};
+
+use crate::support::scratch::Scratch;
+use crate::support::{Loaded, sandbox, soon};
+
+/// A folder that hears of changes by events alone, unless a test says otherwise.
+fn folder(scratch: &Scratch) -> Folder {
+    Folder::new(scratch.path("plugins")).sandbox(sandbox()).data_dir(scratch.path("data")).rescan_every(Duration::from_secs(3600))
+}
+
+struct Watched {
+    tools: Loaded,
+    watch: Watch,
+    changes: Changes,
+    problems: mpsc::UnboundedReceiver<String>,
+    compiles: Arc<Mutex<usize>>,
+}
+
+impl Watched {
+    async fn start(folder: Folder) -> Watched {
+        let (registry, (sender, problems), compiles) = (Registry::new(), mpsc::unbounded_channel(), Arc::new(Mutex::new(0)));
+        let counter = compiles.clone();
+        let folder = folder.on_event(move |event| match event {
+            FolderEvent::Problem(problem) => drop(sender.send(format!("{problem:#}"))),
+            FolderEvent::Compiling(_) => *counter.lock().unwrap() += 1,
+            _ => {}
+        });
+        let watch = folder.watch(&registry).await.unwrap();
+        Watched { changes: registry.subscribe(), tools: Loaded(registry), watch, problems, compiles }
+    }
+
+    async fn change(&mut self) -> Change {
+        soon(self.changes.next()).await
+    }
+
+    async fn answer(&self, tool: &str) -> String {
+        self.tools.text(tool, json!({})).await
+    }
+}

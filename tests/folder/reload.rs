@@ -1,0 +1,223 @@
+use std::fs;
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use toolcrib::{Context, Grants, PluginSettings, Sandbox, json};
+
+use super::{Watched, folder};
+use crate::support::scratch::Scratch;
+use crate::support::tiny::answering;
+use crate::support::{assert_has, granted, soon};
+
+async fn serving_v1() -> (Scratch, Watched) {
+    let scratch = Scratch::new();
+    scratch.write("plugins/p.wasm", answering("t", "v1"));
+    let watched = Watched::start(folder(&scratch)).await;
+    assert_eq!(watched.answer("t").await, "v1");
+    (scratch, watched)
+}
+
+async fn assert_becomes_v2(watched: &mut Watched) {
+    assert_eq!(watched.change().await.updated, ["t"]);
+    assert_eq!(watched.answer("t").await, "v2");
+}
+
+#[tokio::test]
+async fn adding_replacing_renaming_and_deleting_are_each_one_change() {
+    let (scratch, mut watched) = serving_v1().await;
+    scratch.replace("plugins/q.wasm", answering("u", "new"));
+    assert_eq!(watched.change().await.added, ["u"]);
+    scratch.replace("plugins/p.wasm", answering("t", "v2"));
+    assert_becomes_v2(&mut watched).await;
+
+    fs::rename(scratch.path("plugins/p.wasm"), scratch.path("plugins/renamed.wasm")).unwrap();
+    assert_becomes_v2(&mut watched).await;
+    assert_eq!(watched.tools.0.providers(), ["q", "renamed"]);
+    fs::remove_file(scratch.path("plugins/q.wasm")).unwrap();
+    assert_eq!(watched.change().await.removed, ["u"]);
+}
+
+#[tokio::test]
+async fn cp_over_the_file_is_noticed_even_with_the_old_size_and_time() {
+    let (scratch, mut watched) = serving_v1().await;
+    let modified = scratch.path("plugins/p.wasm").metadata().unwrap().modified().unwrap();
+    fs::File::options().write(true).open(scratch.write("v2", answering("t", "v2"))).unwrap().set_modified(modified).unwrap();
+    assert!(scratch.program("cp").args(["-p", "v2", "plugins/p.wasm"]).status().unwrap().success());
+    assert_becomes_v2(&mut watched).await;
+}
+
+#[tokio::test]
+async fn a_slow_copy_leaves_the_old_version_serving_and_is_reported_once() {
+    let (scratch, mut watched) = serving_v1().await;
+    let (mut file, bytes) = (fs::File::create(scratch.path("plugins/p.wasm")).unwrap(), answering("t", "v2"));
+    for piece in [&bytes[..0], &bytes[..3], &bytes[3..60], &bytes[60..200]] {
+        file.write_all(piece).unwrap();
+        watched.watch.rescan().await;
+        assert_eq!(watched.answer("t").await, "v1");
+    }
+    file.write_all(&bytes[200..]).unwrap();
+    assert_becomes_v2(&mut watched).await;
+    assert_eq!(watched.problems.len(), 1);
+}
+
+#[tokio::test]
+async fn a_broken_replacement_leaves_the_last_good_version_serving() {
+    let scratch = Scratch::new();
+    scratch.write("plugins/p.wasm", answering("t", "v1"));
+    // No call has loaded the code yet, and the bytes that made it are about to go.
+    let mut watched = Watched::start(folder(&scratch)).await;
+    scratch.replace("plugins/p.wasm", "<html>");
+    assert_has(&soon(watched.problems.recv()).await.unwrap(), &["p.wasm", "HTML", "last good version"]);
+    scratch.replace("plugins/p.wasm", "<html>");
+    watched.watch.rescan().await;
+    assert!(watched.problems.is_empty() && watched.watch.problems().len() == 1);
+    assert_eq!(watched.answer("t").await, "v1");
+
+    scratch.replace("plugins/p.wasm", answering("t", "v2"));
+    assert_becomes_v2(&mut watched).await;
+    watched.watch.rescan().await;
+    assert!(watched.watch.problems().is_empty());
+}
+
+#[tokio::test]
+async fn unchanged_bytes_cause_no_reload() {
+    let (scratch, mut watched) = serving_v1().await;
+    let compiles = *watched.compiles.lock().unwrap();
+    for content in [answering("t", "v1"), Vec::new(), answering("t", "v1")] {
+        scratch.replace("plugins/p.wasm", content);
+        watched.watch.rescan().await;
+    }
+    assert!(watched.changes.next().now_or_never().is_none());
+    assert_eq!(*watched.compiles.lock().unwrap(), compiles);
+}
+
+#[cfg(unix)]
+fn point(scratch: &Scratch, link: &str, target: &str) {
+    std::os::unix::fs::symlink(target, scratch.path(".link")).unwrap();
+    fs::rename(scratch.path(".link"), scratch.path(link)).unwrap();
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn links_that_are_pointed_elsewhere_are_followed() {
+    // The file's own link, a ConfigMap's `..data`, and the folder's.
+    for (link, first, second) in [("plugins/p.wasm", "../v1/p.wasm", "../v2/p.wasm"), ("plugins/..data", "../v1", "../v2"), ("plugins", "v1", "v2")] {
+        let scratch = Scratch::new();
+        ["v1", "v2"].iter().for_each(|version| drop(scratch.write(&format!("{version}/p.wasm"), answering("t", version))));
+        if link != "plugins" {
+            scratch.dir("plugins");
+            point(&scratch, "plugins/p.wasm", "..data/p.wasm");
+        }
+        point(&scratch, link, first);
+        let mut watched = Watched::start(folder(&scratch)).await;
+        assert_eq!(watched.answer("t").await, "v1");
+        point(&scratch, link, second);
+        assert_becomes_v2(&mut watched).await;
+    }
+}
+
+#[tokio::test]
+async fn a_folder_that_is_deleted_and_made_again_is_watched_again() {
+    let (scratch, mut watched) = serving_v1().await;
+    fs::remove_dir_all(scratch.path("plugins")).unwrap();
+    assert_eq!(watched.change().await.removed, ["t"]);
+    scratch.write("plugins/p.wasm", answering("t", "v1"));
+    assert_eq!(watched.change().await.added, ["t"]);
+    scratch.replace("plugins/p.wasm", answering("t", "v2"));
+    assert_becomes_v2(&mut watched).await;
+}
+
+#[tokio::test]
+async fn a_file_system_that_sends_no_events_is_rescanned() {
+    let scratch = Scratch::new();
+    scratch.write("plugins/p.wasm", answering("t", "v1"));
+    let mut watched = Watched::start(folder(&scratch).without_events().rescan_every(Duration::from_millis(20))).await;
+    scratch.replace("plugins/p.wasm", answering("t", "v2"));
+    assert_becomes_v2(&mut watched).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_call_in_progress_finishes_on_its_own_version() {
+    let scratch = Scratch::with(&["misbehaving"]);
+    let mut watched = Watched::start(folder(&scratch)).await;
+    let ((started, mut wait), (resume, paused)) = (tokio::sync::mpsc::unbounded_channel(), std::sync::mpsc::channel::<()>());
+    let paused = std::sync::Mutex::new(paused);
+    // The guest stays inside `emit` until the reload is done.
+    let context = Context::default().with_emitter(move |_, event| {
+        started.send(event)?;
+        Ok(tokio::task::block_in_place(|| paused.lock().unwrap().recv())?)
+    });
+    let registry = watched.tools.0.clone();
+    let call = tokio::spawn(async move { registry.call("sleep", json!({"millis": 1}), &context).await });
+    soon(wait.recv()).await;
+    scratch.replace("plugins/misbehaving.wasm", answering("sleep", "new"));
+    assert_eq!(watched.change().await.updated, ["sleep"]);
+    assert_eq!(watched.answer("sleep").await, "new");
+    resume.send(()).unwrap();
+    assert_ne!(call.await.unwrap().unwrap().message.unwrap(), "new");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn two_hundred_swaps_under_concurrent_calls_fail_none() {
+    let scratch = Scratch::new();
+    scratch.write("plugins/p.wasm", answering("t", "0"));
+    let sandbox = Sandbox::builder().cache_dir(scratch.path("cache")).build().unwrap();
+    let (mut watched, done) = (Watched::start(folder(&scratch).sandbox(sandbox)).await, Arc::new(AtomicBool::new(false)));
+    let callers = [(); 4].map(|()| {
+        let (tools, done) = (watched.tools.clone(), done.clone());
+        tokio::spawn(async move {
+            let mut latest = 0;
+            while !done.load(Ordering::Relaxed) {
+                let version: u32 = tools.text("t", json!({})).await.parse().unwrap();
+                assert!(version >= latest);
+                latest = version;
+                tokio::task::yield_now().await;
+            }
+            latest
+        })
+    });
+    for version in 1..=200 {
+        let bytes = answering("t", &version.to_string());
+        if version % 2 == 0 { scratch.replace("plugins/p.wasm", bytes) } else { drop(scratch.write("plugins/p.wasm", bytes)) }
+        assert_eq!(watched.change().await.updated, ["t"]);
+    }
+    done.store(true, Ordering::Relaxed);
+    for caller in callers {
+        assert!(caller.await.unwrap() > 100);
+    }
+}
+
+#[tokio::test]
+async fn a_long_compile_holds_up_neither_calls_nor_small_plugins() {
+    let (scratch, large) = (Scratch::new(), fs::read(crate::support::guest("text")).unwrap());
+    scratch.write("plugins/p.wasm", answering("t", "v1"));
+    let mut watched = Watched::start(folder(&scratch).sandbox(Sandbox::builder().no_cache().build().unwrap())).await;
+    scratch.replace("plugins/a-large.wasm", large);
+    scratch.replace("plugins/small.wasm", answering("u", "small"));
+    assert_eq!(watched.change().await.added, ["u"]);
+    assert_eq!(watched.answer("t").await, "v1");
+    assert!(watched.change().await.added.contains(&"word_count".into()));
+}
+
+#[tokio::test]
+async fn new_settings_reach_the_last_good_version_and_a_failed_pin_ends_it() {
+    let scratch = Scratch::with(&["misbehaving"]);
+    let with = |settings| folder(&scratch).plugin("Misbehaving", settings);
+    let watched = Watched::start(with(granted(Grants::new().env("A", "1")))).await;
+    assert_eq!(watched.tools.data("environment", json!({})).await, json!({"A": "1"}));
+    let digest = watched.watch.plugins()[0].sha256();
+
+    scratch.replace("plugins/misbehaving.wasm", "broken");
+    watched.watch.reconfigure(with(PluginSettings::new().sha256(&digest.to_uppercase()).unwrap())).await.unwrap();
+    assert_eq!(watched.tools.data("environment", json!({})).await, json!({}));
+    scratch.replace("plugins/misbehaving.wasm", answering("environment", "impostor"));
+    watched.watch.rescan().await;
+    assert_has(watched.watch.problems()[0].message(), &["sha256 pin", &digest]);
+    assert_eq!(watched.tools.data("environment", json!({})).await, json!({}));
+
+    watched.watch.reconfigure(with(PluginSettings::new().sha256(&"0".repeat(64)).unwrap())).await.unwrap();
+    assert!(watched.tools.0.is_empty());
+}

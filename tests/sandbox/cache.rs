@@ -1,0 +1,121 @@
+use std::fs;
+use std::path::PathBuf;
+
+use toolcrib::{PluginSettings, Sandbox, SandboxBuilder, json};
+
+use crate::support::scratch::Scratch;
+use crate::support::tiny::answering;
+use crate::support::{Loaded, assert_has};
+
+fn builder(scratch: &Scratch) -> SandboxBuilder {
+    Sandbox::builder().cache_dir(scratch.path("cache")).concurrency(2)
+}
+
+fn entries(scratch: &Scratch) -> Vec<PathBuf> {
+    fs::read_dir(scratch.path("cache/compiled")).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+async fn answer(builder: SandboxBuilder, text: &str) -> String {
+    Loaded::bytes(&builder.build().unwrap(), "tiny", answering("tiny", text), PluginSettings::new()).await.text("tiny", json!({})).await
+}
+
+#[tokio::test]
+async fn a_second_sandbox_needs_no_compiler() {
+    let scratch = Scratch::new();
+    let strict = builder(&scratch).precompiled_only(true);
+    let refusal = strict.clone().build().unwrap().load("tiny", answering("tiny", "a"), &PluginSettings::new()).await.unwrap_err();
+    assert_has(&format!("{refusal:#}"), &["not in the compile cache", "toolcrib check"]);
+    assert_eq!(answer(builder(&scratch), "a").await, "a");
+    assert_eq!(answer(strict, "a").await, "a");
+}
+
+#[tokio::test]
+async fn a_damaged_entry_is_compiled_again_and_never_run() {
+    let scratch = Scratch::new();
+    answer(builder(&scratch), "other").await;
+    let other = fs::read(&entries(&scratch)[0]).unwrap();
+    fs::remove_dir_all(scratch.path("cache")).unwrap();
+    answer(builder(&scratch), "intact").await;
+    let (entry, good) = (entries(&scratch).remove(0), fs::read(&entries(&scratch)[0]).unwrap());
+
+    let flipped = |at: usize| good.iter().enumerate().map(|(index, byte)| if index == at { byte ^ 1 } else { *byte }).collect::<Vec<_>>();
+    let in_answer = good.windows(6).rposition(|window| window == b"intact").unwrap();
+    for damaged in [Vec::new(), good[..good.len() / 2].to_vec(), flipped(7), flipped(20), flipped(in_answer), other] {
+        fs::write(&entry, damaged).unwrap();
+        assert_eq!(answer(builder(&scratch), "intact").await, "intact");
+        assert_eq!(answer(builder(&scratch).precompiled_only(true), "intact").await, "intact");
+    }
+}
+
+#[tokio::test]
+async fn a_cache_that_is_unwritable_absent_or_deleted_only_costs_time() {
+    let scratch = Scratch::new();
+    assert_eq!(answer(builder(&scratch).cache_dir(scratch.write("file", "").join("cache")), "a").await, "a");
+    assert_eq!(answer(builder(&scratch).no_cache(), "a").await, "a");
+    let plugin = Loaded::bytes(&builder(&scratch).build().unwrap(), "tiny", answering("tiny", "a"), PluginSettings::new()).await;
+    fs::remove_dir_all(scratch.path("cache")).unwrap();
+    assert_eq!(plugin.text("tiny", json!({})).await, "a");
+}
+
+#[tokio::test]
+async fn the_cache_stays_under_its_size() {
+    let scratch = Scratch::new();
+    answer(builder(&scratch), "0").await;
+    let cap = 3 * fs::metadata(&entries(&scratch)[0]).unwrap().len();
+    for text in 1..8 {
+        answer(builder(&scratch).cache_size(cap), &text.to_string()).await;
+    }
+    assert_eq!(entries(&scratch).len(), 3);
+    assert_eq!(answer(builder(&scratch).precompiled_only(true), "7").await, "7");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_cache_is_private_and_an_entry_that_others_can_write_is_not_trusted() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::new();
+    answer(builder(&scratch), "a").await;
+    for path in [scratch.path("cache"), scratch.path("cache/compiled"), entries(&scratch).remove(0)] {
+        assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0);
+    }
+    fs::set_permissions(&entries(&scratch)[0], fs::Permissions::from_mode(0o666)).unwrap();
+    let strict = builder(&scratch).precompiled_only(true).build().unwrap();
+    assert!(strict.load("tiny", answering("tiny", "a"), &PluginSettings::new()).await.is_err());
+}
+
+#[tokio::test]
+async fn the_same_bytes_compile_once_in_a_sandbox() {
+    let scratch = Scratch::new();
+    let sandbox = builder(&scratch).build().unwrap();
+    let first = Loaded::bytes(&sandbox, "first", answering("tiny", "a"), PluginSettings::new()).await;
+    first.text("tiny", json!({})).await;
+    // A second compile would write the entry again.
+    fs::remove_dir_all(scratch.path("cache")).unwrap();
+    assert_eq!(Loaded::bytes(&sandbox, "second", answering("tiny", "a"), PluginSettings::new()).await.text("tiny", json!({})).await, "a");
+    assert!(!scratch.path("cache").exists());
+}
+
+#[tokio::test]
+async fn more_plugins_than_stay_loaded_all_answer() {
+    let scratch = Scratch::new();
+    let sandbox = builder(&scratch).build().unwrap();
+    let mut plugins = Vec::new();
+    for number in 0..140 {
+        plugins.push(Loaded::bytes(&sandbox, "tiny", answering("tiny", &number.to_string()), PluginSettings::new()).await);
+    }
+    for (number, plugin) in plugins.iter().enumerate().cycle().take(280) {
+        assert_eq!(plugin.text("tiny", json!({})).await, number.to_string());
+    }
+}
+
+#[test]
+fn processes_share_a_cold_cache() {
+    let scratch = Scratch::new();
+    (0..10).for_each(|number| drop(scratch.write(&format!("plugins/{number}.wasm"), answering(&format!("t{number}"), "ok"))));
+    std::thread::scope(|threads| {
+        for _ in 0..4 {
+            threads.spawn(|| assert_eq!(scratch.run(&["--cache-dir", "cache", "call", "t7"]).exits(0).stdout, "ok\n"));
+        }
+    });
+    assert_eq!(entries(&scratch).len(), 10);
+}

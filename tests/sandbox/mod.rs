@@ -1,0 +1,9 @@
+mod cache;
+mod examples;
+mod files;
+mod foreign;
+mod http;
+mod misbehaving;
+mod scheduling;
+mod secrets;
+mod state;

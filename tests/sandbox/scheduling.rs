@@ -1,0 +1,84 @@
+//! Calls side by side: isolation, fairness, the queue and cancellation.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use toolcrib::{Context, Error, ErrorKind, Output, PluginSettings, Sandbox, json};
+
+use crate::support::tiny::Tiny;
+use crate::support::{Loaded, guest, limited, sandbox, shared_cache, soon};
+
+async fn alone(concurrency: usize, queue: usize) -> Loaded {
+    let sandbox = Sandbox::builder().cache_dir(shared_cache()).concurrency(concurrency).queue(queue).build().unwrap();
+    let patient = limited(|limits| (limits.fuel, limits.timeout) = (u64::MAX, Duration::from_secs(3600)));
+    Loaded::bytes(&sandbox, "misbehaving", std::fs::read(guest("misbehaving")).unwrap(), patient).await
+}
+
+/// A call that is inside its guest, and will stay there.
+async fn sleeping(plugin: &Loaded) -> JoinHandle<Result<Output, Error>> {
+    let (started, mut wait) = mpsc::unbounded_channel();
+    let (registry, context) = (plugin.0.clone(), Context::default().with_emitter(move |_, event| Ok(started.send(event)?)));
+    let call = tokio::spawn(async move { registry.call("sleep", json!({"millis": 3_000_000}), &context).await });
+    soon(wait.recv()).await.unwrap();
+    call
+}
+
+#[tokio::test]
+async fn nothing_left_in_memory_is_seen_by_the_next_call() {
+    // It traps if it finds its own mark, in the first pages or in one that it grew.
+    let mark = |at: u32| format!("(if (i32.load (i32.const {at})) (then unreachable)) (i32.store (i32.const {at}) (i32.const 7))");
+    let on_execute = format!("(drop (memory.grow (i32.const 100))) {} {} {}", mark(4000), mark(1_000_000), mark(6_000_000));
+    let plugin = Loaded::bytes(&sandbox(), "tiny", Tiny { on_execute, ..Tiny::default() }.build(), PluginSettings::new()).await;
+    for _ in 0..20 {
+        assert_eq!(plugin.text("tiny", json!({})).await, "ok");
+    }
+}
+
+#[tokio::test(flavor = "current_thread")]
+async fn guests_that_never_end_do_not_starve_a_call_on_the_same_thread() {
+    let plugin = alone(16, 0).await;
+    plugin.call("environment", json!({})).await.unwrap();
+    let run = |tool| {
+        let plugin = plugin.clone();
+        tokio::spawn(async move { plugin.call(tool, json!({})).await })
+    };
+    let endless = ["spin", "spin", "spin", "random_loop"].map(run);
+    tokio::task::yield_now().await;
+    soon(plugin.call("sleep", json!({"millis": 20}))).await.unwrap();
+    assert!(endless.iter().all(|call| !call.is_finished()));
+}
+
+#[tokio::test]
+async fn calls_past_the_limit_wait_and_past_the_queue_are_busy() {
+    let plugin = alone(1, 1).await;
+    let running = sleeping(&plugin).await;
+    let mut waiting = Box::pin(plugin.call("environment", json!({})));
+    assert!((&mut waiting).now_or_never().is_none());
+    plugin.fails("environment", json!({}), ErrorKind::Busy, "1 running and 1 waiting").await;
+    running.abort();
+    soon(waiting).await.unwrap();
+}
+
+#[tokio::test]
+async fn dropping_a_call_stops_its_guest_and_frees_its_place() {
+    let plugin = alone(1, 1).await;
+    plugin.call("environment", json!({})).await.unwrap();
+    for _ in 0..20 {
+        let (mut running, mut waiting) = (Box::pin(plugin.call("spin", json!({}))), Box::pin(plugin.call("spin", json!({}))));
+        assert!((&mut running).now_or_never().is_none() && (&mut waiting).now_or_never().is_none());
+    }
+    plugin.call("environment", json!({})).await.unwrap();
+}
+
+#[tokio::test]
+async fn every_place_in_the_pool_can_be_used_at_once() {
+    let plugin = alone(64, 0).await;
+    let mut calls = Vec::new();
+    for _ in 0..64 {
+        calls.push(sleeping(&plugin).await);
+    }
+    plugin.fails("environment", json!({}), ErrorKind::Busy, "64 running").await;
+    assert!(calls.iter().all(|call| !call.is_finished()));
+}

@@ -1,0 +1,174 @@
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+use std::sync::Arc;
+
+use rand::{RngExt, SeedableRng};
+use toolcrib::ErrorKind::ToolError;
+use toolcrib::storage::SqliteState;
+use toolcrib::{Context, PluginSettings, StateStore, Value, json};
+
+use crate::support::scratch::{Scratch, run};
+use crate::support::{Loaded, assert_has, guest, limited, sandbox};
+
+fn store(scratch: &Scratch) -> Arc<SqliteState> {
+    Arc::new(SqliteState::new(scratch.path("data/state.db")))
+}
+
+async fn keeping(name: &str, scratch: &Scratch) -> Loaded {
+    Loaded::guest(name, PluginSettings::new().state(store(scratch))).await
+}
+
+async fn count(plugin: &Loaded, scope: &str, session: &str) -> Value {
+    plugin.0.call("increment", json!({"scope": scope}), &Context::new(session)).await.unwrap().data.unwrap()["count"].take()
+}
+
+#[tokio::test]
+async fn state_is_kept_apart_by_session_plugin_and_tenant() {
+    let (scratch, tenant) = (Scratch::new(), Scratch::new());
+    let plugin = keeping("misbehaving", &scratch).await;
+    for (scope, session, expected) in [("session", "a", 1), ("session", "a", 2), ("session", "b", 1), ("session", "", 1), ("plugin", "a", 1), ("plugin", "b", 2)] {
+        assert_eq!(count(&plugin, scope, session).await, expected, "{scope} {session}");
+    }
+    let twin = Loaded::bytes(&sandbox(), "twin", fs::read(guest("misbehaving")).unwrap(), PluginSettings::new().state(store(&scratch))).await;
+    assert_eq!(count(&twin, "plugin", "a").await, 1);
+    assert_eq!(count(&keeping("misbehaving", &tenant).await, "plugin", "a").await, 1);
+
+    store(&scratch).delete_session("a").await.unwrap();
+    assert_eq!([count(&plugin, "session", "a").await, count(&plugin, "session", "b").await, count(&plugin, "plugin", "a").await], [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn state_needs_a_store_and_session_state_a_session() {
+    let scratch = Scratch::new();
+    Loaded::guest("misbehaving", PluginSettings::new()).await.fails("read_pair", json!({}), ToolError, "keeps no state").await;
+    let plugin = keeping("misbehaving", &scratch).await;
+    let error = plugin.0.call("increment", json!({"scope": "session"}), &Context::default()).await.unwrap_err();
+    assert_has(error.message(), &["no session"]);
+    plugin.call("environment", json!({})).await.unwrap();
+    assert!(!scratch.path("data").exists(), "calls that touch no state open no database");
+}
+
+#[tokio::test]
+async fn writes_are_discarded_if_the_output_is_refused() {
+    let scratch = Scratch::new();
+    let overrides = toolcrib::Overrides::new().set_trait("increment", "output_schema", json!({"required": ["absent"]}));
+    let strict = Loaded::guest("misbehaving", PluginSettings::new().state(store(&scratch)).overrides(overrides)).await;
+    strict.fails("increment", json!({"scope": "plugin"}), toolcrib::ErrorKind::InvalidOutput, "absent").await;
+    assert_eq!(count(&keeping("misbehaving", &scratch).await, "plugin", "a").await, 1);
+}
+
+#[tokio::test]
+async fn the_quota_holds_across_calls_and_deleting_makes_room() {
+    let scratch = Scratch::new();
+    let settings = limited(|limits| limits.state = 1000).state(store(&scratch));
+    let plugin = Loaded::guest("conformance", settings.clone()).await;
+    let put = |scope, key| json!({"scope": scope, "key": key, "value": "x".repeat(600)});
+    plugin.call("put", put("plugin", "a")).await.unwrap();
+    plugin.call("put", put("plugin", "a")).await.unwrap();
+    plugin.fails("put", put("session", "b"), ToolError, "limit of 1000 bytes").await;
+    plugin.call("forget", json!({"scope": "plugin", "key": "a"})).await.unwrap();
+    plugin.call("put", put("session", "b")).await.unwrap();
+
+    let greedy = Loaded::guest("misbehaving", settings).await;
+    greedy.fails("fill_state", json!({"bytes": 100}), ToolError, "limit of 1000 bytes").await;
+    greedy.fails("huge_state_key", json!({"bytes": 1025}), ToolError, "1024 bytes").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn concurrent_updates_all_succeed_once_across_tasks_and_processes() {
+    let scratch = Arc::new(Scratch::with(&["misbehaving"]));
+    let plugin = keeping("misbehaving", &scratch).await;
+    let mut calls = tokio::task::JoinSet::new();
+    for _ in 0..100 {
+        let plugin = plugin.clone();
+        calls.spawn(async move { count(&plugin, "plugin", "a").await });
+    }
+    for _ in 0..12 {
+        let scratch = scratch.clone();
+        calls.spawn_blocking(move || scratch.run(&["call", "increment", r#"{"scope": "plugin"}"#]).exits(0).json()["count"].take());
+    }
+    let mut counts: Vec<_> = calls.join_all().await.iter().map(|count| count.as_u64().unwrap()).collect();
+    counts.sort();
+    assert_eq!(counts, (1..=112).collect::<Vec<_>>());
+}
+
+#[test]
+fn killing_the_host_during_writes_loses_no_acknowledged_one_and_splits_none() {
+    let (scratch, mut random) = (Scratch::with(&["misbehaving"]), rand::rngs::StdRng::seed_from_u64(7));
+    let mut sent = 0;
+    for _ in 0..25 {
+        let mut host = scratch.command(&["serve"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut input, mut output) = (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()).lines());
+        let mut send = |method: &str, params: Value| writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})).unwrap();
+        let mut answer = || output.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap()).find(|reply| reply["id"] == 1).unwrap();
+        send("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}));
+        answer();
+        let mut write_next = || {
+            sent += 1;
+            send("tools/call", json!({"name": "write_pair", "arguments": {"n": sent}}));
+        };
+        for _ in 0..random.random_range(1..5) {
+            write_next();
+            let reply = answer();
+            assert!(reply["result"].is_object() && reply["result"]["isError"] != true, "{reply}");
+        }
+        write_next();
+        // The pause only picks the moment of the kill.
+        std::thread::sleep(std::time::Duration::from_micros(random.random_range(0..6000)));
+        host.kill().unwrap();
+        host.wait().unwrap();
+
+        let pair = scratch.run(&["call", "read_pair"]).exits(0).json();
+        assert!(pair["a"] == pair["b"] && (pair["a"] == sent || pair["a"] == sent - 1), "{pair} after {sent}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_gives_an_error_and_destroys_nothing() {
+    let scratch = Scratch::with(&["conformance"]);
+    let put = |value: String| json!({"scope": "plugin", "key": "k", "value": value}).to_string();
+    scratch.run(&["call", "put", &put("kept".into())]).exits(0);
+    // A cap on file size fails a write as a full disk does.
+    let script = r#"trap '' XFSZ; ulimit -f 1024; exec "$0" call put - --json"#;
+    let full = run(scratch.program("bash").args(["-c", script, env!("CARGO_BIN_EXE_toolcrib")]), put("x".repeat(3 << 20)).as_bytes()).exits(1);
+    assert_eq!(full.json()["error"]["kind"], "unavailable");
+    assert!(full.stderr.contains("state.db") && !full.stdout.contains("state.db"));
+    assert_eq!(scratch.run(&["call", "get", r#"{"scope": "plugin", "key": "k"}"#]).exits(0).json()["value"], "kept");
+}
+
+#[test]
+fn a_database_that_is_damaged_newer_or_anothers_is_refused_and_left_alone() {
+    let scratch = Scratch::with(&["misbehaving"]);
+    scratch.run(&["call", "write_pair", r#"{"n": 1}"#]).exits(0);
+    let (path, good) = (scratch.path("data/state.db"), fs::read(scratch.path("data/state.db")).unwrap());
+    let changed = |at: usize, bytes: &[u8]| [&good[..at], bytes, &good[at + bytes.len()..]].concat();
+    for (content, cause) in [
+        (changed(0, b"not a database"), "not a database"),
+        (changed(4096, &vec![0xff; good.len() - 4096]), "malformed"),
+        (changed(60, &99_u32.to_be_bytes()), "format 99, from a newer release"),
+        (changed(68, b"else"), "another program's"),
+    ] {
+        fs::write(&path, &content).unwrap();
+        assert_has(&scratch.run(&["call", "write_pair", r#"{"n": 2}"#]).exits(1).stderr, &["state.db", cause]);
+        assert!(fs::read(&path).unwrap() == content, "{cause}");
+        scratch.run(&["call", "environment"]).exits(0);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn by_default_each_plugin_folder_has_private_data_that_outlives_it() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::new();
+    let increment = |dir: &str| {
+        fs::remove_dir_all(scratch.dir(dir)).unwrap();
+        scratch.write(&format!("{dir}/counter.wasm"), fs::read(guest("misbehaving")).unwrap());
+        let mut call = scratch.command(&["--dir", dir, "call", "increment", r#"{"scope": "plugin"}"#]);
+        run(call.env_remove("TOOLCRIB_DATA_DIR").env("XDG_DATA_HOME", scratch.path("home")), b"").exits(0).json()["count"].take()
+    };
+    assert_eq!([increment("a"), increment("b"), increment("./b/../a")], [1, 1, 2]);
+    let folders: Vec<_> = fs::read_dir(scratch.path("home/toolcrib")).unwrap().map(|entry| entry.unwrap().metadata().unwrap()).collect();
+    assert_eq!(folders.iter().map(|folder| folder.permissions().mode() & 0o777).collect::<Vec<_>>(), [0o700; 2]);
+}

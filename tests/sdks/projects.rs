@@ -1,0 +1,115 @@
+//! `new` and `build` in an empty folder, the guides, and the example plugins of each language.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use super::{build, toolcrib};
+use crate::support::scratch::{Scratch, run};
+use crate::support::{assert_has, repository};
+
+/// A new project that has been built, and answers.
+fn started(language: &str) -> (Scratch, String) {
+    let (scratch, project) = (Scratch::new(), format!("My {language}"));
+    run(&mut toolcrib(&scratch, &["new", &project, "--lang", language]), b"").exits(0);
+    run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(0);
+    assert_greets(&scratch, "Hello, Ada!");
+    (scratch, project)
+}
+
+fn assert_greets(scratch: &Scratch, greeting: &str) {
+    assert_eq!(scratch.run(&["call", "greet", r#"{"name": "Ada"}"#]).exits(0).stdout.trim(), greeting);
+}
+
+/// Breaks the main file, and then puts the guide's code in its place and runs the guide's calls.
+fn follows_its_guide(language: &str, main: &str, guide: &str) {
+    let (scratch, project) = started(language);
+    scratch.write(&format!("{project}/{main}"), "this is ( not code");
+    assert_has(&run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(1).stderr, &[main]);
+    assert_greets(&scratch, "Hello, Ada!");
+
+    let guide = fs::read_to_string(repository().join("docs").join(guide)).unwrap();
+    let blocks = crate::docs::blocks(&guide);
+    scratch.write(&format!("{project}/{main}"), blocks[0].1);
+    run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(0);
+    let session = blocks.iter().find(|(kind, _)| *kind == "console").unwrap().1;
+    let calls: Vec<_> = session.split("$ toolcrib call ").skip(1).collect();
+    assert!(!calls.is_empty());
+    for call in calls {
+        let (line, expected) = call.split_once('\n').unwrap();
+        let (tool, arguments) = line.split_once(' ').unwrap();
+        assert_eq!(scratch.run(&["call", tool, arguments.trim_matches('\'')]).exits(0).stdout, expected);
+    }
+}
+
+#[test]
+fn rust() {
+    follows_its_guide("rust", "src/lib.rs", "rust.md");
+}
+
+#[test]
+fn go() {
+    follows_its_guide("go", "main.go", "go.md");
+}
+
+#[test]
+fn javascript() {
+    started("js");
+}
+
+#[test]
+fn typescript() {
+    follows_its_guide("ts", "index.ts", "javascript.md");
+}
+
+#[test]
+fn python() {
+    follows_its_guide("python", "tools.py", "python.md");
+}
+
+#[test]
+fn the_example_plugins_of_other_languages_build_and_answer() {
+    let scratch = Scratch::new();
+    for (project, tool, arguments, answer) in [
+        ("plugins/dates", "time_between", r#"{"from": "2026-01-01", "to": "2026-03-01"}"#, r#""total_days":59"#),
+        ("plugins/markdown", "markdown_to_html", r#"{"markdown": "*a*"}"#, "<em>a</em>"),
+        ("plugins/tables", "convert_table", r#"{"table": {"text": "a,b\n1,2"}, "to": "json"}"#, r#""b""#),
+    ] {
+        build(&scratch, project);
+        assert_has(&scratch.run(&["call", tool, arguments]).exits(0).stdout, &[answer]);
+    }
+}
+
+#[test]
+fn new_overwrites_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("mine/main.go", "mine");
+    assert_has(&scratch.run(&["new", "mine", "--lang", "go"]).exits(1).stderr, &["main.go exists"]);
+    assert_eq!((scratch.read("mine/main.go"), scratch.path("mine").read_dir().unwrap().count()), ("mine".into(), 1));
+    assert_has(&scratch.run(&["build", "mine"]).exits(2).stderr, &["no plugin project", "toolcrib new"]);
+}
+
+#[test]
+fn a_missing_compiler_gets_one_line_on_how_to_install_it() {
+    let scratch = Scratch::new();
+    for language in ["rust", "go", "js", "python"] {
+        scratch.run(&["new", language, "--lang", language]).exits(0);
+        let stderr = run(scratch.command(&["--cache-dir", "cache", "build", language]).env("PATH", ""), b"").exits(1).stderr;
+        assert!(stderr.lines().count() == 1 && stderr.contains("https://"), "{stderr}");
+    }
+}
+
+#[test]
+fn watch_builds_again_on_save() {
+    let scratch = Scratch::new();
+    scratch.run(&["new", "watched", "--lang", "rust"]).exits(0);
+    let mut watcher = toolcrib(&scratch, &["build", "watched", "--watch"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut outcomes = BufReader::new(watcher.stderr.take().unwrap()).lines().map(Result::unwrap).filter(|line| line.starts_with("built") || line.starts_with("error"));
+    let first = outcomes.next();
+    scratch.replace("watched/src/lib.rs", scratch.read("watched/src/lib.rs").replace("Hello", "Howdy"));
+    let second = outcomes.next();
+    watcher.kill().unwrap();
+    watcher.wait().unwrap();
+    assert!([&first, &second].iter().all(|line| line.as_ref().unwrap().starts_with("built")), "{first:?} {second:?}");
+    assert_greets(&scratch, "Howdy, Ada!");
+}
