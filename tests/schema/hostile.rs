@@ -135,6 +135,57 @@ fn costly_patterns_are_rejected_or_cut_short() {
 }
 
 #[test]
+fn a_pattern_that_backtracks_reads_only_so_much_text() {
+    let (pattern, text) = ("^(?!b)", |length: usize| "a".repeat(length));
+    let (strings, limit) = (holding(json!({"items": {"pattern": pattern}})), 64 << 10);
+    assert!(receive(&strings, json!({"v": [text(limit)]})).is_ok());
+    for (schema, sent) in [
+        (strings.clone(), json!({"v": [text(limit + 1)]})),
+        (strings, json!({"v": [text(limit), "a"]})),
+        (json!({"patternProperties": {pattern: {}}}), json!({text(limit + 1): 1})),
+        (json!({"propertyNames": {"allOf": [{"pattern": pattern}]}}), json!({text(limit + 1): 1})),
+    ] {
+        let error = receive(&schema, sent).unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::LimitExceeded && error.message().contains("more than 64 KiB"),
+            "{error}"
+        );
+    }
+    assert!(receive(&json!({"propertyNames": {"pattern": pattern}}), json!({"v": text(limit + 1)})).is_ok());
+}
+
+#[test]
+fn searching_long_text_counts_for_its_length() {
+    let text = "a".repeat(1 << 20);
+    for (search, sent) in [
+        (json!({"pattern": "a"}), json!(text)),
+        (json!({"minLength": 1}), json!(text)),
+        (json!({"patternProperties": {"a": {}}}), json!({&text: 1})),
+        (json!({"propertyNames": {"pattern": "a"}}), json!({&text: 1})),
+    ] {
+        let repeated = |count| receive(&holding(json!({"allOf": vec![&search; count]})), json!({"v": sent}));
+        assert!(repeated(8).is_ok());
+        let error = repeated(400).map(drop).unwrap_err();
+        assert!(error.kind() == ErrorKind::LimitExceeded && error.message().contains("steps"), "{error}");
+    }
+}
+
+#[test]
+fn a_long_name_is_not_copied_for_everything_below_it() {
+    let name = "n".repeat(100_000);
+    assert_rejected(
+        object(json!({&name: {"allOf": vec![json!({}); 1000]}}), &[]),
+        "too long for a schema of its size",
+    );
+    assert_rejected(json!({"$id": name}), "`$id` longer than 2 KiB");
+
+    let lists = json!({"additionalProperties": {"items": {"type": "integer"}}});
+    assert!(receive(&lists, json!({&name: vec![1; 2000]})).is_ok());
+    assert!(refusal(&lists, json!({&name: [true]})).contains("expected integer"));
+    assert!(refusal(&lists, json!({&name: vec![true; 2000]})).contains("too large or deep to say where"));
+}
+
+#[test]
 fn a_deep_or_huge_value_is_refused_at_its_limit() {
     let any = json!({"type": "object"});
     assert!(receive(&any, nest(100, json!(1))).is_ok());

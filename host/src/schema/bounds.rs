@@ -11,6 +11,9 @@ use crate::tool::text;
 const MAX_VALUE_DEPTH: usize = 128;
 /// Largest schema, in bytes of JSON.
 const MAX_SCHEMA_SIZE: usize = 1 << 20;
+/// Most bytes if each value in a schema had its longest pointer. The validator keeps a pointer to
+/// every keyword, so one long name above many would otherwise take gigabytes.
+const MAX_POINTERS_SIZE: usize = 64 << 20;
 /// Deepest nesting of subschemas, through `$ref` too.
 const MAX_SCHEMA_DEPTH: usize = 64;
 /// Longest run of `$ref`, `allOf` and the like on one value. A recursive schema repeats it at every
@@ -31,6 +34,8 @@ pub(crate) struct Measure {
     /// No more than its length as JSON text.
     pub bytes: usize,
     pub nodes: usize,
+    /// About the length of the longest JSON pointer into it.
+    pub longest_path: usize,
     /// Whether it holds a number such as `7.0`.
     pub has_whole_float: bool,
 }
@@ -38,19 +43,20 @@ pub(crate) struct Measure {
 impl Measure {
     pub fn of(value: &Value) -> Result<Measure, String> {
         let mut measure = Measure::default();
-        measure.add(value, 1).ok_or_else(|| format!("nested more than {MAX_VALUE_DEPTH} levels deep"))?;
+        measure.add(value, 1, 0).ok_or_else(|| format!("nested more than {MAX_VALUE_DEPTH} levels deep"))?;
         Ok(measure)
     }
 
-    fn add(&mut self, value: &Value, depth: usize) -> Option<()> {
+    fn add(&mut self, value: &Value, depth: usize, path: usize) -> Option<()> {
+        self.longest_path = self.longest_path.max(path);
         self.nodes += 1;
         self.bytes += 1;
         match value {
             Value::Array(_) | Value::Object(_) if depth > MAX_VALUE_DEPTH => return None,
-            Value::Array(items) => items.iter().try_for_each(|item| self.add(item, depth + 1))?,
+            Value::Array(items) => items.iter().try_for_each(|item| self.add(item, depth + 1, path + 2))?,
             Value::Object(fields) => fields.iter().try_for_each(|(key, field)| {
                 self.bytes += key.len() + 3;
-                self.add(field, depth + 1)
+                self.add(field, depth + 1, path + 1 + key.len())
             })?,
             Value::String(text) => self.bytes += text.len() + 1,
             Value::Number(_) => self.has_whole_float |= whole_float(value).is_some(),
@@ -68,6 +74,12 @@ pub(super) fn check_size(schema: &Value) -> Result<(), String> {
     let measure = Measure::of(schema).map_err(|cause| format!("is {cause}"))?;
     if measure.bytes > MAX_SCHEMA_SIZE {
         return Err(format!("is larger than {}", text::size(MAX_SCHEMA_SIZE)));
+    }
+    if measure.nodes.saturating_mul(measure.longest_path) > MAX_POINTERS_SIZE {
+        return Err(format!(
+            "has a path of {} bytes, too long for a schema of its size",
+            measure.longest_path
+        ));
     }
     Ok(())
 }

@@ -21,6 +21,8 @@ use crate::tool::{Error, ErrorKind, text};
 const MAX_BACKTRACKING: usize = 100_000;
 /// Most strings in one value that such patterns may apply to, since each may take all those steps.
 const MAX_BACKTRACKED: usize = 1000;
+/// Most bytes in those strings together, since one step may read to the end of its string.
+const MAX_BACKTRACKED_SIZE: usize = 64 << 10;
 /// Rounds of repair. Each decodes one more level of JSON held in strings.
 const MAX_ROUNDS: usize = 16;
 
@@ -112,7 +114,7 @@ impl Schema {
     /// The schemas of the top-level properties, those of a root union's branches included.
     pub fn properties(&self) -> Map<String, Value> {
         let mut properties = Map::new();
-        walk::in_place(&self.source, &mut |schema| {
+        walk::in_place(&self.source, &self.source, &mut |schema| {
             for (name, property) in schema.get("properties").and_then(Value::as_object).into_iter().flatten()
             {
                 properties.entry(name).or_insert_with(|| property.clone());
@@ -123,19 +125,19 @@ impl Schema {
 
     fn is_valid(&self, value: &Value, measure: &Measure) -> Result<bool, Error> {
         let budget = walk::budget(measure);
-        if self.cost.expansion.saturating_mul(measure.nodes) > budget
+        if self.cost.expansion.saturating_mul(walk::weight(measure)) > budget
             && !walk::fits(&self.source, value, budget, true)
         {
             let cause = format_args!("checking this value against the schema takes more than {budget} steps");
             return Err(Error::new(ErrorKind::LimitExceeded, cause));
         }
-        if self.cost.backtracks && walk::backtracked(&self.source, value, budget) > MAX_BACKTRACKED {
-            let cause = format_args!(
-                "more than {MAX_BACKTRACKED} strings would have to match a pattern that backtracks"
-            );
-            return Err(Error::new(ErrorKind::LimitExceeded, cause));
-        }
-        Ok(self.validator.is_valid(value))
+        let limit = match self.cost.backtracks.then(|| walk::backtracked(&self.source, value, budget)) {
+            Some((strings, _)) if strings > MAX_BACKTRACKED => format!("{MAX_BACKTRACKED} strings"),
+            Some((_, bytes)) if bytes > MAX_BACKTRACKED_SIZE => text::size(MAX_BACKTRACKED_SIZE),
+            _ => return Ok(self.validator.is_valid(value)),
+        };
+        let cause = format_args!("more than {limit} would have to match a pattern that backtracks");
+        Err(Error::new(ErrorKind::LimitExceeded, cause))
     }
 
     fn errors<'a>(

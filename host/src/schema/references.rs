@@ -15,6 +15,8 @@ const DATA: [&str; 4] = ["const", "enum", "default", "examples"];
 /// Keywords whose own keys are names, not keywords.
 const NAMED: [&str; 6] =
     ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+/// Longest `$id`, once it is resolved. Each reference below one holds a copy.
+const MAX_ID: usize = 2 << 10;
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
 
@@ -31,7 +33,7 @@ pub(crate) fn localise(schema: &Value) -> Result<Value, String> {
     let mut index =
         Index { places: HashMap::from([(base.clone(), String::new())]), references: Vec::new(), is_draft_4 };
     let mut local = schema.clone();
-    index.collect(&mut local, &mut String::new(), &base);
+    index.collect(&mut local, &mut String::new(), &base)?;
 
     for (place, written, target) in &index.references {
         let pointer = target.as_ref().and_then(|target| index.pointer_to(target));
@@ -57,16 +59,16 @@ struct Index {
 }
 
 impl Index {
-    fn collect(&mut self, schema: &mut Value, place: &mut String, base: &Url) {
+    fn collect(&mut self, schema: &mut Value, place: &mut String, base: &Url) -> Result<(), String> {
         let object = match schema {
             Value::Object(object) => object,
             Value::Array(items) => {
                 return items
                     .iter_mut()
                     .enumerate()
-                    .for_each(|(at, item)| self.enter(item, place, &at.to_string(), base));
+                    .try_for_each(|(at, item)| self.enter(item, place, &at.to_string(), base));
             }
-            _ => return,
+            _ => return Ok(()),
         };
         let mut take = |key: &str| match object.get(key) {
             Some(Value::String(_)) => {
@@ -78,6 +80,9 @@ impl Index {
         let id = take("$id").or(take("id").filter(|_| self.is_draft_4)).and_then(|id| base.join(&id).ok());
         let mut base = base.clone();
         if let Some(mut id) = id {
+            if id.as_str().len() > MAX_ID {
+                return Err(format!("has an `$id` longer than {}", text::size(MAX_ID)));
+            }
             if id.fragment().is_none_or(str::is_empty) {
                 id.set_fragment(None);
                 base = id.clone();
@@ -99,18 +104,18 @@ impl Index {
             match child {
                 Value::Object(named) if NAMED.contains(&keyword.as_str()) => {
                     let length = push(place, keyword);
-                    named.iter_mut().for_each(|(name, child)| self.enter(child, place, name, &base));
+                    named.iter_mut().try_for_each(|(name, child)| self.enter(child, place, name, &base))?;
                     place.truncate(length);
                 }
-                child => self.enter(child, place, keyword, &base),
+                child => self.enter(child, place, keyword, &base)?,
             }
         }
+        Ok(())
     }
 
-    fn enter(&mut self, child: &mut Value, place: &mut String, key: &str, base: &Url) {
+    fn enter(&mut self, child: &mut Value, place: &mut String, key: &str, base: &Url) -> Result<(), String> {
         let length = push(place, key);
-        self.collect(child, place, base);
-        place.truncate(length);
+        self.collect(child, place, base).map(|()| place.truncate(length))
     }
 
     fn pointer_to(&self, target: &Url) -> Option<String> {

@@ -11,18 +11,29 @@ use super::{Measure, resolve};
 type Object = Map<String, Value>;
 
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
-const EACH_PROPERTY: [&str; 3] = ["additionalProperties", "unevaluatedProperties", "propertyNames"];
+const EACH_PROPERTY: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
 const EACH_ITEM: [&str; 3] = ["additionalItems", "unevaluatedItems", "contains"];
+
+/// Stands for a property's name, which is no part of the value.
+static NAME: Value = Value::Null;
+
+/// The text that counts for one step when it is searched, or copied into an error.
+const BYTES_PER_STEP: usize = 256;
+
+/// The most steps that one subschema may take over all of a value.
+pub(super) fn weight(value: &Measure) -> usize {
+    value.nodes + value.bytes / BYTES_PER_STEP
+}
 
 /// Pairs of a subschema and a part of the value that validation may visit.
 pub(super) fn budget(value: &Measure) -> usize {
-    1_000_000 + 64 * value.nodes
+    1_000_000 + 64 * weight(value)
 }
 
 /// The same for listing errors, where each visit may allocate one. It does not grow past a point,
-/// so that a large bad value cannot fill the host's memory with them.
+/// so that a large bad value cannot fill the host's memory with them. Each holds its own path.
 pub(super) fn error_budget(value: &Measure) -> usize {
-    (100_000 + 4 * value.nodes).min(500_000)
+    (100_000 + 4 * weight(value)).min(500_000 / (1 + value.longest_path / BYTES_PER_STEP))
 }
 
 /// How often a schema's in-place subschemas and `contains` are applied. To learn what is
@@ -40,6 +51,27 @@ pub(super) fn scan_cost(schema: &Object) -> usize {
     schema.get("enum").and_then(Value::as_array).map_or(0, |options| options.len() / 32)
 }
 
+/// The steps that searching a string, or an object's names, counts for.
+fn text_cost(schema: &Object, value: &Value) -> usize {
+    match value {
+        Value::String(text) if text.len() >= BYTES_PER_STEP => {
+            one_or_many(schema, &["pattern", "minLength", "maxLength"]).count()
+                * (text.len() / BYTES_PER_STEP)
+        }
+        Value::Object(_) => match named(schema, &["patternProperties"]).count()
+            + one_or_many(schema, &["propertyNames"]).count()
+        {
+            0 => 0,
+            searches => searches * (names_size(value) / BYTES_PER_STEP),
+        },
+        _ => 0,
+    }
+}
+
+fn names_size(value: &Value) -> usize {
+    value.as_object().map_or(0, |fields| fields.keys().map(String::len).sum())
+}
+
 /// The steps that one visit's errors count for. There is one for each missing name, and one about
 /// an `enum`, a `const` or a `not` holds a copy of it.
 fn error_cost(schema: &Object, value: &Value) -> usize {
@@ -47,7 +79,7 @@ fn error_cost(schema: &Object, value: &Value) -> usize {
         named(schema, &["dependentRequired", "dependencies"]).filter_map(Value::as_array).flatten();
     let names = value.as_object().map_or(0, |fields| {
         let names = one_or_many(schema, &["required"]).chain(dependent).filter_map(Value::as_str);
-        names.filter(|name| !fields.contains_key(*name)).map(|name| 1 + name.len() / 256).sum()
+        names.filter(|name| !fields.contains_key(*name)).map(|name| 1 + name.len() / BYTES_PER_STEP).sum()
     });
     let options =
         schema.get("enum").filter(|options| options.as_array().is_some_and(|all| !all.contains(value)));
@@ -56,7 +88,7 @@ fn error_cost(schema: &Object, value: &Value) -> usize {
     names
         + copied
             .filter_map(|held| Measure::of(held).ok())
-            .map(|held| held.nodes / 4 + held.bytes / 256)
+            .map(|held| held.nodes / 4 + held.bytes / BYTES_PER_STEP)
             .sum::<usize>()
 }
 
@@ -83,13 +115,13 @@ pub(super) fn applied_in_place<'a>(root: &'a Value, schema: &'a Object) -> impl 
 pub(super) fn applied_to_parts(schema: &Object) -> impl Iterator<Item = &Value> {
     named(schema, &["properties", "patternProperties"])
         .chain(one_or_many(schema, &EACH_PROPERTY))
-        .chain(one_or_many(schema, &["items", "prefixItems"]))
+        .chain(one_or_many(schema, &["propertyNames", "items", "prefixItems"]))
         .chain(one_or_many(schema, &EACH_ITEM))
 }
 
-/// Visits the root and each subschema that applies to the same value.
-pub(super) fn in_place<'a>(root: &'a Value, visit: &mut dyn FnMut(&'a Object)) {
-    let (mut pending, mut seen) = (std::collections::VecDeque::from([root]), HashSet::new());
+/// Visits `start` and each subschema that applies to the same value.
+pub(super) fn in_place<'a>(root: &'a Value, start: &'a Value, visit: &mut dyn FnMut(&'a Object)) {
+    let (mut pending, mut seen) = (std::collections::VecDeque::from([start]), HashSet::new());
     while let Some(schema) = pending.pop_front() {
         if let Some(schema) = schema.as_object().filter(|schema| seen.insert(*schema as *const Object)) {
             visit(schema);
@@ -103,19 +135,29 @@ pub(super) fn fits(root: &Value, value: &Value, budget: usize, remembers: bool) 
     pairs(root, value, budget, remembers, &mut |_, _| {})
 }
 
-/// How often validating `value` may run a pattern that backtracks.
-pub(super) fn backtracked(root: &Value, value: &Value, budget: usize) -> usize {
-    let (mut count, mut known) = (0, HashMap::new());
+/// How often validating `value` may run a pattern that backtracks, and on how many bytes in all.
+pub(super) fn backtracked(root: &Value, value: &Value, budget: usize) -> (usize, usize) {
+    let (mut count, mut bytes, mut known) = (0, 0, HashMap::new());
     pairs(root, value, budget, true, &mut |schema, part| {
         let (of_text, of_keys) = *known.entry(schema as *const Object).or_insert_with(|| {
             let keys =
                 schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
-            let own = schema.get("pattern").and_then(Value::as_str).is_some_and(backtracks);
-            (usize::from(own), keys.filter(|pattern| backtracks(pattern)).count())
+            let own = |schema: &Object| {
+                usize::from(schema.get("pattern").and_then(Value::as_str).is_some_and(backtracks))
+            };
+            let mut of_keys = keys.filter(|pattern| backtracks(pattern)).count();
+            if let Some(names) = schema.get("propertyNames") {
+                in_place(root, names, &mut |schema| of_keys += own(schema));
+            }
+            (own(schema), of_keys)
         });
-        count += of_text + of_keys * part.as_object().map_or(0, Map::len);
+        count += of_text * usize::from(part.is_string()) + of_keys * part.as_object().map_or(0, Map::len);
+        bytes += of_text * part.as_str().map_or(0, str::len);
+        if of_keys > 0 {
+            bytes += of_keys * names_size(part);
+        }
     });
-    count
+    (count, bytes)
 }
 
 /// Visits each pair of a subschema and a part of `value`, and returns false if the budget ran out.
@@ -149,6 +191,7 @@ pub(super) fn pairs(
                     let children =
                         declared.into_iter().chain(rest).chain(named(schema, &["patternProperties"]));
                     pending.extend(children.map(|child| (child, field)));
+                    pending.extend(schema.get("propertyNames").map(|child| (child, &NAME)));
                     if pending.len() - before > budget {
                         return false;
                     }
@@ -170,7 +213,9 @@ pub(super) fn pairs(
             }
             _ => {}
         }
-        let own = scan_cost(schema) + if remembers { 0 } else { error_cost(schema, value) };
+        let own = scan_cost(schema)
+            + text_cost(schema, value)
+            + if remembers { 0 } else { error_cost(schema, value) };
         let Some(left) = budget.checked_sub(own + pending.len() - before) else { return false };
         budget = left;
     }
