@@ -109,3 +109,17 @@ async fn a_server_behind_tls_is_mounted_only_if_its_certificate_is_trusted() {
         json!({"a": 1})
     );
 }
+
+#[tokio::test]
+async fn what_a_mounted_server_writes_is_logged_harmlessly_and_within_a_limit() {
+    let folder = Folder::with(&[]);
+    folder.configure(&format!("[mcp.other]\ncommand = {:?}", super::mount::scripted("noisy")));
+    let mut host =
+        super::client::Piped::start(folder.toolcrib(&["serve"]).stderr(std::process::Stdio::piped()));
+    assert!(names(&host.list().await).contains(&"add"));
+    host.input = None;
+    let log = String::from_utf8(soon(host.child.wait_with_output()).await.unwrap().stderr).unwrap();
+    assert!((1..=200).contains(&log.matches(r"server `other`: \u{1b}[2Jnoise").count()), "{log}");
+    assert!(log.contains("the rest are dropped") && !log.contains('\x1b'), "{log}");
+    assert!(folder.path("tidied").exists(), "the server had time to end by itself");
+}

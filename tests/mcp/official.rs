@@ -134,7 +134,8 @@ async fn mounted_tools_are_listed_in_every_format_and_can_be_called() {
     let folder = Folder::with(&["text"]);
     let (everything, langchain) =
         (node("server-everything"), python("mcp-langchain", "servers/langchain_tool.py"));
-    folder.configure(&format!("[limits]\ntimeout = \"3m\"\n[mcp.everything]\ncommand = {everything:?}\n[mcp.langchain]\ncommand = {langchain:?}\nprefix = \"lc_\""));
+    folder.configure(&format!("[limits]\ntimeout = \"3m\"\n[mcp.everything]\ncommand = {everything:?}\n[mcp.langchain]\ncommand = {langchain:?}\nprefix = \"lc_\"\n\
+         tools.multiply.traits.routing_hint = \"For products.\""));
     let listed = json_from(&mut folder.toolcrib(&["list", "--format", "json"])).await;
     let names: BTreeSet<_> =
         listed.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();

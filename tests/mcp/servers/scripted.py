@@ -99,6 +99,8 @@ def serve():
 
 if MODE == "broken":
     sys.exit("TRACKER_TOKEN is not set")
+if MODE == "noisy":
+    print("\x1b[2Jnoise\n" * 5000, file=sys.stderr, flush=True)
 if MODE == "stubborn":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 while MODE == "slow" and not Path("go").exists():
