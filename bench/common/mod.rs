@@ -1,0 +1,12 @@
+//! What the benchmark and the soak share.
+
+pub mod guests;
+pub mod process;
+pub mod work;
+
+use tokio::runtime::{Builder, Runtime};
+
+/// A runtime with the command's settings.
+pub fn runtime() -> std::io::Result<Runtime> {
+    Builder::new_multi_thread().enable_all().event_interval(1).global_queue_interval(1).build()
+}

@@ -1,0 +1,22 @@
+//! What a process holds, as Linux reports it.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Context, Result};
+
+/// A number in `/proc/PID/status`.
+pub fn status(pid: u32, field: &str) -> Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    Ok(value.and_then(|value| value.split_whitespace().next()).context("no such status")?.parse()?)
+}
+
+/// Resident bytes. Guests' memory images are files in memory, which count even where not mapped.
+pub fn memory(pid: u32) -> Result<u64> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd"))?.flatten().map(|entry| entry.path());
+    let images = descriptors
+        .filter(|link| fs::read_link(link).is_ok_and(|to| to.to_string_lossy().starts_with("/memfd:")))
+        .filter_map(|link| Some(fs::metadata(link).ok()?.blocks() * 512));
+    Ok((status(pid, "RssAnon")? + status(pid, "RssFile")?) * 1024 + images.sum::<u64>())
+}

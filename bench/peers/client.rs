@@ -1,0 +1,93 @@
+//! The least MCP client on stdio, so that a round trip is nearly all the server's time.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::common::work::Work;
+
+pub struct Client {
+    server: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    last_id: u64,
+}
+
+/// `toolcrib serve` on these plugins, with all its files in `scratch`.
+pub fn toolcrib(scratch: &Path, plugins: &[(&str, Vec<u8>)]) -> Result<Command> {
+    fs::create_dir(scratch.join("plugins"))?;
+    plugins.iter().try_for_each(|(id, wasm)| fs::write(scratch.join(format!("plugins/{id}.wasm")), wasm))?;
+    let mut command = Command::new(env!("CARGO_BIN_EXE_toolcrib"));
+    command.args(["serve", "--cache-dir", "cache", "--data-dir", "data"]).current_dir(scratch);
+    Ok(command)
+}
+
+impl Client {
+    pub fn start(command: &mut Command) -> Result<Client> {
+        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut server = spawned.with_context(|| format!("cannot start {command:?}"))?;
+        let (input, output) = server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
+        let mut client = Client { server, input, output: BufReader::new(output), last_id: 0 };
+        let about = json!({"name": "bench", "version": "1"});
+        client.ask(
+            "initialize",
+            &json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": about}).to_string(),
+        )?;
+        client.notify("notifications/initialized", &json!({}))?;
+        Ok(client)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.server.id()
+    }
+
+    /// Calls `word_count`, checks its answer, and gives the round trip in seconds.
+    pub fn call(&mut self, work: &Work) -> Result<f64> {
+        let params = format!(r#"{{"name":"word_count","arguments":{}}}"#, work.arguments);
+        let (result, seconds) = self.ask("tools/call", &params)?;
+        let text = result["content"][0]["text"].as_str().with_context(|| format!("no text in {result}"))?;
+        work.check(&serde_json::from_str(text).with_context(|| format!("no JSON in {result}"))?)?;
+        Ok(seconds)
+    }
+
+    /// Sends a request, and gives its id. Its answer would be an error in any later `ask`.
+    pub fn send(&mut self, method: &str, params: &str) -> Result<u64> {
+        self.last_id += 1;
+        let line =
+            format!(r#"{{"jsonrpc":"2.0","id":{},"method":"{method}","params":{params}}}"#, self.last_id);
+        self.input.write_all((line + "\n").as_bytes())?;
+        Ok(self.last_id)
+    }
+
+    pub fn notify(&mut self, method: &str, params: &Value) -> Result<()> {
+        let line = format!("{}\n", json!({"jsonrpc": "2.0", "method": method, "params": params}));
+        Ok(self.input.write_all(line.as_bytes())?)
+    }
+
+    /// A request's result, and the seconds until it had been read.
+    pub fn ask(&mut self, method: &str, params: &str) -> Result<(Value, f64)> {
+        let started = Instant::now();
+        let id = self.send(method, params)?;
+        loop {
+            let mut line = String::new();
+            ensure!(self.output.read_line(&mut line)? > 0, "the server has ended");
+            let seconds = started.elapsed().as_secs_f64();
+            let mut message: Value = serde_json::from_str(&line)?;
+            if message.get("method").is_none() {
+                ensure!(message["id"] == id && message["result"].is_object(), "request {id} got {message}");
+                return Ok((message["result"].take(), seconds));
+            }
+        }
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
+}

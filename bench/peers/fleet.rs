@@ -1,0 +1,89 @@
+//! Folders of many distinct plugins, and what a new process takes to start on one.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use toolcrib::{Folder, Overrides, PluginSettings, Registry, Sandbox};
+
+use crate::common::process;
+use crate::common::work::Work;
+use crate::setup::Setup;
+
+/// The flag that makes this program a probe.
+pub const PROBE: &str = "--probe";
+
+#[derive(Serialize, Deserialize)]
+pub struct Probe {
+    /// From before the sandbox is made to the first answer.
+    pub seconds: f64,
+    /// Bytes after the first answer.
+    pub memory: f64,
+    /// Bytes after every plugin has answered.
+    pub memory_once_called: f64,
+}
+
+pub fn cache_dir(setup: &Setup) -> PathBuf {
+    setup.dir.join("fleet/cache")
+}
+
+fn plugins_dir(setup: &Setup, count: usize) -> PathBuf {
+    setup.dir.join(format!("fleet/{count}"))
+}
+
+pub fn tool(number: usize) -> String {
+    format!("p{number}_word_count")
+}
+
+/// Writes `count` copies of the bare Rust guest. A custom section gives each its own hash, so each
+/// is compiled, cached and loaded by itself.
+pub fn write(setup: &Setup, count: usize) -> Result<()> {
+    let (dir, bare) = (plugins_dir(setup, count), setup.guest("rust-bare")?);
+    fs::create_dir_all(&dir)?;
+    for number in 0..count {
+        let section = format!("\0\x0d\x04copy{number:08}");
+        fs::write(dir.join(format!("p{number}.wasm")), [&bare, section.as_bytes()].concat())?;
+    }
+    Ok(())
+}
+
+pub async fn load(setup: &Setup, count: usize) -> Result<Registry> {
+    let sandbox = Sandbox::builder().cache_dir(cache_dir(setup)).build()?;
+    let folder =
+        Folder::new(plugins_dir(setup, count)).sandbox(sandbox).data_dir(setup.dir.join("fleet/data"));
+    let folder = (0..count).fold(folder, |folder, number| {
+        let settings = PluginSettings::new().overrides(Overrides::new().prefix(format!("p{number}_")));
+        folder.plugin(&format!("p{number}"), settings)
+    });
+    let registry = Registry::new();
+    let watch = folder.load(&registry).await?;
+    ensure!(registry.len() == count, "{} of {count} plugins loaded: {:?}", registry.len(), watch.problems());
+    Ok(registry)
+}
+
+/// Starts on `count` plugins in a new process.
+pub fn probe(count: usize) -> Result<Probe> {
+    let mut command = Command::new(std::env::current_exe()?);
+    let output = command.args([PROBE, &count.to_string()]).stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "the start with {count} plugins failed");
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+pub fn probe_here(setup: &Setup, count: usize) -> Result<()> {
+    setup.runtime.block_on(async {
+        let (work, started) = (Work::small(), Instant::now());
+        let registry = load(setup, count).await?;
+        work.call(&registry, &tool(0), &setup.context).await?;
+        let (seconds, memory) =
+            (started.elapsed().as_secs_f64(), process::memory(std::process::id())? as f64);
+        for number in 0..count {
+            work.call(&registry, &tool(number), &setup.context).await?;
+        }
+        let memory_once_called = process::memory(std::process::id())? as f64;
+        println!("{}", serde_json::to_string(&Probe { seconds, memory, memory_once_called })?);
+        Ok(())
+    })
+}

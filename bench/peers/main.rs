@@ -1,0 +1,49 @@
+//! toolcrib beside its peers, on the same work. `scripts/bench` installs them and runs this.
+
+mod bare;
+mod client;
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../../host/src/sandbox/engine.rs"]
+mod engine;
+mod extism;
+mod fleet;
+mod report;
+mod rows;
+mod setup;
+mod timing;
+
+use anyhow::{Context, Result, bail};
+
+use report::Report;
+use setup::Setup;
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    // `cargo test --all-targets` comes this way.
+    let Some(dir) = std::env::var_os("TOOLCRIB_BENCH_DIR") else {
+        println!("peers: not run; use scripts/bench");
+        return Ok(());
+    };
+    let setup = Setup::new(dir.into())?;
+    if let [flag, count] = &arguments[..]
+        && flag == fleet::PROBE
+    {
+        return fleet::probe_here(&setup, count.parse()?);
+    }
+    let names = rows::ALL.map(|(name, _)| name);
+    if let Some(unknown) = arguments.iter().find(|argument| !names.contains(&argument.as_str())) {
+        bail!("there is no row `{unknown}`; the rows are {}", names.join(", "));
+    }
+
+    common::guests::build()?;
+    let mut report = Report::default();
+    let mut chosen =
+        rows::ALL.iter().filter(|(name, _)| arguments.is_empty() || arguments.iter().any(|it| it == name));
+    let outcome = chosen.try_for_each(|(name, run)| {
+        eprintln!("measuring `{name}`");
+        run(&setup, &mut report).with_context(|| format!("row `{name}`"))
+    });
+    print!("{report}");
+    outcome
+}

@@ -1,0 +1,76 @@
+//! Calls that run side by side.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::json;
+use toolcrib::{Context, Registry};
+
+use crate::client::{self, Client};
+use crate::common::guests;
+use crate::common::work::Work;
+use crate::report::{Goal, Report, Unit};
+use crate::setup::Setup;
+use crate::timing::{Contender, ROUNDS, Series, TURN, interleave};
+
+const SPINNERS: usize = 8;
+/// Quick calls behind one p99.
+const QUICK_CALLS: usize = 500;
+
+pub fn cores(setup: &Setup, report: &mut Report) -> Result<()> {
+    let cold = setup.cold()?;
+    let (registry, _) = setup.load(&cold, setup.guest("rust-bare")?)?;
+    let [two, one] = interleave(ROUNDS, [2, 1].map(|callers| throughput(setup, &registry, callers)))?;
+    report.compare(("calls on two cores", &two), ("one core", &one), Unit::PerSecond, Goal::AtLeast(1.4));
+    Ok(())
+}
+
+/// Calls per second from this many tasks. None yields, so each keeps a worker thread to itself.
+fn throughput<'a>(setup: &'a Setup, registry: &'a Registry, callers: usize) -> Contender<'a> {
+    Box::new(move || {
+        let started = Instant::now();
+        let spawn = |caller| {
+            let (registry, work, context) =
+                (registry.clone(), Work::small(), Context::new(format!("{caller}")));
+            setup.runtime.spawn(async move {
+                let mut calls = 0;
+                while started.elapsed() < 4 * TURN {
+                    work.call(&registry, "word_count", &context).await?;
+                    calls += 1;
+                }
+                anyhow::Ok(f64::from(calls))
+            })
+        };
+        let tasks: Vec<_> = (0..callers).map(spawn).collect();
+        let calls = tasks.into_iter().map(|task| setup.runtime.block_on(task)?).sum::<Result<f64>>()?;
+        Ok(calls / started.elapsed().as_secs_f64())
+    })
+}
+
+pub fn spinners(setup: &Setup, report: &mut Report) -> Result<()> {
+    let (scratch, work) = (tempfile::tempdir_in(&setup.dir)?, Work::small());
+    let plugins = [("words", setup.guest("rust-sdk-1")?), ("misbehaving", guests::rust("misbehaving")?)];
+    let mut client = Client::start(&mut client::toolcrib(scratch.path(), &plugins)?)?;
+    client.ask("tools/call", r#"{"name":"environment"}"#)?;
+    let (client, work) = (&RefCell::new(client), &work);
+    let beside = |spinners| -> Contender { Box::new(move || p99(&mut client.borrow_mut(), work, spinners)) };
+    let [busy, idle] = interleave(7, [beside(SPINNERS), beside(0)])?;
+    let own = ("an MCP call's p99 while 8 guests spin", &busy);
+    report.compare(own, ("the same, idle", &idle), Unit::Seconds, Goal::Under(5e-3));
+    Ok(())
+}
+
+/// A spinner that ended early would answer, which fails the next quick call.
+fn p99(client: &mut Client, work: &Work, spinners: usize) -> Result<f64> {
+    let ids =
+        (0..spinners).map(|_| client.send("tools/call", r#"{"name":"spin"}"#)).collect::<Result<Vec<_>>>()?;
+    let trips = (0..QUICK_CALLS).map(|_| {
+        // After a pause the server has gone back to its spinners.
+        std::thread::sleep(Duration::from_millis(1));
+        client.call(work)
+    });
+    let trips = Series(trips.collect::<Result<_>>()?);
+    ids.into_iter().try_for_each(|id| client.notify("notifications/cancelled", &json!({"requestId": id})))?;
+    Ok(trips.quantile(0.99))
+}

@@ -1,0 +1,83 @@
+//! From a changed file to a changed answer.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use toolcrib::{Folder, Registry, Watch};
+
+use crate::common::guests;
+use crate::common::work::Work;
+use crate::report::{Goal, Report, Unit};
+use crate::setup::{Cold, Setup};
+use crate::timing::{Contender, Series, interleave};
+
+const DEADLINE: Duration = Duration::from_secs(120);
+
+pub fn rename(setup: &Setup, report: &mut Report) -> Result<()> {
+    let (watched, direct, bare, work) =
+        (setup.cold()?, setup.cold()?, setup.guest("rust-bare")?, Work::small());
+    let (registry, _watch) = watch(setup, &watched, &guests::version(&bare, 0)?)?;
+    let (mut renamed, mut compiled) = (0, 0);
+    let rename: Contender = Box::new(|| {
+        renamed += 1;
+        replace(setup, watched.scratch.path(), &guests::version(&bare, renamed)?, async || {
+            Ok(work.call_version(&registry, "word_count", &setup.context).await? == renamed)
+        })
+    });
+    let compile: Contender = Box::new(|| {
+        compiled += 1;
+        Ok(setup.load(&direct, guests::version(&bare, compiled)?)?.1)
+    });
+    let [rename, compile] = interleave(21, [rename, compile])?;
+    let own = ("from a file's rename to its new answer", &rename);
+    report.compare(own, ("compiling it", &compile), Unit::Seconds, Goal::Within(0.1));
+    Ok(())
+}
+
+/// The edit turns the plugin with one tool into the one with fifty.
+pub fn javascript(setup: &Setup, report: &mut Report) -> Result<()> {
+    let (before, after, work) = (setup.guest("js-sdk-1")?, setup.guest("js-sdk-50")?, Work::small());
+    let (mut first, mut edited) = (Series::default(), Series::default());
+    for _ in 0..3 {
+        let (cold, started) = (setup.cold()?, Instant::now());
+        let (registry, _watch) = watch(setup, &cold, &before)?;
+        setup.runtime.block_on(work.call(&registry, "word_count", &setup.context))?;
+        first.0.push(started.elapsed().as_secs_f64());
+        edited.0.push(replace(setup, cold.scratch.path(), &after, async || {
+            Ok(registry.len() == 50
+                && work.call(&registry, "word_count", &setup.context).await.map(|()| true)?)
+        })?);
+    }
+    let own = ("reloading an edited JavaScript plugin", &edited);
+    report.compare(own, ("its first compile", &first), Unit::Seconds, Goal::Faster(3.0));
+    Ok(())
+}
+
+/// Watches a new folder that holds one plugin.
+fn watch(setup: &Setup, Cold { sandbox, scratch }: &Cold, wasm: &[u8]) -> Result<(Registry, Watch)> {
+    let (registry, plugins) = (Registry::new(), scratch.path().join("plugins"));
+    fs::create_dir(&plugins)?;
+    fs::write(plugins.join("words.wasm"), wasm)?;
+    let folder = Folder::new(plugins).sandbox(sandbox.clone()).data_dir(scratch.path().join("data"));
+    let watch = setup.runtime.block_on(folder.watch(&registry))?;
+    Ok((registry, watch))
+}
+
+/// Renames `wasm` over the plugin, and gives the seconds until `has_answered`.
+fn replace(
+    setup: &Setup,
+    scratch: &Path,
+    wasm: &[u8],
+    has_answered: impl AsyncFn() -> Result<bool>,
+) -> Result<f64> {
+    fs::write(scratch.join("draft"), wasm)?;
+    let started = Instant::now();
+    fs::rename(scratch.join("draft"), scratch.join("plugins/words.wasm"))?;
+    while !setup.runtime.block_on(has_answered())? {
+        ensure!(started.elapsed() < DEADLINE, "the new version never answered");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(started.elapsed().as_secs_f64())
+}

@@ -1,0 +1,110 @@
+//! Many plugins, and many tools.
+
+use std::time::Instant;
+use std::{fs, io};
+
+use anyhow::{Result, ensure};
+use toolcrib::{Definition, Registry, Value, from_fn, json};
+
+use crate::common::work::Work;
+use crate::fleet::{self, Probe};
+use crate::report::{Goal, Report, Unit};
+use crate::setup::Setup;
+use crate::timing::{Contender, ROUNDS, Series, TURN, interleave};
+
+const PLUGINS: usize = 1000;
+const STARTS: usize = 7;
+
+pub fn start(setup: &Setup, report: &mut Report) -> Result<()> {
+    let counts = [PLUGINS, 100, 1];
+    counts.into_iter().try_for_each(|count| fleet::write(setup, count))?;
+    if fleet::cache_dir(setup).exists() {
+        fs::remove_dir_all(fleet::cache_dir(setup))?;
+    }
+    let compile = Series(vec![fleet::probe(PLUGINS)?.seconds]);
+    let rounds = (0..STARTS)
+        .map(|_| counts.into_iter().map(fleet::probe).collect())
+        .collect::<Result<Vec<Vec<_>>>>()?;
+    let series = |figure: fn(&[Probe]) -> f64| Series(rounds.iter().map(|round| figure(round)).collect());
+
+    let own = ("start with 1,000 cached plugins", &series(|round| round[0].seconds));
+    report.compare(own, ("compiling them", &compile), Unit::Seconds, Goal::Faster(100.0));
+    report.compare(
+        own,
+        ("100 plugins", &series(|round| round[1].seconds)),
+        Unit::Seconds,
+        Goal::AtMost(12.0),
+    );
+    let idle = series(|round| (round[0].memory - round[2].memory) / (PLUGINS - 1) as f64);
+    report.bound("memory per idle plugin, of 1,000", &idle, Unit::Bytes, 100e3);
+    let called = series(|round| (round[0].memory_once_called - round[2].memory) / (PLUGINS - 1) as f64);
+    report.bound("the same, after a call to each", &called, Unit::Bytes, 100e3);
+    Ok(())
+}
+
+pub fn rotate(setup: &Setup, report: &mut Report) -> Result<()> {
+    fleet::write(setup, PLUGINS)?;
+    let usual = limit_descriptors(256)?;
+    let registry = setup.runtime.block_on(fleet::load(setup, PLUGINS))?;
+    rotation(setup, &registry, PLUGINS)()?;
+    // Measured apart, because the larger rotation would push the smaller one's plugins out.
+    for (plugins, rounds, goal) in [(100, ROUNDS, Goal::AtMost(5.0)), (500, 11, Goal::None)] {
+        let [own, one] = interleave(rounds, [plugins, 1].map(|plugins| rotation(setup, &registry, plugins)))?;
+        let name = format!("calls that rotate over {plugins} of 1,000 plugins, `ulimit -n 256`");
+        report.compare((&name, &own), ("one plugin", &one), Unit::Seconds, goal);
+    }
+    limit_descriptors(usual).map(drop)
+}
+
+/// Seconds per call, over whole laps of the first `plugins`.
+fn rotation<'a>(setup: &'a Setup, registry: &'a Registry, plugins: usize) -> Contender<'a> {
+    let (tools, work) = ((0..plugins).map(fleet::tool).collect::<Vec<_>>(), Work::small());
+    Box::new(move || {
+        setup.runtime.block_on(async {
+            let (started, mut calls) = (Instant::now(), 0);
+            while started.elapsed() < TURN {
+                for tool in &tools {
+                    work.call(registry, tool, &setup.context).await?;
+                }
+                calls += plugins;
+            }
+            Ok(started.elapsed().as_secs_f64() / calls as f64)
+        })
+    })
+}
+
+/// Sets this process's soft limit on open files, and gives the one that it had.
+fn limit_descriptors(most: libc::rlim_t) -> Result<libc::rlim_t> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both calls get a pointer to a live `rlimit`.
+    let is_set = unsafe {
+        libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) == 0
+            && libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: most, ..limit }) == 0
+    };
+    ensure!(is_set, "cannot limit open files: {}", io::Error::last_os_error());
+    Ok(limit.rlim_cur)
+}
+
+pub fn tools(setup: &Setup, report: &mut Report) -> Result<()> {
+    let (cold, work) = (setup.cold()?, Work::small());
+    let among = |tools: usize| {
+        let (registry, _) = setup.load(&cold, setup.guest("rust-bare")?)?;
+        registry.register_all((1..tools).map(|number| {
+            let definition =
+                Definition::new(format!("other_{number}"), "Says hello.", json!({"type": "object"}));
+            from_fn(definition, |_: Value, _| Ok("hello"))
+        }))?;
+        ensure!(registry.len() == tools, "{} of {tools} tools are registered", registry.len());
+        Ok(registry)
+    };
+    let registries = [among(10_000)?, among(10)?];
+    let [many, few] =
+        interleave(ROUNDS, registries.each_ref().map(|registry| setup.caller(registry, &work)))?;
+    report.compare(
+        ("a call among 10,000 tools", &many),
+        ("among 10", &few),
+        Unit::Seconds,
+        Goal::AtMost(1.1),
+    );
+    Ok(())
+}

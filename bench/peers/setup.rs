@@ -1,0 +1,59 @@
+//! What the rows share: the folder that `scripts/bench` filled, a runtime, and a sandbox.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+use toolcrib::{Context, PluginSettings, Registry, Sandbox};
+
+use crate::common::work::Work;
+use crate::common::{self, guests};
+use crate::timing::{self, Contender};
+
+pub struct Setup {
+    pub dir: PathBuf,
+    pub runtime: Runtime,
+    pub context: Context,
+}
+
+/// A sandbox with the default settings and an empty cache.
+pub struct Cold {
+    pub sandbox: Sandbox,
+    pub scratch: TempDir,
+}
+
+impl Setup {
+    pub fn new(dir: PathBuf) -> Result<Setup> {
+        Ok(Setup { dir, runtime: common::runtime()?, context: Context::new("bench") })
+    }
+
+    /// A guest such as `rust-bare` or `go-sdk-50`.
+    pub fn guest(&self, name: &str) -> Result<Vec<u8>> {
+        if name.starts_with("rust-") {
+            guests::rust(&format!("bench_{}", name.replace('-', "_")))
+        } else {
+            guests::read(&self.dir.join(format!("guests/{name}.wasm")))
+        }
+    }
+
+    pub fn cold(&self) -> Result<Cold> {
+        let scratch = tempfile::tempdir_in(&self.dir)?;
+        Ok(Cold { sandbox: Sandbox::builder().cache_dir(scratch.path().join("cache")).build()?, scratch })
+    }
+
+    /// A registry of one plugin, and the seconds that loading it took.
+    pub fn load(&self, cold: &Cold, wasm: Vec<u8>) -> Result<(Registry, f64)> {
+        let (registry, started) = (Registry::new(), Instant::now());
+        let plugin = self.runtime.block_on(cold.sandbox.load("guest", wasm, &PluginSettings::new()))?;
+        let seconds = started.elapsed().as_secs_f64();
+        registry.add_provider(plugin)?;
+        Ok((registry, seconds))
+    }
+
+    /// Calls `word_count` through `registry`.
+    pub fn caller<'a>(&'a self, registry: &'a Registry, work: &'a Work) -> Contender<'a> {
+        timing::repeated(&self.runtime, async || work.call(registry, "word_count", &self.context).await)
+    }
+}

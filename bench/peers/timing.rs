@@ -1,0 +1,63 @@
+//! Taking turns. This machine's speed drifts, so only figures from the same round are compared.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tokio::runtime::Runtime;
+
+pub const ROUNDS: usize = 41;
+/// How long one contender repeats a quick call in one round.
+pub const TURN: Duration = Duration::from_millis(25);
+
+/// Takes one turn, and gives its figure.
+pub type Contender<'a> = Box<dyn FnMut() -> Result<f64> + 'a>;
+
+/// One figure for each round.
+#[derive(Clone, Default)]
+pub struct Series(pub Vec<f64>);
+
+impl Series {
+    pub fn quantile(&self, share: f64) -> f64 {
+        let mut sorted = self.0.clone();
+        sorted.sort_by(f64::total_cmp);
+        sorted[((sorted.len() - 1) as f64 * share).round() as usize]
+    }
+
+    pub fn median(&self) -> f64 {
+        self.quantile(0.5)
+    }
+
+    /// Combines the figures round by round. A series of one figure stands for every round.
+    pub fn with(&self, other: &Series, combine: fn(f64, f64) -> f64) -> Series {
+        let pairs = self.0.iter().cycle().zip(other.0.iter().cycle());
+        Series(
+            pairs.take(self.0.len().max(other.0.len())).map(|(own, other)| combine(*own, *other)).collect(),
+        )
+    }
+}
+
+/// Runs each contender once a round, with another going first each time, after a round to warm up.
+pub fn interleave<const N: usize>(rounds: usize, mut contenders: [Contender; N]) -> Result<[Series; N]> {
+    contenders.iter_mut().try_for_each(|turn| turn().map(drop))?;
+    let mut series = std::array::from_fn(|_| Series::default());
+    for round in 0..rounds {
+        for place in (0..N).map(|place| (place + round) % N) {
+            series[place].0.push(contenders[place]()?);
+        }
+    }
+    Ok(series)
+}
+
+/// Repeats `call` for a turn, and gives the seconds that one took.
+pub fn repeated<'a>(runtime: &'a Runtime, mut call: impl AsyncFnMut() -> Result<()> + 'a) -> Contender<'a> {
+    Box::new(move || {
+        runtime.block_on(async {
+            let (started, mut calls) = (Instant::now(), 0);
+            while started.elapsed() < TURN {
+                call().await?;
+                calls += 1;
+            }
+            Ok(started.elapsed().as_secs_f64() / f64::from(calls))
+        })
+    })
+}

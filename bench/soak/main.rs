@@ -1,0 +1,73 @@
+//! The soak: mixed calls while a plugin is replaced again and again. `scripts/soak` runs it.
+//!
+//! It fails if any call ends other than it should, or if a resource does not level off.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod levels;
+mod mix;
+mod site;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
+
+use levels::Sample;
+use site::Site;
+
+/// The run is cut into this many stretches, with a sample after each.
+const STRETCHES: usize = 20;
+const CALLERS: usize = 4;
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let [calls, reloads] = match &arguments[..] {
+        [calls, ..] if calls.starts_with(|first: char| first.is_ascii_digit()) => {
+            [calls.parse()?, arguments.get(1).context("give the reloads after the calls")?.parse::<usize>()?]
+        }
+        // `cargo test --all-targets` comes this way.
+        _ => {
+            println!("soak: not run; give it CALLS and RELOADS, or use scripts/soak");
+            return Ok(());
+        }
+    };
+    ensure!(reloads >= STRETCHES, "it takes {STRETCHES} reloads or more to see a trend");
+    ensure!(
+        calls >= STRETCHES * mix::PERIOD,
+        "it takes {} calls or more to see a trend",
+        STRETCHES * mix::PERIOD
+    );
+    common::guests::build()?;
+    common::runtime()?.block_on(soak(calls, reloads))
+}
+
+async fn soak(calls: usize, reloads: usize) -> Result<()> {
+    let site = Arc::new(Site::open().await?);
+    let (started, mut samples, mut misbehaved) = (Instant::now(), Vec::new(), 0);
+    println!("| calls | reloads | {} |\n|{}", levels::heading(), " ---: |".repeat(2 + levels::COUNT));
+    for reload in 1..=reloads {
+        let numbers = calls * (reload - 1) / reloads..calls * reload / reloads;
+        let callers = (0..CALLERS).map(|caller| {
+            let (site, numbers) = (site.clone(), numbers.clone().skip(caller).step_by(CALLERS));
+            async move { tokio::spawn(async move { mix::run(&site, numbers).await }).await? }
+        });
+        let (counts, ()) = tokio::try_join!(try_join_all(callers), site.replace(reload))?;
+        misbehaved += counts.iter().sum::<usize>();
+        if reload * STRETCHES / reloads > samples.len() {
+            let sample = Sample::take(&site.cache_dir())?;
+            println!("| {} | {reload} | {sample} |", numbers.end);
+            samples.push(sample);
+        }
+    }
+    site.check_state().await?;
+    println!(
+        "\n{} good and {misbehaved} misbehaving calls ended as they should, across {reloads} reloads, in {:.0?}.",
+        calls - misbehaved,
+        started.elapsed()
+    );
+    levels::check(&samples)?;
+    println!("Every resource levelled off.");
+    Ok(())
+}
