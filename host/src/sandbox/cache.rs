@@ -1,19 +1,19 @@
 //! Compiled code and definitions on disk, keyed by content and engine settings.
 //!
 //! An entry is two blocks, the manifest and then the code, so that listing reads only the first.
-//! A block is its length (8 bytes), a CRC-32 of the entry's name and the content (4 bytes), and the
-//! content. Entries appear by rename, so processes share the folder without a lock. The checksum
-//! finds damage; against tampering, the folder is private and another user's file is never read.
+//! Entries appear by rename, so processes share the folder without a lock. A block's checksum finds
+//! damage; against tampering, the folder is private and another user's file is never read.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash as _, Hasher};
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use wasmtime::Engine;
 
+use super::blocks::{HEADER, read_blocks, write_blocks};
 use super::{Hash, private_dir};
 use crate::tool::lock;
 
@@ -63,17 +63,13 @@ impl Cache {
     /// Says whether the entry is now on disk. To make room it removes old entries, those for which
     /// `is_in_use` holds last.
     pub fn write(&self, name: &str, blocks: &[&[u8]], is_in_use: &dyn Fn(&str) -> bool) -> bool {
-        let size = blocks.iter().map(|block| block.len() as u64 + 12).sum();
+        let size = blocks.iter().map(|block| (HEADER + block.len()) as u64).sum();
         let Some(dir) = self.dir.as_ref().filter(|_| size <= self.max_bytes) else { return false };
         let write = || -> io::Result<()> {
             private_dir::create(dir)?;
             self.make_room(dir, size, is_in_use)?;
             let mut file = tempfile::NamedTempFile::new_in(dir)?;
-            for block in blocks {
-                file.write_all(&(block.len() as u64).to_le_bytes())?;
-                file.write_all(&checksum(name, block).to_le_bytes())?;
-                file.write_all(block)?;
-            }
+            write_blocks(&mut file, blocks, name)?;
             file.persist(dir.join(name))?;
             Ok(())
         };
@@ -109,24 +105,4 @@ impl Cache {
         *estimate = Some((total, 0));
         Ok(())
     }
-}
-
-/// `size` is the length of all of `file`, which no honest block exceeds.
-pub(crate) fn read_blocks<const N: usize>(file: &mut impl Read, size: u64, name: &str) -> Option<[Vec<u8>; N]> {
-    let read_one = |_| {
-        let mut header = [0; 12];
-        file.read_exact(&mut header).ok()?;
-        let length = Some(u64::from_le_bytes(*header.first_chunk()?)).filter(|length| *length <= size)?;
-        let mut block = Vec::with_capacity(usize::try_from(length).ok()?);
-        file.take(length).read_to_end(&mut block).ok()?;
-        (block.len() as u64 == length && checksum(name, &block) == u32::from_le_bytes(*header.last_chunk()?)).then_some(block)
-    };
-    (0..N).map(read_one).collect::<Option<Vec<_>>>()?.try_into().ok()
-}
-
-fn checksum(name: &str, block: &[u8]) -> u32 {
-    let mut crc = crc32fast::Hasher::new();
-    crc.update(name.as_bytes());
-    crc.update(block);
-    crc.finalize()
 }

@@ -10,12 +10,12 @@ use std::sync::Mutex;
 use wasmparser::{Parser, Payload};
 use wasmtime::CacheStore;
 
+use super::blocks::{add_record, index_records};
 use crate::tool::lock;
 
 /// Smaller plugins compile in seconds anyway, and share too little to repay the disk.
 const MIN_PLUGIN_SIZE: usize = 8 << 20;
 
-/// A pack is a run of records: a key's length, a value's length (4 bytes each), the key, the value.
 pub(super) struct FunctionCache {
     pack: Vec<u8>,
     index: HashMap<Vec<u8>, Range<usize>>,
@@ -36,17 +36,7 @@ pub(super) fn family(wasm: &[u8]) -> Option<String> {
 
 impl FunctionCache {
     pub fn from_pack(pack: Vec<u8>) -> FunctionCache {
-        let length_at = |at: usize| Some(u32::from_le_bytes(*pack.get(at..)?.first_chunk()?) as usize);
-        let (mut index, mut at) = (HashMap::new(), 0);
-        while let Some((key_length, value_length)) = length_at(at).zip(length_at(at + 4)) {
-            let value = at + 8 + key_length..at + 8 + key_length + value_length;
-            if value.end > pack.len() {
-                break;
-            }
-            index.insert(pack[at + 8..value.start].to_vec(), value.clone());
-            at = value.end;
-        }
-        FunctionCache { pack, index, added: Mutex::default() }
+        FunctionCache { index: index_records(&pack), pack, added: Mutex::default() }
     }
 
     /// The pack to keep, if this compile found the old one missing or mostly useless.
@@ -62,12 +52,7 @@ impl CacheStore for FunctionCache {
     }
 
     fn insert(&self, key: &[u8], value: Vec<u8>) -> bool {
-        let (Ok(key_length), Ok(value_length)) = (u32::try_from(key.len()), u32::try_from(value.len())) else { return false };
-        let mut added = lock(&self.added);
-        for part in [&key_length.to_le_bytes(), &value_length.to_le_bytes(), key, &value] {
-            added.extend_from_slice(part);
-        }
-        true
+        add_record(&mut lock(&self.added), key, &value)
     }
 }
 

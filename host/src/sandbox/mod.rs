@@ -2,6 +2,7 @@
 //! version of a file, and an `instance` per call. `capability` holds what a guest may import, and
 //! `shape` what it may export.
 
+mod blocks;
 mod cache;
 mod capability;
 mod code;
