@@ -27,7 +27,8 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
 /// Bytes, or an amount with its unit. `MB` counts in thousands, and `MiB` in 1,024s.
 pub fn parse_size(text: &str) -> Result<usize, String> {
     let size = text.trim().replace('_', "").parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
-    size.ok_or_else(|| format!("`{text}` is not a size, such as \"256MiB\""))
+    // The parser gives the largest number for one that overflows.
+    size.filter(|size| *size < usize::MAX).ok_or_else(|| format!("`{text}` is not a size, such as \"256MiB\""))
 }
 
 /// A size that can hold an instance.
@@ -58,7 +59,7 @@ mod tests {
     fn ambiguous_amounts_are_refused() {
         assert!(parse_time("30").unwrap_err().contains("no unit"));
         assert!(parse_memory("256").unwrap_err().contains("with a unit"));
-        assert!(["1,5GB", "-1", "lots", ""].map(parse_size).iter().all(Result::is_err));
+        assert!(["1,5GB", "-1", "lots", "", "99EiB", "18446744073709551616"].map(parse_size).iter().all(Result::is_err));
         assert!(["1.000", "1,000", "0", "-1e3", "1e30"].map(parse_fuel).iter().all(Result::is_err));
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use http::Method;
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use url::{Host, Url};
 
 use crate::tool::{Problem, ProblemKind};
@@ -63,6 +63,9 @@ impl FromStr for HostGrant {
         }
         let hosts = match (host_of(&url), starred) {
             (Some(Host::Domain(name)), _) if name.contains(['*', ',']) => return Err(refuse(&"it holds a misplaced `*` or `,`")),
+            (Some(Host::Domain(name)), _) if name.split('.').any(str::is_empty) => return Err(refuse(&"it has a dot too many")),
+            // `*.` is what a template leaves when its domain is unset, and must not mean every host.
+            (_, Some(_)) if url.host_str() == Some("x.") => return Err(refuse(&"no name follows `*.`")),
             (Some(Host::Domain(name)), Some(_)) if name == "x" => Hosts::Any,
             (Some(Host::Domain(name)), Some(_)) => Hosts::Below(name[1..].to_owned()),
             (Some(host), None) => Hosts::One(host),
@@ -182,5 +185,32 @@ fn normalised(path: &str) -> Option<String> {
     if fully_decoded != decode(&fully_decoded) || fully_decoded.split(['/', '\\', ';', '\0']).any(is_a_way_up) {
         return None;
     }
-    Some(path.split('/').map(|step| decode(step).replace('%', "%25").replace('/', "%2F")).collect::<Vec<_>>().join("/"))
+    // A lossy decoding would make `%FE` and `%FF` the same step.
+    let spell = |step: &str| match String::from_utf8(percent_decode_str(step).collect()) {
+        Ok(text) => text.replace('%', "%25").replace('/', "%2F"),
+        Err(error) => percent_encode(error.as_bytes(), NON_ALPHANUMERIC).to_string(),
+    };
+    Some(path.split('/').map(spell).collect::<Vec<_>>().join("/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_with_an_empty_label_is_refused() {
+        for written in ["a.example..", ".example.org", "a..example", ".", "*.", "*..", "*.:8443", "*.\u{ad}"] {
+            assert!(written.parse::<HostGrant>().is_err(), "{written}");
+        }
+        for (written, shown) in [("a.example.", "a.example"), ("*.example.", "*.example"), ("x.", "x"), ("*:1", "*:1")] {
+            assert_eq!(written.parse::<HostGrant>().unwrap().to_string(), shown);
+        }
+    }
+
+    #[test]
+    fn paths_that_are_not_utf8_are_told_apart() {
+        let grant = "a.example".parse::<HostGrant>().unwrap().paths(["/caf%E9"]).unwrap();
+        let permits = |path| grant.permits("GET", &format!("https://a.example{path}"));
+        assert_eq!(["/caf%e9/x", "/caf%E8", "/caf%EF%BF%BD", "/caf%25E9"].map(permits), [true, false, false, false]);
+    }
 }
