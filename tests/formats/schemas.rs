@@ -246,3 +246,32 @@ fn schemas_that_multiply_when_written_out_stay_small() {
         }
     }
 }
+
+#[test]
+fn a_malformed_keyword_that_validation_never_read_is_not_declared() {
+    let unread = json!({"type": 5, "description": 1, "enum": 3, "required": ["a", "a"], "minLength": -1, "maximum": 2});
+    let mut old = holding(json!({"contains": unread}));
+    old["$schema"] = "http://json-schema.org/draft-04/schema#".into();
+    assert_eq!(Claude.export(&old), holding(json!({"contains": {"required": ["a"], "maximum": 2}})));
+
+    let data = holding(json!({"$ref": "#/properties/v/default", "default": {"title": [], "type": "null"}}));
+    assert_eq!(Claude.export(&data)["$defs"], json!({"default": {"type": "null"}}));
+}
+
+#[test]
+fn a_count_that_is_written_as_a_float_is_declared() {
+    let schema = holding(json!({"contains": {}, "minContains": 2.0}));
+    assert_eq!(Claude.export(&schema), schema);
+}
+
+#[test]
+fn dependencies_join_the_keywords_that_replaced_them() {
+    let (first, second) = (json!({"required": ["x"]}), json!({"required": ["y"]}));
+    let both = json!({
+        "dependentRequired": {"a": ["c", "d"]},
+        "dependencies": {"a": ["d", "e"], "b": second},
+        "dependentSchemas": {"b": first},
+    });
+    let joined = json!({"dependentRequired": {"a": ["c", "d", "e"]}, "dependentSchemas": {"b": {"allOf": [first, second]}}});
+    assert_eq!(Claude.export(&holding(both)), holding(joined));
+}

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Object;
 
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
+pub(super) const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 const BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"];
 
 pub(super) fn find<'a>(layers: &[&'a Object], keyword: &str) -> Option<&'a Value> {

@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
+use super::layers::{TYPES, is_of};
 use super::{ANNOTATIONS, LIST, NAMED, ONE, Object, entries, target};
 use crate::schema::{localise, resolve};
 
@@ -116,7 +118,29 @@ impl<'a> Upgrade<'a> {
                 self.keyword(keyword, value, old, &mut new);
             }
         }
+        if !is_silenced {
+            self.dependencies(old, &mut new);
+        }
         new
+    }
+
+    /// Adds `dependencies` to the two keywords that replaced it, which may hold the same names.
+    fn dependencies(&mut self, old: &'a Object, new: &mut Object) {
+        for (name, dependency) in entries(old, "dependencies") {
+            let (keyword, added) = match dependency {
+                Value::Array(names) if names.iter().all(Value::is_string) => {
+                    ("dependentRequired", once_each(names))
+                }
+                Value::Array(_) => continue,
+                _ => ("dependentSchemas", self.child(dependency)),
+            };
+            let place = &mut new.entry(keyword).or_insert_with(|| json!({}))[name];
+            *place = match (place.take(), added) {
+                (Value::Null, added) => added,
+                (Value::Array(names), Value::Array(more)) => once_each(&[names, more].concat()),
+                (schema, added) => json!({"allOf": [schema, added]}),
+            };
+        }
     }
 
     fn keyword(&mut self, keyword: &str, value: &'a Value, old: &'a Object, new: &mut Object) {
@@ -128,25 +152,17 @@ impl<'a> Upgrade<'a> {
                 Some(target) => (keyword, self.reference(target)),
                 None => return,
             },
-            ("minimum", _) if is_set("exclusiveMinimum") => ("exclusiveMinimum", value.clone()),
-            ("maximum", _) if is_set("exclusiveMaximum") => ("exclusiveMaximum", value.clone()),
+            ("minimum", _) if is_set("exclusiveMinimum") && value.is_number() => {
+                ("exclusiveMinimum", value.clone())
+            }
+            ("maximum", _) if is_set("exclusiveMaximum") && value.is_number() => {
+                ("exclusiveMaximum", value.clone())
+            }
             ("items", Value::Array(_)) => return self.keyword("prefixItems", value, old, new),
             ("additionalItems", _) if is_schema && old.get("items").is_some_and(Value::is_array) => {
                 ("items", self.child(value))
             }
-            ("additionalItems", _) => return,
-            ("dependencies", _) => {
-                for (name, dependency) in entries(old, keyword) {
-                    let (keyword, dependency) = match dependency {
-                        Value::Array(_) => ("dependentRequired", dependency.clone()),
-                        _ => ("dependentSchemas", self.child(dependency)),
-                    };
-                    if let Value::Object(named) = new.entry(keyword).or_insert_with(|| json!({})) {
-                        named.insert(name.clone(), dependency);
-                    }
-                }
-                return;
-            }
+            ("additionalItems" | "dependencies", _) => return,
             // Clients know these two as flags.
             ("additionalProperties" | "unevaluatedProperties", Value::Bool(_)) => (keyword, value.clone()),
             _ if ONE.contains(&keyword) && is_schema => (keyword, self.child(value)),
@@ -156,6 +172,9 @@ impl<'a> Upgrade<'a> {
             (_, Value::Object(named)) if NAMED.contains(&keyword) => {
                 (keyword, named.iter().map(|(name, child)| (name.clone(), self.child(child))).collect())
             }
+            ("required" | "type", Value::Array(names)) if is_valid(keyword, &once_each(names)) => {
+                (keyword, once_each(names))
+            }
             _ if is_valid(keyword, value) => (keyword, value.clone()),
             _ => return,
         };
@@ -163,18 +182,24 @@ impl<'a> Upgrade<'a> {
     }
 }
 
-/// Whether a keyword that holds no subschema may stay. An older draft lets any value pass under a
-/// keyword that came later.
+/// Whether a keyword that holds no subschema may stay. Nothing has checked those under a keyword
+/// that is later than the draft, or those in data that a `$ref` points to.
 fn is_valid(keyword: &str, value: &Value) -> bool {
-    let is_names = |names: &Value| names.as_array().is_some_and(|names| names.iter().all(Value::is_string));
+    let is_type = |name: &Value| name.as_str().is_some_and(|name| TYPES.contains(&name));
     match keyword {
-        "const" | "default" | "enum" => true,
+        "const" | "default" => true,
+        "type" => is_type(value) || (is_names(value) && is_type(&value[0]) && children(value).all(is_type)),
+        "required" => is_names(value),
         "format" => value.as_str().is_some_and(|format| FORMATS.contains(&format)),
-        "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
-        "minContains" | "maxContains" => value.is_u64(),
-        "deprecated" | "readOnly" | "writeOnly" => value.is_boolean(),
-        "$comment" | "contentEncoding" | "contentMediaType" => value.is_string(),
-        "examples" => value.is_array(),
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
+        "multipleOf" => value.as_f64() > Some(0.0),
+        "minContains" | "maxContains" | "minItems" | "maxItems" | "minLength" | "maxLength"
+        | "minProperties" | "maxProperties" => is_of(value, "integer") && value.as_f64() >= Some(0.0),
+        "uniqueItems" | "deprecated" | "readOnly" | "writeOnly" => value.is_boolean(),
+        "title" | "description" | "pattern" | "$comment" | "contentEncoding" | "contentMediaType" => {
+            value.is_string()
+        }
+        "enum" | "examples" => value.is_array(),
         "dependentRequired" => value.as_object().is_some_and(|named| named.values().all(is_names)),
         "$id" | "$anchor" | "$dynamicAnchor" | "$dynamicRef" | "$recursiveRef" => false,
         _ => {
@@ -184,6 +209,16 @@ fn is_valid(keyword: &str, value: &Value) -> bool {
                 && !has_reference(value)
         }
     }
+}
+
+fn once_each(names: &[Value]) -> Value {
+    names.iter().collect::<IndexSet<_>>().into_iter().cloned().collect()
+}
+
+/// Whether this is a list of distinct strings.
+fn is_names(names: &Value) -> bool {
+    let mut seen = HashSet::new();
+    names.as_array().is_some_and(|names| names.iter().all(|name| name.is_string() && seen.insert(name)))
 }
 
 fn has_reference(value: &Value) -> bool {
