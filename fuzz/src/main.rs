@@ -1,0 +1,64 @@
+//! Fuzz targets for the host's parsers, run by `scripts/fuzz`. `FUZZ_TARGET` picks one.
+//!
+//! The host's modules are included by path. That reaches private items, and builds no wasmtime.
+
+#![no_main]
+#![allow(dead_code, unused_imports, reason = "most of what the host's modules offer is not fuzzed")]
+
+#[path = "../../host/src/sandbox/blocks.rs"]
+mod blocks;
+#[path = "../../host/src/config/file.rs"]
+mod file;
+#[path = "../../host/src/formats/mod.rs"]
+mod formats;
+#[path = "../../host/src/registry/mod.rs"]
+mod registry;
+#[path = "../../host/src/sandbox/capability/http"]
+mod sandbox {
+    mod grant;
+    pub use grant::HostGrant;
+}
+#[path = "../../host/src/schema/mod.rs"]
+mod schema;
+#[path = "../../host/src/tool/mod.rs"]
+mod tool;
+#[path = "../../host/src/config/units.rs"]
+mod units;
+
+mod mutate;
+mod targets;
+
+use std::sync::LazyLock;
+
+use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
+
+struct Target {
+    run: fn(&[u8]) -> Option<()>,
+    /// For a target that reads JSON, the group in `members.json` that mutations draw on.
+    members: Option<&'static str>,
+}
+
+static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
+    Ok("arguments") => Target { run: targets::arguments, members: Some("schemas") },
+    Ok("schemas") => Target { run: targets::schemas, members: Some("schemas") },
+    Ok("replies") => Target { run: targets::replies, members: Some("replies") },
+    Ok("grants") => Target { run: targets::grants, members: None },
+    Ok("config") => Target { run: targets::config, members: None },
+    Ok("cache") => Target { run: targets::cache, members: None },
+    other => panic!("FUZZ_TARGET names no target: {other:?}"),
+});
+
+fuzz_target!(|input: &[u8]| {
+    (TARGET.run)(input);
+});
+
+fuzz_mutator!(|input: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let members = TARGET.members.filter(|_| !seed.is_multiple_of(4));
+    match members.and_then(|members| mutate::json(&input[..size], members, seed)) {
+        Some(json) if json.len() <= max_size => {
+            input[..json.len()].copy_from_slice(&json);
+            json.len()
+        }
+        _ => fuzzer_mutate(input, size, max_size),
+    }
+});

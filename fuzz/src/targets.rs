@@ -1,0 +1,207 @@
+//! What must hold for any input. A target returns `None` where its input is refused.
+
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode;
+use serde_json::{Value, json};
+use tokio::runtime::{Builder, Runtime};
+use url::Url;
+
+use crate::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiResponses, mcp_output_schema};
+use crate::registry::{Registry, from_async_fn};
+use crate::sandbox::HostGrant;
+use crate::schema::{Measure, Schema, parse_arguments};
+use crate::tool::{Context, Definition, Tool, text};
+use crate::{blocks, file, units};
+
+/// `[schema, arguments]`. What is accepted is valid, and what was valid keeps its meaning.
+pub fn arguments(input: &[u8]) -> Option<()> {
+    let (source, sent) = schema_and_value(input)?;
+    let schema = Schema::compile_for_arguments(&source).ok()?;
+    let sent = parse_arguments(sent).ok()?;
+    let (mut received, was_valid) = (sent.clone(), schema.check(&sent).is_ok());
+    if let Err(error) = schema.accept(&mut received, Measure::of(&sent).ok()?) {
+        assert!(!was_valid || error.message().contains("at most 64 bits"), "valid, but refused: {error}");
+        return None;
+    }
+    assert_eq!(schema.check(&received), Ok(()), "accepted as {received}");
+    assert!(!was_valid || means_the_same(&sent, &received), "valid, but changed to {received}");
+    // The validator alone is a second opinion on how references were rewritten.
+    if is_current(&source) {
+        let validator = jsonschema::draft202012::options().offline().build(&source).ok()?;
+        assert!(validator.is_valid(&received), "the schema as written refuses {received}");
+    }
+    Some(())
+}
+
+/// `[schema, value]`. Each dialect is a schema, and the upgraded one judges the value alike.
+pub fn schemas(input: &[u8]) -> Option<()> {
+    let (source, value) = schema_and_value(input)?;
+    let registry = Registry::from_tools([echo("echo", source.clone())]).ok()?;
+    let formats: [(&dyn Format, _); 5] = [
+        (&OpenAi::default(), "/0/function/parameters"),
+        (&OpenAiResponses::default().strict(), "/0/parameters"),
+        (&Anthropic::default(), "/0/input_schema"),
+        (&Anthropic::default().strict(), "/0/input_schema"),
+        (&Gemini::default(), "/0/functionDeclarations/0/parameters"),
+    ];
+    for (format, place) in formats {
+        let declared = format.tools(&registry);
+        assert_eq!(declared.tools.as_array().unwrap().len() + declared.left_out.len(), 1);
+        if let Some(written) = declared.tools.pointer(place) {
+            assert_eq!(written["type"], "object", "{written}");
+            assert!(jsonschema::draft202012::meta::is_valid(written), "not a schema: {written}");
+            assert!(crate::schema::localise(written).is_ok(), "a reference dangles: {written}");
+        }
+    }
+    Gemini::default().calls(&registry, &json!({"functionCall": {"name": "echo", "args": value}})).unwrap();
+    if is_current(&source) {
+        let upgraded = mcp_output_schema(&source);
+        let fits = |schema| Some(Schema::compile(schema).ok()?.check(&value).is_ok());
+        assert_eq!(fits(&source)?, fits(&upgraded)?, "upgraded to {upgraded}");
+    }
+    Some(())
+}
+
+/// A model's reply. Each call that a format finds in it gets one answer.
+pub fn replies(input: &[u8]) -> Option<()> {
+    static RUNTIME: LazyLock<Runtime> =
+        LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+        let schema =
+            json!({"properties": {"a": {"type": "integer"}, "b c": {"type": "object"}, "c": {"items": {}}}});
+        Registry::from_tools(["echo", "an echo"].map(|name| echo(name, schema.clone()))).unwrap()
+    });
+    let reply: Value = serde_json::from_slice(input).ok()?;
+    let formats: [(&dyn Format, _); 5] = [
+        (&OpenAi::default(), ""),
+        (&OpenAiResponses::default(), ""),
+        (&Anthropic::default(), "/content"),
+        (&Gemini::default(), "/parts"),
+        (&GeminiLive::default(), "/toolResponse/functionResponses"),
+    ];
+    for (format, place) in formats {
+        let Ok(calls) = format.calls(&REGISTRY, &reply) else { continue };
+        let answers = RUNTIME.block_on(format.dispatch(&REGISTRY, &reply, &Context::default())).unwrap();
+        assert_eq!(answers.pointer(place).and_then(Value::as_array).map(Vec::len), Some(calls.len()));
+    }
+    Some(())
+}
+
+/// Three lines: a host, a path and a URL. A URL that is permitted lies within what was written.
+pub fn grants(input: &[u8]) -> Option<()> {
+    let mut lines = str::from_utf8(input).ok()?.splitn(3, '\n');
+    let (written, path, url) = (lines.next()?.trim(), lines.next()?, lines.next()?);
+    let grant: HostGrant = written.parse().ok()?;
+    assert_eq!(grant.to_string().parse().ok().as_ref(), Some(&grant), "shown as {grant}");
+    assert!(grant.covers(&grant));
+    grant.paths([path]).ok()?.permits("GET", url).then_some(())?;
+
+    let (scheme, host) = written.split_once("://").unwrap_or(("https", written));
+    let granted = Url::parse(&format!("{scheme}://{host}")).unwrap();
+    let url = Url::parse(url).unwrap();
+    assert_eq!((url.scheme(), url.port()), (granted.scheme(), granted.port()));
+    let name = url.host_str().unwrap().trim_end_matches('.');
+    match granted.host_str().unwrap() {
+        "*" => {}
+        granted => match granted.trim_end_matches('.').strip_prefix('*') {
+            Some(end) => {
+                assert!(end.starts_with('.') && name.ends_with(end), "{name} is not below {granted}")
+            }
+            None => assert_eq!(name, granted.trim_end_matches('.')),
+        },
+    }
+    let start = Url::parse(&format!("http://host{path}")).unwrap();
+    for decodings in 1..=3 {
+        assert!(
+            as_served(&url, decodings).starts_with(&as_served(&start, decodings)),
+            "{url} leaves {start}"
+        );
+    }
+    Some(())
+}
+
+/// A file's bytes, or one amount. An error names a line that the file has.
+pub fn config(input: &[u8]) -> Option<()> {
+    let toml = text::decode(input).ok()?;
+    assert_ne!(units::parse_time(&toml), Ok(std::time::Duration::ZERO));
+    if let Ok(size) = units::parse_size(&toml) {
+        assert!(size < usize::MAX, "it overflowed");
+        assert_eq!(units::parse_size(&text::size(size).replace("bytes", "")), Ok(size));
+    }
+    assert_ne!(units::parse_fuel(&toml), Ok(0));
+    let problem = file::parse(&toml).err()?;
+    let (line, _) = problem.message().strip_prefix("line ").and_then(|rest| rest.split_once(':')).unwrap();
+    assert!((1..=toml.split('\n').count()).contains(&line.parse().unwrap()));
+    Some(())
+}
+
+/// An entry's bytes. Only what was written is read back, and no damage goes unseen.
+pub fn cache(input: &[u8]) -> Option<()> {
+    let read = |entry: &[u8], name| blocks::read_blocks::<2>(&mut &*entry, entry.len() as u64, name);
+    let write = |first: &[u8], second: &[u8]| {
+        let mut entry = Vec::new();
+        blocks::write_blocks(&mut entry, &[first, second], "entry").unwrap();
+        entry
+    };
+    if let Some([first, second]) = read(input, "entry") {
+        assert!(input.starts_with(&write(&first, &second)));
+    }
+    for (key, value) in blocks::index_records(input) {
+        let mut record = Vec::new();
+        blocks::add_record(&mut record, &key, &input[value.clone()]);
+        assert!(input[..value.end].ends_with(&record));
+    }
+
+    let (&[place, bits], content) = input.split_first_chunk()?;
+    let (first, second) = content.split_at(content.len() / 2);
+    let (mut entry, place) = (write(first, second), usize::from(place));
+    assert_eq!(read(&entry, "entry"), Some([first.to_vec(), second.to_vec()]));
+    assert_eq!(read(&entry, "other"), None);
+    assert_eq!(read(&entry[..place % entry.len()], "entry"), None);
+    *entry.get_mut(place)? ^= bits.max(1);
+    assert_eq!(read(&entry, "entry"), None);
+    Some(())
+}
+
+fn schema_and_value(input: &[u8]) -> Option<(Value, Value)> {
+    let mut parts = serde_json::from_slice::<Vec<Value>>(input).ok()?.into_iter();
+    parts.next().zip(parts.next())
+}
+
+fn echo(name: &str, schema: Value) -> impl Tool + use<> {
+    from_async_fn(Definition::new(name, "Echoes.", schema), |arguments: Value, _| async { Ok(arguments) })
+}
+
+/// Whether a schema is plain 2020-12. The host reads a dynamic reference as a static one.
+fn is_current(schema: &Value) -> bool {
+    let text = schema.to_string();
+    !text.contains("$schema") && !text.contains("$dynamic") && jsonschema::draft202012::meta::is_valid(schema)
+}
+
+fn means_the_same(before: &Value, after: &Value) -> bool {
+    match (before, after) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() => a.as_f64() == b.as_f64(),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| means_the_same(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| means_the_same(a, b))
+        }
+        _ => before == after,
+    }
+}
+
+/// A path's steps as a careless server finds them, which decodes it again and again.
+fn as_served(url: &Url, decodings: usize) -> Vec<Vec<u8>> {
+    let path = (0..decodings).fold(url.path().as_bytes().to_vec(), |path, _| percent_decode(&path).collect());
+    let mut steps = Vec::new();
+    for step in path.split(|byte| b"/\\".contains(byte)) {
+        match step.split(|byte| *byte == b';').next().unwrap() {
+            b"" | b"." => {}
+            b".." => drop(steps.pop()),
+            step => steps.push(step.to_vec()),
+        }
+    }
+    steps
+}
