@@ -15,16 +15,22 @@ pub fn blocks(page: &str) -> Vec<(&str, &str)> {
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
     let manual = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    manual.chain(["README.md", "plugins/README.md"].map(|page| repository().join(page))).map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+    manual
+        .chain(["README.md", "plugins/README.md"].map(|page| repository().join(page)))
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
 
 #[test]
 fn every_configuration_shown_is_valid() {
     let (scratch, mut checked) = (Scratch::new(), 0);
     for (path, page) in pages() {
-        let is_ours = |toml: &str| ["[plugins.", "[mcp.", "[limits]"].iter().any(|section| toml.contains(section));
+        let is_ours =
+            |toml: &str| ["[plugins.", "[mcp.", "[limits]"].iter().any(|section| toml.contains(section));
         for (_, toml) in blocks(&page).into_iter().filter(|(kind, toml)| *kind == "toml" && is_ours(toml)) {
-            Config::new().file(scratch.write("c.toml", toml)).places().unwrap_or_else(|problem| panic!("{}: {problem}", path.display()));
+            Config::new()
+                .file(scratch.write("c.toml", toml))
+                .places()
+                .unwrap_or_else(|problem| panic!("{}: {problem}", path.display()));
             checked += 1;
         }
     }

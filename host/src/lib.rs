@@ -64,16 +64,17 @@ mod tool;
 pub use config::{Applied, Config, Places};
 pub use folder::{Folder, FolderEvent, Watch};
 pub use registry::{
-    AnyTool, Batch, Call, Canceller, Change, Changes, IntoProvider, IntoTool, Note, Observer, Overrides, Provider,
-    Registry, ToolCall, ToolResult, View, from_async_fn, from_fn,
+    AnyTool, Batch, Call, Canceller, Change, Changes, IntoProvider, IntoTool, Note, Observer, Overrides,
+    Provider, Registry, ToolCall, ToolResult, View, from_async_fn, from_fn,
 };
 pub use sandbox::{
-    Dir, Grants, HostGrant, Limits, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret, StateStore,
-    StateTransaction, StateWrite,
+    Dir, Grants, HostGrant, Limits, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
+    StateStore, StateTransaction, StateWrite,
 };
 pub use serde_json::{Value, json};
 pub use tool::{
-    Attachment, Context, Definition, Error, ErrorKind, Event, Level, Output, Problem, ProblemKind, Tool, Traits, Usage,
+    Attachment, Context, Definition, Error, ErrorKind, Event, Level, Output, Problem, ProblemKind, Tool,
+    Traits, Usage,
 };
 /// Makes a tool of a function, sync or async, or a [`Provider`] of an `impl` block.
 ///
@@ -123,3 +124,8 @@ pub mod __private {
         pub use crate::config::units::*;
     }
 }
+
+#[cfg(all(doctest, feature = "storage"))]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;

@@ -77,7 +77,12 @@ struct Described {
     parameters: Parameters,
 }
 
-fn describe(side: Side, attributes: &[Attribute], signature: &Signature, options: &Options) -> Result<Described> {
+fn describe(
+    side: Side,
+    attributes: &[Attribute],
+    signature: &Signature,
+    options: &Options,
+) -> Result<Described> {
     let docs = Docs::of(attributes);
     let parameters = Parameters::of(signature, &docs)?;
     let name = options.name.as_ref().map_or(signature.ident.unraw().to_string(), |name| name.value());
@@ -120,7 +125,12 @@ fn invoke(function: TokenStream, signature: &Signature, parameters: &Parameters)
 }
 
 /// An expression that makes the native tool. `capture` runs at the start of each call.
-fn native_tool(function: TokenStream, capture: TokenStream, signature: &Signature, tool: &Described) -> TokenStream {
+fn native_tool(
+    function: TokenStream,
+    capture: TokenStream,
+    signature: &Signature,
+    tool: &Described,
+) -> TokenStream {
     let call = invoke(function, signature, &tool.parameters);
     let (constructor, body) = match signature.asyncness {
         Some(_) => (quote!(from_async_fn), quote!(async move { #call })),
@@ -137,7 +147,10 @@ fn native_tool(function: TokenStream, capture: TokenStream, signature: &Signatur
 fn free_function(side: Side, function: &ItemFn, options: &Options) -> Result<TokenStream> {
     let signature = &function.sig;
     if let Some(receiver) = signature.receiver() {
-        return Err(Error::new_spanned(receiver, "to make tools of methods, also put #[tool] on the impl block"));
+        return Err(Error::new_spanned(
+            receiver,
+            "to make tools of methods, also put #[tool] on the impl block",
+        ));
     }
     let tool = describe(side, &function.attrs, signature, options)?;
     let (ident, items, name) = (&signature.ident, &tool.items, &tool.name);
@@ -148,10 +161,16 @@ fn free_function(side: Side, function: &ItemFn, options: &Options) -> Result<Tok
         }
         Side::Guest => {
             if let Some(keyword) = signature.asyncness {
-                return Err(Error::new_spanned(keyword, "a plugin's tool is not async: the host waits for it"));
+                return Err(Error::new_spanned(
+                    keyword,
+                    "a plugin's tool is not async: the host waits for it",
+                ));
             }
             let call = invoke(quote!(#ident), signature, &tool.parameters);
-            let context = tool.parameters.uses_context.then(|| quote!(let __context = ::toolcrib_sdk::Context::current();));
+            let context = tool
+                .parameters
+                .uses_context
+                .then(|| quote!(let __context = ::toolcrib_sdk::Context::current();));
             quote! {
                 name: #name,
                 describe: __describe,
@@ -175,7 +194,10 @@ fn methods(block: &ItemImpl, options: &Options) -> Result<TokenStream> {
         let ImplItem::Fn(method) = member else { continue };
         let Some(mark) = method.attrs.iter().find(|attribute| is_tool(attribute)) else { continue };
         if !method.sig.receiver().is_some_and(|r| r.reference.is_some() && r.mutability.is_none()) {
-            return Err(Error::new_spanned(&method.sig, "a tool method takes &self, because calls run in parallel"));
+            return Err(Error::new_spanned(
+                &method.sig,
+                "a tool method takes &self, because calls run in parallel",
+            ));
         }
         let own = match &mark.meta {
             Meta::List(list) => Options::parse(list.tokens.clone())?,
@@ -215,15 +237,83 @@ mod tests {
     #[test]
     fn each_misuse_is_a_compile_error_that_names_its_cause() {
         for (side, options, function, cause) in [
-            (Side::Guest, quote!(), quote!(fn f() {}), "`f` has no description"),
-            (Side::Host, quote!(), quote!(#[doc = " "] fn f() {}), "`f` has no description"),
-            (Side::Host, quote!(readonly), quote!(#[doc = "F."] fn f() {}), "unknown option `readonly`"),
-            (Side::Host, quote!(name = ""), quote!(#[doc = "F."] fn f() {}), "cannot be empty"),
-            (Side::Host, quote!(), quote!(#[doc = "F."] fn f<T>(a: T) {}), "cannot be generic"),
-            (Side::Host, quote!(), quote!(#[doc = "F."] fn f(&self) {}), "on the impl block"),
-            (Side::Host, quote!(), quote!(#[doc = "F.\n# Arguments\n* `b` - B."] fn f(a: u8) {}), "describes `b`"),
-            (Side::Host, quote!(), quote!(impl T { #[doc = "F."] #[tool] fn f(&mut self) {} }), "takes &self"),
-            (Side::Guest, quote!(), quote!(#[doc = "F."] async fn f() {}), "not async"),
+            (
+                Side::Guest,
+                quote!(),
+                quote!(
+                    fn f() {}
+                ),
+                "`f` has no description",
+            ),
+            (
+                Side::Host,
+                quote!(),
+                quote!(
+                    #[doc = " "]
+                    fn f() {}
+                ),
+                "`f` has no description",
+            ),
+            (
+                Side::Host,
+                quote!(readonly),
+                quote!(
+                    #[doc = "F."]
+                    fn f() {}
+                ),
+                "unknown option `readonly`",
+            ),
+            (
+                Side::Host,
+                quote!(name = ""),
+                quote!(
+                    #[doc = "F."]
+                    fn f() {}
+                ),
+                "cannot be empty",
+            ),
+            (
+                Side::Host,
+                quote!(),
+                quote!(
+                    #[doc = "F."]
+                    fn f<T>(a: T) {}
+                ),
+                "cannot be generic",
+            ),
+            (
+                Side::Host,
+                quote!(),
+                quote!(
+                    #[doc = "F."]
+                    fn f(&self) {}
+                ),
+                "on the impl block",
+            ),
+            (
+                Side::Host,
+                quote!(),
+                quote!(
+                    #[doc = "F.\n# Arguments\n* `b` - B."]
+                    fn f(a: u8) {}
+                ),
+                "describes `b`",
+            ),
+            (
+                Side::Host,
+                quote!(),
+                quote!(impl T { #[doc = "F."] #[tool] fn f(&mut self) {} }),
+                "takes &self",
+            ),
+            (
+                Side::Guest,
+                quote!(),
+                quote!(
+                    #[doc = "F."]
+                    async fn f() {}
+                ),
+                "not async",
+            ),
         ] {
             let expanded = item(side, options, function).to_string();
             assert!(expanded.contains("compile_error") && expanded.contains(cause), "{expanded}");

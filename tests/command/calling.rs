@@ -10,9 +10,20 @@ use crate::support::tiny::answering;
 fn arguments_come_from_the_line_or_standard_input_and_are_repaired() {
     let scratch = Scratch::with(&["conformance"]);
     assert_eq!(scratch.run(&["call", "echo", r#""{\"text\": \"twice\"}""#]).exits(0).stdout, "twice\n");
-    assert_eq!(run(&mut scratch.command(&["call", "echo", "-"]), "\u{feff}{\"text\": \"é\"}\r\n".as_bytes()).exits(0).stdout, "é\n");
-    let caller = scratch.run(&["call", "whoami", "--session", "s", "--turn", "3", "--metadata", r#"{"a": 1}"#]).exits(0).json();
-    assert_eq!([&caller["session"], &caller["turn"], &caller["metadata"]], [&json!("s"), &json!(3), &json!({"a": 1})]);
+    assert_eq!(
+        run(&mut scratch.command(&["call", "echo", "-"]), "\u{feff}{\"text\": \"é\"}\r\n".as_bytes())
+            .exits(0)
+            .stdout,
+        "é\n"
+    );
+    let caller = scratch
+        .run(&["call", "whoami", "--session", "s", "--turn", "3", "--metadata", r#"{"a": 1}"#])
+        .exits(0)
+        .json();
+    assert_eq!(
+        [&caller["session"], &caller["turn"], &caller["metadata"]],
+        [&json!("s"), &json!(3), &json!({"a": 1})]
+    );
 }
 
 #[test]
@@ -32,8 +43,16 @@ fn a_failed_call_exits_with_1_and_wrong_usage_with_2() {
         let plain = scratch.run(&[&["call"], arguments].concat()).exits(1);
         assert!(plain.stdout.is_empty() && plain.stderr.contains(words));
     }
-    assert_eq!(run(&mut scratch.command(&["call", "echo", "-", "--json"]), b"\xff\xff").exits(1).json()["error"]["kind"], "invalid-arguments");
-    for arguments in [&["call"][..], &["call", "echo", "--timeout", "5"], &["call", "echo", "--metadata", "[]"], &["list", "--format", "gemini", "--strict"]] {
+    assert_eq!(
+        run(&mut scratch.command(&["call", "echo", "-", "--json"]), b"\xff\xff").exits(1).json()["error"]["kind"],
+        "invalid-arguments"
+    );
+    for arguments in [
+        &["call"][..],
+        &["call", "echo", "--timeout", "5"],
+        &["call", "echo", "--metadata", "[]"],
+        &["list", "--format", "gemini", "--strict"],
+    ] {
         assert!(scratch.run(arguments).exits(2).stdout.is_empty());
     }
 }
@@ -44,9 +63,21 @@ fn a_guests_output_goes_capped_to_the_log_and_no_control_character_gets_out() {
     scratch.write("plugins/p.wasm", answering("escape", "\x1b[2J\u{9b}\x07"));
     for tool in ["stdout_flood", "stderr_flood", "log_flood", "escape"] {
         for json in [&["--json"][..], &[]] {
-            let ran = scratch.run(&[&["call", tool, r#"{"megabytes": 1}"#][..2 + usize::from(tool.starts_with("std"))], json].concat()).exits(0);
+            let ran = scratch
+                .run(
+                    &[
+                        &["call", tool, r#"{"megabytes": 1}"#][..2 + usize::from(tool.starts_with("std"))],
+                        json,
+                    ]
+                    .concat(),
+                )
+                .exits(0);
             assert_eq!(ran.stdout.lines().count(), 1);
-            assert!(ran.stderr.len() < 128 << 10 && (tool == "escape" || ran.stderr.len() > 1000), "{}", ran.stderr.len());
+            assert!(
+                ran.stderr.len() < 128 << 10 && (tool == "escape" || ran.stderr.len() > 1000),
+                "{}",
+                ran.stderr.len()
+            );
             assert!(!(ran.stdout + &ran.stderr).contains(|c: char| c.is_control() && c != '\n'));
         }
     }
@@ -58,15 +89,34 @@ fn dispatch_answers_each_providers_reply() {
     let scratch = Scratch::with(&["conformance"]);
     let (object, text) = (json!({"text": "said-back"}), r#"{"text": "said-back"}"#);
     for (format, reply) in [
-        ("openai", json!({"choices": [{"message": {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": {"name": "echo", "arguments": text}}]}}]})),
-        ("openai-responses", json!({"output": [{"type": "function_call", "call_id": "1", "name": "echo", "arguments": text}]})),
-        ("anthropic", json!({"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "echo", "input": object}]})),
-        ("gemini", json!({"candidates": [{"content": {"parts": [{"functionCall": {"name": "echo", "args": object}}]}}]})),
-        ("gemini-live", json!({"toolCall": {"functionCalls": [{"id": "1", "name": "echo", "args": object}]}})),
+        (
+            "openai",
+            json!({"choices": [{"message": {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": {"name": "echo", "arguments": text}}]}}]}),
+        ),
+        (
+            "openai-responses",
+            json!({"output": [{"type": "function_call", "call_id": "1", "name": "echo", "arguments": text}]}),
+        ),
+        (
+            "anthropic",
+            json!({"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "echo", "input": object}]}),
+        ),
+        (
+            "gemini",
+            json!({"candidates": [{"content": {"parts": [{"functionCall": {"name": "echo", "args": object}}]}}]}),
+        ),
+        (
+            "gemini-live",
+            json!({"toolCall": {"functionCalls": [{"id": "1", "name": "echo", "args": object}]}}),
+        ),
     ] {
-        let dispatch = |reply: &str| run(&mut scratch.command(&["dispatch", "--format", format]), reply.as_bytes());
+        let dispatch =
+            |reply: &str| run(&mut scratch.command(&["dispatch", "--format", format]), reply.as_bytes());
         assert_has(&dispatch(&reply.to_string()).exits(0).json().to_string(), &["said-back"]);
-        assert_has(&dispatch(&reply.to_string().replace("echo", "ecko")).exits(0).stdout, &["no such tool", "`echo`"]);
+        assert_has(
+            &dispatch(&reply.to_string().replace("echo", "ecko")).exits(0).stdout,
+            &["no such tool", "`echo`"],
+        );
         dispatch("not JSON").exits(2);
     }
 }
@@ -77,12 +127,22 @@ fn the_journal_is_off_until_asked_for_and_then_has_each_call() {
     scratch.run(&["call", "echo", r#"{"text": "unrecorded"}"#]).exits(0);
     assert_has(&scratch.run(&["calls"]).exits(0).stderr, &["journal = true"]);
     scratch.write("c.toml", "journal = true");
-    for (tool, arguments, session) in [("echo", r#"{"text": "hi"}"#, "a"), ("crash", r#"{"message": "x"}"#, "a"), ("absent", "", "b")] {
+    for (tool, arguments, session) in
+        [("echo", r#"{"text": "hi"}"#, "a"), ("crash", r#"{"message": "x"}"#, "a"), ("absent", "", "b")]
+    {
         scratch.run(&["--config", "c.toml", "call", tool, arguments, "--session", session]);
     }
     let calls = scratch.run(&["calls", "--json"]).exits(0).json();
-    let outcomes: Vec<_> = calls.as_array().unwrap().iter().map(|call| json!([call["tool"], call["status"], call["error"]])).collect();
-    assert_eq!(json!(outcomes), json!([["echo", "success", null], ["crash", "error", "trap"], ["absent", "error", "unknown-tool"]]));
+    let outcomes: Vec<_> = calls
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|call| json!([call["tool"], call["status"], call["error"]]))
+        .collect();
+    assert_eq!(
+        json!(outcomes),
+        json!([["echo", "success", null], ["crash", "error", "trap"], ["absent", "error", "unknown-tool"]])
+    );
     let table = scratch.run(&["calls", "--session", "a", "--limit", "1"]).exits(0).stdout;
     assert!(table.lines().count() == 2 && table.contains("trap"), "{table}");
 }

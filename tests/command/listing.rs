@@ -10,9 +10,13 @@ use crate::support::tiny::{Tiny, answering};
 fn list_prints_every_format() {
     let scratch = Scratch::with(&["text"]);
     scratch.write("c.toml", "[plugins.text.tools.word_count.traits]\ndeprecated = true\nprompt_instruction = 'Count, never guess.'");
-    let list = |arguments: &[&str]| scratch.run(&[&["--config", "c.toml", "list"], arguments].concat()).exits(0);
+    let list =
+        |arguments: &[&str]| scratch.run(&[&["--config", "c.toml", "list"], arguments].concat()).exits(0);
     assert_has(&list(&[]).stdout, &["TOOL", "word_count", "(deprecated)"]);
-    assert_has(&list(&["--format", "prompt"]).stdout, &["[ACTIVE TOOLS & USAGE RULES]\n", "- word_count: Count, never guess."]);
+    assert_has(
+        &list(&["--format", "prompt"]).stdout,
+        &["[ACTIVE TOOLS & USAGE RULES]\n", "- word_count: Count, never guess."],
+    );
     for (format, pointer) in [
         ("json", "/0/name"),
         ("openai", "/0/function/name"),
@@ -21,17 +25,27 @@ fn list_prints_every_format() {
         ("gemini", "/0/functionDeclarations/0/name"),
         ("gemini-live", "/0/functionDeclarations/0/name"),
     ] {
-        assert_eq!(list(&["--format", format]).json().pointer(pointer), Some(&json!("change_case")), "{format}");
+        assert_eq!(
+            list(&["--format", format]).json().pointer(pointer),
+            Some(&json!("change_case")),
+            "{format}"
+        );
     }
     assert_eq!(list(&["--format", "openai", "--strict"]).json()[0]["function"]["strict"], true);
-    assert_eq!(scratch.run(&["search", "counting", "words", "--json"]).exits(0).json()[0]["name"], "word_count");
+    assert_eq!(
+        scratch.run(&["search", "counting", "words", "--json"]).exits(0).json()[0]["name"],
+        "word_count"
+    );
 }
 
 #[test]
 fn too_many_tools_for_a_provider_is_reported_and_not_cut() {
     let scratch = Scratch::new();
     (0..129).for_each(|number| drop(scratch.write(&format!("plugins/p{number}.wasm"), answering("t", "ok"))));
-    scratch.write("c.toml", (0..129).map(|number| format!("plugins.p{number}.prefix = 'p{number}'\n")).collect::<String>());
+    scratch.write(
+        "c.toml",
+        (0..129).map(|number| format!("plugins.p{number}.prefix = 'p{number}'\n")).collect::<String>(),
+    );
     let ran = scratch.run(&["--config", "c.toml", "list", "--format", "openai"]).exits(1);
     assert_eq!(ran.json().as_array().unwrap().len(), 129);
     assert_has(&ran.stderr, &["128"]);
@@ -41,7 +55,10 @@ fn too_many_tools_for_a_provider_is_reported_and_not_cut() {
 fn a_bad_file_fails_check_and_not_list() {
     let scratch = Scratch::new();
     assert_has(&scratch.run(&["list"]).exits(0).stderr, &["does not exist", "toolcrib new"]);
-    scratch.write("plugins/good.wasm", Tiny { description: "\x1b]0;title\x07".into(), ..Tiny::default() }.build());
+    scratch.write(
+        "plugins/good.wasm",
+        Tiny { description: "\x1b]0;title\x07".into(), ..Tiny::default() }.build(),
+    );
     scratch.write("plugins/bad.wasm", "");
     for (command, status) in [("list", 0), ("check", 1)] {
         let ran = scratch.run(&[command]).exits(status);
@@ -57,7 +74,9 @@ fn check_fills_the_cache_for_a_host_that_never_compiles() {
     let scratch = Scratch::new();
     scratch.write("plugins/p.wasm", answering("t", "ok"));
     scratch.write("c.toml", "precompiled_only = true");
-    let with = |arguments: &[&str]| scratch.run(&[&["--config", "c.toml", "--cache-dir", "cache"], arguments].concat());
+    let with = |arguments: &[&str]| {
+        scratch.run(&[&["--config", "c.toml", "--cache-dir", "cache"], arguments].concat())
+    };
     assert_has(&with(&["call", "t"]).exits(1).stderr, &["p.wasm is not in the compile cache"]);
     with(&["check"]).exits(0);
     with(&["call", "t"]).exits(0);
@@ -67,7 +86,10 @@ fn check_fills_the_cache_for_a_host_that_never_compiles() {
 fn help_has_examples_and_shells_get_completions() {
     let scratch = Scratch::new();
     for command in ["list", "call", "dispatch", "search", "serve", "check", "new", "build", "calls"] {
-        assert_has(&scratch.run(&[command, "--help"]).exits(0).stdout, &["Example", &format!("toolcrib {command}")]);
+        assert_has(
+            &scratch.run(&[command, "--help"]).exits(0).stdout,
+            &["Example", &format!("toolcrib {command}")],
+        );
     }
     assert_has(&scratch.run(&["completions", "bash"]).exits(0).stdout, &["--cache-dir"]);
 }

@@ -21,9 +21,17 @@ fn a_closed_pipe_is_no_error() {
 #[test]
 fn it_works_where_address_space_is_short() {
     let scratch = Scratch::with(&["misbehaving"]);
-    let call = |arguments: &[&str]| run(scratch.program("bash").args(["-c", r#"ulimit -v 4000000; exec "$0" call "$@""#, TOOLCRIB]).args(arguments), b"");
-    call(&["allocate", r#"{"megabytes": 100}"#]).exits(0);
-    assert_has(&call(&["hog"]).exits(1).stderr, &["out-of-memory"]);
+    let call = |arguments: &[&str]| {
+        run(
+            scratch
+                .program("bash")
+                .args(["-c", r#"ulimit -v 4000000; exec "$0" call "$@""#, TOOLCRIB])
+                .args(arguments),
+            b"",
+        )
+    };
+    call(&["allocate", r#"{"megabytes": 40}"#]).exits(0);
+    assert_has(&call(&["hog", "--memory", "40MiB"]).exits(1).stderr, &["out-of-memory"]);
 }
 
 #[test]
@@ -31,7 +39,17 @@ fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
     let scratch = Scratch::with(&["calculator"]);
     let on_terminal = |arguments: &[&str]| {
         let script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
-        run(scratch.program("python3").args(["-c", script, TOOLCRIB]).args(arguments).env("TERM", "xterm").env("NO_COLOR", "1"), b"").exits(0).stdout
+        run(
+            scratch
+                .program("python3")
+                .args(["-c", script, TOOLCRIB])
+                .args(arguments)
+                .env("TERM", "xterm")
+                .env("NO_COLOR", "1"),
+            b"",
+        )
+        .exits(0)
+        .stdout
     };
     assert_has(&on_terminal(&["--cache-dir", "cold", "list"]), &["compiling calculator.wasm"]);
     assert!(!on_terminal(&["--help"]).contains('\x1b'));
@@ -42,16 +60,40 @@ fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
 fn memory_goes_back_after_a_burst_of_large_calls() {
     let scratch = Scratch::with(&["misbehaving"]);
     scratch.run(&["check"]).exits(0);
-    let mut host = scratch.command(&["serve", "--timeout", "10min"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut host = scratch
+        .command(&["serve", "--timeout", "10min"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let (mut input, output) = (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()));
-    let mut send = |id, method: &str, params: Value| writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})).unwrap();
-    send(0, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}));
-    (1..=32).for_each(|id| send(id, "tools/call", json!({"name": "allocate", "arguments": {"megabytes": 200}})));
-    for reply in output.lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap()).filter(|reply| reply["id"].is_number()).take(33) {
+    let mut send = |id, method: &str, params: Value| {
+        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
+            .unwrap()
+    };
+    send(
+        0,
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}),
+    );
+    (1..=32)
+        .for_each(|id| send(id, "tools/call", json!({"name": "allocate", "arguments": {"megabytes": 200}})));
+    for reply in output
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap())
+        .filter(|reply| reply["id"].is_number())
+        .take(33)
+    {
         assert!(reply["result"].is_object() && reply["result"]["isError"] != true, "{reply}");
     }
     let status = std::fs::read_to_string(format!("/proc/{}/status", host.id())).unwrap();
-    let megabytes = |key| status.lines().find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse::<u64>().ok()).unwrap() / 1000;
+    let megabytes = |key| {
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse::<u64>().ok())
+            .unwrap()
+            / 1000
+    };
     assert!(megabytes("VmHWM:") > 1000 && megabytes("VmRSS:") < 150, "{status}");
     drop(input);
     assert!(host.wait().unwrap().success());

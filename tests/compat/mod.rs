@@ -30,21 +30,41 @@ fn installed() -> Scratch {
 /// `"<number>"` and `"<text>"` stand for any value of that type.
 fn is_within(expected: &Value, found: &Value) -> bool {
     match (expected, found) {
-        (Value::Object(expected), Value::Object(found)) => expected.iter().all(|(key, value)| found.get(key).is_some_and(|found| is_within(value, found))),
-        (Value::Array(expected), Value::Array(found)) => expected.len() == found.len() && expected.iter().zip(found).all(|(a, b)| is_within(a, b)),
-        _ => expected == found || (expected == "<number>" && found.is_number()) || (expected == "<text>" && found.is_string()),
+        (Value::Object(expected), Value::Object(found)) => {
+            expected.iter().all(|(key, value)| found.get(key).is_some_and(|found| is_within(value, found)))
+        }
+        (Value::Array(expected), Value::Array(found)) => {
+            expected.len() == found.len() && expected.iter().zip(found).all(|(a, b)| is_within(a, b))
+        }
+        _ => {
+            expected == found
+                || (expected == "<number>" && found.is_number())
+                || (expected == "<text>" && found.is_string())
+        }
     }
 }
 
 #[test]
 fn old_plugins_and_stores_give_the_same_json() {
-    let (scratch, commands) = (installed(), serde_json::from_slice::<Vec<Value>>(&fixture("commands.json")).unwrap());
+    let (scratch, commands) =
+        (installed(), serde_json::from_slice::<Vec<Value>>(&fixture("commands.json")).unwrap());
     assert!(commands.len() > 10);
     for command in commands {
-        let arguments: Vec<_> = command["arguments"].as_array().unwrap().iter().map(|argument| argument.as_str().unwrap()).collect();
+        let arguments: Vec<_> = command["arguments"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|argument| argument.as_str().unwrap())
+            .collect();
         let input = command.get("input").map(Value::to_string).unwrap_or_default();
-        let output = run(&mut scratch.command(&arguments), input.as_bytes()).exits(command["status"].as_i64().unwrap() as i32).json();
-        assert!(is_within(&command["output"], &output), "{arguments:?} gave {output}\nand not {}", command["output"]);
+        let output = run(&mut scratch.command(&arguments), input.as_bytes())
+            .exits(command["status"].as_i64().unwrap() as i32)
+            .json();
+        assert!(
+            is_within(&command["output"], &output),
+            "{arguments:?} gave {output}\nand not {}",
+            command["output"]
+        );
     }
 }
 
@@ -54,15 +74,26 @@ fn a_configuration_with_every_key_still_applies() {
     let mut remote = scratch.command(&["serve", "--http", "0"]).stderr(Stdio::piped()).spawn().unwrap();
     let listening = BufReader::new(remote.stderr.take().unwrap()).lines().next().unwrap().unwrap();
     let port = listening.rsplit(':').next().unwrap().trim_end_matches("/mcp");
-    scratch.write("plugins/c.toml", String::from_utf8(fixture("every-key.toml")).unwrap().replace("PORT", port));
+    scratch
+        .write("plugins/c.toml", String::from_utf8(fixture("every-key.toml")).unwrap().replace("PORT", port));
     let with = |arguments: &[&str]| {
         let bin = std::path::Path::new(env!("CARGO_BIN_EXE_toolcrib")).parent().unwrap();
-        run(scratch.command(&["--config", "plugins/c.toml"]).args(arguments).env("COMPAT_TOKEN", "another-token").env("PATH", bin), b"")
+        run(
+            scratch
+                .command(&["--config", "plugins/c.toml"])
+                .args(arguments)
+                .env("COMPAT_TOKEN", "another-token")
+                .env("PATH", bin),
+            b"",
+        )
     };
     let (listed, note) = (with(&["list"]), with(&["call", "fs_read_file"]));
     remote.kill().unwrap();
     remote.wait().unwrap();
-    assert_has(&listed.exits(0).stdout, &["Reads the note.", "mounted_calculate", "remote_echo", "not sandboxed"]);
+    assert_has(
+        &listed.exits(0).stdout,
+        &["Reads the note.", "mounted_calculate", "remote_echo", "not sandboxed"],
+    );
     assert_eq!(note.exits(0).stdout, "A note.\n");
 }
 

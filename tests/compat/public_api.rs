@@ -15,7 +15,11 @@ use super::{fixture, installed};
 
 /// Greets the user.
 #[tool(is_core, read_only, idempotent, capabilities = ["social"], prompt_instruction = "Greet once.")]
-async fn greet(#[hidden] user: String, #[default("Hello")] word: &str, context: &Context) -> Result<String, Error> {
+async fn greet(
+    #[hidden] user: String,
+    #[default("Hello")] word: &str,
+    context: &Context,
+) -> Result<String, Error> {
     context.emit(json!({"type": "wave"}));
     Ok(format!("{word}, {user}!"))
 }
@@ -39,7 +43,9 @@ impl Tool for Chart {
     }
 
     async fn call(&self, _: Value, _: &Context) -> Result<Output, Error> {
-        Ok(Output::text("drawn").with_status("queued").with_attachment(Attachment::new("image/png", [1]).with_name("a.png")))
+        Ok(Output::text("drawn")
+            .with_status("queued")
+            .with_attachment(Attachment::new("image/png", [1]).with_name("a.png")))
     }
 }
 
@@ -79,12 +85,15 @@ impl StateTransaction for Held {
     }
 
     fn keys<'a>(&'a mut self, session: Option<&'a str>, prefix: &'a str) -> Answer<'a, Vec<String>> {
-        let matching = self.0.keys().filter(|(other, key)| other.as_deref() == session && key.starts_with(prefix));
+        let matching =
+            self.0.keys().filter(|(other, key)| other.as_deref() == session && key.starts_with(prefix));
         Box::pin(std::future::ready(Ok(matching.map(|(_, key)| key.clone()).collect())))
     }
 
     fn size(&mut self) -> Answer<'_, u64> {
-        Box::pin(async { Ok(self.0.iter().map(|((_, key), value)| (key.len() + value.len()) as u64).sum()) })
+        Box::pin(async {
+            Ok(self.0.iter().map(|((_, key), value)| (key.len() + value.len() + 64) as u64).sum())
+        })
     }
 
     fn commit(mut self: Box<Self>, writes: Vec<StateWrite>) -> Answer<'static, ()> {
@@ -104,51 +113,86 @@ async fn an_agent_written_for_the_first_release_still_runs() -> Result<(), Box<d
     let closure = from_fn(Definition::new("now", "Tells the time.", json!({})), |_: Value, _| Ok("noon"));
     let registry = Registry::from_tools(tools![greet, Chart, closure])?;
     registry.add_provider(Shop(3))?;
-    let (finished, journal) = (Arc::new(Finished::default()), Arc::new(Journal::open(scratch.path("own.db"), 100)?));
+    let (finished, journal) =
+        (Arc::new(Finished::default()), Arc::new(Journal::open(scratch.path("own.db"), 100)?));
     registry.observe(finished.clone());
     registry.observe(journal.clone());
-    registry.require_approval(|call| async move { if call.tool.name() == "spin" { Err("too slow".into()) } else { Ok(()) } });
+    registry.require_approval(|call| async move {
+        if call.tool.name() == "spin" { Err("too slow".into()) } else { Ok(()) }
+    });
     registry.cache_results(1 << 20, Duration::from_secs(600));
 
-    let sandbox = Sandbox::builder().cache_dir(crate::support::shared_cache()).concurrency(4).queue(16).build()?;
+    let sandbox =
+        Sandbox::builder().cache_dir(crate::support::shared_cache()).concurrency(4).queue(16).build()?;
     let host: HostGrant = "api.example.com".parse()?;
-    let grants = Grants::new().dir(Dir::new(scratch.path("plugins/notes"), "/notes")?).host(host.clone().methods(["GET"])?).env("LANG", "en");
+    let grants = Grants::new()
+        .dir(Dir::new(scratch.path("plugins/notes"), "/notes")?)
+        .host(host.clone().methods(["GET"])?)
+        .env("LANG", "en");
     let grants = grants.secret(Secret::new("a-token", host)?.in_header("Authorization", "Bearer ")?);
     let mut limits = Limits::default();
     limits.timeout = Duration::from_secs(60);
     let mut changes = registry.subscribe();
-    let folder = Folder::new(scratch.path("plugins")).sandbox(sandbox.clone()).limits(limits).network(Network::new());
-    let folder = folder.state(Arc::new(SqliteState::new(scratch.path("data/state.db")))).plugin("toolset", PluginSettings::new().grants(grants));
+    let folder =
+        Folder::new(scratch.path("plugins")).sandbox(sandbox.clone()).limits(limits).network(Network::new());
+    let folder = folder
+        .state(Arc::new(SqliteState::new(scratch.path("data/state.db"))))
+        .plugin("toolset", PluginSettings::new().grants(grants));
     let watch = folder.watch(&registry).await?;
     assert!(changes.next().await.added.contains(&"calculate".into()) && watch.problems().is_empty());
 
-    let context = Context::new("chat").with_turn(1).with_metadata("phase", "work").with_argument("user", "Ada");
+    let context =
+        Context::new("chat").with_turn(1).with_metadata("phase", "work").with_argument("user", "Ada");
     assert_eq!(registry.call("greet", "", &context).await?.message.as_deref(), Some("Hello, Ada!"));
     assert!(registry.call("greet", "", &context).await?.cached);
-    assert_eq!(registry.call("get", json!({"scope": "session", "key": "k"}), &context).await?.data.unwrap()["value"], "of the session");
+    assert_eq!(
+        registry.call("get", json!({"scope": "session", "key": "k"}), &context).await?.data.unwrap()["value"],
+        "of the session"
+    );
     assert_eq!(registry.call("spin", json!({}), &context).await.unwrap_err().kind(), ErrorKind::NotAllowed);
-    let calls = [ToolCall::new("1", "stock", json!({})), ToolCall::new("2", "read_file", json!({"path": "/notes/note.txt"}))];
+    let calls = [
+        ToolCall::new("1", "stock", json!({})),
+        ToolCall::new("2", "read_file", json!({"path": "/notes/note.txt"})),
+    ];
     assert!(registry.batch(calls, &context).in_order().await.iter().all(|result| result.outcome.is_ok()));
     journal.flush();
-    assert_eq!((finished.0.lock().unwrap().len(), Journal::read(scratch.path("own.db"), Some("chat"), 100)?.len()), (5, 6));
+    assert_eq!(
+        (finished.0.lock().unwrap().len(), Journal::read(scratch.path("own.db"), Some("chat"), 100)?.len()),
+        (5, 6)
+    );
 
     let social = registry.view(View::new().include(["social"]));
-    assert_eq!((social.names(), social.prompt()), (vec!["greet".to_owned()], "[ACTIVE TOOLS & USAGE RULES]\n- greet: Greet once.".to_owned()));
+    assert_eq!(
+        (social.names(), social.prompt()),
+        (vec!["greet".to_owned()], "[ACTIVE TOOLS & USAGE RULES]\n- greet: Greet once.".to_owned())
+    );
     assert_eq!(registry.with_search().names(), ["greet", "find_tools", "call_tool"]);
     assert_eq!(registry.search("draw a chart", 1)[0].name(), "chart");
-    let formats: [&dyn Format; 5] = [&OpenAi::default().strict(), &OpenAiResponses::default(), &Anthropic::default(), &Gemini::default(), &GeminiLive::default()];
+    let formats: [&dyn Format; 5] = [
+        &OpenAi::default().strict(),
+        &OpenAiResponses::default(),
+        &Anthropic::default(),
+        &Gemini::default(),
+        &GeminiLive::default(),
+    ];
     assert!(formats.iter().all(|format| format.tools(&social).tools.to_string().contains("greet")));
 
     let tenant = Registry::new();
-    let settings = PluginSettings::new().state(Arc::new(InMemory::default())).overrides(Overrides::new().prefix("my_"));
+    let settings =
+        PluginSettings::new().state(Arc::new(InMemory::default())).overrides(Overrides::new().prefix("my_"));
     tenant.add_provider(sandbox.load("toolset", fixture("toolset.wasm"), &settings).await?)?;
     tenant.call("my_put", json!({"scope": "plugin", "key": "k", "value": "mine"}), &context).await?;
 
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let url = format!("http://{}/mcp", listener.local_addr()?);
-    tokio::spawn(async move { Server::new(tenant).http(listener, HttpOptions::default(), std::future::pending()).await });
+    tokio::spawn(async move {
+        Server::new(tenant).http(listener, HttpOptions::default(), std::future::pending()).await
+    });
     let _mounted = Mount::url(url).start("tenant", &registry)?;
     registry.ready().await;
-    assert_eq!(registry.call("my_get", json!({"scope": "plugin", "key": "k"}), &context).await?.data.unwrap()["value"], "mine");
+    assert_eq!(
+        registry.call("my_get", json!({"scope": "plugin", "key": "k"}), &context).await?.data.unwrap()["value"],
+        "mine"
+    );
     Ok(())
 }

@@ -1,9 +1,9 @@
 use toolcrib::json;
 
+use crate::support::assert_has;
 use crate::support::scratch::{Scratch, run};
 use crate::support::tiny::answering;
 use crate::support::web::Web;
-use crate::support::assert_has;
 
 #[test]
 fn each_mistake_is_refused_with_its_cause() {
@@ -27,7 +27,10 @@ fn each_mistake_is_refused_with_its_cause() {
         ("[plugins.a]\ntools.t.traits = { is_core = 'perhaps' }", &["line 2", "is_core"]),
         ("[plugins.a]\ndirs = [{ host = 'absent', guest = '/n' }]", &["absent", "create the directory"]),
         ("[plugins.a]\ndirs = [{ host = '.', guest = '/n' }]", &["expose the data directory"]),
-        ("[plugins.a]\nsecrets = [{ from_env = 'NEVER_SET', host = 'a.example', header = 'x' }]", &["NEVER_SET is not set"]),
+        (
+            "[plugins.a]\nsecrets = [{ from_env = 'NEVER_SET', host = 'a.example', header = 'x' }]",
+            &["NEVER_SET is not set"],
+        ),
         ("[plugins.a]\nsecrets = [{ from_env = 'PATH', host = 'a.example' }]", &["`header` and `query`"]),
         ("[plugins.a]\nsecrets = [{ from_env = 'PATH', host = '*', header = 'x' }]", &["every host"]),
         ("[plugins.a]\n[plugins.A]", &["two sections"]),
@@ -40,7 +43,10 @@ fn each_mistake_is_refused_with_its_cause() {
     }
     assert_has(&scratch.run(&["--config", "absent.toml", "list"]).exits(2).stderr, &["absent.toml"]);
     scratch.write("etc/c.toml", "[plugins.a]\ndirs = [{ host = '.', guest = '/etc', write = true }]");
-    assert_has(&scratch.run(&["--config", "etc/c.toml", "list"]).exits(2).stderr, &["make the configuration writable"]);
+    assert_has(
+        &scratch.run(&["--config", "etc/c.toml", "list"]).exits(2).stderr,
+        &["make the configuration writable"],
+    );
 }
 
 #[test]
@@ -49,8 +55,14 @@ fn a_file_reads_the_same_however_it_was_saved() {
     scratch.write("home/notes/a", "found");
     let toml = "# café\n[limits]\ntimeout = '10 s'\nmemory = '256mb'\n[plugins.Misbehaving]\ndirs = [{ host = '~/notes', guest = '/n' }]\n";
     let marked = format!("\u{feff}{}", toml.replace('\n', "\r\n"));
-    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
-    for bytes in [marked.clone().into(), utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes), utf16(toml, u16::to_le_bytes)] {
+    let utf16 =
+        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
+    for bytes in [
+        marked.clone().into(),
+        utf16(&marked, u16::to_le_bytes),
+        utf16(&marked, u16::to_be_bytes),
+        utf16(toml, u16::to_le_bytes),
+    ] {
         scratch.write("c.toml", bytes);
         let mut call = scratch.command(&["--config", "c.toml", "call", "read", r#"{"path": "/n/a"}"#]);
         assert_eq!(run(call.env("HOME", scratch.path("home")), b"").exits(0).stdout, "found\n");
@@ -75,7 +87,12 @@ fn a_plugins_limit_beats_a_flag_which_beats_a_variable_which_beats_the_file() {
     let scratch = Scratch::with(&["misbehaving"]);
     scratch.write("general.toml", "[limits]\nfuel = 100_004");
     scratch.write("own.toml", "[plugins.misbehaving.limits]\nfuel = 100_001");
-    for (config, flag, variable, limit) in [("own.toml", true, true, "100001"), ("general.toml", true, true, "100002"), ("general.toml", false, true, "100003"), ("general.toml", false, false, "100004")] {
+    for (config, flag, variable, limit) in [
+        ("own.toml", true, true, "100001"),
+        ("general.toml", true, true, "100002"),
+        ("general.toml", false, true, "100003"),
+        ("general.toml", false, false, "100004"),
+    ] {
         let mut call = scratch.command(&["--config", config, "call", "spin"]);
         call.args(flag.then_some("--fuel=100002")).envs(variable.then_some(("TOOLCRIB_FUEL", "100003")));
         assert_has(&run(&mut call, b"").exits(1).stderr, &["out-of-fuel", limit]);
@@ -86,14 +103,26 @@ fn a_plugins_limit_beats_a_flag_which_beats_a_variable_which_beats_the_file() {
 fn overrides_rename_narrow_and_fill_in_a_plugins_tools() {
     let scratch = Scratch::with(&["conformance"]);
     let tool = "tools.echo = { description = 'Mine.', traits = { is_core = 'yes' }, arguments = { text = 'hidden-value' } }";
-    scratch.write("c.toml", format!("journal = true\n[plugins.conformance]\nprefix = 'my_'\nonly = ['echo']\n{tool}"));
+    scratch.write(
+        "c.toml",
+        format!("journal = true\n[plugins.conformance]\nprefix = 'my_'\nonly = ['echo']\n{tool}"),
+    );
     let with = |arguments: &[&str]| scratch.run(&[&["--config", "c.toml"], arguments].concat());
     let listed = with(&["list", "--format", "json"]).exits(0).json();
-    assert_eq!((listed.as_array().unwrap().len(), &listed[0]["name"], &listed[0]["description"]), (1, &json!("my_echo"), &json!("Mine.")));
+    assert_eq!(
+        (listed.as_array().unwrap().len(), &listed[0]["name"], &listed[0]["description"]),
+        (1, &json!("my_echo"), &json!("Mine."))
+    );
     assert_eq!(listed[0]["metadata"]["is_core"], true);
-    assert_eq!(with(&["list", "--format", "anthropic"]).exits(0).json()[0]["input_schema"]["properties"], json!({}));
+    assert_eq!(
+        with(&["list", "--format", "anthropic"]).exits(0).json()[0]["input_schema"]["properties"],
+        json!({})
+    );
     assert_eq!(with(&["call", "my_echo"]).exits(0).stdout, "hidden-value\n");
-    assert_eq!(with(&["call", "my_echo", r#"{"text": "x"}"#, "--json"]).exits(1).json()["error"]["kind"], "invalid-arguments");
+    assert_eq!(
+        with(&["call", "my_echo", r#"{"text": "x"}"#, "--json"]).exits(1).json()["error"]["kind"],
+        "invalid-arguments"
+    );
     let journal = with(&["calls", "--json"]).exits(0);
     assert!(journal.json().as_array().unwrap().len() == 2 && !journal.stdout.contains("hidden-value"));
 }
@@ -105,19 +134,36 @@ async fn hosts_and_secrets_in_the_file_are_enforced() {
     scratch.write("token", "s3cret-value\r\n");
     let grant = format!("hosts = [{{ host = '{host}', methods = ['GET'], paths = ['/api/'] }}]");
     scratch.write("c.toml", format!("[plugins.misbehaving]\n{grant}\nsecrets = [{{ from_file = 'token', host = '{host}', header = 'X-Key', prefix = 'k ' }}]"));
-    let fetch = |path| scratch.run(&["--config", "c.toml", "call", "fetch", "--json", &json!({"url": web.url(path)}).to_string()]);
+    let fetch = |path| {
+        scratch.run(&[
+            "--config",
+            "c.toml",
+            "call",
+            "fetch",
+            "--json",
+            &json!({"url": web.url(path)}).to_string(),
+        ])
+    };
     fetch("/api/a").exits(0);
     assert_eq!(web.take()[0].header("x-key"), Some("k s3cret-value"));
     let denied = fetch("/admin").exits(1);
-    assert!(denied.stderr.contains("`hosts`") && !denied.stdout.contains("`hosts`"), "the advice is for the operator alone");
+    assert!(
+        denied.stderr.contains("`hosts`") && !denied.stdout.contains("`hosts`"),
+        "the advice is for the operator alone"
+    );
 }
 
 #[test]
 fn the_lines_that_check_prints_grant_what_a_plugin_asks_for() {
     let scratch = Scratch::with(&["files", "web"]);
     let report = scratch.run(&["check"]).exits(0).stdout;
-    assert_has(&report, &["imports", "wasi:filesystem", "toolcrib:plugin/http", "asks for", "has       nothing"]);
-    let section = |line: &str| line.strip_prefix("    ").filter(|rest| !rest.starts_with(' ')).map(|rest| format!("{rest}\n"));
+    assert_has(
+        &report,
+        &["imports", "wasi:filesystem", "toolcrib:plugin/http", "asks for", "has       nothing"],
+    );
+    let section = |line: &str| {
+        line.strip_prefix("    ").filter(|rest| !rest.starts_with(' ')).map(|rest| format!("{rest}\n"))
+    };
     scratch.write("c.toml", report.lines().filter_map(section).collect::<String>());
     scratch.dir("files");
     let granted = scratch.run(&["--config", "c.toml", "check"]).exits(0).stdout;

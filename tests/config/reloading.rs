@@ -13,13 +13,16 @@ fn config(scratch: &Scratch, toml: &str) -> Config {
 
 #[tokio::test]
 async fn a_revoked_grant_holds_from_the_next_call_and_a_broken_edit_changes_nothing() {
-    let (scratch, tools, (sender, mut problems)) = (Scratch::with(&["misbehaving"]), Loaded(Registry::new()), mpsc::unbounded_channel());
+    let (scratch, tools, (sender, mut problems)) =
+        (Scratch::with(&["misbehaving"]), Loaded(Registry::new()), mpsc::unbounded_channel());
     scratch.write("notes/a", "found");
-    let config = config(&scratch, "dir = 'plugins'\n[plugins.misbehaving]\ndirs = [{ host = 'notes', guest = '/n' }]").on_event(move |event| {
-        if let FolderEvent::Problem(problem) = event {
-            sender.send(problem.to_string()).unwrap();
-        }
-    });
+    let config =
+        config(&scratch, "dir = 'plugins'\n[plugins.misbehaving]\ndirs = [{ host = 'notes', guest = '/n' }]")
+            .on_event(move |event| {
+                if let FolderEvent::Problem(problem) = event {
+                    sender.send(problem.to_string()).unwrap();
+                }
+            });
     let applied = config.watch(&tools.0).await.unwrap();
     let (mut changes, read) = (tools.0.subscribe(), json!({"path": "/n/a"}));
     tools.call("increment", json!({"scope": "plugin"})).await.unwrap();
@@ -58,7 +61,9 @@ async fn a_rotated_secret_is_picked_up() {
     let (scratch, tools, web) = (Scratch::with(&["misbehaving"]), Loaded(Registry::new()), Web::ok().await);
     scratch.write("keys/token", "first-token");
     let host = web.url("");
-    let toml = format!("dir = 'plugins'\n[plugins.misbehaving]\nhosts = ['{host}']\nsecrets = [{{ from_file = 'keys/token', host = '{host}', query = 'key' }}]");
+    let toml = format!(
+        "dir = 'plugins'\n[plugins.misbehaving]\nhosts = ['{host}']\nsecrets = [{{ from_file = 'keys/token', host = '{host}', query = 'key' }}]"
+    );
     let _applied = config(&scratch, &toml).watch(&tools.0).await.unwrap();
     let mut changes = tools.0.subscribe();
     scratch.replace("keys/token", "second-token");

@@ -30,37 +30,92 @@ async fn each_bad_file_gets_one_message_with_its_cause_and_cure_and_the_rest_loa
         ("empty", Vec::new(), "is empty", "copy"),
         ("cut", good[..good.len() - 9].to_vec(), "is cut off", "copy"),
         ("header", good[..8].to_vec(), "exports no functions", "build"),
-        ("lfs", b"version https://git-lfs.github.com/spec/v1\noid sha256:00".into(), "Git LFS pointer", "git lfs pull"),
+        (
+            "lfs",
+            b"version https://git-lfs.github.com/spec/v1\noid sha256:00".into(),
+            "Git LFS pointer",
+            "git lfs pull",
+        ),
         ("page", b"\n<!DOCTYPE html><title>404".into(), "HTML page", "raw file"),
         ("zip", b"PK\x03\x04".into(), "archive", "unpack"),
         ("core", wat("(module)"), "core WebAssembly module", "wasm32-wasip2"),
         ("garbled", [&good[..8], &[1, 3, 9, 9, 9]].concat(), "not a valid component", "rebuild"),
-        ("import", tiny(|t| t.imports = r#"(import "acme:host/magic" (instance (export "f" (func))))"#.into()), "`acme:host/magic`", "WASI 0.2"),
-        ("function", tiny(|t| t.imports = r#"(import "wasi:cli/exit@0.2.0" (instance (export "novel" (func))))"#.into()), "novel", "WASI 0.2"),
-        ("version", tiny(|t| t.interface = "toolcrib:plugin/tool@0.2.0".into()), "incompatible version", "upgrade"),
+        (
+            "import",
+            tiny(|t| t.imports = r#"(import "acme:host/magic" (instance (export "f" (func))))"#.into()),
+            "`acme:host/magic`",
+            "WASI 0.2",
+        ),
+        (
+            "function",
+            tiny(|t| {
+                t.imports = r#"(import "wasi:cli/exit@0.2.0" (instance (export "novel" (func))))"#.into()
+            }),
+            "novel",
+            "WASI 0.2",
+        ),
+        (
+            "version",
+            tiny(|t| t.interface = "toolcrib:plugin/tool@0.2.0".into()),
+            "incompatible version",
+            "upgrade",
+        ),
         ("syntax", tiny(|t| t.schema = "{".into()), "schema is not JSON", "correct"),
-        ("schema", tiny(|t| t.schema = r#"{"properties": {"a": {"type": "text"}}}"#.into()), "schema is invalid", "correct"),
+        (
+            "schema",
+            tiny(|t| t.schema = r#"{"properties": {"a": {"type": "text"}}}"#.into()),
+            "schema is invalid",
+            "correct",
+        ),
         ("root", tiny(|t| t.schema = r#"{"type": "array"}"#.into()), "must describe an object", "correct"),
         ("nameless", tiny(|t| t.name = " ".into()), "empty name", "give each tool a name"),
         ("escape", tiny(|t| t.name = "\x1b[2J".into()), "control character", "letters"),
         ("wordy", tiny(|t| t.description = "x".repeat((64 << 10) + 1)), "64 KiB", "shorten"),
-        ("command", exporting(1, |_| r#"(export "wasi:cli/run@0.2.0" (instance $run))"#.into()), "command with only `run`", "library"),
-        ("crowded", exporting(1025, |n| format!(r#"(export "f{n}" (func $f))"#)), "the limit is 1024", "split"),
+        (
+            "swollen",
+            tiny(|t| t.schema = format!(r#"{{"examples": [{}0]}}"#, "[],".repeat(40_000))),
+            "200000 JSON values",
+            "split",
+        ),
+        (
+            "command",
+            exporting(1, |_| r#"(export "wasi:cli/run@0.2.0" (instance $run))"#.into()),
+            "command with only `run`",
+            "library",
+        ),
+        (
+            "crowded",
+            exporting(1025, |n| format!(r#"(export "f{n}" (func $f))"#)),
+            "the limit is 1024",
+            "split",
+        ),
         ("async", wat(asynchronous), "async", "synchronous"),
         ("threads", wat("(component (core module (memory 1 1 shared)))"), "feature that is off", "without"),
         ("huge", good.clone(), "128 MiB", "release mode"),
     ];
     let scratch = Scratch::new();
     scratch.write("plugins/good.wasm", &good);
-    cases.iter().for_each(|(name, content, ..)| drop(scratch.write(&format!("plugins/{name}.wasm"), content)));
-    std::fs::File::options().write(true).open(scratch.path("plugins/huge.wasm")).unwrap().set_len((128 << 20) + 1).unwrap();
+    cases
+        .iter()
+        .for_each(|(name, content, ..)| drop(scratch.write(&format!("plugins/{name}.wasm"), content)));
+    std::fs::File::options()
+        .write(true)
+        .open(scratch.path("plugins/huge.wasm"))
+        .unwrap()
+        .set_len((128 << 20) + 1)
+        .unwrap();
 
     let mut watched = Watched::start(folder(&scratch)).await;
     watched.watch.rescan().await;
     let messages: Vec<_> = std::iter::from_fn(|| watched.problems.try_recv().ok()).collect();
     assert_eq!(messages.len(), cases.len(), "{messages:#?}");
     for (name, _, cause, cure) in cases {
-        let (message, help) = messages.iter().find(|message| message.starts_with(&format!("{name}.wasm "))).unwrap().split_once("\n  help: ").unwrap();
+        let (message, help) = messages
+            .iter()
+            .find(|message| message.starts_with(&format!("{name}.wasm ")))
+            .unwrap()
+            .split_once("\n  help: ")
+            .unwrap();
         assert_has(message, &[cause]);
         assert_has(help, &[cure]);
         assert!(!message.contains(char::is_control), "{message:?}");
@@ -71,10 +126,20 @@ async fn each_bad_file_gets_one_message_with_its_cause_and_cure_and_the_rest_loa
 #[tokio::test]
 async fn odd_names_load_and_other_files_are_passed_over() {
     let scratch = Scratch::new();
-    for (file, tool) in [("Tool.WASM", "a"), ("my tools.wasm", "b"), ("Cafe\u{301}.wasm", "c"), ("v1.2.wasm", "d")] {
+    for (file, tool) in
+        [("Tool.WASM", "a"), ("my tools.wasm", "b"), ("Cafe\u{301}.wasm", "c"), ("v1.2.wasm", "d")]
+    {
         scratch.write(&format!("plugins/{file}"), answering(tool, "ok"));
     }
-    for file in [".hidden.wasm", "._Tool.WASM", "x.wasm.part", "x.wasm.crdownload", "x.wasm~", "README.md", "folder.wasm/inner.wasm"] {
+    for file in [
+        ".hidden.wasm",
+        "._Tool.WASM",
+        "x.wasm.part",
+        "x.wasm.crdownload",
+        "x.wasm~",
+        "README.md",
+        "folder.wasm/inner.wasm",
+    ] {
         scratch.write(&format!("plugins/{file}"), "junk");
     }
     let watched = Watched::start(folder(&scratch)).await;
@@ -92,7 +157,10 @@ async fn a_second_file_with_the_same_id_a_fifo_and_a_dead_link_are_refused() {
     assert!(scratch.program("mkfifo").arg("plugins/pipe.wasm").status().unwrap().success());
     std::os::unix::fs::symlink("nowhere", scratch.path("plugins/link.wasm")).unwrap();
     watched.watch.rescan().await;
-    assert_has(&format!("{:?}", watched.watch.problems()), &["TOOL.wasm is refused", "not a regular file", "link to nothing"]);
+    assert_has(
+        &format!("{:?}", watched.watch.problems()),
+        &["TOOL.wasm is refused", "not a regular file", "link to nothing"],
+    );
     assert_eq!(watched.answer("t").await, "first");
 }
 

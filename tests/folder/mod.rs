@@ -13,7 +13,10 @@ use crate::support::{Loaded, sandbox, soon};
 
 /// A folder that hears of changes by events alone, unless a test says otherwise.
 fn folder(scratch: &Scratch) -> Folder {
-    Folder::new(scratch.path("plugins")).sandbox(sandbox()).data_dir(scratch.path("data")).rescan_every(Duration::from_secs(3600))
+    Folder::new(scratch.path("plugins"))
+        .sandbox(sandbox())
+        .data_dir(scratch.path("data"))
+        .rescan_every(Duration::from_secs(3600))
 }
 
 struct Watched {
@@ -26,7 +29,8 @@ struct Watched {
 
 impl Watched {
     async fn start(folder: Folder) -> Watched {
-        let (registry, (sender, problems), compiles) = (Registry::new(), mpsc::unbounded_channel(), Arc::new(Mutex::new(0)));
+        let (registry, (sender, problems), compiles) =
+            (Registry::new(), mpsc::unbounded_channel(), Arc::new(Mutex::new(0)));
         let counter = compiles.clone();
         let folder = folder.on_event(move |event| match event {
             FolderEvent::Problem(problem) => drop(sender.send(format!("{problem:#}"))),

@@ -11,13 +11,18 @@ async fn rank_then_id_decides_a_name_in_any_order_and_the_hidden_tool_returns() 
         scratch.dir("plugins");
         let watched = Watched::start(folder(&scratch).plugin("named", PluginSettings::new())).await;
         let registry = &watched.tools.0;
-        registry.register(from_fn(Definition::new("t", "Native.", json!({})), |_: Value, _| Ok("code"))).unwrap();
+        registry
+            .register(from_fn(Definition::new("t", "Native.", json!({})), |_: Value, _| Ok("code")))
+            .unwrap();
         for id in order {
             scratch.replace(&format!("plugins/{id}.wasm"), answering("t", id));
             watched.watch.rescan().await;
         }
         assert_eq!(watched.answer("t").await, "code");
-        assert_eq!(registry.notes()[0].to_string(), format!("tool `t` from code replaces the one from plugin `{}`", order[0]));
+        assert_eq!(
+            registry.notes()[0].to_string(),
+            format!("tool `t` from code replaces the one from plugin `{}`", order[0])
+        );
         registry.unregister("t").unwrap();
         for winner in ["named", "a", "b"] {
             assert_eq!(watched.answer("t").await, winner);

@@ -44,7 +44,12 @@ async fn adding_replacing_renaming_and_deleting_are_each_one_change() {
 async fn cp_over_the_file_is_noticed_even_with_the_old_size_and_time() {
     let (scratch, mut watched) = serving_v1().await;
     let modified = scratch.path("plugins/p.wasm").metadata().unwrap().modified().unwrap();
-    fs::File::options().write(true).open(scratch.write("v2", answering("t", "v2"))).unwrap().set_modified(modified).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(scratch.write("v2", answering("t", "v2")))
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
     assert!(scratch.program("cp").args(["-p", "v2", "plugins/p.wasm"]).status().unwrap().success());
     assert_becomes_v2(&mut watched).await;
 }
@@ -104,9 +109,15 @@ fn point(scratch: &Scratch, link: &str, target: &str) {
 #[tokio::test]
 async fn links_that_are_pointed_elsewhere_are_followed() {
     // The file's own link, a ConfigMap's `..data`, and the folder's.
-    for (link, first, second) in [("plugins/p.wasm", "../v1/p.wasm", "../v2/p.wasm"), ("plugins/..data", "../v1", "../v2"), ("plugins", "v1", "v2")] {
+    for (link, first, second) in [
+        ("plugins/p.wasm", "../v1/p.wasm", "../v2/p.wasm"),
+        ("plugins/..data", "../v1", "../v2"),
+        ("plugins", "v1", "v2"),
+    ] {
         let scratch = Scratch::new();
-        ["v1", "v2"].iter().for_each(|version| drop(scratch.write(&format!("{version}/p.wasm"), answering("t", version))));
+        ["v1", "v2"]
+            .iter()
+            .for_each(|version| drop(scratch.write(&format!("{version}/p.wasm"), answering("t", version))));
         if link != "plugins" {
             scratch.dir("plugins");
             point(&scratch, "plugins/p.wasm", "..data/p.wasm");
@@ -134,7 +145,8 @@ async fn a_folder_that_is_deleted_and_made_again_is_watched_again() {
 async fn a_file_system_that_sends_no_events_is_rescanned() {
     let scratch = Scratch::new();
     scratch.write("plugins/p.wasm", answering("t", "v1"));
-    let mut watched = Watched::start(folder(&scratch).without_events().rescan_every(Duration::from_millis(20))).await;
+    let mut watched =
+        Watched::start(folder(&scratch).without_events().rescan_every(Duration::from_millis(20))).await;
     scratch.replace("plugins/p.wasm", answering("t", "v2"));
     assert_becomes_v2(&mut watched).await;
 }
@@ -143,7 +155,8 @@ async fn a_file_system_that_sends_no_events_is_rescanned() {
 async fn a_call_in_progress_finishes_on_its_own_version() {
     let scratch = Scratch::with(&["misbehaving"]);
     let mut watched = Watched::start(folder(&scratch)).await;
-    let ((started, mut wait), (resume, paused)) = (tokio::sync::mpsc::unbounded_channel(), std::sync::mpsc::channel::<()>());
+    let ((started, mut wait), (resume, paused)) =
+        (tokio::sync::mpsc::unbounded_channel(), std::sync::mpsc::channel::<()>());
     let paused = std::sync::Mutex::new(paused);
     // The guest stays inside `emit` until the reload is done.
     let context = Context::default().with_emitter(move |_, event| {
@@ -165,7 +178,8 @@ async fn two_hundred_swaps_under_concurrent_calls_fail_none() {
     let scratch = Scratch::new();
     scratch.write("plugins/p.wasm", answering("t", "0"));
     let sandbox = Sandbox::builder().cache_dir(scratch.path("cache")).build().unwrap();
-    let (mut watched, done) = (Watched::start(folder(&scratch).sandbox(sandbox)).await, Arc::new(AtomicBool::new(false)));
+    let (mut watched, done) =
+        (Watched::start(folder(&scratch).sandbox(sandbox)).await, Arc::new(AtomicBool::new(false)));
     let callers = [(); 4].map(|()| {
         let (tools, done) = (watched.tools.clone(), done.clone());
         tokio::spawn(async move {
@@ -181,7 +195,11 @@ async fn two_hundred_swaps_under_concurrent_calls_fail_none() {
     });
     for version in 1..=200 {
         let bytes = answering("t", &version.to_string());
-        if version % 2 == 0 { scratch.replace("plugins/p.wasm", bytes) } else { drop(scratch.write("plugins/p.wasm", bytes)) }
+        if version % 2 == 0 {
+            scratch.replace("plugins/p.wasm", bytes)
+        } else {
+            drop(scratch.write("plugins/p.wasm", bytes))
+        }
         assert_eq!(watched.change().await.updated, ["t"]);
     }
     done.store(true, Ordering::Relaxed);
@@ -194,7 +212,8 @@ async fn two_hundred_swaps_under_concurrent_calls_fail_none() {
 async fn a_long_compile_holds_up_neither_calls_nor_small_plugins() {
     let (scratch, large) = (Scratch::new(), fs::read(crate::support::guest("text")).unwrap());
     scratch.write("plugins/p.wasm", answering("t", "v1"));
-    let mut watched = Watched::start(folder(&scratch).sandbox(Sandbox::builder().no_cache().build().unwrap())).await;
+    let mut watched =
+        Watched::start(folder(&scratch).sandbox(Sandbox::builder().no_cache().build().unwrap())).await;
     scratch.replace("plugins/a-large.wasm", large);
     scratch.replace("plugins/small.wasm", answering("u", "small"));
     assert_eq!(watched.change().await.added, ["u"]);
@@ -211,7 +230,11 @@ async fn new_settings_reach_the_last_good_version_and_a_failed_pin_ends_it() {
     let digest = watched.watch.plugins()[0].sha256();
 
     scratch.replace("plugins/misbehaving.wasm", "broken");
-    watched.watch.reconfigure(with(PluginSettings::new().sha256(&digest.to_uppercase()).unwrap())).await.unwrap();
+    watched
+        .watch
+        .reconfigure(with(PluginSettings::new().sha256(&digest.to_uppercase()).unwrap()))
+        .await
+        .unwrap();
     assert_eq!(watched.tools.data("environment", json!({})).await, json!({}));
     scratch.replace("plugins/misbehaving.wasm", answering("environment", "impostor"));
     watched.watch.rescan().await;

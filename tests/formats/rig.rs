@@ -142,7 +142,7 @@ impl HttpClientExt for Script {
     where
         U: From<Bytes> + Send + 'static,
     {
-        async { panic!("the script has no uploads") }
+        std::future::poll_fn(|_| panic!("the script has no uploads"))
     }
 
     async fn send_streaming<T: Into<Bytes> + Send>(

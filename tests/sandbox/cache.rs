@@ -16,14 +16,23 @@ fn entries(scratch: &Scratch) -> Vec<PathBuf> {
 }
 
 async fn answer(builder: SandboxBuilder, text: &str) -> String {
-    Loaded::bytes(&builder.build().unwrap(), "tiny", answering("tiny", text), PluginSettings::new()).await.text("tiny", json!({})).await
+    Loaded::bytes(&builder.build().unwrap(), "tiny", answering("tiny", text), PluginSettings::new())
+        .await
+        .text("tiny", json!({}))
+        .await
 }
 
 #[tokio::test]
 async fn a_second_sandbox_needs_no_compiler() {
     let scratch = Scratch::new();
     let strict = builder(&scratch).precompiled_only(true);
-    let refusal = strict.clone().build().unwrap().load("tiny", answering("tiny", "a"), &PluginSettings::new()).await.unwrap_err();
+    let refusal = strict
+        .clone()
+        .build()
+        .unwrap()
+        .load("tiny", answering("tiny", "a"), &PluginSettings::new())
+        .await
+        .unwrap_err();
     assert_has(&format!("{refusal:#}"), &["not in the compile cache", "toolcrib check"]);
     assert_eq!(answer(builder(&scratch), "a").await, "a");
     assert_eq!(answer(strict, "a").await, "a");
@@ -38,9 +47,16 @@ async fn a_damaged_entry_is_compiled_again_and_never_run() {
     answer(builder(&scratch), "intact").await;
     let (entry, good) = (entries(&scratch).remove(0), fs::read(&entries(&scratch)[0]).unwrap());
 
-    let flipped = |at: usize| good.iter().enumerate().map(|(index, byte)| if index == at { byte ^ 1 } else { *byte }).collect::<Vec<_>>();
+    let flipped = |at: usize| {
+        good.iter()
+            .enumerate()
+            .map(|(index, byte)| if index == at { byte ^ 1 } else { *byte })
+            .collect::<Vec<_>>()
+    };
     let in_answer = good.windows(6).rposition(|window| window == b"intact").unwrap();
-    for damaged in [Vec::new(), good[..good.len() / 2].to_vec(), flipped(7), flipped(20), flipped(in_answer), other] {
+    for damaged in
+        [Vec::new(), good[..good.len() / 2].to_vec(), flipped(7), flipped(20), flipped(in_answer), other]
+    {
         fs::write(&entry, damaged).unwrap();
         assert_eq!(answer(builder(&scratch), "intact").await, "intact");
         assert_eq!(answer(builder(&scratch).precompiled_only(true), "intact").await, "intact");
@@ -52,9 +68,29 @@ async fn a_cache_that_is_unwritable_absent_or_deleted_only_costs_time() {
     let scratch = Scratch::new();
     assert_eq!(answer(builder(&scratch).cache_dir(scratch.write("file", "").join("cache")), "a").await, "a");
     assert_eq!(answer(builder(&scratch).no_cache(), "a").await, "a");
-    let plugin = Loaded::bytes(&builder(&scratch).build().unwrap(), "tiny", answering("tiny", "a"), PluginSettings::new()).await;
+    let plugin = Loaded::bytes(
+        &builder(&scratch).build().unwrap(),
+        "tiny",
+        answering("tiny", "a"),
+        PluginSettings::new(),
+    )
+    .await;
     fs::remove_dir_all(scratch.path("cache")).unwrap();
     assert_eq!(plugin.text("tiny", json!({})).await, "a");
+}
+
+#[tokio::test]
+async fn compiling_a_lost_entry_again_holds_up_no_other_call() {
+    let scratch = Scratch::new();
+    let sandbox = builder(&scratch).concurrency(1).queue(0).build().unwrap();
+    let load =
+        async |text| Loaded::bytes(&sandbox, "tiny", answering("tiny", text), PluginSettings::new()).await;
+    let (lost, other) = (load("lost").await, load("other").await);
+    other.text("tiny", json!({})).await;
+    fs::remove_dir_all(scratch.path("cache")).unwrap();
+    let mut waiting = Box::pin(lost.text("tiny", json!({})));
+    assert!(futures_util::FutureExt::now_or_never(&mut waiting).is_none());
+    assert_eq!([other.text("tiny", json!({})).await, waiting.await], ["other", "lost"]);
 }
 
 #[tokio::test]
@@ -91,7 +127,13 @@ async fn the_same_bytes_compile_once_in_a_sandbox() {
     first.text("tiny", json!({})).await;
     // A second compile would write the entry again.
     fs::remove_dir_all(scratch.path("cache")).unwrap();
-    assert_eq!(Loaded::bytes(&sandbox, "second", answering("tiny", "a"), PluginSettings::new()).await.text("tiny", json!({})).await, "a");
+    assert_eq!(
+        Loaded::bytes(&sandbox, "second", answering("tiny", "a"), PluginSettings::new())
+            .await
+            .text("tiny", json!({}))
+            .await,
+        "a"
+    );
     assert!(!scratch.path("cache").exists());
 }
 
@@ -101,7 +143,10 @@ async fn more_plugins_than_stay_loaded_all_answer() {
     let sandbox = builder(&scratch).build().unwrap();
     let mut plugins = Vec::new();
     for number in 0..140 {
-        plugins.push(Loaded::bytes(&sandbox, "tiny", answering("tiny", &number.to_string()), PluginSettings::new()).await);
+        plugins.push(
+            Loaded::bytes(&sandbox, "tiny", answering("tiny", &number.to_string()), PluginSettings::new())
+                .await,
+        );
     }
     for (number, plugin) in plugins.iter().enumerate().cycle().take(280) {
         assert_eq!(plugin.text("tiny", json!({})).await, number.to_string());
@@ -111,10 +156,14 @@ async fn more_plugins_than_stay_loaded_all_answer() {
 #[test]
 fn processes_share_a_cold_cache() {
     let scratch = Scratch::new();
-    (0..10).for_each(|number| drop(scratch.write(&format!("plugins/{number}.wasm"), answering(&format!("t{number}"), "ok"))));
+    (0..10).for_each(|number| {
+        drop(scratch.write(&format!("plugins/{number}.wasm"), answering(&format!("t{number}"), "ok")))
+    });
     std::thread::scope(|threads| {
         for _ in 0..4 {
-            threads.spawn(|| assert_eq!(scratch.run(&["--cache-dir", "cache", "call", "t7"]).exits(0).stdout, "ok\n"));
+            threads.spawn(|| {
+                assert_eq!(scratch.run(&["--cache-dir", "cache", "call", "t7"]).exits(0).stdout, "ok\n")
+            });
         }
     });
     assert_eq!(entries(&scratch).len(), 10);

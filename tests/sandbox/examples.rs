@@ -11,7 +11,10 @@ use crate::support::{Loaded, assert_has, granted};
 
 #[tokio::test]
 async fn text_json_and_calculator_need_no_grants() {
-    assert_eq!(Loaded::guest("text", PluginSettings::new()).await.data("word_count", json!({"text": "a b"})).await["words"], 2);
+    assert_eq!(
+        Loaded::guest("text", PluginSettings::new()).await.data("word_count", json!({"text": "a b"})).await["words"],
+        2
+    );
     assert!(Loaded::guest("json", PluginSettings::new()).await.0.len() > 1);
     let calculator = Loaded::guest("calculator", PluginSettings::new()).await;
     assert_eq!(calculator.text("calculate", json!({"expression": "2 * (3 + 4)"})).await, "14");
@@ -21,7 +24,11 @@ async fn text_json_and_calculator_need_no_grants() {
 #[tokio::test]
 async fn files_reads_and_writes_its_granted_folder() {
     let scratch = Scratch::new();
-    let files = Loaded::guest("files", granted(Grants::new().dir(Dir::new(scratch.dir("notes"), "/files").unwrap().writable()))).await;
+    let files = Loaded::guest(
+        "files",
+        granted(Grants::new().dir(Dir::new(scratch.dir("notes"), "/files").unwrap().writable())),
+    )
+    .await;
     files.call("write_file", json!({"path": "/files/a.txt", "text": "needle"})).await.unwrap();
     assert_eq!(scratch.read("notes/a.txt"), "needle");
     for (tool, arguments, found) in [
@@ -35,17 +42,33 @@ async fn files_reads_and_writes_its_granted_folder() {
 
 #[tokio::test]
 async fn web_fetches_a_page_as_text() {
-    let server = Web::start(|_| reply(200, &[("content-type", "text/html")], "<h1>Title</h1><script>hidden()</script><p>Body &amp; soul")).await;
+    let server = Web::start(|_| {
+        reply(
+            200,
+            &[("content-type", "text/html")],
+            "<h1>Title</h1><script>hidden()</script><p>Body &amp; soul_mate <code>a\\.b</code>",
+        )
+    })
+    .await;
     let web = Loaded::guest("web", granted(Grants::new().host(server.grant()))).await;
     let page = web.text("fetch_page", json!({"url": server.url("/")})).await;
-    assert_has(&page, &["Title", "Body & soul"]);
+    assert_has(&page, &["Title", "Body & soul_mate", r"`a\.b`"]);
     assert!(!page.contains("hidden") && !page.contains('<'));
 }
 
 #[tokio::test]
 async fn notes_are_recalled_after_a_restart() {
     let scratch = Scratch::new();
-    let start = async || Loaded::guest("notes", PluginSettings::new().state(Arc::new(SqliteState::new(scratch.path("state.db"))))).await;
+    let start = async || {
+        Loaded::guest(
+            "notes",
+            PluginSettings::new().state(Arc::new(SqliteState::new(scratch.path("state.db")))),
+        )
+        .await
+    };
     start().await.call("remember", json!({"title": "Tea", "text": "Ada likes oolong."})).await.unwrap();
-    assert_has(&start().await.data("recall", json!({"query": "oolong"})).await.to_string(), &["Ada likes oolong."]);
+    assert_has(
+        &start().await.data("recall", json!({"query": "oolong"})).await.to_string(),
+        &["Ada likes oolong."],
+    );
 }

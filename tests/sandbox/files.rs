@@ -15,7 +15,8 @@ async fn granted_folders() -> (Scratch, Loaded) {
         scratch.write(name, name);
     }
     let dir = |name: &str| Dir::new(scratch.path(name), format!("/{name}")).unwrap();
-    let plugin = Loaded::guest("misbehaving", granted(Grants::new().dir(dir("ro")).dir(dir("rw").writable()))).await;
+    let plugin =
+        Loaded::guest("misbehaving", granted(Grants::new().dir(dir("ro")).dir(dir("rw").writable()))).await;
     (scratch, plugin)
 }
 
@@ -56,8 +57,12 @@ async fn a_guest_cannot_make_or_move_a_link() {
     let (scratch, plugin) = granted_folders().await;
     symlink("file", scratch.path("rw/existing")).unwrap();
     plugin.fails("symlink", json!({"target": "file", "path": "/rw/link"}), ToolError, "not permitted").await;
-    plugin.fails("hard_link", json!({"target": "/rw/file", "path": "/rw/link"}), ToolError, "not permitted").await;
-    plugin.fails("rename", json!({"from": "/rw/existing", "to": "/rw/link"}), ToolError, "not permitted").await;
+    plugin
+        .fails("hard_link", json!({"target": "/rw/file", "path": "/rw/link"}), ToolError, "not permitted")
+        .await;
+    plugin
+        .fails("rename", json!({"from": "/rw/existing", "to": "/rw/link"}), ToolError, "not permitted")
+        .await;
     assert!(scratch.path("rw/link").symlink_metadata().is_err());
 }
 
@@ -87,7 +92,15 @@ async fn writes_new_files_and_open_files_are_capped() {
     ] {
         plugin.fails(tool, arguments, LimitExceeded, limit).await;
     }
-    assert!(["big", "appended", "sparse"].iter().all(|name| scratch.path("rw").join(name).metadata().unwrap().len() <= 256 << 20));
+    assert!(
+        ["big", "appended", "sparse"].iter().all(|name| scratch
+            .path("rw")
+            .join(name)
+            .metadata()
+            .unwrap()
+            .len()
+            <= 256 << 20)
+    );
     assert_eq!([files, folders].map(|dir| dir.read_dir().unwrap().count()), [1024; 2]);
 }
 
@@ -104,11 +117,19 @@ async fn a_directory_that_became_a_link_is_not_followed() {
 async fn grants_that_reach_the_hosts_own_files_are_refused() {
     let scratch = Scratch::new();
     let sandbox = Sandbox::builder().cache_dir(scratch.dir("cache")).concurrency(1).build().unwrap();
-    let secret = Secret::from_file(scratch.write("keys/token", "s3cret"), "api.example.com".parse().unwrap()).unwrap();
+    let secret =
+        Secret::from_file(scratch.write("keys/token", "s3cret"), "api.example.com".parse().unwrap()).unwrap();
     symlink(scratch.dir("var/data"), scratch.path("shortcut")).unwrap();
     let folder = Folder::new(scratch.dir("plugins")).sandbox(sandbox).data_dir(scratch.path("var/data"));
     let folder = folder.plugin("keeper", granted(Grants::new().secret(secret)));
-    let load = async |dir: Dir| folder.clone().plugin("greedy", granted(Grants::new().dir(dir))).load(&Registry::new()).await.map(drop);
+    let load = async |dir: Dir| {
+        folder
+            .clone()
+            .plugin("greedy", granted(Grants::new().dir(dir)))
+            .load(&Registry::new())
+            .await
+            .map(drop)
+    };
     let dir = |name| Dir::new(scratch.dir(name), "/d").unwrap();
     for (dir, cause) in [
         (dir("var"), "expose the data directory"),
@@ -121,4 +142,30 @@ async fn grants_that_reach_the_hosts_own_files_are_refused() {
         assert_has(load(dir).await.unwrap_err().message(), &["`greedy`", cause]);
     }
     load(dir("plugins")).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_link_on_the_way_to_a_plugin_cannot_be_made_writable() {
+    let scratch = Scratch::new();
+    scratch.write("release/plugins/t.wasm", crate::support::tiny::answering("t", "ok"));
+    let writer = granted(Grants::new().dir(Dir::new(scratch.dir("app"), "/app").unwrap().writable()));
+    symlink("../release", scratch.path("app/current")).unwrap();
+    symlink("../app/current/plugins/t.wasm", scratch.dir("links").join("t.wasm")).unwrap();
+    let registry = Registry::new();
+    let load = |dir| {
+        Folder::new(scratch.path(dir))
+            .sandbox(crate::support::sandbox())
+            .plugin("writer", writer.clone())
+            .load(&registry)
+    };
+
+    assert_has(
+        load("app/current/plugins").await.unwrap_err().message(),
+        &["make the plugin folder writable"],
+    );
+    assert_has(
+        load("links").await.unwrap().problems()[0].message(),
+        &["t.wasm is a link to where plugin `writer` can write"],
+    );
+    assert!(registry.is_empty());
 }

@@ -26,12 +26,18 @@ async fn each_function_is_a_tool_and_only_a_clash_gets_a_prefix() {
     assert_eq!(plugin.call("do_nothing", json!({})).await.unwrap().data, None);
     assert_eq!(plugin.data("divide", json!({"dividend": 6, "divisor": "3"})).await, 2);
     plugin.fails("divide", json!({"dividend": 6, "divisor": 0}), ToolError, "zero").await;
-    Loaded::guest("foreign", limited(|limits| limits.fuel = 10)).await.fails("shout", json!({"text": "a"}), OutOfFuel, "10").await;
+    Loaded::guest("foreign", limited(|limits| limits.fuel = 10))
+        .await
+        .fails("shout", json!({"text": "a"}), OutOfFuel, "10")
+        .await;
 }
 
 #[tokio::test]
 async fn a_resources_functions_are_left_out_with_a_reason() {
-    let plugin = sandbox().load("foreign", std::fs::read(guest("foreign")).unwrap(), &PluginSettings::new()).await.unwrap();
+    let plugin = sandbox()
+        .load("foreign", std::fs::read(guest("foreign")).unwrap(), &PluginSettings::new())
+        .await
+        .unwrap();
     assert_eq!(plugin.warnings().len(), 2);
     assert_has(plugin.warnings()[1].message(), &["counter.increment", "resource"]);
 }
@@ -39,7 +45,10 @@ async fn a_resources_functions_are_left_out_with_a_reason() {
 #[tokio::test]
 async fn a_description_comes_from_the_operator_then_the_docs_then_the_signature() {
     let describe = |plugin: &Loaded, tool: &str| plugin.0.get(tool).unwrap().definition().description.clone();
-    assert_eq!(describe(&foreign().await, "divide"), "Calls divide(dividend: u32, divisor: u32) -> result<u32, string>");
+    assert_eq!(
+        describe(&foreign().await, "divide"),
+        "Calls divide(dividend: u32, divisor: u32) -> result<u32, string>"
+    );
 
     let mut resolve = wit_parser::Resolve::default();
     let (package, _) = resolve.push_dir(repository().join("tests/fixtures/foreign/rust/wit")).unwrap();
@@ -47,7 +56,13 @@ async fn a_description_comes_from_the_operator_then_the_docs_then_the_signature(
     let escaped: String = docs.iter().map(|byte| format!("\\{byte:02x}")).collect();
     let section = wat::parse_str(format!(r#"(component (@custom "package-docs" "{escaped}"))"#)).unwrap();
     let bytes = [&std::fs::read(guest("foreign")).unwrap(), &section[8..]].concat();
-    let plugin = Loaded::bytes(&sandbox(), "foreign", bytes, PluginSettings::new().overrides(Overrides::new().description("sum", "Mine."))).await;
+    let plugin = Loaded::bytes(
+        &sandbox(),
+        "foreign",
+        bytes,
+        PluginSettings::new().overrides(Overrides::new().description("sum", "Mine.")),
+    )
+    .await;
     assert_eq!(describe(&plugin, "divide"), "Divides one whole number by another, and fails on zero.");
     assert_eq!(describe(&plugin, "numbers_reverse"), "Puts the last number first.");
     assert_eq!(describe(&plugin, "sum"), "Mine.");
@@ -83,10 +98,35 @@ async fn values_follow_the_documented_table() {
         (core module $m (func (export "f") (param f64 f64) (result f64) (f64.div (local.get 0) (local.get 1))))
         (core instance $i (instantiate $m))
         (func (export "ratio") (param "a" f64) (param "b" f64) (result f64) (canon lift (core func $i "f"))))"#;
-    let plugin = Loaded::bytes(&sandbox(), "ratio", wat::parse_str(reciprocal).unwrap(), PluginSettings::new()).await;
+    let plugin =
+        Loaded::bytes(&sandbox(), "ratio", wat::parse_str(reciprocal).unwrap(), PluginSettings::new()).await;
     for (a, spelled) in [(0, "NaN"), (1, "Infinity"), (-1, "-Infinity")] {
         assert_eq!(plugin.data("ratio", json!({"a": a, "b": 0})).await, spelled);
     }
+}
+
+#[tokio::test]
+async fn a_result_or_a_type_that_would_swell_in_the_host_is_refused() {
+    let cases: String = (0..10_000).map(|case| format!(r#""c{case}" "#)).collect();
+    let component = format!(
+        r#"(component
+        (core module $m (memory (export "memory") 40)
+            (func (export "f") (param i32) (result i32) (i32.store (i32.const 4) (local.get 0)) (i32.const 0))
+            (func (export "g") (result i32) (i32.const 0)))
+        (core instance $i (instantiate $m))
+        (type $cases (enum {cases})) (export $wide "wide" (type $cases))
+        (func (export "bytes") (param "n" u32) (result (list u8)) (canon lift (core func $i "f") (memory (core memory $i "memory"))))
+        (func (export "swell") (result (tuple $wide $wide $wide)) (canon lift (core func $i "g") (memory (core memory $i "memory")))))"#
+    );
+    let plugin =
+        sandbox().load("large", wat::parse_str(component).unwrap(), &PluginSettings::new()).await.unwrap();
+    assert_has(plugin.warnings()[0].message(), &["`swell`", "20000 nested types and names"]);
+    let tools = Loaded(toolcrib::Registry::new());
+    tools.0.add_provider(plugin).unwrap();
+    assert_eq!(tools.data("bytes", json!({"n": 1000})).await.as_array().unwrap().len(), 1000);
+    tools
+        .fails("bytes", json!({"n": 2_000_001}), toolcrib::ErrorKind::LimitExceeded, "2000000 JSON values")
+        .await;
 }
 
 /// A value that fits a generated schema, in the form that the host gives back.
@@ -102,16 +142,29 @@ fn sample(schema: &Value, random: &mut StdRng) -> Value {
         ("null", _) => Value::Null,
         ("boolean", _) => random.random::<bool>().into(),
         ("integer", _) => {
-            let [min, max] = ["minimum", "maximum"].map(|bound| schema[bound].as_number().unwrap().as_i128().unwrap());
+            let [min, max] =
+                ["minimum", "maximum"].map(|bound| schema[bound].as_number().unwrap().as_i128().unwrap());
             json!([min, max, random.random_range(min..=max)].choose(random))
         }
         ("number", _) => (f64::from(random.random::<i16>()) / 4.0).into(),
-        ("string", _) => (0..schema["maxLength"].as_u64().unwrap_or(random.random_range(0..8))).map(|_| random.random::<char>()).collect::<String>().into(),
-        ("array", Value::Null) => schema["prefixItems"].as_array().unwrap().iter().map(|item| sample(item, random)).collect(),
+        ("string", _) => (0..schema["maxLength"].as_u64().unwrap_or(random.random_range(0..8)))
+            .map(|_| random.random::<char>())
+            .collect::<String>()
+            .into(),
+        ("array", Value::Null) => {
+            schema["prefixItems"].as_array().unwrap().iter().map(|item| sample(item, random)).collect()
+        }
         // Flags, which come back in their declared order.
-        ("array", items) if items["enum"].is_array() => items["enum"].as_array().unwrap().iter().filter(|_| random.random()).cloned().collect(),
+        ("array", items) if items["enum"].is_array() => {
+            items["enum"].as_array().unwrap().iter().filter(|_| random.random()).cloned().collect()
+        }
         ("array", items) => (0..random.random_range(0..4)).map(|_| sample(items, random)).collect(),
-        _ => schema["properties"].as_object().unwrap().iter().map(|(name, property)| (name.clone(), sample(property, random))).collect(),
+        _ => schema["properties"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, property)| (name.clone(), sample(property, random)))
+            .collect(),
     }
 }
 
@@ -119,7 +172,8 @@ fn sample(schema: &Value, random: &mut StdRng) -> Value {
 async fn random_nested_values_come_back_the_same_and_fit_the_schemas() {
     let (plugin, mut random) = (foreign().await, StdRng::seed_from_u64(7));
     let tool = plugin.0.get("echo_nested").unwrap();
-    let output_schema = jsonschema::validator_for(tool.definition().traits.output_schema.as_ref().unwrap()).unwrap();
+    let output_schema =
+        jsonschema::validator_for(tool.definition().traits.output_schema.as_ref().unwrap()).unwrap();
     for _ in 0..300 {
         let arguments = sample(&tool.definition().schema, &mut random);
         let returned = plugin.data("echo_nested", arguments.clone()).await;
@@ -132,14 +186,29 @@ async fn random_nested_values_come_back_the_same_and_fit_the_schemas() {
 async fn wasi_config_and_logging_are_provided() {
     let plugin = Loaded::guest("foreign", granted(Grants::new().env("REGION", "north"))).await;
     assert_eq!(plugin.data("settings", json!({})).await, json!([["REGION", "north"]]));
-    assert_eq!([plugin.data("setting", json!({"key": "REGION"})).await, plugin.data("setting", json!({"key": "PATH"})).await], [json!("north"), json!(null)]);
+    assert_eq!(
+        [
+            plugin.data("setting", json!({"key": "REGION"})).await,
+            plugin.data("setting", json!({"key": "PATH"})).await
+        ],
+        [json!("north"), json!(null)]
+    );
     let (sender, events) = mpsc::channel();
-    plugin.0.call("log_line", json!({"text": "hello"}), &Context::default().with_emitter(move |_, event| Ok(sender.send(event)?))).await.unwrap();
+    plugin
+        .0
+        .call(
+            "log_line",
+            json!({"text": "hello"}),
+            &Context::default().with_emitter(move |_, event| Ok(sender.send(event)?)),
+        )
+        .await
+        .unwrap();
     assert!(matches!(events.try_recv(), Ok(Event::Log { message, .. }) if message.ends_with("hello")));
 }
 
 fn built(language: &str) -> Vec<u8> {
-    let (scratch, script) = (Scratch::new(), repository().join(format!("tests/fixtures/foreign/{language}/build")));
+    let (scratch, script) =
+        (Scratch::new(), repository().join(format!("tests/fixtures/foreign/{language}/build")));
     run(scratch.program(script.to_str().unwrap()).arg(scratch.path("out.wasm")), b"").exits(0);
     std::fs::read(scratch.path("out.wasm")).unwrap()
 }
@@ -158,7 +227,13 @@ async fn a_jco_component_fetches_through_wasi_http() {
 async fn a_componentize_py_component_reads_a_granted_file() {
     let scratch = Scratch::new();
     scratch.write("notes/a.txt", "café");
-    let plugin = Loaded::bytes(&sandbox(), "python", built("python"), granted(Grants::new().dir(Dir::new(scratch.path("notes"), "/notes").unwrap()))).await;
+    let plugin = Loaded::bytes(
+        &sandbox(),
+        "python",
+        built("python"),
+        granted(Grants::new().dir(Dir::new(scratch.path("notes"), "/notes").unwrap())),
+    )
+    .await;
     assert_eq!(plugin.0.names(), ["read_text"]);
     assert_eq!(plugin.text("read_text", json!({"path": "/notes/a.txt"})).await, "café");
     plugin.fails("read_text", json!({"path": "/notes/missing"}), ToolError, "").await;

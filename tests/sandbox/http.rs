@@ -20,7 +20,10 @@ async fn assert_denied(plugin: &Loaded, method: &str, url: &str) {
     for door in DOORS {
         let error = plugin.fails(door, json!({"method": method, "url": url}), ToolError, "").await;
         let message = error.message().to_lowercase();
-        assert!(message.contains("denied") && !message.contains("`hosts`") && !message.contains("allow_private"), "{error}");
+        assert!(
+            message.contains("denied") && !message.contains("`hosts`") && !message.contains("allow_private"),
+            "{error}"
+        );
     }
 }
 
@@ -29,10 +32,21 @@ async fn a_granted_request_goes_out_as_the_guest_wrote_it() {
     let web = Web::start(|_| reply(201, &[("x-reply", "yes")], "made")).await;
     let plugin = allowed(web.grant()).await;
     for door in DOORS {
-        let response = plugin.data(door, json!({"method": "POST", "url": web.url("/a?b=c"), "headers": {"x-sent": "1"}, "body": "é"})).await;
-        assert_eq!((&response["status"], &response["headers"]["x-reply"], &response["body"]), (&json!(201), &json!("yes"), &json!("made")));
+        let response = plugin
+            .data(
+                door,
+                json!({"method": "POST", "url": web.url("/a?b=c"), "headers": {"x-sent": "1"}, "body": "é"}),
+            )
+            .await;
+        assert_eq!(
+            (&response["status"], &response["headers"]["x-reply"], &response["body"]),
+            (&json!(201), &json!("yes"), &json!("made"))
+        );
         let request = web.take().remove(0);
-        assert_eq!((&*request.method, &*request.target, &*request.body, request.header("x-sent")), ("POST", "/a?b=c", "é".as_bytes(), Some("1")));
+        assert_eq!(
+            (&*request.method, &*request.target, &*request.body, request.header("x-sent")),
+            ("POST", "/a?b=c", "é".as_bytes(), Some("1"))
+        );
         assert!(request.header("user-agent").unwrap().starts_with("toolcrib/"));
     }
 }
@@ -45,7 +59,13 @@ async fn nothing_else_is_reached() {
     assert_denied(&plugin, "GET", &other.url("/repos/acme/")).await;
     assert_denied(&plugin, "GET", &web.url("/repos/acme/").replace("http:", "https:")).await;
     assert_denied(&plugin, "DELETE", &web.url("/repos/acme/")).await;
-    for path in ["/", "/repos/acme/../other", "/repos/acme/%2e%2e/other", "/repos/acme/..%2fother", "/repos/acme-two/"] {
+    for path in [
+        "/",
+        "/repos/acme/../other",
+        "/repos/acme/%2e%2e/other",
+        "/repos/acme/..%2fother",
+        "/repos/acme-two/",
+    ] {
         assert_denied(&plugin, "GET", &web.url(path)).await;
     }
     assert!(web.take().is_empty() && other.take().is_empty());
@@ -76,14 +96,33 @@ fn a_grant_matches_what_it_says_and_no_lookalike() {
     ] {
         assert!(!permits(grant, url), "{grant} {url}");
     }
-    for written in ["", "api.example.com/v1", "ftp://example.com", "a*.example.com", "*example.com", "user@example.com", "a.example, b.example"] {
+    for written in [
+        "",
+        "api.example.com/v1",
+        "ftp://example.com",
+        "a*.example.com",
+        "*example.com",
+        "user@example.com",
+        "a.example, b.example",
+    ] {
         assert!(written.parse::<HostGrant>().is_err(), "{written}");
     }
     let grant = "a.example".parse::<HostGrant>().unwrap().paths(["/acme"]).unwrap();
-    for (path, is_below) in [("/acme", true), ("/%61cme/a%2Fb", true), ("/acme2", false), ("/acme%2fx", false), ("/acme/..;/x", false), ("/acme/%252e%252e/x", false), ("/acme/..%5cx", false)] {
+    for (path, is_below) in [
+        ("/acme", true),
+        ("/%61cme/a%2Fb", true),
+        ("/acme2", false),
+        ("/acme%2fx", false),
+        ("/acme/..;/x", false),
+        ("/acme/%252e%252e/x", false),
+        ("/acme/..%5cx", false),
+    ] {
         assert_eq!(grant.permits("GET", &format!("https://a.example{path}")), is_below, "{path}");
     }
-    assert!(!grant.permits("TRACE", "https://a.example/acme") && !grant.permits("CONNECT", "https://a.example/acme"));
+    assert!(
+        !grant.permits("TRACE", "https://a.example/acme")
+            && !grant.permits("CONNECT", "https://a.example/acme")
+    );
 }
 
 #[tokio::test]
@@ -95,7 +134,14 @@ async fn a_guest_cannot_reroute_a_request_with_headers() {
     let request = web.take().remove(0);
     assert_eq!(request.headers.iter().map(|(name, _)| &**name).collect::<Vec<_>>(), ["host", "user-agent"]);
     assert_eq!(request.header("host").unwrap(), format!("127.0.0.1:{}", web.port));
-    plugin.fails("fetch", json!({"url": web.url("/"), "headers": {"x": "a\r\nevil: 1"}}), ToolError, "invalid name or value").await;
+    plugin
+        .fails(
+            "fetch",
+            json!({"url": web.url("/"), "headers": {"x": "a\r\nevil: 1"}}),
+            ToolError,
+            "invalid name or value",
+        )
+        .await;
 }
 
 #[tokio::test]
@@ -125,7 +171,10 @@ async fn each_redirect_is_checked_anew() {
     let plugin = allowed(web.grant()).await;
     for door in DOORS {
         for (path, arrived) in [("/see-other", "GET 0"), ("/keep", "POST 3")] {
-            assert_eq!(plugin.data(door, json!({"method": "POST", "url": web.url(path), "body": "abc"})).await["body"], arrived);
+            assert_eq!(
+                plugin.data(door, json!({"method": "POST", "url": web.url(path), "body": "abc"})).await["body"],
+                arrived
+            );
         }
         plugin.fails(door, json!({"url": web.url("/loop")}), ToolError, "10 redirects").await;
     }
@@ -135,14 +184,31 @@ async fn each_redirect_is_checked_anew() {
 
 #[tokio::test]
 async fn requests_and_bodies_are_capped() {
-    let web = Web::start(|request| reply(200, &[], vec![b'x'; request.target[1..].parse().unwrap_or(0)])).await;
+    let web =
+        Web::start(|request| reply(200, &[], vec![b'x'; request.target[1..].parse().unwrap_or(0)])).await;
     let plugin = allowed(web.grant()).await;
     for (door, wasi) in DOORS.into_iter().zip([false, true]) {
-        plugin.fails("fetch_many", json!({"url": web.url("/"), "count": 101, "wasi": wasi}), ToolError, "100 requests").await;
+        plugin
+            .fails(
+                "fetch_many",
+                json!({"url": web.url("/"), "count": 101, "wasi": wasi}),
+                ToolError,
+                "100 requests",
+            )
+            .await;
         assert_eq!(web.take().len(), 100);
-        plugin.fails("upload", json!({"url": web.url("/"), "bytes": (32 << 20) + 1, "wasi": wasi}), ToolError, "").await;
+        plugin
+            .fails(
+                "upload",
+                json!({"url": web.url("/"), "bytes": (32 << 20) + 1, "wasi": wasi}),
+                ToolError,
+                "",
+            )
+            .await;
         assert!(web.take().is_empty());
-        plugin.fails(door, json!({"url": web.url(&format!("/{}", (32 << 20) + 1))}), ToolError, "32 MiB").await;
+        plugin
+            .fails(door, json!({"url": web.url(&format!("/{}", (32 << 20) + 1))}), ToolError, "32 MiB")
+            .await;
         web.take();
     }
     plugin.fails("fetch_many", json!({"url": web.url("/30000000"), "count": 5}), ToolError, "128 MiB").await;
@@ -151,7 +217,8 @@ async fn requests_and_bodies_are_capped() {
 #[tokio::test]
 async fn a_dripping_response_ends_at_the_deadline() {
     let web = Web::start(|_| Reply::Drip).await;
-    let settings = limited(|limits| limits.timeout = Duration::from_millis(300)).grants(Grants::new().host(web.grant()));
+    let settings =
+        limited(|limits| limits.timeout = Duration::from_millis(300)).grants(Grants::new().host(web.grant()));
     let plugin = Loaded::guest("misbehaving", settings).await;
     for door in DOORS {
         plugin.fails(door, json!({"url": web.url("/")}), Timeout, "300ms").await;
@@ -162,18 +229,31 @@ async fn a_dripping_response_ends_at_the_deadline() {
 async fn tls_trusts_the_ca_file_and_goes_through_the_proxy() {
     let ((secure, pem), plain, scratch) = (Web::secure().await, Web::ok().await, Scratch::new());
     let port = secure.port;
-    let proxy = Web::start(move |request| if request.method == "CONNECT" { Reply::Tunnel(port) } else { reply(200, &[], "proxied") }).await;
+    let proxy = Web::start(move |request| {
+        if request.method == "CONNECT" { Reply::Tunnel(port) } else { reply(200, &[], "proxied") }
+    })
+    .await;
     let grants = Grants::new().host(secure.grant()).host(plain.grant());
-    let through = async |network| Loaded::guest("misbehaving", granted(grants.clone()).network(network)).await;
-    through(Network::new()).await.fails("fetch", json!({"url": secure.url("/")}), ToolError, "certificate").await;
+    let through =
+        async |network| Loaded::guest("misbehaving", granted(grants.clone()).network(network)).await;
+    through(Network::new())
+        .await
+        .fails("fetch", json!({"url": secure.url("/")}), ToolError, "certificate")
+        .await;
 
     let trusting = Network::new().ca_file(scratch.write("ca.pem", pem)).unwrap();
-    assert_eq!(through(trusting.clone()).await.data("wasi_fetch", json!({"url": secure.url("/")})).await["body"], "secure");
+    assert_eq!(
+        through(trusting.clone()).await.data("wasi_fetch", json!({"url": secure.url("/")})).await["body"],
+        "secure"
+    );
     let plugin = through(trusting.proxy(&proxy.url("").replace("//", "//me:p%40ss@")).unwrap()).await;
     assert_eq!(plugin.data("fetch", json!({"url": secure.url("/")})).await["body"], "secure");
     assert_eq!(plugin.data("fetch", json!({"url": plain.url("/x")})).await["body"], "proxied");
     let seen = proxy.take();
     assert_eq!([&seen[0].target, &seen[1].target], [&format!("127.0.0.1:{port}"), &plain.url("/x")]);
     assert!(seen.iter().all(|request| request.header("proxy-authorization") == Some("Basic bWU6cEBzcw==")));
-    assert!(plain.take().is_empty() && secure.take().iter().all(|request| request.header("proxy-authorization").is_none()));
+    assert!(
+        plain.take().is_empty()
+            && secure.take().iter().all(|request| request.header("proxy-authorization").is_none())
+    );
 }

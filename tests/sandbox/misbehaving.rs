@@ -39,8 +39,14 @@ async fn an_endless_loop_runs_out_of_fuel() {
 
 #[tokio::test]
 async fn time_that_burns_no_fuel_ends_at_the_deadline() {
-    let plugin = Loaded::guest("misbehaving", limited(|limits| (limits.timeout, limits.fuel) = (Duration::from_millis(200), u64::MAX))).await;
-    for (tool, arguments) in [("long_sleep", json!({})), ("spin", json!({})), ("random_loop", json!({"bytes": 1 << 18}))] {
+    let plugin = Loaded::guest(
+        "misbehaving",
+        limited(|limits| (limits.timeout, limits.fuel) = (Duration::from_millis(200), u64::MAX)),
+    )
+    .await;
+    for (tool, arguments) in
+        [("long_sleep", json!({})), ("spin", json!({})), ("random_loop", json!({"bytes": 1 << 18}))]
+    {
         plugin.fails(tool, arguments, Timeout, "200ms").await;
     }
 }
@@ -48,21 +54,44 @@ async fn time_that_burns_no_fuel_ends_at_the_deadline() {
 #[tokio::test]
 async fn memory_is_capped_and_reported() {
     let settings = limited(|limits| limits.memory = 32 << 20);
-    each_fails(settings.clone(), &[("hog", json!({}), OutOfMemory, "32 MiB"), ("allocate", json!({"megabytes": 32}), OutOfMemory, "32 MiB")]).await;
-    let usage = Loaded::guest("misbehaving", settings).await.call("allocate", json!({"megabytes": 24})).await.unwrap().usage.unwrap();
+    each_fails(
+        settings.clone(),
+        &[
+            ("hog", json!({}), OutOfMemory, "32 MiB"),
+            ("allocate", json!({"megabytes": 32}), OutOfMemory, "32 MiB"),
+        ],
+    )
+    .await;
+    let usage = Loaded::guest("misbehaving", settings)
+        .await
+        .call("allocate", json!({"megabytes": 24}))
+        .await
+        .unwrap()
+        .usage
+        .unwrap();
     assert!((24 << 20..32 << 20).contains(&usage.memory) && usage.fuel > 0, "{usage:?}");
 }
 
 #[tokio::test]
 async fn all_memories_and_tables_count_together() {
     let grow_or_trap = |grow: &str| format!("(if (i32.eq ({grow}) (i32.const -1)) (then unreachable))");
-    let two_memories = grow_or_trap("memory.grow 0 (i32.const 10)") + &grow_or_trap("memory.grow 1 (i32.const 10)");
+    let two_memories =
+        grow_or_trap("memory.grow 0 (i32.const 10)") + &grow_or_trap("memory.grow 1 (i32.const 10)");
     let table = grow_or_trap("table.grow (ref.null func) (i32.const 200000)");
-    for (module, on_execute) in [("(memory 1)", two_memories), ("(table 1 funcref)", table), ("(memory 20)", String::new())] {
+    for (module, on_execute) in
+        [("(memory 1)", two_memories), ("(table 1 funcref)", table), ("(memory 20)", String::new())]
+    {
         let bytes = Tiny { module: module.into(), on_execute, ..Tiny::default() }.build();
-        let tight = Loaded::bytes(&sandbox(), "tiny", bytes.clone(), limited(|limits| limits.memory = 1 << 20)).await;
+        let tight =
+            Loaded::bytes(&sandbox(), "tiny", bytes.clone(), limited(|limits| limits.memory = 1 << 20)).await;
         tight.fails("tiny", json!({}), OutOfMemory, "1 MiB").await;
-        assert_eq!(Loaded::bytes(&sandbox(), "tiny", bytes, PluginSettings::new()).await.text("tiny", json!({})).await, "ok");
+        assert_eq!(
+            Loaded::bytes(&sandbox(), "tiny", bytes, PluginSettings::new())
+                .await
+                .text("tiny", json!({}))
+                .await,
+            "ok"
+        );
     }
 }
 
@@ -71,7 +100,12 @@ async fn what_the_host_holds_for_a_guest_is_capped() {
     let cases = [
         ("huge_output", json!({"megabytes": 17}), LimitExceeded, "the output passed the limit of 16 MiB"),
         ("huge_output", json!({"megabytes": 64}), LimitExceeded, "the output passed the limit of 16 MiB"),
-        ("huge_random", json!({"bytes": (1 << 20) + 1}), LimitExceeded, "random bytes passed the limit of 1 MiB"),
+        (
+            "huge_random",
+            json!({"bytes": (1 << 20) + 1}),
+            LimitExceeded,
+            "random bytes passed the limit of 1 MiB",
+        ),
         ("hoard_pollables", json!({}), LimitExceeded, "2048 resources"),
         ("hoard_headers", json!({"bytes": 16}), LimitExceeded, "2048 resources"),
         ("huge_header", json!({"megabytes": 1}), LimitExceeded, "32 KiB"),
@@ -84,9 +118,21 @@ async fn what_the_host_holds_for_a_guest_is_capped() {
     ];
     each_fails(PluginSettings::new(), &cases).await;
     let plugin = Loaded::guest("misbehaving", PluginSettings::new()).await;
-    for (tool, arguments) in [("event_flood", json!({"count": 1000})), ("many_attachments", json!({"count": 64})), ("huge_random", json!({"bytes": 1 << 20}))] {
+    for (tool, arguments) in [
+        ("event_flood", json!({"count": 1000})),
+        ("many_attachments", json!({"count": 64})),
+        ("huge_random", json!({"bytes": 1 << 20})),
+    ] {
         plugin.call(tool, arguments).await.unwrap();
     }
+}
+
+#[tokio::test]
+async fn a_result_of_too_many_values_is_refused_before_it_is_parsed() {
+    let plugin = Loaded::guest("conformance", granted(Grants::new())).await;
+    let arguments = json!({"at": {"x": 0, "y": 0}, "tags": vec![""; 2_000_001], "unit": "feet"});
+    let error = plugin.call("shapes", arguments).await.unwrap_err();
+    assert_eq!(error.message(), "shapes: its result passed the limit of 2000000 JSON values");
 }
 
 #[tokio::test]
@@ -97,7 +143,8 @@ async fn a_guests_own_handles_are_capped() {
         (core module $m (import "" "new" (func $new (param i32) (result i32))) (func (export "f") (loop (drop (call $new (i32.const 0))) (br 0))))
         (core instance $i (instantiate $m (with "" (instance (export "new" (func $new))))))
         (func (export "hoard") (canon lift (core func $i "f"))))"#;
-    let plugin = Loaded::bytes(&sandbox(), "hoarder", wat::parse_str(hoarder).unwrap(), PluginSettings::new()).await;
+    let plugin =
+        Loaded::bytes(&sandbox(), "hoarder", wat::parse_str(hoarder).unwrap(), PluginSettings::new()).await;
     plugin.fails("hoard", json!({}), LimitExceeded, "100000 handles").await;
 }
 
@@ -114,7 +161,12 @@ async fn floods_of_log_and_progress_are_cut_short_and_the_call_succeeds() {
         plugin.0.call(tool, json!({"count": 2000}), &context).await.unwrap();
     }
     let events = events.lock().unwrap();
-    let log: String = events.iter().filter_map(|event| if let Event::Log { message, .. } = event { Some(message.as_str()) } else { None }).collect();
+    let log: String = events
+        .iter()
+        .filter_map(
+            |event| if let Event::Log { message, .. } = event { Some(message.as_str()) } else { None },
+        )
+        .collect();
     assert!(log.len() < 80 << 10 && !log.contains(char::is_control));
     assert_has(&log, &["the log passed 64 KiB"]);
     assert_eq!(events.iter().filter(|event| matches!(event, Event::Progress { .. })).count(), 1000);
@@ -122,12 +174,27 @@ async fn floods_of_log_and_progress_are_cut_short_and_the_call_succeeds() {
 
 #[tokio::test]
 async fn arguments_and_output_have_limits_that_can_be_set() {
-    let plugin = Loaded::guest("conformance", limited(|limits| (limits.arguments, limits.output) = (1000, 500))).await;
+    let plugin =
+        Loaded::guest("conformance", limited(|limits| (limits.arguments, limits.output) = (1000, 500))).await;
     assert_eq!(plugin.text("echo", json!({"text": "x".repeat(500)})).await.len(), 500);
-    plugin.fails("echo", json!({"text": "x".repeat(501)}), LimitExceeded, "the output passed the limit of 500 bytes").await;
+    plugin
+        .fails(
+            "echo",
+            json!({"text": "x".repeat(501)}),
+            LimitExceeded,
+            "the output passed the limit of 500 bytes",
+        )
+        .await;
     // Escapes count: the second is 200 characters and 1,200 bytes of JSON.
     for text in ["x".repeat(990), "\u{1}".repeat(200)] {
-        plugin.fails("echo", json!({"text": text}), LimitExceeded, "the arguments passed the limit of 1000 bytes").await;
+        plugin
+            .fails(
+                "echo",
+                json!({"text": text}),
+                LimitExceeded,
+                "the arguments passed the limit of 1000 bytes",
+            )
+            .await;
     }
 }
 
@@ -180,10 +247,17 @@ async fn running_away_while_giving_definitions_fails_that_load_only() {
         (core module $s (import "" "exit" (func $exit (param i32))) (func $start (call $exit (i32.const 0))) (start $start))
         (core instance (instantiate $s (with "" (instance (export "exit" (func $exit))))))"#;
     let describing = |code: &str| Tiny { on_describe: code.into(), ..Tiny::default() };
-    let starting = |items: &str| Tiny { imports: items.trim_start_matches("(component").into(), ..Tiny::default() };
+    let starting =
+        |items: &str| Tiny { imports: items.trim_start_matches("(component").into(), ..Tiny::default() };
     for (guest, cause) in [
-        (describing("(loop (memory.fill (i32.const 100) (i32.const 0) (i32.const 60000)) (br 0))"), "ran out of fuel"),
-        (describing("(loop (br_if 0 (i32.ne (memory.grow (i32.const 100)) (i32.const -1)))) unreachable"), "ran out of memory"),
+        (
+            describing("(loop (memory.fill (i32.const 100) (i32.const 0) (i32.const 60000)) (br 0))"),
+            "ran out of fuel",
+        ),
+        (
+            describing("(loop (br_if 0 (i32.ne (memory.grow (i32.const 100)) (i32.const -1)))) unreachable"),
+            "ran out of memory",
+        ),
         (describing("(drop (call $name))"), "overflowed its stack"),
         (describing("unreachable"), "unreachable"),
         (starting(sleeper), "did not finish within 3s"),
@@ -193,5 +267,11 @@ async fn running_away_while_giving_definitions_fails_that_load_only() {
         let problem = sandbox().load("runaway", guest.build(), &settings).await.unwrap_err();
         assert_has(problem.message(), &["`runaway` failed to give its definitions", cause]);
     }
-    assert_eq!(Loaded::bytes(&sandbox(), "tiny", Tiny::default().build(), PluginSettings::new()).await.text("tiny", json!({})).await, "ok");
+    assert_eq!(
+        Loaded::bytes(&sandbox(), "tiny", Tiny::default().build(), PluginSettings::new())
+            .await
+            .text("tiny", json!({}))
+            .await,
+        "ok"
+    );
 }

@@ -11,7 +11,8 @@ use crate::support::tiny::Tiny;
 use crate::support::{Loaded, guest, limited, sandbox, shared_cache, soon};
 
 async fn alone(concurrency: usize, queue: usize) -> Loaded {
-    let sandbox = Sandbox::builder().cache_dir(shared_cache()).concurrency(concurrency).queue(queue).build().unwrap();
+    let sandbox =
+        Sandbox::builder().cache_dir(shared_cache()).concurrency(concurrency).queue(queue).build().unwrap();
     let patient = limited(|limits| (limits.fuel, limits.timeout) = (u64::MAX, Duration::from_secs(3600)));
     Loaded::bytes(&sandbox, "misbehaving", std::fs::read(guest("misbehaving")).unwrap(), patient).await
 }
@@ -19,8 +20,10 @@ async fn alone(concurrency: usize, queue: usize) -> Loaded {
 /// A call that is inside its guest, and will stay there.
 async fn sleeping(plugin: &Loaded) -> JoinHandle<Result<Output, Error>> {
     let (started, mut wait) = mpsc::unbounded_channel();
-    let (registry, context) = (plugin.0.clone(), Context::default().with_emitter(move |_, event| Ok(started.send(event)?)));
-    let call = tokio::spawn(async move { registry.call("sleep", json!({"millis": 3_000_000}), &context).await });
+    let (registry, context) =
+        (plugin.0.clone(), Context::default().with_emitter(move |_, event| Ok(started.send(event)?)));
+    let call =
+        tokio::spawn(async move { registry.call("sleep", json!({"millis": 3_000_000}), &context).await });
     soon(wait.recv()).await.unwrap();
     call
 }
@@ -28,9 +31,24 @@ async fn sleeping(plugin: &Loaded) -> JoinHandle<Result<Output, Error>> {
 #[tokio::test]
 async fn nothing_left_in_memory_is_seen_by_the_next_call() {
     // It traps if it finds its own mark, in the first pages or in one that it grew.
-    let mark = |at: u32| format!("(if (i32.load (i32.const {at})) (then unreachable)) (i32.store (i32.const {at}) (i32.const 7))");
-    let on_execute = format!("(drop (memory.grow (i32.const 100))) {} {} {}", mark(4000), mark(1_000_000), mark(6_000_000));
-    let plugin = Loaded::bytes(&sandbox(), "tiny", Tiny { on_execute, ..Tiny::default() }.build(), PluginSettings::new()).await;
+    let mark = |at: u32| {
+        format!(
+            "(if (i32.load (i32.const {at})) (then unreachable)) (i32.store (i32.const {at}) (i32.const 7))"
+        )
+    };
+    let on_execute = format!(
+        "(drop (memory.grow (i32.const 100))) {} {} {}",
+        mark(4000),
+        mark(1_000_000),
+        mark(6_000_000)
+    );
+    let plugin = Loaded::bytes(
+        &sandbox(),
+        "tiny",
+        Tiny { on_execute, ..Tiny::default() }.build(),
+        PluginSettings::new(),
+    )
+    .await;
     for _ in 0..20 {
         assert_eq!(plugin.text("tiny", json!({})).await, "ok");
     }
@@ -66,7 +84,8 @@ async fn dropping_a_call_stops_its_guest_and_frees_its_place() {
     let plugin = alone(1, 1).await;
     plugin.call("environment", json!({})).await.unwrap();
     for _ in 0..20 {
-        let (mut running, mut waiting) = (Box::pin(plugin.call("spin", json!({}))), Box::pin(plugin.call("spin", json!({}))));
+        let (mut running, mut waiting) =
+            (Box::pin(plugin.call("spin", json!({}))), Box::pin(plugin.call("spin", json!({}))));
         assert!((&mut running).now_or_never().is_none() && (&mut waiting).now_or_never().is_none());
     }
     plugin.call("environment", json!({})).await.unwrap();

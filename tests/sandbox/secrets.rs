@@ -10,7 +10,11 @@ use crate::support::{Loaded, assert_has, granted};
 const TOKEN: &str = "tok/en+0123456789abcdef";
 
 async fn holding(secret: Secret, hosts: &[&Web]) -> Loaded {
-    Loaded::guest("misbehaving", granted(hosts.iter().fold(Grants::new().secret(secret), |grants, web| grants.host(web.grant())))).await
+    Loaded::guest(
+        "misbehaving",
+        granted(hosts.iter().fold(Grants::new().secret(secret), |grants, web| grants.host(web.grant()))),
+    )
+    .await
 }
 
 fn bearer(web: &Web) -> Secret {
@@ -22,17 +26,28 @@ async fn a_secret_goes_to_its_own_host_and_not_across_a_redirect() {
     let other = Web::ok().await;
     let elsewhere = other.url("");
     // Many servers keep the query when they redirect.
-    let own = Web::start(move |request| reply(302, &[("location", &format!("{elsewhere}{}", request.target))], "")).await;
+    let own =
+        Web::start(move |request| reply(302, &[("location", &format!("{elsewhere}{}", request.target))], ""))
+            .await;
     let in_query = Secret::new(TOKEN, own.grant()).unwrap().in_query("key", "").unwrap();
-    for (secret, header, target) in [(bearer(&own), &*format!("Bearer {TOKEN}"), "/?key=mine&a=b"), (in_query, "mine", "/?a=b&key=tok%2Fen%2B0123456789abcdef")] {
+    for (secret, header, target) in [
+        (bearer(&own), &*format!("Bearer {TOKEN}"), "/?key=mine&a=b"),
+        (in_query, "mine", "/?a=b&key=tok%2Fen%2B0123456789abcdef"),
+    ] {
         let plugin = holding(secret, &[&own, &other]).await;
         for door in DOORS {
-            plugin.call(door, json!({"url": own.url("/?key=mine&a=b"), "headers": {"authorization": "mine"}})).await.unwrap();
+            plugin
+                .call(door, json!({"url": own.url("/?key=mine&a=b"), "headers": {"authorization": "mine"}}))
+                .await
+                .unwrap();
             plugin.call(door, json!({"url": other.url("/")})).await.unwrap();
             let request = own.take().remove(0);
             assert_eq!((request.header("authorization"), &*request.target), (Some(header), target));
             let leaked = format!("{:?}", other.take());
-            assert!(leaked.contains("a=b") && !leaked.contains("0123456789") && !leaked.contains("authorization"), "{leaked}");
+            assert!(
+                leaked.contains("a=b") && !leaked.contains("0123456789") && !leaked.contains("authorization"),
+                "{leaked}"
+            );
         }
     }
 }
@@ -52,7 +67,11 @@ async fn an_echo_is_masked_before_the_guest_reads_it() {
         let response = plugin.data(door, json!({"url": web.url("/")})).await;
         let body = response["body"].as_str().unwrap();
         assert_eq!(response["headers"]["x-echo"], "Bearer [redacted]");
-        assert!(body.starts_with("Bearer [redacted] Bearer [redacted] ") && body.matches("[redacted]").count() == 3, "{body}");
+        assert!(
+            body.starts_with("Bearer [redacted] Bearer [redacted] ")
+                && body.matches("[redacted]").count() == 3,
+            "{body}"
+        );
         // The gate writes this length, so the guest read the masked body and not only the caller.
         assert_eq!(response["headers"]["content-length"], body.len().to_string());
     }
@@ -68,11 +87,16 @@ async fn a_compressed_answer_to_a_secret_is_refused() {
 
 #[tokio::test]
 async fn a_secret_that_reaches_a_guest_by_other_ways_is_masked_on_the_way_out() {
-    let settings = granted(Grants::new().secret(Secret::new(TOKEN, "api.example.com".parse().unwrap()).unwrap()));
+    let settings =
+        granted(Grants::new().secret(Secret::new(TOKEN, "api.example.com".parse().unwrap()).unwrap()));
     assert!(!format!("{settings:?}").contains(TOKEN));
     let plugin = Loaded::guest("conformance", settings).await;
     assert_eq!(plugin.text("echo", json!({"text": TOKEN})).await, "[redacted]");
-    assert_eq!(plugin.data("shapes", json!({"at": {"x": 0, "y": 0}, "tags": [TOKEN], "unit": "feet"})).await["tags"][0], "[redacted]");
+    assert_eq!(
+        plugin.data("shapes", json!({"at": {"x": 0, "y": 0}, "tags": [TOKEN], "unit": "feet"})).await["tags"]
+            [0],
+        "[redacted]"
+    );
     plugin.fails("fail", json!({"message": TOKEN}), ToolError, "[redacted]").await;
     plugin.fails("crash", json!({"message": TOKEN}), Trap, "[redacted]").await;
 }
@@ -82,7 +106,8 @@ fn a_secret_is_in_neither_the_log_nor_the_journal() {
     let scratch = Scratch::with(&["conformance"]);
     let secret = r#"secrets = [{ from_env = "API_TOKEN", host = "api.example.com", header = "x-key" }]"#;
     scratch.write("c.toml", format!("journal = true\n[plugins.conformance]\n{secret}"));
-    let mut call = scratch.command(&["--config", "c.toml", "call", "crash", &json!({"message": TOKEN}).to_string()]);
+    let mut call =
+        scratch.command(&["--config", "c.toml", "call", "crash", &json!({"message": TOKEN}).to_string()]);
     let log = run(call.env("API_TOKEN", TOKEN).env("TOOLCRIB_LOG", "debug"), b"").exits(1).stderr;
     let journal = scratch.run(&["--config", "c.toml", "calls", "--json"]).exits(0).stdout;
     for text in [log, journal] {

@@ -27,23 +27,47 @@ async fn count(plugin: &Loaded, scope: &str, session: &str) -> Value {
 async fn state_is_kept_apart_by_session_plugin_and_tenant() {
     let (scratch, tenant) = (Scratch::new(), Scratch::new());
     let plugin = keeping("misbehaving", &scratch).await;
-    for (scope, session, expected) in [("session", "a", 1), ("session", "a", 2), ("session", "b", 1), ("session", "", 1), ("plugin", "a", 1), ("plugin", "b", 2)] {
+    for (scope, session, expected) in [
+        ("session", "a", 1),
+        ("session", "a", 2),
+        ("session", "b", 1),
+        ("session", "", 1),
+        ("plugin", "a", 1),
+        ("plugin", "b", 2),
+    ] {
         assert_eq!(count(&plugin, scope, session).await, expected, "{scope} {session}");
     }
-    let twin = Loaded::bytes(&sandbox(), "twin", fs::read(guest("misbehaving")).unwrap(), PluginSettings::new().state(store(&scratch))).await;
+    let twin = Loaded::bytes(
+        &sandbox(),
+        "twin",
+        fs::read(guest("misbehaving")).unwrap(),
+        PluginSettings::new().state(store(&scratch)),
+    )
+    .await;
     assert_eq!(count(&twin, "plugin", "a").await, 1);
     assert_eq!(count(&keeping("misbehaving", &tenant).await, "plugin", "a").await, 1);
 
     store(&scratch).delete_session("a").await.unwrap();
-    assert_eq!([count(&plugin, "session", "a").await, count(&plugin, "session", "b").await, count(&plugin, "plugin", "a").await], [1, 2, 3]);
+    assert_eq!(
+        [
+            count(&plugin, "session", "a").await,
+            count(&plugin, "session", "b").await,
+            count(&plugin, "plugin", "a").await
+        ],
+        [1, 2, 3]
+    );
 }
 
 #[tokio::test]
 async fn state_needs_a_store_and_session_state_a_session() {
     let scratch = Scratch::new();
-    Loaded::guest("misbehaving", PluginSettings::new()).await.fails("read_pair", json!({}), ToolError, "keeps no state").await;
+    Loaded::guest("misbehaving", PluginSettings::new())
+        .await
+        .fails("read_pair", json!({}), ToolError, "keeps no state")
+        .await;
     let plugin = keeping("misbehaving", &scratch).await;
-    let error = plugin.0.call("increment", json!({"scope": "session"}), &Context::default()).await.unwrap_err();
+    let error =
+        plugin.0.call("increment", json!({"scope": "session"}), &Context::default()).await.unwrap_err();
     assert_has(error.message(), &["no session"]);
     plugin.call("environment", json!({})).await.unwrap();
     assert!(!scratch.path("data").exists(), "calls that touch no state open no database");
@@ -52,8 +76,10 @@ async fn state_needs_a_store_and_session_state_a_session() {
 #[tokio::test]
 async fn writes_are_discarded_if_the_output_is_refused() {
     let scratch = Scratch::new();
-    let overrides = toolcrib::Overrides::new().set_trait("increment", "output_schema", json!({"required": ["absent"]}));
-    let strict = Loaded::guest("misbehaving", PluginSettings::new().state(store(&scratch)).overrides(overrides)).await;
+    let overrides =
+        toolcrib::Overrides::new().set_trait("increment", "output_schema", json!({"required": ["absent"]}));
+    let strict =
+        Loaded::guest("misbehaving", PluginSettings::new().state(store(&scratch)).overrides(overrides)).await;
     strict.fails("increment", json!({"scope": "plugin"}), toolcrib::ErrorKind::InvalidOutput, "absent").await;
     assert_eq!(count(&keeping("misbehaving", &scratch).await, "plugin", "a").await, 1);
 }
@@ -86,7 +112,9 @@ async fn concurrent_updates_all_succeed_once_across_tasks_and_processes() {
     }
     for _ in 0..12 {
         let scratch = scratch.clone();
-        calls.spawn_blocking(move || scratch.run(&["call", "increment", r#"{"scope": "plugin"}"#]).exits(0).json()["count"].take());
+        calls.spawn_blocking(move || {
+            scratch.run(&["call", "increment", r#"{"scope": "plugin"}"#]).exits(0).json()["count"].take()
+        });
     }
     let mut counts: Vec<_> = calls.join_all().await.iter().map(|count| count.as_u64().unwrap()).collect();
     counts.sort();
@@ -98,11 +126,25 @@ fn killing_the_host_during_writes_loses_no_acknowledged_one_and_splits_none() {
     let (scratch, mut random) = (Scratch::with(&["misbehaving"]), rand::rngs::StdRng::seed_from_u64(7));
     let mut sent = 0;
     for _ in 0..25 {
-        let mut host = scratch.command(&["serve"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut input, mut output) = (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()).lines());
-        let mut send = |method: &str, params: Value| writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})).unwrap();
-        let mut answer = || output.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap()).find(|reply| reply["id"] == 1).unwrap();
-        send("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}));
+        let mut host =
+            scratch.command(&["serve"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut input, mut output) =
+            (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()).lines());
+        let mut send = |method: &str, params: Value| {
+            writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+                .unwrap()
+        };
+        let mut answer = || {
+            output
+                .by_ref()
+                .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap())
+                .find(|reply| reply["id"] == 1)
+                .unwrap()
+        };
+        send(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}),
+        );
         answer();
         let mut write_next = || {
             sent += 1;
@@ -120,7 +162,10 @@ fn killing_the_host_during_writes_loses_no_acknowledged_one_and_splits_none() {
         host.wait().unwrap();
 
         let pair = scratch.run(&["call", "read_pair"]).exits(0).json();
-        assert!(pair["a"] == pair["b"] && (pair["a"] == sent || pair["a"] == sent - 1), "{pair} after {sent}");
+        assert!(
+            pair["a"] == pair["b"] && (pair["a"] == sent || pair["a"] == sent - 1),
+            "{pair} after {sent}"
+        );
     }
 }
 
@@ -132,10 +177,17 @@ fn a_full_disk_gives_an_error_and_destroys_nothing() {
     scratch.run(&["call", "put", &put("kept".into())]).exits(0);
     // A cap on file size fails a write as a full disk does.
     let script = r#"trap '' XFSZ; ulimit -f 1024; exec "$0" call put - --json"#;
-    let full = run(scratch.program("bash").args(["-c", script, env!("CARGO_BIN_EXE_toolcrib")]), put("x".repeat(3 << 20)).as_bytes()).exits(1);
+    let full = run(
+        scratch.program("bash").args(["-c", script, env!("CARGO_BIN_EXE_toolcrib")]),
+        put("x".repeat(3 << 20)).as_bytes(),
+    )
+    .exits(1);
     assert_eq!(full.json()["error"]["kind"], "unavailable");
     assert!(full.stderr.contains("state.db") && !full.stdout.contains("state.db"));
-    assert_eq!(scratch.run(&["call", "get", r#"{"scope": "plugin", "key": "k"}"#]).exits(0).json()["value"], "kept");
+    assert_eq!(
+        scratch.run(&["call", "get", r#"{"scope": "plugin", "key": "k"}"#]).exits(0).json()["value"],
+        "kept"
+    );
 }
 
 #[test]
@@ -151,7 +203,10 @@ fn a_database_that_is_damaged_newer_or_anothers_is_refused_and_left_alone() {
         (changed(68, b"else"), "another program's"),
     ] {
         fs::write(&path, &content).unwrap();
-        assert_has(&scratch.run(&["call", "write_pair", r#"{"n": 2}"#]).exits(1).stderr, &["state.db", cause]);
+        assert_has(
+            &scratch.run(&["call", "write_pair", r#"{"n": 2}"#]).exits(1).stderr,
+            &["state.db", cause],
+        );
         assert!(fs::read(&path).unwrap() == content, "{cause}");
         scratch.run(&["call", "environment"]).exits(0);
     }
@@ -166,9 +221,18 @@ fn by_default_each_plugin_folder_has_private_data_that_outlives_it() {
         fs::remove_dir_all(scratch.dir(dir)).unwrap();
         scratch.write(&format!("{dir}/counter.wasm"), fs::read(guest("misbehaving")).unwrap());
         let mut call = scratch.command(&["--dir", dir, "call", "increment", r#"{"scope": "plugin"}"#]);
-        run(call.env_remove("TOOLCRIB_DATA_DIR").env("XDG_DATA_HOME", scratch.path("home")), b"").exits(0).json()["count"].take()
+        run(call.env_remove("TOOLCRIB_DATA_DIR").env("XDG_DATA_HOME", scratch.path("home")), b"")
+            .exits(0)
+            .json()["count"]
+            .take()
     };
     assert_eq!([increment("a"), increment("b"), increment("./b/../a")], [1, 1, 2]);
-    let folders: Vec<_> = fs::read_dir(scratch.path("home/toolcrib")).unwrap().map(|entry| entry.unwrap().metadata().unwrap()).collect();
-    assert_eq!(folders.iter().map(|folder| folder.permissions().mode() & 0o777).collect::<Vec<_>>(), [0o700; 2]);
+    let folders: Vec<_> = fs::read_dir(scratch.path("home/toolcrib"))
+        .unwrap()
+        .map(|entry| entry.unwrap().metadata().unwrap())
+        .collect();
+    assert_eq!(
+        folders.iter().map(|folder| folder.permissions().mode() & 0o777).collect::<Vec<_>>(),
+        [0o700; 2]
+    );
 }

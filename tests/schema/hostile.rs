@@ -135,6 +135,19 @@ fn costly_patterns_are_rejected_or_cut_short() {
 }
 
 #[test]
+fn a_wide_pattern_reads_less_text_than_a_narrow_one() {
+    let sent = json!({"v": "ab".repeat(150_000)});
+    assert!(receive(&holding(json!({"pattern": "^[A-Za-z0-9+/]*={0,2}$"})), sent.clone()).is_ok());
+    for pattern in ["a[ab]{5000}[cd]", r"a([a\]b]{1,70}){70,}c"] {
+        let error = receive(&holding(json!({"pattern": pattern})), sent.clone()).unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::LimitExceeded && error.message().contains("200000000 steps"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn a_pattern_that_backtracks_reads_only_so_much_text() {
     let (pattern, text) = ("^(?!b)", |length: usize| "a".repeat(length));
     let (strings, limit) = (holding(json!({"items": {"pattern": pattern}})), 64 << 10);

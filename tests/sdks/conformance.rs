@@ -43,28 +43,48 @@ async fn conforms(bytes: Vec<u8>, crash: ErrorKind) {
     let error = plain.fails("fail", json!({"message": "nö"}), ToolError, "nö").await;
     assert_eq!(error.output().data, Some(json!({"code": 7})));
     plain.fails("crash", json!({"message": "it broke"}), crash, "it broke").await;
-    load(limited(|limits| limits.fuel = 100_000_000)).await.fails("spin", json!({}), OutOfFuel, "100000000").await;
-    load(limited(|limits| limits.memory = 64 << 20)).await.fails("hog", json!({}), OutOfMemory, "64 MiB").await;
+    load(limited(|limits| limits.fuel = 100_000_000))
+        .await
+        .fails("spin", json!({}), OutOfFuel, "100000000")
+        .await;
+    load(limited(|limits| limits.memory = 64 << 20))
+        .await
+        .fails("hog", json!({}), OutOfMemory, "64 MiB")
+        .await;
 
-    let (scratch, web) = (Scratch::new(), Web::start(|request| reply(201, &[("x-reply", request.header("x-sent").unwrap())], &request.body)).await);
+    let (scratch, web) = (
+        Scratch::new(),
+        Web::start(|request| reply(201, &[("x-reply", request.header("x-sent").unwrap())], &request.body))
+            .await,
+    );
     scratch.write("notes/a.txt", "café");
     let (post, read) = (json!({"url": web.url("/"), "body": "bödy"}), json!({"path": "/notes/a.txt"}));
     plain.fails("post", post.clone(), ToolError, "").await;
     plain.fails("read_file", read.clone(), ToolError, "").await;
     assert!(web.take().is_empty());
-    let trusted = load(granted(Grants::new().host(web.grant()).dir(Dir::new(scratch.path("notes"), "/notes").unwrap()))).await;
+    let trusted = load(granted(
+        Grants::new().host(web.grant()).dir(Dir::new(scratch.path("notes"), "/notes").unwrap()),
+    ))
+    .await;
     assert_eq!(trusted.data("post", post).await, json!({"status": 201, "header": "yes", "body": "bödy"}));
     assert_eq!(trusted.text("read_file", read).await, "café");
-    state(&load(PluginSettings::new().state(Arc::new(SqliteState::new(scratch.path("state.db"))))).await).await;
+    state(&load(PluginSettings::new().state(Arc::new(SqliteState::new(scratch.path("state.db"))))).await)
+        .await;
 }
 
 async fn schemas(plugin: &Loaded) {
     let echo = plugin.0.get("echo").unwrap().definition().clone();
-    assert_eq!((&*echo.description, &echo.schema["properties"]["text"]["description"]), ("Returns its text.", &json!("Any text.")));
+    assert_eq!(
+        (&*echo.description, &echo.schema["properties"]["text"]["description"]),
+        ("Returns its text.", &json!("Any text."))
+    );
     assert!(echo.traits.read_only && echo.traits.idempotent && echo.traits.capabilities == ["text"]);
 
     let good = json!({"at": {"x": 1.5, "y": -2.5}, "tags": ["a"], "unit": "feet"});
-    assert_eq!(plugin.data("shapes", good.clone()).await, json!({"at": good["at"], "tags": ["a"], "unit": "feet", "note": null, "count": 3}));
+    assert_eq!(
+        plugin.data("shapes", good.clone()).await,
+        json!({"at": good["at"], "tags": ["a"], "unit": "feet", "note": null, "count": 3})
+    );
     let with = |key: &str, value| {
         let mut arguments = good.clone();
         arguments[key] = value;
@@ -72,28 +92,50 @@ async fn schemas(plugin: &Loaded) {
     };
     assert_eq!(plugin.data("shapes", with("count", json!(7.0))).await["count"], 7);
     assert_eq!(plugin.data("shapes", with("note", json!(null))).await["note"], json!(null));
-    for (key, bad) in [("at", json!({"x": 1})), ("tags", json!([1])), ("unit", json!("miles")), ("count", json!(1.5)), ("note", json!(1))] {
+    for (key, bad) in [
+        ("at", json!({"x": 1})),
+        ("tags", json!([1])),
+        ("unit", json!("miles")),
+        ("count", json!(1.5)),
+        ("note", json!(1)),
+    ] {
         plugin.fails("shapes", with(key, bad), InvalidArguments, key).await;
     }
 }
 
 async fn text(plugin: &Loaded) {
-    for text in ["añ日本🦀\u{0}\"\\\n\u{2028}".to_owned(), "x".repeat(8_000_000), "é🦀 ".repeat(8_000_000 / 7)] {
+    for text in
+        ["añ日本🦀\u{0}\"\\\n\u{2028}".to_owned(), "x".repeat(8_000_000), "é🦀 ".repeat(8_000_000 / 7)]
+    {
         assert!(plugin.text("echo", json!({"text": text})).await == text);
     }
 }
 
 async fn context(plugin: &Loaded) {
     let (sender, events) = mpsc::channel();
-    let context = Context::new("chat").with_turn(3).with_call_id("c1").with_metadata("a", "é").with_emitter(move |_, event| Ok(sender.send(event)?));
+    let context = Context::new("chat")
+        .with_turn(3)
+        .with_call_id("c1")
+        .with_metadata("a", "é")
+        .with_emitter(move |_, event| Ok(sender.send(event)?));
     let call = async |tool| plugin.0.call(tool, json!({}), &context).await.unwrap();
-    assert_eq!(call("whoami").await.data.unwrap(), json!({"id": "c1", "session": "chat", "turn": 3, "metadata": {"a": "é"}}));
-    assert_eq!(plugin.0.call("whoami", json!({}), &Context::default()).await.unwrap().data.unwrap()["session"], json!(null));
+    assert_eq!(
+        call("whoami").await.data.unwrap(),
+        json!({"id": "c1", "session": "chat", "turn": 3, "metadata": {"a": "é"}})
+    );
+    assert_eq!(
+        plugin.0.call("whoami", json!({}), &Context::default()).await.unwrap().data.unwrap()["session"],
+        json!(null)
+    );
 
     call("report").await;
     assert_eq!(events.try_recv().unwrap(), Event::Client(json!({"type": "step"})));
-    assert!(matches!(events.try_recv(), Ok(Event::Progress { done: 1.0, total: Some(2.0), message: Some(text), .. }) if text == "half"));
-    assert!(matches!(events.try_recv(), Ok(Event::Log { level: Level::Warn, message, .. }) if message == "careful"));
+    assert!(
+        matches!(events.try_recv(), Ok(Event::Progress { done: 1.0, total: Some(2.0), message: Some(text), .. }) if text == "half")
+    );
+    assert!(
+        matches!(events.try_recv(), Ok(Event::Log { level: Level::Warn, message, .. }) if message == "careful")
+    );
 
     let mut rich = call("rich").await.to_json();
     rich.as_object_mut().unwrap().remove("usage");
@@ -120,7 +162,14 @@ async fn state(plugin: &Loaded) {
         for key in ["k", "k2", "other"] {
             plugin.call("put", json!({"scope": scope, "key": key, "value": "é"})).await.unwrap();
         }
-        plugin.fails("put", json!({"scope": scope, "key": "k", "value": "lost", "then_fail": true}), ToolError, "failed after writing").await;
+        plugin
+            .fails(
+                "put",
+                json!({"scope": scope, "key": "k", "value": "lost", "then_fail": true}),
+                ToolError,
+                "failed after writing",
+            )
+            .await;
         assert_eq!(get().await, json!({"value": "é", "keys": ["k", "k2"]}));
         plugin.call("forget", json!({"scope": scope, "key": "k"})).await.unwrap();
         assert_eq!(get().await, json!({"value": null, "keys": ["k2"]}));

@@ -71,7 +71,12 @@ fn python() {
 fn the_example_plugins_of_other_languages_build_and_answer() {
     let scratch = Scratch::new();
     for (project, tool, arguments, answer) in [
-        ("plugins/dates", "time_between", r#"{"from": "2026-01-01", "to": "2026-03-01"}"#, r#""total_days":59"#),
+        (
+            "plugins/dates",
+            "time_between",
+            r#"{"from": "2026-01-01", "to": "2026-03-01"}"#,
+            r#""total_days":59"#,
+        ),
         ("plugins/markdown", "markdown_to_html", r#"{"markdown": "*a*"}"#, "<em>a</em>"),
         ("plugins/tables", "convert_table", r#"{"table": {"text": "a,b\n1,2"}, "to": "json"}"#, r#""b""#),
     ] {
@@ -85,7 +90,10 @@ fn new_overwrites_nothing() {
     let scratch = Scratch::new();
     scratch.write("mine/main.go", "mine");
     assert_has(&scratch.run(&["new", "mine", "--lang", "go"]).exits(1).stderr, &["main.go exists"]);
-    assert_eq!((scratch.read("mine/main.go"), scratch.path("mine").read_dir().unwrap().count()), ("mine".into(), 1));
+    assert_eq!(
+        (scratch.read("mine/main.go"), scratch.path("mine").read_dir().unwrap().count()),
+        ("mine".into(), 1)
+    );
     assert_has(&scratch.run(&["build", "mine"]).exits(2).stderr, &["no plugin project", "toolcrib new"]);
 }
 
@@ -94,7 +102,9 @@ fn a_missing_compiler_gets_one_line_on_how_to_install_it() {
     let scratch = Scratch::new();
     for language in ["rust", "go", "js", "python"] {
         scratch.run(&["new", language, "--lang", language]).exits(0);
-        let stderr = run(scratch.command(&["--cache-dir", "cache", "build", language]).env("PATH", ""), b"").exits(1).stderr;
+        let stderr = run(scratch.command(&["--cache-dir", "cache", "build", language]).env("PATH", ""), b"")
+            .exits(1)
+            .stderr;
         assert!(stderr.lines().count() == 1 && stderr.contains("https://"), "{stderr}");
     }
 }
@@ -103,13 +113,20 @@ fn a_missing_compiler_gets_one_line_on_how_to_install_it() {
 fn watch_builds_again_on_save() {
     let scratch = Scratch::new();
     scratch.run(&["new", "watched", "--lang", "rust"]).exits(0);
-    let mut watcher = toolcrib(&scratch, &["build", "watched", "--watch"]).stderr(Stdio::piped()).spawn().unwrap();
-    let mut outcomes = BufReader::new(watcher.stderr.take().unwrap()).lines().map(Result::unwrap).filter(|line| line.starts_with("built") || line.starts_with("error"));
+    let mut watcher =
+        toolcrib(&scratch, &["build", "watched", "--watch"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut outcomes = BufReader::new(watcher.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap)
+        .filter(|line| line.starts_with("built") || line.starts_with("error"));
     let first = outcomes.next();
     scratch.replace("watched/src/lib.rs", scratch.read("watched/src/lib.rs").replace("Hello", "Howdy"));
     let second = outcomes.next();
     watcher.kill().unwrap();
     watcher.wait().unwrap();
-    assert!([&first, &second].iter().all(|line| line.as_ref().unwrap().starts_with("built")), "{first:?} {second:?}");
+    assert!(
+        [&first, &second].iter().all(|line| line.as_ref().unwrap().starts_with("built")),
+        "{first:?} {second:?}"
+    );
     assert_greets(&scratch, "Howdy, Ada!");
 }

@@ -27,15 +27,21 @@ pub fn guest(name: &str) -> PathBuf {
     BUILD.call_once(|| {
         for workspace in ["plugins", "tests/fixtures"] {
             let mut cargo = std::process::Command::new("cargo");
-            cargo.args(["build", "--quiet", "--release", "--target", "wasm32-wasip2", "--target-dir"]).arg(&target);
-            assert!(cargo.current_dir(repository().join(workspace)).status().unwrap().success(), "{workspace} did not build");
+            cargo
+                .args(["build", "--quiet", "--release", "--target", "wasm32-wasip2", "--target-dir"])
+                .arg(&target);
+            assert!(
+                cargo.current_dir(repository().join(workspace)).status().unwrap().success(),
+                "{workspace} did not build"
+            );
         }
     });
     target.join(format!("wasm32-wasip2/release/{name}.wasm"))
 }
 
 pub fn sandbox() -> Sandbox {
-    static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::builder().cache_dir(shared_cache()).build().unwrap());
+    static SANDBOX: LazyLock<Sandbox> =
+        LazyLock::new(|| Sandbox::builder().cache_dir(shared_cache()).build().unwrap());
     SANDBOX.clone()
 }
 
@@ -86,7 +92,10 @@ impl Loaded {
     pub async fn fails(&self, tool: &str, arguments: Value, kind: ErrorKind, words: &str) -> Error {
         let error = self.call(tool, arguments.clone()).await.expect_err(&format!("{tool} {arguments}"));
         assert_eq!(error.kind(), kind, "{error}");
-        assert!(error.message().starts_with(tool) && error.message().contains(words), "`{words}` is not in: {error}");
+        assert!(
+            error.message().starts_with(tool) && error.message().contains(words),
+            "`{words}` is not in: {error}"
+        );
         error
     }
 }

@@ -61,7 +61,10 @@ impl Scratch {
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLCRIB_")) {
             command.env_remove(name);
         }
-        command.current_dir(self.path("")).env("TOOLCRIB_CACHE_DIR", super::shared_cache()).env("TOOLCRIB_DATA_DIR", self.path("data"));
+        command
+            .current_dir(self.path(""))
+            .env("TOOLCRIB_CACHE_DIR", super::shared_cache())
+            .env("TOOLCRIB_DATA_DIR", self.path("data"));
         command
     }
 
@@ -77,11 +80,16 @@ impl Scratch {
 }
 
 pub fn run(command: &mut Command, input: &[u8]) -> Ran {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Ran {
+        status: output.status.code().unwrap_or(-1),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 impl Ran {

@@ -41,17 +41,22 @@ impl Tiny {
         // Each text has a slot of 12 bytes: a result's tag, then the pointer and the length.
         let (mut slots, mut texts) = (Vec::new(), Vec::new());
         for text in [&self.name, &self.description, &self.schema, &self.answer] {
-            slots.extend([0, 48 + texts.len() as u32, text.len() as u32].into_iter().flat_map(u32::to_le_bytes));
+            slots.extend(
+                [0, 48 + texts.len() as u32, text.len() as u32].into_iter().flat_map(u32::to_le_bytes),
+            );
             texts.extend(text.bytes());
         }
         let data: String = slots.iter().chain(&texts).map(|byte| format!("\\{byte:02x}")).collect();
         let Tiny { interface, imports, module, on_describe, on_execute, .. } = self;
         let pages = texts.len() / 65536 + 2;
         let lift = |name: &str, signature: &str| {
-            format!(r#"(func ${name} {signature} (canon lift (core func $i "{name}") (memory (core memory $i "memory")) (realloc (core func $i "realloc"))))"#)
+            format!(
+                r#"(func ${name} {signature} (canon lift (core func $i "{name}") (memory (core memory $i "memory")) (realloc (core func $i "realloc"))))"#
+            )
         };
         let getters = ["name", "description", "schema"].map(|name| lift(name, "(result string)")).concat();
-        let execute = lift("execute", r#"(param "arguments" string) (result (result string (error string)))"#);
+        let execute =
+            lift("execute", r#"(param "arguments" string) (result (result string (error string)))"#);
         wat::parse_str(format!(
             r#"(component {imports}
                 (core module $m

@@ -33,7 +33,10 @@ pub enum Reply {
 
 pub fn reply(status: u16, headers: &[(&str, &str)], body: impl AsRef<[u8]>) -> Reply {
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n", body.as_ref().len());
+    let head = format!(
+        "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n",
+        body.as_ref().len()
+    );
     Reply::Pieces(vec![head.into(), body.as_ref().into()])
 }
 
@@ -60,15 +63,20 @@ impl Web {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let key = rustls::pki_types::PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
         #[allow(deprecated, reason = "the host uses the same provider")]
-        let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let builder =
+            rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = builder.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
-        (Web::listen(Some(Arc::new(config).into()), Arc::new(|_| reply(200, &[], "secure"))).await, made.cert.pem())
+        (
+            Web::listen(Some(Arc::new(config).into()), Arc::new(|_| reply(200, &[], "secure"))).await,
+            made.cert.pem(),
+        )
     }
 
     async fn listen(tls: Option<TlsAcceptor>, script: Script) -> Web {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (port, scheme) = (listener.local_addr().unwrap().port(), if tls.is_some() { "https" } else { "http" });
+        let (port, scheme) =
+            (listener.local_addr().unwrap().port(), if tls.is_some() { "https" } else { "http" });
         let seen = Arc::new(Mutex::new(Vec::new()));
         let record = seen.clone();
         let task = tokio::spawn(async move {
@@ -100,13 +108,25 @@ impl Web {
     }
 }
 
-async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, script: Script, seen: Arc<Mutex<Vec<Request>>>) -> std::io::Result<()> {
+async fn answer(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    script: Script,
+    seen: Arc<Mutex<Vec<Request>>>,
+) -> std::io::Result<()> {
     let (mut stream, mut head) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut head).await? > 2 {}
     let mut lines = head.lines();
     let mut words = lines.next().unwrap_or_default().split(' ').map(str::to_owned);
-    let headers = lines.filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-    let mut request = Request { method: words.next().unwrap_or_default(), target: words.next().unwrap_or_default(), headers, body: Vec::new() };
+    let headers = lines
+        .filter_map(|line| line.split_once(": "))
+        .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+        .collect();
+    let mut request = Request {
+        method: words.next().unwrap_or_default(),
+        target: words.next().unwrap_or_default(),
+        headers,
+        body: Vec::new(),
+    };
     request.body = vec![0; request.header("content-length").map_or(0, |length| length.parse().unwrap())];
     stream.read_exact(&mut request.body).await?;
     let reply = script(&request);
@@ -128,7 +148,8 @@ async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, script: Script, see
         }
         Reply::Tunnel(port) => {
             stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
-            tokio::io::copy_bidirectional(&mut stream, &mut TcpStream::connect(("127.0.0.1", port)).await?).await?;
+            tokio::io::copy_bidirectional(&mut stream, &mut TcpStream::connect(("127.0.0.1", port)).await?)
+                .await?;
         }
     }
     stream.shutdown().await

@@ -13,7 +13,7 @@ use toolcrib::{AnyTool, Config, PluginSettings, Sandbox};
 
 use crate::flags::Language;
 use crate::project::Project;
-use crate::{misuse, status, terminal};
+use crate::{explained, misuse, status, terminal};
 
 /// How often `--watch` looks at a project's source. Events would also come from every build folder.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
@@ -25,7 +25,9 @@ pub fn new(path: &Path, language: Language) -> Result<ExitCode> {
     let path = path.display().to_string();
     let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
     let path = if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
-    terminal::note(&format!("created {path}; next:\n  toolcrib build {path}\n  toolcrib call greet '{{\"name\": \"Ada\"}}'"));
+    terminal::note(&format!(
+        "created {path}; next:\n  toolcrib build {path}\n  toolcrib call greet '{{\"name\": \"Ada\"}}'"
+    ));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -39,9 +41,12 @@ struct Builder {
 pub async fn build(config: Config, paths: Vec<PathBuf>, watch: bool) -> Result<ExitCode> {
     let places = config.places()?;
     let projects = projects(&paths, &places.dir)?;
-    let cache = places.cache_dir.ok_or_else(|| misuse("there is no cache directory").with_help("name one with --cache-dir"))?;
+    let cache = places
+        .cache_dir
+        .ok_or_else(|| misuse("there is no cache directory").with_help("name one with --cache-dir"))?;
     let tools = std::path::absolute(cache.join("tools"))?;
-    let builder = Builder { dir: places.dir, tools, sandbox: config.precompiled_only(false).sandbox()? };
+    let builder =
+        Builder { dir: places.dir, tools, sandbox: config.precompiled_only(false).build_sandbox()? };
 
     let mut built = vec![None; projects.len()];
     loop {
@@ -51,7 +56,11 @@ pub async fn build(config: Config, paths: Vec<PathBuf>, watch: bool) -> Result<E
             let source = watch.then(|| source_files(&project.folder));
             if !watch || *built != source {
                 let outcome = builder.build(project).await;
-                all_succeeded &= outcome.inspect_err(|error| terminal::error(&format!("{} did not build: {error:#}", project.name))).is_ok();
+                all_succeeded &= outcome
+                    .inspect_err(|error| {
+                        terminal::error(&format!("{} did not build: {}", project.name, explained(error)))
+                    })
+                    .is_ok();
                 *built = source;
             }
         }
@@ -68,13 +77,20 @@ fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
     for path in if paths.is_empty() { &default } else { paths } {
         let found = projects_in(path)?;
         if found.is_empty() {
-            let help = format!("start one with `toolcrib new`; a project holds one of {}", Project::markers());
-            return Err(misuse(format_args!("{} holds no plugin project", path.display())).with_help(help).into());
+            let help =
+                format!("start one with `toolcrib new`; a project holds one of {}", Project::markers());
+            return Err(misuse(format_args!("{} holds no plugin project", path.display()))
+                .with_help(help)
+                .into());
         }
         for project in found {
             match projects.iter().find(|other| other.name.to_lowercase() == project.name.to_lowercase()) {
                 Some(other) if other.folder == project.folder => {}
-                Some(_) => return Err(misuse(format_args!("two projects would both build {}.wasm", project.name)).into()),
+                Some(_) => {
+                    return Err(
+                        misuse(format_args!("two projects would both build {}.wasm", project.name)).into()
+                    );
+                }
                 None => projects.push(project.into()),
             }
         }
@@ -96,7 +112,9 @@ fn projects_in(folder: &Path) -> Result<Vec<Project>> {
 }
 
 fn visible_entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_source = |entry: &fs::DirEntry| entry.file_name().to_str().is_some_and(|name| !name.starts_with('.') && !NOT_SOURCE.contains(&name));
+    let is_source = |entry: &fs::DirEntry| {
+        entry.file_name().to_str().is_some_and(|name| !name.starts_with('.') && !NOT_SOURCE.contains(&name))
+    };
     fs::read_dir(folder).into_iter().flatten().flatten().filter(is_source).map(|entry| entry.path())
 }
 
@@ -104,10 +122,13 @@ fn visible_entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
 fn source_files(folder: &Path) -> Vec<(PathBuf, Option<SystemTime>, u64)> {
     let mut files = Vec::new();
     for path in visible_entries(folder) {
-        let is_output = path.extension().is_some_and(|end| end == "wasm" || end == "lock") || path.ends_with("package-lock.json");
+        let is_output = path.extension().is_some_and(|end| end == "wasm" || end == "lock")
+            || path.ends_with("package-lock.json");
         match path.metadata() {
             Ok(metadata) if metadata.is_dir() && !path.is_symlink() => files.extend(source_files(&path)),
-            Ok(metadata) if metadata.is_file() && !is_output => files.push((path, metadata.modified().ok(), metadata.len())),
+            Ok(metadata) if metadata.is_file() && !is_output => {
+                files.push((path, metadata.modified().ok(), metadata.len()))
+            }
             _ => {}
         }
     }
@@ -119,7 +140,9 @@ impl Builder {
     async fn build(&self, project: &Arc<Project>) -> Result<()> {
         let step = Arc::new(Step { project: project.name.clone(), shown: Mutex::default() });
         let (compiled, tools, progress) = (project.clone(), self.tools.clone(), step.clone());
-        let component = tokio::task::spawn_blocking(move || compiled.compile(&tools, &|name| progress.show(name))).await??;
+        let component =
+            tokio::task::spawn_blocking(move || compiled.compile(&tools, &|name| progress.show(name)))
+                .await??;
         step.show("checking that it loads");
         let plugin = self.sandbox.load(&project.name, component.clone(), &PluginSettings::new()).await?;
         drop(step);
@@ -128,7 +151,12 @@ impl Builder {
         install(&self.dir, &file, &component).with_context(|| format!("cannot write {}", file.display()))?;
         plugin.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
         let tools: Vec<_> = plugin.tools().iter().map(AnyTool::name).collect();
-        terminal::note(&format!("built {} ({}): {}", file.display(), bytesize::ByteSize(component.len() as u64), tools.join(", ")));
+        terminal::note(&format!(
+            "built {} ({}): {}",
+            file.display(),
+            bytesize::ByteSize(component.len() as u64),
+            tools.join(", ")
+        ));
         Ok(())
     }
 }

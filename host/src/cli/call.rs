@@ -14,7 +14,13 @@ use crate::{interrupted, misuse, status, terminal, with_tools};
 /// Most bytes read from standard input. A tool's own limit on arguments is normally far lower.
 const MAX_INPUT: u64 = 256 << 20;
 
-pub async fn call(config: Config, name: &str, arguments: Option<String>, json: bool, caller: Caller) -> Result<ExitCode> {
+pub async fn call(
+    config: Config,
+    name: &str,
+    arguments: Option<String>,
+    json: bool,
+    caller: Caller,
+) -> Result<ExitCode> {
     let arguments = match arguments.unwrap_or_default() {
         dash if dash == "-" => read_input().await?,
         text => Ok(text),
@@ -28,7 +34,9 @@ pub async fn call(config: Config, name: &str, arguments: Option<String>, json: b
         }
     });
     let outcome = match arguments {
-        Ok(arguments) => with_tools(config, async |registry, _| run(registry, name, arguments, &context).await).await?,
+        Ok(arguments) => {
+            with_tools(config, async |registry, _| run(registry, name, arguments, &context).await).await?
+        }
         Err(error) => Err(Error::new(error.kind(), format_args!("{name}: {error}"))),
     };
     if json {
@@ -44,7 +52,12 @@ pub async fn call(config: Config, name: &str, arguments: Option<String>, json: b
     Ok(status(outcome.is_ok()))
 }
 
-async fn run(registry: &Registry, name: &str, arguments: String, context: &Context) -> Result<Result<Output, Error>> {
+async fn run(
+    registry: &Registry,
+    name: &str,
+    arguments: String,
+    context: &Context,
+) -> Result<Result<Output, Error>> {
     let interrupted = interrupted()?;
     Ok(tokio::select! {
         outcome = registry.call(name, arguments, context) => outcome,
@@ -63,11 +76,17 @@ fn print(outcome: &Result<Output, Error>) -> Result<()> {
     };
     output.message.iter().try_for_each(|message| terminal::print(message))?;
     output.data.iter().try_for_each(|data| terminal::print_json(&data.to_string()))?;
-    for (label, text) in [("status", &output.status), ("instruction", &output.instruction), ("audio", &output.audio_url)] {
+    for (label, text) in
+        [("status", &output.status), ("instruction", &output.instruction), ("audio", &output.audio_url)]
+    {
         text.iter().for_each(|text| terminal::note(&format!("{label}: {text}")));
     }
     for file in &output.attachments {
-        terminal::note(&format!("attachment: {}, {} bytes; --json prints it", file.mime_type, file.bytes.len()));
+        terminal::note(&format!(
+            "attachment: {}, {} bytes; --json prints it",
+            file.mime_type,
+            file.bytes.len()
+        ));
     }
     Ok(())
 }
@@ -87,14 +106,19 @@ fn show(event: Event) {
 pub async fn dispatch(config: Config, provider: Provider, strict: bool, caller: Caller) -> Result<ExitCode> {
     let format = provider.format(strict)?;
     let reply = read_input().await?.map_err(misuse)?;
-    let reply: Value = serde_json::from_str(&reply)
-        .map_err(|error| misuse(format_args!("standard input is not JSON: {error}")).with_help("pipe in the model's whole response, or its message"))?;
+    let reply: Value = serde_json::from_str(&reply).map_err(|error| {
+        misuse(format_args!("standard input is not JSON: {error}"))
+            .with_help("pipe in the model's whole response, or its message")
+    })?;
     let context = caller.context().with_emitter(|_, event| {
         show(event);
         Ok(())
     });
-    let answer = with_tools(config, async |registry, _| Ok(format.dispatch(registry, &reply, &context).await)).await?;
-    let answer = answer.map_err(|problem| problem.help().into_iter().fold(misuse(problem.message()), toolcrib::Problem::with_help))?;
+    let answer =
+        with_tools(config, async |registry, _| Ok(format.dispatch(registry, &reply, &context).await)).await?;
+    let answer = answer.map_err(|problem| {
+        problem.help().into_iter().fold(misuse(problem.message()), toolcrib::Problem::with_help)
+    })?;
     terminal::print_json(&format!("{answer:#}")).map(|()| ExitCode::SUCCESS)
 }
 
@@ -105,7 +129,11 @@ async fn read_input() -> Result<Result<String, Error>> {
     };
     let bytes = tokio::task::spawn_blocking(read).await?.context("cannot read standard input")?;
     if bytes.len() as u64 > MAX_INPUT {
-        return Ok(Err(Error::new(ErrorKind::LimitExceeded, format_args!("standard input passed the limit of {} MiB", MAX_INPUT >> 20))));
+        return Ok(Err(Error::new(
+            ErrorKind::LimitExceeded,
+            format_args!("standard input passed the limit of {} MiB", MAX_INPUT >> 20),
+        )));
     }
-    Ok(decode(&bytes).map_err(|cause| Error::new(ErrorKind::InvalidArguments, format_args!("in standard input, {cause}"))))
+    Ok(decode(&bytes)
+        .map_err(|cause| Error::new(ErrorKind::InvalidArguments, format_args!("in standard input, {cause}"))))
 }

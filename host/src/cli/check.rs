@@ -28,7 +28,10 @@ async fn report_all(registry: &Registry, applied: &Applied) -> Result<ExitCode> 
         servers.entry(tool.provider().unwrap_or_default().to_owned()).or_default().push(tool);
     }
     for (id, tools) in &servers {
-        terminal::print(&format!("ok {id} (an MCP server, not sandboxed)\n{}", field("tools", [names(tools)])))?;
+        terminal::print(&format!(
+            "ok {id} (an MCP server, not sandboxed)\n{}",
+            field("tools", [names(tools)])
+        ))?;
     }
     applied.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
     // A server's problems are in the log already.
@@ -41,7 +44,12 @@ fn report(plugin: &Plugin) -> String {
     let grants = plugin.grants();
     let access = |dir: &toolcrib::Dir| if dir.is_writable() { "writable" } else { "read-only" };
     let has = (grants.hosts().iter().map(|host| format!("host {host}")))
-        .chain(grants.dirs().iter().map(|dir| format!("directory {} as {}, {}", dir.host().display(), dir.guest(), access(dir))))
+        .chain(
+            grants
+                .dirs()
+                .iter()
+                .map(|dir| format!("directory {} as {}, {}", dir.host().display(), dir.guest(), access(dir))),
+        )
         .chain(grants.secrets().iter().map(|secret| format!("a secret for {}", secret.host())))
         .chain(grants.env_names().map(|name| format!("variable {name}")));
     let mut report = format!("ok {}\n", plugin.id());
@@ -51,7 +59,10 @@ fn report(plugin: &Plugin) -> String {
     report += &field("asks for", plugin.needs());
     report += &field("has", has);
     if let Some(section) = plugin.missing_grants() {
-        report += &format!("  If you trust it with the rest, add this to the file that --config names:\n    {}\n", section.replace('\n', "\n    "));
+        report += &format!(
+            "  If you trust it with the rest, add this to the file that --config names:\n    {}\n",
+            section.replace('\n', "\n    ")
+        );
     }
     report
 }

@@ -12,7 +12,10 @@ use toolcrib::{Config, Context, Problem};
 
 /// Runs AI agents' tools as WebAssembly plugins, each call in a new sandbox.
 #[derive(Parser)]
-#[command(name = "toolcrib", version, after_help = "\
+#[command(
+    name = "toolcrib",
+    version,
+    after_help = "\
 Examples:
   toolcrib new hello --lang python && toolcrib build hello
   toolcrib call greet '{\"name\": \"Ada\"}'
@@ -20,7 +23,8 @@ Examples:
   toolcrib serve --config toolcrib.toml
 
 Exit status: 0 success, 1 the call or check failed, 2 wrong usage or configuration.
-TOOLCRIB_LOG sets how much goes to standard error: off, error, warn, info (the default) or debug.")]
+TOOLCRIB_LOG sets how much goes to standard error: off, error, warn, info (the default) or debug."
+)]
 pub struct Flags {
     #[command(flatten)]
     pub options: Options,
@@ -86,7 +90,9 @@ pub enum Command {
         strict: bool,
     },
     /// Run one tool
-    #[command(after_help = "Examples:\n  toolcrib call word_count '{\"text\": \"a b\"}'\n  toolcrib call word_count - --json < arguments.json")]
+    #[command(
+        after_help = "Examples:\n  toolcrib call word_count '{\"text\": \"a b\"}'\n  toolcrib call word_count - --json < arguments.json"
+    )]
     Call {
         /// The tool's name
         name: String,
@@ -125,10 +131,14 @@ pub enum Command {
         json: bool,
     },
     /// Serve the tools over MCP, and reload them as the folder changes
-    #[command(after_help = "Examples:\n  toolcrib serve\n  TOOLCRIB_TOKEN=... toolcrib serve --http 0.0.0.0:8080 --allow-host tools.example.com")]
+    #[command(
+        after_help = "Examples:\n  toolcrib serve\n  TOOLCRIB_TOKEN=... toolcrib serve --http 0.0.0.0:8080 --allow-host tools.example.com"
+    )]
     Serve(Serve),
     /// Say whether the plugins and the configuration load, and fill the compile cache
-    #[command(after_help = "Examples:\n  toolcrib check --config toolcrib.toml\n  toolcrib check ~/Downloads/weather.wasm")]
+    #[command(
+        after_help = "Examples:\n  toolcrib check --config toolcrib.toml\n  toolcrib check ~/Downloads/weather.wasm"
+    )]
     Check {
         /// Check these plugins in place of the folder
         #[arg(value_name = "FILE")]
@@ -144,7 +154,9 @@ pub enum Command {
         lang: Language,
     },
     /// Compile plugin projects into the plugin folder
-    #[command(after_help = "Examples:\n  toolcrib build weather\n  toolcrib build --watch --dir ~/agent/plugins")]
+    #[command(
+        after_help = "Examples:\n  toolcrib build weather\n  toolcrib build --watch --dir ~/agent/plugins"
+    )]
     Build {
         /// Projects, or folders of them [default: this folder if it is one, else those in the plugin folder]
         #[arg(value_name = "PATH")]
@@ -206,7 +218,10 @@ pub struct Caller {
 impl Caller {
     pub fn context(self) -> Context {
         let context = self.session.map(Context::new).unwrap_or_default().with_turn(self.turn);
-        self.metadata.into_iter().flatten().fold(context, |context, (key, value)| context.with_metadata(key, value))
+        self.metadata
+            .into_iter()
+            .flatten()
+            .fold(context, |context, (key, value)| context.with_metadata(key, value))
     }
 }
 
@@ -248,7 +263,8 @@ impl Provider {
 }
 
 pub fn no_strict_mode() -> Problem {
-    crate::misuse("this format has no strict mode").with_help("--strict goes with openai, openai-responses and anthropic")
+    crate::misuse("this format has no strict mode")
+        .with_help("--strict goes with openai, openai-responses and anthropic")
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -262,7 +278,16 @@ pub enum Listing {
 impl ValueEnum for Listing {
     fn value_variants<'a>() -> &'a [Listing] {
         use {Listing::*, Provider::*};
-        &[Table, Json, For(Openai), For(OpenaiResponses), For(Anthropic), For(Gemini), For(GeminiLive), Prompt]
+        &[
+            Table,
+            Json,
+            For(Openai),
+            For(OpenaiResponses),
+            For(Anthropic),
+            For(Gemini),
+            For(GeminiLive),
+            Prompt,
+        ]
     }
 
     fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {

@@ -29,7 +29,9 @@ fn print_listing(registry: &Registry, listing: Listing, format: Option<Box<dyn F
         return Ok(status(declarations.too_many.is_none()));
     }
     match listing {
-        Listing::Prompt => Some(registry.prompt()).filter(|block| !block.is_empty()).map_or(Ok(()), |block| terminal::print(&block))?,
+        Listing::Prompt => Some(registry.prompt())
+            .filter(|block| !block.is_empty())
+            .map_or(Ok(()), |block| terminal::print(&block))?,
         _ => print_tools(&registry.tools(), listing == Listing::Json)?,
     }
     Ok(ExitCode::SUCCESS)
@@ -64,14 +66,24 @@ fn print_tools(tools: &[AnyTool], json: bool) -> Result<()> {
             if definition.traits.deprecated { format!("(deprecated) {summary}") } else { summary },
         ]
     };
-    let rows: Vec<_> = [["TOOL", "PROVIDER", "DESCRIPTION"].map(String::from)].into_iter().chain(tools.iter().map(row)).collect();
+    let rows: Vec<_> = [["TOOL", "PROVIDER", "DESCRIPTION"].map(String::from)]
+        .into_iter()
+        .chain(tools.iter().map(row))
+        .collect();
     terminal::print(&terminal::table(&rows))
 }
 
 pub fn calls(config: &Config, session: Option<&str>, limit: usize, json: bool) -> Result<ExitCode> {
-    let entries = config.places()?.journal().map(|path| Journal::read(path, session, limit)).transpose()?.unwrap_or_default();
+    let entries = config
+        .places()?
+        .journal()
+        .map(|path| Journal::read(path, session, limit))
+        .transpose()?
+        .unwrap_or_default();
     if entries.is_empty() {
-        terminal::note("no calls are on record\n  help: set `journal = true` in the configuration, and name the same --config and --dir here");
+        terminal::note(
+            "no calls are on record\n  help: set `journal = true` in the configuration, and name the same --config and --dir here",
+        );
     }
     if json {
         terminal::print_json(&format!("{:#}", json!(entries)))?;
@@ -83,11 +95,17 @@ pub fn calls(config: &Config, session: Option<&str>, limit: usize, json: bool) -
                 one_line(entry.error.as_ref().unwrap_or(&entry.status), 64),
                 entry.micros.map(|micros| format!("{:.1} ms", micros as f64 / 1000.0)).unwrap_or_default(),
                 one_line(entry.session.as_deref().unwrap_or_default(), 40),
-                if entry.arguments.is_null() { String::new() } else { one_line(&entry.arguments.to_string(), 80) },
+                if entry.arguments.is_null() {
+                    String::new()
+                } else {
+                    one_line(&entry.arguments.to_string(), 80)
+                },
             ]
         };
         let header = ["STARTED", "TOOL", "OUTCOME", "TIME", "SESSION", "ARGUMENTS"].map(String::from);
-        terminal::print(&terminal::table(&[header].into_iter().chain(entries.iter().map(row)).collect::<Vec<_>>()))?;
+        terminal::print(&terminal::table(
+            &[header].into_iter().chain(entries.iter().map(row)).collect::<Vec<_>>(),
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -23,7 +23,11 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     terminal::start_log();
     // Tokio looks for I/O and new tasks only every 61 turns by default, and a spinning guest's turn is long.
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().event_interval(1).global_queue_interval(1).build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .event_interval(1)
+        .global_queue_interval(1)
+        .build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
         // On a worker, so that no call crosses threads to reach the timers or the sockets.
         let outcome = runtime.block_on(runtime.spawn(run(flags)));
@@ -32,8 +36,9 @@ fn main() -> ExitCode {
         outcome?
     });
     outcome.unwrap_or_else(|error| {
-        terminal::error(&format!("{error:#}"));
-        let is_misuse = error.downcast_ref::<Problem>().is_some_and(|problem| problem.kind() == ProblemKind::Config);
+        terminal::error(&explained(&error));
+        let is_misuse =
+            error.downcast_ref::<Problem>().is_some_and(|problem| problem.kind() == ProblemKind::Config);
         ExitCode::from(if is_misuse { MISUSE } else { 1 })
     })
 }
@@ -44,8 +49,12 @@ async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
         Command::List { format, strict } => list::list(config, format, strict).await,
         Command::Search { words, limit, json } => list::search(config, &words.join(" "), limit, json).await,
         Command::Calls { limit, session, json } => list::calls(&config, session.as_deref(), limit, json),
-        Command::Call { name, arguments, json, caller } => call::call(config.on_event(terminal::show_event_briefly), &name, arguments, json, caller).await,
-        Command::Dispatch { format, strict, caller } => call::dispatch(config.on_event(terminal::show_event_briefly), format, strict, caller).await,
+        Command::Call { name, arguments, json, caller } => {
+            call::call(config.on_event(terminal::show_event_briefly), &name, arguments, json, caller).await
+        }
+        Command::Dispatch { format, strict, caller } => {
+            call::dispatch(config.on_event(terminal::show_event_briefly), format, strict, caller).await
+        }
         Command::Serve(how) => serve::serve(config, how).await,
         Command::Check { files } => check::check(config, files).await,
         Command::New { path, lang } => build::new(&path, lang),
@@ -59,12 +68,23 @@ async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
 }
 
 /// Loads the configuration once, runs `work`, and lets mounted servers end.
-async fn with_tools<T>(config: Config, work: impl AsyncFnOnce(&Registry, &Applied) -> Result<T>) -> Result<T> {
+async fn with_tools<T>(
+    config: Config,
+    work: impl AsyncFnOnce(&Registry, &Applied) -> Result<T>,
+) -> Result<T> {
     let registry = Registry::new();
     let applied = config.load(&registry).await?;
     let outcome = work(&registry, &applied).await;
     applied.stop().await;
     outcome
+}
+
+/// An error with its causes, and the help of the problem behind it.
+fn explained(error: &anyhow::Error) -> String {
+    match error.downcast_ref::<Problem>().and_then(Problem::help) {
+        Some(help) => format!("{error:#}\n  help: {help}"),
+        None => format!("{error:#}"),
+    }
 }
 
 fn misuse(cause: impl std::fmt::Display) -> Problem {
@@ -80,7 +100,8 @@ fn interrupted() -> Result<impl Future<Output = ()> + Send> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         Ok(async move {
             tokio::select! {
                 _ = interrupt.recv() => {}

@@ -10,7 +10,10 @@ use toolcrib::{Config, Registry};
 use crate::flags::Serve;
 use crate::{interrupted, misuse, terminal};
 
-pub async fn serve(config: Config, Serve { http, search, allow_host, allow_origin }: Serve) -> Result<ExitCode> {
+pub async fn serve(
+    config: Config,
+    Serve { http, search, allow_host, allow_origin }: Serve,
+) -> Result<ExitCode> {
     let shutdown = interrupted()?;
     let registry = Registry::new();
     let applied = config.start(&registry)?;
@@ -26,17 +29,26 @@ pub async fn serve(config: Config, Serve { http, search, allow_host, allow_origi
     Ok(ExitCode::SUCCESS)
 }
 
-async fn listen(address: &str, allow_host: Vec<String>, allow_origin: Vec<String>) -> Result<(TcpListener, HttpOptions)> {
+async fn listen(
+    address: &str,
+    allow_host: Vec<String>,
+    allow_origin: Vec<String>,
+) -> Result<(TcpListener, HttpOptions)> {
     // The token comes from a variable alone, because any user can read a command line.
     let token = std::env::var("TOOLCRIB_TOKEN").ok().filter(|token| !token.is_empty());
     let addresses = resolve(address).await?;
     if token.is_none() && addresses.iter().any(|address| !address.ip().is_loopback()) {
         let help = "set TOOLCRIB_TOKEN to a long random string, or listen on 127.0.0.1";
-        return Err(misuse(format_args!("serving on {address}, beyond loopback, needs a bearer token")).with_help(help).into());
+        return Err(misuse(format_args!("serving on {address}, beyond loopback, needs a bearer token"))
+            .with_help(help)
+            .into());
     }
     let options = token.into_iter().fold(HttpOptions::default(), HttpOptions::token);
-    let options = allow_origin.into_iter().fold(allow_host.into_iter().fold(options, HttpOptions::allow_host), HttpOptions::allow_origin);
-    let listener = TcpListener::bind(&*addresses).await.with_context(|| format!("cannot listen on {address}"))?;
+    let options = allow_origin
+        .into_iter()
+        .fold(allow_host.into_iter().fold(options, HttpOptions::allow_host), HttpOptions::allow_origin);
+    let listener =
+        TcpListener::bind(&*addresses).await.with_context(|| format!("cannot listen on {address}"))?;
     terminal::note(&format!("listening on http://{}/mcp", listener.local_addr()?));
     Ok((listener, options))
 }
@@ -44,6 +56,9 @@ async fn listen(address: &str, allow_host: Vec<String>, allow_origin: Vec<String
 async fn resolve(address: &str) -> Result<Vec<std::net::SocketAddr>> {
     let port = address.strip_prefix(':').unwrap_or(address).parse::<u16>();
     let full = port.map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"));
-    let invalid = |error| misuse(format_args!("`{address}` is not an address: {error}")).with_help("write a port, or a host and port: 127.0.0.1:8080");
+    let invalid = |error| {
+        misuse(format_args!("`{address}` is not an address: {error}"))
+            .with_help("write a port, or a host and port: 127.0.0.1:8080")
+    };
     Ok(tokio::net::lookup_host(full).await.map_err(invalid)?.collect())
 }

@@ -73,14 +73,19 @@ fn redraw((tasks, spinner): &mut (Vec<String>, Option<ProgressBar>)) {
         return spinner.take().iter().for_each(ProgressBar::finish_and_clear);
     };
     let spinner = spinner.get_or_insert_with(|| {
-        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
         let spinner = ProgressBar::new_spinner().with_style(style);
         if !spinner.is_hidden() {
             spinner.enable_steady_tick(Duration::from_millis(100));
         }
         spinner
     });
-    spinner.set_message(if tasks.len() == 1 { first.clone() } else { format!("{first}, and {} more", tasks.len() - 1) });
+    spinner.set_message(if tasks.len() == 1 {
+        first.clone()
+    } else {
+        format!("{first}, and {} more", tasks.len() - 1)
+    });
 }
 
 pub fn show_event(event: FolderEvent<'_>) {
@@ -95,13 +100,15 @@ pub fn show_event(event: FolderEvent<'_>) {
 
 /// For one call, the functions that a plugin leaves out are beside the point.
 pub fn show_event_briefly(event: FolderEvent<'_>) {
-    if !matches!(event, FolderEvent::Warning(warning) if warning.kind() == toolcrib::ProblemKind::Definition) {
+    if !matches!(event, FolderEvent::Warning(warning) if warning.kind() == toolcrib::ProblemKind::Definition)
+    {
         show_event(event);
     }
 }
 
 pub fn show_progress(event: FolderEvent<'_>) {
-    let task = |file: &std::path::Path| format!("compiling {}", file.file_name().unwrap_or_default().display());
+    let task =
+        |file: &std::path::Path| format!("compiling {}", file.file_name().unwrap_or_default().display());
     match event {
         FolderEvent::Compiling(file) => begin(&task(file)),
         FolderEvent::Compiled(file) => end(&task(file)),
@@ -111,14 +118,22 @@ pub fn show_progress(event: FolderEvent<'_>) {
 
 /// Rows in columns. The last column is not padded.
 pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
+    };
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
 pub fn start_log() {
-    let level = std::env::var("TOOLCRIB_LOG").ok().filter(|level| !level.is_empty()).map_or(Ok(LevelFilter::INFO), |level| level.parse());
-    let level = level.inspect_err(|_| warning("TOOLCRIB_LOG must be off, error, warn, info or debug")).unwrap_or(LevelFilter::INFO);
+    let level = std::env::var("TOOLCRIB_LOG")
+        .ok()
+        .filter(|level| !level.is_empty())
+        .map_or(Ok(LevelFilter::INFO), |level| level.parse());
+    let level = level
+        .inspect_err(|_| warning("TOOLCRIB_LOG must be off, error, warn, info or debug"))
+        .unwrap_or(LevelFilter::INFO);
     // Other crates' logs stay off: they may hold a request's headers.
     tracing_subscriber::registry().with(Targets::new().with_target("toolcrib", level)).with(Log).init();
 }
@@ -142,6 +157,10 @@ struct Line(String);
 
 impl Visit for Line {
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        let _ = if field.name() == "message" { write!(self.0, "{value:?}") } else { write!(self.0, " {field}={value:?}") };
+        let _ = if field.name() == "message" {
+            write!(self.0, "{value:?}")
+        } else {
+            write!(self.0, " {field}={value:?}")
+        };
     }
 }

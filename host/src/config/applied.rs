@@ -51,7 +51,11 @@ struct Extras {
 }
 
 impl Applied {
-    pub(super) fn start(config: Config, registry: &Registry, follows_changes: bool) -> Result<Applied, Problem> {
+    pub(super) fn start(
+        config: Config,
+        registry: &Registry,
+        follows_changes: bool,
+    ) -> Result<Applied, Problem> {
         let settings = config.read()?.settings(&config)?;
         let sandbox = settings.sandbox.clone().build()?;
         let folder = settings.folder(&config, sandbox.clone()).settle(None)?;
@@ -67,7 +71,10 @@ impl Applied {
             config,
         });
         let follows = follows_changes && shared.config.file.is_some();
-        Ok(Applied { _follower: follows.then(|| AbortOnDropHandle::new(tokio::spawn(follow(shared.clone())))), shared })
+        Ok(Applied {
+            _follower: follows.then(|| AbortOnDropHandle::new(tokio::spawn(follow(shared.clone())))),
+            shared,
+        })
     }
 
     pub(super) async fn when_ready(self) -> Applied {
@@ -90,7 +97,11 @@ impl Applied {
     /// What is wrong now with the file, the plugins and the servers.
     pub fn problems(&self) -> Vec<Problem> {
         let of_file = lock(&self.shared.problem).clone();
-        of_file.into_iter().chain(self.shared.watch.problems()).chain(lock(&self.shared.extras).problems()).collect()
+        of_file
+            .into_iter()
+            .chain(self.shared.watch.problems())
+            .chain(lock(&self.shared.extras).problems())
+            .collect()
     }
 
     /// Like dropping it, but gives each mounted server a moment to end by itself.
@@ -123,7 +134,9 @@ impl fmt::Debug for Applied {
 }
 
 async fn follow(shared: Arc<Shared>) {
-    let Some(path) = shared.config.file.as_ref().and_then(|path| std::path::absolute(path).ok()) else { return };
+    let Some(path) = shared.config.file.as_ref().and_then(|path| std::path::absolute(path).ok()) else {
+        return;
+    };
     let mut hints = Hints::new(path.parent().unwrap_or(&path), true, RESCAN);
     let mut seen = None;
     loop {
@@ -134,7 +147,9 @@ async fn follow(shared: Arc<Shared>) {
         {
             let problem = problem.and("the last good configuration stays in force");
             match &shared.config.on_event {
-                Some(callback) => drop(shielded("a folder's callback", || callback(FolderEvent::Problem(&problem)))),
+                Some(callback) => {
+                    drop(shielded("a folder's callback", || callback(FolderEvent::Problem(&problem))))
+                }
                 None => tracing::error!("{problem:#}"),
             }
         }
@@ -149,7 +164,12 @@ async fn steady_text(path: &Path, mut earlier: Option<Option<String>>) -> Option
         if earlier.as_ref() == Some(&text) {
             return text;
         }
-        tokio::time::sleep(if text.as_ref().is_none_or(String::is_empty) { STEADY_WHEN_EMPTY } else { STEADY }).await;
+        tokio::time::sleep(if text.as_ref().is_none_or(String::is_empty) {
+            STEADY_WHEN_EMPTY
+        } else {
+            STEADY
+        })
+        .await;
         earlier = Some(text);
     }
 }
@@ -168,8 +188,13 @@ impl Shared {
             return Ok(());
         }
         // All that can fail comes before anything changes.
-        let sandbox = if settings.sandbox == earlier.sandbox { sandbox.clone() } else { settings.sandbox.clone().build()? };
-        let has_new_journal = (settings.journal, settings.places.journal()) != (earlier.journal, earlier.places.journal());
+        let sandbox = if settings.sandbox == earlier.sandbox {
+            sandbox.clone()
+        } else {
+            settings.sandbox.clone().build()?
+        };
+        let has_new_journal =
+            (settings.journal, settings.places.journal()) != (earlier.journal, earlier.places.journal());
         let journal = has_new_journal.then(|| open_journal(&settings)).transpose()?;
         self.watch.reconfigure(settings.folder(&self.config, sandbox.clone())).await?;
 
@@ -189,8 +214,16 @@ type OpenJournal = Option<std::convert::Infallible>;
 
 #[cfg(feature = "storage")]
 fn open_journal(settings: &Settings) -> Result<OpenJournal, Problem> {
-    let homeless = || Problem::new(crate::tool::ProblemKind::Config, "the journal needs a data directory").with_help("set `data_dir`");
-    settings.journal.map(|keep| crate::storage::Journal::open(settings.places.journal().ok_or_else(homeless)?, keep).map(Arc::new)).transpose()
+    let homeless = || {
+        Problem::new(crate::tool::ProblemKind::Config, "the journal needs a data directory")
+            .with_help("set `data_dir`")
+    };
+    settings
+        .journal
+        .map(|keep| {
+            crate::storage::Journal::open(settings.places.journal().ok_or_else(homeless)?, keep).map(Arc::new)
+        })
+        .transpose()
 }
 
 #[cfg(not(feature = "storage"))]

@@ -138,8 +138,12 @@ impl<'de> Deserialize<'de> for Host {
 
             fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Host, A::Error> {
                 let Table { host, methods, paths } = Table::deserialize(MapAccessDeserializer::new(table))?;
-                let grant = host.parse().and_then(|grant| methods.into_iter().try_fold(grant, HostGrant::methods));
-                grant.and_then(|grant| paths.into_iter().try_fold(grant, HostGrant::paths)).map(Host).map_err(with_help)
+                let grant =
+                    host.parse().and_then(|grant| methods.into_iter().try_fold(grant, HostGrant::methods));
+                grant
+                    .and_then(|grant| paths.into_iter().try_fold(grant, HostGrant::paths))
+                    .map(Host)
+                    .map_err(with_help)
             }
         }
 
@@ -182,19 +186,30 @@ pub(super) fn parse(toml: &str) -> Result<File, Problem> {
         let start = error.span().map_or(0, |span| toml.floor_char_boundary(span.start));
         let number = toml[..start].matches('\n').count() + 1;
         let line = toml.split('\n').nth(number - 1).unwrap_or_default();
-        let problem = |cause: &dyn fmt::Display| Problem::new(ProblemKind::Config, format_args!("line {number}: {cause}"));
-        if let Some((key, known)) = error.message().strip_prefix("unknown field `").and_then(|rest| rest.split_once('`')) {
+        let problem = |cause: &dyn fmt::Display| {
+            Problem::new(ProblemKind::Config, format_args!("line {number}: {cause}"))
+        };
+        if let Some((key, known)) =
+            error.message().strip_prefix("unknown field `").and_then(|rest| rest.split_once('`'))
+        {
             let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
             let nearest = text::quoted(text::nearest(key, known.iter().copied(), 1));
-            return problem(&format_args!("unknown key `{key}`; did you mean {nearest}?")).with_help(format!("the keys here are {}", known.join(", ")));
+            return problem(&format_args!("unknown key `{key}`; did you mean {nearest}?"))
+                .with_help(format!("the keys here are {}", known.join(", ")));
         }
         let problem = problem(&error.message().trim_end());
         match line {
-            _ if line.contains(['“', '”', '‘', '’']) => problem.with_help("the line has curly quotes; use straight ones"),
-            _ if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) || line.contains(['\u{200b}', '\u{feff}']) => {
+            _ if line.contains(['“', '”', '‘', '’']) => {
+                problem.with_help("the line has curly quotes; use straight ones")
+            }
+            _ if line.contains(|c: char| c.is_whitespace() && !c.is_ascii())
+                || line.contains(['\u{200b}', '\u{feff}']) =>
+            {
                 problem.with_help("the line has a no-break or invisible space; type it again")
             }
-            _ if line.contains('\\') && error.message().contains("escape") => problem.with_help("put a path with backslashes in 'single quotes'"),
+            _ if line.contains('\\') && error.message().contains("escape") => {
+                problem.with_help("put a path with backslashes in 'single quotes'")
+            }
             _ => problem,
         }
     })

@@ -127,7 +127,7 @@ impl Config {
     }
 
     /// Makes a sandbox with these settings.
-    pub fn sandbox(&self) -> Result<Sandbox, Problem> {
+    pub fn build_sandbox(&self) -> Result<Sandbox, Problem> {
         self.read()?.sandbox(self).build()
     }
 

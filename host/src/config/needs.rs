@@ -31,16 +31,25 @@ impl Plugin {
     fn requests(&self, is_shown: &dyn Fn(&str, &Toml) -> bool) -> Vec<String> {
         let line = |kind: &str| {
             let mut requests = Vec::new();
-            let asked = self.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref()?.get(kind));
-            let asked = asked.flat_map(|asked| asked.as_array().map_or(std::slice::from_ref(asked), Vec::as_slice));
-            for request in asked.filter_map(|request| entry(kind, request)).filter(|request| is_shown(kind, request)) {
+            let asked =
+                self.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref()?.get(kind));
+            let asked =
+                asked.flat_map(|asked| asked.as_array().map_or(std::slice::from_ref(asked), Vec::as_slice));
+            for request in
+                asked.filter_map(|request| entry(kind, request)).filter(|request| is_shown(kind, request))
+            {
                 if !requests.contains(&request) && requests.len() < MAX_SHOWN {
                     requests.push(request);
                 }
             }
             // One tool may read where another writes, and the wider request covers both.
-            let writable: Vec<_> = requests.iter().filter(|dir| dir.get("write").is_some()).map(|dir| dir.get("guest").cloned()).collect();
-            requests.retain(|dir| dir.get("write").is_some() || !writable.contains(&dir.get("guest").cloned()));
+            let writable: Vec<_> = requests
+                .iter()
+                .filter(|dir| dir.get("write").is_some())
+                .map(|dir| dir.get("guest").cloned())
+                .collect();
+            requests
+                .retain(|dir| dir.get("write").is_some() || !writable.contains(&dir.get("guest").cloned()));
             (!requests.is_empty()).then(|| format!("{kind} = {}", Toml::from(requests)))
         };
         KINDS.into_iter().filter_map(line).collect()
@@ -54,7 +63,8 @@ impl Plugin {
             "hosts" => grants.hosts().iter().any(reaches),
             "secrets" => grants.secrets().iter().any(|secret| reaches(secret.host())),
             _ => grants.dirs().iter().any(|dir| {
-                field("guest").is_some_and(|guest| Path::new(guest).starts_with(dir.guest())) && (dir.is_writable() || request.get("write").is_none())
+                field("guest").is_some_and(|guest| Path::new(guest).starts_with(dir.guest()))
+                    && (dir.is_writable() || request.get("write").is_none())
             }),
         }
     }
@@ -62,9 +72,18 @@ impl Plugin {
 
 /// One request as the configuration writes it. A plugin may give a bare name in place of a table.
 fn entry(kind: &str, request: &Value) -> Option<Toml> {
-    let clean = |value: &Value| value.as_str().map(|text| Toml::from(text::printable(&text::clip(text, 256)).replace('\n', " ")));
+    let clean = |value: &Value| {
+        value.as_str().map(|text| Toml::from(text::printable(&text::clip(text, 256)).replace('\n', " ")))
+    };
     let fields = |keys: &[&str]| {
-        let field = |key: &&str| Some((key.to_string(), clean(&request[key]).or_else(|| Some(request[key].as_array()?.iter().filter_map(clean).collect::<Vec<_>>().into()))?));
+        let field = |key: &&str| {
+            Some((
+                key.to_string(),
+                clean(&request[key]).or_else(|| {
+                    Some(request[key].as_array()?.iter().filter_map(clean).collect::<Vec<_>>().into())
+                })?,
+            ))
+        };
         keys.iter().filter_map(field).collect::<Table>()
     };
     Some(match kind {
@@ -81,8 +100,13 @@ fn entry(kind: &str, request: &Value) -> Option<Toml> {
         _ => {
             // The host's side is the operator's to choose, so the plugin cannot suggest `~/.ssh`.
             let guest = clean(request).or_else(|| clean(&request["guest"]))?;
-            let name = guest.as_str()?.rsplit('/').find(|step| !step.is_empty() && step.chars().all(char::is_alphanumeric)).unwrap_or("folder");
-            let mut dir = Table::from_iter([("host".to_owned(), name.into()), ("guest".to_owned(), guest.clone())]);
+            let name = guest
+                .as_str()?
+                .rsplit('/')
+                .find(|step| !step.is_empty() && step.chars().all(char::is_alphanumeric))
+                .unwrap_or("folder");
+            let mut dir =
+                Table::from_iter([("host".to_owned(), name.into()), ("guest".to_owned(), guest.clone())]);
             dir.extend((request["write"] == true).then(|| ("write".to_owned(), true.into())));
             dir.into()
         }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use super::{Config, Places, file, units};
 use crate::folder::{Folder, data_dir_for, plugin_id};
 use crate::registry::Overrides;
-use crate::sandbox::{Dir, Grants, Limits, Network, PluginSettings, Protected, Sandbox, SandboxBuilder, Secret};
+use crate::sandbox::{
+    Dir, Grants, Limits, Network, PluginSettings, Protected, Sandbox, SandboxBuilder, Secret,
+};
 use crate::tool::{Problem, ProblemKind, text};
 
 /// Largest file. A thousand plugins' sections fit many times over.
@@ -46,13 +48,16 @@ impl Document {
     }
 
     pub fn text(path: &Path) -> Result<String, Problem> {
-        text::read_file(path, MAX_FILE).map_err(|cause| invalid(format_args!("cannot read the configuration {}: {cause}", path.display())))
+        text::read_file(path, MAX_FILE).map_err(|cause| {
+            invalid(format_args!("cannot read the configuration {}: {cause}", path.display()))
+        })
     }
 
     pub fn parse(path: &Path, toml: &str) -> Result<Document, Problem> {
         // Classic Mac line ends, and CRLF that was converted twice.
         let toml = toml.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
-        let file = file::parse(&toml).map_err(|problem| problem.after(format_args!("{},", path.display())))?;
+        let file =
+            file::parse(&toml).map_err(|problem| problem.after(format_args!("{},", path.display())))?;
         Ok(Document { path: Some(path.to_owned()), file })
     }
 
@@ -76,10 +81,15 @@ impl Document {
 
     pub fn sandbox(&self, config: &Config) -> SandboxBuilder {
         let file::File { limits, cache_dir, cache_size, precompiled_only, .. } = &self.file;
-        let builder = Sandbox::builder().precompiled_only(config.precompiled_only.unwrap_or(*precompiled_only));
-        let builder = self.choose(&config.cache_dir, cache_dir).into_iter().fold(builder, SandboxBuilder::cache_dir);
+        let builder =
+            Sandbox::builder().precompiled_only(config.precompiled_only.unwrap_or(*precompiled_only));
+        let builder =
+            self.choose(&config.cache_dir, cache_dir).into_iter().fold(builder, SandboxBuilder::cache_dir);
         let builder = cache_size.iter().fold(builder, |builder, bytes| builder.cache_size(*bytes as u64));
-        limits.queue.into_iter().fold(limits.concurrency.into_iter().fold(builder, SandboxBuilder::concurrency), SandboxBuilder::queue)
+        limits.queue.into_iter().fold(
+            limits.concurrency.into_iter().fold(builder, SandboxBuilder::concurrency),
+            SandboxBuilder::queue,
+        )
     }
 
     pub fn settings(&self, config: &Config) -> Result<Settings, Problem> {
@@ -91,7 +101,12 @@ impl Document {
 
     fn resolve(&self, config: &Config) -> Result<Settings, Problem> {
         let file = &self.file;
-        let flags = file::Limits { fuel: config.fuel, timeout: config.timeout, memory: config.memory, ..Default::default() };
+        let flags = file::Limits {
+            fuel: config.fuel,
+            timeout: config.timeout,
+            memory: config.memory,
+            ..Default::default()
+        };
         let limits = overlay(overlay(Limits::default(), &file.limits), &flags);
         let ca_file = file.ca_file.as_ref().map(|path| self.locate(path));
         let network = file.proxy.iter().try_fold(Network::new(), |network, proxy| network.proxy(proxy))?;
@@ -100,22 +115,32 @@ impl Document {
 
         let mut plugins = BTreeMap::new();
         for (name, section) in &file.plugins {
-            let settings = self.plugin(section, limits).map_err(|problem| problem.after(format_args!("[plugins.{name}]:")))?;
+            let settings = self
+                .plugin(section, limits)
+                .map_err(|problem| problem.after(format_args!("[plugins.{name}]:")))?;
             if plugins.insert(plugin_id(name), settings).is_some() {
-                return Err(invalid(format_args!("two sections are for plugin `{}`", plugin_id(name))).with_help("join them; case does not tell ids apart"));
+                return Err(invalid(format_args!("two sections are for plugin `{}`", plugin_id(name)))
+                    .with_help("join them; case does not tell ids apart"));
             }
         }
         if !cfg!(feature = "storage") && file.journal || !cfg!(feature = "mcp") && !file.mcp.is_empty() {
-            return Err(invalid("this program was built without the `storage` feature that `journal` needs, or the `mcp` feature that [mcp] needs"));
+            return Err(invalid(
+                "this program was built without the `storage` feature that `journal` needs, or the `mcp` feature that [mcp] needs",
+            ));
         }
         Ok(Settings {
             #[cfg(feature = "mcp")]
             mounts: {
-                let mount = |(name, section): (&String, _)| match self.mount(section, limits, &mut protected) {
+                let mount = |(name, section): (&String, _)| match self.mount(section, limits, &mut protected)
+                {
                     Ok(mount) => Ok((name.clone(), mount)),
                     Err(problem) => Err(problem.after(format_args!("[mcp.{name}]:"))),
                 };
-                file.mcp.iter().filter(|_| config.plugin_files.is_none()).map(mount).collect::<Result<_, _>>()?
+                file.mcp
+                    .iter()
+                    .filter(|_| config.plugin_files.is_none())
+                    .map(mount)
+                    .collect::<Result<_, _>>()?
             },
             places: self.places(config),
             sandbox: self.sandbox(config),
@@ -130,7 +155,8 @@ impl Document {
 
     fn plugin(&self, section: &file::Plugin, limits: Limits) -> Result<PluginSettings, Problem> {
         if section.limits.concurrency.or(section.limits.queue).is_some() {
-            return Err(invalid("`concurrency` and `queue` hold for all plugins together").with_help("set them under [limits]"));
+            return Err(invalid("`concurrency` and `queue` hold for all plugins together")
+                .with_help("set them under [limits]"));
         }
         let mut grants = Grants::new().allow_private(section.allow_private);
         for file::Dir { host, guest, write } in &section.dirs {
@@ -146,11 +172,17 @@ impl Document {
             grants = grants.secret(self.secret(secret)?);
         }
         let overrides = overrides(&section.prefix, &section.only, &section.tools);
-        let settings = PluginSettings::new().grants(grants).limits(overlay(limits, &section.limits)).overrides(overrides);
+        let settings = PluginSettings::new()
+            .grants(grants)
+            .limits(overlay(limits, &section.limits))
+            .overrides(overrides);
         section.sha256.iter().try_fold(settings, |settings, pin| settings.sha256(pin))
     }
 
-    fn secret(&self, file::Secret { from_env, from_file, host, header, query, prefix }: &file::Secret) -> Result<Secret, Problem> {
+    fn secret(
+        &self,
+        file::Secret { from_env, from_file, host, header, query, prefix }: &file::Secret,
+    ) -> Result<Secret, Problem> {
         let secret = match (from_env, from_file) {
             (Some(name), None) => Secret::from_env(name, host.0.clone())?,
             (None, Some(path)) => Secret::from_file(self.locate(path), host.0.clone())?,
@@ -164,7 +196,12 @@ impl Document {
     }
 
     #[cfg(feature = "mcp")]
-    fn mount(&self, section: &file::Server, limits: Limits, protected: &mut Protected) -> Result<crate::mcp::Mount, Problem> {
+    fn mount(
+        &self,
+        section: &file::Server,
+        limits: Limits,
+        protected: &mut Protected,
+    ) -> Result<crate::mcp::Mount, Problem> {
         use crate::mcp::Mount;
         let mount = match (section.command.as_deref(), &section.url) {
             (Some([program, arguments @ ..]), None) if section.headers.is_empty() => {
@@ -175,24 +212,37 @@ impl Document {
                     program = base.join(program);
                     protected.keep_unwritten("a mounted server's program", &program);
                 }
-                let mount = Mount::command([program.to_string_lossy().into_owned()].iter().chain(arguments)).current_dir(base);
+                let mount = Mount::command([program.to_string_lossy().into_owned()].iter().chain(arguments))
+                    .current_dir(base);
                 section.env.iter().fold(mount, |mount, (name, value)| mount.env(name, value))
             }
-            (None, Some(url)) if section.env.is_empty() => section.headers.iter().fold(Mount::url(url), |mount, (name, value)| mount.header(name, value)),
-            _ => return Err(invalid("a server needs either `command`, with any `env`, or `url`, with any `headers`")),
+            (None, Some(url)) if section.env.is_empty() => {
+                section.headers.iter().fold(Mount::url(url), |mount, (name, value)| mount.header(name, value))
+            }
+            _ => {
+                return Err(invalid(
+                    "a server needs either `command`, with any `env`, or `url`, with any `headers`",
+                ));
+            }
         };
         let mount = mount.overrides(overrides(&section.prefix, &section.only, &section.tools));
-        let mount = mount.timeout(section.timeout.unwrap_or(limits.timeout)).max_arguments(limits.arguments).max_output(limits.output);
+        let mount = mount
+            .timeout(section.timeout.unwrap_or(limits.timeout))
+            .max_arguments(limits.arguments)
+            .max_output(limits.output);
         mount.check().map(|()| mount)
     }
 }
 
 impl Settings {
     pub fn folder(&self, config: &Config, sandbox: Sandbox) -> Folder {
-        let folder = Folder::new(&self.places.dir).sandbox(sandbox).limits(self.limits).network(self.network.clone());
+        let folder =
+            Folder::new(&self.places.dir).sandbox(sandbox).limits(self.limits).network(self.network.clone());
         let folder = self.chosen_data_dir.iter().fold(folder, Folder::data_dir);
-        let mut folder = self.plugins.iter().fold(folder, |folder, (id, settings)| folder.plugin(id, settings.clone()));
-        (folder.on_event, folder.files, folder.protected) = (config.on_event.clone(), config.plugin_files.clone(), self.protected.clone());
+        let mut folder =
+            self.plugins.iter().fold(folder, |folder, (id, settings)| folder.plugin(id, settings.clone()));
+        (folder.on_event, folder.files, folder.protected) =
+            (config.on_event.clone(), config.plugin_files.clone(), self.protected.clone());
         folder
     }
 }
@@ -211,9 +261,16 @@ fn overlay(under: Limits, over: &file::Limits) -> Limits {
 fn overrides(prefix: &str, only: &Option<Vec<String>>, tools: &BTreeMap<String, file::Tool>) -> Overrides {
     let mut overrides = only.iter().fold(Overrides::new().prefix(prefix), Overrides::only);
     for (name, tool) in tools {
-        overrides = tool.description.iter().fold(overrides, |overrides, text| overrides.description(name, text));
-        overrides = tool.traits.iter().fold(overrides, |overrides, (key, value)| overrides.set_trait(name, key, value.clone()));
-        overrides = tool.arguments.iter().fold(overrides, |overrides, (key, value)| overrides.argument(name, key, value.clone()));
+        overrides =
+            tool.description.iter().fold(overrides, |overrides, text| overrides.description(name, text));
+        overrides = tool
+            .traits
+            .iter()
+            .fold(overrides, |overrides, (key, value)| overrides.set_trait(name, key, value.clone()));
+        overrides = tool
+            .arguments
+            .iter()
+            .fold(overrides, |overrides, (key, value)| overrides.argument(name, key, value.clone()));
     }
     overrides
 }

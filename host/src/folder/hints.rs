@@ -42,8 +42,12 @@ impl Hints {
         };
         // The default mask includes opens, so reading a file would hint at itself.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-        let unavailable = |error: &notify::Error| tracing::warn!("changes in {} will be noticed late: {error}", dir.display());
-        let watcher = uses_events.then(|| RecommendedWatcher::new(handle, config).inspect_err(unavailable).ok()).flatten();
+        let unavailable = |error: &notify::Error| {
+            tracing::warn!("changes in {} will be noticed late: {error}", dir.display())
+        };
+        let watcher = uses_events
+            .then(|| RecommendedWatcher::new(handle, config).inspect_err(unavailable).ok())
+            .flatten();
         let mut hints = Hints { dir: dir.to_owned(), watcher, signals, interval };
         hints.attach();
         hints
@@ -65,8 +69,11 @@ impl Hints {
         let Some(watcher) = &mut self.watcher else { return };
         if !self.signals.is_attached.swap(true, Ordering::Relaxed) {
             let _ = watcher.unwatch(&self.dir);
-            self.dir.parent().map(|parent| watcher.watch(parent, RecursiveMode::NonRecursive));
-            if watcher.watch(&self.dir, RecursiveMode::NonRecursive).is_err() {
+            let mut watch = |dir| watcher.watch(dir, RecursiveMode::NonRecursive).is_ok();
+            // The parent comes second, since a flood of its events would delay the request. The
+            // directory may be made in between, so it gets another try.
+            let (at_once, _) = (watch(&self.dir), self.dir.parent().map(&mut watch));
+            if !at_once && !watch(&self.dir) {
                 self.signals.is_attached.store(false, Ordering::Relaxed);
             }
         }

@@ -54,7 +54,8 @@ impl Stamp {
     /// `None` for a file that changed so lately that it could change again and keep its stamp.
     pub fn of(file: &Path) -> Option<Stamp> {
         let metadata = fs::metadata(file).ok()?;
-        let stamp = Stamp { size: metadata.len(), modified: metadata.modified().ok(), identity: identity(&metadata) };
+        let stamp =
+            Stamp { size: metadata.len(), modified: metadata.modified().ok(), identity: identity(&metadata) };
         let changed = stamp.identity.map(|(.., changed)| changed).or(stamp.modified)?;
         (changed.elapsed().unwrap_or_else(|ahead| ahead.duration()) > CLOCK_GRAIN).then_some(stamp)
     }
@@ -77,11 +78,13 @@ pub(super) fn read(file: &Path) -> Result<Source, Problem> {
     let bytes = bytes(file).map_err(|error| {
         let (cause, help) = match error.kind() {
             io::ErrorKind::FileTooLarge => return too_large(),
-            io::ErrorKind::NotFound if file.is_symlink() => ("is a link to nothing".to_owned(), "point it at a plugin, or remove it"),
+            io::ErrorKind::NotFound if file.is_symlink() => {
+                ("is a link to nothing".to_owned(), "point it at a plugin, or remove it")
+            }
             io::ErrorKind::NotFound => ("does not exist".to_owned(), "check its path"),
             _ => (format!("cannot be read: {error}"), "make it a plain file that this user may read"),
         };
-        Problem::new(ProblemKind::Plugin, cause).with_help(help)
+        Problem::new(ProblemKind::System, cause).with_help(help)
     })?;
     check_header(&bytes)?;
     let file = file.to_owned();

@@ -155,20 +155,29 @@ impl Folder {
     pub(crate) fn settle(mut self, earlier: Option<&Settled>) -> Result<Settled, Problem> {
         let sandbox = self.sandbox.clone().map_or_else(Sandbox::shared, Ok)?;
         let (dir, data_dir) = (plain_path(&self.dir), data_dir_for(&self.dir, self.data_dir.as_deref()));
-        if let Some(inside) = self.data_dir.as_ref().filter(|data_dir| plain_path(data_dir).starts_with(&dir)) {
+        if let Some(inside) = self.data_dir.as_ref().filter(|data_dir| plain_path(data_dir).starts_with(&dir))
+        {
             let message = format_args!("the data directory {} is inside the plugin folder", inside.display());
-            return Err(Problem::new(ProblemKind::Config, message).with_help("keep it elsewhere, since the plugin folder may be replaced whole"));
+            return Err(Problem::new(ProblemKind::Config, message)
+                .with_help("keep it elsewhere, since the plugin folder may be replaced whole"));
         }
         self.protected.extend(&sandbox.protected());
         self.protected.keep_unwritten("the plugin folder", &dir);
         // The default root holds every other folder's data too.
-        data_dir.iter().chain(&data_root()).for_each(|dir| self.protected.keep_hidden("the data directory", dir));
+        data_dir
+            .iter()
+            .chain(&data_root())
+            .for_each(|dir| self.protected.keep_hidden("the data directory", dir));
         self.plugins.values().for_each(|settings| self.protected.keep_secrets_hidden(&settings.grants));
         for (id, settings) in &self.plugins {
-            self.protected.check(&settings.grants).map_err(|problem| problem.after(format_args!("plugin `{id}`")))?;
+            self.protected
+                .check(&settings.grants)
+                .map_err(|problem| problem.after(format_args!("plugin `{id}`")))?;
         }
 
-        let kept = earlier.filter(|earlier| earlier.data_dir == data_dir).and_then(|earlier| earlier.own_store.clone());
+        let kept = earlier
+            .filter(|earlier| earlier.data_dir == data_dir)
+            .and_then(|earlier| earlier.own_store.clone());
         let own_store = kept.or_else(|| default_store(data_dir.as_deref()?));
         if let (None, Some(store)) = (&self.defaults.state, &own_store) {
             self.defaults = self.defaults.state(store.clone());
@@ -179,7 +188,10 @@ impl Folder {
 
 impl fmt::Debug for Folder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Folder").field("dir", &self.dir).field("plugins", &self.plugins).finish_non_exhaustive()
+        f.debug_struct("Folder")
+            .field("dir", &self.dir)
+            .field("plugins", &self.plugins)
+            .finish_non_exhaustive()
     }
 }
 
@@ -194,6 +206,24 @@ pub(crate) struct Settled {
 }
 
 impl Settled {
+    /// Refuses a plugin that is a link to where a plugin can write, since the writer would inherit
+    /// its grants. The problem completes a sentence that starts with the file's name.
+    fn check_link(&self, file: &Path, settings: &PluginSettings) -> Result<(), Problem> {
+        if settings.pin.is_some() || !file.is_symlink() {
+            return Ok(());
+        }
+        let mut protected = Protected::default();
+        protected.keep_unwritten("a plugin", file);
+        match self.folder.plugins.iter().find(|(_, settings)| protected.check(&settings.grants).is_err()) {
+            Some((writer, _)) => Err(Problem::new(
+                ProblemKind::Plugin,
+                format_args!("is a link to where plugin `{writer}` can write"),
+            )
+            .with_help("copy it into the folder, pin it with `sha256`, or narrow that grant")),
+            None => Ok(()),
+        }
+    }
+
     fn settings(&self, id: &str) -> PluginSettings {
         self.folder.plugins.get(id).cloned().unwrap_or_default().or(&self.folder.defaults)
     }

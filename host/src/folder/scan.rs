@@ -69,7 +69,16 @@ pub(super) struct Status {
 impl State {
     pub fn new(settled: Arc<Settled>, registry: &Registry) -> State {
         let (entries, refused, remarks, changed) = Default::default();
-        State { settled, registry: registry.clone(), scope: registry.new_scope(), entries, refused, remarks, changed, attempts: 0 }
+        State {
+            settled,
+            registry: registry.clone(),
+            scope: registry.new_scope(),
+            entries,
+            refused,
+            remarks,
+            changed,
+            attempts: 0,
+        }
     }
 
     /// Gives every plugin its new settings at once, whatever has become of its file.
@@ -78,13 +87,18 @@ impl State {
         for (id, entry) in &mut self.entries {
             let settings = self.settled.settings(id);
             let is_named = |settled: &Settled| settled.folder.plugins.contains_key(id);
-            if settings != entry.settings || earlier.sandbox != self.settled.sandbox || is_named(&earlier) != is_named(&self.settled) {
+            if settings != entry.settings
+                || earlier.sandbox != self.settled.sandbox
+                || is_named(&earlier) != is_named(&self.settled)
+            {
                 if let Some(serving) = entry.serving.take() {
                     entry.serving = serving.with_settings(&settings).ok();
                     self.changed.push(id.clone());
                 }
                 (entry.settings, entry.content, entry.attempt) = (settings, None, 0);
             }
+            // Another plugin's new grants may bear on this file too.
+            entry.stamp = None;
         }
         self.commit();
     }
@@ -98,27 +112,52 @@ impl State {
         let gone: Vec<_> = gone.filter(|(_, entry)| entry.serving.is_some()).collect();
         self.changed.extend(gone.iter().map(|(id, _)| id.clone()));
 
-        let absent = self.settled.folder.plugins.keys().filter(|id| !files.contains_key(*id) && self.settled.folder.files.is_none());
+        let absent = self
+            .settled
+            .folder
+            .plugins
+            .keys()
+            .filter(|id| !files.contains_key(*id) && self.settled.folder.files.is_none());
         remarks.extend(absent.map(|id| {
-            let problem = Problem::new(ProblemKind::Config, format_args!("there are settings for plugin `{id}`, but no {id}.wasm"));
+            let problem = Problem::new(
+                ProblemKind::Config,
+                format_args!("there are settings for plugin `{id}`, but no {id}.wasm"),
+            );
             match text::nearest(id, files.keys().map(String::as_str), 1).first() {
-                Some(nearest) => problem.with_help(format!("a plugin's id is its file's stem; the nearest is `{nearest}`")),
+                Some(nearest) => {
+                    problem.with_help(format!("a plugin's id is its file's stem; the nearest is `{nearest}`"))
+                }
                 None => problem,
             }
         }));
         let jobs = files.into_iter().filter_map(|(id, file)| self.visit(id, file)).collect();
         self.commit();
 
-        refused.iter().filter(|problem| !self.refused.contains(problem)).for_each(|problem| self.tell(FolderEvent::Problem(problem)));
-        remarks.iter().filter(|remark| !self.remarks.contains(remark)).for_each(|remark| self.tell(FolderEvent::Warning(remark)));
+        refused
+            .iter()
+            .filter(|problem| !self.refused.contains(problem))
+            .for_each(|problem| self.tell(FolderEvent::Problem(problem)));
+        remarks
+            .iter()
+            .filter(|remark| !self.remarks.contains(remark))
+            .for_each(|remark| self.tell(FolderEvent::Warning(remark)));
         (self.refused, self.remarks) = (refused, remarks);
         jobs
     }
 
     /// One file for each id. The file that has an id keeps it.
-    fn choose_files(&self, refused: &mut Vec<Problem>, remarks: &mut Vec<Problem>) -> BTreeMap<String, PathBuf> {
+    fn choose_files(
+        &self,
+        refused: &mut Vec<Problem>,
+        remarks: &mut Vec<Problem>,
+    ) -> BTreeMap<String, PathBuf> {
         let Settled { folder, dir, .. } = &*self.settled;
-        let about_dir = |cause: &dyn std::fmt::Display| Problem::new(ProblemKind::Plugin, format_args!("the plugin folder {} {cause}", folder.dir.display()));
+        let about_dir = |cause: &dyn std::fmt::Display| {
+            Problem::new(
+                ProblemKind::Plugin,
+                format_args!("the plugin folder {} {cause}", folder.dir.display()),
+            )
+        };
         let first_tool = "put a .wasm plugin there, or make one: `toolcrib new hello --lang rust`, then `toolcrib build hello`";
         let held = || self.entries.iter().map(|(id, entry)| (id.clone(), entry.file.clone()));
         let listed = match folder.files.clone().map_or_else(|| listing::list(dir), Ok) {
@@ -129,20 +168,33 @@ impl State {
             }
             // It may be a network mount's hiccup, which is no reason to drop every tool.
             Err(error) => {
-                refused.push(about_dir(&format_args!("cannot be read: {error}")).with_help("name a folder that this user may read"));
+                refused.push(
+                    about_dir(&format_args!("cannot be read: {error}"))
+                        .with_help("name a folder that this user may read"),
+                );
                 return held().collect();
             }
         };
-        let mut files: BTreeMap<_, _> = held().filter(|(_, file)| listed.binary_search(file).is_ok()).collect();
+        let mut files: BTreeMap<_, _> =
+            held().filter(|(_, file)| listed.binary_search(file).is_ok()).collect();
         for file in &listed {
             let holder = files.entry(listing::id_of(file)).or_insert_with(|| file.clone());
             if holder != file {
-                let message = format_args!("{} is refused, because {} has the same id", listing::name_of(file), listing::name_of(holder));
-                refused.push(Problem::new(ProblemKind::Plugin, message).with_help("rename one of them; case does not tell ids apart"));
+                let message = format_args!(
+                    "{} is refused, because {} has the same id",
+                    listing::name_of(file),
+                    listing::name_of(holder)
+                );
+                refused.push(
+                    Problem::new(ProblemKind::Plugin, message)
+                        .with_help("rename one of them; case does not tell ids apart"),
+                );
             }
         }
         // A listing can miss a file that is being replaced by a rename.
-        let missed: Vec<_> = held().filter(|(id, file)| !files.contains_key(id) && file.parent() == Some(dir) && file.is_file()).collect();
+        let missed: Vec<_> = held()
+            .filter(|(id, file)| !files.contains_key(id) && file.parent() == Some(dir) && file.is_file())
+            .collect();
         files.extend(missed);
         if files.is_empty() {
             remarks.push(about_dir(&"has no plugins").with_help(first_tool));
@@ -167,7 +219,8 @@ impl State {
         }
         let sandbox = self.settled.sandbox.clone();
         let stamp = Stamp::of(&entry.file);
-        let is_new = (entry.content.is_none() || stamp.is_none() || stamp != entry.stamp) && entry.read(stamp);
+        let is_new = (entry.content.is_none() || stamp.is_none() || stamp != entry.stamp)
+            && entry.read(stamp, &self.settled);
         if !is_new {
             // `toolcrib check` may have filled the cache since.
             let source = entry.content.as_ref()?.as_ref().ok().filter(|_| entry.problem.is_some())?;
@@ -183,7 +236,14 @@ impl State {
                 Some(outcome) => outcome,
                 None => {
                     (entry.problem, entry.report_at) = (None, None);
-                    return Some(Job { file: entry.file.clone(), id, attempt: entry.attempt, source, settings: entry.settings.clone(), sandbox });
+                    return Some(Job {
+                        file: entry.file.clone(),
+                        id,
+                        attempt: entry.attempt,
+                        source,
+                        settings: entry.settings.clone(),
+                        sandbox,
+                    });
                 }
             },
         };
@@ -210,11 +270,14 @@ impl State {
                 }
             }
             Err(problem) => {
+                // The fault may pass with no change to the file, so the next scan tries again.
                 if problem.kind() == ProblemKind::System {
                     entry.content = None;
                 }
-                entry.problem = Some(problem.after(listing::name_of(&entry.file)));
-                entry.report_at = Some(Instant::now() + GRACE);
+                let problem = Some(problem.after(listing::name_of(&entry.file)));
+                if problem != entry.problem {
+                    (entry.problem, entry.report_at) = (problem, Some(Instant::now() + GRACE));
+                }
             }
         }
     }
@@ -226,7 +289,8 @@ impl State {
         }
         let changed = std::mem::take(&mut self.changed);
         let serving = |id: &String| self.entries.get(id)?.serving.as_ref();
-        let rank = |id| if self.settled.folder.plugins.contains_key(id) { Rank::ConfiguredFile } else { Rank::File };
+        let rank =
+            |id| if self.settled.folder.plugins.contains_key(id) { Rank::ConfiguredFile } else { Rank::File };
         let set = changed.iter().filter_map(|id| Some((Provider::from(serving(id)?), rank(id)))).collect();
         let removed: Vec<_> = changed.iter().filter(|id| serving(id).is_none()).cloned().collect();
         self.registry.update(self.scope, set, &removed);
@@ -245,10 +309,22 @@ impl State {
     pub fn report(&mut self, all: bool) {
         let mut due = Vec::new();
         for entry in self.entries.values_mut() {
-            let Some(problem) = entry.report_at.take_if(|at| all || *at <= Instant::now()).and(entry.problem.as_ref()) else { continue };
+            let Some(problem) =
+                entry.report_at.take_if(|at| all || *at <= Instant::now()).and(entry.problem.as_ref())
+            else {
+                continue;
+            };
             // Empty and then cut off is one slow copy.
-            if !entry.reported.as_ref().is_some_and(|told| told == problem || (is_incomplete(told) && is_incomplete(problem))) {
-                due.push(if entry.serving.is_some() { problem.clone().and("its last good version still serves") } else { problem.clone() });
+            if !entry
+                .reported
+                .as_ref()
+                .is_some_and(|told| told == problem || (is_incomplete(told) && is_incomplete(problem)))
+            {
+                due.push(if entry.serving.is_some() {
+                    problem.clone().and("its last good version still serves")
+                } else {
+                    problem.clone()
+                });
                 entry.reported = Some(problem.clone());
             }
         }
@@ -258,7 +334,12 @@ impl State {
     pub fn status(&self) -> Status {
         let plugins: Vec<_> = self.entries.values().filter_map(|entry| entry.serving.clone()).collect();
         Status {
-            problems: self.refused.iter().chain(self.entries.values().filter_map(|entry| entry.problem.as_ref())).cloned().collect(),
+            problems: self
+                .refused
+                .iter()
+                .chain(self.entries.values().filter_map(|entry| entry.problem.as_ref()))
+                .cloned()
+                .collect(),
             warnings: self.remarks.iter().chain(plugins.iter().flat_map(Plugin::warnings)).cloned().collect(),
             plugins,
         }
@@ -276,9 +357,11 @@ impl State {
 
 impl Entry {
     /// Reads the file, and says whether its content is new.
-    fn read(&mut self, stamp: Option<Stamp>) -> bool {
-        let content = listing::read(&self.file);
-        let is_same = self.content.as_ref().is_some_and(|earlier| earlier.as_ref().map(|source| source.hash) == content.as_ref().map(|source| source.hash));
+    fn read(&mut self, stamp: Option<Stamp>, settled: &Settled) -> bool {
+        let content = settled.check_link(&self.file, &self.settings).and_then(|()| listing::read(&self.file));
+        let is_same = self.content.as_ref().is_some_and(|earlier| {
+            earlier.as_ref().map(|source| source.hash) == content.as_ref().map(|source| source.hash)
+        });
         (self.stamp, self.content) = (stamp, Some(content));
         !is_same
     }

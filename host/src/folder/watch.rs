@@ -35,7 +35,13 @@ impl Watch {
     pub(crate) fn start(settled: Settled, registry: &Registry, follows_changes: bool) -> Watch {
         let ((requests, inbox), (publisher, status)) = (mpsc::unbounded_channel(), watch::channel(None));
         let settled = Arc::new(settled);
-        let task = tokio::spawn(run(State::new(settled.clone(), registry), inbox, publisher, registry.begin_loading(), follows_changes));
+        let task = tokio::spawn(run(
+            State::new(settled.clone(), registry),
+            inbox,
+            publisher,
+            registry.begin_loading(),
+            follows_changes,
+        ));
         Watch { requests, status, settled: Mutex::new(settled), _task: AbortOnDropHandle::new(task) }
     }
 
@@ -90,8 +96,16 @@ impl std::fmt::Debug for Watch {
     }
 }
 
-async fn run(mut state: State, mut requests: mpsc::UnboundedReceiver<Request>, status: watch::Sender<Option<Status>>, loading: Loading, follows_changes: bool) {
-    let hints_for = |Settled { dir, folder, .. }: &Settled| follows_changes.then(|| Hints::new(dir, folder.uses_events, folder.rescan));
+async fn run(
+    mut state: State,
+    mut requests: mpsc::UnboundedReceiver<Request>,
+    status: watch::Sender<Option<Status>>,
+    loading: Loading,
+    follows_changes: bool,
+) {
+    let hints_for = |Settled { dir, folder, .. }: &Settled| {
+        follows_changes.then(|| Hints::new(dir, folder.uses_events, folder.rescan))
+    };
     let (mut hints, mut loading, mut waiting) = (hints_for(&state.settled), Some(loading), Vec::new());
     let mut jobs = JoinSet::<(Job, Result<Plugin, Problem>)>::new();
     let mut must_scan = true;

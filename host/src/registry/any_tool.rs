@@ -45,15 +45,23 @@ impl AnyTool {
     }
 
     /// The same code under another definition.
-    pub(super) fn redefined(&self, definition: Definition, arguments: &Map<String, Value>) -> Result<AnyTool, Problem> {
-        let configured = self.inner.configured.iter().chain(arguments).map(|(k, v)| (k.clone(), v.clone())).collect();
+    pub(super) fn redefined(
+        &self,
+        definition: Definition,
+        arguments: &Map<String, Value>,
+    ) -> Result<AnyTool, Problem> {
+        let configured =
+            self.inner.configured.iter().chain(arguments).map(|(k, v)| (k.clone(), v.clone())).collect();
         AnyTool::build(definition, self.inner.executor.clone(), configured).checked()
     }
 
     fn build(definition: Definition, executor: Arc<dyn Execute>, configured: Map<String, Value>) -> AnyTool {
         static VERSIONS: AtomicU64 = AtomicU64::new(0);
         let version = VERSIONS.fetch_add(1, Ordering::Relaxed);
-        AnyTool { inner: Arc::new(Inner { version, definition, executor, configured, checks: OnceLock::new() }), provider: None }
+        AnyTool {
+            inner: Arc::new(Inner { version, definition, executor, configured, checks: OnceLock::new() }),
+            provider: None,
+        }
     }
 
     fn checked(self) -> Result<AnyTool, Problem> {

@@ -25,17 +25,30 @@ struct Hiding {
 impl Checks {
     pub fn compile(definition: &Definition, configured: &Map<String, Value>) -> Result<Checks, Problem> {
         let invalid = |which: &'static str| {
-            move |cause| definition.problem(format_args!("its {which} {cause}")).with_help("correct it, and build the tool again")
+            move |cause| {
+                definition
+                    .problem(format_args!("its {which} {cause}"))
+                    .with_help("correct it, and build the tool again")
+            }
         };
         let full = Schema::compile_for_arguments(&definition.schema).map_err(invalid("schema"))?;
         let traits = &definition.traits;
         let offered = traits.model_schema.as_ref().map(Schema::compile_for_arguments).transpose();
-        let output = traits.output_schema.as_ref().map(Schema::compile).transpose().map_err(invalid("output_schema"))?;
+        let output = traits
+            .output_schema
+            .as_ref()
+            .map(Schema::compile)
+            .transpose()
+            .map_err(invalid("output_schema"))?;
         let hiding = offered.map_err(invalid("model_schema"))?.map(|offered| {
             let mut visible = offered.properties();
             visible.retain(|name, _| !configured.contains_key(name));
-            let mut hidden: Vec<_> = configured.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect();
-            let others = full.properties().into_iter().filter(|(name, _)| !visible.contains_key(name) && !configured.contains_key(name));
+            let mut hidden: Vec<_> =
+                configured.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect();
+            let others = full
+                .properties()
+                .into_iter()
+                .filter(|(name, _)| !visible.contains_key(name) && !configured.contains_key(name));
             hidden.extend(others.map(|(name, schema)| (name, schema.get("default").cloned())));
             Hiding { offered, visible: visible.into_iter().map(|(name, _)| name).collect(), hidden }
         });
@@ -71,12 +84,15 @@ impl Checks {
     }
 
     pub fn check_output(&self, output: &Output) -> Result<(), Error> {
-        let is_word = |status: &str| !status.trim().is_empty() && status.len() <= MAX_STATUS && status != "error";
+        let is_word =
+            |status: &str| !status.trim().is_empty() && status.len() <= MAX_STATUS && status != "error";
         let cause = match (&self.output, &output.data) {
             _ if !output.status.as_deref().is_none_or(is_word) => {
                 format!("its status must be a word of at most {MAX_STATUS} bytes, other than \"error\"")
             }
-            _ if !output.client_event.as_ref().is_none_or(Value::is_object) => "its client event is not a JSON object".to_owned(),
+            _ if !output.client_event.as_ref().is_none_or(Value::is_object) => {
+                "its client event is not a JSON object".to_owned()
+            }
             (None, _) => return Ok(()),
             (Some(_), None) => "it has an output schema, and returned no data".to_owned(),
             (Some(schema), Some(data)) => match schema.check(data) {
@@ -93,7 +109,10 @@ impl Hiding {
         let sent = arguments.as_object().into_iter().flat_map(Map::keys);
         let forbidden: Vec<_> = sent.filter(|name| !self.visible.contains(name)).take(20).collect();
         if !forbidden.is_empty() {
-            return Err(schema::invalid(format_args!("the top level: takes no property named {}", text::quoted(forbidden))));
+            return Err(schema::invalid(format_args!(
+                "the top level: takes no property named {}",
+                text::quoted(forbidden)
+            )));
         }
         self.offered.accept(arguments, measure)?;
         for (name, fallback) in &self.hidden {

@@ -98,13 +98,18 @@ impl Registry {
         let (mut steps, mut tokens, mut tasks) = (Vec::new(), Vec::new(), JoinSet::new());
         for (place, call) in calls.into_iter().enumerate() {
             if place >= MAX_CALLS {
-                let error = Error::new(ErrorKind::LimitExceeded, format_args!("a batch holds at most {MAX_CALLS} calls"));
-                let _ = sender.send((place, ToolResult::new(call.id, &call.name, Err(error.naming(&call.name)))));
+                let error = Error::new(
+                    ErrorKind::LimitExceeded,
+                    format_args!("a batch holds at most {MAX_CALLS} calls"),
+                );
+                let _ =
+                    sender.send((place, ToolResult::new(call.id, &call.name, Err(error.naming(&call.name)))));
                 continue;
             }
             let (step, cancel) = (self.step(&call), CancellationToken::new());
             tokens.push((call.id.clone(), cancel.clone()));
-            let (registry, context, go, sender) = (self.clone(), context.clone(), step.go.clone(), sender.clone());
+            let (registry, context, go, sender) =
+                (self.clone(), context.clone(), step.go.clone(), sender.clone());
             steps.push(step);
             tasks.spawn(async move {
                 let (id, name) = (call.id.clone(), call.name.clone());
@@ -113,7 +118,11 @@ impl Registry {
                     registry.dispatch(call, &context).await
                 };
                 let result = cancel.run_until_cancelled(run).await;
-                let _ = sender.send((place, result.unwrap_or_else(|| ToolResult::new(id, &name, Err(Error::cancelled().naming(&name))))));
+                let _ = sender.send((
+                    place,
+                    result
+                        .unwrap_or_else(|| ToolResult::new(id, &name, Err(Error::cancelled().naming(&name)))),
+                ));
                 place
             });
         }
@@ -131,7 +140,13 @@ impl Registry {
         let arguments = if self.finder.is_some() { call.arguments.clone() } else { Default::default() };
         let tool = self.unwrap_call(&call.name, arguments).0.into_owned();
         let traits = self.get(&tool).map(|tool| tool.definition().traits.clone()).unwrap_or_default();
-        Step { tool, is_sequential: traits.sequential_only, depends_on: traits.depends_on, go: CancellationToken::new(), is_finished: false }
+        Step {
+            tool,
+            is_sequential: traits.sequential_only,
+            depends_on: traits.depends_on,
+            go: CancellationToken::new(),
+            is_finished: false,
+        }
     }
 }
 
@@ -143,7 +158,8 @@ fn release(steps: &[Step]) {
         return;
     }
     let unfinished: std::collections::HashSet<_> = open().map(|step| &step.tool).collect();
-    let is_free = |step: &&Step| !step.depends_on.iter().any(|tool| *tool != step.tool && unfinished.contains(tool));
+    let is_free =
+        |step: &&Step| !step.depends_on.iter().any(|tool| *tool != step.tool && unfinished.contains(tool));
     let mut running = open().filter(is_running).count();
     for step in open().filter(|step| !is_running(step)).filter(is_free) {
         // Later calls wait behind a sequential one, or it might never find the batch idle.

@@ -45,10 +45,17 @@ impl Registry {
 impl ResultCache {
     pub fn key(&self, tool: &AnyTool, checks: &Checks, arguments: &Value, context: &Context) -> Option<Key> {
         let traits = &tool.definition().traits;
-        let session = context.session().filter(|_| traits.read_only && traits.idempotent && !traits.no_cache)?;
-        let counts = |name: &String| checks.is_hidden(name) || traits.cache_key_args.as_ref().is_none_or(|keys| keys.contains(name));
+        let session =
+            context.session().filter(|_| traits.read_only && traits.idempotent && !traits.no_cache)?;
+        let counts = |name: &String| {
+            checks.is_hidden(name) || traits.cache_key_args.as_ref().is_none_or(|keys| keys.contains(name))
+        };
         let counted = arguments.as_object()?.iter().filter(|(name, _)| counts(name));
-        let mut key = json!([tool.version(), session, counted.map(|(name, value)| (name.clone(), value.clone())).collect::<Value>()]);
+        let mut key = json!([
+            tool.version(),
+            session,
+            counted.map(|(name, value)| (name.clone(), value.clone())).collect::<Value>()
+        ]);
         key.sort_all_objects();
         Some(Sha256::digest(key.to_string()).into())
     }
@@ -60,7 +67,9 @@ impl ResultCache {
     }
 
     pub fn put(&self, key: Key, output: &Output) {
-        let size = OVERHEAD + output.to_json().to_string().len() + output.client_event.as_ref().map_or(0, |event| event.to_string().len());
+        let size = OVERHEAD
+            + output.to_json().to_string().len()
+            + output.client_event.as_ref().map_or(0, |event| event.to_string().len());
         let mut entries = lock(&self.entries);
         if size <= self.max_bytes && !entries.outputs.contains_key(&key) {
             entries.outputs.insert(key, Output { cached: true, usage: None, ..output.clone() });

@@ -54,7 +54,12 @@ impl Registry {
     /// Runs one tool. `arguments` is an object, or a string of JSON text as a model wrote it.
     ///
     /// Dropping the future cancels the call, and stops a plugin wherever it is.
-    pub async fn call(&self, name: &str, arguments: impl Into<Value>, context: &Context) -> Result<Output, Error> {
+    pub async fn call(
+        &self,
+        name: &str,
+        arguments: impl Into<Value>,
+        context: &Context,
+    ) -> Result<Output, Error> {
         let (name, arguments) = self.unwrap_call(name, arguments.into());
         let hooks = self.shared.hooks.load_full();
         let refuse = |error: Error| {
@@ -63,7 +68,8 @@ impl Registry {
             error
         };
         let tool = self.get(&name).ok_or_else(|| refuse(self.why_not(&name)))?;
-        let checks = tool.checks().map_err(|problem| refuse(Error::new(ErrorKind::Unavailable, problem.message())))?;
+        let checks =
+            tool.checks().map_err(|problem| refuse(Error::new(ErrorKind::Unavailable, problem.message())))?;
         let arguments = checks.accept(arguments, context, tool.executor().max_arguments()).map_err(refuse)?;
 
         let traits = &tool.definition().traits;
@@ -71,11 +77,16 @@ impl Registry {
             tracing::warn!("the deprecated tool `{name}` was called");
         }
         let (context, observed) = hooks.start(&tool, checks, &arguments, context);
-        let run = AssertUnwindSafe(self.run(&tool, checks, arguments, &context, &hooks, observed.as_ref())).catch_unwind();
-        let mut outcome = run.await.unwrap_or_else(|panic| Err(Error::panicked(&*panic))).map_err(|error| error.naming(&name));
+        let run = AssertUnwindSafe(self.run(&tool, checks, arguments, &context, &hooks, observed.as_ref()))
+            .catch_unwind();
+        let mut outcome = run
+            .await
+            .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
+            .map_err(|error| error.naming(&name));
 
         let output = outcome.as_mut().unwrap_or_else(Error::output_mut);
-        (output.skip_context_chunk, output.persist_context) = (traits.skip_context_chunk, traits.persist_context);
+        (output.skip_context_chunk, output.persist_context) =
+            (traits.skip_context_chunk, traits.persist_context);
         if let Ok(Output { client_event: Some(event), .. }) = &outcome {
             context.emit(event.clone());
         }
@@ -87,7 +98,8 @@ impl Registry {
 
     /// Runs a model's call. It never fails: an unknown tool, bad arguments and a crash are all results.
     pub async fn dispatch(&self, call: ToolCall, context: &Context) -> ToolResult {
-        let context = if call.id.is_empty() { context.clone() } else { context.clone().with_call_id(&call.id) };
+        let context =
+            if call.id.is_empty() { context.clone() } else { context.clone().with_call_id(&call.id) };
         let outcome = self.call(&call.name, call.arguments, &context).await;
         ToolResult { id: call.id, name: call.name, outcome }
     }
@@ -104,16 +116,25 @@ impl Registry {
         if let Some(observed) = observed {
             observed.approve().await?;
         }
-        let cached = hooks.cache.as_ref().and_then(|cache| Some((cache, cache.key(tool, checks, &arguments, context)?)));
+        let cached = hooks
+            .cache
+            .as_ref()
+            .and_then(|cache| Some((cache, cache.key(tool, checks, &arguments, context)?)));
         if let Some(output) = cached.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return Ok(output);
         }
         let execute = async {
-            let turn = if tool.definition().traits.sequential_only { Some(self.take_turn(tool.name()).await) } else { None };
+            let turn = if tool.definition().traits.sequential_only {
+                Some(self.take_turn(tool.name()).await)
+            } else {
+                None
+            };
             tool.executor().execute(arguments, context).await.map(|executed| (executed, turn))
         };
         let (Executed { output, commit }, _turn) = match context.timeout() {
-            Some(limit) => tokio::time::timeout(limit, execute).await.map_err(|_| Error::timed_out(limit))??,
+            Some(limit) => {
+                tokio::time::timeout(limit, execute).await.map_err(|_| Error::timed_out(limit))??
+            }
             None => execute.await?,
         };
         checks.check_output(&output)?;
@@ -133,8 +154,12 @@ impl Registry {
 
     fn why_not(&self, name: &str) -> Error {
         match self.snapshot().tools.get(name) {
-            Some(tool) if tool.definition().traits.disabled => Error::new(ErrorKind::NotAllowed, "this tool is disabled"),
-            Some(tool) if !self.allows(tool) => Error::new(ErrorKind::NotAllowed, "this tool is not allowed in this run"),
+            Some(tool) if tool.definition().traits.disabled => {
+                Error::new(ErrorKind::NotAllowed, "this tool is disabled")
+            }
+            Some(tool) if !self.allows(tool) => {
+                Error::new(ErrorKind::NotAllowed, "this tool is not allowed in this run")
+            }
             _ => {
                 let callable = self.callable();
                 let cause = match text::quoted(text::nearest(name, callable.iter().map(AnyTool::name), 3)) {

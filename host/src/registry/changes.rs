@@ -70,7 +70,9 @@ impl Changes {
             }
             change.removed.extend(before.into_keys());
             if change != Change::default() {
-                [&mut change.added, &mut change.updated, &mut change.removed].into_iter().for_each(|names| names.sort());
+                [&mut change.added, &mut change.updated, &mut change.removed]
+                    .into_iter()
+                    .for_each(|names| names.sort());
                 return change;
             }
         }

@@ -26,7 +26,8 @@ impl Registry {
     /// those a model reaches every other allowed tool, even one that arrives later.
     pub fn with_search(&self) -> Registry {
         let all = self.without_search();
-        let ready = |tool: Arc<dyn crate::tool::Execute>, definition| AnyTool::already_checked(definition, tool);
+        let ready =
+            |tool: Arc<dyn crate::tool::Execute>, definition| AnyTool::already_checked(definition, tool);
         let (find, call) = (Find(all.clone()), Relay);
         let (finding, calling) = (find.definition(), call.definition());
         let pair = Pair([ready(Arc::new(find), finding), ready(Arc::new(call), calling)]);
@@ -43,8 +44,12 @@ impl Registry {
         if self.finder.is_none() || name != CALL {
             return (name.into(), arguments);
         }
-        let Ok(mut outer) = schema::parse_arguments(arguments.clone()) else { return (name.into(), arguments) };
-        let has_others = outer.as_object().is_some_and(|outer| outer.keys().any(|key| key != "name" && key != "arguments"));
+        let Ok(mut outer) = schema::parse_arguments(arguments.clone()) else {
+            return (name.into(), arguments);
+        };
+        let has_others = outer
+            .as_object()
+            .is_some_and(|outer| outer.keys().any(|key| key != "name" && key != "arguments"));
         match outer["name"].take() {
             Value::String(inner) if !has_others => (inner.into(), outer["arguments"].take()),
             // The schema of `call_tool` will say what is wrong.
@@ -76,7 +81,8 @@ impl Tool for Find {
         let limit = arguments["limit"].as_u64().unwrap_or(DEFAULT_FOUND) as usize;
         let found = self.0.search(arguments["query"].as_str().unwrap_or_default(), limit);
         let describe = |tool: &Definition| {
-            let mut entry = json!({"name": tool.name, "description": tool.description, "schema": tool.model_schema()});
+            let mut entry =
+                json!({"name": tool.name, "description": tool.description, "schema": tool.model_schema()});
             if let Some(rules) = prompt::rules(tool) {
                 entry["rules"] = rules.into();
             }
@@ -85,8 +91,14 @@ impl Tool for Find {
             }
             entry
         };
-        let output = if found.is_empty() { Output::text("No tool matches. Try other words.") } else { Output::default() };
-        Ok(output.with_data(json!({"tools": found.iter().map(|tool| describe(tool.definition())).collect::<Value>()})))
+        let output = if found.is_empty() {
+            Output::text("No tool matches. Try other words.")
+        } else {
+            Output::default()
+        };
+        Ok(output.with_data(
+            json!({"tools": found.iter().map(|tool| describe(tool.definition())).collect::<Value>()}),
+        ))
     }
 }
 

@@ -27,8 +27,8 @@ use tokio::sync::watch;
 pub use any_tool::AnyTool;
 pub use batch::{Batch, Canceller};
 pub use call::{ToolCall, ToolResult};
-pub use changes::{Change, Changes, Note};
 pub(crate) use changes::Loading;
+pub use changes::{Change, Changes, Note};
 pub use native::{IntoTool, from_async_fn, from_fn, marked};
 pub use observer::{Call, Observer};
 pub use overrides::Overrides;
@@ -204,7 +204,9 @@ impl Registry {
 
     fn listed<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a AnyTool> {
         let is_offered = |tool: &AnyTool| match &self.finder {
-            Some(pair) => tool.definition().traits.is_core && pair.tools().all(|own| own.name() != tool.name()),
+            Some(pair) => {
+                tool.definition().traits.is_core && pair.tools().all(|own| own.name() != tool.name())
+            }
             None => true,
         };
         let own = snapshot.tools.values().filter(move |tool| self.allows(tool) && is_offered(tool));

@@ -17,7 +17,9 @@ use crate::tool::{Context, Definition, Error, Output, Problem, Tool};
 /// an [`AnyTool`].
 ///
 /// `Marker` only keeps the implementations apart, and is always inferred.
-#[diagnostic::on_unimplemented(note = "mark a function with #[tool], wrap a closure in `from_fn`, or implement `Tool`")]
+#[diagnostic::on_unimplemented(
+    note = "mark a function with #[tool], wrap a closure in `from_fn`, or implement `Tool`"
+)]
 pub trait IntoTool<Marker> {
     /// Checks the definition and compiles its schemas.
     fn into_tool(self) -> Result<AnyTool, Problem>;
@@ -95,9 +97,12 @@ where
     let function = Arc::new(function);
     from_async_fn(definition, move |arguments, context| {
         let function = function.clone();
-        let thread = tokio::task::spawn_blocking(move || function(arguments, context).map(Into::<Output>::into));
+        let thread =
+            tokio::task::spawn_blocking(move || function(arguments, context).map(Into::<Output>::into));
         async {
-            let ended = |error: tokio::task::JoinError| error.try_into_panic().map_or(Error::cancelled(), |panic| Error::panicked(&*panic));
+            let ended = |error: tokio::task::JoinError| {
+                error.try_into_panic().map_or(Error::cancelled(), |panic| Error::panicked(&*panic))
+            };
             thread.await.map_err(ended)?
         }
     })

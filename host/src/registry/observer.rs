@@ -123,7 +123,9 @@ impl Registry {
     }
 
     pub(crate) fn stop_observing<O: Observer>(&self, observer: &Arc<O>) {
-        self.edit_hooks(|hooks| hooks.observers.retain(|other| !std::ptr::addr_eq(Arc::as_ptr(other), Arc::as_ptr(observer))));
+        self.edit_hooks(|hooks| {
+            hooks.observers.retain(|other| !std::ptr::addr_eq(Arc::as_ptr(other), Arc::as_ptr(observer)))
+        });
     }
 
     /// Like [`Registry::observe`], for an observer that [`Registry::stop_observing`] will remove.
@@ -146,17 +148,35 @@ impl Hooks {
     }
 
     /// Settles the call's id. Where nobody is watching, the arguments are not copied.
-    pub fn start(self: &Arc<Self>, tool: &AnyTool, checks: &Checks, arguments: &Value, context: &Context) -> (Context, Option<Observed>) {
-        let mut context = if context.call_id().is_empty() { context.clone().with_call_id(new_call_id()) } else { context.clone() };
+    pub fn start(
+        self: &Arc<Self>,
+        tool: &AnyTool,
+        checks: &Checks,
+        arguments: &Value,
+        context: &Context,
+    ) -> (Context, Option<Observed>) {
+        let mut context = if context.call_id().is_empty() {
+            context.clone().with_call_id(new_call_id())
+        } else {
+            context.clone()
+        };
         if self.observers.is_empty() && self.approvals.is_empty() {
             return (context, None);
         }
         let mut arguments = checks.visible(arguments);
         tool.executor().redact(&mut arguments);
-        let mut call = Call { tool: tool.clone(), arguments, context: context.clone(), started: SystemTime::now(), clock: Instant::now() };
+        let mut call = Call {
+            tool: tool.clone(),
+            arguments,
+            context: context.clone(),
+            started: SystemTime::now(),
+            clock: Instant::now(),
+        };
         let mut is_named = false;
         for observer in &self.observers {
-            if let Some(id) = shielded("an observer", || observer.start(&call)).flatten().filter(|_| !is_named) {
+            if let Some(id) =
+                shielded("an observer", || observer.start(&call)).flatten().filter(|_| !is_named)
+            {
                 (context, is_named) = (context.with_call_id(id), true);
                 call.context = context.clone();
             }
@@ -182,7 +202,9 @@ impl Observed {
     pub async fn approve(&self) -> Result<(), Error> {
         for hook in &self.hooks.approvals {
             let verdict = hook(self.call.clone()).await;
-            verdict.map_err(|reason| Error::new(ErrorKind::NotAllowed, format_args!("the call was refused: {reason}")))?;
+            verdict.map_err(|reason| {
+                Error::new(ErrorKind::NotAllowed, format_args!("the call was refused: {reason}"))
+            })?;
         }
         Ok(())
     }

@@ -7,6 +7,9 @@ use serde_json::{Map, Value};
 use super::{AnyTool, Provider};
 use crate::tool::{Problem, ProblemKind, text};
 
+/// Bytes of `$ref` targets that hiding an argument may copy. By then the schema is too large to be accepted.
+const MAX_COPIED: usize = 1 << 20;
+
 /// Changes to one provider's tools. Each method takes a tool's own name, before any prefix.
 ///
 /// ```
@@ -56,13 +59,23 @@ impl Overrides {
     }
 
     /// Replaces one of a tool's [traits](crate::Traits).
-    pub fn set_trait(mut self, tool: impl Into<String>, key: impl Into<String>, value: impl Into<Value>) -> Overrides {
+    pub fn set_trait(
+        mut self,
+        tool: impl Into<String>,
+        key: impl Into<String>,
+        value: impl Into<Value>,
+    ) -> Overrides {
         self.tools.entry(tool.into()).or_default().traits.insert(key.into(), value.into());
         self
     }
 
     /// Gives one of a tool's arguments a value, and hides that argument from the model.
-    pub fn argument(mut self, tool: impl Into<String>, name: impl Into<String>, value: impl Into<Value>) -> Overrides {
+    pub fn argument(
+        mut self,
+        tool: impl Into<String>,
+        name: impl Into<String>,
+        value: impl Into<Value>,
+    ) -> Overrides {
         self.tools.entry(tool.into()).or_default().arguments.insert(name.into(), value.into());
         self
     }
@@ -74,7 +87,9 @@ impl Overrides {
     }
 
     pub(crate) fn apply_quietly(&self, provider: Provider) -> Result<Provider, Problem> {
-        let is_kept = |tool: &&AnyTool| self.only.as_ref().is_none_or(|only| only.iter().any(|name| name == tool.name()));
+        let is_kept = |tool: &&AnyTool| {
+            self.only.as_ref().is_none_or(|only| only.iter().any(|name| name == tool.name()))
+        };
         let tools = provider.tools.iter().filter(is_kept).map(|tool| self.change(tool, &provider.tools));
         Provider::new(provider.id(), tools)
     }
@@ -85,7 +100,10 @@ impl Overrides {
         let named = self.only.iter().flatten().chain(self.tools.keys());
         let problem = |name: &String| {
             Problem::new(ProblemKind::Config, format_args!("`{}` has no tool named `{name}`", provider.id))
-                .with_help(format!("name a tool without its prefix; the nearest is {}", text::quoted(text::nearest(name, known(), 1))))
+                .with_help(format!(
+                    "name a tool without its prefix; the nearest is {}",
+                    text::quoted(text::nearest(name, known(), 1))
+                ))
         };
         named.filter(|name| !known().any(|known| known == *name)).map(problem).collect()
     }
@@ -105,7 +123,8 @@ impl Overrides {
         definition.description = own.description.unwrap_or(definition.description);
         definition = definition.with_traits(own.traits.into())?;
         if !own.arguments.is_empty() {
-            definition.traits.model_schema = Some(without_properties(definition.model_schema(), &|name| own.arguments.contains_key(name)));
+            definition.traits.model_schema =
+                Some(without_properties(definition.model_schema(), &|name| own.arguments.contains_key(name)));
         }
         tool.redefined(definition, &own.arguments)
     }
@@ -113,14 +132,18 @@ impl Overrides {
 
 /// `schema` without some of its top-level properties.
 pub(super) fn without_properties(schema: &Value, is_hidden: &dyn Fn(&str) -> bool) -> Value {
-    fn hide(schema: &mut Value, root: &Value, is_hidden: &dyn Fn(&str) -> bool) {
+    fn hide(schema: &mut Value, root: &Value, is_hidden: &dyn Fn(&str) -> bool, copied: &mut usize) {
         let Value::Object(object) = schema else { return };
         // The target may also describe a nested value, which keeps its properties, so change a copy.
-        let target = object.get("$ref").and_then(Value::as_str).and_then(|reference| crate::schema::resolve(root, reference));
-        if let Some(Value::Object(target)) = target {
+        let target = object
+            .get("$ref")
+            .and_then(Value::as_str)
+            .and_then(|reference| crate::schema::resolve(root, reference));
+        if let Some(Value::Object(target)) = target.filter(|_| *copied <= MAX_COPIED) {
             object.shift_remove("$ref");
             let copy = target.iter().filter(|(key, _)| !matches!(key.as_str(), "$defs" | "definitions"));
             let copy: Value = copy.map(|(key, value)| (key.clone(), value.clone())).collect();
+            *copied += crate::schema::Measure::of(&copy).map_or(MAX_COPIED, |size| size.bytes);
             if let Value::Array(all) = object.entry("allOf").or_insert_with(|| Value::Array(Vec::new())) {
                 all.push(copy);
             }
@@ -128,9 +151,11 @@ pub(super) fn without_properties(schema: &Value, is_hidden: &dyn Fn(&str) -> boo
         for (keyword, held) in object {
             match (keyword.as_str(), held) {
                 ("properties", Value::Object(properties)) => properties.retain(|name, _| !is_hidden(name)),
-                ("required", Value::Array(names)) => names.retain(|name| !name.as_str().is_some_and(is_hidden)),
+                ("required", Value::Array(names)) => {
+                    names.retain(|name| !name.as_str().is_some_and(is_hidden))
+                }
                 ("allOf" | "anyOf" | "oneOf", Value::Array(branches)) => {
-                    branches.iter_mut().for_each(|branch| hide(branch, root, is_hidden));
+                    branches.iter_mut().for_each(|branch| hide(branch, root, is_hidden, copied));
                 }
                 _ => {}
             }
@@ -138,6 +163,6 @@ pub(super) fn without_properties(schema: &Value, is_hidden: &dyn Fn(&str) -> boo
     }
     let root = crate::schema::localise(schema).unwrap_or_else(|_| schema.clone());
     let mut smaller = root.clone();
-    hide(&mut smaller, &root, is_hidden);
+    hide(&mut smaller, &root, is_hidden, &mut 0);
     smaller
 }

@@ -27,7 +27,9 @@ pub(super) fn line(tool: &Definition) -> Option<String> {
 
 pub(super) fn rules(tool: &Definition) -> Option<String> {
     let traits = &tool.traits;
-    let list = |label: &str, items: &[String], between: &str| (!items.is_empty()).then(|| format!("{label}: {}", items.join(between)));
+    let list = |label: &str, items: &[String], between: &str| {
+        (!items.is_empty()).then(|| format!("{label}: {}", items.join(between)))
+    };
     let parts = [
         traits.prompt_instruction.clone(),
         traits.routing_hint.as_ref().map(|hint| format!("When to use: {hint}")),

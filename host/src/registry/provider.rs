@@ -39,7 +39,10 @@ pub struct Provider {
 
 impl Provider {
     /// A group of these tools. It fails if the id is empty or a tool is invalid.
-    pub fn new<M>(id: impl AsRef<str>, tools: impl IntoIterator<Item = impl IntoTool<M>>) -> Result<Provider, Problem> {
+    pub fn new<M>(
+        id: impl AsRef<str>,
+        tools: impl IntoIterator<Item = impl IntoTool<M>>,
+    ) -> Result<Provider, Problem> {
         if id.as_ref().trim().is_empty() {
             return Err(Problem::new(ProblemKind::Definition, "a provider has an empty id"));
         }

@@ -14,7 +14,8 @@ const PREFIX_WEIGHT: f32 = 0.4;
 /// Most words read from a query, and from one of a tool's fields.
 const MAX_QUERY_WORDS: usize = 64;
 const MAX_FIELD_WORDS: usize = 1024;
-const STOP_WORDS: [&str; 14] = ["a", "an", "the", "of", "to", "in", "on", "for", "and", "or", "is", "it", "with", "my"];
+const STOP_WORDS: [&str; 14] =
+    ["a", "an", "the", "of", "to", "in", "on", "for", "and", "or", "is", "it", "with", "my"];
 
 pub(super) struct Index {
     /// For each word, the tools that have it and its score in each.
@@ -38,9 +39,16 @@ impl Registry {
         if let Some(named) = snapshot.tools.get_index_of(query.trim()) {
             scores[named] = f32::INFINITY;
         }
-        let mut found: Vec<_> = scores.into_iter().zip(snapshot.tools.values()).filter(|(score, _)| *score > 0.0).collect();
+        let mut found: Vec<_> =
+            scores.into_iter().zip(snapshot.tools.values()).filter(|(score, _)| *score > 0.0).collect();
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        found.into_iter().map(|(_, tool)| tool).filter(|tool| self.allows(tool)).take(limit).cloned().collect()
+        found
+            .into_iter()
+            .map(|(_, tool)| tool)
+            .filter(|tool| self.allows(tool))
+            .take(limit)
+            .cloned()
+            .collect()
     }
 }
 
@@ -48,12 +56,15 @@ impl Index {
     fn of<'a>(tools: impl Iterator<Item = &'a AnyTool>) -> Index {
         let (mut counts, mut lengths) = (HashMap::<String, Vec<(usize, f32)>>::new(), Vec::new());
         for (number, tool) in tools.map(AnyTool::definition).enumerate() {
-            let fields = [&tool.name, tool.traits.routing_hint.as_deref().unwrap_or_default(), &tool.description];
+            let fields =
+                [&tool.name, tool.traits.routing_hint.as_deref().unwrap_or_default(), &tool.description];
             let mut length = 1.0;
             for (field, weight) in fields.into_iter().zip(WEIGHTS) {
                 for word in words(field).take(MAX_FIELD_WORDS) {
                     match counts.entry(word).or_default() {
-                        tools if tools.last().is_some_and(|last| last.0 == number) => tools.last_mut().into_iter().for_each(|last| last.1 += weight),
+                        tools if tools.last().is_some_and(|last| last.0 == number) => {
+                            tools.last_mut().into_iter().for_each(|last| last.1 += weight)
+                        }
                         tools => tools.push((number, weight)),
                     }
                     length += weight;
@@ -84,7 +95,8 @@ fn split_humps(mut rest: &str) -> impl Iterator<Item = &str> {
     let is_unspaced = |c: char| matches!(c, '\u{3040}'..='\u{9fff}');
     std::iter::from_fn(move || {
         let mut pairs = rest.chars().zip(rest.char_indices().skip(1));
-        let end = pairs.find(|(a, (_, b))| (a.is_lowercase() && b.is_uppercase()) || is_unspaced(*a) || is_unspaced(*b));
+        let end = pairs
+            .find(|(a, (_, b))| (a.is_lowercase() && b.is_uppercase()) || is_unspaced(*a) || is_unspaced(*b));
         let word;
         (word, rest) = rest.split_at(end.map_or(rest.len(), |(_, (at, _))| at));
         (!word.is_empty()).then_some(word)
@@ -93,7 +105,9 @@ fn split_humps(mut rest: &str) -> impl Iterator<Item = &str> {
 
 fn stem(mut word: String) -> String {
     let endings = [("ies", "y"), ("ss", "ss"), ("ing", ""), ("ed", ""), ("es", ""), ("s", ""), ("e", "")];
-    if let Some((ending, instead)) = endings.iter().find(|(ending, _)| word.len() >= ending.len() + 3 && word.ends_with(ending)) {
+    if let Some((ending, instead)) =
+        endings.iter().find(|(ending, _)| word.len() >= ending.len() + 3 && word.ends_with(ending))
+    {
         word.replace_range(word.len() - ending.len().., instead);
     }
     word

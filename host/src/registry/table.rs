@@ -98,9 +98,11 @@ impl Table {
         let earlier = self.providers.get(&key).map(|(came, _)| *came);
         let came = earlier.unwrap_or_else(|| if scope == Scope::CODE { self.tick() } else { scope.0 });
         self.remove_provider(scope, &provider.id);
-        self.providers.insert(key.clone(), (came, provider.tools.iter().map(|tool| tool.name().to_owned()).collect()));
+        self.providers
+            .insert(key.clone(), (came, provider.tools.iter().map(|tool| tool.name().to_owned()).collect()));
         for (place, tool) in provider.tools.into_iter().enumerate() {
-            let (tool, position) = (tool.provided_by(Some(key.1.clone())), (came, Some(key.1.clone()), place));
+            let (tool, position) =
+                (tool.provided_by(Some(key.1.clone())), (came, Some(key.1.clone()), place));
             self.add(Claim { tool, rank, provider: Some(key.clone()), position });
         }
     }
@@ -121,10 +123,16 @@ impl Table {
     fn add(&mut self, mut claim: Claim) {
         let claims = self.claims.entry(claim.tool.name().to_owned()).or_default();
         let mut note = |winner: &Claim, loser: &Claim| {
-            self.notes.push(Note { name: winner.tool.name().to_owned(), winner: winner.source(), loser: loser.source() });
+            self.notes.push(Note {
+                name: winner.tool.name().to_owned(),
+                winner: winner.source(),
+                loser: loser.source(),
+            });
         };
         // Within code, or within one provider, the later tool replaces the earlier for good.
-        let same_source = |other: &Claim| other.rank == claim.rank && (claim.rank == Rank::Code || other.provider == claim.provider);
+        let same_source = |other: &Claim| {
+            other.rank == claim.rank && (claim.rank == Rank::Code || other.provider == claim.provider)
+        };
         if let Some(at) = claims.iter().position(same_source) {
             note(&claim, &claims[at]);
             claim.position = claims[at].position.clone();
@@ -152,7 +160,8 @@ impl Table {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let mut winners: Vec<_> = self.claims.iter().filter_map(|(name, claims)| Some((name, claims.first()?))).collect();
+        let mut winners: Vec<_> =
+            self.claims.iter().filter_map(|(name, claims)| Some((name, claims.first()?))).collect();
         winners.sort_unstable_by(|a, b| (&a.1.position, a.0).cmp(&(&b.1.position, b.0)));
         let tools = winners.into_iter().map(|(name, claim)| (name.clone(), claim.tool.clone())).collect();
         Snapshot { tools, index: OnceLock::new() }

@@ -47,7 +47,9 @@ impl View {
     }
 
     pub(super) fn allows(&self, tool: &Definition) -> bool {
-        let has_any = |set: &HashSet<String>| tool.traits.capabilities.iter().any(|capability| set.contains(capability));
+        let has_any = |set: &HashSet<String>| {
+            tool.traits.capabilities.iter().any(|capability| set.contains(capability))
+        };
         self.names.as_ref().is_none_or(|names| names.contains(&tool.name))
             && self.included.as_ref().is_none_or(has_any)
             && !has_any(&self.excluded)

@@ -73,20 +73,29 @@ impl Cache {
             file.persist(dir.join(name))?;
             Ok(())
         };
-        write().inspect_err(|error| tracing::warn!("cannot keep compiled code in {}: {error}", dir.display())).is_ok()
+        write()
+            .inspect_err(|error| tracing::warn!("cannot keep compiled code in {}: {error}", dir.display()))
+            .is_ok()
     }
 
     fn make_room(&self, dir: &Path, needed: u64, is_in_use: &dyn Fn(&str) -> bool) -> io::Result<()> {
         let mut estimate = lock(&self.estimate);
         // Listing on every write would make a first start quadratic. Other processes write too, so
         // the estimate is trusted for only so many.
-        if let Some((bytes, writes)) = estimate.as_mut().filter(|(bytes, writes)| bytes + needed <= self.max_bytes && *writes < 32) {
+        if let Some((bytes, writes)) =
+            estimate.as_mut().filter(|(bytes, writes)| bytes + needed <= self.max_bytes && *writes < 32)
+        {
             (*bytes, *writes) = (*bytes + needed, *writes + 1);
             return Ok(());
         }
         let describe = |entry: fs::DirEntry| {
             let metadata = entry.metadata().ok()?;
-            Some((is_in_use(&entry.file_name().to_string_lossy()), metadata.modified().ok()?, metadata.len(), entry.path()))
+            Some((
+                is_in_use(&entry.file_name().to_string_lossy()),
+                metadata.modified().ok()?,
+                metadata.len(),
+                entry.path(),
+            ))
         };
         let mut entries: Vec<_> = fs::read_dir(dir)?.flatten().filter_map(describe).collect();
         entries.sort();

@@ -120,8 +120,11 @@ impl Codes {
         let mut all = lock(&self.loaded);
         all.retain(|(code, _)| code.strong_count() > 0);
         let size = image.end.addr() - image.start.addr();
-        while all.len() >= MAX_LOADED || all.iter().map(|(_, size)| size).sum::<usize>() + size > MAX_LOADED_BYTES {
-            let last_used = |at: &usize| all[*at].0.upgrade().map(|code| code.last_used.load(Ordering::Relaxed));
+        while all.len() >= MAX_LOADED
+            || all.iter().map(|(_, size)| size).sum::<usize>() + size > MAX_LOADED_BYTES
+        {
+            let last_used =
+                |at: &usize| all[*at].0.upgrade().map(|code| code.last_used.load(Ordering::Relaxed));
             let Some(idlest) = (0..all.len()).min_by_key(last_used) else { break };
             all.swap_remove(idlest).0.upgrade().inspect(|code| code.loaded.store(None));
         }
@@ -147,7 +150,12 @@ impl Sandbox {
     }
 
     /// The code for these bytes, compiled unless someone else has just done it.
-    pub(super) async fn compiled_code(&self, id: &str, source: &Source, limits: Limits) -> Result<Arc<Code>, Problem> {
+    pub(super) async fn compiled_code(
+        &self,
+        id: &str,
+        source: &Source,
+        limits: Limits,
+    ) -> Result<Arc<Code>, Problem> {
         let code = self.0.codes.get(source.hash);
         let mut uncached = code.preparing.lock().await;
         if code.manifest().is_none() {
@@ -169,7 +177,13 @@ impl Sandbox {
     }
 
     /// Loads the machine code from the cache, or compiles it again if the entry is gone or damaged.
-    pub(super) async fn load_code(&self, id: &str, code: &Arc<Code>, source: &Source, limits: Limits) -> Result<Arc<Loaded>, Problem> {
+    pub(super) async fn load_code(
+        &self,
+        id: &str,
+        code: &Arc<Code>,
+        source: &Source,
+        limits: Limits,
+    ) -> Result<Arc<Loaded>, Problem> {
         let mut uncached = code.preparing.lock().await;
         if let Some(loaded) = code.loaded.load_full() {
             return Ok(loaded);

@@ -35,10 +35,18 @@ pub(super) struct Compiled {
 
 impl Sandbox {
     /// Each problem completes a sentence that starts with the file's name.
-    pub(super) async fn compile(&self, id: &str, source: &Source, limits: Limits) -> Result<Compiled, Problem> {
+    pub(super) async fn compile(
+        &self,
+        id: &str,
+        source: &Source,
+        limits: Limits,
+    ) -> Result<Compiled, Problem> {
         if self.0.options.precompiled_only {
-            return Err(Problem::new(ProblemKind::Plugin, "is not in the compile cache, and compiling is turned off")
-                .with_help("run `toolcrib check` with the same cache directory"));
+            return Err(Problem::new(
+                ProblemKind::Plugin,
+                "is not in the compile cache, and compiling is turned off",
+            )
+            .with_help("run `toolcrib check` with the same cache directory"));
         }
         let lane = self.0.lanes.0[usize::from(source.size > LARGE)].clone().acquire_owned().await;
         let (sandbox, bytes) = (self.clone(), source.clone());
@@ -46,7 +54,8 @@ impl Sandbox {
         let (machine_code, component, docs, _lane) = on_own_thread(move || {
             let wasm = bytes.read()?;
             let machine_code = sandbox.translate(&wasm).map_err(|error| inspect::not_compiled(&error))?;
-            let component = code::deserialize(&sandbox.0.engine, &machine_code).map_err(|error| inspect::not_compiled(&error))?;
+            let component = code::deserialize(&sandbox.0.engine, &machine_code)
+                .map_err(|error| inspect::not_compiled(&error))?;
             Ok((machine_code, component, shape::Docs::of(&wasm), lane))
         })
         .await?;
@@ -54,7 +63,8 @@ impl Sandbox {
 
         let (sandbox, hash) = (self.clone(), source.hash);
         on_own_thread(move || {
-            let json = serde_json::to_vec(&manifest).map_err(|error| Problem::new(ProblemKind::System, error))?;
+            let json =
+                serde_json::to_vec(&manifest).map_err(|error| Problem::new(ProblemKind::System, error))?;
             let is_cached = sandbox.keep(&sandbox.0.cache.plugin_entry(&hash), &[&json, &machine_code]);
             let uncached = (!is_cached).then(|| machine_code.into());
             release_free_memory();
@@ -65,7 +75,9 @@ impl Sandbox {
 
     fn translate(&self, wasm: &[u8]) -> wasmtime::Result<Vec<u8>> {
         let mut config = engine::config(self.0.layout);
-        let family = function_cache::family(wasm).filter(|_| self.cache_dir().is_some()).map(|family| self.0.cache.entry(&family));
+        let family = function_cache::family(wasm)
+            .filter(|_| self.cache_dir().is_some())
+            .map(|family| self.0.cache.entry(&family));
         let functions = family.map(|entry| {
             let [pack] = self.0.cache.read(&entry).unwrap_or_default();
             (entry, Arc::new(FunctionCache::from_pack(pack)))
@@ -77,7 +89,9 @@ impl Sandbox {
         // for all of a large one's functions, and the compiler's buffers would never be freed.
         let (compiler, threads) = (Engine::new(&config)?, rayon::ThreadPoolBuilder::new().build()?);
         let machine_code = threads.install(|| compiler.precompile_component(wasm))?;
-        if let Some((entry, pack)) = functions.and_then(|(entry, functions)| Some((entry, functions.new_pack()?))) {
+        if let Some((entry, pack)) =
+            functions.and_then(|(entry, functions)| Some((entry, functions.new_pack()?)))
+        {
             self.keep(&entry, &[&pack]);
         }
         Ok(machine_code)
@@ -90,11 +104,14 @@ impl Sandbox {
 
 /// Like `spawn_blocking`, but a runtime that shuts down does not wait for it, and a panic in the
 /// compiler is the plugin's problem alone.
-pub(super) async fn on_own_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T, Problem> + Send + 'static) -> Result<T, Problem> {
+pub(super) async fn on_own_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
     let (sender, receiver) = oneshot::channel();
     let thread = std::thread::Builder::new().name("toolcrib-compile".into()).stack_size(8 << 20);
     let started = thread.spawn(move || drop(sender.send(work())));
-    started.map_err(|error| Problem::new(ProblemKind::System, format_args!("could not be compiled: {error}")))?;
+    started
+        .map_err(|error| Problem::new(ProblemKind::System, format_args!("could not be compiled: {error}")))?;
     receiver.await.unwrap_or_else(|_| Err(Problem::new(ProblemKind::Plugin, "crashed the compiler")))
 }
 

@@ -38,16 +38,22 @@ pub fn for_running(calls: usize) -> wasmtime::Result<(Engine, Layout)> {
     let calls = u32::try_from(calls)?;
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(calls).total_stacks(calls);
-    pool.max_memories_per_component(MEMORIES).max_memories_per_module(MEMORIES).total_memories(calls * MEMORIES);
+    pool.max_memories_per_component(MEMORIES)
+        .max_memories_per_module(MEMORIES)
+        .total_memories(calls * MEMORIES);
     pool.max_tables_per_component(TABLES).max_tables_per_module(TABLES).total_tables(calls * TABLES);
     pool.max_core_instances_per_component(CORE_INSTANCES).total_core_instances(calls * CORE_INSTANCES);
-    pool.table_elements(TABLE_ELEMENTS).max_core_instance_size(16 << 20).max_component_instance_size(32 << 20);
+    pool.table_elements(TABLE_ELEMENTS)
+        .max_core_instance_size(16 << 20)
+        .max_component_instance_size(32 << 20);
     pool.linear_memory_keep_resident(KEEP_RESIDENT).table_keep_resident(KEEP_RESIDENT / 8);
     pool.pagemap_scan(Enabled::Auto).max_unused_warm_slots(128);
     match Engine::new(config(Layout::Roomy).allocation_strategy(pool)) {
         Ok(engine) => Ok((engine, Layout::Roomy)),
         Err(error) => {
-            tracing::debug!("calls will be slower, because there is no room for a pool of instances: {error:#}");
+            tracing::debug!(
+                "calls will be slower, because there is no room for a pool of instances: {error:#}"
+            );
             Ok((Engine::new(&config(Layout::Tight))?, Layout::Tight))
         }
     }

@@ -73,7 +73,11 @@ pub(super) struct Guest {
 
 fn wasi_builder(policy: &Policy, stdio: &mut stdio::Capture) -> WasiCtxBuilder {
     let mut builder = WasiCtx::builder();
-    builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).max_random_size(MAX_RANDOM_BYTES as u64);
+    builder
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_ip_name_lookup(false)
+        .max_random_size(MAX_RANDOM_BYTES as u64);
     for (name, value) in &policy.grants.env {
         builder.env(name, value);
     }
@@ -83,7 +87,8 @@ fn wasi_builder(policy: &Policy, stdio: &mut stdio::Capture) -> WasiCtxBuilder {
 
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        let ctx = self.wasi.get_or_insert_with(|| Box::new(wasi_builder(&self.policy, &mut self.stdio).build()));
+        let ctx =
+            self.wasi.get_or_insert_with(|| Box::new(wasi_builder(&self.policy, &mut self.stdio).build()));
         WasiCtxView { ctx, table: &mut self.table }
     }
 }
@@ -128,7 +133,9 @@ impl Run {
         store.set_hostcall_fuel(policy.max_copy());
         store.set_max_component_handles(MAX_HANDLES);
         store.call_hook_async(YieldInHostCalls);
-        let fuelled = store.fuel_async_yield_interval(Some(engine::YIELD_INTERVAL)).and_then(|()| store.set_fuel(policy.limits.fuel));
+        let fuelled = store
+            .fuel_async_yield_interval(Some(engine::YIELD_INTERVAL))
+            .and_then(|()| store.set_fuel(policy.limits.fuel));
         fuelled.map_err(|error| failure::explain(&error, store.data())).map(|()| Run { store, started })
     }
 

@@ -27,7 +27,8 @@ pub struct Limits {
     pub arguments: usize,
     /// Bytes of a result, attachments included. The default is 16 MiB.
     pub output: usize,
-    /// Bytes of keys and values that the plugin may store, over all sessions. The default is 64 MiB.
+    /// Bytes of keys and values that the plugin may store, over all sessions, where each key
+    /// counts 64 more. The default is 64 MiB.
     pub state: usize,
 }
 
@@ -50,7 +51,12 @@ impl Limits {
     pub(super) fn for_definitions(self) -> Limits {
         let usual = Limits::default();
         let timeout = self.timeout.clamp(Duration::from_secs(3), Duration::from_secs(10));
-        Limits { fuel: self.fuel.max(usual.fuel / 10), memory: self.memory.max(usual.memory), timeout, ..usual }
+        Limits {
+            fuel: self.fuel.max(usual.fuel / 10),
+            memory: self.memory.max(usual.memory),
+            timeout,
+            ..usual
+        }
     }
 }
 
@@ -100,34 +106,52 @@ impl ResourceLimiter for Memory {
 pub(super) struct Queue {
     running: Semaphore,
     waiting: AtomicUsize,
+    loading: AtomicUsize,
     max_running: usize,
     max_waiting: usize,
 }
 
 impl Queue {
     pub fn new(max_running: usize, max_waiting: usize) -> Queue {
-        Queue { running: Semaphore::new(max_running), waiting: AtomicUsize::new(0), max_running, max_waiting }
+        Queue {
+            running: Semaphore::new(max_running),
+            waiting: 0.into(),
+            loading: 0.into(),
+            max_running,
+            max_waiting,
+        }
     }
 
     pub async fn enter(&self) -> Result<SemaphorePermit<'_>, Error> {
         if let Ok(permit) = self.running.try_acquire() {
             return Ok(permit);
         }
+        let _place = self.place(&self.waiting, self.max_waiting)?;
+        self.running.acquire().await.map_err(|_| self.busy())
+    }
+
+    /// A place for a call whose code is being loaded or compiled. It must not hold a running call's
+    /// place meanwhile, or one plugin's compile would stop all others.
+    pub fn await_code(&self) -> Result<Place<'_>, Error> {
+        self.place(&self.loading, self.max_running.saturating_add(self.max_waiting))
+    }
+
+    fn place<'a>(&self, taken: &'a AtomicUsize, limit: usize) -> Result<Place<'a>, Error> {
+        let place = Place(taken);
+        if taken.fetch_add(1, Ordering::Relaxed) < limit { Ok(place) } else { Err(self.busy()) }
+    }
+
+    fn busy(&self) -> Error {
         let Queue { max_running, max_waiting, .. } = self;
-        let busy = || {
-            let cause = format_args!("the host is at its limit of {max_running} running and {max_waiting} waiting calls; try again shortly");
-            Error::new(ErrorKind::Busy, cause)
-        };
-        let _place = Place(&self.waiting);
-        if self.waiting.fetch_add(1, Ordering::Relaxed) >= *max_waiting {
-            return Err(busy());
-        }
-        self.running.acquire().await.map_err(|_| busy())
+        let cause = format_args!(
+            "the host is at its limit of {max_running} running and {max_waiting} waiting calls; try again shortly"
+        );
+        Error::new(ErrorKind::Busy, cause)
     }
 }
 
 /// A place in the queue, given up even if the call is dropped there.
-struct Place<'a>(&'a AtomicUsize);
+pub(super) struct Place<'a>(&'a AtomicUsize);
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {

@@ -83,7 +83,13 @@ impl Sandbox {
     /// The default settings, to change.
     pub fn builder() -> SandboxBuilder {
         let cache_dir = dirs::cache_dir().map(|dir| dir.join("toolcrib"));
-        SandboxBuilder { cache_dir, cache_size: 2 << 30, concurrency: 64, queue: 1024, precompiled_only: false }
+        SandboxBuilder {
+            cache_dir,
+            cache_size: 2 << 30,
+            concurrency: 64,
+            queue: 1024,
+            precompiled_only: false,
+        }
     }
 
     /// The process's sandbox with the default settings, which a [`Folder`](crate::Folder) uses unless given another.
@@ -134,10 +140,13 @@ impl SandboxBuilder {
     /// Makes the sandbox.
     pub fn build(self) -> Result<Sandbox, Problem> {
         if !(1..=MAX_CONCURRENCY).contains(&self.concurrency) {
-            let message = format_args!("concurrency must be from 1 to {MAX_CONCURRENCY}, not {}", self.concurrency);
+            let message =
+                format_args!("concurrency must be from 1 to {MAX_CONCURRENCY}, not {}", self.concurrency);
             return Err(Problem::new(ProblemKind::Config, message));
         }
-        let failed = |error: wasmtime::Error| Problem::new(ProblemKind::System, format_args!("cannot start the sandbox: {error:#}"));
+        let failed = |error: wasmtime::Error| {
+            Problem::new(ProblemKind::System, format_args!("cannot start the sandbox: {error:#}"))
+        };
         let (engine, layout) = engine::for_running(self.concurrency + compile::AT_ONCE).map_err(failed)?;
         Ok(Sandbox(Arc::new(Shared {
             linker: capability::linker(&engine).map_err(failed)?,

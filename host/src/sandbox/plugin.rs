@@ -39,7 +39,12 @@ struct PluginTool {
 
 impl Sandbox {
     /// Loads a plugin from its bytes, compiling them unless the cache has them. `id` keys its state.
-    pub async fn load(&self, id: &str, bytes: impl Into<Vec<u8>>, settings: &PluginSettings) -> Result<Plugin, Problem> {
+    pub async fn load(
+        &self,
+        id: &str,
+        bytes: impl Into<Vec<u8>>,
+        settings: &PluginSettings,
+    ) -> Result<Plugin, Problem> {
         let (sandbox, bytes) = (self.clone(), Arc::new(bytes.into()));
         let load = async {
             let source = on_own_thread(move || {
@@ -55,14 +60,24 @@ impl Sandbox {
     }
 
     /// Each problem completes a sentence that starts with the file's name.
-    pub(crate) async fn load_source(&self, id: &str, source: &Source, settings: &PluginSettings) -> Result<Plugin, Problem> {
+    pub(crate) async fn load_source(
+        &self,
+        id: &str,
+        source: &Source,
+        settings: &PluginSettings,
+    ) -> Result<Plugin, Problem> {
         settings.check_pin(source.hash)?;
         let code = self.compiled_code(id, source, settings.limits.unwrap_or_default()).await?;
         Plugin::new(self, id, code, source, settings)
     }
 
     /// Like `load_source`, if that needs no compiling. It reads a file.
-    pub(crate) fn load_known(&self, id: &str, source: &Source, settings: &PluginSettings) -> Option<Result<Plugin, Problem>> {
+    pub(crate) fn load_known(
+        &self,
+        id: &str,
+        source: &Source,
+        settings: &PluginSettings,
+    ) -> Option<Result<Plugin, Problem>> {
         match settings.check_pin(source.hash) {
             Ok(()) => Some(Plugin::new(self, id, self.known_code(source.hash)?, source, settings)),
             Err(problem) => Some(Err(problem)),
@@ -77,15 +92,27 @@ impl Sandbox {
 }
 
 impl Plugin {
-    fn new(sandbox: &Sandbox, id: &str, code: Arc<Code>, source: &Source, settings: &PluginSettings) -> Result<Plugin, Problem> {
-        let unreadable = || Problem::new(ProblemKind::System, "has an unreadable cache entry").with_help("delete the cache directory");
+    fn new(
+        sandbox: &Sandbox,
+        id: &str,
+        code: Arc<Code>,
+        source: &Source,
+        settings: &PluginSettings,
+    ) -> Result<Plugin, Problem> {
+        let unreadable = || {
+            Problem::new(ProblemKind::System, "has an unreadable cache entry")
+                .with_help("delete the cache directory")
+        };
         let manifest = code.manifest().ok_or_else(unreadable)?;
-        let definitions: Vec<Definition> = serde_json::from_str(&manifest.definitions).map_err(|_| unreadable())?;
-        let left_out = |reason| Problem::new(ProblemKind::Definition, format_args!("plugin `{id}` leaves out {reason}"));
+        let definitions: Vec<Definition> =
+            serde_json::from_str(&manifest.definitions).map_err(|_| unreadable())?;
+        let left_out =
+            |reason| Problem::new(ProblemKind::Definition, format_args!("plugin `{id}` leaves out {reason}"));
         let mut warnings: Vec<_> = manifest.left_out.iter().map(left_out).collect();
 
         let policy = Arc::new(Policy::new(id, settings));
-        let version = Arc::new(Version { sandbox: sandbox.clone(), code, source: source.clone().into(), policy });
+        let version =
+            Arc::new(Version { sandbox: sandbox.clone(), code, source: source.clone().into(), policy });
         let tools = definitions.into_iter().enumerate().map(|(place, definition)| {
             let tool = PluginTool { version: version.clone(), name: definition.name.clone(), place };
             AnyTool::already_checked(definition, Arc::new(tool))
@@ -93,7 +120,11 @@ impl Plugin {
         let misfit = |problem: Problem| problem.after("does not fit its settings:");
         let provider = Provider::new(id, tools).map_err(misfit)?;
         warnings.extend(settings.overrides.unmatched(&provider));
-        Ok(Plugin { provider: settings.overrides.apply_quietly(provider).map_err(misfit)?, version, warnings })
+        Ok(Plugin {
+            provider: settings.overrides.apply_quietly(provider).map_err(misfit)?,
+            version,
+            warnings,
+        })
     }
 
     /// The id that keys its grants and its state.
@@ -128,7 +159,7 @@ impl Plugin {
 
     /// Loads its machine code now rather than on its first call, and mends a damaged cache entry.
     pub async fn prepare(&self) -> Result<(), Problem> {
-        self.version.loaded().await.map(drop)
+        self.version.load().await.map(drop)
     }
 
     /// The same code under other settings.
@@ -172,25 +203,40 @@ impl Version {
         lock(&self.source).clone()
     }
 
-    async fn loaded(self: &Arc<Self>) -> Result<Arc<Loaded>, Problem> {
-        if let Some(loaded) = self.sandbox.if_loaded(&self.code) {
-            return Ok(loaded);
-        }
+    async fn load(self: &Arc<Self>) -> Result<Arc<Loaded>, Problem> {
         // A task of its own, so that a caller who gives up does not throw away a long compile.
         let this = self.clone();
-        let load = tokio::spawn(async move { this.sandbox.load_code(&this.policy.id, &this.code, &this.source(), this.policy.limits).await });
-        let outcome = load.await.unwrap_or_else(|error| Err(Problem::new(ProblemKind::System, format_args!("could not be loaded: {error}"))));
+        let load = tokio::spawn(async move {
+            this.sandbox.load_code(&this.policy.id, &this.code, &this.source(), this.policy.limits).await
+        });
+        let outcome = load.await.unwrap_or_else(|error| {
+            Err(Problem::new(ProblemKind::System, format_args!("could not be loaded: {error}")))
+        });
         outcome.map_err(|problem| problem.after(format_args!("plugin `{}`", self.policy.id)))
     }
 }
 
 impl Execute for PluginTool {
-    fn execute<'a>(&'a self, arguments: Value, context: &'a Context) -> BoxFuture<'a, Result<Executed, Error>> {
+    fn execute<'a>(
+        &'a self,
+        arguments: Value,
+        context: &'a Context,
+    ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move {
             let Version { sandbox, code, policy, .. } = &*self.version;
             let unavailable = || Error::new(ErrorKind::Unavailable, "its code could not be loaded");
+            let loaded = match sandbox.if_loaded(code) {
+                Some(loaded) => loaded,
+                None => {
+                    let _place = sandbox.0.queue.await_code()?;
+                    self.version
+                        .load()
+                        .await
+                        .inspect_err(|problem| tracing::error!("{problem:#}"))
+                        .map_err(|_| unavailable())?
+                }
+            };
             let _slot = sandbox.0.queue.enter().await?;
-            let loaded = self.version.loaded().await.inspect_err(|problem| tracing::error!("{problem:#}")).map_err(|_| unavailable())?;
             let shape = &code.manifest().ok_or_else(unavailable)?.shape;
             let call = shape::Call { name: &self.name, place: self.place, arguments };
             shape::execute(shape, &loaded, policy, context, call).await

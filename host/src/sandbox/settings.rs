@@ -58,7 +58,8 @@ impl PluginSettings {
     pub fn sha256(self, digest: &str) -> Result<PluginSettings, Problem> {
         let hex = digest.trim();
         let pin = hex.strip_prefix("sha256:").unwrap_or(hex).parse().map_err(|()| {
-            Problem::new(ProblemKind::Config, "sha256 must be 64 hexadecimal digits").with_help("`toolcrib check` prints each plugin's")
+            Problem::new(ProblemKind::Config, "sha256 must be 64 hexadecimal digits")
+                .with_help("`toolcrib check` prints each plugin's")
         })?;
         Ok(PluginSettings { pin: Some(pin), ..self })
     }

@@ -90,12 +90,54 @@ pub(super) fn backtracks(pattern: &str) -> bool {
         || pattern.split('\\').skip(1).any(|escaped| escaped.starts_with(|c| matches!(c, '1'..='9')))
 }
 
+/// About how many characters and classes a pattern has once its counted repeats are written out.
+/// At worst, matching tracks them all at every byte.
+pub(super) fn width(pattern: &str) -> usize {
+    let (mut outer, mut total, mut last) = (Vec::new(), 0_usize, 0_usize);
+    let mut rest = pattern.chars();
+    while let Some(next) = rest.next() {
+        let repeats = rest.as_str().split_once('}').filter(|_| next == '{');
+        let repeats = repeats.and_then(|(counts, after)| {
+            Some((
+                counts.trim_end_matches([',', ' ']).rsplit(',').next()?.trim().parse::<usize>().ok()?,
+                after,
+            ))
+        });
+        last = match (next, repeats) {
+            (_, Some((times, after))) => {
+                (rest, total) = (after.chars(), total - last);
+                last.saturating_mul(times.max(1))
+            }
+            ('(', _) => {
+                outer.push(std::mem::take(&mut total));
+                0
+            }
+            (')', _) => std::mem::replace(&mut total, outer.pop().unwrap_or(0)),
+            ('*' | '+' | '?', _) => continue,
+            ('\\', _) => rest.next().map_or(0, |_| 1),
+            ('[', _) => {
+                while rest
+                    .next()
+                    .is_some_and(|member| member != ']' && (member != '\\' || rest.next().is_some()))
+                {
+                }
+                1
+            }
+            _ => 1,
+        };
+        total = total.saturating_add(last);
+    }
+    outer.into_iter().fold(total, usize::saturating_add)
+}
+
 /// What a schema costs to compile and to run.
 pub(super) struct Cost {
     /// Subschemas once each `$ref` is expanded.
     pub expansion: usize,
     /// Whether any pattern backtracks.
     pub backtracks: bool,
+    /// The largest [`width`] of its patterns.
+    pub widest: usize,
     /// The memory that each compiled pattern may take.
     pub pattern_size: usize,
 }
@@ -113,6 +155,7 @@ pub(super) fn check_expansion(root: &Value) -> Result<Cost, String> {
     Ok(Cost {
         expansion: size,
         backtracks: patterns().any(backtracks),
+        widest: patterns().map(width).max().unwrap_or(0),
         pattern_size: share.min(MAX_PATTERN_SIZE),
     })
 }

@@ -23,6 +23,9 @@ const MAX_BACKTRACKING: usize = 100_000;
 const MAX_BACKTRACKED: usize = 1000;
 /// Most bytes in those strings together, since one step may read to the end of its string.
 const MAX_BACKTRACKED_SIZE: usize = 64 << 10;
+/// Bytes of text times the width of the patterns that they meet. Matching cannot be stopped, and
+/// this is a second or two at worst.
+const MAX_MATCHING: usize = 200_000_000;
 /// Rounds of repair. Each decodes one more level of JSON held in strings.
 const MAX_ROUNDS: usize = 16;
 
@@ -131,7 +134,16 @@ impl Schema {
             let cause = format_args!("checking this value against the schema takes more than {budget} steps");
             return Err(Error::new(ErrorKind::LimitExceeded, cause));
         }
-        let limit = match self.cost.backtracks.then(|| walk::backtracked(&self.source, value, budget)) {
+        let matched = |weight| walk::matched(&self.source, value, budget, weight);
+        let at_worst = self.cost.widest.saturating_mul(self.cost.expansion).saturating_mul(measure.bytes);
+        if at_worst > MAX_MATCHING && matched(bounds::width).1 > MAX_MATCHING {
+            let cause = format_args!(
+                "matching so much text against so long a pattern may take more than {MAX_MATCHING} steps"
+            );
+            return Err(Error::new(ErrorKind::LimitExceeded, cause));
+        }
+        let limit = match self.cost.backtracks.then(|| matched(|pattern| bounds::backtracks(pattern).into()))
+        {
             Some((strings, _)) if strings > MAX_BACKTRACKED => format!("{MAX_BACKTRACKED} strings"),
             Some((_, bytes)) if bytes > MAX_BACKTRACKED_SIZE => text::size(MAX_BACKTRACKED_SIZE),
             _ => return Ok(self.validator.is_valid(value)),

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
-use super::bounds::backtracks;
 use super::{Measure, resolve};
 
 type Object = Map<String, Value>;
@@ -135,27 +134,33 @@ pub(super) fn fits(root: &Value, value: &Value, budget: usize, remembers: bool) 
     pairs(root, value, budget, remembers, &mut |_, _| {})
 }
 
-/// How often validating `value` may run a pattern that backtracks, and on how many bytes in all.
-pub(super) fn backtracked(root: &Value, value: &Value, budget: usize) -> (usize, usize) {
-    let (mut count, mut bytes, mut known) = (0, 0, HashMap::new());
+/// The strings, and their bytes, that validating `value` may match against a pattern, each
+/// multiplied by that pattern's `weight`.
+pub(super) fn matched(
+    root: &Value,
+    value: &Value,
+    budget: usize,
+    weight: fn(&str) -> usize,
+) -> (usize, usize) {
+    let (mut count, mut bytes, mut known) = (0_usize, 0_usize, HashMap::new());
     pairs(root, value, budget, true, &mut |schema, part| {
         let (of_text, of_keys) = *known.entry(schema as *const Object).or_insert_with(|| {
             let keys =
                 schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
-            let own = |schema: &Object| {
-                usize::from(schema.get("pattern").and_then(Value::as_str).is_some_and(backtracks))
-            };
-            let mut of_keys = keys.filter(|pattern| backtracks(pattern)).count();
+            let own = |schema: &Object| schema.get("pattern").and_then(Value::as_str).map_or(0, weight);
+            let mut of_keys = keys.map(|pattern| weight(pattern)).fold(0, usize::saturating_add);
             if let Some(names) = schema.get("propertyNames") {
-                in_place(root, names, &mut |schema| of_keys += own(schema));
+                in_place(root, names, &mut |schema| of_keys = of_keys.saturating_add(own(schema)));
             }
             (own(schema), of_keys)
         });
-        count += of_text * usize::from(part.is_string()) + of_keys * part.as_object().map_or(0, Map::len);
-        bytes += of_text * part.as_str().map_or(0, str::len);
-        if of_keys > 0 {
-            bytes += of_keys * names_size(part);
-        }
+        let (weight, strings, length) = match part {
+            Value::String(text) => (of_text, 1, text.len()),
+            Value::Object(fields) if of_keys > 0 => (of_keys, fields.len(), names_size(part)),
+            _ => return,
+        };
+        count = count.saturating_add(weight.saturating_mul(strings));
+        bytes = bytes.saturating_add(weight.saturating_mul(length));
     });
     (count, bytes)
 }

@@ -25,13 +25,18 @@ pub(super) struct Format {
 
 impl Format {
     pub fn problem(&self, path: &Path, cause: impl Display) -> Problem {
-        Problem::new(ProblemKind::Storage, format_args!("cannot use the {} {}: {cause}", self.name, path.display()))
+        Problem::new(
+            ProblemKind::Storage,
+            format_args!("cannot use the {} {}: {cause}", self.name, path.display()),
+        )
     }
 
     pub fn sql_problem(&self, path: &Path, error: &rusqlite::Error) -> Problem {
         let problem = self.problem(path, error);
         match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => problem.with_help("restore it from a backup, or move it away to start afresh"),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                problem.with_help("restore it from a backup, or move it away to start afresh")
+            }
             Some(ErrorCode::DiskFull) => problem.with_help("free some disk space; what was stored is intact"),
             _ => problem,
         }
@@ -52,7 +57,10 @@ impl Format {
             match self.try_open(path) {
                 Ok(opened) => return opened,
                 // Turning on the write-ahead log does not wait by itself for a process that does the same.
-                Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < PATIENCE => {
+                Err(error)
+                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                        && started.elapsed() < PATIENCE =>
+                {
                     std::thread::sleep(Duration::from_millis(5));
                 }
                 Err(error) => return Err(self.sql_problem(path, &error)),
@@ -72,7 +80,9 @@ impl Format {
             let upgrade = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             // Another process may have got there first.
             match self.version(&upgrade, path)? {
-                Ok(version) => self.steps[version..].iter().try_for_each(|step| upgrade.execute_batch(step))?,
+                Ok(version) => {
+                    self.steps[version..].iter().try_for_each(|step| upgrade.execute_batch(step))?
+                }
                 Err(refusal) => return Ok(Err(refusal)),
             }
             upgrade.pragma_update(None, "application_id", self.id)?;
@@ -87,10 +97,18 @@ impl Format {
         let (id, version, tables): (i32, i64, i64) = connection.query_row(query, [], |row| row.try_into())?;
         Ok(match usize::try_from(version) {
             _ if (id, version, tables) == (0, 0, 0) => Ok(0),
-            _ if id != self.id => Err(self.problem(path, "it is another program's database").with_help("choose another data directory")),
+            _ if id != self.id => Err(self
+                .problem(path, "it is another program's database")
+                .with_help("choose another data directory")),
             Ok(version) if version <= self.steps.len() => Ok(version),
             _ => Err(self
-                .problem(path, format_args!("it has format {version}, from a newer release, and this one reads up to {}", self.steps.len()))
+                .problem(
+                    path,
+                    format_args!(
+                        "it has format {version}, from a newer release, and this one reads up to {}",
+                        self.steps.len()
+                    ),
+                )
                 .with_help("upgrade toolcrib, or choose another data directory")),
         })
     }

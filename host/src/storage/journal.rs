@@ -101,11 +101,15 @@ impl Journal {
     pub fn open(path: impl Into<PathBuf>, keep: usize) -> Result<Journal, Problem> {
         let path = path.into();
         let mut connection = FORMAT.open(&path)?;
-        connection.pragma_update(None, "synchronous", "NORMAL").map_err(|error| FORMAT.sql_problem(&path, &error))?;
+        connection
+            .pragma_update(None, "synchronous", "NORMAL")
+            .map_err(|error| FORMAT.sql_problem(&path, &error))?;
         let (sender, receiver) = mpsc::sync_channel(MAX_WAITING);
         let place = path.clone();
         let writer = std::thread::Builder::new().name("toolcrib-journal".into());
-        let writer = writer.spawn(move || write_all(&mut connection, &place, &receiver, keep)).map_err(|error| FORMAT.problem(&path, error))?;
+        let writer = writer
+            .spawn(move || write_all(&mut connection, &place, &receiver, keep))
+            .map_err(|error| FORMAT.problem(&path, error))?;
         Ok(Journal { sender: Some(sender), writer: Some(writer) })
     }
 
@@ -117,14 +121,23 @@ impl Journal {
     }
 
     /// The latest `limit` calls in the journal at `path`, of one session or of all, the oldest first.
-    pub fn read(path: impl AsRef<Path>, session: Option<&str>, limit: usize) -> Result<Vec<JournalEntry>, Problem> {
+    pub fn read(
+        path: impl AsRef<Path>,
+        session: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<JournalEntry>, Problem> {
         let path = path.as_ref();
         if !path.exists() {
             return Ok(Vec::new());
         }
         let connection = FORMAT.open(path)?;
         let sql = "SELECT * FROM (SELECT * FROM calls WHERE ?1 IS NULL OR session = ?1 ORDER BY number DESC LIMIT ?2) ORDER BY number";
-        let read = || connection.prepare(sql)?.query_map(params![session, signed(limit as u64)], from_row)?.collect::<rusqlite::Result<_>>();
+        let read = || {
+            connection
+                .prepare(sql)?
+                .query_map(params![session, signed(limit as u64)], from_row)?
+                .collect::<rusqlite::Result<_>>()
+        };
         read().map_err(|error| FORMAT.sql_problem(path, &error))
     }
 
@@ -134,7 +147,8 @@ impl Journal {
 
     fn record(&self, call: &Call, outcome: Option<Result<&Output, &Error>>) {
         let mut entry = entry(call.tool.name(), &call.context, call.started, outcome);
-        (entry.provider, entry.arguments) = (call.tool.provider().map(str::to_owned), shortened(&call.arguments));
+        (entry.provider, entry.arguments) =
+            (call.tool.provider().map(str::to_owned), shortened(&call.arguments));
         entry.micros = outcome.map(|_| call.elapsed().as_micros() as u64);
         if call.tool.definition().traits.model_schema.is_some() {
             (entry.message, entry.data) = (None, Value::Null);
@@ -158,7 +172,12 @@ impl Observer for Journal {
     }
 
     fn refused(&self, name: &str, context: &Context, error: &Error) {
-        self.send(Message::Record(Box::new(entry(&text::clip(name, 256), context, SystemTime::now(), Some(Err(error))))));
+        self.send(Message::Record(Box::new(entry(
+            &text::clip(name, 256),
+            context,
+            SystemTime::now(),
+            Some(Err(error)),
+        ))));
     }
 }
 
@@ -169,7 +188,12 @@ impl Drop for Journal {
     }
 }
 
-fn entry(tool: &str, context: &Context, started: SystemTime, outcome: Option<Result<&Output, &Error>>) -> JournalEntry {
+fn entry(
+    tool: &str,
+    context: &Context,
+    started: SystemTime,
+    outcome: Option<Result<&Output, &Error>>,
+) -> JournalEntry {
     let output = outcome.map(|outcome| outcome.unwrap_or_else(Error::output));
     let (status, message) = match outcome {
         None => (RUNNING, None),
@@ -227,13 +251,21 @@ fn write(connection: &mut Connection, entries: &[JournalEntry], keep: usize) -> 
         ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
     for entry in entries {
         let started = signed(entry.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64);
-        let [arguments, metadata, data] = [&entry.arguments, &entry.metadata, &entry.data].map(Value::to_string);
-        let [fuel, memory, micros] = [entry.fuel, entry.memory, entry.micros].map(|number| number.map(signed));
+        let [arguments, metadata, data] =
+            [&entry.arguments, &entry.metadata, &entry.data].map(Value::to_string);
+        let [fuel, memory, micros] =
+            [entry.fuel, entry.memory, entry.micros].map(|number| number.map(signed));
         let JournalEntry { id, session, turn, tool, provider, status, error, message, .. } = entry;
-        let values = params![started, id, session, turn, tool, provider, arguments, metadata, status, error, message, data, fuel, memory, micros];
+        let values = params![
+            started, id, session, turn, tool, provider, arguments, metadata, status, error, message, data,
+            fuel, memory, micros
+        ];
         transaction.prepare_cached(sql)?.execute(values)?;
     }
-    transaction.execute("DELETE FROM calls WHERE number <= (SELECT max(number) FROM calls) - ?", [signed(keep as u64)])?;
+    transaction.execute(
+        "DELETE FROM calls WHERE number <= (SELECT max(number) FROM calls) - ?",
+        [signed(keep as u64)],
+    )?;
     transaction.commit()
 }
 
@@ -242,7 +274,9 @@ fn signed(number: u64) -> i64 {
 }
 
 fn from_row(row: &Row) -> rusqlite::Result<JournalEntry> {
-    let json = |column| row.get::<_, String>(column).map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)));
+    let json = |column| {
+        row.get::<_, String>(column).map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)))
+    };
     let count = |column| row.get::<_, Option<i64>>(column).map(|number| number.map(i64::unsigned_abs));
     Ok(JournalEntry {
         started: UNIX_EPOCH + Duration::from_nanos(count("started_nanos")?.unwrap_or_default()),

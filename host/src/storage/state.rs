@@ -21,11 +21,11 @@ const FORMAT: Format = Format {
         CREATE INDEX state_by_scope ON state (scope);
         CREATE TABLE sizes (plugin TEXT PRIMARY KEY, bytes INTEGER NOT NULL);
         CREATE TRIGGER added AFTER INSERT ON state BEGIN
-            INSERT INTO sizes VALUES (new.plugin, length(CAST(new.key AS BLOB)) + length(new.value))
+            INSERT INTO sizes VALUES (new.plugin, 64 + length(CAST(new.key AS BLOB)) + length(new.value))
                 ON CONFLICT (plugin) DO UPDATE SET bytes = bytes + excluded.bytes;
         END;
         CREATE TRIGGER removed AFTER DELETE ON state BEGIN
-            UPDATE sizes SET bytes = bytes - length(CAST(old.key AS BLOB)) - length(old.value) WHERE plugin = old.plugin;
+            UPDATE sizes SET bytes = bytes - 64 - length(CAST(old.key AS BLOB)) - length(old.value) WHERE plugin = old.plugin;
         END;
     "],
 };
@@ -52,10 +52,17 @@ impl SqliteState {
     /// A store in the file at `path`. Nothing is opened or made until a plugin uses state.
     pub fn new(path: impl Into<PathBuf>) -> SqliteState {
         let path = path.into();
-        SqliteState(Arc::new(Shared { turns: Turns::new(path.with_added_extension("locks")), connection: Mutex::default(), path }))
+        SqliteState(Arc::new(Shared {
+            turns: Turns::new(path.with_added_extension("locks")),
+            connection: Mutex::default(),
+            path,
+        }))
     }
 
-    async fn query<T: Send + 'static>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static) -> Result<T, Problem> {
+    async fn query<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, Problem> {
         let shared = self.0.clone();
         let run = move || {
             let mut slot = lock(&shared.connection);
@@ -84,8 +91,10 @@ fn scope(session: Option<&str>) -> String {
 impl StateStore for SqliteState {
     fn begin<'a>(&'a self, plugin: &'a str) -> BoxFuture<'a, Result<Box<dyn StateTransaction>, Problem>> {
         Box::pin(async move {
-            let turn = self.0.turns.take(plugin).await.map_err(|error| FORMAT.problem(&self.0.path, error))?;
-            Ok(Box::new(Transaction { store: self.clone(), plugin: plugin.into(), turn }) as Box<dyn StateTransaction>)
+            let turn =
+                self.0.turns.take(plugin).await.map_err(|error| FORMAT.problem(&self.0.path, error))?;
+            Ok(Box::new(Transaction { store: self.clone(), plugin: plugin.into(), turn })
+                as Box<dyn StateTransaction>)
         })
     }
 
@@ -108,24 +117,40 @@ struct Transaction {
 }
 
 impl StateTransaction for Transaction {
-    fn get<'a>(&'a mut self, session: Option<&'a str>, key: &'a str) -> BoxFuture<'a, Result<Option<Vec<u8>>, Problem>> {
+    fn get<'a>(
+        &'a mut self,
+        session: Option<&'a str>,
+        key: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Vec<u8>>, Problem>> {
         let values = (self.plugin.clone(), scope(session), key.to_owned());
         let sql = "SELECT value FROM state WHERE plugin = ? AND scope = ? AND key = ?";
-        Box::pin(self.store.query(move |db| db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()))
+        Box::pin(
+            self.store
+                .query(move |db| db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()),
+        )
     }
 
-    fn keys<'a>(&'a mut self, session: Option<&'a str>, prefix: &'a str) -> BoxFuture<'a, Result<Vec<String>, Problem>> {
+    fn keys<'a>(
+        &'a mut self,
+        session: Option<&'a str>,
+        prefix: &'a str,
+    ) -> BoxFuture<'a, Result<Vec<String>, Problem>> {
         let (plugin, scope, prefix) = (self.plugin.clone(), scope(session), prefix.to_owned());
         Box::pin(self.store.query(move |db| {
-            let mut select = db.prepare_cached("SELECT key FROM state WHERE plugin = ? AND scope = ? AND key >= ? ORDER BY key")?;
+            let mut select = db.prepare_cached(
+                "SELECT key FROM state WHERE plugin = ? AND scope = ? AND key >= ? ORDER BY key",
+            )?;
             let keys = select.query_map(params![plugin, scope, prefix], |row| row.get::<_, String>(0))?;
             keys.take_while(|key| key.as_ref().map_or(true, |key| key.starts_with(&prefix))).collect()
         }))
     }
 
     fn size(&mut self) -> BoxFuture<'_, Result<u64, Problem>> {
-        let (plugin, sql) = (self.plugin.clone(), "SELECT coalesce(sum(bytes), 0) FROM sizes WHERE plugin = ?");
-        Box::pin(self.store.query(move |db| db.prepare_cached(sql)?.query_row([plugin], |row| row.get(0).map(i64::unsigned_abs))))
+        let (plugin, sql) =
+            (self.plugin.clone(), "SELECT coalesce(sum(bytes), 0) FROM sizes WHERE plugin = ?");
+        Box::pin(self.store.query(move |db| {
+            db.prepare_cached(sql)?.query_row([plugin], |row| row.get(0).map(i64::unsigned_abs))
+        }))
     }
 
     fn commit(self: Box<Self>, writes: Vec<StateWrite>) -> BoxFuture<'static, Result<(), Problem>> {
@@ -136,9 +161,13 @@ impl StateTransaction for Transaction {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for StateWrite { session, key, value } in writes {
                 let scope = scope(session.as_deref());
-                transaction.prepare_cached("DELETE FROM state WHERE plugin = ? AND scope = ? AND key = ?")?.execute(params![plugin, scope, key])?;
+                transaction
+                    .prepare_cached("DELETE FROM state WHERE plugin = ? AND scope = ? AND key = ?")?
+                    .execute(params![plugin, scope, key])?;
                 if let Some(value) = value {
-                    transaction.prepare_cached("INSERT INTO state VALUES (?, ?, ?, ?)")?.execute(params![plugin, scope, key, value])?;
+                    transaction
+                        .prepare_cached("INSERT INTO state VALUES (?, ?, ?, ?)")?
+                        .execute(params![plugin, scope, key, value])?;
                 }
             }
             transaction.commit()

@@ -119,7 +119,10 @@ impl Context {
     /// panic is logged and never fails a call.
     pub fn with_emitter(
         self,
-        emitter: impl Fn(&str, Event) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+        emitter: impl Fn(&str, Event) -> Result<(), Box<dyn std::error::Error + Send + Sync>>
+        + Send
+        + Sync
+        + 'static,
     ) -> Context {
         self.with(|shared| shared.emitter = Some(Arc::new(emitter)))
     }

@@ -59,7 +59,8 @@ impl Definition {
 
     /// Checks all but the schemas.
     pub(crate) fn check(&self) -> Result<(), Problem> {
-        let invalid = |message: &str, help: String| Err(Problem::new(ProblemKind::Definition, message).with_help(help));
+        let invalid =
+            |message: &str, help: String| Err(Problem::new(ProblemKind::Definition, message).with_help(help));
         if self.name.trim().is_empty() {
             return invalid("a tool has an empty name", "give each tool a name that a model can call".into());
         }
@@ -76,7 +77,10 @@ impl Definition {
     }
 
     pub(crate) fn problem(&self, cause: impl std::fmt::Display) -> Problem {
-        Problem::new(ProblemKind::Definition, format_args!("tool `{}`: {cause}", text::one_line(&self.name, 80)))
+        Problem::new(
+            ProblemKind::Definition,
+            format_args!("tool `{}`: {cause}", text::one_line(&self.name, 80)),
+        )
     }
 }
 

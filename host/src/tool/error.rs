@@ -134,7 +134,8 @@ impl Error {
     /// The object that `toolcrib call --json` prints.
     pub fn to_json(&self) -> Value {
         let error = json!({ "kind": self.kind().as_str(), "message": self.message() });
-        let mut object = serde_json::Map::from_iter([("status".into(), "error".into()), ("error".into(), error)]);
+        let mut object =
+            serde_json::Map::from_iter([("status".into(), "error".into()), ("error".into(), error)]);
         self.0.output.write_parts(&mut object);
         Value::Object(object)
     }
@@ -165,7 +166,10 @@ impl Error {
     }
 
     pub(crate) fn timed_out(limit: std::time::Duration) -> Error {
-        Error::new(ErrorKind::Timeout, format_args!("did not finish within {}", humantime::format_duration(limit)))
+        Error::new(
+            ErrorKind::Timeout,
+            format_args!("did not finish within {}", humantime::format_duration(limit)),
+        )
     }
 
     /// Something, such as "the output", is larger than `limit` bytes.
@@ -174,7 +178,8 @@ impl Error {
     }
 
     pub(crate) fn panicked(payload: &(dyn Any + Send)) -> Error {
-        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let message =
+            payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Error::new(ErrorKind::Trap, format_args!("panicked: {}", message.unwrap_or("no message")))
     }
 }

@@ -50,12 +50,17 @@ pub trait Tool: Send + Sync + 'static {
 
     /// Runs one call. `arguments` is an object that has passed the schema. The future is dropped
     /// if the call is cancelled, and it must not block: [`from_fn`](crate::from_fn) takes code that does.
-    fn call(&self, arguments: Value, context: &Context) -> impl Future<Output = Result<Output, Error>> + Send;
+    fn call(&self, arguments: Value, context: &Context)
+    -> impl Future<Output = Result<Output, Error>> + Send;
 }
 
 /// [`Tool`] as the registry holds it, with the extras that only this crate's own tools need.
 pub(crate) trait Execute: Send + Sync + 'static {
-    fn execute<'a>(&'a self, arguments: Value, context: &'a Context) -> BoxFuture<'a, Result<Executed, Error>>;
+    fn execute<'a>(
+        &'a self,
+        arguments: Value,
+        context: &'a Context,
+    ) -> BoxFuture<'a, Result<Executed, Error>>;
 
     fn max_arguments(&self) -> usize {
         DEFAULT_MAX_ARGUMENTS
@@ -83,7 +88,11 @@ impl From<Output> for Executed {
 }
 
 impl<T: Tool> Execute for T {
-    fn execute<'a>(&'a self, arguments: Value, context: &'a Context) -> BoxFuture<'a, Result<Executed, Error>> {
+    fn execute<'a>(
+        &'a self,
+        arguments: Value,
+        context: &'a Context,
+    ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move { self.call(arguments, context).await.map(Executed::from) })
     }
 }

@@ -46,7 +46,9 @@ pub fn one_line(text: &str, max: usize) -> String {
 
 /// A size as a person writes it, and never rounded.
 pub(crate) fn size(bytes: usize) -> String {
-    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes.trailing_zeros() >= *shift);
+    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")]
+        .into_iter()
+        .find(|(shift, _)| bytes.trailing_zeros() >= *shift);
     match unit {
         Some((shift, name)) if bytes > 0 => format!("{} {name}", bytes >> shift),
         _ => format!("{bytes} bytes"),
@@ -67,7 +69,11 @@ pub(crate) fn type_of(value: &Value) -> &'static str {
 }
 
 /// Up to `count` of `known`, the most like `name` first.
-pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, count: usize) -> Vec<&'a str> {
+pub(crate) fn nearest<'a>(
+    name: &str,
+    known: impl IntoIterator<Item = &'a str>,
+    count: usize,
+) -> Vec<&'a str> {
     let name = clip(name, 128).to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(&name, &other.to_lowercase());
     let mut scored: Vec<_> = known.into_iter().map(|other| (likeness(other), other)).collect();
@@ -84,7 +90,8 @@ pub(crate) fn quoted<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Strin
 pub(crate) fn read_file(path: &std::path::Path, max_bytes: usize) -> Result<String, String> {
     use std::io::Read;
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes));
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes));
     if read.map_err(|error| error.to_string())? > max_bytes {
         return Err(format!("it is larger than {}", size(max_bytes)));
     }
@@ -101,7 +108,9 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
     match unmarked.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (text, _, true) => {
-            let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or_default() + 1;
+            let line =
+                text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or_default()
+                    + 1;
             Err(format!("line {line} is not UTF-8 or UTF-16; save it as UTF-8"))
         }
     }

@@ -93,7 +93,8 @@ impl Traits {
         };
         traits.into_iter().try_for_each(|(key, value)| {
             let (name, given) = (text::one_line(&key, 40), text::one_line(&value.to_string(), 40));
-            self.set_one(key, value).map_err(|expected| format!("trait `{name}` must be {expected}, not {given}"))
+            self.set_one(key, value)
+                .map_err(|expected| format!("trait `{name}` must be {expected}, not {given}"))
         })
     }
 }
@@ -162,7 +163,12 @@ mod tests {
     fn a_wrong_value_names_its_key() {
         let error = Traits::try_from(json!({"read_only": "maybe"})).unwrap_err();
         assert_eq!(error, r#"trait `read_only` must be true or false, not "maybe""#);
-        for wrong in [json!({"capabilities": [1]}), json!({"routing_hint": 1}), json!({"model_schema": "x"}), json!([])] {
+        for wrong in [
+            json!({"capabilities": [1]}),
+            json!({"routing_hint": 1}),
+            json!({"model_schema": "x"}),
+            json!([]),
+        ] {
             assert!(Traits::try_from(wrong).is_err());
         }
     }

@@ -30,9 +30,30 @@ pub fn to_markdown(html: &str, link_base: Option<&str>) -> Result<String> {
 
     let title = first("head").and_then(|head| head.find(|node| node.tag_name() == Some("title")));
     let title = title.and_then(|title| Some(one_line(&title.first_child()?.text()?))).unwrap_or_default();
-    let markdown = markdown.trim();
+    let markdown = unescaped(markdown.trim());
     let needs_title = !title.is_empty() && !markdown.is_empty() && !markdown.starts_with("# ");
-    Ok(if needs_title { format!("# {title}\n\n{markdown}") } else { markdown.to_owned() })
+    Ok(if needs_title { format!("# {title}\n\n{markdown}") } else { markdown })
+}
+
+/// A model reads this and nothing renders it, so `AT\&T` would only be misquoted. Code has no
+/// escapes, and a table needs those of its bars.
+fn unescaped(markdown: &str) -> String {
+    let (mut plain, mut rest) = (String::with_capacity(markdown.len()), markdown);
+    while let Some(at) = rest.find(['\\', '`']) {
+        plain.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let kept = match rest.as_bytes() {
+            [b'\\', next, ..] if next.is_ascii_punctuation() && *next != b'|' => 1..2,
+            [b'\\', ..] => 0..1,
+            _ => {
+                let fence = rest.len() - rest.trim_start_matches('`').len();
+                0..rest[fence..].find(&rest[..fence]).map_or(fence, |code| code + 2 * fence)
+            }
+        };
+        plain.push_str(&rest[kept.clone()]);
+        rest = &rest[kept.end..];
+    }
+    plain + rest
 }
 
 fn converter(link_base: Option<String>) -> HtmlToMarkdown {

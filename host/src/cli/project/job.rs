@@ -31,10 +31,13 @@ impl Job<'_> {
         (self.progress)(step);
         let program = command.get_program().to_string_lossy().into_owned();
         let output = match command.output() {
-            Err(error) if error.kind() == ErrorKind::NotFound => bail!("`{program}` is not installed: {how_to_install}"),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("`{program}` is not installed: {how_to_install}")
+            }
             other => other.with_context(|| format!("cannot run `{program}`"))?,
         };
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let (stdout, stderr) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         if !output.status.success() {
             let message = if stderr.trim().is_empty() { &stdout } else { &stderr };
             bail!("{step} failed ({}):\n{}", output.status, message.trim_end());

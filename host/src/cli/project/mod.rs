@@ -42,7 +42,8 @@ impl Project {
     /// The project in `folder`, if it holds one.
     pub fn find(folder: &Path) -> Result<Option<Project>> {
         let folder = absolute(folder)?;
-        let is_here = |toolchain: &&Toolchain| toolchain.markers.iter().any(|file| folder.join(file).is_file());
+        let is_here =
+            |toolchain: &&Toolchain| toolchain.markers.iter().any(|file| folder.join(file).is_file());
         let Some(toolchain) = TOOLCHAINS.into_iter().find(is_here) else { return Ok(None) };
         if rust::is_only_a_workspace(&folder) {
             return Ok(None);
@@ -58,8 +59,13 @@ impl Project {
     /// Writes a new project from the template for `language`, unless any of its files exists.
     pub fn create(folder: &Path, language: &str) -> Result<Project> {
         let template: Vec<_> = assets::under(&format!("templates/{language}")).collect();
-        if let Some((taken, _)) = template.iter().find(|(file, _)| folder.join(file).symlink_metadata().is_ok()) {
-            bail!("{} exists, so nothing was written\n  help: name a new or empty folder", folder.join(taken).display());
+        if let Some((taken, _)) =
+            template.iter().find(|(file, _)| folder.join(file).symlink_metadata().is_ok())
+        {
+            bail!(
+                "{} exists, so nothing was written\n  help: name a new or empty folder",
+                folder.join(taken).display()
+            );
         }
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         if Project::find(folder)?.is_some() {
@@ -103,7 +109,8 @@ fn absolute(folder: &Path) -> Result<PathBuf> {
 }
 
 fn folder_name(folder: &Path) -> Result<String> {
-    let name = folder.file_name().with_context(|| format!("{} has no name to give a plugin", folder.display()))?;
+    let name =
+        folder.file_name().with_context(|| format!("{} has no name to give a plugin", folder.display()))?;
     Ok(name.to_string_lossy().into_owned())
 }
 

@@ -182,10 +182,12 @@ fn object(fields: &Fields) -> Object {
 fn decode(shapes: &[&Shape], value: &mut Value) {
     let kinds = || shapes.iter().flat_map(|shape| &shape.forms).map(|form| &form.kind);
     match value {
-        Value::String(json) if json.trim_start().starts_with(['{', '[']) => {
-            if kinds().any(is_text) && !kinds().any(|kind| *kind == Kind::Scalar("string")) {
-                serde_json::from_str(json).into_iter().for_each(|decoded| *value = decoded);
-            }
+        Value::String(json)
+            if json.trim_start().starts_with(['{', '['])
+                && kinds().any(is_text)
+                && !kinds().any(|kind| *kind == Kind::Scalar("string")) =>
+        {
+            serde_json::from_str(json).into_iter().for_each(|decoded| *value = decoded);
         }
         Value::Array(items) => {
             let shapes: Vec<_> = kinds()

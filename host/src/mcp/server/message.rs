@@ -20,14 +20,14 @@ pub struct Message {
 /// An error for a message that cannot be handled.
 pub struct Refusal {
     pub id: Option<RequestId>,
-    pub error: ErrorData,
+    pub error: Box<ErrorData>,
 }
 
 impl Message {
     pub fn parse(bytes: &[u8]) -> Result<Message, Refusal> {
         let json: Value = serde_json::from_slice(bytes).map_err(|error| Refusal {
             id: Outline::of(bytes).id(),
-            error: ErrorData::parse_error(format!("the message is not valid JSON: {error}"), None),
+            error: ErrorData::parse_error(format!("the message is not valid JSON: {error}"), None).into(),
         })?;
         let id = json.get("id").and_then(|id| RequestId::deserialize(id).ok());
         let is_response = json.get("result").or(json.get("error")).is_some();
@@ -66,7 +66,7 @@ impl Message {
 
 impl Refusal {
     pub fn invalid(id: Option<RequestId>, cause: impl Into<String>) -> Refusal {
-        Refusal { id, error: ErrorData::invalid_request(cause.into(), None) }
+        Refusal { id, error: ErrorData::invalid_request(cause.into(), None).into() }
     }
 
     pub fn too_large(id: Option<RequestId>, limit: usize) -> Refusal {

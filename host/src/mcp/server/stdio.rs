@@ -157,7 +157,8 @@ impl Connection {
             if let Some(id) = message.cancels() {
                 self.calls.remove(&id);
                 self.forwarded.remove(&id);
-                let _ = serde_json::from_value(message.json).map(|message| self.to_rmcp.send(message));
+                let _ =
+                    serde_json::from_value(message.json).map(|message| self.to_rmcp.send(message).is_ok());
             }
             return Ok(());
         };

@@ -31,10 +31,11 @@ pub trait Methods: Send + Sync + 'static {
 pub type Description = Result<Definition, Problem>;
 
 pub(super) fn find(function: TypeId, name: &str) -> Result<AnyTool, Problem> {
-    let marked = inventory::iter::<Marked>().find(|marked| (marked.function)() == function).ok_or_else(|| {
-        Problem::new(ProblemKind::Definition, format_args!("`{name}` is not marked as a tool"))
-            .with_help("put #[tool] on the function, or wrap a closure in `from_fn`")
-    })?;
+    let marked =
+        inventory::iter::<Marked>().find(|marked| (marked.function)() == function).ok_or_else(|| {
+            Problem::new(ProblemKind::Definition, format_args!("`{name}` is not marked as a tool"))
+                .with_help("put #[tool] on the function, or wrap a closure in `from_fn`")
+        })?;
     (marked.make)()
 }
 
@@ -47,7 +48,8 @@ pub(crate) fn automatic() -> impl Iterator<Item = Result<AnyTool, Problem>> {
 pub fn describe<A: JsonSchema>(name: &str, description: &str, traits: Value, hidden: &[&str]) -> Description {
     let mut definition = Definition::of::<A>(name, description).with_traits(traits)?;
     if !hidden.is_empty() {
-        definition.traits.model_schema = Some(without_properties(&definition.schema, &|name| hidden.contains(&name)));
+        definition.traits.model_schema =
+            Some(without_properties(&definition.schema, &|name| hidden.contains(&name)));
     }
     Ok(definition)
 }

@@ -6,7 +6,8 @@ use wasmtime::component::{ComponentType, Linker, Lower};
 use crate::sandbox::instance::Guest;
 
 /// The proposal has no release yet, and each draft must be named exactly.
-const INTERFACES: [&str; 3] = ["wasi:config/store@0.2.0-draft", "wasi:config/store@0.2.0-rc.1", "wasi:config/runtime@0.2.0-draft"];
+const INTERFACES: [&str; 3] =
+    ["wasi:config/store@0.2.0-draft", "wasi:config/store@0.2.0-rc.1", "wasi:config/runtime@0.2.0-draft"];
 
 #[derive(ComponentType, Lower)]
 #[component(variant)]

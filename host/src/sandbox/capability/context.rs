@@ -42,13 +42,18 @@ impl wit::Host for Guest {
         self.reports.events += 1;
         self.reports.event_bytes += event.len();
         if self.reports.events > MAX_EVENTS {
-            Err(Error::new(ErrorKind::LimitExceeded, format_args!("passed the limit of {MAX_EVENTS} events")))?;
+            Err(Error::new(
+                ErrorKind::LimitExceeded,
+                format_args!("passed the limit of {MAX_EVENTS} events"),
+            ))?;
         }
         if self.reports.event_bytes > MAX_EVENT_BYTES {
             Err(Error::too_large("its events", MAX_EVENT_BYTES))?;
         }
         let event = serde_json::from_str(&event).ok().filter(Value::is_object);
-        let mut event = event.ok_or_else(|| Error::new(ErrorKind::InvalidOutput, "it sent an event that is not a JSON object"))?;
+        let mut event = event.ok_or_else(|| {
+            Error::new(ErrorKind::InvalidOutput, "it sent an event that is not a JSON object")
+        })?;
         self.policy.mask.value(&mut event);
         self.context.emit(event);
         Ok(())
@@ -57,7 +62,8 @@ impl wit::Host for Guest {
     fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) -> wasmtime::Result<()> {
         self.reports.progress += 1;
         if self.reports.progress <= MAX_PROGRESS && done.is_finite() {
-            let message = message.map(|message| text::one_line(&self.policy.mask.text(&message), MAX_PROGRESS_TEXT));
+            let message =
+                message.map(|message| text::one_line(&self.policy.mask.text(&message), MAX_PROGRESS_TEXT));
             self.context.progress(done, total.filter(|total| total.is_finite()), message.as_deref());
         }
         Ok(())
@@ -117,16 +123,22 @@ enum WasiLevel {
 
 pub(super) fn link_wasi_logging(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     for name in ["wasi:logging/logging", "wasi:logging/logging@0.1.0-draft"] {
-        linker.instance(name)?.func_wrap("log", |mut store: StoreContextMut<Guest>, (level, topic, message): (WasiLevel, String, String)| {
-            let level = match level {
-                WasiLevel::Trace | WasiLevel::Debug => Level::Debug,
-                WasiLevel::Info => Level::Info,
-                WasiLevel::Warn => Level::Warn,
-                WasiLevel::Error | WasiLevel::Critical => Level::Error,
-            };
-            store.data_mut().write_log(level, &if topic.is_empty() { message } else { format!("{topic}: {message}") });
-            Ok(())
-        })?;
+        linker.instance(name)?.func_wrap(
+            "log",
+            |mut store: StoreContextMut<Guest>, (level, topic, message): (WasiLevel, String, String)| {
+                let level = match level {
+                    WasiLevel::Trace | WasiLevel::Debug => Level::Debug,
+                    WasiLevel::Info => Level::Info,
+                    WasiLevel::Warn => Level::Warn,
+                    WasiLevel::Error | WasiLevel::Critical => Level::Error,
+                };
+                store.data_mut().write_log(
+                    level,
+                    &if topic.is_empty() { message } else { format!("{topic}: {message}") },
+                );
+                Ok(())
+            },
+        )?;
     }
     Ok(())
 }

@@ -44,32 +44,48 @@ impl Secret {
     pub fn new(value: &str, host: HostGrant) -> Result<Secret, Problem> {
         let value = value.trim_start_matches('\u{feff}').trim();
         if value.is_empty() || value.len() > MAX_SECRET || value.contains(char::is_control) {
-            return Err(invalid(format_args!("the secret for {host} must be one line of 1 byte to {}", text::size(MAX_SECRET))));
+            return Err(invalid(format_args!(
+                "the secret for {host} must be one line of 1 byte to {}",
+                text::size(MAX_SECRET)
+            )));
         }
         if host.is_any() {
-            return Err(invalid("a secret cannot go to every host").with_help("name the host that it belongs to"));
+            return Err(
+                invalid("a secret cannot go to every host").with_help("name the host that it belongs to")
+            );
         }
-        Ok(Secret { value: value.to_owned(), file: None, host, place: Place::Header { name: http::header::AUTHORIZATION, prefix: String::new() } })
+        Ok(Secret {
+            value: value.to_owned(),
+            file: None,
+            host,
+            place: Place::Header { name: http::header::AUTHORIZATION, prefix: String::new() },
+        })
     }
 
     /// A secret from one of the host's environment variables.
     pub fn from_env(name: &str, host: HostGrant) -> Result<Secret, Problem> {
-        let unset = |_| invalid(format_args!("the variable {name} is not set")).with_help("set it, or remove the secret");
+        let unset = |_| {
+            invalid(format_args!("the variable {name} is not set")).with_help("set it, or remove the secret")
+        };
         Secret::new(&std::env::var(name).map_err(unset)?, host)
     }
 
     /// A secret from a file, which no grant may then expose.
     pub fn from_file(path: impl AsRef<Path>, host: HostGrant) -> Result<Secret, Problem> {
         let path = path.as_ref();
-        let bytes = text::read_file(path, 4 * MAX_SECRET).map_err(|cause| invalid(format_args!("cannot read the secret in {}: {cause}", path.display())))?;
+        let bytes = text::read_file(path, 4 * MAX_SECRET).map_err(|cause| {
+            invalid(format_args!("cannot read the secret in {}: {cause}", path.display()))
+        })?;
         Ok(Secret { file: Some(path.to_owned()), ..Secret::new(&bytes, host)? })
     }
 
     /// Sends it in this header, after `prefix`.
     pub fn in_header(self, name: &str, prefix: &str) -> Result<Secret, Problem> {
         let header = HeaderName::try_from(name).ok().filter(|name| !super::http::is_the_hosts_own(name));
-        let name = header.ok_or_else(|| invalid(format_args!("a secret cannot go in a header named `{name}`")))?;
-        HeaderValue::try_from(prefix).map_err(|_| invalid("a secret's prefix cannot hold a control character"))?;
+        let name =
+            header.ok_or_else(|| invalid(format_args!("a secret cannot go in a header named `{name}`")))?;
+        HeaderValue::try_from(prefix)
+            .map_err(|_| invalid("a secret's prefix cannot hold a control character"))?;
         Ok(Secret { place: Place::Header { name, prefix: prefix.to_owned() }, ..self })
     }
 
@@ -101,9 +117,17 @@ impl Secret {
                 }
             }
             Place::Query { name, prefix } => {
-                let is_other = |pair: &&str| url::form_urlencoded::parse(pair.as_bytes()).next().is_some_and(|(key, _)| key != *name);
+                let is_other = |pair: &&str| {
+                    url::form_urlencoded::parse(pair.as_bytes()).next().is_some_and(|(key, _)| key != *name)
+                };
                 let own = format!("{}={}", encoded(name), encoded(&format!("{prefix}{}", self.value)));
-                let pairs: Vec<_> = url.query().unwrap_or_default().split('&').filter(is_other).chain([own.as_str()]).collect();
+                let pairs: Vec<_> = url
+                    .query()
+                    .unwrap_or_default()
+                    .split('&')
+                    .filter(is_other)
+                    .chain([own.as_str()])
+                    .collect();
                 url.set_query(Some(&pairs.join("&")));
             }
         }
@@ -113,7 +137,9 @@ impl Secret {
     fn spellings(&self) -> Vec<String> {
         let json = Value::from(self.value.as_str()).to_string();
         let json = &json[1..json.len() - 1];
-        let lower_hex = |(at, piece): (usize, &str)| if at == 0 { piece.to_owned() } else { piece[..2].to_lowercase() + &piece[2..] };
+        let lower_hex = |(at, piece): (usize, &str)| {
+            if at == 0 { piece.to_owned() } else { piece[..2].to_lowercase() + &piece[2..] }
+        };
         let mut spellings = vec![
             self.value.clone(),
             json.to_owned(),
@@ -127,7 +153,8 @@ impl Secret {
             let rest = self.value.as_bytes().get(skipped..).unwrap_or_default();
             let groups = &rest[..rest.len() / 3 * 3];
             if groups.len() >= 6 {
-                spellings.extend([BASE64_STANDARD_NO_PAD.encode(groups), BASE64_URL_SAFE_NO_PAD.encode(groups)]);
+                spellings
+                    .extend([BASE64_STANDARD_NO_PAD.encode(groups), BASE64_URL_SAFE_NO_PAD.encode(groups)]);
             }
         }
         spellings
@@ -155,8 +182,12 @@ impl Mask {
         let pattern = |secret: &Secret| {
             let mut spellings = secret.spellings();
             spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
-            let pattern = spellings.iter().map(|spelling| regex::escape(spelling)).collect::<Vec<_>>().join("|");
-            regex::bytes::RegexBuilder::new(&pattern).size_limit(usize::MAX).build().expect("escaped text is a valid pattern")
+            let pattern =
+                spellings.iter().map(|spelling| regex::escape(spelling)).collect::<Vec<_>>().join("|");
+            regex::bytes::RegexBuilder::new(&pattern)
+                .size_limit(usize::MAX)
+                .build()
+                .expect("escaped text is a valid pattern")
         };
         Mask(secrets.into_iter().map(pattern).collect())
     }
@@ -166,9 +197,11 @@ impl Mask {
     }
 
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.0.iter().fold(Cow::Borrowed(bytes), |bytes, secret| match secret.replace_all(&bytes, MASKED.as_bytes()) {
-            Cow::Owned(masked) => Cow::Owned(masked),
-            Cow::Borrowed(_) => bytes,
+        self.0.iter().fold(Cow::Borrowed(bytes), |bytes, secret| {
+            match secret.replace_all(&bytes, MASKED.as_bytes()) {
+                Cow::Owned(masked) => Cow::Owned(masked),
+                Cow::Borrowed(_) => bytes,
+            }
         })
     }
 

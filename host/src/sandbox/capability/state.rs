@@ -10,6 +10,8 @@ use crate::tool::{Error, ErrorKind, Problem, text};
 
 /// Longest key, in bytes.
 const MAX_KEY: usize = 1024;
+/// What a key counts against the quota beside its bytes, since a store keeps far more than those.
+const KEY_COST: usize = 64;
 /// Most keys that one call may write. Each waits in host memory, where it costs more than its bytes.
 const MAX_WRITES: usize = 100_000;
 
@@ -30,12 +32,20 @@ pub trait StateStore: Send + Sync + 'static {
 /// One call's hold on one plugin's state. Dropping it lets the next call in.
 pub trait StateTransaction: Send {
     /// A stored value.
-    fn get<'a>(&'a mut self, session: Option<&'a str>, key: &'a str) -> BoxFuture<'a, Result<Option<Vec<u8>>, Problem>>;
+    fn get<'a>(
+        &'a mut self,
+        session: Option<&'a str>,
+        key: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Vec<u8>>, Problem>>;
 
     /// The stored keys that start with `prefix`, in any order.
-    fn keys<'a>(&'a mut self, session: Option<&'a str>, prefix: &'a str) -> BoxFuture<'a, Result<Vec<String>, Problem>>;
+    fn keys<'a>(
+        &'a mut self,
+        session: Option<&'a str>,
+        prefix: &'a str,
+    ) -> BoxFuture<'a, Result<Vec<String>, Problem>>;
 
-    /// The bytes of all the plugin's keys and values, in every scope.
+    /// The bytes of all the plugin's keys and values, in every scope, and 64 more for each key.
     fn size(&mut self) -> BoxFuture<'_, Result<u64, Problem>>;
 
     /// Makes all of `writes` last, or none.
@@ -74,26 +84,48 @@ impl Guest {
     pub(in crate::sandbox) fn take_commit(&mut self) -> Option<BoxFuture<'static, Result<(), Error>>> {
         let transaction = self.state.transaction.take().filter(|_| !self.state.writes.is_empty())?;
         let session = self.context.session();
-        let write = |((in_session, key), value): ((bool, _), _)| StateWrite { session: session.filter(|_| in_session).map(str::to_owned), key, value };
+        let write = |((in_session, key), value): ((bool, _), _)| StateWrite {
+            session: session.filter(|_| in_session).map(str::to_owned),
+            key,
+            value,
+        };
         let writes = std::mem::take(&mut self.state.writes).into_iter().map(write).collect();
         Some(Box::pin(async move {
-            let failed = |problem| Error::new(ErrorKind::Unavailable, format_args!("its writes were not saved: {}", unavailable(problem)));
+            let failed = |problem| {
+                Error::new(
+                    ErrorKind::Unavailable,
+                    format_args!("its writes were not saved: {}", unavailable(problem)),
+                )
+            };
             transaction.commit(writes).await.map_err(failed)
         }))
     }
 
     /// The transaction, begun if this is its first use, and the session that `scope` means.
-    async fn open(&mut self, scope: Scope, key: &str) -> Result<(&mut dyn StateTransaction, Option<&str>), String> {
+    async fn open(
+        &mut self,
+        scope: Scope,
+        key: &str,
+    ) -> Result<(&mut dyn StateTransaction, Option<&str>), String> {
         if key.len() > MAX_KEY {
             return Err(format!("a state key is limited to {MAX_KEY} bytes"));
         }
         let session = match scope {
-            Scope::Session => Some(self.context.session().ok_or("this call has no session, so it has no session state")?),
+            Scope::Session => {
+                Some(self.context.session().ok_or("this call has no session, so it has no session state")?)
+            }
             Scope::Plugin => None,
         };
         let transaction = match self.state.transaction.take() {
             Some(begun) => begun,
-            None => self.policy.state.as_ref().ok_or("this host keeps no state")?.begin(&self.policy.id).await.map_err(unavailable)?,
+            None => self
+                .policy
+                .state
+                .as_ref()
+                .ok_or("this host keeps no state")?
+                .begin(&self.policy.id)
+                .await
+                .map_err(unavailable)?,
         };
         Ok((&mut **self.state.transaction.insert(transaction), session))
     }
@@ -107,7 +139,9 @@ impl Guest {
     }
 
     async fn write(&mut self, scope: Scope, key: String, value: Option<Vec<u8>>) -> Result<(), String> {
-        let size_of = |value: &Option<Vec<u8>>| value.as_ref().map_or(0, |value| (key.len() + value.len()) as u64);
+        let size_of = |value: &Option<Vec<u8>>| {
+            value.as_ref().map_or(0, |value| (key.len() + value.len() + KEY_COST) as u64)
+        };
         let (freed, needed) = (size_of(&self.read(scope, &key).await?), size_of(&value));
         let before = match self.state.size {
             Some(size) => size,
@@ -132,8 +166,14 @@ impl Guest {
         let mut keys = BTreeSet::from_iter(transaction.keys(session, &prefix).await.map_err(unavailable)?);
         let in_session = scope == Scope::Session;
         let written = self.state.writes.range((in_session, prefix.clone())..);
-        for ((_, key), value) in written.take_while(|((scope, key), _)| *scope == in_session && key.starts_with(&prefix)) {
-            if value.is_some() { keys.insert(key.clone()) } else { keys.remove(key) };
+        for ((_, key), value) in
+            written.take_while(|((scope, key), _)| *scope == in_session && key.starts_with(&prefix))
+        {
+            if value.is_some() {
+                keys.insert(key.clone())
+            } else {
+                keys.remove(key)
+            };
         }
         Ok(keys.into_iter().collect())
     }
@@ -144,7 +184,12 @@ impl wit::Host for Guest {
         Ok(self.read(scope, &key).await)
     }
 
-    async fn set(&mut self, scope: Scope, key: String, value: Vec<u8>) -> wasmtime::Result<Result<(), String>> {
+    async fn set(
+        &mut self,
+        scope: Scope,
+        key: String,
+        value: Vec<u8>,
+    ) -> wasmtime::Result<Result<(), String>> {
         Ok(self.write(scope, key, Some(value)).await)
     }
 

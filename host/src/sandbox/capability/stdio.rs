@@ -39,7 +39,8 @@ impl Capture {
         for (stream, tail) in ["stdout", "stderr"].into_iter().zip(self.0.iter().flatten()) {
             let (kept, dropped) = tail.read();
             if !kept.trim().is_empty() {
-                let cut = if dropped > 0 { format!("[{dropped} earlier bytes dropped] ") } else { String::new() };
+                let cut =
+                    if dropped > 0 { format!("[{dropped} earlier bytes dropped] ") } else { String::new() };
                 // Indented, so that a guest's line cannot pose as one of the host's.
                 let lines = text::printable(&policy.mask.text(kept.trim())).replace('\n', "\n    ");
                 tracing::info!(target: "toolcrib::guest", "{} ({stream}): {cut}{lines}", policy.id);

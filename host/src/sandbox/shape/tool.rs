@@ -18,7 +18,10 @@ pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result
         instance.get_typed_func::<(&str,), Returned>(&mut *store, function("execute")?)?;
         let mut texts = [const { String::new() }; 3];
         for (text, name) in texts.iter_mut().zip(["name", "description", "schema"]) {
-            (*text,) = instance.get_typed_func::<(), (String,)>(&mut *store, function(name)?)?.call_async(&mut *store, ()).await?;
+            (*text,) = instance
+                .get_typed_func::<(), (String,)>(&mut *store, function(name)?)?
+                .call_async(&mut *store, ())
+                .await?;
         }
         let [name, description, schema] = texts;
         Ok(Described { name, description, schema, metadata: None })
@@ -29,7 +32,10 @@ pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result
 pub(super) async fn execute(run: &mut Run, code: &Loaded, arguments: &str) -> Result<Answer, Error> {
     let (answer,) = run
         .within_limits(&code.instance, async |store, instance| {
-            instance.get_typed_func::<_, Returned>(&mut *store, code.functions[0])?.call_async(store, (arguments,)).await
+            instance
+                .get_typed_func::<_, Returned>(&mut *store, code.functions[0])?
+                .call_async(store, (arguments,))
+                .await
         })
         .await?;
     let (Ok(text) | Err(text)) = &answer;

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use wasmtime::component::InstancePre;
 
-use super::{Answer, check_output_size, export, parse_json};
+use super::{Answer, MAX_RESULT_VALUES, check_output_size, export, has_more_values, too_many_values};
 use crate::sandbox::capability::bindings::exports::toolcrib::plugin::toolset as wit;
 use crate::sandbox::code::Loaded;
 use crate::sandbox::instance::{Guest, Run};
@@ -20,16 +20,25 @@ pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result
     let function = |name| export(code.component(), Some(INTERFACE), name);
     run.within_limits(code, async |store, instance| {
         instance.get_typed_func::<(&str, &str), Returned>(&mut *store, function("execute")?)?;
-        let definitions = instance.get_typed_func::<(), (Vec<Described>,)>(&mut *store, function("definitions")?)?;
+        let definitions =
+            instance.get_typed_func::<(), (Vec<Described>,)>(&mut *store, function("definitions")?)?;
         Ok(definitions.call_async(store, ()).await?.0)
     })
     .await
 }
 
-pub(super) async fn execute(run: &mut Run, code: &Loaded, name: &str, arguments: &str) -> Result<Answer, Error> {
+pub(super) async fn execute(
+    run: &mut Run,
+    code: &Loaded,
+    name: &str,
+    arguments: &str,
+) -> Result<Answer, Error> {
     let (answer,) = run
         .within_limits(&code.instance, async |store, instance| {
-            instance.get_typed_func::<_, Returned>(&mut *store, code.functions[0])?.call_async(store, (name, arguments)).await
+            instance
+                .get_typed_func::<_, Returned>(&mut *store, code.functions[0])?
+                .call_async(store, (name, arguments))
+                .await
         })
         .await?;
     let (Ok(output) | Err(output)) = &answer;
@@ -42,7 +51,10 @@ pub(super) async fn execute(run: &mut Run, code: &Loaded, name: &str, arguments:
 
 fn size(output: &wit::Output) -> usize {
     let of = |texts: &[&Option<String>]| texts.iter().copied().flatten().map(String::len).sum::<usize>();
-    let attached = output.attachments.iter().map(|file| file.mime_type.len() + file.bytes.len() + of(&[&file.uri, &file.metadata]));
+    let attached = output
+        .attachments
+        .iter()
+        .map(|file| file.mime_type.len() + file.bytes.len() + of(&[&file.uri, &file.metadata]));
     of(&[&output.message, &output.data, &output.metadata]) + attached.sum::<usize>()
 }
 
@@ -52,14 +64,26 @@ fn invalid(cause: impl std::fmt::Display) -> Error {
 
 fn convert(output: wit::Output) -> Result<Output, Error> {
     if output.attachments.len() > MAX_ATTACHMENTS {
-        return Err(Error::new(ErrorKind::LimitExceeded, format_args!("passed the limit of {MAX_ATTACHMENTS} attachments")));
+        return Err(Error::new(
+            ErrorKind::LimitExceeded,
+            format_args!("passed the limit of {MAX_ATTACHMENTS} attachments"),
+        ));
+    }
+    let of_attachments = output.attachments.iter().map(|file| &file.metadata);
+    if has_more_values(
+        [&output.data, &output.metadata].into_iter().chain(of_attachments).flatten().map(String::as_str),
+        MAX_RESULT_VALUES,
+    ) {
+        return Err(too_many_values());
     }
     // Keys that this release does not know are for a later one.
     let mut metadata = object("result's metadata", output.metadata)?;
     let mut text = |key: &str| match metadata.get_mut(key).map(Value::take) {
         None | Some(Value::Null) => Ok(None),
         Some(Value::String(text)) => Ok(Some(text)),
-        Some(other) => Err(invalid(format_args!("its result's `{key}` is {}, not a string", text::type_of(&other)))),
+        Some(other) => {
+            Err(invalid(format_args!("its result's `{key}` is {}, not a string", text::type_of(&other))))
+        }
     };
     Ok(Output {
         status: text("status")?,
@@ -81,6 +105,10 @@ fn attachment(file: wit::Attachment) -> Result<Attachment, Error> {
     }
     let metadata = object("attachment's metadata", file.metadata)?;
     Ok(Attachment { mime_type: file.mime_type, bytes: file.bytes, uri: file.uri, metadata })
+}
+
+fn parse_json(what: &str, json: &str) -> Result<Value, Error> {
+    serde_json::from_str(json).map_err(|error| invalid(format_args!("its {what} is not valid JSON: {error}")))
 }
 
 fn object(what: &str, json: Option<String>) -> Result<Map<String, Value>, Error> {

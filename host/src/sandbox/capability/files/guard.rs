@@ -8,8 +8,12 @@ use bytes::Bytes;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
-use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorFlags, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags};
-use wasmtime_wasi::p2::{DynOutputStream, FsError, FsResult, OutputStream, Pollable, StreamError, StreamResult};
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    DescriptorFlags, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
+};
+use wasmtime_wasi::p2::{
+    DynOutputStream, FsError, FsResult, OutputStream, Pollable, StreamError, StreamResult,
+};
 
 use crate::sandbox::instance::Guest;
 use crate::tool::{Error, ErrorKind};
@@ -63,8 +67,15 @@ pub(in crate::sandbox) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<(
         };
     }
     // Other programs on the host would follow a link, to wherever it points.
-    guard!("symlink-at", |_guest, _dir: Fd, _target: String, _path: String| Err::<(), _>(ErrorCode::NotPermitted.into()));
-    guard!("link-at", |_guest, _dir: Fd, _how: PathFlags, _from: String, _to_dir: Fd, _to: String| Err::<(), _>(ErrorCode::NotPermitted.into()));
+    guard!("symlink-at", |_guest, _dir: Fd, _target: String, _path: String| Err::<(), _>(
+        ErrorCode::NotPermitted.into()
+    ));
+    guard!("link-at", |_guest, _dir: Fd, _how: PathFlags, _from: String, _to_dir: Fd, _to: String| Err::<
+        (),
+        _,
+    >(
+        ErrorCode::NotPermitted.into()
+    ));
     guard!("rename-at", |guest, dir: Fd, from: String, to_dir: Fd, to: String| {
         // A relative link that moves points somewhere new.
         if guest.type_at(&dir, PathFlags::empty(), &from).await == Some(DescriptorType::SymbolicLink) {
@@ -72,7 +83,12 @@ pub(in crate::sandbox) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<(
         }
         guest.filesystem().rename_at(dir, from, to_dir, to).await
     });
-    guard!("open-at", |guest, dir: Fd, how: PathFlags, path: String, open: OpenFlags, access: DescriptorFlags| {
+    guard!("open-at", |guest,
+                       dir: Fd,
+                       how: PathFlags,
+                       path: String,
+                       open: OpenFlags,
+                       access: DescriptorFlags| {
         guest.open_at(dir, how, path, open, access).await
     });
     guard!("create-directory-at", |guest, dir: Fd, path: String| {
@@ -107,13 +123,28 @@ fn too_many(what: &str, limit: usize) -> FsError {
 
 impl Guest {
     async fn type_at(&mut self, dir: &Fd, how: PathFlags, path: &str) -> Option<DescriptorType> {
-        Some(self.filesystem().stat_at(Resource::new_borrow(dir.rep()), how, path.to_owned()).await.ok()?.type_)
+        Some(
+            self.filesystem()
+                .stat_at(Resource::new_borrow(dir.rep()), how, path.to_owned())
+                .await
+                .ok()?
+                .type_,
+        )
     }
 
-    async fn open_at(&mut self, dir: Fd, how: PathFlags, path: String, open: OpenFlags, access: DescriptorFlags) -> FsResult<Fd> {
+    async fn open_at(
+        &mut self,
+        dir: Fd,
+        how: PathFlags,
+        path: String,
+        open: OpenFlags,
+        access: DescriptorFlags,
+    ) -> FsResult<Fd> {
         match self.type_at(&dir, how, &path).await {
             None if open.contains(OpenFlags::CREATE) => self.count_made()?,
-            None | Some(DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink) => {}
+            None
+            | Some(DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink) => {
+            }
             // Opening a FIFO or a device can block a thread past any deadline.
             Some(_) => return Err(ErrorCode::NotPermitted.into()),
         }
@@ -136,12 +167,23 @@ impl Guest {
 
     /// Counts `bytes` written at `offset`, and the hole between the file's end and there.
     async fn count_written(&mut self, file: &Fd, offset: u64, bytes: u64) -> FsResult<()> {
-        let size = if offset == 0 { 0 } else { self.filesystem().stat(Resource::new_borrow(file.rep())).await?.size };
-        self.files.written.get_or_insert_default().add(offset.saturating_sub(size).saturating_add(bytes)).map_err(FsError::trap)
+        let size = if offset == 0 {
+            0
+        } else {
+            self.filesystem().stat(Resource::new_borrow(file.rep())).await?.size
+        };
+        self.files
+            .written
+            .get_or_insert_default()
+            .add(offset.saturating_sub(size).saturating_add(bytes))
+            .map_err(FsError::trap)
     }
 
     fn counted(&mut self, stream: Resource<DynOutputStream>) -> FsResult<Resource<DynOutputStream>> {
-        let counted = Counted { stream: self.table.delete(stream)?, written: self.files.written.get_or_insert_default().clone() };
+        let counted = Counted {
+            stream: self.table.delete(stream)?,
+            written: self.files.written.get_or_insert_default().clone(),
+        };
         Ok(self.table.push(Box::new(counted) as DynOutputStream)?)
     }
 }

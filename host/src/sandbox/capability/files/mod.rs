@@ -3,7 +3,7 @@
 mod guard;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
@@ -12,6 +12,9 @@ pub(in crate::sandbox) use guard::{Budget, link};
 use crate::sandbox::Grants;
 use crate::sandbox::instance::Policy;
 use crate::tool::{Error, ErrorKind, Problem, ProblemKind};
+
+/// Most links followed in one path, as in Linux. A loop would have no end.
+const MAX_LINKS: usize = 40;
 
 /// A directory of the host that a plugin sees at a path of its own. It is read-only unless made
 /// [`writable`](Dir::writable). No `..`, link or absolute path leads out of it.
@@ -26,13 +29,18 @@ impl Dir {
     /// Shows the directory `host`, which must exist, to the plugin as `guest`.
     pub fn new(host: impl AsRef<Path>, guest: impl Into<String>) -> Result<Dir, Problem> {
         let (given, guest) = (host.as_ref(), guest.into());
-        let refuse = |cause: &dyn fmt::Display| Problem::new(ProblemKind::Config, format_args!("cannot grant {}: {cause}", given.display()));
-        let host = given.canonicalize().map_err(|error| refuse(&error).with_help("create the directory, or correct the path"))?;
+        let refuse = |cause: &dyn fmt::Display| {
+            Problem::new(ProblemKind::Config, format_args!("cannot grant {}: {cause}", given.display()))
+        };
+        let host = given
+            .canonicalize()
+            .map_err(|error| refuse(&error).with_help("create the directory, or correct the path"))?;
         if !host.is_dir() {
             return Err(refuse(&"it is not a directory"));
         }
         if guest.trim().is_empty() || guest.split('/').any(|step| step == "..") {
-            return Err(refuse(&format_args!("the guest's path `{guest}` is empty or holds `..`")).with_help("use one such as `/notes`"));
+            return Err(refuse(&format_args!("the guest's path `{guest}` is empty or holds `..`"))
+                .with_help("use one such as `/notes`"));
         }
         Ok(Dir { host, guest, is_writable: false })
     }
@@ -63,7 +71,10 @@ pub(in crate::sandbox) fn open_grants(builder: &mut WasiCtxBuilder, policy: &Pol
         let permissions = if dir.is_writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
         // A link that has since taken the directory's place leads somewhere that nobody granted.
         let opened = match dir.host.canonicalize() {
-            Ok(now) if now == dir.host => builder.preopened_dir(&dir.host, &dir.guest, permissions).map(drop).map_err(|error| error.to_string()),
+            Ok(now) if now == dir.host => builder
+                .preopened_dir(&dir.host, &dir.guest, permissions)
+                .map(drop)
+                .map_err(|error| error.to_string()),
             Ok(now) => Err(format!("it now leads to {}", now.display())),
             Err(error) => Err(error.to_string()),
         };
@@ -81,15 +92,31 @@ pub(crate) struct Protected(Vec<(&'static str, PathBuf, bool)>);
 
 impl Protected {
     pub fn keep_hidden(&mut self, what: &'static str, path: &Path) {
-        self.0.extend(places(path).map(|path| (what, path, true)));
+        self.keep(what, path, true);
     }
 
     pub fn keep_unwritten(&mut self, what: &'static str, path: &Path) {
-        self.0.extend(places(path).map(|path| (what, path, false)));
+        self.keep(what, path, false);
+    }
+
+    fn keep(&mut self, what: &'static str, path: &Path, is_hidden: bool) {
+        let mut links = Vec::new();
+        let target = follow(
+            PathBuf::new(),
+            &std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+            &mut links,
+        );
+        self.0.push((what, target, is_hidden));
+        // Whoever can replace a link on the way decides where the path leads.
+        self.0.extend(links.into_iter().map(|link| (what, link, false)));
     }
 
     pub fn keep_secrets_hidden(&mut self, grants: &Grants) {
-        grants.secrets.iter().filter_map(|secret| secret.file()).for_each(|file| self.keep_hidden("a secret's file", file));
+        grants
+            .secrets
+            .iter()
+            .filter_map(|secret| secret.file())
+            .for_each(|file| self.keep_hidden("a secret's file", file));
     }
 
     pub fn extend(&mut self, others: &Protected) {
@@ -108,25 +135,40 @@ impl Protected {
         }
         for dir in &grants.dirs {
             let overlaps = |place: &Path| place.starts_with(&dir.host) || dir.host.starts_with(place);
-            if let Some((what, place, is_hidden)) = all.0.iter().find(|(_, place, is_hidden)| (*is_hidden || dir.is_writable) && overlaps(place)) {
-                let effect = if *is_hidden { format!("expose {what}") } else { format!("make {what} writable") };
-                let message = format_args!("cannot be granted {}, which would {effect} ({})", dir.host.display(), place.display());
-                return Err(Problem::new(ProblemKind::Config, message).with_help("grant another directory, or move one of the two"));
+            if let Some((what, place, is_hidden)) =
+                all.0.iter().find(|(_, place, is_hidden)| (*is_hidden || dir.is_writable) && overlaps(place))
+            {
+                let effect =
+                    if *is_hidden { format!("expose {what}") } else { format!("make {what} writable") };
+                let message = format_args!(
+                    "cannot be granted {}, which would {effect} ({})",
+                    dir.host.display(),
+                    place.display()
+                );
+                return Err(Problem::new(ProblemKind::Config, message)
+                    .with_help("grant another directory, or move one of the two"));
             }
         }
         Ok(())
     }
 }
 
-/// Where `path` leads, and where its own entry is: whoever can replace a link decides where it leads.
-fn places(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let entry = path.parent().zip(path.file_name()).map(|(parent, name)| resolved(parent).join(name));
-    [resolved(&path)].into_iter().chain(entry)
-}
-
-/// `path` with links resolved, as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
-    let existing = path.ancestors().find_map(|start| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?)));
-    existing.unwrap_or_else(|| path.to_owned()).components().collect()
+/// Where `path` leads from `place`, whether or not that exists, and each link on the way.
+fn follow(mut place: PathBuf, path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
+    for step in path.components() {
+        match (step, place.join(step).read_link()) {
+            (Component::CurDir, _) => {}
+            (Component::ParentDir, _) => drop(place.pop()),
+            (_, Ok(target)) if links.len() < MAX_LINKS => {
+                links.push(place.join(step));
+                place = follow(place, &target, links);
+            }
+            // In the form that a granted directory has, which on Windows differs from what was typed.
+            (Component::Normal(_), _) => {
+                place = place.join(step).canonicalize().unwrap_or_else(|_| place.join(step))
+            }
+            _ => place.push(step),
+        }
+    }
+    place
 }

@@ -53,8 +53,11 @@ impl FromStr for HostGrant {
         };
         let (scheme, rest) = written.trim().split_once("://").unwrap_or(("https", written.trim()));
         // A label in place of the star lets the URL parser check and normalise the rest.
-        let starred = rest.strip_prefix('*').filter(|rest| rest.is_empty() || rest.starts_with(['.', ':', '/']));
-        let url = Url::parse(&format!("{scheme}://{}", starred.map_or(rest.to_owned(), |rest| format!("x{rest}")))).map_err(|error| refuse(&error))?;
+        let starred =
+            rest.strip_prefix('*').filter(|rest| rest.is_empty() || rest.starts_with(['.', ':', '/']));
+        let url =
+            Url::parse(&format!("{scheme}://{}", starred.map_or(rest.to_owned(), |rest| format!("x{rest}"))))
+                .map_err(|error| refuse(&error))?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err(refuse(&"only http and https can be granted"));
         }
@@ -62,8 +65,12 @@ impl FromStr for HostGrant {
             return Err(refuse(&"it has a path, a query or a user name"));
         }
         let hosts = match (host_of(&url), starred) {
-            (Some(Host::Domain(name)), _) if name.contains(['*', ',']) => return Err(refuse(&"it holds a misplaced `*` or `,`")),
-            (Some(Host::Domain(name)), _) if name.split('.').any(str::is_empty) => return Err(refuse(&"it has a dot too many")),
+            (Some(Host::Domain(name)), _) if name.contains(['*', ',']) => {
+                return Err(refuse(&"it holds a misplaced `*` or `,`"));
+            }
+            (Some(Host::Domain(name)), _) if name.split('.').any(str::is_empty) => {
+                return Err(refuse(&"it has a dot too many"));
+            }
             // `*.` is what a template leaves when its domain is unset, and must not mean every host.
             (_, Some(_)) if url.host_str() == Some("x.") => return Err(refuse(&"no name follows `*.`")),
             (Some(Host::Domain(name)), Some(_)) if name == "x" => Hosts::Any,
@@ -71,7 +78,13 @@ impl FromStr for HostGrant {
             (Some(host), None) => Hosts::One(host),
             _ => return Err(refuse(&"it names none")),
         };
-        Ok(HostGrant { is_tls: url.scheme() == "https", hosts, port: url.port_or_known_default().unwrap_or_default(), methods: None, paths: None })
+        Ok(HostGrant {
+            is_tls: url.scheme() == "https",
+            hosts,
+            port: url.port_or_known_default().unwrap_or_default(),
+            methods: None,
+            paths: None,
+        })
     }
 }
 
@@ -79,27 +92,41 @@ impl HostGrant {
     /// Allows only these methods.
     pub fn methods(self, methods: impl IntoIterator<Item = impl AsRef<str>>) -> Result<HostGrant, Problem> {
         let parse = |name: &str| {
-            let method = Method::from_bytes(name.trim().to_ascii_uppercase().as_bytes()).ok().filter(|method| is_ordinary(method) && method != "*");
+            let method = Method::from_bytes(name.trim().to_ascii_uppercase().as_bytes())
+                .ok()
+                .filter(|method| is_ordinary(method) && method != "*");
             method.ok_or_else(|| invalid(format_args!("`{name}` is not a method that can be granted")))
         };
-        Ok(HostGrant { methods: Some(methods.into_iter().map(|name| parse(name.as_ref())).collect::<Result<_, _>>()?), ..self })
+        Ok(HostGrant {
+            methods: Some(methods.into_iter().map(|name| parse(name.as_ref())).collect::<Result<_, _>>()?),
+            ..self
+        })
     }
 
     /// Allows only these paths and those below them. `/repos/acme` covers `/repos/acme/site`, and
     /// not `/repos/acme-two`.
     pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Result<HostGrant, Problem> {
         let parse = |path: &str| {
-            let url = Url::parse(&format!("http://host{path}")).ok().filter(|_| path.starts_with('/') && !path.contains(['?', '#', '*']));
+            let url = Url::parse(&format!("http://host{path}"))
+                .ok()
+                .filter(|_| path.starts_with('/') && !path.contains(['?', '#', '*']));
             url.and_then(|url| normalised(url.path())).ok_or_else(|| {
-                invalid(format_args!("`{path}` is not a path that can be granted")).with_help("write its start, such as `/repos/acme/`, with no `*` or query")
+                invalid(format_args!("`{path}` is not a path that can be granted"))
+                    .with_help("write its start, such as `/repos/acme/`, with no `*` or query")
             })
         };
-        Ok(HostGrant { paths: Some(paths.into_iter().map(|path| parse(path.as_ref())).collect::<Result<_, _>>()?), ..self })
+        Ok(HostGrant {
+            paths: Some(paths.into_iter().map(|path| parse(path.as_ref())).collect::<Result<_, _>>()?),
+            ..self
+        })
     }
 
     /// Whether this grant allows a request, before its address is checked.
     pub fn permits(&self, method: &str, url: &str) -> bool {
-        Method::from_str(method).ok().zip(Url::parse(url).ok()).is_some_and(|(method, url)| self.allows(&method, &url))
+        Method::from_str(method)
+            .ok()
+            .zip(Url::parse(url).ok())
+            .is_some_and(|(method, url)| self.allows(&method, &url))
     }
 
     /// Whether this grant reaches every host that `other` does, whatever their methods and paths.
@@ -113,12 +140,17 @@ impl HostGrant {
     }
 
     pub(super) fn allows(&self, method: &Method, url: &Url) -> bool {
-        let is_below = |path: &str, start: &String| path.strip_prefix(start).is_some_and(|rest| start.ends_with('/') || rest.is_empty() || rest.starts_with('/'));
+        let is_below = |path: &str, start: &String| {
+            path.strip_prefix(start)
+                .is_some_and(|rest| start.ends_with('/') || rest.is_empty() || rest.starts_with('/'))
+        };
         url.scheme() == self.scheme()
             && url.port_or_known_default() == Some(self.port)
             && host_of(url).is_some_and(|host| self.hosts.include(&host))
             && self.methods.as_ref().map_or(is_ordinary(method), |methods| methods.contains(method))
-            && self.paths.as_ref().is_none_or(|starts| normalised(url.path()).is_some_and(|path| starts.iter().any(|start| is_below(&path, start))))
+            && self.paths.as_ref().is_none_or(|starts| {
+                normalised(url.path()).is_some_and(|path| starts.iter().any(|start| is_below(&path, start)))
+            })
     }
 
     /// Whether the operator wrote an address, and so meant it even if it is private.
@@ -180,9 +212,11 @@ fn host_of(url: &Url) -> Option<Host> {
 /// It is `None` if a server that decodes further or splits at `;` or `\` could find a way up in it.
 fn normalised(path: &str) -> Option<String> {
     let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let is_a_way_up = |step: &str| step.trim_end_matches(|c: char| c.is_whitespace() || c.is_control()) == "..";
+    let is_a_way_up =
+        |step: &str| step.trim_end_matches(|c: char| c.is_whitespace() || c.is_control()) == "..";
     let fully_decoded = decode(&decode(&decode(path)));
-    if fully_decoded != decode(&fully_decoded) || fully_decoded.split(['/', '\\', ';', '\0']).any(is_a_way_up) {
+    if fully_decoded != decode(&fully_decoded) || fully_decoded.split(['/', '\\', ';', '\0']).any(is_a_way_up)
+    {
         return None;
     }
     // A lossy decoding would make `%FE` and `%FF` the same step.
@@ -199,10 +233,13 @@ mod tests {
 
     #[test]
     fn a_host_with_an_empty_label_is_refused() {
-        for written in ["a.example..", ".example.org", "a..example", ".", "*.", "*..", "*.:8443", "*.\u{ad}"] {
+        for written in ["a.example..", ".example.org", "a..example", ".", "*.", "*..", "*.:8443", "*.\u{ad}"]
+        {
             assert!(written.parse::<HostGrant>().is_err(), "{written}");
         }
-        for (written, shown) in [("a.example.", "a.example"), ("*.example.", "*.example"), ("x.", "x"), ("*:1", "*:1")] {
+        for (written, shown) in
+            [("a.example.", "a.example"), ("*.example.", "*.example"), ("x.", "x"), ("*:1", "*:1")]
+        {
             assert_eq!(written.parse::<HostGrant>().unwrap().to_string(), shown);
         }
     }
@@ -211,6 +248,9 @@ mod tests {
     fn paths_that_are_not_utf8_are_told_apart() {
         let grant = "a.example".parse::<HostGrant>().unwrap().paths(["/caf%E9"]).unwrap();
         let permits = |path| grant.permits("GET", &format!("https://a.example{path}"));
-        assert_eq!(["/caf%e9/x", "/caf%E8", "/caf%EF%BF%BD", "/caf%25E9"].map(permits), [true, false, false, false]);
+        assert_eq!(
+            ["/caf%e9/x", "/caf%E8", "/caf%EF%BF%BD", "/caf%25E9"].map(permits),
+            [true, false, false, false]
+        );
     }
 }

@@ -11,7 +11,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use wasmtime_wasi_http::{RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView};
+use wasmtime_wasi_http::{
+    RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
+};
 
 pub(super) use gate::is_the_hosts_own;
 use gate::{Failure, Gate, Request};
@@ -54,8 +56,14 @@ impl wit::Host for Guest {
         };
         Ok(send.await.map_err(|failure| failure.to_string()).map(|response| {
             let (head, body) = response.into_parts();
-            let spell = |(name, value): (&HeaderName, &HeaderValue)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned());
-            wit::Response { status: head.status.as_u16(), headers: head.headers.iter().map(spell).collect(), body: body.into() }
+            let spell = |(name, value): (&HeaderName, &HeaderValue)| {
+                (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+            };
+            wit::Response {
+                status: head.status.as_u16(),
+                headers: head.headers.iter().map(spell).collect(),
+                body: body.into(),
+            }
         }))
     }
 }
@@ -68,11 +76,16 @@ fn method(name: &str) -> Result<Method, Failure> {
 fn headers(fields: &[(String, String)]) -> Result<HeaderMap, Failure> {
     // Counted as HTTP/2 counts them, so that many empty fields add up too.
     if fields.iter().map(|(name, value)| name.len() + value.len() + 32).sum::<usize>() > MAX_HEADERS {
-        return Err(Failure::Failed(format!("the request's headers passed the limit of {}", text::size(MAX_HEADERS))));
+        return Err(Failure::Failed(format!(
+            "the request's headers passed the limit of {}",
+            text::size(MAX_HEADERS)
+        )));
     }
     let parse = |(name, value): &(String, String)| {
         let field = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-        field.ok_or_else(|| Failure::Failed(format!("the header `{}` has an invalid name or value", text::one_line(name, 60))))
+        field.ok_or_else(|| {
+            Failure::Failed(format!("the header `{}` has an invalid name or value", text::one_line(name, 60)))
+        })
     };
     fields.iter().map(parse).collect()
 }
@@ -92,20 +105,24 @@ impl WasiHttpHooks for Hooks {
         request: http::Request<WasiBody>,
         _: Option<RequestOptions>,
         _: Finished,
-    ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Finished), wasmtime_wasi_http::Error>> + Send> {
+    ) -> Box<
+        dyn Future<Output = Result<(http::Response<WasiBody>, Finished), wasmtime_wasi_http::Error>> + Send,
+    > {
         let gate = self.0.clone();
         let send = async move {
             let (head, body) = request.into_parts();
             let _turn = gate.turn().await;
             let body = whole(body, "request").await?;
-            gate.send(Request { method: head.method, url: head.uri.to_string(), headers: head.headers, body }).await
+            gate.send(Request { method: head.method, url: head.uri.to_string(), headers: head.headers, body })
+                .await
         };
         Box::new(async move {
             let response = send.await.map_err(|failure| match failure {
                 Failure::Denied(_) => wasmtime_wasi_http::Error::HttpRequestDenied,
                 Failure::Failed(cause) => wasmtime_wasi_http::Error::InternalError(Some(cause)),
             })?;
-            let response = response.map(|body| Full::new(body).map_err(|never| match never {}).boxed_unsync());
+            let response =
+                response.map(|body| Full::new(body).map_err(|never| match never {}).boxed_unsync());
             Ok((response, Box::new(async { Ok(()) }) as Finished))
         })
     }

@@ -54,7 +54,9 @@ struct System;
 
 impl Dialer for System {
     fn resolve<'a>(&'a self, name: &'a str) -> BoxFuture<'a, io::Result<Vec<IpAddr>>> {
-        Box::pin(async move { Ok(tokio::net::lookup_host((name, 0)).await?.map(|address| address.ip()).collect()) })
+        Box::pin(async move {
+            Ok(tokio::net::lookup_host((name, 0)).await?.map(|address| address.ip()).collect())
+        })
     }
 
     fn connect(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Stream>>> {
@@ -78,18 +80,24 @@ impl Network {
         let url = url.trim();
         let parsed = Url::parse(&if url.contains("://") { url.to_owned() } else { format!("http://{url}") });
         // The URL may hold a password, so the message does not repeat it.
-        let proxy = parsed.ok().filter(|url| url.scheme() == "http" && url.path() == "/").ok_or_else(|| {
-            Problem::new(ProblemKind::Config, "the proxy is not an http:// address").with_help("write it as `http://proxy.internal:3128`")
-        })?;
+        let proxy =
+            parsed.ok().filter(|url| url.scheme() == "http" && url.path() == "/").ok_or_else(|| {
+                Problem::new(ProblemKind::Config, "the proxy is not an http:// address")
+                    .with_help("write it as `http://proxy.internal:3128`")
+            })?;
         Ok(Network { proxy: Some(proxy), ..self })
     }
 
     /// Also trusts the certificates in a PEM file.
     pub fn ca_file(mut self, path: impl AsRef<Path>) -> Result<Network, Problem> {
         let path = path.as_ref();
-        let refuse = |cause: &dyn fmt::Display| Problem::new(ProblemKind::Config, format_args!("cannot trust {}: {cause}", path.display()));
+        let refuse = |cause: &dyn fmt::Display| {
+            Problem::new(ProblemKind::Config, format_args!("cannot trust {}: {cause}", path.display()))
+        };
         let pem = text::read_file(path, 4 << 20).map_err(|cause| refuse(&cause))?;
-        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>().map_err(|error| refuse(&error))?;
+        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes())
+            .collect::<Result<_, _>>()
+            .map_err(|error| refuse(&error))?;
         if RootCertStore::empty().add_parsable_certificates(certificates.clone()).0 == 0 {
             return Err(refuse(&"it holds no certificate in PEM form"));
         }
@@ -97,9 +105,17 @@ impl Network {
         Ok(Network { tls: Arc::default(), ..self })
     }
 
-    pub(super) async fn send(&self, method: &Method, url: &Url, mut headers: HeaderMap, body: Bytes, may_be_private: bool) -> Result<Response<Bytes>, Failure> {
+    pub(super) async fn send(
+        &self,
+        method: &Method,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Bytes,
+        may_be_private: bool,
+    ) -> Result<Response<Bytes>, Failure> {
         let authority = &url[Position::BeforeHost..Position::AfterPort];
-        let failed = |cause: &dyn fmt::Display| Failure::Failed(format!("the request to {authority} failed: {cause}"));
+        let failed =
+            |cause: &dyn fmt::Display| Failure::Failed(format!("the request to {authority} failed: {cause}"));
         let addresses = self.addresses(url).await;
         if !may_be_private && addresses.iter().flatten().any(|address| !is_public(address.ip())) {
             return Err(Failure::Denied(format!("{authority} is at a private address")));
@@ -110,9 +126,14 @@ impl Network {
             None => self.connect(addresses).await.map_err(|error| failed(&error))?,
             // Behind a proxy, outside names often do not resolve here at all.
             Some(proxy) => {
-                let stream = self.connect(self.addresses(proxy).await).await.map_err(|error| failed(&format_args!("its proxy: {error}")))?;
+                let stream = self
+                    .connect(self.addresses(proxy).await)
+                    .await
+                    .map_err(|error| failed(&format_args!("its proxy: {error}")))?;
                 if is_tls {
-                    tunnel(stream, proxy, url).await.map_err(|error| failed(&format_args!("its proxy: {error}")))?
+                    tunnel(stream, proxy, url)
+                        .await
+                        .map_err(|error| failed(&format_args!("its proxy: {error}")))?
                 } else {
                     target = &url[..Position::AfterQuery];
                     headers.extend(credentials(proxy));
@@ -146,14 +167,20 @@ impl Network {
             Some(Host::Ipv6(address)) => vec![address.into()],
             None => Vec::new(),
         };
-        Ok(addresses.into_iter().map(|address| SocketAddr::new(address, url.port_or_known_default().unwrap_or_default())).collect())
+        Ok(addresses
+            .into_iter()
+            .map(|address| SocketAddr::new(address, url.port_or_known_default().unwrap_or_default()))
+            .collect())
     }
 
     async fn connect(&self, addresses: io::Result<Vec<SocketAddr>>) -> io::Result<Box<dyn Stream>> {
         let addresses = addresses?;
-        let (last, others) = addresses.split_last().ok_or_else(|| io::Error::other("the name has no address"))?;
+        let (last, others) =
+            addresses.split_last().ok_or_else(|| io::Error::other("the name has no address"))?;
         for address in others {
-            if let Ok(Ok(stream)) = tokio::time::timeout(CONNECT_PATIENCE, self.dialer().connect(*address)).await {
+            if let Ok(Ok(stream)) =
+                tokio::time::timeout(CONNECT_PATIENCE, self.dialer().connect(*address)).await
+            {
                 return Ok(stream);
             }
         }
@@ -167,19 +194,29 @@ impl Network {
             Some(config) => config.clone(),
             None => {
                 let this = self.clone();
-                tokio::task::spawn_blocking(move || this.tls.get_or_init(|| this.tls_config()).clone()).await?
+                tokio::task::spawn_blocking(move || this.tls.get_or_init(|| this.tls_config()).clone())
+                    .await?
             }
         };
         Ok(Box::new(TlsConnector::from(config.map_err(io::Error::other)?).connect(name, stream).await?))
     }
 
     fn tls_config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
-        static SYSTEM: LazyLock<Vec<CertificateDer>> = LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
+        static SYSTEM: LazyLock<Vec<CertificateDer>> =
+            LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(SYSTEM.iter().chain(&self.authorities).cloned());
-        #[allow(deprecated, reason = "the other provider takes minutes to build, and needs more than a C compiler")]
+        #[allow(
+            deprecated,
+            reason = "the other provider takes minutes to build, and needs more than a C compiler"
+        )]
         let builder = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-        Ok(Arc::new(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth()))
+        Ok(Arc::new(
+            builder
+                .with_safe_default_protocol_versions()?
+                .with_root_certificates(roots)
+                .with_no_client_auth(),
+        ))
     }
 }
 
@@ -191,19 +228,29 @@ impl PartialEq for Network {
 
 impl fmt::Debug for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Network").field("proxy", &self.proxy.as_ref().and_then(Url::host_str)).finish_non_exhaustive()
+        f.debug_struct("Network")
+            .field("proxy", &self.proxy.as_ref().and_then(Url::host_str))
+            .finish_non_exhaustive()
     }
 }
 
 /// The connection lives as long as the handle, so a call's end closes it.
-async fn round_trip(stream: Box<dyn Stream>, request: Request<Full<Bytes>>) -> hyper::Result<(Response<hyper::body::Incoming>, AbortOnDropHandle<hyper::Result<()>>)> {
+async fn round_trip(
+    stream: Box<dyn Stream>,
+    request: Request<Full<Bytes>>,
+) -> hyper::Result<(Response<hyper::body::Incoming>, AbortOnDropHandle<hyper::Result<()>>)> {
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     let connection = AbortOnDropHandle::new(tokio::spawn(connection.with_upgrades()));
     Ok((sender.send_request(request).await?, connection))
 }
 
-async fn tunnel(stream: Box<dyn Stream>, proxy: &Url, url: &Url) -> Result<Box<dyn Stream>, Box<dyn std::error::Error + Send + Sync>> {
-    let authority = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+async fn tunnel(
+    stream: Box<dyn Stream>,
+    proxy: &Url,
+    url: &Url,
+) -> Result<Box<dyn Stream>, Box<dyn std::error::Error + Send + Sync>> {
+    let authority =
+        format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
     let mut request = Request::connect(&authority).header(header::HOST, &authority).body(Full::default())?;
     request.headers_mut().extend(credentials(proxy));
     let (response, _connection) = round_trip(stream, request).await?;
@@ -214,17 +261,25 @@ async fn tunnel(stream: Box<dyn Stream>, proxy: &Url, url: &Url) -> Result<Box<d
 }
 
 fn credentials(proxy: &Url) -> Option<(header::HeaderName, HeaderValue)> {
-    let pair = format!("{}:{}", Some(proxy.username()).filter(|name| !name.is_empty())?, proxy.password().unwrap_or_default());
+    let pair = format!(
+        "{}:{}",
+        Some(proxy.username()).filter(|name| !name.is_empty())?,
+        proxy.password().unwrap_or_default()
+    );
     let encoded = BASE64_STANDARD.encode(percent_encoding::percent_decode_str(&pair).collect::<Vec<_>>());
     Some((header::PROXY_AUTHORIZATION, format!("Basic {encoded}").try_into().ok()?))
 }
 
 /// Whether an address is on the public internet. The standard library's `is_global` is not stable.
 fn is_public(address: IpAddr) -> bool {
-    let inner = |high: u16, low: u16| is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into());
+    let inner =
+        |high: u16, low: u16| is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into());
     match address.to_canonical() {
         IpAddr::V4(address) => {
-            let is_special = matches!(address.octets(), [0 | 224.., ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]);
+            let is_special = matches!(
+                address.octets(),
+                [0 | 224.., ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]
+            );
             !(is_special || address.is_private() || address.is_loopback() || address.is_link_local())
         }
         IpAddr::V6(address) => match address.segments() {
@@ -266,11 +321,20 @@ mod tests {
         }
     }
 
-    async fn get(url: &str, answers: &[&[&str]], may_be_private: bool) -> (Result<Response<Bytes>, Failure>, Vec<SocketAddr>) {
-        let answers = answers.iter().map(|list| list.iter().map(|address| address.parse().unwrap()).collect()).collect();
+    async fn get(
+        url: &str,
+        answers: &[&[&str]],
+        may_be_private: bool,
+    ) -> (Result<Response<Bytes>, Failure>, Vec<SocketAddr>) {
+        let answers = answers
+            .iter()
+            .map(|list| list.iter().map(|address| address.parse().unwrap()).collect())
+            .collect();
         let script = Arc::new(Script { answers: Mutex::new(answers), connected: Mutex::default() });
         let network = Network { dialer: Some(script.clone()), ..Network::new() };
-        let outcome = network.send(&Method::GET, &url.parse().unwrap(), HeaderMap::new(), Bytes::new(), may_be_private).await;
+        let outcome = network
+            .send(&Method::GET, &url.parse().unwrap(), HeaderMap::new(), Bytes::new(), may_be_private)
+            .await;
         (outcome, script.connected.lock().unwrap().clone())
     }
 
@@ -287,7 +351,10 @@ mod tests {
     #[tokio::test]
     async fn a_literal_private_address_is_denied_however_it_is_spelled() {
         for url in ["http://10.0.0.1/", "http://0xa000001/", "http://012.0.0.1/", "http://[::ffff:a00:1]/"] {
-            assert!(matches!(get(url, &[], false).await, (Err(Failure::Denied(_)), connected) if connected.is_empty()), "{url}");
+            assert!(
+                matches!(get(url, &[], false).await, (Err(Failure::Denied(_)), connected) if connected.is_empty()),
+                "{url}"
+            );
         }
     }
 

@@ -3,8 +3,10 @@
 use serde_json::Value;
 use wasmparser::{Parser, Payload};
 
-/// Largest section that is read.
-const MAX_SECTION: usize = 4 << 20;
+use crate::sandbox::shape::{MAX_DEFINITION_VALUES, has_more_values};
+
+/// Most sections that are read. A component has one for each WIT package.
+const MAX_SECTIONS: usize = 16;
 
 pub(in crate::sandbox) struct Docs(Vec<Value>);
 
@@ -12,7 +14,10 @@ impl Docs {
     pub fn of(wasm: &[u8]) -> Docs {
         let mut sections = Vec::new();
         collect(wasm, 2, &mut sections);
-        Docs(sections)
+        if has_more_values(sections.iter().copied(), MAX_DEFINITION_VALUES) {
+            sections.clear();
+        }
+        Docs(sections.into_iter().filter_map(|json| serde_json::from_str(json).ok()).collect())
     }
 
     pub fn find(&self, interface: Option<&str>, function: &str) -> Option<&str> {
@@ -20,24 +25,28 @@ impl Docs {
             let worlds = section["worlds"].as_object().into_iter().flat_map(|worlds| worlds.values());
             let mut places: Vec<&Value> = match interface {
                 None => worlds.flat_map(|world| [&world["func_exports"], &world["funcs"]]).collect(),
-                Some(name) => worlds.flat_map(|world| [&world["interface_exports"][name]["funcs"], &world["interfaces"][name]["funcs"]]).collect(),
+                Some(name) => worlds
+                    .flat_map(|world| {
+                        [&world["interface_exports"][name]["funcs"], &world["interfaces"][name]["funcs"]]
+                    })
+                    .collect(),
             };
             places.extend(interface.map(|name| &section["interfaces"][name]["funcs"]));
             // The section's first version has the text alone, and the second an object.
             let mut entries = places.into_iter().map(|functions| &functions[function]);
-            entries.find_map(|entry| entry.as_str().or(entry["docs"].as_str())).map(str::trim).filter(|text| !text.is_empty())
+            entries
+                .find_map(|entry| entry.as_str().or(entry["docs"].as_str()))
+                .map(str::trim)
+                .filter(|text| !text.is_empty())
         })
     }
 }
 
-fn collect(wasm: &[u8], depth: usize, sections: &mut Vec<Value>) {
+fn collect<'a>(wasm: &'a [u8], depth: usize, sections: &mut Vec<&'a str>) {
     for payload in Parser::new(0).parse_all(wasm).map_while(Result::ok) {
         let Payload::CustomSection(section) = payload else { continue };
-        if section.data().len() > MAX_SECTION || sections.len() >= 16 {
-            continue;
-        }
-        if section.name() == "package-docs" {
-            sections.extend(section.data().get(1..).and_then(|json| serde_json::from_slice(json).ok()));
+        if section.name() == "package-docs" && sections.len() < MAX_SECTIONS {
+            sections.extend(section.data().get(1..).and_then(|json| str::from_utf8(json).ok()));
         } else if section.name().starts_with("component-type") && depth > 0 {
             collect(section.data(), depth - 1, sections);
         }

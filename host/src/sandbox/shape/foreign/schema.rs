@@ -5,8 +5,10 @@ use wasmtime::component::Type;
 
 use super::identifier;
 
-/// Most types in one function once aliases are expanded. A few lines of WIT can expand to a million.
-const MAX_TYPES: usize = 5000;
+/// Most types and names in one function once aliases are expanded. A few lines of WIT can expand to a million.
+const MAX_TYPES: usize = 20_000;
+/// A long name counts once more for this many bytes.
+const NAME_BYTES: usize = 32;
 
 /// An error completes "a function which ...".
 pub(super) fn of_parameters(parameters: &[(&str, Type)]) -> Result<Value, String> {
@@ -24,7 +26,18 @@ struct Writer {
 
 impl Writer {
     fn schema(&mut self, ty: &Type) -> Result<Value, String> {
-        self.budget = self.budget.checked_sub(1).ok_or_else(|| format!("has more than {MAX_TYPES} nested types"))?;
+        let cost = |name: &str| 1 + name.len() / NAME_BYTES;
+        let names: usize = match ty {
+            Type::Enum(cases) => cases.names().map(cost).sum(),
+            Type::Flags(flags) => flags.names().map(cost).sum(),
+            Type::Variant(variant) => variant.cases().map(|case| cost(case.name)).sum(),
+            Type::Record(record) => record.fields().map(|field| cost(field.name)).sum(),
+            _ => 0,
+        };
+        self.budget = self
+            .budget
+            .checked_sub(1 + names)
+            .ok_or_else(|| format!("has more than {MAX_TYPES} nested types and names"))?;
         let integer = |min: i64, max: u64| json!({"type": "integer", "minimum": min, "maximum": max});
         let verb = if self.is_result { "returns" } else { "takes" };
         Ok(match ty {
@@ -50,15 +63,23 @@ impl Writer {
             }
             Type::Record(record) => self.object(record.fields().map(|field| (field.name, field.ty)))?,
             Type::Enum(cases) => json!({"type": "string", "enum": cases.names().collect::<Value>()}),
-            Type::Flags(flags) => json!({"type": "array", "items": {"type": "string", "enum": flags.names().collect::<Value>()}}),
+            Type::Flags(flags) => {
+                json!({"type": "array", "items": {"type": "string", "enum": flags.names().collect::<Value>()}})
+            }
             Type::Option(option) => match option.ty() {
                 inner @ Type::Option(_) => nullable(self.tagged("some", Some(inner))?),
                 inner => nullable(self.schema(&inner)?),
             },
-            Type::Result(result) => json!({"anyOf": [self.tagged("ok", result.ok())?, self.tagged("err", result.err())?]}),
+            Type::Result(result) => {
+                json!({"anyOf": [self.tagged("ok", result.ok())?, self.tagged("err", result.err())?]})
+            }
             Type::Variant(variant) => {
-                let bare: Vec<_> = variant.cases().filter(|case| case.ty.is_none()).map(|case| case.name).collect();
-                let tagged = variant.cases().filter(|case| case.ty.is_some()).map(|case| self.tagged(case.name, case.ty));
+                let bare: Vec<_> =
+                    variant.cases().filter(|case| case.ty.is_none()).map(|case| case.name).collect();
+                let tagged = variant
+                    .cases()
+                    .filter(|case| case.ty.is_some())
+                    .map(|case| self.tagged(case.name, case.ty));
                 let bare = (!bare.is_empty()).then(|| Ok(json!({"type": "string", "enum": bare})));
                 json!({"anyOf": bare.into_iter().chain(tagged).collect::<Result<Value, _>>()?})
             }
@@ -74,12 +95,16 @@ impl Writer {
             required.extend((!matches!(ty, Type::Option(_))).then(|| identifier(name)));
             properties.insert(identifier(name), self.schema(&ty)?);
         }
-        Ok(json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}))
+        Ok(
+            json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}),
+        )
     }
 
     fn tagged(&mut self, tag: &str, payload: Option<Type>) -> Result<Value, String> {
         let payload = payload.map_or(Ok(json!({"type": "null"})), |ty| self.schema(&ty))?;
-        Ok(json!({"type": "object", "properties": {tag: payload}, "required": [tag], "additionalProperties": false}))
+        Ok(
+            json!({"type": "object", "properties": {tag: payload}, "required": [tag], "additionalProperties": false}),
+        )
     }
 }
 
@@ -101,7 +126,9 @@ pub(super) fn spell(ty: &Type) -> String {
     match ty {
         Type::List(list) => format!("list<{}>", spell(&list.ty())),
         Type::Option(option) => format!("option<{}>", spell(&option.ty())),
-        Type::Tuple(tuple) => format!("tuple<{}>", tuple.types().map(|ty| spell(&ty)).collect::<Vec<_>>().join(", ")),
+        Type::Tuple(tuple) => {
+            format!("tuple<{}>", tuple.types().map(|ty| spell(&ty)).collect::<Vec<_>>().join(", "))
+        }
         Type::Result(result) => format!("result<{}, {}>", or_blank(result.ok()), or_blank(result.err())),
         Type::Record(_) => "record".to_owned(),
         Type::Variant(_) => "variant".to_owned(),

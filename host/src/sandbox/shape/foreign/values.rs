@@ -4,21 +4,31 @@ use serde_json::{Value, json};
 use wasmtime::component::{Type, Val};
 
 use super::identifier;
+use crate::sandbox::shape::CONTAINER_VALUES;
 use crate::schema::invalid;
 use crate::tool::Error;
 
 /// Takes each named field out of `object`. A missing one is null, which only an option accepts.
-pub(super) fn fields<'a>(object: &mut Value, fields: impl Iterator<Item = (&'a str, Type)>) -> Result<Vec<(String, Val)>, Error> {
+pub(super) fn fields<'a>(
+    object: &mut Value,
+    fields: impl Iterator<Item = (&'a str, Type)>,
+) -> Result<Vec<(String, Val)>, Error> {
     let take = |(name, ty): (&str, Type)| {
         let key = identifier(name);
         let value = from_json(object.get_mut(&key).map(Value::take).unwrap_or_default(), &ty);
-        Ok((name.to_owned(), value.ok_or_else(|| invalid(format_args!("`{key}`: a value in it is out of its type's range")))?))
+        Ok((
+            name.to_owned(),
+            value
+                .ok_or_else(|| invalid(format_args!("`{key}`: a value in it is out of its type's range")))?,
+        ))
     };
     fields.map(take).collect()
 }
 
 fn from_json(mut json: Value, ty: &Type) -> Option<Val> {
-    let payload = |json: Value, ty: Option<Type>| ty.map_or(Some(None), |ty| Some(Some(Box::new(from_json(json, &ty)?))));
+    let payload = |json: Value, ty: Option<Type>| {
+        ty.map_or(Some(None), |ty| Some(Some(Box::new(from_json(json, &ty)?))))
+    };
     Some(match ty {
         Type::Bool => Val::Bool(json.as_bool()?),
         Type::S8 => Val::S8(json.as_i64()?.try_into().ok()?),
@@ -37,8 +47,16 @@ fn from_json(mut json: Value, ty: &Type) -> Option<Val> {
             let ty = list.ty();
             Val::List(json.as_array_mut()?.drain(..).map(|item| from_json(item, &ty)).collect::<Option<_>>()?)
         }
-        Type::Tuple(tuple) => Val::Tuple(json.as_array_mut()?.drain(..).zip(tuple.types()).map(|(item, ty)| from_json(item, &ty)).collect::<Option<_>>()?),
-        Type::Record(record) => Val::Record(fields(&mut json, record.fields().map(|field| (field.name, field.ty))).ok()?),
+        Type::Tuple(tuple) => Val::Tuple(
+            json.as_array_mut()?
+                .drain(..)
+                .zip(tuple.types())
+                .map(|(item, ty)| from_json(item, &ty))
+                .collect::<Option<_>>()?,
+        ),
+        Type::Record(record) => {
+            Val::Record(fields(&mut json, record.fields().map(|field| (field.name, field.ty))).ok()?)
+        }
         Type::Enum(_) => Val::Enum(json.as_str()?.to_owned()),
         Type::Flags(_) => Val::Flags(serde_json::from_value(json).ok()?),
         Type::Option(_) if json.is_null() => Val::Option(None),
@@ -67,8 +85,24 @@ fn untag(json: Value) -> Option<(String, Value)> {
     }
 }
 
+/// The JSON values that `value` would become.
+pub(super) fn count(value: &Val) -> usize {
+    match value {
+        Val::List(items) | Val::Tuple(items) => CONTAINER_VALUES + items.iter().map(count).sum::<usize>(),
+        Val::Record(fields) => CONTAINER_VALUES + fields.iter().map(|(_, field)| count(field)).sum::<usize>(),
+        Val::Variant(_, Some(inner))
+        | Val::Option(Some(inner))
+        | Val::Result(Ok(Some(inner)) | Err(Some(inner))) => CONTAINER_VALUES + count(inner),
+        Val::Flags(names) => CONTAINER_VALUES + names.len(),
+        Val::Result(_) => CONTAINER_VALUES,
+        _ => 1,
+    }
+}
+
 pub(super) fn to_json(value: Val, ty: &Type) -> Value {
-    let payload = |value: Option<Box<Val>>, ty: Option<Type>| value.zip(ty).map_or(Value::Null, |(value, ty)| to_json(*value, &ty));
+    let payload = |value: Option<Box<Val>>, ty: Option<Type>| {
+        value.zip(ty).map_or(Value::Null, |(value, ty)| to_json(*value, &ty))
+    };
     match (value, ty) {
         (Val::Bool(flag), _) => flag.into(),
         (Val::S8(number), _) => number.into(),
@@ -89,10 +123,14 @@ pub(super) fn to_json(value: Val, ty: &Type) -> Value {
             let ty = list.ty();
             items.into_iter().map(|item| to_json(item, &ty)).collect()
         }
-        (Val::Tuple(items), Type::Tuple(tuple)) => items.into_iter().zip(tuple.types()).map(|(item, ty)| to_json(item, &ty)).collect(),
-        (Val::Record(fields), Type::Record(record)) => {
-            fields.into_iter().zip(record.fields()).map(|((name, value), field)| (identifier(&name), to_json(value, &field.ty))).collect()
+        (Val::Tuple(items), Type::Tuple(tuple)) => {
+            items.into_iter().zip(tuple.types()).map(|(item, ty)| to_json(item, &ty)).collect()
         }
+        (Val::Record(fields), Type::Record(record)) => fields
+            .into_iter()
+            .zip(record.fields())
+            .map(|((name, value), field)| (identifier(&name), to_json(value, &field.ty)))
+            .collect(),
         (Val::Option(some @ Some(_)), Type::Option(option)) => match option.ty() {
             inner @ Type::Option(_) => json!({"some": payload(some, Some(inner))}),
             inner => payload(some, Some(inner)),
