@@ -1,29 +1,9 @@
-//! The Rust guests of `tests/fixtures`, and variations on their bytes.
+//! Guests, and variations on their bytes.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-
-/// The repository.
-pub fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
-
-pub fn build() -> Result<()> {
-    let status = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--release", "--target", "wasm32-wasip2", "--target-dir"])
-        .arg(root().join("target/guests"))
-        .current_dir(root().join("tests/fixtures"))
-        .status()?;
-    ensure!(status.success(), "the guests in tests/fixtures did not build");
-    Ok(())
-}
-
-pub fn rust(name: &str) -> Result<Vec<u8>> {
-    read(&root().join(format!("target/guests/wasm32-wasip2/release/{name}.wasm")))
-}
 
 pub fn read(file: &Path) -> Result<Vec<u8>> {
     fs::read(file).with_context(|| format!("cannot read {}", file.display()))

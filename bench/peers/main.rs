@@ -36,7 +36,6 @@ fn main() -> Result<()> {
         bail!("there is no row `{unknown}`; the rows are {}", names.join(", "));
     }
 
-    common::guests::build()?;
     let mut report = Report::default();
     let mut chosen =
         rows::ALL.iter().filter(|(name, _)| arguments.is_empty() || arguments.iter().any(|it| it == name));

@@ -31,11 +31,7 @@ impl Setup {
 
     /// A guest such as `rust-bare` or `go-sdk-50`.
     pub fn guest(&self, name: &str) -> Result<Vec<u8>> {
-        if name.starts_with("rust-") {
-            guests::rust(&format!("bench_{}", name.replace('-', "_")))
-        } else {
-            guests::read(&self.dir.join(format!("guests/{name}.wasm")))
-        }
+        guests::read(&self.dir.join(format!("guests/{name}.wasm")))
     }
 
     pub fn cold(&self) -> Result<Cold> {

@@ -4,6 +4,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod fixtures;
 mod levels;
 mod mix;
 mod site;
@@ -39,12 +40,13 @@ fn main() -> Result<()> {
         "it takes {} calls or more to see a trend",
         STRETCHES * mix::PERIOD
     );
-    common::guests::build()?;
+    fixtures::build()?;
     common::runtime()?.block_on(soak(calls, reloads))
 }
 
 async fn soak(calls: usize, reloads: usize) -> Result<()> {
     let site = Arc::new(Site::open().await?);
+    site.burst().await?;
     let (started, mut samples, mut misbehaved) = (Instant::now(), Vec::new(), 0);
     println!("| calls | reloads | {} |\n|{}", levels::heading(), " ---: |".repeat(2 + levels::COUNT));
     for reload in 1..=reloads {

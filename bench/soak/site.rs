@@ -6,15 +6,18 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use futures_util::future::try_join_all;
 use tempfile::TempDir;
 use toolcrib::{Context, Folder, Limits, Overrides, PluginSettings, Registry, Sandbox, Watch, json};
 
 use crate::common::guests;
 use crate::common::work::Work;
-use crate::levels;
+use crate::{fixtures, levels};
 
 /// Room in the cache beyond the first plugins. A few reloads fill it, so eviction is soaked too.
 const CACHE_ROOM: u64 = 2 << 20;
+/// As many calls as may run at once.
+const BURST: usize = 64;
 const RELOAD_DEADLINE: Duration = Duration::from_secs(60);
 
 pub struct Site {
@@ -33,18 +36,18 @@ pub struct Site {
 
 impl Site {
     pub async fn open() -> Result<Site> {
-        let (scratch, bare) = (tempfile::tempdir()?, guests::rust("bench_rust_bare")?);
+        let (scratch, bare) = (tempfile::tempdir()?, fixtures::read("bench_rust_bare")?);
         let (plugins, cache) = (scratch.path().join("plugins"), scratch.path().join("cache"));
         fs::create_dir(&plugins)?;
         fs::write(plugins.join("changing.wasm"), guests::version(&bare, 0)?)?;
-        fs::write(plugins.join("steady.wasm"), guests::rust("bench_rust_sdk_1")?)?;
+        fs::write(plugins.join("steady.wasm"), fixtures::read("bench_rust_sdk_1")?)?;
         for id in ["tight", "hasty"] {
-            fs::write(plugins.join(format!("{id}.wasm")), guests::rust("misbehaving")?)?;
+            fs::write(plugins.join(format!("{id}.wasm")), fixtures::read("misbehaving")?)?;
         }
 
         // The deadline is tight in a copy of its own. On a busy machine it would beat the other limits.
         let (mut tight, mut hasty) = (Limits::default(), Limits::default());
-        (tight.fuel, tight.memory, tight.output) = (2_000_000, 8 << 20, 64 << 10);
+        (tight.fuel, tight.memory, tight.output) = (5_000_000, 4 << 20, 64 << 10);
         hasty.timeout = Duration::from_millis(2);
         let prefixed = |prefix| PluginSettings::new().overrides(Overrides::new().prefix(prefix));
         let folder = Folder::new(plugins)
@@ -70,6 +73,17 @@ impl Site {
             _watch: watch,
             scratch,
         })
+    }
+
+    /// Fills the pool. It keeps a bounded number of slots warm, and a short run would otherwise end
+    /// while that number still rose.
+    pub async fn burst(&self) -> Result<()> {
+        let Site { registry, context, large, .. } = self;
+        try_join_all((0..BURST).map(|_| registry.call("sleep", json!({"millis": 50}), context))).await?;
+        try_join_all((0..BURST).map(|_| large.call(registry, "word_count", context))).await?;
+        try_join_all((0..BURST).map(|_| large.call_version(registry, "changing_word_count", context)))
+            .await?;
+        Ok(())
     }
 
     pub fn cache_dir(&self) -> PathBuf {

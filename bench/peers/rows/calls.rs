@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use crate::bare::Bare;
-use crate::common::guests;
 use crate::common::work::Work;
 use crate::extism::Extism;
 use crate::report::{Goal, Report, Unit};
@@ -31,7 +30,7 @@ fn against_bare(setup: &Setup, report: &mut Report, name: &str, work: &Work) -> 
 pub fn extism(setup: &Setup, report: &mut Report) -> Result<()> {
     let (cold, work) = (setup.cold()?, Work::small());
     let (registry, _) = setup.load(&cold, setup.guest("rust-bare")?)?;
-    let extism = Extism::new(&setup.dir.join("libextism.so"), &guests::rust("bench_extism")?, &work)?;
+    let extism = Extism::new(&setup.dir.join("libextism.so"), &setup.guest("extism")?, &work)?;
     let mut instance = extism.instance()?;
     let new = repeated(&setup.runtime, async || extism.instance()?.call());
     let reused = repeated(&setup.runtime, async || instance.call());

@@ -8,7 +8,6 @@ use serde_json::json;
 use toolcrib::{Context, Registry};
 
 use crate::client::{self, Client};
-use crate::common::guests;
 use crate::common::work::Work;
 use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
@@ -50,7 +49,7 @@ fn throughput<'a>(setup: &'a Setup, registry: &'a Registry, callers: usize) -> C
 
 pub fn spinners(setup: &Setup, report: &mut Report) -> Result<()> {
     let (scratch, work) = (tempfile::tempdir_in(&setup.dir)?, Work::small());
-    let plugins = [("words", setup.guest("rust-sdk-1")?), ("misbehaving", guests::rust("misbehaving")?)];
+    let plugins = [("words", setup.guest("rust-sdk-1")?), ("misbehaving", setup.guest("misbehaving")?)];
     let mut client = Client::start(&mut client::toolcrib(scratch.path(), &plugins)?)?;
     client.ask("tools/call", r#"{"name":"environment"}"#)?;
     let (client, work) = (&RefCell::new(client), &work);
