@@ -125,7 +125,9 @@ pub mod __private {
     }
 }
 
-#[cfg(all(doctest, feature = "storage"))]
+#[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/formats.md")]
+#[doc = include_str!("../../docs/mcp.md")]
 struct Manual;

@@ -41,6 +41,18 @@ fn each_mistake_is_refused_with_its_cause() {
         assert_has(&stderr, words);
         assert!(!stderr.contains("hunter2"));
     }
+    scratch.write("long", "x".repeat((8 << 10) + 1));
+    for (toml, limit) in [
+        ("#".repeat((4 << 20) + 1), "4 MiB"),
+        ("[limits]\nconcurrency = 4097".to_owned(), "4096"),
+        (
+            "[plugins.a]\nsecrets = [{ from_file = 'long', host = 'a.example', header = 'x' }]".to_owned(),
+            "8 KiB",
+        ),
+    ] {
+        scratch.write("c.toml", toml);
+        assert_has(&scratch.run(&["--config", "c.toml", "list"]).exits(2).stderr, &[limit]);
+    }
     assert_has(&scratch.run(&["--config", "absent.toml", "list"]).exits(2).stderr, &["absent.toml"]);
     scratch.write("etc/c.toml", "[plugins.a]\ndirs = [{ host = '.', guest = '/etc', write = true }]");
     assert_has(

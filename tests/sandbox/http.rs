@@ -211,6 +211,10 @@ async fn requests_and_bodies_are_capped() {
             .await;
         web.take();
     }
+    let long = web.url("/");
+    plugin.fails("fetch", json!({"url": format!("{long:x<16385}")}), ToolError, "16 KiB").await;
+    let headers = json!({"x": "x".repeat(32 << 10)});
+    plugin.fails("fetch", json!({"url": long, "headers": headers}), ToolError, "32 KiB").await;
     plugin.fails("fetch_many", json!({"url": web.url("/30000000"), "count": 5}), ToolError, "128 MiB").await;
 }
 

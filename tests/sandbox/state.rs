@@ -6,10 +6,10 @@ use std::sync::Arc;
 use rand::{RngExt, SeedableRng};
 use toolcrib::ErrorKind::ToolError;
 use toolcrib::storage::SqliteState;
-use toolcrib::{Context, PluginSettings, StateStore, Value, json};
+use toolcrib::{Context, Grants, PluginSettings, StateStore, Value, json};
 
 use crate::support::scratch::{Scratch, run};
-use crate::support::{Loaded, assert_has, guest, limited, sandbox};
+use crate::support::{Loaded, assert_has, granted, guest, limited, sandbox};
 
 fn store(scratch: &Scratch) -> Arc<SqliteState> {
     Arc::new(SqliteState::new(scratch.path("data/state.db")))
@@ -99,6 +99,13 @@ async fn the_quota_holds_across_calls_and_deleting_makes_room() {
     let greedy = Loaded::guest("misbehaving", settings).await;
     greedy.fails("fill_state", json!({"bytes": 100}), ToolError, "limit of 1000 bytes").await;
     greedy.fails("huge_state_key", json!({"bytes": 1025}), ToolError, "1024 bytes").await;
+}
+
+#[tokio::test]
+async fn one_call_writes_only_so_many_keys() {
+    let scratch = Scratch::new();
+    let plugin = Loaded::guest("misbehaving", granted(Grants::new()).state(store(&scratch))).await;
+    plugin.fails("fill_state", json!({"bytes": 0}), ToolError, "100000 keys").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

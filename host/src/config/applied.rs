@@ -148,7 +148,7 @@ async fn follow(shared: Arc<Shared>) {
             let problem = problem.and("the last good configuration stays in force");
             match &shared.config.on_event {
                 Some(callback) => {
-                    drop(shielded("a folder's callback", || callback(FolderEvent::Problem(&problem))))
+                    shielded("a folder's callback", || callback(FolderEvent::Problem(&problem)));
                 }
                 None => tracing::error!("{problem:#}"),
             }
