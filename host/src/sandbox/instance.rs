@@ -1,7 +1,7 @@
 //! One call's store and instance. Nothing here outlives the call.
 
 use std::future::Future;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -146,11 +146,15 @@ impl Run {
         work: impl AsyncFnOnce(&mut Store<Guest>, Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
         let limit = self.store.data().policy.limits.timeout;
-        let run = async {
-            let instance = code.instantiate_async(&mut self.store).await?;
-            work(&mut self.store, instance).await
+        let outcome = {
+            // Pinned, since wasmtime's future is large and `timeout` would copy it.
+            let run = pin!(async {
+                let instance = code.instantiate_async(&mut self.store).await?;
+                work(&mut self.store, instance).await
+            });
+            tokio::time::timeout(limit, run).await
         };
-        let outcome = match tokio::time::timeout(limit, run).await {
+        let outcome = match outcome {
             Ok(outcome) => outcome.map_err(|error| failure::explain(&error, self.store.data())),
             Err(_) => Err(Error::timed_out(limit)),
         };

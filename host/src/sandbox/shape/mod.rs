@@ -2,6 +2,7 @@
 //! rest of the host sees only definitions and outputs.
 
 mod foreign;
+mod json;
 mod tool;
 mod toolset;
 
@@ -239,7 +240,7 @@ type Answer = Result<Output, Output>;
 /// The guest reads what was validated, written anew. The model's own text could hold a key twice,
 /// and two parsers need not pick the same one.
 fn json_text(arguments: Value, policy: &Policy) -> Result<String, Error> {
-    let json = serde_json::to_string(&arguments).map_err(crate::schema::invalid)?;
+    let json = json::text(&arguments);
     if json.len() > policy.limits.arguments {
         Err(Error::too_large("the arguments", policy.limits.arguments))
     } else {
