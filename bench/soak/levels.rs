@@ -9,9 +9,10 @@ use crate::common::process;
 
 pub const COUNT: usize = 5;
 
-/// Each resource, and by how much it may be higher at the end without any trend.
+/// Each resource, and by how much it may be higher at the end without any trend. Memory moves in
+/// steps, as the pool keeps up to 2 MiB for each slot that a greedy guest has used.
 const RESOURCES: [(&str, u64); COUNT] =
-    [("memory, KiB", 8 << 10), ("descriptors", 2), ("mappings", 24), ("threads", 3), ("cache, KiB", 512)];
+    [("memory, KiB", 16 << 10), ("descriptors", 2), ("mappings", 24), ("threads", 3), ("cache, KiB", 512)];
 
 pub struct Sample([u64; COUNT]);
 

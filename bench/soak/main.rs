@@ -9,6 +9,7 @@ mod levels;
 mod mix;
 mod site;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -20,6 +21,8 @@ use site::Site;
 
 /// The run is cut into this many stretches, with a sample after each.
 const STRETCHES: usize = 20;
+/// Reloads before those that count. The pool's warm slots take about this many to settle.
+const WARM_UP: usize = 50;
 const CALLERS: usize = 4;
 
 fn main() -> Result<()> {
@@ -47,16 +50,14 @@ fn main() -> Result<()> {
 async fn soak(calls: usize, reloads: usize) -> Result<()> {
     let site = Arc::new(Site::open().await?);
     site.burst().await?;
+    for version in 1..=WARM_UP {
+        round(&site, version, 0..mix::PERIOD).await?;
+    }
     let (started, mut samples, mut misbehaved) = (Instant::now(), Vec::new(), 0);
     println!("| calls | reloads | {} |\n|{}", levels::heading(), " ---: |".repeat(2 + levels::COUNT));
     for reload in 1..=reloads {
         let numbers = calls * (reload - 1) / reloads..calls * reload / reloads;
-        let callers = (0..CALLERS).map(|caller| {
-            let (site, numbers) = (site.clone(), numbers.clone().skip(caller).step_by(CALLERS));
-            async move { tokio::spawn(async move { mix::run(&site, numbers).await }).await? }
-        });
-        let (counts, ()) = tokio::try_join!(try_join_all(callers), site.replace(reload))?;
-        misbehaved += counts.iter().sum::<usize>();
+        misbehaved += round(&site, WARM_UP + reload, numbers.clone()).await?;
         if reload * STRETCHES / reloads > samples.len() {
             let sample = Sample::take(&site.cache_dir())?;
             println!("| {} | {reload} | {sample} |", numbers.end);
@@ -72,4 +73,14 @@ async fn soak(calls: usize, reloads: usize) -> Result<()> {
     levels::check(&samples)?;
     println!("Every resource levelled off.");
     Ok(())
+}
+
+/// Makes the calls with these numbers during one reload, and says how many were to misbehave.
+async fn round(site: &Arc<Site>, version: usize, numbers: Range<usize>) -> Result<usize> {
+    let callers = (0..CALLERS).map(|caller| {
+        let (site, numbers) = (site.clone(), numbers.clone().skip(caller).step_by(CALLERS));
+        async move { tokio::spawn(async move { mix::run(&site, numbers).await }).await? }
+    });
+    let (counts, ()) = tokio::try_join!(try_join_all(callers), site.replace(version))?;
+    Ok(counts.iter().sum())
 }
