@@ -67,7 +67,6 @@ pub(super) struct Plugin {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[cfg_attr(not(feature = "mcp"), expect(dead_code))]
 pub(super) struct Server {
     pub command: Option<Vec<String>>,
     pub env: BTreeMap<String, String>,

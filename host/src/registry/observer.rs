@@ -122,6 +122,7 @@ impl Registry {
         self.edit_hooks(|hooks| hooks.approvals.push(hook.clone()));
     }
 
+    #[cfg(any(feature = "mcp", feature = "storage"))]
     pub(crate) fn stop_observing<O: Observer>(&self, observer: &Arc<O>) {
         self.edit_hooks(|hooks| {
             hooks.observers.retain(|other| !std::ptr::addr_eq(Arc::as_ptr(other), Arc::as_ptr(observer)))
@@ -129,6 +130,7 @@ impl Registry {
     }
 
     /// Like [`Registry::observe`], for an observer that [`Registry::stop_observing`] will remove.
+    #[cfg(any(feature = "mcp", feature = "storage"))]
     pub(crate) fn observe_shared<O: Observer>(&self, observer: &Arc<O>) {
         self.edit_hooks(|hooks| hooks.observers.push(observer.clone()));
     }
