@@ -17,7 +17,11 @@ from openai.types.responses.response_input_param import FunctionCallOutput
 from pydantic import BaseModel, TypeAdapter
 
 TYPES = {
-    "Chat": (list[chat.ChatCompletionFunctionToolParam], chat.ChatCompletion, list[chat.ChatCompletionToolMessageParam]),
+    "Chat": (
+        list[chat.ChatCompletionFunctionToolParam],
+        chat.ChatCompletion,
+        list[chat.ChatCompletionToolMessageParam],
+    ),
     "Responses": (list[responses.FunctionToolParam], responses.Response, list[FunctionCallOutput]),
     "Claude": (list[anthropic.ToolParam], anthropic.Message, anthropic.MessageParam),
     "Google": (list[gemini.Tool], gemini.GenerateContentResponse, gemini.Content),
@@ -26,7 +30,7 @@ TYPES = {
 ADAPTERS = {
     (provider, part): TypeAdapter(kind)
     for provider, kinds in TYPES.items()
-    for part, kind in zip(["tools", "reply", "results"], kinds)
+    for part, kind in zip(["tools", "reply", "results"], kinds, strict=True)
 }
 
 
