@@ -118,6 +118,7 @@ pub use toolcrib_macros::host_tool as tool;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::registry::marked::*;
+    pub use crate::sandbox::private_dir::create as create_private_dir;
     pub use crate::tool::text::{decode, one_line, printable, printable_json};
 
     pub mod units {

@@ -107,6 +107,8 @@ fn a_missing_compiler_gets_one_line_on_how_to_install_it() {
             .stderr;
         assert!(stderr.lines().count() == 1 && stderr.contains("https://"), "{stderr}");
     }
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&scratch.path("cache").metadata().unwrap()) & 0o077, 0);
 }
 
 #[test]

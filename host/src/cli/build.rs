@@ -45,6 +45,8 @@ pub async fn build(config: Config, paths: Vec<PathBuf>, watch: bool) -> Result<E
         .cache_dir
         .ok_or_else(|| misuse("there is no cache directory").with_help("name one with --cache-dir"))?;
     let tools = std::path::absolute(cache.join("tools"))?;
+    // A language that installs nothing can do without it, and one that does will say what failed.
+    let _ = toolcrib::__private::create_private_dir(&tools);
     let builder =
         Builder { dir: places.dir, tools, sandbox: config.precompiled_only(false).build_sandbox()? };
 
