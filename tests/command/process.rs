@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use toolcrib::{Value, json};
 
+use crate::mcp::client::{call, initialize};
 use crate::support::assert_has;
 use crate::support::scratch::{Scratch, run};
 
@@ -67,17 +68,9 @@ fn memory_goes_back_after_a_burst_of_large_calls() {
         .spawn()
         .unwrap();
     let (mut input, output) = (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()));
-    let mut send = |id, method: &str, params: Value| {
-        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
-            .unwrap()
-    };
-    send(
-        0,
-        "initialize",
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}),
-    );
-    (1..=32)
-        .for_each(|id| send(id, "tools/call", json!({"name": "allocate", "arguments": {"megabytes": 200}})));
+    let mut send = |message: Value| writeln!(input, "{message}").unwrap();
+    send(initialize("2025-06-18"));
+    (1..=32).for_each(|id| send(call(id, "allocate", json!({"megabytes": 200}))));
     for reply in output
         .lines()
         .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap())

@@ -18,7 +18,7 @@ use toolcrib::{Definition, Output, Registry, Tool, Value, from_async_fn, json};
 
 /// A tool whose data is the arguments that it received.
 pub fn echo(name: &str, schema: Value) -> impl Tool + use<> {
-    from_async_fn(Definition::new(name, "Echoes.", schema), |arguments: Value, _| async { Ok(arguments) })
+    crate::registry::echo(Definition::new(name, "Echoes.", schema))
 }
 
 fn answering(name: &str, output: Output) -> impl Tool + use<> {

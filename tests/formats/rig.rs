@@ -15,6 +15,7 @@ use toolcrib::rig::Server;
 use toolcrib::{Attachment, Context, ErrorKind, Output, Registry, Value, json, tools};
 
 use super::{answering, echo, object};
+use crate::support::soon;
 
 struct Halve;
 
@@ -252,7 +253,7 @@ async fn an_agent_on_a_server_gains_and_loses_tools_with_the_registry() {
             tokio::task::yield_now().await;
         }
     };
-    tokio::time::timeout(std::time::Duration::from_secs(60), followed).await.unwrap();
+    soon(followed).await;
     agent.prompt("Go.").max_turns(3).await.unwrap();
     assert_eq!(script.results(), [json!({"status": "success", "data": {"half": 1}})]);
 }

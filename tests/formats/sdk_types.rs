@@ -1,7 +1,6 @@
 //! Declarations and results against the types in the providers' official Python SDKs.
 
 use std::io::Write;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use toolcrib::{Error, Output, Registry, ToolResult, Value, json};
@@ -10,10 +9,11 @@ use super::Dialect::{self, *};
 use super::results::with_attachments;
 use super::{echo, holding, tree};
 use crate::schema::generate::{any_schema, samples};
+use crate::support::repository;
 
 /// For each case, why the SDK refuses it.
 fn faults(cases: &[Value]) -> Vec<Option<String>> {
-    let python = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/venvs/providers/bin/python");
+    let python = repository().join("target/venvs/providers/bin/python");
     assert!(
         python.exists(),
         "the providers' SDKs are missing: install tests/formats/requirements.txt in a venv at target/venvs/providers"

@@ -7,7 +7,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use toolcrib::{Value, json};
 
-use super::harness::soon;
+use crate::support::soon;
 
 pub const CURRENT: &str = "2026-07-28";
 pub const EARLIER: &str = "2025-11-25";

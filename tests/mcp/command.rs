@@ -1,12 +1,12 @@
 //! The command over HTTP, as two replicas, and as the parent of mounted servers.
 
-use std::sync::Arc;
-
 use tokio::net::{TcpListener, TcpStream};
 use toolcrib::{Value, json};
 
 use super::client::{EARLIER, Http, call, names, status, with_meta};
-use super::harness::{Folder, Running, basics, json_from, listening, soon};
+use super::harness::{Folder, Running, basics, json_from, listening};
+use crate::support::soon;
+use crate::support::web::tls;
 
 const SERVE: [&str; 3] = ["serve", "--http", "127.0.0.1:0"];
 
@@ -78,14 +78,7 @@ async fn a_mounted_server_and_its_children_do_not_outlive_a_killed_host() {
 
 #[tokio::test]
 async fn a_server_behind_tls_is_mounted_only_if_its_certificate_is_trusted() {
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    #[allow(deprecated, reason = "ring is the provider in this build")]
-    let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-    let key = identity.signing_key.serialize_der().try_into().unwrap();
-    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let tls = tls.with_single_cert(vec![identity.cert.der().clone()], key).unwrap();
-    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(tls));
-
+    let (acceptor, pem) = tls();
     let (behind, front) =
         (Running::serving(&basics()).await, TcpListener::bind("127.0.0.1:0").await.unwrap());
     let folder = Folder::with(&[]);
@@ -103,7 +96,7 @@ async fn a_server_behind_tls_is_mounted_only_if_its_certificate_is_trusted() {
     let mut echo = folder.toolcrib(&["call", "echo", r#"{"a": 1}"#, "--json"]);
     let distrusted = soon(echo.output()).await.unwrap();
     assert!(String::from_utf8_lossy(&distrusted.stderr).contains("certificate"), "{distrusted:?}");
-    std::fs::write(folder.path("trusted.pem"), identity.cert.pem()).unwrap();
+    std::fs::write(folder.path("trusted.pem"), pem).unwrap();
     assert_eq!(
         json_from(echo.env("SSL_CERT_FILE", folder.path("trusted.pem"))).await["data"],
         json!({"a": 1})

@@ -6,7 +6,8 @@ use tempfile::TempDir;
 use toolcrib::{Attachment, Context, Definition, Level, Output, Registry, Value, json};
 
 use super::client::{CURRENT, EARLIER};
-use super::harness::{Running, command, definition, in_repository, native, node, soon};
+use super::harness::{Running, command, definition, native, node};
+use crate::support::{repository, soon};
 
 const BOTH: &[&str] = &[EARLIER, CURRENT];
 const SCENARIOS: [(&str, &[&str]); 20] = [
@@ -149,7 +150,7 @@ async fn the_revision_before_it_conforms() {
 
 #[tokio::test]
 async fn the_docs_account_for_every_scenario_and_check_that_is_left_out() {
-    let docs = std::fs::read_to_string(in_repository("docs/mcp.md")).unwrap();
+    let docs = std::fs::read_to_string(repository().join("docs/mcp.md")).unwrap();
     let named: Vec<_> = docs.split_once("## Conformance").unwrap().1.split('`').skip(1).step_by(2).collect();
     let is_named = |name: &str| {
         named

@@ -1,6 +1,6 @@
 //! Servers and folders for the tests, and the programs that `scripts/setup-mcp` installs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -14,12 +14,7 @@ use tokio::task::JoinHandle;
 use toolcrib::mcp::{HttpOptions, Server};
 use toolcrib::{Context, Definition, Error, Output, Problem, Registry, Tool, Value, from_async_fn, json};
 
-/// Turns a hang into a failure. It is no claim about speed.
-pub const PATIENCE: Duration = Duration::from_secs(180);
-
-pub async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, future).await.expect("it never happened")
-}
+use crate::support::{repository, soon};
 
 /// For a state that no event announces.
 pub async fn until(mut holds: impl AsyncFnMut() -> bool) {
@@ -31,20 +26,16 @@ pub async fn until(mut holds: impl AsyncFnMut() -> bool) {
     .await;
 }
 
-pub fn in_repository(path: &str) -> String {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    root.join(path).to_str().unwrap().to_owned()
-}
-
 pub fn installed(path: &str) -> String {
-    let path = in_repository(&format!("target/{path}"));
-    assert!(Path::new(&path).exists(), "{path} is missing: run scripts/setup-mcp");
-    path
+    let path = repository().join("target").join(path);
+    assert!(path.exists(), "{} is missing: run scripts/setup-mcp", path.display());
+    path.to_str().unwrap().to_owned()
 }
 
 /// The command line for a script in this folder, in one of the virtual environments.
 pub fn python(venv: &str, script: &str) -> Vec<String> {
-    vec![installed(&format!("venvs/{venv}/bin/python")), in_repository(&format!("tests/mcp/{script}"))]
+    let script = repository().join("tests/mcp").join(script);
+    vec![installed(&format!("venvs/{venv}/bin/python")), script.to_str().unwrap().to_owned()]
 }
 
 /// The command line for a program of an `@modelcontextprotocol` package.

@@ -6,7 +6,8 @@ use toolcrib::mcp::{HttpOptions, Server};
 use toolcrib::{ProblemKind, Value, json};
 
 use super::client::{EARLIER, Events, Http, call, cancel, request, status, with_meta};
-use super::harness::{Running, add_wait, basics, definition, native, soon, until};
+use super::harness::{Running, add_wait, basics, definition, native, until};
+use crate::support::soon;
 
 fn echo() -> Value {
     call(1, "echo", json!({"a": 1}))

@@ -1,7 +1,7 @@
 //! MCP in both directions. `http`, `results` and `mount` use the library with native tools; the rest
 //! run the command, or other people's clients and servers, which `scripts/setup-mcp` installs.
 
-mod client;
+pub mod client;
 mod command;
 mod conformance;
 mod harness;

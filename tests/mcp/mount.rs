@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tokio::sync::mpsc;
 use toolcrib::mcp::{HttpOptions, Mount, Mounted, Server};
 use toolcrib::{Context, Error, ErrorKind, Event, Output, Overrides, ProblemKind, Registry, Value, json};
 
 use super::client::{EARLIER, Http, call};
-use super::harness::{Running, add_wait, basics, definition, native, python, soon, until};
+use super::harness::{Running, add_wait, basics, definition, native, python, until};
 use super::results::rich;
+use crate::support::{overheard, soon};
 
 pub fn scripted(mode: &str) -> Vec<String> {
     [python("mcp", "servers/scripted.py"), vec![mode.to_owned()]].concat()
@@ -49,11 +49,6 @@ impl Fixture {
     fn problems(&self) -> String {
         self.mounted.problems().iter().map(|problem| format!("{problem}\n")).collect()
     }
-}
-
-fn listening() -> (Context, mpsc::UnboundedReceiver<Event>) {
-    let (heard, events) = mpsc::unbounded_channel();
-    (Context::new("chat-7").with_emitter(move |_, event| Ok(heard.send(event)?)), events)
 }
 
 #[test]
@@ -191,7 +186,7 @@ async fn a_server_that_dies_is_unavailable_then_restarted_and_the_call_is_not_se
 #[tokio::test]
 async fn a_call_that_is_dropped_or_too_slow_is_cancelled_at_the_server() {
     let server = Fixture::new(Mount::command(scripted("plain"))).await;
-    let (context, mut events) = listening();
+    let (context, mut events) = overheard();
     tokio::select! {
         outcome = server.registry.call("hang", json!({}), &context) => panic!("{outcome:?}"),
         event = soon(events.recv()) => assert!(matches!(event, Some(Event::Progress { done: 1.0, .. }))),
@@ -299,7 +294,7 @@ async fn a_definition_a_result_and_events_survive_the_trip_through_another_toolc
     let server = Fixture::new(Mount::url(&running.url)).await;
 
     assert_eq!(*server.registry.get("rich").unwrap().definition(), original);
-    let (context, mut events) = listening();
+    let (context, mut events) = overheard();
     assert_eq!(server.registry.call("rich", json!({}), &context).await.unwrap(), rich());
     assert!(matches!(events.try_recv(), Ok(Event::Progress { done: 1.0, total: Some(2.0), .. })));
     assert_eq!(events.try_recv(), Ok(Event::Client(json!({"type": "step"}))));

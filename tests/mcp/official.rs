@@ -7,9 +7,8 @@ use toolcrib::mcp::Mount;
 use toolcrib::{Context, Registry, Value, json};
 
 use super::client::{CURRENT, EARLIER};
-use super::harness::{
-    Folder, PATIENCE, command, compiled, installed, json_from, listening, node, python, soon,
-};
+use super::harness::{Folder, command, compiled, installed, json_from, listening, node, python};
+use crate::support::{PATIENCE, soon};
 
 fn typescript() -> Command {
     // Imports in evaluated code start at the working directory, where the packages are.

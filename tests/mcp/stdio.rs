@@ -8,8 +8,9 @@ use toolcrib::{Value, json};
 use super::client::{
     CURRENT, EARLIER, Piped, call, cancel, current, initialize, listen, names, request, with_meta,
 };
-use super::harness::{Folder, basics, command, compiled, definition, native, soon};
+use super::harness::{Folder, basics, command, compiled, definition, native};
 use super::mount::scripted;
+use crate::support::soon;
 
 async fn serving(folder: &Folder) -> Piped {
     let mut server = Piped::start(&mut folder.toolcrib(&["serve"]));

@@ -3,7 +3,8 @@
 use futures_util::StreamExt;
 use toolcrib::{Batch, Context, ErrorKind, Registry, ToolCall, Value, json};
 
-use super::{Gate, saying, soon};
+use super::{Gate, saying};
+use crate::support::soon;
 
 /// Each call's tool is its id without the digits.
 fn start(registry: &Registry, ids: &[&str]) -> Batch {

@@ -7,7 +7,8 @@ use toolcrib::{
     json, tool,
 };
 
-use super::{Gate, Log, call, defined, saying, soon};
+use super::{Gate, Log, call, defined, saying};
+use crate::support::soon;
 
 struct User(u64);
 

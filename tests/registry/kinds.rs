@@ -8,7 +8,8 @@ use toolcrib::{
     tools,
 };
 
-use super::{call, defined, said, saying, soon};
+use super::{call, defined, said, saying};
+use crate::support::soon;
 
 /// Repeats a word.
 ///

@@ -2,7 +2,8 @@
 
 use toolcrib::{ErrorKind, ProblemKind, Provider, Registry, View, json};
 
-use super::{Gate, Log, call, defined, echo, said, saying, soon};
+use super::{Gate, Log, call, defined, echo, said, saying};
+use crate::support::soon;
 
 fn group(id: &str, names: &[&str], text: &'static str) -> Provider {
     Provider::new(id, names.iter().map(|name| saying(name, text))).unwrap()

@@ -11,10 +11,11 @@ mod search;
 mod traits;
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 use toolcrib::{Context, Definition, Error, Output, Registry, Tool, Value, from_async_fn, json};
+
+use crate::support::soon;
 
 fn defined(name: &str, traits: Value) -> Definition {
     Definition::new(name, "A tool.", json!({"type": "object"})).with_traits(traits).unwrap()
@@ -26,7 +27,7 @@ fn saying(name: &str, text: &'static str) -> impl Tool + use<> {
 }
 
 /// A tool whose data is its arguments.
-fn echo(definition: Definition) -> impl Tool {
+pub fn echo(definition: Definition) -> impl Tool {
     from_async_fn(definition, |arguments: Value, _| async { Ok(arguments) })
 }
 
@@ -36,11 +37,6 @@ async fn call(registry: &Registry, name: &str, arguments: Value) -> Result<Outpu
 
 async fn said(registry: &Registry, name: &str) -> String {
     call(registry, name, json!({})).await.unwrap().message.unwrap()
-}
-
-/// Turns a hang into a failure.
-async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(120), future).await.expect("it never happened")
 }
 
 /// Lines that callbacks write and a test reads.

@@ -2,7 +2,8 @@
 
 use toolcrib::{Call, Context, Error, ErrorKind, Observer, Output, Registry, ToolCall, Value, json, tool};
 
-use super::{Gate, Log, call, soon};
+use super::{Gate, Log, call};
+use crate::support::soon;
 
 impl Observer for Log {
     fn start(&self, call: &Call) -> Option<String> {

@@ -1,16 +1,14 @@
 //! Components built with stock toolchains, and no toolcrib SDK or WIT.
 
-use std::sync::mpsc;
-
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use toolcrib::ErrorKind::{InvalidArguments, OutOfFuel, ToolError};
-use toolcrib::{Context, Dir, Event, Grants, Overrides, PluginSettings, Value, json};
+use toolcrib::{Dir, Event, Grants, Overrides, PluginSettings, Value, json};
 
 use crate::support::scratch::{Scratch, run};
 use crate::support::web::Web;
-use crate::support::{Loaded, assert_has, granted, guest, limited, repository, sandbox};
+use crate::support::{Loaded, assert_has, granted, guest, limited, overheard, repository, sandbox};
 
 async fn foreign() -> Loaded {
     Loaded::guest("foreign", PluginSettings::new()).await
@@ -193,16 +191,8 @@ async fn wasi_config_and_logging_are_provided() {
         ],
         [json!("north"), json!(null)]
     );
-    let (sender, events) = mpsc::channel();
-    plugin
-        .0
-        .call(
-            "log_line",
-            json!({"text": "hello"}),
-            &Context::default().with_emitter(move |_, event| Ok(sender.send(event)?)),
-        )
-        .await
-        .unwrap();
+    let (context, mut events) = overheard();
+    plugin.0.call("log_line", json!({"text": "hello"}), &context).await.unwrap();
     assert!(matches!(events.try_recv(), Ok(Event::Log { message, .. }) if message.ends_with("hello")));
 }
 

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
-use toolcrib::{Context, Error, ErrorKind, Output, PluginSettings, Sandbox, json};
+use toolcrib::{Error, ErrorKind, Output, PluginSettings, Sandbox, json};
 
 use crate::support::tiny::Tiny;
-use crate::support::{Loaded, guest, limited, sandbox, shared_cache, soon};
+use crate::support::{Loaded, guest, limited, overheard, sandbox, shared_cache, soon};
 
 async fn alone(concurrency: usize, queue: usize) -> Loaded {
     let sandbox =
@@ -19,9 +18,7 @@ async fn alone(concurrency: usize, queue: usize) -> Loaded {
 
 /// A call that is inside its guest, and will stay there.
 async fn sleeping(plugin: &Loaded) -> JoinHandle<Result<Output, Error>> {
-    let (started, mut wait) = mpsc::unbounded_channel();
-    let (registry, context) =
-        (plugin.0.clone(), Context::default().with_emitter(move |_, event| Ok(started.send(event)?)));
+    let (registry, (context, mut wait)) = (plugin.0.clone(), overheard());
     let call =
         tokio::spawn(async move { registry.call("sleep", json!({"millis": 3_000_000}), &context).await });
     soon(wait.recv()).await.unwrap();

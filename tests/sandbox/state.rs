@@ -8,6 +8,7 @@ use toolcrib::ErrorKind::ToolError;
 use toolcrib::storage::SqliteState;
 use toolcrib::{Context, Grants, PluginSettings, StateStore, Value, json};
 
+use crate::mcp::client::{call, initialize};
 use crate::support::scratch::{Scratch, run};
 use crate::support::{Loaded, assert_has, granted, guest, limited, sandbox};
 
@@ -137,25 +138,19 @@ fn killing_the_host_during_writes_loses_no_acknowledged_one_and_splits_none() {
             scratch.command(&["serve"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut input, mut output) =
             (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()).lines());
-        let mut send = |method: &str, params: Value| {
-            writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
-                .unwrap()
-        };
+        let mut send = |message: Value| writeln!(input, "{message}").unwrap();
         let mut answer = || {
             output
                 .by_ref()
                 .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap())
-                .find(|reply| reply["id"] == 1)
+                .find(|reply| reply["id"].is_number())
                 .unwrap()
         };
-        send(
-            "initialize",
-            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}),
-        );
+        send(initialize("2025-06-18"));
         answer();
         let mut write_next = || {
             sent += 1;
-            send("tools/call", json!({"name": "write_pair", "arguments": {"n": sent}}));
+            send(call(1, "write_pair", json!({"n": sent})));
         };
         for _ in 0..random.random_range(1..5) {
             write_next();

@@ -9,7 +9,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
-use toolcrib::{Context, Error, ErrorKind, Grants, Limits, Output, PluginSettings, Registry, Sandbox, Value};
+use tokio::sync::mpsc;
+use toolcrib::{
+    Context, Error, ErrorKind, Event, Grants, Limits, Output, PluginSettings, Registry, Sandbox, Value,
+};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -46,8 +49,16 @@ pub fn sandbox() -> Sandbox {
 }
 
 /// Turns a hang into a failure. It is no claim about speed.
+pub const PATIENCE: Duration = Duration::from_secs(180);
+
 pub async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(180), future).await.expect("it never happened")
+    tokio::time::timeout(PATIENCE, future).await.expect("it never happened")
+}
+
+/// A context, and the events of the calls that are made with it.
+pub fn overheard() -> (Context, mpsc::UnboundedReceiver<Event>) {
+    let (heard, events) = mpsc::unbounded_channel();
+    (Context::new("test").with_emitter(move |_, event| Ok(heard.send(event)?)), events)
 }
 
 pub fn limited(change: impl FnOnce(&mut Limits)) -> PluginSettings {

@@ -40,6 +40,18 @@ pub fn reply(status: u16, headers: &[(&str, &str)], body: impl AsRef<[u8]>) -> R
     Reply::Pieces(vec![head.into(), body.as_ref().into()])
 }
 
+/// The server's side of TLS for 127.0.0.1, and its certificate in PEM form.
+pub fn tls() -> (TlsAcceptor, String) {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+    #[allow(deprecated, reason = "the host uses the same provider")]
+    let builder =
+        rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = builder.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
+    (Arc::new(config).into(), made.cert.pem())
+}
+
 type Script = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
 
 pub struct Web {
@@ -58,19 +70,10 @@ impl Web {
         Web::start(|_| reply(200, &[], "ok")).await
     }
 
-    /// A server for 127.0.0.1 over TLS, and its certificate in PEM form.
+    /// A server over [`tls`], and its certificate.
     pub async fn secure() -> (Web, String) {
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let key = rustls::pki_types::PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-        #[allow(deprecated, reason = "the host uses the same provider")]
-        let builder =
-            rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-        let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let config = builder.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
-        (
-            Web::listen(Some(Arc::new(config).into()), Arc::new(|_| reply(200, &[], "secure"))).await,
-            made.cert.pem(),
-        )
+        let (acceptor, pem) = tls();
+        (Web::listen(Some(acceptor), Arc::new(|_| reply(200, &[], "secure"))).await, pem)
     }
 
     async fn listen(tls: Option<TlsAcceptor>, script: Script) -> Web {
