@@ -1,16 +1,16 @@
 use std::fs;
 use std::io::Write;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use toolcrib::{Context, Grants, PluginSettings, Sandbox, json};
+use toolcrib::{Context, FolderEvent, Grants, PluginSettings, Registry, Sandbox, json};
 
 use super::{Watched, folder};
 use crate::support::scratch::Scratch;
 use crate::support::tiny::answering;
-use crate::support::{assert_has, granted, soon};
+use crate::support::{Loaded, assert_has, granted, soon};
 
 async fn serving_v1() -> (Scratch, Watched) {
     let scratch = Scratch::new();
@@ -85,6 +85,50 @@ async fn a_broken_replacement_leaves_the_last_good_version_serving() {
     assert_becomes_v2(&mut watched).await;
     watched.watch.rescan().await;
     assert!(watched.watch.problems().is_empty());
+}
+
+#[tokio::test]
+async fn a_file_that_could_not_be_read_for_its_compile_is_tried_again_with_the_same_bytes() {
+    let (scratch, tools) = (Scratch::new(), Loaded(Registry::new()));
+    let file = scratch.write("plugins/p.wasm", answering("t", "v1"));
+    // The compiler reads the file anew, and the first time finds it gone.
+    let (first, aside) = (Once::new(), scratch.path("aside"));
+    let watch = folder(&scratch)
+        .sandbox(Sandbox::builder().no_cache().concurrency(1).build().unwrap())
+        .on_event(move |event| {
+            if let FolderEvent::Compiling(path) = event {
+                first.call_once(|| fs::rename(path, &aside).unwrap());
+            }
+        })
+        .load(&tools.0)
+        .await
+        .unwrap();
+    assert_has(watch.problems()[0].message(), &["p.wasm", "while it was being loaded"]);
+
+    fs::rename(scratch.path("aside"), file).unwrap();
+    watch.rescan().await;
+    assert!(watch.problems().is_empty(), "{:?}", watch.problems());
+    assert_eq!(tools.text("t", json!({})).await, "v1");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_folder_that_cannot_be_read_keeps_its_tools_and_is_read_again() {
+    let (scratch, tools) = (Scratch::new(), Loaded(Registry::new()));
+    scratch.write("plugins/p.wasm", answering("t", "v1"));
+    let watch = folder(&scratch).load(&tools.0).await.unwrap();
+    // Listing a file fails even for root.
+    fs::remove_dir_all(scratch.path("plugins")).unwrap();
+    let obstacle = scratch.write("plugins", "");
+    watch.rescan().await;
+    assert_has(watch.problems()[0].message(), &["the plugin folder", "cannot be read"]);
+    assert_eq!(tools.text("t", json!({})).await, "v1");
+
+    fs::remove_file(obstacle).unwrap();
+    scratch.write("plugins/p.wasm", answering("t", "v2"));
+    watch.rescan().await;
+    assert!(watch.problems().is_empty(), "{:?}", watch.problems());
+    assert_eq!(tools.text("t", json!({})).await, "v2");
 }
 
 #[tokio::test]
