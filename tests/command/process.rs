@@ -7,7 +7,8 @@ use toolcrib::{Value, json};
 
 use crate::mcp::client::{call, initialize};
 use crate::support::assert_has;
-use crate::support::scratch::{Scratch, run};
+use crate::support::scratch::{Ran, Scratch, run};
+use crate::support::tiny::Tiny;
 
 const TOOLCRIB: &str = env!("CARGO_BIN_EXE_toolcrib");
 
@@ -19,20 +20,33 @@ fn a_closed_pipe_is_no_error() {
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
 
+/// Runs the command with 4 GB of address space.
+fn cramped(scratch: &Scratch, arguments: &[&str]) -> Ran {
+    let script = r#"ulimit -v 4000000; exec "$0" "$@""#;
+    run(scratch.program("bash").args(["-c", script, TOOLCRIB]).args(arguments), b"")
+}
+
 #[test]
 fn it_works_where_address_space_is_short() {
     let scratch = Scratch::with(&["misbehaving"]);
-    let call = |arguments: &[&str]| {
-        run(
-            scratch
-                .program("bash")
-                .args(["-c", r#"ulimit -v 4000000; exec "$0" call "$@""#, TOOLCRIB])
-                .args(arguments),
-            b"",
-        )
-    };
-    call(&["allocate", r#"{"megabytes": 40}"#]).exits(0);
-    assert_has(&call(&["hog", "--memory", "40MiB"]).exits(1).stderr, &["out-of-memory"]);
+    cramped(&scratch, &["call", "allocate", r#"{"megabytes": 40}"#]).exits(0);
+    assert_has(&cramped(&scratch, &["call", "hog", "--memory", "40MiB"]).exits(1).stderr, &["out-of-memory"]);
+}
+
+#[test]
+fn hiding_an_argument_stops_copying_before_it_fills_the_memory() {
+    // Written out, these references would be 24³ copies of 500 KB.
+    let many = |name: &str| json!({"anyOf": vec![json!({"$ref": format!("#/$defs/{name}")}); 24]});
+    let last = json!({"description": "x".repeat(500_000), "properties": {"root": {"type": "string"}}});
+    let mut schema = many("a");
+    schema["$defs"] = json!({"a": many("b"), "b": many("c"), "c": last});
+    let scratch = Scratch::new();
+    scratch.write("plugins/p.wasm", Tiny { schema: schema.to_string(), ..Tiny::default() }.build());
+    scratch.write("c.toml", "[plugins.p]\ntools.tiny.arguments = { root = '/notes' }");
+    assert_has(
+        &cramped(&scratch, &["--config", "c.toml", "check"]).exits(1).stderr,
+        &["p.wasm", "its model_schema is larger than 1 MiB"],
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@ use toolcrib::{Context, Definition, ErrorKind, Overrides, Provider, Registry, Va
 
 use super::{call, echo};
 use crate::formats::{Dialect, object};
+use crate::support::assert_has;
 
 fn search_tool() -> Definition {
     let full = json!({"q": {"type": "string"}, "tenant": {"type": "string", "default": "public"}, "key": {"type": "string"}});
@@ -65,6 +66,22 @@ async fn a_configured_argument_is_hidden_wherever_the_schema_declares_it() {
         );
         assert!(call(&registry, "read", json!({"path": "a", "root": "/"})).await.is_err());
     }
+}
+
+#[tokio::test]
+async fn hiding_an_argument_is_refused_once_its_copies_make_the_schema_too_large() {
+    let mut part = object(json!({"root": {"type": "string"}}), &["root"]);
+    part["description"] = "x".repeat(100_000).into();
+    let referring = |times: usize| {
+        let schema = json!({"allOf": vec![json!({"$ref": "#/$defs/A"}); times], "$defs": {"A": part}});
+        Definition::new("read", "", schema)
+    };
+    let registry = configured(referring(9), "root", "/notes");
+    assert_eq!(call(&registry, "read", json!({})).await.unwrap().data.unwrap(), json!({"root": "/notes"}));
+
+    let provider = Provider::new("p", [echo(referring(10))]).unwrap();
+    let problem = Overrides::new().argument("read", "root", "/notes").apply(provider).map(drop).unwrap_err();
+    assert_has(problem.message(), &["`read`", "its model_schema is larger than 1 MiB"]);
 }
 
 /// Greets the user.
