@@ -27,6 +27,17 @@ fn arguments_come_from_the_line_or_standard_input_and_are_repaired() {
 }
 
 #[test]
+fn standard_input_over_its_limit_is_refused() {
+    let (scratch, input) = (Scratch::new(), vec![0; (256 << 20) + 1]);
+    let error =
+        run(&mut scratch.command(&["call", "echo", "-", "--json"]), &input).exits(1).json()["error"].take();
+    assert_eq!(error["kind"], "limit-exceeded");
+    assert_eq!(error["message"], "echo: standard input passed the limit of 256 MiB");
+    let dispatched = run(&mut scratch.command(&["dispatch", "--format", "openai"]), &input).exits(2);
+    assert_has(&dispatched.stderr, &["standard input passed the limit of 256 MiB"]);
+}
+
+#[test]
 fn a_failed_call_exits_with_1_and_wrong_usage_with_2() {
     let scratch = Scratch::with(&["conformance"]);
     for (arguments, kind, words) in [
@@ -82,6 +93,15 @@ fn a_guests_output_goes_capped_to_the_log_and_no_control_character_gets_out() {
         }
     }
     assert_eq!(scratch.run(&["call", "escape", "--json"]).json()["message"], "\x1b[2J\u{9b}\x07");
+}
+
+#[test]
+fn only_the_end_of_a_guests_output_is_logged() {
+    let log =
+        Scratch::with(&["misbehaving"]).run(&["call", "stdout_flood", r#"{"megabytes": 1}"#]).exits(0).stderr;
+    // The guest writes as many lines of six bytes as fit in a megabyte.
+    let dropped = (1 << 20) / 6 * 6 - (16 << 10);
+    assert_has(&log, &[&format!("[{dropped} earlier bytes dropped]")]);
 }
 
 #[test]
@@ -145,4 +165,16 @@ fn the_journal_is_off_until_asked_for_and_then_has_each_call() {
     );
     let table = scratch.run(&["calls", "--session", "a", "--limit", "1"]).exits(0).stdout;
     assert!(table.lines().count() == 2 && table.contains("trap"), "{table}");
+}
+
+#[test]
+fn the_journal_keeps_only_the_start_of_a_long_value() {
+    let (scratch, long) = (Scratch::new(), "x".repeat(8193));
+    scratch.write("plugins/p.wasm", answering("t", &long));
+    scratch.write("c.toml", "journal = true");
+    let arguments = json!({"text": long}).to_string();
+    scratch.run(&["--config", "c.toml", "call", "t", &arguments]).exits(0);
+    let calls = scratch.run(&["calls", "--json"]).exits(0).json();
+    assert_eq!(calls[0]["arguments"], format!("{}…", &arguments[..8192]));
+    assert_eq!(calls[0]["message"], format!("{}…", &long[..8192]));
 }

@@ -104,6 +104,14 @@ async fn each_bad_file_gets_one_message_with_its_cause_and_cure_and_the_rest_loa
             "more than one instance may have",
             "smaller",
         ),
+        (
+            "instances",
+            tiny(|t| {
+                t.imports = format!("(core module $e) {}", "(core instance (instantiate $e))".repeat(512))
+            }),
+            "more than one instance may have",
+            "fewer",
+        ),
         ("async", wat(asynchronous), "async", "synchronous"),
         ("threads", wat("(component (core module (memory 1 1 shared)))"), "feature that is off", "without"),
         ("huge", good.clone(), "128 MiB", "release mode"),

@@ -107,6 +107,34 @@ async fn arguments_up_to_their_own_limit_pass() {
 }
 
 #[tokio::test]
+async fn a_ninth_large_request_waits_for_its_turn_and_a_small_one_does_not() {
+    let registry = basics();
+    let mut calls = add_wait(&registry);
+    let server = Running::serving(&registry).await;
+    let client = Http::new(&server.url);
+    let large = call(1, "wait", json!({"text": "x".repeat(1 << 20)}));
+    let answers = [(); 9].map(|()| tokio::spawn(status(client.post(large.clone()))));
+    let mut running = Vec::new();
+    for _ in 0..8 {
+        running.push(soon(calls.recv()).await.unwrap());
+    }
+    // All share one thread, so these round trips are ample for a ninth that is not held back.
+    for _ in 0..10 {
+        assert_eq!(status(client.post(echo())).await, 200);
+    }
+    assert!(calls.is_empty(), "the ninth did not wait");
+
+    running.remove(0).send(()).unwrap();
+    running.push(soon(calls.recv()).await.unwrap());
+    for release in running {
+        release.send(()).unwrap();
+    }
+    for answer in answers {
+        assert_eq!(answer.await.unwrap(), 200);
+    }
+}
+
+#[tokio::test]
 async fn a_connection_over_the_limit_is_told_so_until_another_closes() {
     let server = Running::with(Server::new(basics()), HttpOptions::default().max_connections(1)).await;
     let held = TcpStream::connect(server.address()).await.unwrap();
@@ -140,6 +168,16 @@ async fn no_client_reaches_the_session_of_another_by_naming_it() {
     let named = session_seen(&current, secret).await;
     assert!(named.as_str().unwrap().starts_with("http-"));
     assert_eq!(named, session_seen(&Http::new(&server.url), secret).await);
+}
+
+#[tokio::test]
+async fn a_name_that_stands_alone_as_a_session_has_32_to_256_bytes() {
+    let server = Running::serving(&basics()).await;
+    let client = Http::new(&server.url);
+    for (length, is_refused) in [(31, true), (32, false), (256, false), (257, true)] {
+        let seen = session_seen(&client, Some(&"s".repeat(length))).await;
+        assert_eq!(seen == "refused", is_refused, "{length}: {seen}");
+    }
 }
 
 #[tokio::test]

@@ -122,6 +122,14 @@ async fn a_list_without_end_is_cut() {
 }
 
 #[tokio::test]
+async fn a_list_of_too_many_bytes_is_cut() {
+    // Its 256 descriptions alone have 16 MiB.
+    let server = Fixture::new(Mount::command(scripted("wordy"))).await;
+    assert_eq!(server.registry.len(), 255);
+    assert!(server.problems().contains("16 MiB; the rest is left out"), "{}", server.problems());
+}
+
+#[tokio::test]
 async fn a_change_to_the_list_is_followed() {
     let server = Fixture::new(Mount::command(scripted("plain"))).await;
     let mut changes = server.registry.subscribe();
@@ -230,7 +238,7 @@ async fn odd_answers_become_errors_or_are_salvaged() {
         (blocks(json!("text")), ErrorKind::InvalidOutput),
         (blocks(json!([{"type": "text"}])), ErrorKind::InvalidOutput),
         (blocks(json!([{"type": "image", "data": "?", "mimeType": "image/png"}])), ErrorKind::InvalidOutput),
-        (blocks(vec![json!({"type": "text", "text": ""}); 5000].into()), ErrorKind::LimitExceeded),
+        (blocks(vec![json!({"type": "text", "text": ""}); 4097].into()), ErrorKind::LimitExceeded),
     ];
     for (answer, kind) in failures {
         assert_eq!(

@@ -172,6 +172,21 @@ async fn paging_keeps_its_place_when_an_earlier_tool_leaves() {
 }
 
 #[tokio::test]
+async fn a_page_of_wordy_tools_ends_at_its_size() {
+    let tool = |number: u32| {
+        let wordy = Definition::new(format!("t{number}"), "x".repeat(64 << 10), json!({"type": "object"}));
+        native(wordy, |_, _| Ok("".into()))
+    };
+    let server = Running::serving(&Registry::from_tools((0..33).map(tool)).unwrap()).await;
+    let client = Http::new(&server.url);
+
+    let first = client.list().await;
+    assert_eq!(names(&first).len(), 32);
+    let second = client.ask(request(2, "tools/list", json!({"cursor": first["result"]["nextCursor"]}))).await;
+    assert_eq!(names(&second), ["t32"]);
+}
+
+#[tokio::test]
 async fn progress_and_logs_come_in_order_before_the_result_to_a_client_that_asks() {
     let report = |_, context: &Context| {
         context.log(Level::Debug, "detail");
@@ -198,6 +213,23 @@ async fn progress_and_logs_come_in_order_before_the_result_to_a_client_that_asks
     verbose.ask(request(2, "logging/setLevel", json!({"level": "debug"}))).await;
     assert_eq!(heard(&verbose, json!({})).await, json!(["detail", "careful"]));
     assert_eq!(heard(&usual, json!({})).await, json!(["careful"]));
+}
+
+#[tokio::test]
+async fn notifications_beyond_those_that_may_wait_are_dropped_and_a_long_one_is_cut() {
+    // The tool never yields, so nothing is sent before it ends.
+    let flood = |_, context: &Context| {
+        context.log(Level::Warn, "x".repeat((16 << 10) + 1));
+        (2..=1025).for_each(|number: u32| context.log(Level::Warn, number.to_string()));
+        Ok("done".into())
+    };
+    let server = Running::serving(&Registry::from_tools([native(definition("it"), flood)]).unwrap()).await;
+    let client = Http::session(&server.url, EARLIER).await;
+    let mut messages = client.open(call(1, "it", json!({}))).await.all().await;
+    assert_eq!(messages.pop().unwrap()["result"]["content"][0]["text"], "done");
+    assert_eq!(messages.len(), 1024);
+    assert_eq!(messages[0]["params"]["data"], format!("{}…", "x".repeat(16 << 10)));
+    assert_eq!(messages[1023]["params"]["data"], "1024");
 }
 
 #[tokio::test]

@@ -135,7 +135,7 @@ async fn a_bad_message_gets_an_error_and_the_server_goes_on() {
         (around("{}".into()), json!(5), -32602),
         (around(r#"{"name":"echo","arguments":[]}"#.into()), json!(5), -32602),
         (around("[".repeat(1000) + &"]".repeat(1000)), json!(5), -32700),
-        (around(format!(r#"{{"name":"{}"}}"#, "x".repeat(33 << 20))), json!(5), -32600),
+        (around(format!(r#"{{"name":"{}"}}"#, "x".repeat(32 << 20))), json!(5), -32600),
     ];
     for (line, id, code) in cases {
         let answer = server.ask(&line).await;

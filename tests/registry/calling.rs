@@ -112,6 +112,7 @@ async fn an_invalid_output_is_an_error_and_sends_no_client_event() {
         (event.clone().with_data(json!({"n": "1"})), "`n`: expected integer"),
         (event, "returned no data"),
         (good.clone().with_status("error"), "its status"),
+        (good.clone().with_status("s".repeat(65)), "at most 64 bytes"),
         (good.clone().with_client_event(json!(1)), "client event"),
     ];
     for (output, words) in cases {

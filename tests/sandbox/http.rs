@@ -3,12 +3,15 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
 use toolcrib::ErrorKind::{Timeout, ToolError};
 use toolcrib::{Grants, HostGrant, Network, PluginSettings, json};
 
 use crate::support::scratch::Scratch;
 use crate::support::web::{Reply, Web, reply};
-use crate::support::{Loaded, granted, limited};
+use crate::support::{Loaded, granted, limited, overheard, soon};
 
 pub const DOORS: [&str; 2] = ["fetch", "wasi_fetch"];
 
@@ -183,6 +186,18 @@ async fn each_redirect_is_checked_anew() {
 }
 
 #[tokio::test]
+async fn ten_redirects_are_followed_and_no_more() {
+    let web = Web::start(|request| match request.target[1..].parse::<u32>().unwrap() {
+        0 => reply(200, &[], "end"),
+        left => reply(302, &[("location", &format!("/{}", left - 1))], ""),
+    })
+    .await;
+    let plugin = allowed(web.grant()).await;
+    assert_eq!(plugin.data("fetch", json!({"url": web.url("/10")})).await["body"], "end");
+    plugin.fails("fetch", json!({"url": web.url("/11")}), ToolError, "10 redirects").await;
+}
+
+#[tokio::test]
 async fn requests_and_bodies_are_capped() {
     let web =
         Web::start(|request| reply(200, &[], vec![b'x'; request.target[1..].parse().unwrap_or(0)])).await;
@@ -216,6 +231,43 @@ async fn requests_and_bodies_are_capped() {
     let headers = json!({"x": "x".repeat(32 << 10)});
     plugin.fails("fetch", json!({"url": long, "headers": headers}), ToolError, "32 KiB").await;
     plugin.fails("fetch_many", json!({"url": web.url("/30000000"), "count": 5}), ToolError, "128 MiB").await;
+}
+
+/// The next connection, once its request has been read.
+async fn next_request(listener: &TcpListener) -> TcpStream {
+    let (mut stream, mut head) = (BufReader::new(soon(listener.accept()).await.unwrap().0), String::new());
+    while soon(stream.read_line(&mut head)).await.unwrap() > 2 {}
+    stream.into_inner()
+}
+
+#[tokio::test(flavor = "current_thread")]
+async fn a_seventh_request_waits_until_one_of_six_is_answered() {
+    const ANSWER: &[u8] = b"HTTP/1.1 204 X\r\nconnection: close\r\n\r\n";
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let (plugin, (context, mut started)) = (allowed(url.parse().unwrap()).await, overheard());
+    let fetch = async {
+        let output = plugin.0.call("fetch_at_once", json!({"url": url, "count": 7}), &context).await.unwrap();
+        assert_eq!(output.data.unwrap()["statuses"], json!(vec![204; 7]));
+    };
+    let serve = async {
+        soon(started.recv()).await.unwrap();
+        let mut held = Vec::new();
+        for _ in 0..6 {
+            held.push(next_request(&listener).await);
+        }
+        // On one thread, yielding runs every task that is ready, so this needs no clock.
+        for _ in 0..32 {
+            tokio::task::yield_now().await;
+        }
+        assert!(listener.accept().now_or_never().is_none(), "the seventh did not wait");
+        held.remove(0).write_all(ANSWER).await.unwrap();
+        held.push(next_request(&listener).await);
+        for mut stream in held {
+            stream.write_all(ANSWER).await.unwrap();
+        }
+    };
+    tokio::join!(fetch, serve);
 }
 
 #[tokio::test]

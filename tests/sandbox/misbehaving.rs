@@ -21,9 +21,11 @@ async fn each_fails(settings: PluginSettings, cases: &[(&str, Value, ErrorKind, 
 
 #[tokio::test]
 async fn crashes_are_traps_that_say_why() {
+    let clipped = format!("panicked: {}…", "x".repeat(2000));
     let cases = [
         ("panic", json!({"message": "two\nlines"}), Trap, "panicked: two\nlines"),
         ("panic", json!({"message": "\x1b[2J"}), Trap, "panicked: \\u{1b}[2J"),
+        ("panic", json!({"message": "x".repeat(2001)}), Trap, clipped.as_str()),
         ("recurse", json!({}), Trap, "overflowed its stack"),
         ("recurse_with_buffers", json!({}), Trap, "stack overflow"),
         ("exit_0", json!({}), Trap, "exited with status 0"),

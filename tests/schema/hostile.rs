@@ -83,6 +83,8 @@ fn a_huge_or_deep_schema_is_rejected_at_its_limit() {
     assert_rejected(arrays(63), "more than 64 levels");
     assert_rejected(arrays(200), "more than 128 levels");
     assert_rejected(chain(5000, |next| json!({"items": next})), "more than 64 levels");
+    assert!(receive(&chain(22, |next| next), json!({"v": "a"})).is_ok());
+    assert_rejected(chain(23, |next| next), "more than 24 levels of `$ref`");
     assert_rejected(chain(5000, |next| next), "more than 24 levels of `$ref`");
 }
 
@@ -95,6 +97,15 @@ fn a_schema_that_expands_exponentially_is_rejected() {
     for keyword in ["allOf", "anyOf", "oneOf"] {
         assert_rejected(chain(10, |next| json!({keyword: vec![next; 10]})), "more than 50000 subschemas");
     }
+}
+
+#[test]
+fn one_subschema_past_the_limit_is_rejected() {
+    // The root and `v`, 499 references that count 100 each, and 99 more.
+    let branches = [vec![to(0); 499], vec![json!({}); 99]].concat();
+    let mut schema = holding(json!({"allOf": branches}));
+    schema["$defs"] = json!({"d0": {"allOf": vec![json!({}); 98]}});
+    assert_rejected(schema, "more than 50000 subschemas");
 }
 
 #[test]
@@ -115,7 +126,7 @@ fn a_reference_that_leads_only_to_itself_is_rejected() {
 #[test]
 fn costly_patterns_are_rejected_or_cut_short() {
     assert_rejected(holding(json!({"pattern": "((a{1000}){1000}){1000}"})), "compiles to more than 2 MiB");
-    assert_rejected(holding(json!({"pattern": "a".repeat(9000)})), "longer than 8 KiB");
+    assert_rejected(holding(json!({"pattern": "a".repeat((8 << 10) + 1)})), "longer than 8 KiB");
     assert_rejected(
         object((0..257).map(|n| (format!("p{n}"), json!({"pattern": format!("^{n}$")}))).collect(), &[]),
         "more than 256 patterns",
@@ -127,11 +138,13 @@ fn costly_patterns_are_rejected_or_cut_short() {
 
     let each = holding(json!({"items": {"pattern": r"^(a+)+\1$"}}));
     assert!(receive(&each, json!({"v": vec!["aa"; 1000]})).is_ok());
-    let error = receive(&each, json!({"v": vec!["a".repeat(40) + "!"; 50_000]})).unwrap_err();
-    assert!(
-        error.kind() == ErrorKind::LimitExceeded && error.message().contains("more than 1000 strings"),
-        "{error}"
-    );
+    for count in [1001, 50_000] {
+        let error = receive(&each, json!({"v": vec!["a".repeat(40) + "!"; count]})).unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::LimitExceeded && error.message().contains("more than 1000 strings"),
+            "{error}"
+        );
+    }
 }
 
 #[test]
@@ -190,7 +203,7 @@ fn a_long_name_is_not_copied_for_everything_below_it() {
         object(json!({&name: {"allOf": vec![json!({}); 1000]}}), &[]),
         "too long for a schema of its size",
     );
-    assert_rejected(json!({"$id": name}), "`$id` longer than 2 KiB");
+    assert_rejected(json!({"$id": format!("{:n<2049}", "https://a.example/")}), "`$id` longer than 2 KiB");
 
     let lists = json!({"additionalProperties": {"items": {"type": "integer"}}});
     assert!(receive(&lists, json!({&name: vec![1; 2000]})).is_ok());
@@ -201,8 +214,10 @@ fn a_long_name_is_not_copied_for_everything_below_it() {
 #[test]
 fn a_deep_or_huge_value_is_refused_at_its_limit() {
     let any = json!({"type": "object"});
-    assert!(receive(&any, nest(100, json!(1))).is_ok());
-    assert!(refusal(&any, nest(200, json!(1))).contains("levels deep"));
+    assert!(receive(&any, nest(128, json!(1))).is_ok());
+    assert!(refusal(&any, nest(129, json!(1))).contains("more than 128 levels deep"));
+    assert!(receive(&any, nest(127, json!(1)).to_string()).is_ok());
+    assert!(refusal(&any, nest(128, json!(1)).to_string()).contains("more than 127 levels deep"));
     assert!(refusal(&any, "{\"v\":".repeat(100_000)).contains("levels deep"));
     assert!(
         refusal(&holding(json!({"type": "array"})), json!({"v": "[".repeat(100_000)}))

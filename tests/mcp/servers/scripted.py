@@ -36,6 +36,10 @@ def list_tools(cursor):
     if MODE == "endless":
         page = [{"name": f"t{n}", "inputSchema": {"type": "object"}} for n in range(start, start + 1000)]
         return {"tools": page, "nextCursor": str(start + 1000)}
+    if MODE == "wordy":
+        page = [{"name": f"t{n}", "description": "x" * 65536} for n in range(start, start + 16)]
+        more = {"nextCursor": str(start + 16)} if start + 16 < 256 else {}
+        return {"tools": [{**tool, "inputSchema": {"type": "object"}} for tool in page], **more}
     listed = tools + BAD if MODE == "bad" else tools
     more = {"nextCursor": str(start + 4)} if start + 4 < len(listed) else {}
     return {"tools": listed[start : start + 4], **more}
