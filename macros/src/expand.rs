@@ -83,6 +83,9 @@ fn describe(
     signature: &Signature,
     options: &Options,
 ) -> Result<Described> {
+    if options.auto && (side == Side::Guest || signature.receiver().is_some()) {
+        return Err(Error::new_spanned(&signature.ident, "`auto` is only for a host's free functions"));
+    }
     let docs = Docs::of(attributes);
     let parameters = Parameters::of(signature, &docs)?;
     let name = options.name.as_ref().map_or(signature.ident.unraw().to_string(), |name| name.value());
@@ -189,6 +192,13 @@ fn free_function(side: Side, function: &ItemFn, options: &Options) -> Result<Tok
 }
 
 fn methods(block: &ItemImpl, options: &Options) -> Result<TokenStream> {
+    if options.description.is_some() || options.auto || options.output.is_some() || !options.traits.is_empty()
+    {
+        return Err(Error::new_spanned(
+            &block.self_ty,
+            "an impl block takes only `name`; put other options on each method",
+        ));
+    }
     let mut tools = Vec::new();
     for member in &block.items {
         let ImplItem::Fn(method) = member else { continue };
@@ -313,6 +323,27 @@ mod tests {
                     async fn f() {}
                 ),
                 "not async",
+            ),
+            (
+                Side::Host,
+                quote!(disabled),
+                quote!(impl T { #[doc = "F."] #[tool] fn f(&self) {} }),
+                "only `name`",
+            ),
+            (
+                Side::Host,
+                quote!(),
+                quote!(impl T { #[doc = "F."] #[tool(auto)] fn f(&self) {} }),
+                "`auto` is only",
+            ),
+            (
+                Side::Guest,
+                quote!(auto),
+                quote!(
+                    #[doc = "F."]
+                    fn f() {}
+                ),
+                "`auto` is only",
             ),
         ] {
             let expanded = item(side, options, function).to_string();
