@@ -6,6 +6,9 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use futures_util::future::{Either, select};
+use tokio::task::coop::unconstrained;
+use tokio::time::sleep;
 use wasmtime::component::{Instance, InstancePre, ResourceTable};
 use wasmtime::{CallHook, CallHookHandler, Store, StoreContextMut};
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
@@ -145,18 +148,24 @@ impl Run {
         code: &InstancePre<Guest>,
         work: impl AsyncFnOnce(&mut Store<Guest>, Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
-        let limit = self.store.data().policy.limits.timeout;
+        let (limit, started) = (self.store.data().policy.limits.timeout, self.started);
         let outcome = {
-            // Pinned, since wasmtime's future is large and `timeout` would copy it.
             let run = pin!(async {
                 let instance = code.instantiate_async(&mut self.store).await?;
                 work(&mut self.store, instance).await
             });
-            tokio::time::timeout(limit, run).await
+            // Unlike `timeout`, this makes no timer for a call that ends before it first yields. It is
+            // unconstrained, or a guest that spends all its task's budget would never meet it.
+            let deadline =
+                pin!(unconstrained(async { sleep(limit.saturating_sub(started.elapsed())).await }));
+            match select(run, deadline).await {
+                Either::Left((outcome, _)) => Some(outcome),
+                Either::Right(_) => None,
+            }
         };
         let outcome = match outcome {
-            Ok(outcome) => outcome.map_err(|error| failure::explain(&error, self.store.data())),
-            Err(_) => Err(Error::timed_out(limit)),
+            Some(outcome) => outcome.map_err(|error| failure::explain(&error, self.store.data())),
+            None => Err(Error::timed_out(limit)),
         };
         outcome.map_err(|error| error.with_usage(Some(self.usage())))
     }

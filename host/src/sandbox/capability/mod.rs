@@ -6,6 +6,7 @@ pub(super) mod context;
 pub(super) mod files;
 pub(super) mod http;
 pub(super) mod secrets;
+mod seed;
 pub(super) mod state;
 pub(super) mod stdio;
 
@@ -31,5 +32,6 @@ pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     config::link(&mut linker)?;
     context::link_wasi_logging(&mut linker)?;
     files::link(linker.allow_shadowing(true))?;
+    seed::link(&mut linker)?;
     Ok(linker)
 }

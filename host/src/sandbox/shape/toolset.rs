@@ -76,8 +76,19 @@ fn convert(output: wit::Output) -> Result<Output, Error> {
     ) {
         return Err(too_many_values());
     }
-    // Keys that this release does not know are for a later one.
-    let mut metadata = object("result's metadata", output.metadata)?;
+    let mut converted = Output { message: output.message, ..Output::default() };
+    if output.metadata.is_some() {
+        read_metadata(object("result's metadata", output.metadata)?, &mut converted)?;
+    }
+    converted.data = output.data.map(|json| parse_json("data", &json)).transpose()?;
+    for file in output.attachments {
+        converted.attachments.push(attachment(file)?);
+    }
+    Ok(converted)
+}
+
+/// Keys that this release does not know are for a later one.
+fn read_metadata(mut metadata: Map<String, Value>, output: &mut Output) -> Result<(), Error> {
     let mut text = |key: &str| match metadata.get_mut(key).map(Value::take) {
         None | Some(Value::Null) => Ok(None),
         Some(Value::String(text)) => Ok(Some(text)),
@@ -85,16 +96,10 @@ fn convert(output: wit::Output) -> Result<Output, Error> {
             Err(invalid(format_args!("its result's `{key}` is {}, not a string", text::type_of(&other))))
         }
     };
-    Ok(Output {
-        status: text("status")?,
-        instruction: text("instruction")?,
-        audio_url: text("audio_url")?,
-        client_event: metadata.get_mut("client_event").map(Value::take).filter(|event| !event.is_null()),
-        message: output.message,
-        data: output.data.map(|json| parse_json("data", &json)).transpose()?,
-        attachments: output.attachments.into_iter().map(attachment).collect::<Result<_, _>>()?,
-        ..Output::default()
-    })
+    (output.status, output.instruction, output.audio_url) =
+        (text("status")?, text("instruction")?, text("audio_url")?);
+    output.client_event = metadata.get_mut("client_event").map(Value::take).filter(|event| !event.is_null());
+    Ok(())
 }
 
 fn attachment(file: wit::Attachment) -> Result<Attachment, Error> {
