@@ -205,7 +205,8 @@ pub fn basics() -> Registry {
 /// call is cancelled.
 pub fn add_wait(registry: &Registry) -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
     let (started, calls) = mpsc::unbounded_channel();
-    let wait = from_async_fn(definition("wait"), move |_: Value, _| {
+    let wait = from_async_fn(definition("wait"), move |_: Value, context: toolcrib::Context| {
+        context.progress(0.0, None, None);
         let (release, released) = oneshot::channel::<()>();
         started.send(release).unwrap();
         async { released.await.map(|()| "released").map_err(Error::tool) }

@@ -113,7 +113,12 @@ async fn a_ninth_large_request_waits_for_its_turn_and_a_small_one_does_not() {
     let server = Running::serving(&registry).await;
     let client = Http::new(&server.url);
     let large = call(1, "wait", json!({"text": "x".repeat(1 << 20)}));
-    let answers = [(); 9].map(|()| tokio::spawn(status(client.post(large.clone()))));
+    // A call that reports progress is answered by a stream, which starts long before it ends.
+    let answers = [0, 1, 2, 3, 4, 5, 6, 7, 8].map(|n| {
+        let meta = if n % 2 == 0 { json!({"progressToken": n}) } else { json!({}) };
+        let request = client.post(with_meta(large.clone(), meta));
+        tokio::spawn(async { request.send().await.unwrap().text().await.unwrap() })
+    });
     let mut running = Vec::new();
     for _ in 0..8 {
         running.push(soon(calls.recv()).await.unwrap());
@@ -130,7 +135,7 @@ async fn a_ninth_large_request_waits_for_its_turn_and_a_small_one_does_not() {
         release.send(()).unwrap();
     }
     for answer in answers {
-        assert_eq!(answer.await.unwrap(), 200);
+        assert!(soon(answer).await.unwrap().contains("released"));
     }
 }
 

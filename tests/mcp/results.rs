@@ -87,7 +87,7 @@ async fn data_that_is_no_object_is_structured_only_where_the_revision_allows() {
 #[tokio::test]
 async fn a_failure_is_a_result_with_its_kind_and_data() {
     let server =
-        serving(Err(Error::with_output(Output::text("no stock").with_data(json!({"code": 7}))))).await;
+        serving(Err(Error::from_output(Output::text("no stock").with_data(json!({"code": 7}))))).await;
     let result = &Http::new(&server.url).ask(call(1, "it", json!({}))).await["result"];
     assert_eq!((&result["isError"], result.get("structuredContent")), (&json!(true), None));
     assert_eq!(result["content"][0]["text"], "it: no stock");

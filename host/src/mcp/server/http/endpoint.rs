@@ -15,7 +15,8 @@ use hyper::body::Incoming;
 use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout_at};
 
 use super::{Response, empty, plain, whole, with_header};
 use crate::mcp::server::handler::{Handler, Listening};
@@ -36,7 +37,7 @@ pub struct Endpoint {
     handler: Handler,
     rmcp: StreamableHttpService<Handler, NeverSessionManager>,
     max_message: usize,
-    large_bodies: Semaphore,
+    large_bodies: Arc<Semaphore>,
 }
 
 impl Endpoint {
@@ -50,7 +51,7 @@ impl Endpoint {
             .disable_allowed_origins();
         let shared = handler.clone();
         let rmcp = StreamableHttpService::new(move || Ok(shared.clone()), Arc::default(), config);
-        Endpoint { handler, rmcp, max_message, large_bodies: Semaphore::new(MAX_LARGE_BODIES) }
+        Endpoint { handler, rmcp, max_message, large_bodies: Semaphore::new(MAX_LARGE_BODIES).into() }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response {
@@ -86,13 +87,9 @@ impl Endpoint {
     }
 
     async fn post(&self, mut parts: Parts, body: Incoming, caller: Option<Caller>) -> Response {
-        let (mut body, _turn) = match tokio::time::timeout(BODY_TIMEOUT, self.read(body)).await {
-            Ok(Ok(Some(read))) => read,
-            Ok(Ok(None)) => {
-                return refuse(StatusCode::PAYLOAD_TOO_LARGE, &Refusal::too_large(None, self.max_message));
-            }
-            Ok(Err(_)) => return plain(StatusCode::BAD_REQUEST, "the body could not be read"),
-            Err(_) => return plain(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive"),
+        let (mut body, turn) = match self.read(body).await {
+            Ok(read) => read,
+            Err(refusal) => return refusal,
         };
         let mut message = match Message::parse(&body) {
             Ok(message) => message,
@@ -121,26 +118,38 @@ impl Endpoint {
                     .map(|id: HeaderValue| (header::HeaderName::from_static(SESSION_ID), id)),
             );
         }
-        response
+        // An answer that is a stream returns here long before its call ends, so it takes the turn along.
+        match turn {
+            None => response,
+            Some(turn) => response.map(|body| {
+                let holding = move |frame| {
+                    let _held = &turn;
+                    frame
+                };
+                body.map_frame(holding).boxed()
+            }),
+        }
     }
 
-    /// `None` for a body over the limit. That one is still read to its end, because a client that is
-    /// cut off while it writes never sees the answer.
-    async fn read(
-        &self,
-        mut body: Incoming,
-    ) -> hyper::Result<Option<(Vec<u8>, Option<SemaphorePermit<'_>>)>> {
-        let mut kept = Some((Vec::new(), None));
-        while let Some(frame) = body.frame().await {
-            let Ok(data) = frame?.into_data() else { continue };
+    /// The body, and its turn if it is large. One over the limit is still read to its end, because a
+    /// client that is cut off while it writes never sees the answer.
+    async fn read(&self, mut body: Incoming) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), Response> {
+        let too_slow = |_| plain(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
+        let (mut kept, mut deadline) = (Some((Vec::new(), None)), Instant::now() + BODY_TIMEOUT);
+        while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(too_slow)? {
+            let frame = frame.map_err(|_| plain(StatusCode::BAD_REQUEST, "the body could not be read"))?;
+            let Ok(data) = frame.into_data() else { continue };
             kept.take_if(|(bytes, _)| bytes.len() + data.len() > self.max_message);
             let Some((bytes, turn)) = &mut kept else { continue };
             bytes.extend_from_slice(&data);
             if bytes.len() > LARGE_BODY && turn.is_none() {
-                *turn = self.large_bodies.acquire().await.ok();
+                // The wait is not the client's doing.
+                let asked = Instant::now();
+                *turn = self.large_bodies.clone().acquire_owned().await.ok();
+                deadline += asked.elapsed();
             }
         }
-        Ok(kept)
+        kept.ok_or_else(|| refuse(StatusCode::PAYLOAD_TOO_LARGE, &Refusal::too_large(None, self.max_message)))
     }
 
     /// The stream on which a session hears that the tools have changed.
