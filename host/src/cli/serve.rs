@@ -37,16 +37,11 @@ async fn listen(
     // The token comes from a variable alone, because any user can read a command line.
     let token = std::env::var("TOOLCRIB_TOKEN").ok().filter(|token| !token.is_empty());
     let addresses = resolve(address).await?;
-    if token.is_none() && addresses.iter().any(|address| !address.ip().is_loopback()) {
-        let help = "set TOOLCRIB_TOKEN to a long random string, or listen on 127.0.0.1";
-        return Err(misuse(format_args!("serving on {address}, beyond loopback, needs a bearer token"))
-            .with_help(help)
-            .into());
-    }
     let options = token.into_iter().fold(HttpOptions::default(), HttpOptions::token);
     let options = allow_origin
         .into_iter()
         .fold(allow_host.into_iter().fold(options, HttpOptions::allow_host), HttpOptions::allow_origin);
+    addresses.iter().try_for_each(|address| options.check(*address))?;
     let listener =
         TcpListener::bind(&*addresses).await.with_context(|| format!("cannot listen on {address}"))?;
     terminal::note(&format!("listening on http://{}/mcp", listener.local_addr()?));
