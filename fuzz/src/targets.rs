@@ -11,7 +11,7 @@ use crate::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiRespon
 use crate::registry::{Registry, from_async_fn};
 use crate::sandbox::HostGrant;
 use crate::schema::{Measure, Schema, parse_arguments};
-use crate::tool::{Context, Definition, Tool, text};
+use crate::tool::{Context, Definition, Tool, text, text_file};
 use crate::{blocks, file, units};
 
 /// `[schema, arguments]`. What is accepted is valid, and what was valid keeps its meaning.
@@ -123,7 +123,7 @@ pub fn grants(input: &[u8]) -> Option<()> {
 
 /// A file's bytes, or one amount. An error names a line that the file has.
 pub fn config(input: &[u8]) -> Option<()> {
-    let toml = text::decode(input).ok()?;
+    let toml = text_file::decode(input).ok()?;
     assert_ne!(units::parse_time(&toml), Ok(std::time::Duration::ZERO));
     if let Ok(size) = units::parse_size(&toml) {
         assert!(size < usize::MAX, "it overflowed");

@@ -41,6 +41,12 @@
 //! | `mcp` | serving a registry over MCP, and mounting servers |
 //! | `storage` | plugin state and the call journal in SQLite |
 //! | `rig-0-44` | tools to and from the rig framework |
+//!
+//! # Compatibility
+//!
+//! Types that may grow are `#[non_exhaustive]`, and a method that a trait gains will have a default.
+//! The API names types of serde 1, serde_json 1, schemars 1, tokio 1 and futures 0.3, and of no
+//! other crate but rig. toolcrib turns on serde_json's `preserve_order` for the whole build.
 
 #![warn(missing_docs)]
 
@@ -54,7 +60,7 @@ pub mod formats;
 pub mod mcp;
 mod registry;
 #[cfg(feature = "rig-0-44")]
-pub mod rig;
+pub mod rig_0_44;
 mod sandbox;
 mod schema;
 #[cfg(feature = "storage")]
@@ -71,10 +77,10 @@ pub use sandbox::{
     Dir, Grants, HostGrant, Limits, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
     StateStore, StateTransaction, StateWrite,
 };
-pub use serde_json::{Value, json};
+pub use serde_json::{Map, Value, json};
 pub use tool::{
-    Attachment, Context, Definition, Error, ErrorKind, Event, Level, Output, Problem, ProblemKind, Tool,
-    Traits, Usage,
+    Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Event, Level, Output, Problem, ProblemKind,
+    Tool, Traits, Usage,
 };
 /// Makes a tool of a function, sync or async, or a [`Provider`] of an `impl` block.
 ///
@@ -117,9 +123,11 @@ pub use toolcrib_macros::host_tool as tool;
 /// For `#[tool]` and the command. None of it is a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::config::needs::{missing_grants, needs};
     pub use crate::registry::marked::*;
     pub use crate::sandbox::private_dir::create as create_private_dir;
-    pub use crate::tool::text::{decode, one_line, printable, printable_json};
+    pub use crate::tool::text::{one_line, printable, printable_json};
+    pub use crate::tool::text_file::decode;
 
     pub mod units {
         pub use crate::config::units::*;

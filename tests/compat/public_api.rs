@@ -196,3 +196,70 @@ async fn an_agent_written_for_the_first_release_still_runs() -> Result<(), Box<d
     );
     Ok(())
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_configured_host_written_for_the_first_release_still_runs() -> Result<(), Box<dyn std::error::Error>>
+{
+    let (scratch, registry, loaded) = (installed(), Registry::new(), Arc::new(Mutex::new(Vec::new())));
+    let heard = loaded.clone();
+    let config = Config::new()
+        .dir(scratch.path("plugins"))
+        .cache_dir(crate::support::shared_cache())
+        .data_dir(scratch.path("data"))
+        .state(Arc::new(InMemory::default()))
+        .timeout(Duration::from_secs(60))
+        .on_event(move |event| match event {
+            FolderEvent::Loaded { plugin, .. } => heard.lock().unwrap().push(plugin.id().to_owned()),
+            FolderEvent::Problem { problem, .. } => heard.lock().unwrap().push(problem.message().to_owned()),
+            _ => {}
+        });
+    let places: Places = config.places()?;
+    assert_eq!(places.journal(), Some(scratch.path("data/journal.db")));
+    let applied: Applied = config.watch(&registry).await?;
+    loaded.lock().unwrap().sort();
+    assert_eq!(*loaded.lock().unwrap(), ["tool", "toolset"]);
+
+    let (store, key) = (applied.state().unwrap(), json!({"scope": "session", "key": "k"}));
+    store
+        .begin("toolset")
+        .await?
+        .commit(vec![StateWrite::new(Some("chat"), "k", Some(r#""seeded""#.into()))])
+        .await?;
+    let context = Context::new("chat");
+    assert_eq!(registry.call("get", key.clone(), &context).await?.data.unwrap()["value"], "seeded");
+    let deleting: BoxFuture<_> = store.delete_session("chat");
+    deleting.await?;
+    assert_ne!(registry.call("get", key, &context).await?.data.unwrap()["value"], "seeded");
+
+    let wait = from_async_fn(
+        Definition::new("wait", "Waits.", json!({})),
+        |_: Map<String, Value>, context: Context| async move {
+            context.progress(1.0, None, None);
+            std::future::pending::<Result<Output, Error>>().await
+        },
+    );
+    registry.add_provider(Provider::new("slow", [wait])?)?;
+    let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
+    let context = context.with_emitter(move |_, event| Ok(sender.send(event)?));
+    let mut batch: Batch = registry.batch([ToolCall::new("1", "wait", "")], &context);
+    assert!(matches!(events.recv().await, Some(Event::Progress { total: None, .. })));
+    let canceller: Canceller = batch.canceller();
+    assert!(canceller.cancel("1"));
+    let error = batch.next().await.unwrap().outcome.unwrap_err();
+    assert_eq!((error.kind(), error.reason()), (ErrorKind::Cancelled, "the call was cancelled"));
+
+    let finished = Finished::default();
+    finished.complete(&Call::new(registry.get("wait").unwrap(), json!({}), context), &Output::default());
+    assert_eq!(*finished.0.lock().unwrap(), ["wait"]);
+    assert_eq!(Error::from_output(Output::text("no")).kind(), ErrorKind::ToolError);
+    assert!(toolcrib::formats::Declarations::new(json!([])).left_out.is_empty());
+    applied.stop().await;
+    Ok(())
+}
+
+const fn is_shareable<T: Send + Sync + 'static>() {}
+const _: () = {
+    is_shareable::<(Registry, AnyTool, Provider, Context, Output, Error, Problem, Batch, Changes)>();
+    is_shareable::<(Sandbox, Plugin, PluginSettings, Folder, Watch, Config, Applied, Server, Mount, Journal)>(
+    );
+};

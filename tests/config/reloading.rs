@@ -19,7 +19,7 @@ async fn a_revoked_grant_holds_from_the_next_call_and_a_broken_edit_changes_noth
     let config =
         config(&scratch, "dir = 'plugins'\n[plugins.misbehaving]\ndirs = [{ host = 'notes', guest = '/n' }]")
             .on_event(move |event| {
-                if let FolderEvent::Problem(problem) = event {
+                if let FolderEvent::Problem { problem, .. } = event {
                     sender.send(problem.to_string()).unwrap();
                 }
             });
@@ -70,4 +70,16 @@ async fn a_rotated_secret_is_picked_up() {
     soon(changes.next()).await;
     tools.call("fetch", json!({"url": web.url("/")})).await.unwrap();
     assert_eq!(web.take()[0].target, "/?key=second-token");
+}
+
+#[tokio::test]
+async fn an_edit_with_a_nameless_server_changes_no_grant() {
+    let (scratch, tools) = (Scratch::with(&["misbehaving"]), Loaded(Registry::new()));
+    let applied = config(&scratch, "dir = 'plugins'").load(&tools.0).await.unwrap();
+    scratch.write(
+        "c.toml",
+        "dir = 'plugins'\n[plugins.misbehaving]\nenv = { A = '1' }\n[mcp.' ']\ncommand = ['true']",
+    );
+    assert_has(applied.reload().await.unwrap_err().message(), &["empty name"]);
+    assert_eq!(tools.data("environment", json!({})).await, json!({}));
 }

@@ -33,8 +33,8 @@ impl Watched {
             (Registry::new(), mpsc::unbounded_channel(), Arc::new(Mutex::new(0)));
         let counter = compiles.clone();
         let folder = folder.on_event(move |event| match event {
-            FolderEvent::Problem(problem) => drop(sender.send(format!("{problem:#}"))),
-            FolderEvent::Compiling(_) => *counter.lock().unwrap() += 1,
+            FolderEvent::Problem { problem, .. } => drop(sender.send(format!("{problem:#}"))),
+            FolderEvent::Compiling { .. } => *counter.lock().unwrap() += 1,
             _ => {}
         });
         let watch = folder.watch(&registry).await.unwrap();

@@ -96,7 +96,7 @@ async fn a_file_that_could_not_be_read_for_its_compile_is_tried_again_with_the_s
     let watch = folder(&scratch)
         .sandbox(Sandbox::builder().no_cache().concurrency(1).build().unwrap())
         .on_event(move |event| {
-            if let FolderEvent::Compiling(path) = event {
+            if let FolderEvent::Compiling { file: path, .. } = event {
                 first.call_once(|| fs::rename(path, &aside).unwrap());
             }
         })
@@ -287,4 +287,33 @@ async fn new_settings_reach_the_last_good_version_and_a_failed_pin_ends_it() {
 
     watched.watch.reconfigure(with(PluginSettings::new().sha256(&"0".repeat(64)).unwrap())).await.unwrap();
     assert!(watched.tools.0.is_empty());
+}
+
+#[tokio::test]
+async fn a_folder_that_is_loaded_again_takes_over_from_a_watch_that_has_ended() {
+    let (scratch, tools) = (Scratch::with(&["misbehaving"]), Loaded(toolcrib::Registry::new()));
+    let gone = scratch.write("plugins/gone.wasm", answering("gone", "here"));
+    let granting = |value| folder(&scratch).plugin("misbehaving", granted(Grants::new().env("A", value)));
+    drop(granting("first").watch(&tools.0).await.unwrap());
+    assert_eq!(tools.text("gone", json!({})).await, "here");
+
+    fs::remove_file(gone).unwrap();
+    let second = granting("second").watch(&tools.0).await.unwrap();
+    assert_eq!(tools.data("environment", json!({})).await, json!({"A": "second"}));
+    assert_eq!(tools.0.providers(), ["misbehaving"]);
+
+    // An assignment drops the old watch only once the new one is there.
+    let _third = granting("third").watch(&tools.0).await.unwrap();
+    drop(second);
+    assert_eq!(tools.data("environment", json!({})).await, json!({"A": "third"}));
+
+    let other = Scratch::new();
+    drop(folder(&other).load(&tools.0).await.unwrap());
+    assert_eq!(tools.0.providers(), ["misbehaving"]);
+}
+
+#[test]
+fn starting_without_a_runtime_is_a_problem_and_no_panic() {
+    let problem = folder(&Scratch::new()).start(&toolcrib::Registry::new()).unwrap_err();
+    assert_has(problem.message(), &["needs a tokio runtime"]);
 }

@@ -49,7 +49,7 @@ fn each_provider_gets_the_models_part_of_a_result_in_its_own_shape() {
 #[test]
 fn an_error_is_marked_and_keeps_what_came_with_it() {
     let error = || {
-        Err(Error::with_output(
+        Err(Error::from_output(
             Output::text("Sold out.").with_data(json!({"left": 0})).with_instruction("Say sorry."),
         ))
     };
@@ -131,5 +131,5 @@ fn attachments_are_sent_where_the_provider_takes_them_and_described_otherwise() 
         assert_eq!(all[1], json!({"mime_type": "application/pdf", "name": "a.pdf", "bytes_not_shown": 3}));
         assert_eq!(all.as_array().unwrap().len(), 5);
     }
-    assert!(answer(Claude, Err(Error::with_output(with_attachments())))["content"][0]["content"].is_string());
+    assert!(answer(Claude, Err(Error::from_output(with_attachments())))["content"][0]["content"].is_string());
 }

@@ -11,7 +11,7 @@ use rig_core::providers::openai::OpenAIConfig;
 use rig_core::tool::{
     ContextValue, DynamicTool, PortableTool, ToolContext, ToolErrorKind, ToolExecutionError, ToolOutput,
 };
-use toolcrib::rig::Server;
+use toolcrib::rig_0_44::Server;
 use toolcrib::{Attachment, Context, ErrorKind, Output, Registry, Value, json, tools};
 
 use super::{answering, echo, object};
@@ -204,7 +204,7 @@ async fn a_rig_agent_calls_a_registrys_tools_and_reads_their_errors() {
         WhoAmI
     ])
     .unwrap();
-    let tools = toolcrib::rig::tools(&registry, &Context::new("chat"));
+    let tools = toolcrib::rig_0_44::tools(&registry, &Context::new("chat"));
     let alias = tools[0].name().to_string();
     assert!(alias.starts_with("notes_add_"), "{alias}");
 
@@ -227,7 +227,7 @@ async fn an_exported_tool_passes_images_on_and_consults_the_live_registry() {
         Output::default().with_attachment(Attachment::new("image/png", [1, 2, 3])),
     )])
     .unwrap();
-    let plot = toolcrib::rig::tools(&registry, &Context::default()).remove(0);
+    let plot = toolcrib::rig_0_44::tools(&registry, &Context::default()).remove(0);
     let output = plot.execute(json!({})).await.unwrap();
     assert!(
         matches!(&output.as_content()[1], ToolResultContent::Image(image) if image.data == DocumentSourceKind::Base64("AQID".into()))

@@ -50,7 +50,7 @@ fn declarations_replies_and_results_fit_the_official_sdks() {
         Ok(Output::default()),
         Ok(Output::text("Hi.").with_data(json!({"a": [1]})).with_instruction("Be brief.")),
         Ok(with_attachments()),
-        Err(Error::with_output(with_attachments())),
+        Err(Error::from_output(with_attachments())),
     ];
     let results = outcomes.map(|outcome| ToolResult::new("c0", "notes.add", outcome));
 

@@ -84,7 +84,7 @@ async fn only_the_key_arguments_tell_results_apart() {
 async fn errors_are_not_cached_and_a_cached_result_still_needs_approval() {
     let registry = caching(json!({}));
     for run in ["1", "2"] {
-        assert_eq!(call(&registry, "t", json!({"q": "fail"})).await.unwrap_err().cause(), run);
+        assert_eq!(call(&registry, "t", json!({"q": "fail"})).await.unwrap_err().reason(), run);
     }
     is_cached(&registry, json!({})).await;
     registry.require_approval(|_| async { Err("no".to_owned()) });

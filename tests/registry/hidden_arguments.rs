@@ -84,6 +84,19 @@ async fn hiding_an_argument_is_refused_once_its_copies_make_the_schema_too_large
     assert_has(problem.message(), &["`read`", "its model_schema is larger than 1 MiB"]);
 }
 
+#[test]
+fn a_hidden_argument_that_is_most_of_its_schema_is_never_left_showing() {
+    let part = object(json!({"root": {"type": "string", "description": "x".repeat(300_000)}}), &["root"]);
+    let schema = json!({"allOf": vec![json!({"$ref": "#/$defs/A"}); 5], "$defs": {"A": part}});
+    let provider = Provider::new("p", [echo(Definition::new("read", "", schema))]).unwrap();
+    let overrides = Overrides::new().argument("read", "root", "/private");
+    assert_has(
+        overrides.apply(provider).unwrap_err().message(),
+        &["larger than 1 MiB with each `$ref` copied"],
+    );
+    assert!(!format!("{overrides:?}").contains("/private"));
+}
+
 /// Greets the user.
 #[tool]
 fn greet(greeting: String, #[hidden] user: String) -> String {

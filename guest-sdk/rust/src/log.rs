@@ -5,6 +5,7 @@ use crate::host;
 /// How much a message matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Level {
     Debug,
     Info,

@@ -136,7 +136,7 @@ impl Failure<Error> {
 
 impl Failure<Output> {
     pub fn error(self) -> Error {
-        Error::with_output(self.0)
+        Error::from_output(self.0)
     }
 }
 

@@ -109,7 +109,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     /// A failure with data or an instruction beside its message.
-    pub fn with_output(output: Output) -> Error {
+    pub fn from_output(output: Output) -> Error {
         Error(Box::new(output))
     }
 
@@ -127,6 +127,6 @@ impl Error {
 impl<E: Display> From<E> for Error {
     fn from(error: E) -> Error {
         // The alternate form makes anyhow and eyre print their causes too.
-        Error::with_output(Output::text(format!("{error:#}")))
+        Error::from_output(Output::text(format!("{error:#}")))
     }
 }

@@ -19,7 +19,8 @@ use crate::host::{self, HostError};
 ///
 /// assert_eq!((count(), count()), (Ok(1), Ok(2)));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum State {
     /// Seen by this plugin's calls in the same session. An error in a call that has none.
     Session,

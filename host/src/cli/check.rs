@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use toolcrib::__private::{missing_grants, needs};
 use toolcrib::{AnyTool, Applied, Config, Plugin, ProblemKind, Registry};
 
 use crate::{status, terminal, with_tools};
@@ -56,9 +57,9 @@ fn report(plugin: &Plugin) -> String {
     report += &field("tools", [names(plugin.tools())]);
     report += &field("sha256", [plugin.sha256()]);
     report += &field("imports", imports(plugin));
-    report += &field("asks for", plugin.needs());
+    report += &field("asks for", needs(plugin));
     report += &field("has", has);
-    if let Some(section) = plugin.missing_grants() {
+    if let Some(section) = missing_grants(plugin) {
         report += &format!(
             "  If you trust it with the rest, add this to the file that --config names:\n    {}\n",
             section.replace('\n', "\n    ")

@@ -90,17 +90,17 @@ fn redraw((tasks, spinner): &mut (Vec<String>, Option<ProgressBar>)) {
 
 pub fn show_event(event: FolderEvent<'_>) {
     match event {
-        FolderEvent::Problem(problem) => tracing::error!("{problem:#}"),
-        FolderEvent::Warning(problem) => tracing::warn!("{problem:#}"),
-        FolderEvent::Loaded(plugin) => tracing::debug!("loaded plugin `{}`", plugin.id()),
-        FolderEvent::Removed(id) => tracing::debug!("removed plugin `{id}`"),
+        FolderEvent::Problem { problem, .. } => tracing::error!("{problem:#}"),
+        FolderEvent::Warning { problem, .. } => tracing::warn!("{problem:#}"),
+        FolderEvent::Loaded { plugin, .. } => tracing::debug!("loaded plugin `{}`", plugin.id()),
+        FolderEvent::Removed { id, .. } => tracing::debug!("removed plugin `{id}`"),
         other => show_progress(other),
     }
 }
 
 /// For one call, the functions that a plugin leaves out are beside the point.
 pub fn show_event_briefly(event: FolderEvent<'_>) {
-    if !matches!(event, FolderEvent::Warning(warning) if warning.kind() == toolcrib::ProblemKind::Definition)
+    if !matches!(event, FolderEvent::Warning { problem: warning, .. } if warning.kind() == toolcrib::ProblemKind::Definition)
     {
         show_event(event);
     }
@@ -110,8 +110,8 @@ pub fn show_progress(event: FolderEvent<'_>) {
     let task =
         |file: &std::path::Path| format!("compiling {}", file.file_name().unwrap_or_default().display());
     match event {
-        FolderEvent::Compiling(file) => begin(&task(file)),
-        FolderEvent::Compiled(file) => end(&task(file)),
+        FolderEvent::Compiling { file, .. } => begin(&task(file)),
+        FolderEvent::Compiled { file, .. } => end(&task(file)),
         _ => {}
     }
 }

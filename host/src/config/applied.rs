@@ -12,7 +12,7 @@ use super::resolve::{Document, Settings};
 use crate::folder::hints::Hints;
 use crate::folder::{FolderEvent, Watch};
 use crate::registry::Registry;
-use crate::sandbox::{Plugin, Sandbox};
+use crate::sandbox::{Plugin, Sandbox, StateStore};
 use crate::tool::{Problem, lock, shielded};
 
 /// How often the file, and the secrets that it names, are read without an event.
@@ -24,6 +24,7 @@ const STEADY: Duration = Duration::from_millis(25);
 const STEADY_WHEN_EMPTY: Duration = Duration::from_millis(500);
 
 /// A [`Config`] in force. Dropping it stops the reloading, unmounts its servers and closes its journal.
+/// Its plugins stay, as a dropped [`Watch`]'s do.
 #[must_use = "dropping this stops reloading, and unmounts the servers"]
 pub struct Applied {
     shared: Arc<Shared>,
@@ -59,11 +60,12 @@ impl Applied {
         let settings = config.read()?.settings(&config)?;
         let sandbox = settings.sandbox.clone().build()?;
         let folder = settings.folder(&config, sandbox.clone()).settle(None)?;
-        let mut extras = Extras::default();
-        extras.set_journal(registry, open_journal(&settings)?);
+        let (journal, mut extras) = (open_journal(&settings)?, Extras::default());
         extras.set_mounts(registry, &settings)?;
+        let watch = Watch::start(folder, registry, follows_changes)?;
+        extras.set_journal(registry, journal);
         let shared = Arc::new(Shared {
-            watch: Watch::start(folder, registry, follows_changes),
+            watch,
             registry: registry.clone(),
             current: (settings, sandbox).into(),
             extras: extras.into(),
@@ -92,6 +94,11 @@ impl Applied {
     /// The plugins that are serving, by id.
     pub fn plugins(&self) -> Vec<Plugin> {
         self.shared.watch.plugins()
+    }
+
+    /// See [`Watch::state`].
+    pub fn state(&self) -> Option<Arc<dyn StateStore>> {
+        self.shared.watch.state()
     }
 
     /// What is wrong now with the file, the plugins and the servers.
@@ -124,6 +131,7 @@ impl Drop for Applied {
     fn drop(&mut self) {
         let mut extras = std::mem::take(&mut *lock(&self.shared.extras));
         extras.set_journal(&self.shared.registry, None);
+        self.shared.watch.set_kept(false);
     }
 }
 
@@ -148,7 +156,7 @@ async fn follow(shared: Arc<Shared>) {
             let problem = problem.and("the last good configuration stays in force");
             match &shared.config.on_event {
                 Some(callback) => {
-                    shielded("a folder's callback", || callback(FolderEvent::Problem(&problem)));
+                    shielded("a folder's callback", || callback(FolderEvent::Problem { problem: &problem }));
                 }
                 None => tracing::error!("{problem:#}"),
             }

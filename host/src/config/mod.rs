@@ -3,7 +3,7 @@
 
 mod applied;
 mod file;
-mod needs;
+pub(crate) mod needs;
 mod resolve;
 pub(crate) mod units;
 
@@ -16,7 +16,7 @@ pub use applied::Applied;
 
 use crate::folder::{FolderEvent, OnEvent};
 use crate::registry::Registry;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, StateStore};
 use crate::tool::Problem;
 
 /// All that the `toolcrib` command serves: a folder, its grants, mounted servers and the journal,
@@ -31,11 +31,13 @@ use crate::tool::Problem;
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Default)]
+#[must_use]
 pub struct Config {
     file: Option<PathBuf>,
     dir: Option<PathBuf>,
     cache_dir: Option<PathBuf>,
     data_dir: Option<PathBuf>,
+    state: Option<Arc<dyn StateStore>>,
     fuel: Option<u64>,
     timeout: Option<Duration>,
     memory: Option<usize>,
@@ -87,6 +89,11 @@ impl Config {
     /// The folder for state and the journal.
     pub fn data_dir(self, dir: impl Into<PathBuf>) -> Config {
         Config { data_dir: Some(dir.into()), ..self }
+    }
+
+    /// See [`Folder::state`](crate::Folder::state).
+    pub fn state(self, store: Arc<dyn StateStore>) -> Config {
+        Config { state: Some(store), ..self }
     }
 
     /// Fuel for each call.

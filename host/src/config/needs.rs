@@ -13,60 +13,57 @@ const KINDS: [&str; 3] = ["hosts", "dirs", "secrets"];
 /// Most requests of one kind that are shown.
 const MAX_SHOWN: usize = 64;
 
-impl Plugin {
-    /// What its tools' `needs` traits ask for, one line for each kind, as TOML.
-    pub fn needs(&self) -> Vec<String> {
-        self.requests(&|_, _| true)
-    }
+/// What a plugin's tools' `needs` traits ask for, one line for each kind, as TOML.
+pub fn needs(plugin: &Plugin) -> Vec<String> {
+    requests(plugin, &|_, _| true)
+}
 
-    /// A section of configuration that would grant what it asks for and lacks, if there is any
-    /// such thing. The plugin chose these, so read them before you use them.
-    pub fn missing_grants(&self) -> Option<String> {
-        let lines = self.requests(&|kind, request| !self.has(kind, request));
-        let is_bare = self.id().chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
-        let id = if is_bare { self.id().to_owned() } else { Toml::from(self.id()).to_string() };
-        (!lines.is_empty()).then(|| format!("[plugins.{id}]\n{}", lines.join("\n")))
-    }
+/// A section of configuration that would grant what it asks for and lacks, if there is any
+/// such thing. The plugin chose these, so read them before you use them.
+pub fn missing_grants(plugin: &Plugin) -> Option<String> {
+    let lines = requests(plugin, &|kind, request| !has(plugin, kind, request));
+    let is_bare = plugin.id().chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+    let id = if is_bare { plugin.id().to_owned() } else { Toml::from(plugin.id()).to_string() };
+    (!lines.is_empty()).then(|| format!("[plugins.{id}]\n{}", lines.join("\n")))
+}
 
-    fn requests(&self, is_shown: &dyn Fn(&str, &Toml) -> bool) -> Vec<String> {
-        let line = |kind: &str| {
-            let mut requests = Vec::new();
-            let asked =
-                self.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref()?.get(kind));
-            let asked =
-                asked.flat_map(|asked| asked.as_array().map_or(std::slice::from_ref(asked), Vec::as_slice));
-            for request in
-                asked.filter_map(|request| entry(kind, request)).filter(|request| is_shown(kind, request))
-            {
-                if !requests.contains(&request) && requests.len() < MAX_SHOWN {
-                    requests.push(request);
-                }
+fn requests(plugin: &Plugin, is_shown: &dyn Fn(&str, &Toml) -> bool) -> Vec<String> {
+    let line = |kind: &str| {
+        let mut requests = Vec::new();
+        let asked =
+            plugin.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref()?.get(kind));
+        let asked =
+            asked.flat_map(|asked| asked.as_array().map_or(std::slice::from_ref(asked), Vec::as_slice));
+        for request in
+            asked.filter_map(|request| entry(kind, request)).filter(|request| is_shown(kind, request))
+        {
+            if !requests.contains(&request) && requests.len() < MAX_SHOWN {
+                requests.push(request);
             }
-            // One tool may read where another writes, and the wider request covers both.
-            let writable: Vec<_> = requests
-                .iter()
-                .filter(|dir| dir.get("write").is_some())
-                .map(|dir| dir.get("guest").cloned())
-                .collect();
-            requests
-                .retain(|dir| dir.get("write").is_some() || !writable.contains(&dir.get("guest").cloned()));
-            (!requests.is_empty()).then(|| format!("{kind} = {}", Toml::from(requests)))
-        };
-        KINDS.into_iter().filter_map(line).collect()
-    }
-
-    fn has(&self, kind: &str, request: &Toml) -> bool {
-        let (grants, field) = (self.grants(), |key| request.get(key).and_then(Toml::as_str));
-        let host = request.as_str().or(field("host")).and_then(|host| host.parse::<HostGrant>().ok());
-        let reaches = |grant: &HostGrant| host.as_ref().is_some_and(|host| grant.covers(host));
-        match kind {
-            "hosts" => grants.hosts().iter().any(reaches),
-            "secrets" => grants.secrets().iter().any(|secret| reaches(secret.host())),
-            _ => grants.dirs().iter().any(|dir| {
-                field("guest").is_some_and(|guest| Path::new(guest).starts_with(dir.guest()))
-                    && (dir.is_writable() || request.get("write").is_none())
-            }),
         }
+        // One tool may read where another writes, and the wider request covers both.
+        let writable: Vec<_> = requests
+            .iter()
+            .filter(|dir| dir.get("write").is_some())
+            .map(|dir| dir.get("guest").cloned())
+            .collect();
+        requests.retain(|dir| dir.get("write").is_some() || !writable.contains(&dir.get("guest").cloned()));
+        (!requests.is_empty()).then(|| format!("{kind} = {}", Toml::from(requests)))
+    };
+    KINDS.into_iter().filter_map(line).collect()
+}
+
+fn has(plugin: &Plugin, kind: &str, request: &Toml) -> bool {
+    let (grants, field) = (plugin.grants(), |key| request.get(key).and_then(Toml::as_str));
+    let host = request.as_str().or(field("host")).and_then(|host| host.parse::<HostGrant>().ok());
+    let reaches = |grant: &HostGrant| host.as_ref().is_some_and(|host| grant.covers(host));
+    match kind {
+        "hosts" => grants.hosts().iter().any(reaches),
+        "secrets" => grants.secrets().iter().any(|secret| reaches(secret.host())),
+        _ => grants.dirs().iter().any(|dir| {
+            field("guest").is_some_and(|guest| Path::new(guest).starts_with(dir.guest()))
+                && (dir.is_writable() || request.get("write").is_none())
+        }),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::registry::Overrides;
 use crate::sandbox::{
     Dir, Grants, Limits, Network, PluginSettings, Protected, Sandbox, SandboxBuilder, Secret,
 };
-use crate::tool::{Problem, ProblemKind, text};
+use crate::tool::{Problem, ProblemKind, text_file};
 
 /// Largest file. A thousand plugins' sections fit many times over.
 const MAX_FILE: usize = 4 << 20;
@@ -48,7 +48,7 @@ impl Document {
     }
 
     pub fn text(path: &Path) -> Result<String, Problem> {
-        text::read_file(path, MAX_FILE).map_err(|cause| {
+        text_file::read(path, MAX_FILE).map_err(|cause| {
             invalid(format_args!("cannot read the configuration {}: {cause}", path.display()))
         })
     }
@@ -133,6 +133,7 @@ impl Document {
             mounts: {
                 let mount = |(name, section): (&String, _)| match self.mount(section, limits, &mut protected)
                 {
+                    Ok(_) if name.trim().is_empty() => Err(invalid("an [mcp] section has an empty name")),
                     Ok(mount) => Ok((name.clone(), mount)),
                     Err(problem) => Err(problem.after(format_args!("[mcp.{name}]:"))),
                 };
@@ -239,6 +240,7 @@ impl Settings {
         let folder =
             Folder::new(&self.places.dir).sandbox(sandbox).limits(self.limits).network(self.network.clone());
         let folder = self.chosen_data_dir.iter().fold(folder, Folder::data_dir);
+        let folder = config.state.iter().cloned().fold(folder, Folder::state);
         let mut folder =
             self.plugins.iter().fold(folder, |folder, (id, settings)| folder.plugin(id, settings.clone()));
         (folder.on_event, folder.files, folder.protected) =

@@ -33,6 +33,7 @@ pub(crate) type OnEvent = Arc<dyn Fn(FolderEvent<'_>) + Send + Sync>;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct Folder {
     dir: PathBuf,
     sandbox: Option<Sandbox>,
@@ -52,17 +53,41 @@ pub struct Folder {
 #[non_exhaustive]
 pub enum FolderEvent<'a> {
     /// A file is not in the compile cache. A large one takes seconds.
-    Compiling(&'a Path),
+    #[non_exhaustive]
+    Compiling {
+        /// The plugin's file.
+        file: &'a Path,
+    },
     /// That compile has ended, well or badly.
-    Compiled(&'a Path),
+    #[non_exhaustive]
+    Compiled {
+        /// The plugin's file.
+        file: &'a Path,
+    },
     /// A plugin's tools are now in the registry.
-    Loaded(&'a Plugin),
-    /// The plugin with this id has left the registry.
-    Removed(&'a str),
+    #[non_exhaustive]
+    Loaded {
+        /// The version that now serves.
+        plugin: &'a Plugin,
+    },
+    /// A plugin has left the registry.
+    #[non_exhaustive]
+    Removed {
+        /// The plugin's id.
+        id: &'a str,
+    },
     /// A file did not load. Its last good version, if there is one, still serves.
-    Problem(&'a Problem),
+    #[non_exhaustive]
+    Problem {
+        /// The file's name and the cause.
+        problem: &'a Problem,
+    },
     /// Something is odd, but everything loaded.
-    Warning(&'a Problem),
+    #[non_exhaustive]
+    Warning {
+        /// What is odd.
+        problem: &'a Problem,
+    },
 }
 
 impl Folder {
@@ -141,12 +166,12 @@ impl Folder {
 
     /// Like [`watch`](Folder::watch), but returns before anything has loaded. It needs a Tokio runtime.
     pub fn start(self, registry: &Registry) -> Result<Watch, Problem> {
-        Ok(Watch::start(self.settle(None)?, registry, true))
+        Watch::start(self.settle(None)?, registry, true)
     }
 
     /// Loads the plugins once. After that, only [`Watch::rescan`] changes them.
     pub async fn load(self, registry: &Registry) -> Result<Watch, Problem> {
-        let watch = Watch::start(self.settle(None)?, registry, false);
+        let watch = Watch::start(self.settle(None)?, registry, false)?;
         watch.ready().await;
         Ok(watch)
     }

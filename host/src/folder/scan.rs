@@ -67,18 +67,9 @@ pub(super) struct Status {
 }
 
 impl State {
-    pub fn new(settled: Arc<Settled>, registry: &Registry) -> State {
+    pub fn new(settled: Arc<Settled>, registry: &Registry, scope: Scope) -> State {
         let (entries, refused, remarks, changed) = Default::default();
-        State {
-            settled,
-            registry: registry.clone(),
-            scope: registry.new_scope(),
-            entries,
-            refused,
-            remarks,
-            changed,
-            attempts: 0,
-        }
+        State { settled, registry: registry.clone(), scope, entries, refused, remarks, changed, attempts: 0 }
     }
 
     /// Gives every plugin its new settings at once, whatever has become of its file.
@@ -136,11 +127,11 @@ impl State {
         refused
             .iter()
             .filter(|problem| !self.refused.contains(problem))
-            .for_each(|problem| self.tell(FolderEvent::Problem(problem)));
+            .for_each(|problem| self.tell(FolderEvent::Problem { problem }));
         remarks
             .iter()
             .filter(|remark| !self.remarks.contains(remark))
-            .for_each(|remark| self.tell(FolderEvent::Warning(remark)));
+            .for_each(|remark| self.tell(FolderEvent::Warning { problem: remark }));
         (self.refused, self.remarks) = (refused, remarks);
         jobs
     }
@@ -294,10 +285,10 @@ impl State {
         let set = changed.iter().filter_map(|id| Some((Provider::from(serving(id)?), rank(id)))).collect();
         let removed: Vec<_> = changed.iter().filter(|id| serving(id).is_none()).cloned().collect();
         self.registry.update(self.scope, set, &removed);
-        removed.iter().for_each(|id| self.tell(FolderEvent::Removed(id)));
+        removed.iter().for_each(|id| self.tell(FolderEvent::Removed { id }));
         for plugin in changed.iter().filter_map(serving) {
-            self.tell(FolderEvent::Loaded(plugin));
-            plugin.warnings().iter().for_each(|warning| self.tell(FolderEvent::Warning(warning)));
+            self.tell(FolderEvent::Loaded { plugin });
+            plugin.warnings().iter().for_each(|warning| self.tell(FolderEvent::Warning { problem: warning }));
         }
     }
 
@@ -328,7 +319,7 @@ impl State {
                 entry.reported = Some(problem.clone());
             }
         }
-        due.iter().for_each(|problem| self.tell(FolderEvent::Problem(problem)));
+        due.iter().for_each(|problem| self.tell(FolderEvent::Problem { problem }));
     }
 
     pub fn status(&self) -> Status {
@@ -348,8 +339,8 @@ impl State {
     pub fn tell(&self, event: FolderEvent) {
         match (&self.settled.folder.on_event, event) {
             (Some(callback), _) => drop(shielded("a folder's callback", || callback(event))),
-            (None, FolderEvent::Problem(problem)) => tracing::error!("{problem:#}"),
-            (None, FolderEvent::Warning(warning)) => tracing::warn!("{warning:#}"),
+            (None, FolderEvent::Problem { problem }) => tracing::error!("{problem:#}"),
+            (None, FolderEvent::Warning { problem: warning }) => tracing::warn!("{warning:#}"),
             (None, _) => tracing::debug!("{event:?}"),
         }
     }

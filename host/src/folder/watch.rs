@@ -11,17 +11,20 @@ use tokio_util::task::AbortOnDropHandle;
 use super::hints::Hints;
 use super::scan::{Job, State, Status};
 use super::{Folder, FolderEvent, Settled};
-use crate::registry::{Loading, Registry};
-use crate::sandbox::Plugin;
+use crate::registry::{Loading, Registry, Scope};
+use crate::sandbox::{Plugin, StateStore};
 use crate::tool::{Problem, lock};
 
-/// A folder that is being served. Dropping it stops the reloading, and leaves the tools as they are.
+/// A folder that is being served. Dropping it stops the reloading. Its tools stay as they are, until
+/// the same folder is loaded into the same registry again.
 #[must_use = "dropping a Watch stops reloading"]
 pub struct Watch {
     requests: mpsc::UnboundedSender<Request>,
     /// `None` until the first scan is complete.
     status: watch::Receiver<Option<Status>>,
     settled: Mutex<Arc<Settled>>,
+    registry: Registry,
+    scope: Scope,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -32,17 +35,24 @@ enum Request {
 }
 
 impl Watch {
-    pub(crate) fn start(settled: Settled, registry: &Registry, follows_changes: bool) -> Watch {
+    pub(crate) fn start(
+        settled: Settled,
+        registry: &Registry,
+        follows_changes: bool,
+    ) -> Result<Watch, Problem> {
+        let runtime = crate::tool::runtime("loading a folder")?;
         let ((requests, inbox), (publisher, status)) = (mpsc::unbounded_channel(), watch::channel(None));
-        let settled = Arc::new(settled);
-        let task = tokio::spawn(run(
-            State::new(settled.clone(), registry),
+        let (settled, scope) = (Arc::new(settled), registry.new_scope());
+        registry.set_origin(scope, &settled.dir, true);
+        let task = runtime.spawn(run(
+            State::new(settled.clone(), registry, scope),
             inbox,
             publisher,
             registry.begin_loading(),
             follows_changes,
         ));
-        Watch { requests, status, settled: Mutex::new(settled), _task: AbortOnDropHandle::new(task) }
+        let (settled, registry) = (Mutex::new(settled), registry.clone());
+        Ok(Watch { requests, status, settled, registry, scope, _task: AbortOnDropHandle::new(task) })
     }
 
     /// Waits until every file of the first scan has loaded or failed.
@@ -66,8 +76,19 @@ impl Watch {
             *current = Arc::new(folder.settle(Some(&current))?);
             let _ = self.requests.send(Request::Reconfigure(current.clone(), done));
         }
+        self.set_kept(true);
         let _ = wait.await;
         Ok(())
+    }
+
+    /// The store of plugins that have none of their own, as for [`StateStore::delete_session`].
+    pub fn state(&self) -> Option<Arc<dyn StateStore>> {
+        lock(&self.settled).folder.defaults.state.clone().map(|store| store.0)
+    }
+
+    pub(crate) fn set_kept(&self, is_kept: bool) {
+        let settled = lock(&self.settled).clone();
+        self.registry.set_origin(self.scope, &settled.dir, is_kept);
     }
 
     /// The plugins that are serving, by id.
@@ -87,6 +108,12 @@ impl Watch {
 
     fn read<T: Clone>(&self, part: fn(&Status) -> &Vec<T>) -> Vec<T> {
         self.status.borrow().as_ref().map(part).cloned().unwrap_or_default()
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.set_kept(false);
     }
 }
 
@@ -115,7 +142,7 @@ async fn run(
             let Ok((found, scanned)) = scan.await else { return };
             state = scanned;
             for job in found {
-                state.tell(FolderEvent::Compiling(&job.file));
+                state.tell(FolderEvent::Compiling { file: &job.file });
                 jobs.spawn(async move {
                     let outcome = job.run().await;
                     (job, outcome)
@@ -135,7 +162,7 @@ async fn run(
         must_scan = tokio::select! {
             Some(finished) = jobs.join_next() => {
                 if let Ok((job, outcome)) = finished {
-                    state.tell(FolderEvent::Compiled(&job.file));
+                    state.tell(FolderEvent::Compiled { file: &job.file });
                     state.finish(&job, outcome);
                 }
                 false

@@ -36,9 +36,6 @@ mod openai_responses;
 pub(crate) mod portable;
 mod reply;
 
-use std::future::Future;
-use std::pin::Pin;
-
 use serde_json::{Map, Value};
 
 pub use anthropic::Anthropic;
@@ -50,7 +47,7 @@ pub use openai::OpenAi;
 pub use openai_responses::OpenAiResponses;
 
 use crate::registry::{Registry, ToolCall, ToolResult};
-use crate::tool::{Context, Problem, ProblemKind, text};
+use crate::tool::{BoxFuture, Context, Problem, ProblemKind, text};
 use names::{Aliases, Rule};
 
 /// One provider's way to declare tools, ask for calls and take their results.
@@ -76,7 +73,7 @@ pub trait Format: Send + Sync {
         registry: &'a Registry,
         reply: &'a Value,
         context: &'a Context,
-    ) -> Pin<Box<dyn Future<Output = Result<Value, Problem>> + Send + 'a>> {
+    ) -> BoxFuture<'a, Result<Value, Problem>> {
         Box::pin(async move {
             let results = registry.batch(self.calls(registry, reply)?, context).in_order().await;
             Ok(self.results(registry, &results))
@@ -94,6 +91,13 @@ pub struct Declarations {
     pub left_out: Vec<Problem>,
     /// Set if `tools` holds more than the provider takes in one request. None was cut.
     pub too_many: Option<Problem>,
+}
+
+impl Declarations {
+    /// For a [`Format`] of your own: these tools, with none left out.
+    pub fn new(tools: Value) -> Declarations {
+        Declarations { tools, left_out: Vec::new(), too_many: None }
+    }
 }
 
 macro_rules! tools_without_the_trait {

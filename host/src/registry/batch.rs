@@ -1,5 +1,7 @@
 //! A model's calls of one turn, run together.
 
+use std::cell::{Cell, LazyCell};
+use std::collections::HashSet;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll, ready};
@@ -76,7 +78,16 @@ struct Step {
     depends_on: Vec<String>,
     /// Set when the call may run.
     go: CancellationToken,
+    /// The same, without the token's lock: each call's end reads it of every other.
+    is_started: Cell<bool>,
     is_finished: bool,
+}
+
+impl Step {
+    fn start(&self) {
+        self.is_started.set(true);
+        self.go.cancel();
+    }
 }
 
 impl Registry {
@@ -93,6 +104,9 @@ impl Registry {
     /// assert_eq!(results[1].id, "2");
     /// # }
     /// ```
+    ///
+    /// # Panics
+    /// Outside a Tokio runtime.
     pub fn batch(&self, calls: impl IntoIterator<Item = ToolCall>, context: &Context) -> Batch {
         let (sender, finished) = mpsc::unbounded_channel();
         let (mut steps, mut tokens, mut tasks) = (Vec::new(), Vec::new(), JoinSet::new());
@@ -137,14 +151,16 @@ impl Registry {
     }
 
     fn step(&self, call: &ToolCall) -> Step {
-        let arguments = if self.finder.is_some() { call.arguments.clone() } else { Default::default() };
-        let tool = self.unwrap_call(&call.name, arguments).0.into_owned();
-        let traits = self.get(&tool).map(|tool| tool.definition().traits.clone()).unwrap_or_default();
+        let tool =
+            self.inner_call(&call.name, &call.arguments).map_or_else(|| call.name.clone(), |inner| inner.0);
+        let found = self.get(&tool);
+        let traits = found.as_ref().map(|tool| &tool.definition().traits);
         Step {
             tool,
-            is_sequential: traits.sequential_only,
-            depends_on: traits.depends_on,
+            is_sequential: traits.is_some_and(|traits| traits.sequential_only),
+            depends_on: traits.map(|traits| traits.depends_on.clone()).unwrap_or_default(),
             go: CancellationToken::new(),
+            is_started: Cell::new(false),
             is_finished: false,
         }
     }
@@ -153,11 +169,11 @@ impl Registry {
 /// Lets every call run that may.
 fn release(steps: &[Step]) {
     let open = || steps.iter().filter(|step| !step.is_finished);
-    let is_running = |step: &&Step| step.go.is_cancelled();
+    let is_running = |step: &&Step| step.is_started.get();
     if open().filter(is_running).any(|step| step.is_sequential) {
         return;
     }
-    let unfinished: std::collections::HashSet<_> = open().map(|step| &step.tool).collect();
+    let unfinished = LazyCell::new(|| open().map(|step| &step.tool).collect::<HashSet<_>>());
     let is_free =
         |step: &&Step| !step.depends_on.iter().any(|tool| *tool != step.tool && unfinished.contains(tool));
     let mut running = open().filter(is_running).count();
@@ -166,7 +182,7 @@ fn release(steps: &[Step]) {
         if running == MAX_RUNNING || (step.is_sequential && running > 0) {
             return;
         }
-        step.go.cancel();
+        step.start();
         running += 1;
         if step.is_sequential {
             return;
@@ -176,7 +192,7 @@ fn release(steps: &[Step]) {
     if running == 0
         && let Some(step) = open().find(|step| leads_back(steps, step))
     {
-        step.go.cancel();
+        step.start();
     }
 }
 

@@ -1,7 +1,9 @@
 //! The one path of every call: look up, allow, repair and validate, observe, execute, check the
 //! output, commit, emit.
 
+use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 
 use futures_util::FutureExt;
 use serde_json::Value;
@@ -60,7 +62,11 @@ impl Registry {
         arguments: impl Into<Value>,
         context: &Context,
     ) -> Result<Output, Error> {
-        let (name, arguments) = self.unwrap_call(name, arguments.into());
+        let arguments = arguments.into();
+        let (name, arguments) = match self.inner_call(name, &arguments) {
+            Some((name, arguments)) => (Cow::Owned(name), arguments),
+            None => (Cow::Borrowed(name), arguments),
+        };
         let hooks = self.shared.hooks.load_full();
         let refuse = |error: Error| {
             let error = error.naming(&name);
@@ -77,12 +83,13 @@ impl Registry {
             tracing::warn!("the deprecated tool `{name}` was called");
         }
         let (context, observed) = hooks.start(&tool, checks, &arguments, context);
-        let run = AssertUnwindSafe(self.run(&tool, checks, arguments, &context, &hooks, observed.as_ref()))
-            .catch_unwind();
-        let mut outcome = run
-            .await
-            .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
-            .map_err(|error| error.naming(&name));
+        let mut outcome = {
+            // Pinned here and below, so that what wraps a future does not copy it.
+            let run = pin!(self.run(&tool, checks, arguments, &context, &hooks, observed.as_ref()));
+            AssertUnwindSafe(run).catch_unwind().await
+        }
+        .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
+        .map_err(|error| error.naming(&name));
 
         let output = outcome.as_mut().unwrap_or_else(Error::output_mut);
         (output.skip_context_chunk, output.persist_context) =
@@ -123,14 +130,14 @@ impl Registry {
         if let Some(output) = cached.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return Ok(output);
         }
-        let execute = async {
+        let execute = pin!(async {
             let turn = if tool.definition().traits.sequential_only {
                 Some(self.take_turn(tool.name()).await)
             } else {
                 None
             };
             tool.executor().execute(arguments, context).await.map(|executed| (executed, turn))
-        };
+        });
         let (Executed { output, commit }, _turn) = match context.timeout() {
             Some(limit) => {
                 tokio::time::timeout(limit, execute).await.map_err(|_| Error::timed_out(limit))??

@@ -90,6 +90,7 @@ impl Drop for Loading {
 
 impl Registry {
     /// Follows the tools that this handle lists, from now on.
+    #[must_use]
     pub fn subscribe(&self) -> Changes {
         let changed = self.shared.changed.subscribe();
         Changes { registry: self.clone(), changed, versions: self.versions() }

@@ -1,6 +1,5 @@
 //! For more tools than a model should see at once: a pair that finds tools and calls one by name.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -24,6 +23,7 @@ impl Pair {
 impl Registry {
     /// A handle that lists only the `is_core` tools, with `find_tools` and `call_tool`. Through
     /// those a model reaches every other allowed tool, even one that arrives later.
+    #[must_use]
     pub fn with_search(&self) -> Registry {
         let all = self.without_search();
         let ready =
@@ -38,22 +38,18 @@ impl Registry {
         Registry { finder: None, ..self.clone() }
     }
 
-    /// The tool and arguments that a call is for. A `call_tool` becomes the call inside it before
-    /// anything else, so observers, approval and batches see the real tool, once.
-    pub(super) fn unwrap_call<'a>(&self, name: &'a str, arguments: Value) -> (Cow<'a, str>, Value) {
+    /// The tool and arguments inside a `call_tool`, which becomes that call before anything else, so
+    /// that observers, approval and batches see the real tool, once. Where they are not well formed,
+    /// the schema of `call_tool` will say so.
+    pub(super) fn inner_call(&self, name: &str, arguments: &Value) -> Option<(String, Value)> {
         if self.finder.is_none() || name != CALL {
-            return (name.into(), arguments);
+            return None;
         }
-        let Ok(mut outer) = schema::parse_arguments(arguments.clone()) else {
-            return (name.into(), arguments);
-        };
-        let has_others = outer
-            .as_object()
-            .is_some_and(|outer| outer.keys().any(|key| key != "name" && key != "arguments"));
+        let mut outer = schema::parse_arguments(arguments.clone()).ok()?;
+        let has_others = outer.as_object()?.keys().any(|key| key != "name" && key != "arguments");
         match outer["name"].take() {
-            Value::String(inner) if !has_others => (inner.into(), outer["arguments"].take()),
-            // The schema of `call_tool` will say what is wrong.
-            _ => (name.into(), arguments),
+            Value::String(inner) if !has_others => Some((inner, outer["arguments"].take())),
+            _ => None,
         }
     }
 }

@@ -19,6 +19,7 @@ mod view;
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
@@ -165,6 +166,10 @@ impl Registry {
 
     /// A handle that lists and runs only what `view` allows, and still follows every change. A view
     /// of a view allows what both do.
+    ///
+    /// All else is shared: registering, removing, observers, approval and the result cache act on
+    /// the whole registry, whichever handle sets them.
+    #[must_use = "the handle that it is called on still allows every tool"]
     pub fn view(&self, view: View) -> Registry {
         let views = self.views.iter().cloned().chain([view]).collect();
         let narrowed = Registry { shared: self.shared.clone(), views, finder: None };
@@ -188,9 +193,24 @@ impl Registry {
         lock(&self.shared.table).new_scope()
     }
 
+    /// Removes a scope's providers, and takes no more for it.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn close_scope(&self, scope: Scope) {
+        self.change(|table| table.close_scope(scope));
+    }
+
+    /// Says where a scope's providers come from, and whether anyone still keeps them current. A scope
+    /// that nobody keeps is closed if a later one has the same place, or its old grants would win.
+    pub(crate) fn set_origin(&self, scope: Scope, place: &Path, is_kept: bool) {
+        self.change(|table| table.set_origin(scope, place, is_kept));
+    }
+
     /// Replaces and removes providers of one scope, all in one step.
     pub(crate) fn update(&self, scope: Scope, set: Vec<(Provider, Rank)>, remove: &[String]) {
         self.change(|table| {
+            if !table.is_open(scope) {
+                return;
+            }
             for id in remove {
                 table.remove_provider(scope, id);
             }

@@ -5,14 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::arguments::Checks;
 use super::cache::ResultCache;
 use super::changes::NoteCallback;
 use super::{AnyTool, Registry};
-use crate::tool::{Context, Error, ErrorKind, Output, shielded};
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, shielded};
 
 /// Hears of every call. After [`start`](Observer::start) comes exactly one of
 /// [`complete`](Observer::complete) and [`error`](Observer::error), even if the call is cancelled.
@@ -82,6 +81,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// A call that starts now, to test an observer or a hook with.
+    pub fn new(tool: AnyTool, arguments: Value, context: Context) -> Call {
+        Call { tool, arguments, context, started: SystemTime::now(), clock: Instant::now() }
+    }
+
     /// The time since it started.
     pub fn elapsed(&self) -> Duration {
         self.clock.elapsed()
@@ -106,12 +110,12 @@ impl Registry {
         self.edit_hooks(|hooks| hooks.observers.push(observer.clone()));
     }
 
-    /// Asks `hook` before each call runs. Its error refuses the call as `not-allowed`, and the model
+    /// Asks `hook` before each call runs, through any view. Its error refuses the call as `not-allowed`, and the model
     /// reads the reason. Where there are several hooks, all must agree.
     ///
     /// ```
     /// toolcrib::Registry::new().require_approval(|call| async move {
-    ///     if call.tool.definition().traits.read_only { Ok(()) } else { Err("this run only reads".into()) }
+    ///     if call.tool.definition().traits.read_only { Ok(()) } else { Err("this agent only reads".into()) }
     /// });
     /// ```
     pub fn require_approval<F>(&self, hook: impl Fn(Call) -> F + Send + Sync + 'static)
@@ -158,7 +162,7 @@ impl Hooks {
         context: &Context,
     ) -> (Context, Option<Observed>) {
         let mut context = if context.call_id().is_empty() {
-            context.clone().with_call_id(new_call_id())
+            context.clone().with_call_id(str::from_utf8(&new_call_id()).unwrap_or_default())
         } else {
             context.clone()
         };
@@ -167,13 +171,7 @@ impl Hooks {
         }
         let mut arguments = checks.visible(arguments);
         tool.executor().redact(&mut arguments);
-        let mut call = Call {
-            tool: tool.clone(),
-            arguments,
-            context: context.clone(),
-            started: SystemTime::now(),
-            clock: Instant::now(),
-        };
+        let mut call = Call::new(tool.clone(), arguments, context.clone());
         let mut is_named = false;
         for observer in &self.observers {
             if let Some(id) =
@@ -229,8 +227,13 @@ impl Drop for Observed {
     }
 }
 
-fn new_call_id() -> String {
+/// `call_` and 16 hexadecimal digits, written without `format!` since every call needs one.
+fn new_call_id() -> [u8; 21] {
     // The random start keeps two processes' ids apart in a shared journal.
     static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(rand::random()));
-    format!("call_{:016x}", NEXT.fetch_add(1, Ordering::Relaxed))
+    let (number, mut id) = (NEXT.fetch_add(1, Ordering::Relaxed), *b"call_0000000000000000");
+    for (place, digit) in id.iter_mut().rev().take(16).enumerate() {
+        *digit = b"0123456789abcdef"[(number >> (4 * place)) as usize & 15];
+    }
+    id
 }

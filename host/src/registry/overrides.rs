@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::{AnyTool, Provider};
-use crate::tool::{Problem, ProblemKind, text};
+use crate::tool::{Definition, Problem, ProblemKind, text};
 
-/// Bytes of `$ref` targets that hiding an argument may copy. By then the schema is too large to be accepted.
+/// Bytes of `$ref` targets that hiding an argument may copy.
 const MAX_COPIED: usize = 1 << 20;
 
 /// Changes to one provider's tools. Each method takes a tool's own name, before any prefix.
@@ -22,17 +22,29 @@ const MAX_COPIED: usize = 1 << 20;
 ///     .argument("read_file", "root", "/notes");
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
 pub struct Overrides {
     prefix: String,
     only: Option<Vec<String>>,
     tools: BTreeMap<String, OfTool>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 struct OfTool {
     description: Option<String>,
     traits: Map<String, Value>,
     arguments: Map<String, Value>,
+}
+
+// Hidden arguments stay out of logs.
+impl std::fmt::Debug for OfTool {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("OfTool")
+            .field("description", &self.description)
+            .field("traits", &self.traits)
+            .field("arguments", &Vec::from_iter(self.arguments.keys()))
+            .finish()
+    }
 }
 
 impl Overrides {
@@ -123,15 +135,17 @@ impl Overrides {
         definition.description = own.description.unwrap_or(definition.description);
         definition = definition.with_traits(own.traits.into())?;
         if !own.arguments.is_empty() {
-            definition.traits.model_schema =
-                Some(without_properties(definition.model_schema(), &|name| own.arguments.contains_key(name)));
+            hide_arguments(&mut definition, &|name| own.arguments.contains_key(name))?;
         }
         tool.redefined(definition, &own.arguments)
     }
 }
 
-/// `schema` without some of its top-level properties.
-pub(super) fn without_properties(schema: &Value, is_hidden: &dyn Fn(&str) -> bool) -> Value {
+/// Takes some top-level properties out of the schema that a model sees.
+pub(super) fn hide_arguments(
+    definition: &mut Definition,
+    is_hidden: &dyn Fn(&str) -> bool,
+) -> Result<(), Problem> {
     fn hide(schema: &mut Value, root: &Value, is_hidden: &dyn Fn(&str) -> bool, copied: &mut usize) {
         let Value::Object(object) = schema else { return };
         // The target may also describe a nested value, which keeps its properties, so change a copy.
@@ -143,7 +157,7 @@ pub(super) fn without_properties(schema: &Value, is_hidden: &dyn Fn(&str) -> boo
             object.shift_remove("$ref");
             let copy = target.iter().filter(|(key, _)| !matches!(key.as_str(), "$defs" | "definitions"));
             let copy: Value = copy.map(|(key, value)| (key.clone(), value.clone())).collect();
-            *copied += crate::schema::Measure::of(&copy).map_or(MAX_COPIED, |size| size.bytes);
+            *copied += crate::schema::Measure::of(&copy).map_or(MAX_COPIED + 1, |size| size.bytes);
             if let Value::Array(all) = object.entry("allOf").or_insert_with(|| Value::Array(Vec::new())) {
                 all.push(copy);
             }
@@ -161,8 +175,15 @@ pub(super) fn without_properties(schema: &Value, is_hidden: &dyn Fn(&str) -> boo
             }
         }
     }
+    let schema = definition.model_schema();
     let root = crate::schema::localise(schema).unwrap_or_else(|_| schema.clone());
-    let mut smaller = root.clone();
-    hide(&mut smaller, &root, is_hidden, &mut 0);
-    smaller
+    let (mut smaller, mut copied) = (root.clone(), 0);
+    hide(&mut smaller, &root, is_hidden, &mut copied);
+    if copied > MAX_COPIED {
+        let limit = text::size(MAX_COPIED);
+        return Err(definition
+            .problem(format_args!("its model_schema is larger than {limit} with each `$ref` copied")));
+    }
+    definition.traits.model_schema = Some(smaller);
+    Ok(())
 }

@@ -2,6 +2,7 @@
 //! order of loading, and a hidden tool returns when the winner leaves.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
@@ -24,6 +25,13 @@ pub(crate) struct Scope(u64);
 
 impl Scope {
     pub(super) const CODE: Scope = Scope(0);
+}
+
+/// Where a scope's providers come from.
+struct Origin {
+    place: PathBuf,
+    /// Whether anyone still keeps them current.
+    is_kept: bool,
 }
 
 type ProviderKey = (Scope, Arc<str>);
@@ -58,6 +66,8 @@ pub(super) struct Table {
     claims: HashMap<String, Vec<Claim>>,
     /// For each provider, when it came and the names that it claimed.
     providers: BTreeMap<ProviderKey, (u64, Vec<String>)>,
+    /// The open scopes, the oldest first.
+    scopes: BTreeMap<Scope, Option<Origin>>,
     clock: u64,
     notes: Vec<Note>,
     retired: Vec<AnyTool>,
@@ -71,7 +81,32 @@ pub(super) struct Snapshot {
 
 impl Table {
     pub fn new_scope(&mut self) -> Scope {
-        Scope(self.tick())
+        let scope = Scope(self.tick());
+        self.scopes.insert(scope, None);
+        scope
+    }
+
+    pub fn is_open(&self, scope: Scope) -> bool {
+        self.scopes.contains_key(&scope)
+    }
+
+    pub fn close_scope(&mut self, scope: Scope) {
+        self.scopes.remove(&scope);
+        let ids: Vec<_> =
+            self.providers.keys().filter(|key| key.0 == scope).map(|key| key.1.clone()).collect();
+        for id in ids {
+            self.remove_provider(scope, &id);
+        }
+    }
+
+    pub fn set_origin(&mut self, scope: Scope, place: &Path, is_kept: bool) {
+        let Some(origin) = self.scopes.get_mut(&scope) else { return };
+        *origin = Some(Origin { place: place.to_owned(), is_kept });
+        let of_place = self.scopes.iter().filter_map(|(scope, origin)| {
+            origin.as_ref().filter(|origin| origin.place == place).map(|origin| (*scope, origin.is_kept))
+        });
+        let superseded: Vec<_> = of_place.rev().skip(1).filter(|(_, is_kept)| !is_kept).collect();
+        superseded.into_iter().for_each(|(scope, _)| self.close_scope(scope));
     }
 
     fn tick(&mut self) -> u64 {

@@ -16,6 +16,7 @@ use crate::tool::Definition;
 /// let research = registry.view(View::new().include(["web", "text"]).exclude(["write"]));
 /// ```
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct View {
     names: Option<HashSet<String>>,
     included: Option<HashSet<String>>,

@@ -20,6 +20,7 @@ use super::{Dir, HostGrant, Secret};
 /// # Ok::<(), toolcrib::Problem>(())
 /// ```
 #[derive(Clone, Default, PartialEq)]
+#[must_use]
 pub struct Grants {
     pub(crate) dirs: Vec<Dir>,
     pub(crate) hosts: Vec<HostGrant>,

@@ -14,7 +14,7 @@ use crate::tool::{DEFAULT_MAX_ARGUMENTS, Error, ErrorKind};
 /// let mut limits = toolcrib::Limits::default();
 /// limits.timeout = std::time::Duration::from_secs(5);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Limits {
     /// About one for each instruction. The default is 10,000,000,000, some seconds of work.

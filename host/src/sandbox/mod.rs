@@ -71,6 +71,7 @@ struct Shared {
 
 /// The settings of a [`Sandbox`].
 #[derive(Clone, Debug, PartialEq)]
+#[must_use]
 pub struct SandboxBuilder {
     pub(crate) cache_dir: Option<PathBuf>,
     cache_size: u64,

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::code::{Code, Loaded, Source};
@@ -11,7 +10,9 @@ use super::compile::on_own_thread;
 use super::instance::Policy;
 use super::{Grants, PluginSettings, Protected, Sandbox, inspect, shape};
 use crate::registry::{AnyTool, IntoProvider, Provider};
-use crate::tool::{Context, Definition, Error, ErrorKind, Execute, Executed, Problem, ProblemKind, lock};
+use crate::tool::{
+    BoxFuture, Context, Definition, Error, ErrorKind, Execute, Executed, Problem, ProblemKind, lock,
+};
 
 /// A loaded plugin: its tools, ready for [`Registry::add_provider`](crate::Registry::add_provider).
 /// It is cheap to clone.

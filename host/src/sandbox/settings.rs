@@ -20,6 +20,7 @@ use crate::tool::{Problem, ProblemKind};
 /// # Ok::<(), toolcrib::Problem>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
 pub struct PluginSettings {
     pub(crate) limits: Option<Limits>,
     pub(crate) grants: Grants,
@@ -39,7 +40,7 @@ impl PluginSettings {
         PluginSettings::default()
     }
 
-    /// What each call may use.
+    /// What each call may use. These replace all of the folder's limits, not only those that differ.
     pub fn limits(self, limits: Limits) -> PluginSettings {
         PluginSettings { limits: Some(limits), ..self }
     }

@@ -107,7 +107,7 @@ impl Schema {
     /// Validates without repair. The error names each bad path.
     pub fn check(&self, value: &Value) -> Result<(), String> {
         let measure = Measure::of(value)?;
-        let cause = |error: Error| error.cause().to_owned();
+        let cause = |error: Error| error.reason().to_owned();
         if self.is_valid(value, &measure).map_err(cause)? {
             return Ok(());
         }

@@ -4,13 +4,12 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::BoxFuture;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use super::database::Format;
 use super::turn::{Turn, Turns};
 use crate::sandbox::{StateStore, StateTransaction, StateWrite};
-use crate::tool::{Problem, lock};
+use crate::tool::{BoxFuture, Problem, lock};
 
 /// A scope is empty for the plugin's own, and otherwise `:` and the session, which may itself be empty.
 const FORMAT: Format = Format {

@@ -111,6 +111,7 @@ impl Context {
     }
 
     /// Gives each call a deadline, whatever kind of tool it runs. A plugin's own limit still holds.
+    /// It does not count the wait for approval, or the saving of state.
     pub fn with_timeout(self, timeout: Duration) -> Context {
         self.with(|shared| shared.timeout = Some(timeout))
     }

@@ -29,7 +29,7 @@ struct Inner {
 }
 
 /// Why a call failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// No tool has that name.
@@ -99,7 +99,7 @@ impl Error {
     }
 
     /// A tool's own failure, with data, an instruction or attachments beside the message.
-    pub fn with_output(mut output: Output) -> Error {
+    pub fn from_output(mut output: Output) -> Error {
         let message = output.message.take().filter(|message| !message.is_empty());
         let mut error = Error::tool(message.as_deref().unwrap_or("failed without a message"));
         error.0.output = output;
@@ -117,7 +117,7 @@ impl Error {
     }
 
     /// The message without the tool's name.
-    pub fn cause(&self) -> &str {
+    pub fn reason(&self) -> &str {
         &self.0.message[self.0.cause..]
     }
 

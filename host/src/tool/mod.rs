@@ -5,12 +5,14 @@ mod definition;
 mod error;
 mod output;
 mod problem;
+mod sync;
 pub(crate) mod text;
+pub(crate) mod text_file;
 mod traits;
 
 use std::future::Future;
+use std::pin::Pin;
 
-use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 pub use context::{Context, Event, Level};
@@ -19,7 +21,11 @@ pub(crate) use definition::schema_of;
 pub use error::{Error, ErrorKind};
 pub use output::{Attachment, Output, Usage};
 pub use problem::{Problem, ProblemKind};
+pub(crate) use sync::{KeyedLocks, keyed_lock, lock, runtime, shielded};
 pub use traits::Traits;
+
+/// What the methods of [`StateStore`](crate::StateStore) return. `Box::pin(async move { .. })` makes one.
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// Most bytes of arguments that a tool takes, unless its limits say otherwise.
 pub(crate) const DEFAULT_MAX_ARGUMENTS: usize = 16 << 20;
@@ -96,26 +102,3 @@ impl<T: Tool> Execute for T {
         Box::pin(async move { self.call(arguments, context).await.map(Executed::from) })
     }
 }
-
-/// Runs an embedder's callback, so that its panic cannot fail a call or a reload.
-pub(crate) fn shielded<T>(what: &str, callback: impl FnOnce() -> T) -> Option<T> {
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(callback));
-    outcome.inspect_err(|_| tracing::error!("{what} panicked")).ok()
-}
-
-/// Locks a mutex whose data no panic leaves half-changed.
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// The lock for `key`. It lasts as long as anyone holds or awaits it.
-pub(crate) fn keyed_lock(locks: &mut KeyedLocks, key: &str) -> std::sync::Arc<tokio::sync::Mutex<()>> {
-    locks.retain(|_, lock| lock.strong_count() > 0);
-    locks.get(key).and_then(|lock| lock.upgrade()).unwrap_or_else(|| {
-        let lock = Default::default();
-        locks.insert(key.to_owned(), std::sync::Arc::downgrade(&lock));
-        lock
-    })
-}
-
-pub(crate) type KeyedLocks = std::collections::HashMap<String, std::sync::Weak<tokio::sync::Mutex<()>>>;

@@ -25,6 +25,7 @@ pub struct Output {
     /// How the model should word its next reply.
     pub instruction: Option<String>,
     /// Sent to the context's emitter once the call has succeeded. The model does not see it.
+    /// A tool that returns another call's output sends it again, unless it takes this out.
     pub client_event: Option<Value>,
     /// Audio for the client to play.
     pub audio_url: Option<String>,

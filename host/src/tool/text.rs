@@ -86,36 +86,6 @@ pub(crate) fn quoted<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Strin
     names.into_iter().map(|name| format!("`{}`", one_line(name.as_ref(), 128))).collect::<Vec<_>>().join(", ")
 }
 
-/// A text file as editors save them: UTF-8 or UTF-16, with or without a byte-order mark.
-pub(crate) fn read_file(path: &std::path::Path, max_bytes: usize) -> Result<String, String> {
-    use std::io::Read;
-    let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| error.to_string())? > max_bytes {
-        return Err(format!("it is larger than {}", size(max_bytes)));
-    }
-    decode(&bytes)
-}
-
-/// Text from UTF-8 or UTF-16, with or without a byte-order mark.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    let unmarked = match bytes {
-        [1..=127, 0, ..] => encoding_rs::UTF_16LE,
-        [0, 1..=127, ..] => encoding_rs::UTF_16BE,
-        _ => encoding_rs::UTF_8,
-    };
-    match unmarked.decode(bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (text, _, true) => {
-            let line =
-                text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or_default()
-                    + 1;
-            Err(format!("line {line} is not UTF-8 or UTF-16; save it as UTF-8"))
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

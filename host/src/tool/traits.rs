@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::text;
+use super::{Problem, ProblemKind, text};
 
 macro_rules! traits {
     ($($(#[$doc:meta])* $key:ident: $type:ty = $read:expr,)*) => {
@@ -14,7 +14,8 @@ macro_rules! traits {
         #[non_exhaustive]
         pub struct Traits {
             $($(#[$doc])* pub $key: $type,)*
-            /// The keys that toolcrib does not know, such as an embedder's own.
+            /// The keys that toolcrib does not know, such as an embedder's own. A later release
+            /// may give any key a meaning, except one that starts with `x_`.
             pub extra: Map<String, Value>,
         }
 
@@ -100,11 +101,11 @@ impl Traits {
 }
 
 impl TryFrom<Value> for Traits {
-    type Error = String;
+    type Error = Problem;
 
-    fn try_from(value: Value) -> Result<Traits, String> {
+    fn try_from(value: Value) -> Result<Traits, Problem> {
         let mut traits = Traits::default();
-        traits.set(value).map(|()| traits)
+        traits.set(value).map(|()| traits).map_err(|cause| Problem::new(ProblemKind::Definition, cause))
     }
 }
 
@@ -162,7 +163,7 @@ mod tests {
     #[test]
     fn a_wrong_value_names_its_key() {
         let error = Traits::try_from(json!({"read_only": "maybe"})).unwrap_err();
-        assert_eq!(error, r#"trait `read_only` must be true or false, not "maybe""#);
+        assert_eq!(error.message(), r#"trait `read_only` must be true or false, not "maybe""#);
         for wrong in [
             json!({"capabilities": [1]}),
             json!({"routing_hint": 1}),

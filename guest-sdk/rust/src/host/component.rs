@@ -50,7 +50,7 @@ fn lower(output: Output) -> toolset::Output {
 
 pub fn current() -> Context {
     let context::Call { id, session, turn, metadata } = context::current();
-    Context { id, session, turn, metadata: serde_json::from_str(&metadata).unwrap_or_default() }
+    Context { call_id: id, session, turn, metadata: serde_json::from_str(&metadata).unwrap_or_default() }
 }
 
 pub fn emit(event: Value) {

@@ -24,7 +24,7 @@ pub struct StandIn {
 
 thread_local! {
     pub static HOST: RefCell<StandIn> = RefCell::new(StandIn {
-        context: Context { id: "test".into(), session: Some("test".into()), ..Context::default() },
+        context: Context { call_id: "test".into(), session: Some("test".into()), ..Context::default() },
         sent: Vec::new(),
         server: None,
         state: BTreeMap::new(),

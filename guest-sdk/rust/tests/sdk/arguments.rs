@@ -105,7 +105,7 @@ fn secretive(
     org_id: u32,
     context: &Context,
 ) -> Value {
-    json!([query, root, user_id, org_id, context.id])
+    json!([query, root, user_id, org_id, context.call_id()])
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn rich() -> Output {
 /// Gives a whole output, either way.
 #[tool]
 fn whole_output(fail: bool) -> Result<Output> {
-    if fail { Err(Error::with_output(rich())) } else { Ok(rich()) }
+    if fail { Err(Error::from_output(rich())) } else { Ok(rich()) }
 }
 
 #[test]

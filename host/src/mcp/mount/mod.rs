@@ -156,8 +156,7 @@ impl Mount {
             return Err(Problem::new(ProblemKind::Config, "a mounted server has an empty name"));
         }
         self.check().map_err(|problem| problem.after(format_args!("server `{id}`:")))?;
-        let runtime = tokio::runtime::Handle::try_current()
-            .map_err(|_| Problem::new(ProblemKind::System, "mounting a server needs a tokio runtime"))?;
+        let runtime = crate::tool::runtime("mounting a server")?;
         let shelf = Arc::new(Shelf::new(id, registry));
         let task = runtime.spawn(supervisor::run(Arc::new(Link::new(id, self.clone())), shelf.clone()));
         Ok(Mounted { shelf, task: Some(task) })

@@ -39,13 +39,9 @@ impl Shelf {
     }
 
     pub fn set_tools(&self, provider: Option<Provider>, problems: Vec<Problem>) {
-        match provider.filter(|_| !self.closed.is_cancelled()) {
+        match provider {
             Some(provider) => self.registry.update(self.scope, vec![(provider, Rank::Server)], &[]),
-            None => self.clear(),
-        }
-        // `close` may have come between. A lock would do, but a change runs the embedder's callbacks.
-        if self.closed.is_cancelled() {
-            self.clear();
+            None => self.registry.update(self.scope, Vec::new(), std::slice::from_ref(&self.id)),
         }
         let problems: Vec<_> = problems.into_iter().map(|problem| self.named(problem)).collect();
         let known = std::mem::replace(&mut lock(&self.state).of_tools, problems.clone());
@@ -69,12 +65,8 @@ impl Shelf {
 
     pub fn close(&self) {
         self.closed.cancel();
-        self.clear();
+        self.registry.close_scope(self.scope);
         lock(&self.state).loading = None;
-    }
-
-    fn clear(&self) {
-        self.registry.update(self.scope, Vec::new(), std::slice::from_ref(&self.id));
     }
 
     fn named(&self, problem: Problem) -> Problem {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use rmcp::model::{CallToolRequest, CallToolRequestParams, ErrorCode, RequestMetaObject, ServerResult};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{RoleClient, ServiceError};
@@ -12,7 +11,7 @@ use super::link::Link;
 use super::tap::Listener;
 use super::{Target, child, outcome, remote};
 use crate::mcp::{digest_hex, keys};
-use crate::tool::{Context, Error, ErrorKind, Execute, Executed, text};
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Execute, Executed, text};
 
 pub struct MountedTool {
     pub link: Arc<Link>,

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 pub use {inventory, schemars, serde, serde_json};
 
-use crate::registry::overrides::without_properties;
+use crate::registry::overrides::hide_arguments;
 use crate::registry::{AnyTool, Provider};
 use crate::tool::{Definition, Error, Output, Problem, ProblemKind, schema_of};
 
@@ -48,8 +48,7 @@ pub(crate) fn automatic() -> impl Iterator<Item = Result<AnyTool, Problem>> {
 pub fn describe<A: JsonSchema>(name: &str, description: &str, traits: Value, hidden: &[&str]) -> Description {
     let mut definition = Definition::of::<A>(name, description).with_traits(traits)?;
     if !hidden.is_empty() {
-        definition.traits.model_schema =
-            Some(without_properties(&definition.schema, &|name| hidden.contains(&name)));
+        hide_arguments(&mut definition, &|name| hidden.contains(&name))?;
     }
     Ok(definition)
 }
@@ -105,7 +104,7 @@ impl Failure<Error> {
 
 impl Failure<Output> {
     pub fn error(self) -> Error {
-        Error::with_output(self.0)
+        Error::from_output(self.0)
     }
 }
 

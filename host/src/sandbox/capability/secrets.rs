@@ -12,7 +12,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::http::HostGrant;
-use crate::tool::{Problem, ProblemKind, text};
+use crate::tool::{Problem, ProblemKind, text, text_file};
 
 const MASKED: &str = "[redacted]";
 /// Longest secret. It must fit in a header.
@@ -73,7 +73,7 @@ impl Secret {
     /// A secret from a file, which no grant may then expose.
     pub fn from_file(path: impl AsRef<Path>, host: HostGrant) -> Result<Secret, Problem> {
         let path = path.as_ref();
-        let bytes = text::read_file(path, 4 * MAX_SECRET).map_err(|cause| {
+        let bytes = text_file::read(path, 4 * MAX_SECRET).map_err(|cause| {
             invalid(format_args!("cannot read the secret in {}: {cause}", path.display()))
         })?;
         Ok(Secret { file: Some(path.to_owned()), ..Secret::new(&bytes, host)? })

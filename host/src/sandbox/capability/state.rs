@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::future::BoxFuture;
-
 use super::bindings::toolcrib::plugin::state::{self as wit, Scope};
 use crate::sandbox::instance::Guest;
-use crate::tool::{Error, ErrorKind, Problem, text};
+use crate::tool::{BoxFuture, Error, ErrorKind, Problem, text};
 
 /// Longest key, in bytes.
 const MAX_KEY: usize = 1024;
@@ -17,8 +15,7 @@ const MAX_WRITES: usize = 100_000;
 
 /// Where plugins' state is kept. The `storage` feature has one in SQLite.
 ///
-/// Throughout, a `session` of `None` means the plugin's own scope. Methods that are added later
-/// will have defaults.
+/// Throughout, a `session` of `None` means the plugin's own scope.
 pub trait StateStore: Send + Sync + 'static {
     /// Waits until no other call holds `plugin`'s state, in any process that shares the store, and
     /// takes it. This is what lets a call read, change and write without being run twice. It is
@@ -62,6 +59,13 @@ pub struct StateWrite {
     pub key: String,
     /// The value, or `None` to delete the key.
     pub value: Option<Vec<u8>>,
+}
+
+impl StateWrite {
+    /// A write, to fill a store or to test one.
+    pub fn new(session: Option<&str>, key: impl Into<String>, value: Option<Vec<u8>>) -> StateWrite {
+        StateWrite { session: session.map(str::to_owned), key: key.into(), value }
+    }
 }
 
 #[derive(Default)]

@@ -84,7 +84,7 @@ pub(super) async fn describe(
 
     let policy = Arc::new(Policy::new(id, &PluginSettings::new().limits(limits.for_definitions())));
     let failed =
-        |error: Error| problem(format_args!("failed to give its definitions: {}", error.cause()), REBUILD);
+        |error: Error| problem(format_args!("failed to give its definitions: {}", error.reason()), REBUILD);
     let mut run = Run::new(&instance, &policy, &Context::default()).map_err(failed)?;
     let has = |interface| component.get_export_index(None, interface).is_some();
     let (shape, definitions, left_out) = if has(toolset::INTERFACE) {
@@ -225,12 +225,17 @@ pub(super) async fn execute(
     let usage = Some(run.usage());
     let guest = run.store.data_mut();
     match answer.map_err(|error| error.with_usage(usage))? {
-        Ok(output) => {
-            Ok(Executed { output: Output { usage, ..masked(output, policy) }, commit: guest.take_commit() })
+        Ok(mut output) => {
+            mask(&mut output, policy);
+            output.usage = usage;
+            Ok(Executed { output, commit: guest.take_commit() })
         }
         // Interpreters turn a refusal of memory into an exception, which would hide the cause.
         Err(_) if guest.memory.was_refused => Err(failure::out_of_memory(guest).with_usage(usage)),
-        Err(output) => Err(Error::with_output(masked(output, policy)).with_usage(usage)),
+        Err(mut output) => {
+            mask(&mut output, policy);
+            Err(Error::from_output(output).with_usage(usage))
+        }
     }
 }
 
@@ -281,11 +286,11 @@ fn count_values(json: &str) -> usize {
     values
 }
 
-fn masked(mut output: Output, Policy { mask, .. }: &Policy) -> Output {
+fn mask(output: &mut Output, Policy { mask, .. }: &Policy) {
     if mask.is_empty() {
-        return output;
+        return;
     }
-    let Output { status, message, data, instruction, client_event, audio_url, attachments, .. } = &mut output;
+    let Output { status, message, data, instruction, client_event, audio_url, attachments, .. } = output;
     [status, message, instruction, audio_url].into_iter().flatten().for_each(|text| mask.string(text));
     [data, client_event].into_iter().flatten().for_each(|value| mask.value(value));
     for attachment in attachments {
@@ -293,5 +298,4 @@ fn masked(mut output: Output, Policy { mask, .. }: &Policy) -> Output {
         attachment.uri.iter_mut().for_each(|uri| mask.string(uri));
         mask.fields(&mut attachment.metadata);
     }
-    output
 }

@@ -28,7 +28,7 @@ struct Counts {
     started: u64,
     finished: u64,
     refused: u64,
-    errors: BTreeMap<ErrorKind, u64>,
+    errors: BTreeMap<&'static str, u64>,
     /// Calls that took at most as long as each of `BUCKETS`.
     within: [u64; BUCKETS.len()],
     seconds: f64,
@@ -119,7 +119,7 @@ impl Counter {
             .zip(BUCKETS)
             .for_each(|(count, bound)| *count += u64::from(seconds <= bound));
         if let Some(kind) = error {
-            *counts.errors.entry(kind).or_default() += 1;
+            *counts.errors.entry(kind.as_str()).or_default() += 1;
         }
     }
 }
@@ -141,6 +141,6 @@ impl Observer for Counter {
     fn refused(&self, _: &str, _: &Context, error: &Error) {
         let mut counts = lock(&self.0);
         counts.refused += 1;
-        *counts.errors.entry(error.kind()).or_default() += 1;
+        *counts.errors.entry(error.kind().as_str()).or_default() += 1;
     }
 }

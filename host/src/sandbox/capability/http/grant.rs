@@ -130,7 +130,7 @@ impl HostGrant {
     }
 
     /// Whether this grant reaches every host that `other` does, whatever their methods and paths.
-    pub fn covers(&self, other: &HostGrant) -> bool {
+    pub(crate) fn covers(&self, other: &HostGrant) -> bool {
         let covers_hosts = match (&self.hosts, &other.hosts) {
             (_, Hosts::One(host)) => self.hosts.include(host),
             (Hosts::Below(wider), Hosts::Below(narrower)) => narrower.ends_with(wider),

@@ -8,7 +8,6 @@ use std::{fmt, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
 use http::header::{self, HeaderMap, HeaderValue};
 use http::{Method, Request, Response};
 use http_body_util::Full;
@@ -22,7 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 use url::{Host, Position, Url};
 
 use super::gate::Failure;
-use crate::tool::{Problem, ProblemKind, text};
+use crate::tool::{BoxFuture, Problem, ProblemKind, text_file};
 
 /// How long one of several addresses may take to answer, before the next is tried.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
@@ -34,6 +33,7 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 /// # Ok::<(), toolcrib::Problem>(())
 /// ```
 #[derive(Clone, Default)]
+#[must_use]
 pub struct Network {
     proxy: Option<Url>,
     authorities: Vec<CertificateDer<'static>>,
@@ -94,7 +94,7 @@ impl Network {
         let refuse = |cause: &dyn fmt::Display| {
             Problem::new(ProblemKind::Config, format_args!("cannot trust {}: {cause}", path.display()))
         };
-        let pem = text::read_file(path, 4 << 20).map_err(|cause| refuse(&cause))?;
+        let pem = text_file::read(path, 4 << 20).map_err(|cause| refuse(&cause))?;
         let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes())
             .collect::<Result<_, _>>()
             .map_err(|error| refuse(&error))?;

@@ -11,7 +11,7 @@
 //! use toolcrib::{Context, Registry};
 //!
 //! fn assistant(model: DynModel<Completion>, registry: &Registry) -> Agent {
-//!     AgentBuilder::new(model).dynamic_tools(toolcrib::rig::tools(registry, &Context::new("chat-7"))).build()
+//!     AgentBuilder::new(model).dynamic_tools(toolcrib::rig_0_44::tools(registry, &Context::new("chat-7"))).build()
 //! }
 //! ```
 
@@ -19,7 +19,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::future::BoxFuture;
 use rig_agent::tool::server::{ToolServer, ToolServerHandle};
 use rig_core::message::{DocumentSourceKind, Image, ImageMediaType, MimeType, ToolName, ToolResultContent};
 use rig_core::tool::{
@@ -30,7 +29,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::formats::portable;
 use crate::registry::{AnyTool, IntoTool, Registry, ToolResult};
-use crate::tool::{Attachment, Context, Definition, Error, ErrorKind, Execute, Executed, Output, Problem};
+use crate::tool::{
+    Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Execute, Executed, Output, Problem,
+};
 
 /// The tools that `registry` lists now, for `AgentBuilder::dynamic_tools`. Each call runs in
 /// `context` and goes through the live registry, with its repair, observers and approval.
@@ -65,7 +66,7 @@ pub fn tools(registry: &Registry, context: &Context) -> Vec<DynamicTool> {
 /// ```
 /// use rig_agent::{Agent, AgentBuilder};
 /// use rig_core::{DynModel, operation::Completion};
-/// use toolcrib::rig::Server;
+/// use toolcrib::rig_0_44::Server;
 ///
 /// fn assistant(model: DynModel<Completion>, server: &Server) -> Agent {
 ///     AgentBuilder::new(model).tool_server_handle(server.handle()).build()
@@ -79,6 +80,9 @@ pub struct Server {
 
 impl Server {
     /// Starts to follow `registry` on the current Tokio runtime. Each call runs in `context`.
+    ///
+    /// # Panics
+    /// Outside a Tokio runtime.
     pub fn new(registry: &Registry, context: &Context) -> Server {
         let (handle, mut changes) = (ToolServer::new().run(), registry.subscribe());
         let mut installed = handle.add_managed_tools(tools(registry, context));
@@ -214,7 +218,7 @@ fn error_from_rig(error: &ToolExecutionError) -> Error {
         ToolErrorKind::Cancelled => ErrorKind::Cancelled,
         _ => {
             return output_from_rig(error.model_output().clone())
-                .map_or_else(|invalid| invalid, Error::with_output);
+                .map_or_else(|invalid| invalid, Error::from_output);
         }
     };
     Error::new(kind, error.model_output().render())
