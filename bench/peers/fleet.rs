@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -66,13 +65,10 @@ pub async fn load(setup: &Setup, count: usize) -> Result<Registry> {
 
 /// Starts on `count` plugins in a new process.
 pub fn probe(count: usize) -> Result<Probe> {
-    let mut command = Command::new(std::env::current_exe()?);
-    let output = command.args([PROBE, &count.to_string()]).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "the start with {count} plugins failed");
-    Ok(serde_json::from_slice(&output.stdout)?)
+    crate::probe::run(PROBE, &[count])
 }
 
-pub fn probe_here(setup: &Setup, count: usize) -> Result<()> {
+pub fn probe_here(setup: &Setup, count: usize) -> Result<Probe> {
     setup.runtime.block_on(async {
         let (work, started) = (Work::small(), Instant::now());
         let registry = load(setup, count).await?;
@@ -83,7 +79,6 @@ pub fn probe_here(setup: &Setup, count: usize) -> Result<()> {
             work.call(&registry, &tool(number), &setup.context).await?;
         }
         let memory_once_called = process::memory(std::process::id())? as f64;
-        println!("{}", serde_json::to_string(&Probe { seconds, memory, memory_once_called })?);
-        Ok(())
+        Ok(Probe { seconds, memory, memory_once_called })
     })
 }

@@ -8,14 +8,17 @@ mod common;
 mod engine;
 mod extism;
 mod fleet;
+mod probe;
 mod report;
 mod rows;
 mod setup;
 mod timing;
 
 use anyhow::{Context, Result, bail};
+use serde_json::json;
 
 use report::Report;
+use rows::growth;
 use setup::Setup;
 
 fn main() -> Result<()> {
@@ -26,10 +29,16 @@ fn main() -> Result<()> {
         return Ok(());
     };
     let setup = Setup::new(dir.into())?;
-    if let [flag, count] = &arguments[..]
-        && flag == fleet::PROBE
-    {
-        return fleet::probe_here(&setup, count.parse()?);
+    let probed = match &arguments[..] {
+        [flag, count] if flag == fleet::PROBE => Some(json!(fleet::probe_here(&setup, count.parse()?)?)),
+        [flag, case, size] if flag == growth::PROBE => {
+            Some(json!(growth::probe_here(&setup, case.parse()?, size.parse()?)?))
+        }
+        _ => None,
+    };
+    if let Some(figures) = probed {
+        println!("{figures}");
+        return Ok(());
     }
     let names = rows::ALL.map(|(name, _)| name);
     if let Some(unknown) = arguments.iter().find(|argument| !names.contains(&argument.as_str())) {

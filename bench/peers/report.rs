@@ -29,6 +29,7 @@ pub enum Goal {
 pub struct Report {
     comparisons: Vec<String>,
     languages: Vec<String>,
+    growth: Vec<String>,
 }
 
 impl Report {
@@ -78,6 +79,19 @@ impl Report {
         self.comparisons.push(format!("| {} | {} |", cells.join(" | "), goal.unwrap_or_default()));
     }
 
+    /// Each pair is the figure at the usual size, and at ten times that.
+    pub fn growth(&mut self, work: &str, seconds: [Series; 2], bytes: [Series; 2]) {
+        let cells = |unit: Unit, [usual, tenfold]: [Series; 2]| {
+            let ratios = tenfold.with(&usual, |tenfold, usual| tenfold / usual);
+            format!("{} | {}", unit.one(usual.median()), Unit::Times.spread(&ratios))
+        };
+        self.growth.push(format!(
+            "| {work} | {} | {} |",
+            cells(Unit::Seconds, seconds),
+            cells(Unit::Bytes, bytes)
+        ));
+    }
+
     pub fn language(&mut self, name: &str, bytes: usize, compile: f64, call: &Series) {
         let (size, compile) = (Unit::Bytes.one(bytes as f64), Unit::Seconds.one(compile));
         self.languages.push(format!("| {name} | {size} | {compile} | {} |", Unit::Seconds.spread(call)));
@@ -86,12 +100,24 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "| work | toolcrib | against | its figure | result | goal |\n|{}", " --- |".repeat(6))?;
-        self.comparisons.iter().try_for_each(|row| writeln!(f, "{row}"))?;
-        if !self.languages.is_empty() {
-            writeln!(f, "\n| SDK | plugin's size | compile on load | call |\n|{}", " --- |".repeat(4))?;
+        let tables: [(&[&str], _); 3] = [
+            (&["work", "toolcrib", "against", "its figure", "result", "goal"], &self.comparisons),
+            (&["SDK", "plugin's size", "compile on load", "call"], &self.languages),
+            (
+                &["work", "time", "at ten times the size", "peak memory", "at ten times the size"],
+                &self.growth,
+            ),
+        ];
+        for (heads, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+            writeln!(
+                f,
+                "| {} |\n|{}\n{}\n",
+                heads.join(" | "),
+                " --- |".repeat(heads.len()),
+                rows.join("\n")
+            )?;
         }
-        self.languages.iter().try_for_each(|row| writeln!(f, "{row}"))
+        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The measurements, by the names that `scripts/bench` takes.
 
 mod calls;
+pub mod growth;
 mod load;
 mod mcp;
 mod reload;
@@ -11,7 +12,7 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 12] = [
+pub const ALL: [(&str, Row); 13] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
@@ -22,6 +23,7 @@ pub const ALL: [(&str, Row); 12] = [
     ("start", scale::start),
     ("rotate", scale::rotate),
     ("tools", scale::tools),
+    ("growth", growth::tenfold),
     ("reload", reload::rename),
     ("js-reload", reload::javascript),
 ];
