@@ -91,7 +91,7 @@ pub use tool::{
 /// | on | write | to |
 /// | --- | --- | --- |
 /// | the function | `name = ".."`, `description = ".."` | replace the name or the doc comment |
-/// | | `read_only`, `capabilities = [".."]` and the other [`Traits`] | set a trait; `extra(key = value)` sets your own |
+/// | | `read_only`, `capabilities = [".."]` and the other [`Traits`] | set a trait; `extra(x_key = value)` sets your own |
 /// | | `output_schema = Type` | check results against a type |
 /// | | `auto` | have [`Registry::register_auto`] find it |
 /// | a parameter | `#[default]`, `#[default(3)]` | make it optional |

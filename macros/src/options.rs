@@ -54,8 +54,8 @@ impl Options {
             key if FLAGS.contains(&key) || VALUES.contains(&key) => self.push_trait(&meta)?,
             key => {
                 return Err(meta.error(format!(
-                    "unknown option `{key}`; expected name, description, auto, output_schema, {}, {}, \
-                     or extra({key} = ...) for a trait of your own",
+                    "unknown option `{key}`; expected name, description, auto (in a host), output_schema, {}, {}, \
+                     or extra(x_{key} = ...) for a trait of your own",
                     FLAGS.join(", "),
                     VALUES.join(", "),
                 )));

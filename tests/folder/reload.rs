@@ -303,9 +303,15 @@ async fn a_folder_that_is_loaded_again_takes_over_from_a_watch_that_has_ended() 
     assert_eq!(tools.0.providers(), ["misbehaving"]);
 
     // An assignment drops the old watch only once the new one is there.
-    let _third = granting("third").watch(&tools.0).await.unwrap();
+    let third = granting("third").watch(&tools.0).await.unwrap();
     drop(second);
     assert_eq!(tools.data("environment", json!({})).await, json!({"A": "third"}));
+
+    let later = scratch.write("plugins/later.wasm", answering("later", "here"));
+    drop(granting("fourth").load(&tools.0).await.unwrap());
+    fs::remove_file(later).unwrap();
+    third.rescan().await;
+    assert_eq!(tools.0.providers(), ["misbehaving"]);
 
     let other = Scratch::new();
     drop(folder(&other).load(&tools.0).await.unwrap());

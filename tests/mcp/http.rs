@@ -1,6 +1,7 @@
 //! The HTTP server: who may ask, sessions, limits, metrics and shutdown.
 
 use reqwest::Method;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use toolcrib::mcp::{HttpOptions, Server};
 use toolcrib::{ProblemKind, Value, json};
@@ -137,6 +138,42 @@ async fn a_ninth_large_request_waits_for_its_turn_and_a_small_one_does_not() {
     for answer in answers {
         assert!(soon(answer).await.unwrap().contains("released"));
     }
+}
+
+// One test, so that the four waits pass together.
+#[tokio::test]
+async fn a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_shutdown_are_each_given_up() {
+    let registry = basics();
+    let mut calls = add_wait(&registry);
+    let (server, stopping) = (Running::serving(&registry).await, Running::serving(&registry).await);
+    let answer_to = async |sent: &str| {
+        let (mut stream, mut answer) = (TcpStream::connect(server.address()).await.unwrap(), String::new());
+        stream.write_all(sent.as_bytes()).await.unwrap();
+        soon(stream.read_to_string(&mut answer)).await.unwrap();
+        answer
+    };
+    let shutdown = async {
+        let _request = tokio::spawn(Http::new(&stopping.url).post(call(1, "wait", json!({}))).send());
+        let mut never_released = soon(calls.recv()).await.unwrap();
+        soon(stopping.shut_down()).await.unwrap().unwrap();
+        soon(never_released.closed()).await;
+    };
+    let queued = async {
+        let crowded = basics();
+        let (mut calls, server) = (add_wait(&crowded), Running::serving(&crowded).await);
+        let (client, text) = (Http::new(&server.url), json!({"text": "x".repeat(1 << 20)}));
+        assert_eq!(status(client.post(request(1, "subscriptions/listen", text.clone()))).await, 413);
+        let mut running = Vec::new();
+        for id in 0..8 {
+            let request = tokio::spawn(client.post(call(id, "wait", text.clone())).send());
+            running.push((request, soon(calls.recv()).await));
+        }
+        assert_eq!(status(client.post(call(8, "echo", text))).await, 503);
+    };
+    let half = "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: 2\r\n\r\n{";
+    let (stalled, idle, ..) = tokio::join!(answer_to(half), answer_to(""), shutdown, queued);
+    assert!(stalled.starts_with("HTTP/1.1 408") && stalled.contains("took too long"), "{stalled}");
+    assert_eq!(idle, "");
 }
 
 #[tokio::test]

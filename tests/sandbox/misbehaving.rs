@@ -175,6 +175,23 @@ async fn floods_of_log_and_progress_are_cut_short_and_the_call_succeeds() {
 }
 
 #[tokio::test]
+async fn short_log_lines_count_128_bytes_and_a_long_progress_text_is_cut() {
+    let plugin = Loaded::guest("misbehaving", PluginSettings::new()).await;
+    for (excess, is_cut) in [(0, false), (1, true)] {
+        let (context, mut heard) = crate::support::overheard();
+        let arguments = json!({"lines": 512 + excess, "characters": 1000 + excess});
+        plugin.0.call("chatter", arguments, &context).await.unwrap();
+        let events: Vec<_> = std::iter::from_fn(|| heard.try_recv().ok()).collect();
+        let [.., Event::Log { message: last, .. }, Event::Progress { message: Some(text), .. }] = &events[..]
+        else {
+            panic!("{events:?}")
+        };
+        assert_eq!((last.contains("the log passed"), text.ends_with('…')), (is_cut, is_cut));
+        assert_eq!(text.matches('é').count(), 1000);
+    }
+}
+
+#[tokio::test]
 async fn arguments_and_output_have_limits_that_can_be_set() {
     let plugin =
         Loaded::guest("conformance", limited(|limits| (limits.arguments, limits.output) = (1000, 500))).await;

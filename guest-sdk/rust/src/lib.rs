@@ -56,7 +56,7 @@ pub use state::State;
 ///
 /// In `#[tool(...)]` go `name = "..."`, `description = "..."`, `output_schema = Type`, any of a
 /// tool's traits (`read_only`, `capabilities = ["text"]`, `needs = {"hosts": ["example.com"]}`),
-/// and `extra(key = value)` for traits of your own.
+/// and `extra(x_key = value)` for traits of your own.
 ///
 /// A tool without a description does not compile:
 ///

@@ -135,6 +135,13 @@ impl Drop for Applied {
     }
 }
 
+impl Drop for Shared {
+    // A reload that was under way may have opened a journal since `Applied` was dropped.
+    fn drop(&mut self) {
+        lock(&self.extras).set_journal(&self.registry, None);
+    }
+}
+
 impl fmt::Debug for Applied {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Applied").field(&self.shared.config).finish()

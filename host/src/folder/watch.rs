@@ -15,8 +15,8 @@ use crate::registry::{Loading, Registry, Scope};
 use crate::sandbox::{Plugin, StateStore};
 use crate::tool::{Problem, lock};
 
-/// A folder that is being served. Dropping it stops the reloading. Its tools stay as they are, until
-/// the same folder is loaded into the same registry again.
+/// A folder that is being served. Dropping it stops the reloading. Its tools stay as they are,
+/// unless or until another watch serves the same folder in the same registry.
 #[must_use = "dropping a Watch stops reloading"]
 pub struct Watch {
     requests: mpsc::UnboundedSender<Request>,

@@ -200,7 +200,7 @@ impl Registry {
     }
 
     /// Says where a scope's providers come from, and whether anyone still keeps them current. A scope
-    /// that nobody keeps is closed if a later one has the same place, or its old grants would win.
+    /// that nobody keeps is closed if its place has a kept or a later one, or its old grants could win.
     pub(crate) fn set_origin(&self, scope: Scope, place: &Path, is_kept: bool) {
         self.change(|table| table.set_origin(scope, place, is_kept));
     }

@@ -110,8 +110,8 @@ impl Registry {
         self.edit_hooks(|hooks| hooks.observers.push(observer.clone()));
     }
 
-    /// Asks `hook` before each call runs, through any view. Its error refuses the call as `not-allowed`, and the model
-    /// reads the reason. Where there are several hooks, all must agree.
+    /// Asks `hook` before each call runs, through any view. Its error refuses the call as
+    /// `not-allowed`, and the model reads the reason. Where there are several hooks, all must agree.
     ///
     /// ```
     /// toolcrib::Registry::new().require_approval(|call| async move {

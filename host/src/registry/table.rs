@@ -105,8 +105,11 @@ impl Table {
         let of_place = self.scopes.iter().filter_map(|(scope, origin)| {
             origin.as_ref().filter(|origin| origin.place == place).map(|origin| (*scope, origin.is_kept))
         });
-        let superseded: Vec<_> = of_place.rev().skip(1).filter(|(_, is_kept)| !is_kept).collect();
-        superseded.into_iter().for_each(|(scope, _)| self.close_scope(scope));
+        let mut of_place: Vec<_> = of_place.collect();
+        if of_place.iter().all(|(_, is_kept)| !is_kept) {
+            of_place.pop();
+        }
+        of_place.into_iter().filter(|(_, is_kept)| !is_kept).for_each(|(scope, _)| self.close_scope(scope));
     }
 
     fn tick(&mut self) -> u64 {

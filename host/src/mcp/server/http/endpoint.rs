@@ -16,7 +16,7 @@ use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Response, empty, plain, whole, with_header};
 use crate::mcp::server::handler::{Handler, Listening};
@@ -29,6 +29,8 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 /// Bodies above this size take turns. Otherwise every connection could hold the largest at once.
 const LARGE_BODY: usize = 1 << 20;
 const MAX_LARGE_BODIES: usize = 8;
+/// Longest wait for a turn.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// How often a quiet stream sends a comment, which keeps proxies from closing it.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const CHANGED: &str = "data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\"}\n\n";
@@ -101,6 +103,10 @@ impl Endpoint {
             self.handler.sessions.cancel(caller.clone(), id);
         }
         if message.method() == Some(Listening::METHOD) {
+            // It has no end, so it would never give up its turn.
+            if turn.is_some() {
+                return refuse(StatusCode::PAYLOAD_TOO_LARGE, &Refusal::too_large(message.id, LARGE_BODY));
+            }
             parts.extensions.insert(Listening::from_now(&self.handler.served));
         }
         if message.drop_null_arguments() {
@@ -122,11 +128,12 @@ impl Endpoint {
         match turn {
             None => response,
             Some(turn) => response.map(|body| {
-                let holding = move |frame| {
+                let holding = move |never| {
                     let _held = &turn;
-                    frame
+                    never
                 };
-                body.map_frame(holding).boxed()
+                // Unlike `map_frame`, this keeps the body's length.
+                body.map_err(holding).boxed()
             }),
         }
     }
@@ -145,7 +152,8 @@ impl Endpoint {
             if bytes.len() > LARGE_BODY && turn.is_none() {
                 // The wait is not the client's doing.
                 let asked = Instant::now();
-                *turn = self.large_bodies.clone().acquire_owned().await.ok();
+                let wait = timeout(LONGEST_WAIT, self.large_bodies.clone().acquire_owned());
+                *turn = wait.await.map_err(|_| too_many_large_requests())?.ok();
                 deadline += asked.elapsed();
             }
         }
@@ -156,7 +164,7 @@ impl Endpoint {
     fn changes(&self, caller: Caller) -> Response {
         let state = (self.handler.served.registry.subscribe(), self.handler.clone(), caller);
         let events = stream::unfold(state, |(mut changes, handler, caller)| async {
-            let next = tokio::time::timeout(KEEP_ALIVE, changes.next());
+            let next = timeout(KEEP_ALIVE, changes.next());
             let event = handler.served.stopping.run_until_cancelled(next).await?.map_or(":\n\n", |_| CHANGED);
             (!handler.sessions.has_ended(&caller)).then_some((event, (changes, handler, caller)))
         });
@@ -168,6 +176,11 @@ impl Endpoint {
         let response = with_header(response, header::CONTENT_TYPE, "text/event-stream");
         with_header(with_header(response, header::CACHE_CONTROL, "no-cache"), "x-accel-buffering", "no")
     }
+}
+
+fn too_many_large_requests() -> Response {
+    let refusal = plain(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are in progress");
+    with_header(refusal, header::RETRY_AFTER, "1")
 }
 
 fn no_session() -> Response {
