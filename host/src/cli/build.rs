@@ -166,7 +166,7 @@ impl Builder {
 /// By a rename, so that a watching host never sees half a file.
 fn install(dir: &Path, file: &Path, component: &[u8]) -> std::io::Result<()> {
     fs::create_dir_all(dir)?;
-    let mut builder = tempfile::Builder::new();
+    let builder = &mut tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let mut partial = builder.tempfile_in(dir)?;
