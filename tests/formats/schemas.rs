@@ -253,9 +253,6 @@ fn a_malformed_keyword_that_validation_never_read_is_not_declared() {
     let mut old = holding(json!({"contains": unread}));
     old["$schema"] = "http://json-schema.org/draft-04/schema#".into();
     assert_eq!(Claude.export(&old), holding(json!({"contains": {"required": ["a"], "maximum": 2}})));
-
-    let data = holding(json!({"$ref": "#/properties/v/default", "default": {"title": [], "type": "null"}}));
-    assert_eq!(Claude.export(&data)["$defs"], json!({"default": {"type": "null"}}));
 }
 
 #[test]

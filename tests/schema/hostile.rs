@@ -75,6 +75,39 @@ fn a_reference_never_reads_a_file_or_the_network() {
 }
 
 #[test]
+fn a_reference_to_a_name_that_different_subschemas_share_is_rejected() {
+    for (keyword, name, reference) in
+        [("$anchor", "n", "#n"), ("$id", "n.json", "n.json"), ("$id", "#n", "#n")]
+    {
+        let schema = |v: Value, other: &str| {
+            let named = |kind| json!({keyword: name, "type": kind});
+            json!({"properties": {"v": v}, "$defs": {"n": named("integer")}, "unknown": named(other)})
+        };
+        assert_rejected(schema(json!({"$ref": reference}), "string"), "names two different subschemas");
+        for fine in
+            [schema(json!({"$ref": reference}), "integer"), schema(json!({"$ref": "#/$defs/n"}), "string")]
+        {
+            assert_eq!(receive(&fine, json!({"v": "7"})).unwrap(), json!({"v": 7}), "{fine}");
+        }
+    }
+}
+
+#[test]
+fn what_a_reference_leads_to_must_be_valid_wherever_it_stands() {
+    for (keyword, wrong) in [("required", json!(["a", "a"])), ("multipleOf", json!(0))] {
+        for place in ["default", "unknown"] {
+            let schema =
+                json!({"properties": {"v": {"$ref": format!("#/{place}")}}, place: {keyword: wrong}});
+            assert_rejected(schema, &format!("is invalid at `/{place}/{keyword}`"));
+        }
+        let mut older = holding(to(0));
+        older["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+        older["$defs"] = json!({"d0": {keyword: wrong}});
+        assert_rejected(older, &format!("is invalid at `/$defs/d0/{keyword}`"));
+    }
+}
+
+#[test]
 fn a_huge_or_deep_schema_is_rejected_at_its_limit() {
     assert_rejected(json!({"description": "x".repeat(1 << 20)}), "larger than 1 MiB");
     let arrays =

@@ -1,6 +1,6 @@
 //! How large a schema or a value may be.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
@@ -142,9 +142,15 @@ pub(super) struct Cost {
     pub pattern_size: usize,
 }
 
-pub(super) fn check_expansion(root: &Value) -> Result<Cost, String> {
-    let mut expansion =
-        Expansion { root, sizes: HashMap::new(), runs: HashMap::new(), patterns: HashSet::new() };
+/// Also returns each `$ref` that validation may follow.
+pub(super) fn check_expansion(root: &Value) -> Result<(Cost, BTreeSet<&str>), String> {
+    let mut expansion = Expansion {
+        root,
+        sizes: HashMap::new(),
+        runs: HashMap::new(),
+        patterns: HashSet::new(),
+        references: BTreeSet::new(),
+    };
     let size = expansion.size(root, 1)?.0;
     let patterns = || expansion.patterns.iter().copied();
     // A pattern that backtracks is compiled in pieces, each with its own allowance.
@@ -152,12 +158,13 @@ pub(super) fn check_expansion(root: &Value) -> Result<Cost, String> {
         1 + if backtracks(pattern) { 2 * pattern.matches(['(', '\\', '|']).count() } else { 0 }
     };
     let share = ALL_PATTERNS_SIZE / patterns().map(pieces).sum::<usize>().max(1).next_power_of_two();
-    Ok(Cost {
+    let cost = Cost {
         expansion: size,
         backtracks: patterns().any(backtracks),
         widest: patterns().map(width).max().unwrap_or(0),
         pattern_size: share.min(MAX_PATTERN_SIZE),
-    })
+    };
+    Ok((cost, expansion.references))
 }
 
 type Address = *const Map<String, Value>;
@@ -169,6 +176,7 @@ struct Expansion<'a> {
     /// Each subschema's longest run in place, or `None` while it is being measured.
     runs: HashMap<Address, Option<usize>>,
     patterns: HashSet<&'a str>,
+    references: BTreeSet<&'a str>,
 }
 
 impl<'a> Expansion<'a> {
@@ -228,6 +236,7 @@ impl<'a> Expansion<'a> {
         if unseen || reference.is_some_and(|reference| super::resolve(self.root, reference).is_none()) {
             return Err("has a `$ref` to something that is not a schema".into());
         }
+        self.references.extend(reference);
         let keys = schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
         for pattern in keys.map(String::as_str).chain(schema.get("pattern").and_then(Value::as_str)) {
             if pattern.len() > MAX_PATTERN_LENGTH {

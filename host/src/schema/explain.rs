@@ -77,14 +77,9 @@ pub(super) fn place(pointer: &str) -> String {
     format!("`{}`", text::clip(steps.collect::<String>().trim_start_matches('.'), 200))
 }
 
-/// Whether the error may come from a keyword as an older draft wrote it.
-pub(super) fn is_older_spelling(error: &ValidationError) -> bool {
-    let keyword = error.instance_path().as_str().rsplit('/').next();
-    matches!(keyword, Some("items" | "exclusiveMinimum" | "exclusiveMaximum" | "$recursiveAnchor"))
-}
-
-pub(super) fn invalid_schema(error: &ValidationError, max_pattern_size: usize) -> String {
-    let at = text::one_line(error.instance_path().as_str(), 200);
+/// `below` is the pointer to the subschema that was checked.
+pub(super) fn invalid_schema(below: &str, error: &ValidationError, max_pattern_size: usize) -> String {
+    let at = text::one_line(&format!("{below}{}", error.instance_path()), 200);
     let cause = text::one_line(&error.to_string(), 300);
     match error.kind() {
         Kind::Format { format } if format == "regex" => {

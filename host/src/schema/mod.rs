@@ -2,12 +2,13 @@
 //! and [`Schema::accept`] repairs and validates the second.
 
 mod bounds;
+mod drafts;
 mod explain;
 mod references;
 mod repair;
 mod walk;
 
-use jsonschema::{Draft, PatternOptions, Validator};
+use jsonschema::Validator;
 use serde_json::{Map, Value};
 
 pub(crate) use bounds::Measure;
@@ -42,30 +43,9 @@ impl Schema {
     pub fn compile(schema: &Value) -> Result<Schema, String> {
         bounds::check_size(schema)?;
         let mut source = localise(schema)?;
-        let cost = bounds::check_expansion(&source)?;
         let named = source.as_object_mut().and_then(|root| root.shift_remove("$schema"));
-        let build = |draft: Draft| {
-            let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING);
-            let patterns = patterns.size_limit(cost.pattern_size).dfa_size_limit(cost.pattern_size);
-            // `format` is an annotation in current drafts, and tools in the wild invent their own.
-            let options = jsonschema::options().with_draft(draft).offline().should_validate_formats(false);
-            options.with_pattern_options(patterns).build(&source)
-        };
-        // Generators often name no draft or the wrong one, so the others get their turn.
-        let first =
-            named.as_ref().and_then(Value::as_str).and_then(draft_named).unwrap_or(Draft::Draft202012);
-        let others =
-            [Draft::Draft202012, Draft::Draft7, Draft::Draft4].into_iter().filter(|draft| *draft != first);
-        let validator = build(first).or_else(|error| {
-            let fits = |draft| build(draft).ok();
-            // An older draft would pass over a newer keyword, and with it the mistake.
-            let others =
-                others.filter(|draft| *draft == Draft::Draft202012 || explain::is_older_spelling(&error));
-            others
-                .into_iter()
-                .find_map(fits)
-                .ok_or_else(|| explain::invalid_schema(&error, cost.pattern_size))
-        })?;
+        let (cost, references) = bounds::check_expansion(&source)?;
+        let validator = drafts::build(&source, named.as_ref(), &references, cost.pattern_size)?;
         Ok(Schema { source, validator, cost })
     }
 
@@ -170,15 +150,4 @@ pub(crate) fn invalid(cause: impl std::fmt::Display) -> Error {
         ErrorKind::InvalidArguments,
         format_args!("invalid arguments: {}", text::printable(&cause.to_string())),
     )
-}
-
-fn draft_named(uri: &str) -> Option<Draft> {
-    let drafts = [
-        ("draft-04", Draft::Draft4),
-        ("draft-06", Draft::Draft6),
-        ("draft-07", Draft::Draft7),
-        ("2019-09", Draft::Draft201909),
-        ("2020-12", Draft::Draft202012),
-    ];
-    drafts.into_iter().find(|(name, _)| uri.contains(name)).map(|(_, draft)| draft)
 }

@@ -17,6 +17,8 @@ const NAMED: [&str; 6] =
     ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
 /// Longest `$id`, once it is resolved. Each reference below one holds a copy.
 const MAX_ID: usize = 2 << 10;
+const OUTSIDE: &str = "is not inside it";
+const AMBIGUOUS: &str = "names two different subschemas";
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
 
@@ -30,19 +32,16 @@ pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value>
 pub(crate) fn localise(schema: &Value) -> Result<Value, String> {
     let base = Url::parse("toolcrib://schema/root").map_err(|error| error.to_string())?;
     let is_draft_4 = schema["$schema"].as_str().is_some_and(|uri| uri.contains("draft-04"));
-    let mut index =
-        Index { places: HashMap::from([(base.clone(), String::new())]), references: Vec::new(), is_draft_4 };
+    let places = HashMap::from([(base.clone(), Some(String::new()))]);
+    let mut index = Index { original: schema, places, references: Vec::new(), is_draft_4 };
     let mut local = schema.clone();
     index.collect(&mut local, &mut String::new(), &base)?;
 
     for (place, written, target) in &index.references {
-        let pointer = target.as_ref().and_then(|target| index.pointer_to(target));
-        let Some(pointer) = pointer.filter(|pointer| local.pointer(pointer).is_some()) else {
-            return Err(format!(
-                "has a `$ref` to `{}`, which is not inside it",
-                text::one_line(written, 120)
-            ));
-        };
+        let pointer = target.as_ref().ok_or(OUTSIDE).and_then(|target| index.pointer_to(target));
+        let pointer = pointer
+            .and_then(|pointer| local.pointer(&pointer).map(|_| pointer).ok_or(OUTSIDE))
+            .map_err(|cause| format!("has a `$ref` to `{}`, which {cause}", text::one_line(written, 120)))?;
         if let Some(Value::Object(holder)) = local.pointer_mut(place) {
             holder.insert("$ref".into(), format!("#{}", utf8_percent_encode(&pointer, ESCAPED)).into());
         }
@@ -50,15 +49,16 @@ pub(crate) fn localise(schema: &Value) -> Result<Value, String> {
     Ok(local)
 }
 
-struct Index {
-    /// The pointer to each `$id` and anchor.
-    places: HashMap<Url, String>,
+struct Index<'a> {
+    original: &'a Value,
+    /// The pointer to each `$id` and anchor, or `None` if different subschemas have it.
+    places: HashMap<Url, Option<String>>,
     /// Each reference's place, its text, and the address that it means.
     references: Vec<(String, String, Option<Url>)>,
     is_draft_4: bool,
 }
 
-impl Index {
+impl Index<'_> {
     fn collect(&mut self, schema: &mut Value, place: &mut String, base: &Url) -> Result<(), String> {
         let object = match schema {
             Value::Object(object) => object,
@@ -87,10 +87,12 @@ impl Index {
                 id.set_fragment(None);
                 base = id.clone();
             }
-            self.places.entry(id).or_insert_with(|| place.clone());
+            self.name(id, place);
         }
         for anchor in [take("$anchor"), take("$dynamicAnchor")].into_iter().flatten() {
-            self.places.extend(base.join(&format!("#{anchor}")).map(|address| (address, place.clone())));
+            if let Ok(address) = base.join(&format!("#{anchor}")) {
+                self.name(address, place);
+            }
         }
         if !place.is_empty() {
             take("$schema");
@@ -118,14 +120,22 @@ impl Index {
         self.collect(child, place, base).map(|()| place.truncate(length))
     }
 
-    fn pointer_to(&self, target: &Url) -> Option<String> {
-        let fragment = percent_decode_str(target.fragment().unwrap_or_default()).decode_utf8().ok()?;
+    /// Generators repeat a named subschema wherever it is used, so equal copies may share a name.
+    fn name(&mut self, address: Url, place: &str) {
+        let known = self.places.entry(address).or_insert_with(|| Some(place.to_owned()));
+        known.take_if(|first| first != place && self.original.pointer(first) != self.original.pointer(place));
+    }
+
+    fn pointer_to(&self, target: &Url) -> Result<String, &'static str> {
+        let place = |address| self.places.get(address).ok_or(OUTSIDE)?.as_ref().ok_or(AMBIGUOUS);
+        let fragment = percent_decode_str(target.fragment().unwrap_or_default());
+        let fragment = fragment.decode_utf8().map_err(|_| OUTSIDE)?;
         if !fragment.is_empty() && !fragment.starts_with('/') {
-            return self.places.get(target).cloned();
+            return place(target).cloned();
         }
         let mut document = target.clone();
         document.set_fragment(None);
-        Some(format!("{}{fragment}", self.places.get(&document)?))
+        Ok(format!("{}{fragment}", place(&document)?))
     }
 }
 

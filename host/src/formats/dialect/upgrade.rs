@@ -183,7 +183,7 @@ impl<'a> Upgrade<'a> {
 }
 
 /// Whether a keyword that holds no subschema may stay. Nothing has checked those under a keyword
-/// that is later than the draft, or those in data that a `$ref` points to.
+/// that is later than the draft.
 fn is_valid(keyword: &str, value: &Value) -> bool {
     let is_type = |name: &Value| name.as_str().is_some_and(|name| TYPES.contains(&name));
     match keyword {
