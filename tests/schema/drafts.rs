@@ -50,6 +50,16 @@ fn repair_works_in_every_draft() {
 }
 
 #[test]
+fn a_whole_float_stays_where_only_the_float_fits() {
+    let mut schema = holding(json!({"not": {"type": "integer"}}));
+    schema["$schema"] = DRAFTS[0].into();
+    assert_eq!(receive(&schema, json!({"v": 3.0})).unwrap(), json!({"v": 3.0}));
+
+    schema["properties"]["v"] = json!({"enum": [3]});
+    assert_eq!(receive(&schema, json!({"v": 3.0})).unwrap(), json!({"v": 3}));
+}
+
+#[test]
 fn every_kind_of_local_reference_resolves() {
     let cases = [
         (DRAFTS[0], json!({"$ref": "#n"}), json!({"id": "#n", "type": "integer"})),

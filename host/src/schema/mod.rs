@@ -8,7 +8,7 @@ mod references;
 mod repair;
 mod walk;
 
-use jsonschema::Validator;
+use jsonschema::{Draft, Validator};
 use serde_json::{Map, Value};
 
 pub(crate) use bounds::Measure;
@@ -78,10 +78,16 @@ impl Schema {
             measure = Measure::of(value).map_err(invalid)?;
         }
         if measure.has_whole_float {
-            repair::make_integers(&self.source, value, &measure).map_err(invalid)
-        } else {
-            Ok(())
+            // Draft 4 tells `7.0` from `7`, so there the integer may not fit where the float does.
+            let fitting = (self.validator.draft() == Draft::Draft4).then(|| value.clone());
+            repair::make_integers(&self.source, value, &measure).map_err(invalid)?;
+            if let Some(fitting) = fitting
+                && !self.is_valid(value, &measure)?
+            {
+                *value = fitting;
+            }
         }
+        Ok(())
     }
 
     /// Validates without repair. The error names each bad path.
