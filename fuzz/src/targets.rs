@@ -26,8 +26,9 @@ pub fn arguments(input: &[u8]) -> Option<()> {
     }
     assert_eq!(schema.check(&received), Ok(()), "accepted as {received}");
     assert!(!was_valid || means_the_same(&sent, &received), "valid, but changed to {received}");
-    // The validator alone is a second opinion on how references were rewritten.
-    if is_current(&source) {
+    // The validator alone is a second opinion on how references were rewritten. It passes over
+    // an empty one, which means the root.
+    if is_current(&source) && !source.to_string().contains(r#""$ref":"""#) {
         let validator = jsonschema::draft202012::options().offline().build(&source).ok()?;
         assert!(validator.is_valid(&received), "the schema as written refuses {received}");
     }

@@ -76,6 +76,12 @@ fn every_kind_of_local_reference_resolves() {
 }
 
 #[test]
+fn an_empty_reference_means_the_root() {
+    let schema = json!({"properties": {"n": {"type": "integer"}, "v": {"$ref": ""}}});
+    assert_eq!(refusal(&schema, json!({"v": {"n": true}})), "`v.n`: expected integer, got a boolean");
+}
+
+#[test]
 fn a_format_is_only_an_annotation() {
     for format in ["uint32", "email"] {
         for schema in in_every_draft(holding(json!({"type": "string", "format": format}))) {
