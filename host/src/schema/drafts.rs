@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::{MAX_BACKTRACKING, explain, resolve};
 
-/// `named` is the schema's `$schema`. The error completes "its schema ...".
+/// Tries `first` before the others. The error completes "its schema ...".
 pub(super) fn build(
     schema: &Value,
-    named: Option<&Value>,
+    first: Draft,
     references: &BTreeSet<&str>,
     pattern_size: usize,
 ) -> Result<Validator, String> {
@@ -28,7 +28,6 @@ pub(super) fn build(
         options.with_pattern_options(patterns).build(schema).map_err(|error| ("", error))
     };
     // Generators often name no draft or the wrong one, so the others get their turn.
-    let first = named.and_then(Value::as_str).and_then(draft_named).unwrap_or(Draft::Draft202012);
     build(first).or_else(|(below, error)| {
         [Draft::Draft202012, Draft::Draft7, Draft::Draft4]
             .into_iter()
@@ -50,7 +49,9 @@ fn check(draft: Draft, schema: &Value) -> Result<(), ValidationError<'_>> {
     }
 }
 
-fn draft_named(uri: &str) -> Option<Draft> {
+/// The draft that `$schema` names, or else the latest.
+pub(crate) fn draft_of(schema: &Value) -> Draft {
+    let uri = schema["$schema"].as_str().unwrap_or_default();
     let drafts = [
         ("draft-04", Draft::Draft4),
         ("draft-06", Draft::Draft6),
@@ -58,7 +59,7 @@ fn draft_named(uri: &str) -> Option<Draft> {
         ("2019-09", Draft::Draft201909),
         ("2020-12", Draft::Draft202012),
     ];
-    drafts.into_iter().find(|(name, _)| uri.contains(name)).map(|(_, draft)| draft)
+    drafts.into_iter().find(|(name, _)| uri.contains(name)).map_or(Draft::Draft202012, |(_, draft)| draft)
 }
 
 /// Whether the error may come from a keyword as an older draft wrote it.

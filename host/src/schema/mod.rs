@@ -12,6 +12,7 @@ use jsonschema::{Draft, Validator};
 use serde_json::{Map, Value};
 
 pub(crate) use bounds::Measure;
+pub(crate) use drafts::draft_of;
 pub(crate) use references::{localise, resolve};
 pub(crate) use repair::parse_arguments;
 
@@ -43,9 +44,9 @@ impl Schema {
     pub fn compile(schema: &Value) -> Result<Schema, String> {
         bounds::check_size(schema)?;
         let mut source = localise(schema)?;
-        let named = source.as_object_mut().and_then(|root| root.shift_remove("$schema"));
+        source.as_object_mut().and_then(|root| root.shift_remove("$schema"));
         let (cost, references) = bounds::check_expansion(&source)?;
-        let validator = drafts::build(&source, named.as_ref(), &references, cost.pattern_size)?;
+        let validator = drafts::build(&source, draft_of(schema), &references, cost.pattern_size)?;
         Ok(Schema { source, validator, cost })
     }
 

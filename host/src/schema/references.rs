@@ -3,10 +3,12 @@
 
 use std::collections::HashMap;
 
+use jsonschema::Draft;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 use url::Url;
 
+use super::draft_of;
 use crate::tool::text;
 
 const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
@@ -31,7 +33,7 @@ pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value>
 /// root that resolves. The error completes "its schema ...".
 pub(crate) fn localise(schema: &Value) -> Result<Value, String> {
     let base = Url::parse("toolcrib://schema/root").map_err(|error| error.to_string())?;
-    let is_draft_4 = schema["$schema"].as_str().is_some_and(|uri| uri.contains("draft-04"));
+    let is_draft_4 = draft_of(schema) == Draft::Draft4;
     let places = HashMap::from([(base.clone(), Some(String::new()))]);
     let mut index = Index { original: schema, places, references: Vec::new(), is_draft_4 };
     let mut local = schema.clone();

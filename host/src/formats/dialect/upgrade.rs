@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use indexmap::IndexSet;
+use jsonschema::Draft;
 use serde_json::{Value, json};
 
 use super::layers::{TYPES, is_of};
 use super::{ANNOTATIONS, LIST, NAMED, ONE, Object, entries, target};
-use crate::schema::{localise, resolve};
+use crate::schema::{draft_of, localise, resolve};
 
 const FORMATS: [&str; 19] = [
     "date-time",
@@ -35,10 +36,9 @@ const FORMATS: [&str; 19] = [
 /// used, subschemas are objects, and formats are standard. `schema` must have compiled.
 pub(super) fn upgrade(schema: &Value) -> Object {
     let Ok(root) = localise(schema) else { return Object::new() };
-    let draft = schema["$schema"].as_str().unwrap_or_default();
     let mut upgrade = Upgrade {
         root: &root,
-        ignores_siblings: ["draft-04", "draft-06", "draft-07"].iter().any(|old| draft.contains(old)),
+        ignores_siblings: matches!(draft_of(schema), Draft::Draft4 | Draft::Draft6 | Draft::Draft7),
         targets: HashMap::new(),
         names: HashMap::new(),
         taken: HashSet::new(),
