@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use toolcrib::mcp::{HttpOptions, Mount, Mounted, Server};
 use toolcrib::{Context, Error, ErrorKind, Event, Output, Overrides, ProblemKind, Registry, Value, json};
 
-use super::client::{EARLIER, Http, call};
+use super::client::{EARLIER, Http, call, names};
 use super::harness::{Running, add_wait, basics, definition, native, python, until};
 use super::results::rich;
 use crate::support::{overheard, soon};
@@ -149,6 +149,22 @@ async fn a_server_that_cannot_start_says_why() {
     assert!(missing.starts_with("server `other`: cannot run `./no-such-program`"), "{missing}");
     let broken = Fixture::new(Mount::command(scripted("broken"))).await.problems();
     assert!(broken.contains("exit status: 1") && broken.contains("TRACKER_TOKEN is not set"), "{broken}");
+}
+
+#[tokio::test]
+async fn a_server_that_never_starts_is_given_up_on_and_a_listing_goes_ahead_without_it() {
+    let hasty = Fixture::new(Mount::command(scripted("slow")).timeout(Duration::from_secs(1)));
+
+    let (registry, directory) = (basics(), TempDir::new().unwrap());
+    let patient = Mount::command(scripted("slow")).timeout(Duration::from_secs(3600));
+    let patient = patient.current_dir(directory.path()).start("patient", &registry).unwrap();
+    let server = Running::serving(&registry).await;
+    let client = Http::session(&server.url, EARLIER).await;
+
+    let (hasty, listing) = tokio::join!(hasty, soon(client.list()));
+    assert_eq!(hasty.problems(), "server `other`: did not start: no answer within 30s\n");
+    assert_eq!(names(&listing), ["echo", "whoami"]);
+    assert_eq!(patient.problems()[0].to_string(), "server `patient`: has not answered yet");
 }
 
 #[tokio::test]

@@ -286,6 +286,9 @@ async fn running_away_while_giving_definitions_fails_that_load_only() {
         let problem = sandbox().load("runaway", guest.build(), &settings).await.unwrap_err();
         assert_has(problem.message(), &["`runaway` failed to give its definitions", cause]);
     }
+    let patient = limited(|limits| limits.timeout = Duration::from_secs(11));
+    let problem = sandbox().load("runaway", starting(sleeper).build(), &patient).await.unwrap_err();
+    assert_has(problem.message(), &["did not finish within 10s"]);
     assert_eq!(
         Loaded::bytes(&sandbox(), "tiny", Tiny::default().build(), PluginSettings::new())
             .await

@@ -105,6 +105,8 @@ fn what_a_reference_leads_to_must_be_valid_wherever_it_stands() {
         older["$defs"] = json!({"d0": {keyword: wrong}});
         assert_rejected(older, &format!("is invalid at `/$defs/d0/{keyword}`"));
     }
+    let data = holding(json!({"$ref": "#/properties/v/default", "default": {"title": [], "type": "null"}}));
+    assert_rejected(data, "is invalid at `/properties/v/default/title`");
 }
 
 #[test]
