@@ -32,9 +32,9 @@ fn standard_input_over_its_limit_is_refused() {
     let error =
         run(&mut scratch.command(&["call", "echo", "-", "--json"]), &input).exits(1).json()["error"].take();
     assert_eq!(error["kind"], "limit-exceeded");
-    assert_eq!(error["message"], "echo: standard input passed the limit of 256 MiB");
+    assert_eq!(error["message"], "echo: standard input exceeded the limit of 256 MiB");
     let dispatched = run(&mut scratch.command(&["dispatch", "--format", "openai"]), &input).exits(2);
-    assert_has(&dispatched.stderr, &["standard input passed the limit of 256 MiB"]);
+    assert_has(&dispatched.stderr, &["standard input exceeded the limit of 256 MiB"]);
 }
 
 #[test]

@@ -232,7 +232,7 @@ async fn an_oversized_result_fails_its_own_call_alone() {
     let pid = server.data("whoami").await["pid"].take();
     for size in [2 << 20, 17 << 20] {
         let error = server.call("large", json!({"size": size})).await.unwrap_err();
-        assert_eq!(error.message(), "large: the output passed the limit of 1 MiB");
+        assert_eq!(error.message(), "large: the output exceeded the limit of 1 MiB");
     }
     assert_eq!(server.data("whoami").await["pid"], pid);
 }

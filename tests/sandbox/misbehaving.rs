@@ -100,19 +100,19 @@ async fn all_memories_and_tables_count_together() {
 #[tokio::test]
 async fn what_the_host_holds_for_a_guest_is_capped() {
     let cases = [
-        ("huge_output", json!({"megabytes": 17}), LimitExceeded, "the output passed the limit of 16 MiB"),
-        ("huge_output", json!({"megabytes": 64}), LimitExceeded, "the output passed the limit of 16 MiB"),
+        ("huge_output", json!({"megabytes": 17}), LimitExceeded, "the output exceeded the limit of 16 MiB"),
+        ("huge_output", json!({"megabytes": 64}), LimitExceeded, "the output exceeded the limit of 16 MiB"),
         (
             "huge_random",
             json!({"bytes": (1 << 20) + 1}),
             LimitExceeded,
-            "random bytes passed the limit of 1 MiB",
+            "random bytes exceeded the limit of 1 MiB",
         ),
         ("hoard_pollables", json!({}), LimitExceeded, "2048 resources"),
         ("hoard_headers", json!({"bytes": 16}), LimitExceeded, "2048 resources"),
         ("huge_header", json!({"megabytes": 1}), LimitExceeded, "32 KiB"),
         ("event_flood", json!({"count": 1001}), LimitExceeded, "1000 events"),
-        ("huge_event", json!({"megabytes": 1}), LimitExceeded, "events passed the limit of 1 MiB"),
+        ("huge_event", json!({"megabytes": 1}), LimitExceeded, "events exceeded the limit of 1 MiB"),
         ("many_attachments", json!({"count": 65}), LimitExceeded, "64 attachments"),
         ("invalid_event", json!({}), InvalidOutput, "not a JSON object"),
         ("invalid_event", json!({"text": "[]"}), InvalidOutput, "not a JSON object"),
@@ -134,7 +134,7 @@ async fn a_result_of_too_many_values_is_refused_before_it_is_parsed() {
     let plugin = Loaded::guest("conformance", granted(Grants::new())).await;
     let arguments = json!({"at": {"x": 0, "y": 0}, "tags": vec![""; 2_000_001], "unit": "feet"});
     let error = plugin.call("shapes", arguments).await.unwrap_err();
-    assert_eq!(error.message(), "shapes: its result passed the limit of 2000000 JSON values");
+    assert_eq!(error.message(), "shapes: its result exceeded the limit of 2000000 JSON values");
 }
 
 #[tokio::test]
@@ -201,7 +201,7 @@ async fn arguments_and_output_have_limits_that_can_be_set() {
             "echo",
             json!({"text": "x".repeat(501)}),
             LimitExceeded,
-            "the output passed the limit of 500 bytes",
+            "the output exceeded the limit of 500 bytes",
         )
         .await;
     // Escapes count: the second is 200 characters and 1,200 bytes of JSON.
@@ -211,7 +211,7 @@ async fn arguments_and_output_have_limits_that_can_be_set() {
                 "echo",
                 json!({"text": text}),
                 LimitExceeded,
-                "the arguments passed the limit of 1000 bytes",
+                "the arguments exceeded the limit of 1000 bytes",
             )
             .await;
     }

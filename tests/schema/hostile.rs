@@ -264,7 +264,7 @@ fn a_deep_or_huge_value_is_refused_at_its_limit() {
         let error = receive(&any, sent).unwrap_err();
         assert_eq!(
             (error.kind(), error.message()),
-            (ErrorKind::LimitExceeded, "tool: the arguments passed the limit of 16 MiB")
+            (ErrorKind::LimitExceeded, "tool: the arguments exceeded the limit of 16 MiB")
         );
     }
 }

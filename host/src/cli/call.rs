@@ -131,7 +131,7 @@ async fn read_input() -> Result<Result<String, Error>> {
     if bytes.len() as u64 > MAX_INPUT {
         return Ok(Err(Error::new(
             ErrorKind::LimitExceeded,
-            format_args!("standard input passed the limit of {} MiB", MAX_INPUT >> 20),
+            format_args!("standard input exceeded the limit of {} MiB", MAX_INPUT >> 20),
         )));
     }
     Ok(decode(&bytes)

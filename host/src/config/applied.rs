@@ -160,7 +160,7 @@ async fn follow(shared: Arc<Shared>) {
         if let Err(problem) = shared.reload().await
             && before.as_ref() != Some(&problem)
         {
-            let problem = problem.and("the last good configuration stays in force");
+            let problem = problem.with_consequence("the last good configuration stays in force");
             match &shared.config.on_event {
                 Some(callback) => {
                     shielded("a folder's callback", || callback(FolderEvent::Problem { problem: &problem }));

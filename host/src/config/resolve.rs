@@ -57,7 +57,7 @@ impl Document {
         // Classic Mac line ends, and CRLF that was converted twice.
         let toml = toml.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
         let file =
-            file::parse(&toml).map_err(|problem| problem.after(format_args!("{},", path.display())))?;
+            file::parse(&toml).map_err(|problem| problem.with_prefix(format_args!("{},", path.display())))?;
         Ok(Document { path: Some(path.to_owned()), file })
     }
 
@@ -94,7 +94,7 @@ impl Document {
 
     pub fn settings(&self, config: &Config) -> Result<Settings, Problem> {
         self.resolve(config).map_err(|problem| match &self.path {
-            Some(path) => problem.after(format_args!("{}:", path.display())),
+            Some(path) => problem.with_prefix(format_args!("{}:", path.display())),
             None => problem,
         })
     }
@@ -117,7 +117,7 @@ impl Document {
         for (name, section) in &file.plugins {
             let settings = self
                 .plugin(section, limits)
-                .map_err(|problem| problem.after(format_args!("[plugins.{name}]:")))?;
+                .map_err(|problem| problem.with_prefix(format_args!("[plugins.{name}]:")))?;
             if plugins.insert(plugin_id(name), settings).is_some() {
                 return Err(invalid(format_args!("two sections are for plugin `{}`", plugin_id(name)))
                     .with_help("join them; case does not tell ids apart"));
@@ -135,7 +135,7 @@ impl Document {
                 {
                     Ok(_) if name.trim().is_empty() => Err(invalid("an [mcp] section has an empty name")),
                     Ok(mount) => Ok((name.clone(), mount)),
-                    Err(problem) => Err(problem.after(format_args!("[mcp.{name}]:"))),
+                    Err(problem) => Err(problem.with_prefix(format_args!("[mcp.{name}]:"))),
                 };
                 file.mcp
                     .iter()

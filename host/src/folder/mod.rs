@@ -197,7 +197,7 @@ impl Folder {
         for (id, settings) in &self.plugins {
             self.protected
                 .check(&settings.grants)
-                .map_err(|problem| problem.after(format_args!("plugin `{id}`")))?;
+                .map_err(|problem| problem.with_prefix(format_args!("plugin `{id}`")))?;
         }
 
         let kept = earlier

@@ -265,7 +265,7 @@ impl State {
                 if problem.kind() == ProblemKind::System {
                     entry.content = None;
                 }
-                let problem = Some(problem.after(listing::name_of(&entry.file)));
+                let problem = Some(problem.with_prefix(listing::name_of(&entry.file)));
                 if problem != entry.problem {
                     (entry.problem, entry.report_at) = (problem, Some(Instant::now() + GRACE));
                 }
@@ -312,7 +312,7 @@ impl State {
                 .is_some_and(|told| told == problem || (is_incomplete(told) && is_incomplete(problem)))
             {
                 due.push(if entry.serving.is_some() {
-                    problem.clone().and("its last good version still serves")
+                    problem.clone().with_consequence("its last good version still serves")
                 } else {
                     problem.clone()
                 });

@@ -66,7 +66,7 @@ pub(super) fn out_of_memory(guest: &Guest) -> Error {
 /// wasmtime reports most of its own caps only as text. A test meets each of them.
 fn host_limit(error: &wasmtime::Error, cause: &str, guest: &Guest) -> Option<Error> {
     let too_many = |what: &str, limit: usize| {
-        Error::new(ErrorKind::LimitExceeded, format_args!("passed the limit of {limit} {what}"))
+        Error::new(ErrorKind::LimitExceeded, format_args!("exceeded the limit of {limit} {what}"))
     };
     Some(match cause {
         _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
@@ -77,7 +77,7 @@ fn host_limit(error: &wasmtime::Error, cause: &str, guest: &Guest) -> Option<Err
             let (output, body) = (text::size(guest.policy.limits.output), text::size(MAX_BODY));
             Error::new(
                 ErrorKind::LimitExceeded,
-                format_args!("the output passed the limit of {output}, or a request's body that of {body}"),
+                format_args!("the output exceeded the limit of {output}, or a request's body that of {body}"),
             )
         }
         _ if cause.starts_with("requested len") => {

@@ -57,7 +57,7 @@ impl Sandbox {
             self.protected().check(&settings.grants)?;
             self.load_source(id, &source, settings).await
         };
-        load.await.map_err(|problem| problem.after(format_args!("plugin `{id}`")))
+        load.await.map_err(|problem| problem.with_prefix(format_args!("plugin `{id}`")))
     }
 
     /// Each problem completes a sentence that starts with the file's name.
@@ -118,7 +118,7 @@ impl Plugin {
             let tool = PluginTool { version: version.clone(), name: definition.name.clone(), place };
             AnyTool::already_checked(definition, Arc::new(tool))
         });
-        let misfit = |problem: Problem| problem.after("does not fit its settings:");
+        let misfit = |problem: Problem| problem.with_prefix("does not fit its settings:");
         let provider = Provider::new(id, tools).map_err(misfit)?;
         warnings.extend(settings.overrides.unmatched(&provider));
         Ok(Plugin {
@@ -213,7 +213,7 @@ impl Version {
         let outcome = load.await.unwrap_or_else(|error| {
             Err(Problem::new(ProblemKind::System, format_args!("could not be loaded: {error}")))
         });
-        outcome.map_err(|problem| problem.after(format_args!("plugin `{}`", self.policy.id)))
+        outcome.map_err(|problem| problem.with_prefix(format_args!("plugin `{}`", self.policy.id)))
     }
 }
 

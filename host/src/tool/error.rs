@@ -46,7 +46,7 @@ pub enum ErrorKind {
     Timeout,
     /// The guest needed more memory than its limit.
     OutOfMemory,
-    /// The arguments, the output or something else passed its limit.
+    /// The arguments, the output or something else exceeded its limit.
     LimitExceeded,
     /// The output is malformed or does not fit the output schema.
     InvalidOutput,
@@ -174,7 +174,10 @@ impl Error {
 
     /// Something, such as "the output", is larger than `limit` bytes.
     pub(crate) fn too_large(what: &str, limit: usize) -> Error {
-        Error::new(ErrorKind::LimitExceeded, format_args!("{what} passed the limit of {}", text::size(limit)))
+        Error::new(
+            ErrorKind::LimitExceeded,
+            format_args!("{what} exceeded the limit of {}", text::size(limit)),
+        )
     }
 
     pub(crate) fn panicked(payload: &(dyn Any + Send)) -> Error {

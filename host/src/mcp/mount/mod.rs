@@ -155,7 +155,7 @@ impl Mount {
         if id.trim().is_empty() {
             return Err(Problem::new(ProblemKind::Config, "a mounted server has an empty name"));
         }
-        self.check().map_err(|problem| problem.after(format_args!("server `{id}`:")))?;
+        self.check().map_err(|problem| problem.with_prefix(format_args!("server `{id}`:")))?;
         let runtime = crate::tool::runtime("mounting a server")?;
         let shelf = Arc::new(Shelf::new(id, registry));
         let task = runtime.spawn(supervisor::run(Arc::new(Link::new(id, self.clone())), shelf.clone()));

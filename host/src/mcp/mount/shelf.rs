@@ -70,6 +70,6 @@ impl Shelf {
     }
 
     fn named(&self, problem: Problem) -> Problem {
-        problem.after(format_args!("server `{}`:", self.id))
+        problem.with_prefix(format_args!("server `{}`:", self.id))
     }
 }

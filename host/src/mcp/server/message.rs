@@ -70,7 +70,7 @@ impl Refusal {
     }
 
     pub fn too_large(id: Option<RequestId>, limit: usize) -> Refusal {
-        Refusal::invalid(id, format!("the message passed the limit of {}", text::size(limit)))
+        Refusal::invalid(id, format!("the message exceeded the limit of {}", text::size(limit)))
     }
 
     pub fn to_json(&self) -> Value {

@@ -44,7 +44,7 @@ impl wit::Host for Guest {
         if self.reports.events > MAX_EVENTS {
             Err(Error::new(
                 ErrorKind::LimitExceeded,
-                format_args!("passed the limit of {MAX_EVENTS} events"),
+                format_args!("exceeded the limit of {MAX_EVENTS} events"),
             ))?;
         }
         if self.reports.event_bytes > MAX_EVENT_BYTES {

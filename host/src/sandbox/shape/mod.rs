@@ -261,7 +261,7 @@ fn check_output_size(bytes: usize, run: &Run) -> Result<(), Error> {
 fn too_many_values() -> Error {
     Error::new(
         ErrorKind::LimitExceeded,
-        format_args!("its result passed the limit of {MAX_RESULT_VALUES} JSON values"),
+        format_args!("its result exceeded the limit of {MAX_RESULT_VALUES} JSON values"),
     )
 }
 

@@ -66,7 +66,7 @@ fn convert(output: wit::Output) -> Result<Output, Error> {
     if output.attachments.len() > MAX_ATTACHMENTS {
         return Err(Error::new(
             ErrorKind::LimitExceeded,
-            format_args!("passed the limit of {MAX_ATTACHMENTS} attachments"),
+            format_args!("exceeded the limit of {MAX_ATTACHMENTS} attachments"),
         ));
     }
     let of_attachments = output.attachments.iter().map(|file| &file.metadata);

@@ -118,7 +118,7 @@ pub(in crate::sandbox) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<(
 }
 
 fn too_many(what: &str, limit: usize) -> FsError {
-    FsError::trap(Error::new(ErrorKind::LimitExceeded, format_args!("passed the limit of {limit} {what}")))
+    FsError::trap(Error::new(ErrorKind::LimitExceeded, format_args!("exceeded the limit of {limit} {what}")))
 }
 
 impl Guest {

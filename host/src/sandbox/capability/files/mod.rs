@@ -32,9 +32,9 @@ impl Dir {
         let refuse = |cause: &dyn fmt::Display| {
             Problem::new(ProblemKind::Config, format_args!("cannot grant {}: {cause}", given.display()))
         };
-        let host = given
-            .canonicalize()
-            .map_err(|error| refuse(&error).with_help("create the directory, or correct the path"))?;
+        let host = given.canonicalize().map_err(|error| {
+            refuse(&error).with_source(error).with_help("create the directory, or correct the path")
+        })?;
         if !host.is_dir() {
             return Err(refuse(&"it is not a directory"));
         }

@@ -138,7 +138,7 @@ impl Gate {
             }
             url = next;
         }
-        Err(Failure::Failed(format!("the request passed the limit of {MAX_REDIRECTS} redirects")))
+        Err(Failure::Failed(format!("the request exceeded the limit of {MAX_REDIRECTS} redirects")))
     }
 
     async fn exchange(
@@ -150,7 +150,7 @@ impl Gate {
     ) -> Result<Response<Bytes>, Failure> {
         let Policy { grants, network, .. } = &*self.policy;
         if self.requests.fetch_add(1, Ordering::Relaxed) >= MAX_REQUESTS {
-            return Err(Failure::Failed(format!("the call passed the limit of {MAX_REQUESTS} requests")));
+            return Err(Failure::Failed(format!("the call exceeded the limit of {MAX_REQUESTS} requests")));
         }
         let matching: Vec<_> = grants.hosts.iter().filter(|grant| grant.allows(method, url)).collect();
         if matching.is_empty() {
@@ -182,7 +182,7 @@ impl Gate {
         let size = response.body().len();
         if self.received.fetch_add(size, Ordering::Relaxed) + size > MAX_RECEIVED {
             return Err(Failure::Failed(format!(
-                "the call's responses passed the limit of {}",
+                "the call's responses exceeded the limit of {}",
                 text::size(MAX_RECEIVED)
             )));
         }

@@ -77,7 +77,7 @@ fn headers(fields: &[(String, String)]) -> Result<HeaderMap, Failure> {
     // Counted as HTTP/2 counts them, so that many empty fields add up too.
     if fields.iter().map(|(name, value)| name.len() + value.len() + 32).sum::<usize>() > MAX_HEADERS {
         return Err(Failure::Failed(format!(
-            "the request's headers passed the limit of {}",
+            "the request's headers exceeded the limit of {}",
             text::size(MAX_HEADERS)
         )));
     }
@@ -145,5 +145,5 @@ where
 }
 
 fn too_large(what: &str) -> Failure {
-    Failure::Failed(format!("the {what}'s body passed the limit of {}", text::size(MAX_BODY)))
+    Failure::Failed(format!("the {what}'s body exceeded the limit of {}", text::size(MAX_BODY)))
 }
