@@ -22,7 +22,7 @@ from toolcrib import *
 
 @pytest.fixture(params=["", "from __future__ import annotations\n"], ids=["eager", "postponed"])
 def plugin(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Callable[..., Host]:
-    """Makes a host from the text of a `tools.py`, once for each way of evaluating annotations."""
+    """Builds a `Host` from the text of a `tools.py`. Tests run with eager and with postponed annotations."""
 
     def load(source: str, **options: object) -> Host:
         module = ModuleType("tools")

@@ -1,4 +1,4 @@
-"""The parts that fit Python to a snapshot, as far as they run without one."""
+"""The parts of `toolcrib._component` that can run outside a WebAssembly component."""
 
 import asyncio
 import importlib
@@ -18,7 +18,7 @@ from toolcrib._component.late_imports import Archive
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    """Writes files into a folder that can be imported from, and forgets their modules afterwards."""
+    """Writes files into a folder on `sys.path`, and unloads their modules afterwards."""
     monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
     monkeypatch.syspath_prepend(tmp_path)
 
@@ -55,7 +55,7 @@ def test_archived_modules_import_after_their_files_are_gone(project):
         importlib.import_module("late.tests")
 
 
-def test_imports_inside_functions_are_made_ahead(project):
+def test_imports_inside_functions_run_before_the_snapshot(project):
     folder = project(
         {
             "late/__init__.py": "def f():\n from . import a\n import late_missing, late_broken",
@@ -90,7 +90,7 @@ def run(coroutine):
         return runner.run(coroutine)
 
 
-def test_the_loop_runs_timers_tasks_and_would_be_threads():
+def test_the_loop_runs_timers_tasks_and_to_thread():
     async def main():
         with pytest.raises(TimeoutError):
             await asyncio.wait_for(asyncio.sleep(60), 0.001)

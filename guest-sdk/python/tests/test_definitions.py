@@ -1,4 +1,4 @@
-"""Which functions are tools, and what is said of them."""
+"""Which functions are tools, and what their definitions contain."""
 
 import jsonschema
 import pytest
@@ -18,7 +18,7 @@ def test_the_tools_are_the_modules_own_public_functions_in_order(plugin):
     assert list(host.definitions) == ["second", "first"]
 
 
-def test_all_chooses_the_tools(plugin):
+def test_dunder_all_selects_the_tools(plugin):
     host = plugin("""
         __all__ = ["kept", "LIMIT"]
         LIMIT = 1
@@ -100,7 +100,7 @@ def test_traits_become_metadata_even_below_another_decorator(plugin):
         ({"role": "admin"}, "in `extra`"),
         ({"capabilities": "text"}, "a list of strings"),
         ({"read_only": "yes"}, "True or False"),
-        ({"name": " "}, "some text"),
+        ({"name": " "}, "a non-blank string"),
         ({"needs": ["a.test"]}, "a dict"),
     ],
 )
@@ -122,7 +122,7 @@ def test_hidden_arguments_are_left_out_of_the_models_schema(plugin):
     assert host.call("f", query="q", user="ada").message == "ada"
 
 
-def test_an_output_schema_describes_what_is_written(plugin):
+def test_an_output_schema_describes_the_returned_data(plugin):
     host = plugin("""
         @dataclass
         class Tree:

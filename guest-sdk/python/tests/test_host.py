@@ -1,4 +1,4 @@
-"""The context, state and HTTP, against the stand-in host."""
+"""The context, state and HTTP, against the fake host."""
 
 import pytest
 
@@ -40,7 +40,7 @@ def test_a_tool_sees_its_context_and_reports_through_it(host):
 
 
 def test_an_event_must_be_an_object(host):
-    with pytest.raises(TypeError, match="an event is a dict"):
+    with pytest.raises(TypeError, match="an event must be a dict"):
         host.context.emit("text")
 
 
@@ -79,7 +79,7 @@ def test_a_store_behaves_as_a_dict(host):
     assert store.pop("a") == "é"
     with pytest.raises(KeyError):
         del store["a"]
-    with pytest.raises(TypeError, match="a key is a str"):
+    with pytest.raises(TypeError, match="a key must be a str"):
         store[1] = 1
 
 
@@ -132,7 +132,7 @@ def test_text_follows_the_charset(content_type, text):
     assert http.Response(200, b"\xe9", headers={"content-type": content_type}).text == text
 
 
-def test_raise_for_status_passes_only_success():
+def test_raise_for_status_accepts_only_success():
     assert http.Response(204).raise_for_status().status == 204
     with pytest.raises(http.StatusError, match="status 404") as raised:
         http.Response(404, "gone").raise_for_status()

@@ -71,7 +71,7 @@ def test_a_tool_error_carries_data_and_an_instruction(run):
     assert raised.value.output == Output("no", data={"on": "2024-01-02"}, instruction="Apologise.")
 
 
-def test_an_async_tool_runs_to_its_end(plugin):
+def test_an_async_tool_is_awaited(plugin):
     host = plugin("""
         async def f(n: int):
             "Doc."

@@ -50,7 +50,8 @@ UserId = NewType("UserId", int)
 
 
 @pytest.fixture
-def taking(plugin):
+def tool_taking(plugin):
+    """Builds a host with one tool, `show`, which returns the `repr` of an argument of the given type."""
     return lambda hint: plugin(f"{TYPES}\ndef show(value: {hint}):\n    'Shows.'\n    return repr(value)")
 
 
@@ -103,8 +104,8 @@ def taking(plugin):
         ("Filter | dict[str, str]", {"since": "soon"}, "{'since': 'soon'}"),
     ],
 )
-def test_a_value_passes_the_schema_and_arrives_as_its_type(taking, hint, given, received):
-    host = taking(hint)
+def test_a_value_matches_the_schema_and_arrives_as_its_type(tool_taking, hint, given, received):
+    host = tool_taking(hint)
     schema = host.definitions["show"]["schema"]
     jsonschema.Draft202012Validator.check_schema(schema)
     jsonschema.validate({"value": given}, schema)
@@ -131,8 +132,8 @@ def test_a_value_passes_the_schema_and_arrives_as_its_type(taking, hint, given, 
         ("int | str", None),
     ],
 )
-def test_the_schema_and_the_stand_in_refuse_the_same_values(taking, hint, given):
-    host = taking(hint)
+def test_the_schema_and_the_fake_host_reject_the_same_values(tool_taking, hint, given):
+    host = tool_taking(hint)
     assert not jsonschema.Draft202012Validator(host.definitions["show"]["schema"]).is_valid({"value": given})
     with pytest.raises(ToolError, match=r"invalid arguments: `value"):
         host.call("show", value=given)
@@ -149,9 +150,9 @@ def test_the_schema_and_the_stand_in_refuse_the_same_values(taking, hint, given)
         ("set[Any]", [[1]], "unhashable"),
     ],
 )
-def test_a_value_that_cannot_be_built_names_its_argument(taking, hint, given, reason):
+def test_a_value_that_cannot_be_built_names_its_argument(tool_taking, hint, given, reason):
     with pytest.raises(ToolError, match=f"invalid arguments: .*{reason}"):
-        taking(hint).call("show", value=given)
+        tool_taking(hint).call("show", value=given)
 
 
 @pytest.mark.parametrize(
@@ -181,22 +182,22 @@ def test_a_value_that_cannot_be_built_names_its_argument(taking, hint, given, re
         ),
     ],
 )
-def test_schemas_are_the_plainest_that_fit(taking, hint, schema):
-    assert taking(hint).definitions["show"]["schema"]["properties"]["value"] == schema
+def test_each_hint_gets_its_simplest_schema(tool_taking, hint, schema):
+    assert tool_taking(hint).definitions["show"]["schema"]["properties"]["value"] == schema
 
 
 @pytest.mark.parametrize(
     "hint", ["complex", "Callable[[], int]", "list[complex]", "dict[float, str]", "[int]"]
 )
-def test_a_type_with_no_json_form_names_the_function_and_the_parameter(taking, hint):
+def test_a_type_with_no_json_form_names_the_function_and_the_parameter(tool_taking, hint):
     with pytest.raises(TypeError, match="`show` cannot be a tool: `value`"):
-        taking(hint)
+        tool_taking(hint)
 
 
 @pytest.mark.parametrize("hint", ["Annotated[str, Predicate(str.islower)]", "Annotated[date, Gt(date.min)]"])
-def test_a_constraint_that_no_schema_can_hold_is_refused(taking, hint):
+def test_a_constraint_that_json_schema_cannot_express_is_rejected(tool_taking, hint):
     with pytest.raises(TypeError, match="JSON Schema cannot express"):
-        taking(hint)
+        tool_taking(hint)
 
 
 def test_defaults_and_optionals_may_be_left_out(plugin):

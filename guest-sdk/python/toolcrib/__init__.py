@@ -1,13 +1,18 @@
 """Write sandboxed tools for AI agents as plain Python functions.
 
 Each public function in a project's `tools.py` is a tool. Its type hints give the schema and its
-docstring the description, so a simple plugin imports nothing. This package has the rest: traits,
-the call's context, rich results, `http`, `state`, and `toolcrib.testing` for unit tests.
+docstring the description, so a simple plugin imports nothing:
+
+    def greet(name: str) -> str:
+        '''Greets a person by name.'''
+        return f"Hello, {name}!"
+
+This package adds traits (`tool`), the call's `Context`, rich results (`Output`), `http`, `state`,
+and `toolcrib.testing` for unit tests.
 """
 
 from . import http, state
-from ._context import Context
-from ._host import HostError
+from ._host import Context, HostError
 from ._output import Attachment, Output, ToolError
 from ._traits import Hidden, tool
 

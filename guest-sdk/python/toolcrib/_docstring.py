@@ -1,4 +1,4 @@
-"""Google-style docstrings."""
+"""Parses Google-style docstrings."""
 
 import inspect
 import re
@@ -10,32 +10,35 @@ _ENTRY = re.compile(r"(\w+)\s*(?:\(.*?\))?\s*:\s*(.*)")
 
 class Docstring(NamedTuple):
     description: str
-    """All but the block that describes the arguments."""
+    """The text without its `Args:` or `Attributes:` block."""
     entries: dict[str, str]
+    """The description of each argument or attribute, by name."""
 
 
 def parse(text: str | None) -> Docstring:
     prose: list[str] = []
     entries: dict[str, list[str]] = {}
     entry: list[str] = []
-    # The indents of the open block's heading, and of its entries.
-    heading: int | None = None
-    column: int | None = None
+    # None outside an `Args:` or `Attributes:` block.
+    heading_indent: int | None = None
+    entry_indent: int | None = None
 
     for line in inspect.cleandoc(text or "").splitlines():
-        words = line.strip()
+        stripped = line.strip()
         indent = len(line) - len(line.lstrip())
-        if words in _HEADINGS:
-            heading, column, entry = indent, None, []
-        elif heading is None or (words and indent <= heading):
-            heading = None
+        if stripped in _HEADINGS:
+            heading_indent = indent
+            entry_indent = None
+            entry = []
+        elif heading_indent is None or (stripped and indent <= heading_indent):
+            heading_indent = None
             prose.append(line.rstrip())
-        elif words:
-            column = indent if column is None else column
-            if indent <= column and (match := _ENTRY.fullmatch(words)):
+        elif stripped:
+            entry_indent = indent if entry_indent is None else entry_indent
+            if indent <= entry_indent and (match := _ENTRY.fullmatch(stripped)):
                 entry = entries[match[1]] = [match[2]]
             else:
-                entry.append(words)
+                entry.append(stripped)
 
     return Docstring(
         "\n".join(prose).strip(), {name: " ".join(lines).strip() for name, lines in entries.items()}

@@ -1,11 +1,14 @@
-"""The seam between the SDK and whatever runs it: the real host, or a test's stand-in."""
+"""The SDK's interface to whatever runs it: the real host, or the fake one in `testing`.
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+`Context` is defined beside `Connection` because each uses the other.
+"""
 
-if TYPE_CHECKING:
-    from ._context import Context
-    from .http import Request, Response
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeAlias
+
+from . import _json
+from ._http_messages import Request, Response
 
 Scope: TypeAlias = Literal["session", "plugin"]
 
@@ -14,13 +17,65 @@ class HostError(Exception):
     """The host refused or failed a request, such as one to a server that was not granted."""
 
 
-class Connection(Protocol):
-    """The host's imports, as the rest of the SDK uses them."""
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Context:
+    """The call in progress. A tool receives it through a parameter of this type.
 
-    def context(self) -> "Context": ...
+        def import_rows(rows: list[str], context: Context) -> str:
+            '''Imports rows.'''
+            context.progress(0, len(rows), "starting")
+            ...
+
+    Attributes:
+        id: The call's id.
+        session: The conversation that the call belongs to, or None.
+        turn: The conversation's turn.
+        metadata: Values from the program that embeds the host.
+    """
+
+    id: str = ""
+    session: str | None = None
+    turn: int = 0
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def current() -> "Context":
+        """Returns the context of the call in progress.
+
+        Raises:
+            HostError: No call is in progress, as when the module is being imported.
+        """
+        return current().context()
+
+    def emit(self, event: Mapping[str, object]) -> None:
+        """Sends a JSON object to the client's interface. The model does not see it.
+
+        Raises:
+            TypeError: `event` is not a mapping, or contains a value that has no JSON form.
+            ValueError: `event` contains NaN or an infinity.
+            HostError: No call is in progress.
+        """
+        if not isinstance(event, Mapping):
+            raise TypeError(f"an event must be a dict, not {type(event).__name__}")
+        current().emit(_json.dumps(event))
+
+    def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+        """Reports that `done` of `total` units of work are complete. Omit `total` if it is unknown.
+
+        Raises:
+            TypeError: `message` is not a string.
+            HostError: No call is in progress.
+        """
+        current().progress(float(done), None if total is None else float(total), message)
+
+
+class Connection(Protocol):
+    """The functions that the host provides: the `context`, `http` and `state` interfaces of the WIT."""
+
+    def context(self) -> Context: ...
     def emit(self, event: str) -> None: ...
     def progress(self, done: float, total: float | None, message: str | None) -> None: ...
-    def send(self, request: "Request") -> "Response": ...
+    def send(self, request: Request) -> Response: ...
     def get(self, scope: Scope, key: str) -> bytes | None: ...
     def set(self, scope: Scope, key: str, value: bytes) -> None: ...
     def delete(self, scope: Scope, key: str) -> None: ...
@@ -31,23 +86,17 @@ _connection: Connection | None = None
 
 
 def connect(connection: Connection | None) -> Connection | None:
-    """Routes requests to `connection`, and returns the one that had them."""
+    """Makes `connection` the current one, and returns the previous one."""
     global _connection
     previous, _connection = _connection, connection
     return previous
 
 
 def current() -> Connection:
+    """Returns the current connection, or raises `HostError` if there is none."""
     if _connection is None:
         raise HostError(
-            "there is no host here: use it inside a tool, not on import, "
-            "and in a test inside `with toolcrib.testing.Host(tools):`"
+            "no host is available: use the context, state and HTTP inside a tool, not at import time; "
+            "in a test, use them inside `with toolcrib.testing.Host(tools):`"
         )
     return _connection
-
-
-def as_bytes(value: bytes | bytearray | memoryview) -> bytes:
-    """Exactly `bytes`, since the bindings trap on anything else. `bytes(5)` would hide a mistake."""
-    if not isinstance(value, bytes | bytearray | memoryview):
-        raise TypeError(f"expected bytes, not {type(value).__name__}")
-    return bytes(value)

@@ -1,4 +1,4 @@
-"""Python values as JSON text."""
+"""Encodes Python values as JSON, including dataclasses, dates and other types that `json` rejects."""
 
 import binascii
 import dataclasses
@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 
 
 def _simplify(value: object) -> object:
+    """Converts the outermost level of `value` to a type that `json` can encode."""
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     match value:
@@ -28,7 +29,7 @@ def _simplify(value: object) -> object:
         case Mapping():
             return dict(value)
         case Set():
-            # Sorted where it can be, so that equal results read the same.
+            # Sorted if possible, so that equal sets give the same text.
             try:
                 return sorted(value)
             except TypeError:
@@ -45,16 +46,18 @@ _encode = json.JSONEncoder(
 
 
 def dumps(value: object) -> str:
+    """Returns compact JSON. An unsupported type raises `TypeError`, and NaN or an infinity `ValueError`."""
     try:
         return _encode(value)
     except TypeError:
         pass
-    # The encoder has no hook for keys such as dates. Iterators wait until now too, since a first
-    # try that failed would have used them up.
+    # The slow path converts dict keys such as dates, for which the encoder has no hook. It also
+    # handles iterators, which a failed first attempt would otherwise have consumed.
     return _encode(_expand(value))
 
 
 def _expand(value: object) -> object:
+    """Converts every level of `value`, including dict keys and iterators."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):
@@ -71,6 +74,6 @@ def _key(key: object) -> object:
     return expanded
 
 
-def plain(value: object) -> object:
-    """`value` as its reader will see it: dicts, lists, strings, numbers, booleans and None."""
+def round_trip(value: object) -> object:
+    """Returns `value` after a round trip through JSON."""
     return json.loads(dumps(value))

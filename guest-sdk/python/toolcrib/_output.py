@@ -10,7 +10,7 @@ class Attachment:
     """An image, a sound or a file that goes with a result.
 
     Attributes:
-        mime_type: Such as `image/png`.
+        mime_type: The content's type, such as `image/png`.
         content: The bytes.
         name: A file name to show.
         uri: Where the content came from.
@@ -27,12 +27,18 @@ class Attachment:
 class Output:
     """A tool's result, for when text or data alone is not enough.
 
+        return Output(
+            "Drew the chart.",
+            data={"points": 12},
+            attachments=[Attachment("image/png", png, name="chart.png")],
+        )
+
     Attributes:
         message: Text for the model.
         data: A structured result: anything that a tool may return as data.
         attachments: Images, sounds and files.
         instruction: Tells the model how to word its next reply.
-        status: A word for the model in place of "success", such as "queued".
+        status: The status that the model sees instead of "success", such as "queued".
         client_event: A JSON object for the client's interface, sent once the call has succeeded.
         audio_url: Audio for the client to play.
     """
@@ -48,10 +54,14 @@ class Output:
 
 
 class ToolError(Exception):
-    """A failure that the model reads. Any exception is one; this one can carry more than a message.
+    """Fails the call with a message and, optionally, data, attachments or an instruction.
+
+    Any other exception also fails the call, but gives the model only a message.
+
+        raise ToolError("no such city", data={"did_you_mean": ["Oslo"]})
 
     Attributes:
-        output: All that the model reads.
+        output: The message and the other parts, as the model receives them.
     """
 
     def __init__(
@@ -67,14 +77,15 @@ class ToolError(Exception):
 
 
 def failure(error: BaseException) -> Output:
-    """What the model reads when a tool raises `error`."""
+    """Returns the output that the model receives when a tool raises `error`."""
     if isinstance(error, ToolError):
         return error.output
     if isinstance(error, BaseExceptionGroup):
         # A task group's own message says only how many tasks failed.
         causes = [failure(cause) for cause in error.exceptions]
         return causes[0] if len(causes) == 1 else Output("; ".join(str(cause.message) for cause in causes))
-    message, kind = str(error), type(error).__name__
+    message = str(error)
+    kind = type(error).__name__
     if not message:
         return Output(kind)
     # A KeyError's message is only the key.

@@ -1,4 +1,4 @@
-"""A module's functions as tools."""
+"""Finds the tools in a module, builds their definitions and calls them."""
 
 import inspect
 import json
@@ -8,17 +8,19 @@ from collections.abc import Callable, Coroutine, Mapping
 from typing import Annotated, Any
 
 from . import _docstring, _host, _json, _traits
-from ._context import Context
+from ._host import Context
 from ._output import ToolError
-from ._shapes import NO_DEFAULT, DefinitionError, Field, Reader, Schema, hints_of
+from ._schema.hints import hints_of
+from ._schema.model import NO_DEFAULT, DefinitionError, Field, Schema
+from ._schema.reader import Reader
 
 _parse = json.JSONDecoder().decode
 
 
 class Tool:
-    """A function, with its definition and all that a call needs worked out beforehand."""
+    """A tool's function, with its definition and its argument decoder, both computed at build time."""
 
-    __slots__ = ("_contexts", "_decode", "description", "function", "name", "schema", "traits")
+    __slots__ = ("_context_parameters", "_decode", "description", "function", "name", "schema", "traits")
 
     def __init__(self, name: str, function: Callable[..., object]) -> None:
         options = _traits.options_of(function)
@@ -29,39 +31,39 @@ class Tool:
         if not self.description:
             raise DefinitionError(
                 "it needs a docstring, which tells the model what it does "
-                "(if it is no tool, start its name with _ or leave it out of __all__)"
+                "(if it is not a tool, start its name with _ or leave it out of __all__)"
             )
 
-        fields, self._contexts = _parameters(function, docstring.entries)
+        fields, self._context_parameters = _parameters(function, docstring.entries)
         reader = Reader()
         schema, self._decode = reader.record(fields)
         self.schema = reader.root(schema)
         self.traits = _metadata(options)
         if hidden := {field.name for field in fields if _is_hidden(field.hint)}:
             reader = Reader()
-            offered = reader.record(field for field in fields if field.name not in hidden)
-            self.traits["model_schema"] = reader.root(offered.schema)
+            visible = reader.record(field for field in fields if field.name not in hidden)
+            self.traits["model_schema"] = reader.root(visible.schema)
         try:
             _json.dumps([self.schema, self.traits])
         except (TypeError, ValueError) as error:
             raise DefinitionError(f"its schema and traits must be JSON: {error}") from None
 
     def call(self, arguments: str) -> object:
-        """Runs the function to its end, on a JSON object that has passed the schema."""
+        """Calls the function, and awaits it if it is async. `arguments` is JSON that matches the schema."""
         values = _parse(arguments)
         if self._decode:
             try:
                 values = self._decode(values)
             except ValueError as error:
                 raise ToolError(f"invalid arguments: {error}") from error
-        for name in self._contexts:
+        for name in self._context_parameters:
             values[name] = _host.current().context()
         result = self.function(**values)
-        return _run(result) if isinstance(result, types.CoroutineType) else result
+        return _run_coroutine(result) if isinstance(result, types.CoroutineType) else result
 
 
 def find(module: types.ModuleType) -> dict[str, Tool]:
-    """The tools of `module` by name. One error lists every function that cannot be a tool."""
+    """Returns the module's tools by name, or raises one `DefinitionError` that lists every invalid one."""
     tools: dict[str, Tool] = {}
     problems = []
     for name, function in _functions(module).items():
@@ -102,7 +104,7 @@ def _is_function(value: object) -> bool:
 def _parameters(
     function: Callable[..., object], described: Mapping[str, str]
 ) -> tuple[list[Field], list[str]]:
-    """The parameters that are arguments, and the names of those that take the context."""
+    """Returns the tool's arguments, and the names of the parameters that receive the `Context`."""
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise DefinitionError("it is a generator; return a list, and report steps with Context.progress")
     hints = hints_of(function)
@@ -120,8 +122,8 @@ def _parameters(
         else:
             required = parameter.default is NO_DEFAULT
             fields.append(Field(name, hints[name], described.get(name), parameter.default, required))
-    if stray := [name for name in described if name not in parameters]:
-        raise DefinitionError(f"its docstring describes `{stray[0]}`, which is not a parameter")
+    if unknown := [name for name in described if name not in parameters]:
+        raise DefinitionError(f"its docstring describes `{unknown[0]}`, which is not a parameter")
     return fields, contexts
 
 
@@ -129,7 +131,7 @@ def _is_hidden(hint: Any) -> bool:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
         return any(note is _traits.HIDDEN for note in arguments[1:]) or _is_hidden(arguments[0])
-    # `Hidden[str] | None` must not show what `Hidden[str | None]` hides, and nor must an alias.
+    # Look inside aliases and unions, so that `Hidden[str] | None` is hidden like `Hidden[str | None]`.
     if type(hint).__name__ == "TypeAliasType":
         return _is_hidden(hint.__value__)
     return origin in (typing.Union, types.UnionType) and any(map(_is_hidden, arguments))
@@ -143,7 +145,7 @@ def _metadata(options: dict[str, Any]) -> Schema:
     return traits
 
 
-def _run(coroutine: Coroutine[Any, Any, object]) -> object:
-    import asyncio  # large, so only plugins that use it carry it
+def _run_coroutine(coroutine: Coroutine[Any, Any, object]) -> object:
+    import asyncio  # imported here because it is large, and only plugins with async tools need it
 
     return asyncio.run(coroutine)

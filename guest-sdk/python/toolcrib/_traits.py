@@ -1,4 +1,4 @@
-"""The optional marks on a tool and its parameters."""
+"""The `@tool` decorator, which sets a tool's traits, and the `Hidden` annotation for its parameters."""
 
 import difflib
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ HIDDEN = object()
 Hidden: TypeAlias = Annotated[_T, HIDDEN]
 """`user: Hidden[str]` is an argument that the host supplies. The model neither sees nor sets it."""
 
-# An attribute of the function, so that `functools.wraps` carries it through other decorators.
+# The function attribute that stores the options. `functools.wraps` copies it through other decorators.
 _ATTRIBUTE = "__toolcrib__"
 
 
@@ -53,43 +53,49 @@ def tool(function: Callable[..., object] | None = None, /, **options: Unpack[Opt
         @tool(read_only=True, needs={"hosts": ["api.example.com"]})
         def forecast(city: str) -> str: ...
 
-    Beside the traits, it takes:
+    Besides the traits, it takes:
 
-    - `name` and `description`, in place of the function's name and docstring;
-    - `output_schema`, a type or a JSON Schema that the host checks the result's data against;
-    - `extra`, a dict of traits of your own.
+    - `name` and `description`, which replace the function's name and docstring;
+    - `output_schema`, a type or a JSON Schema that the host validates the result's data against;
+    - `extra`, a dict of custom traits.
+
+    Raises:
+        TypeError: An option is unknown, has the wrong type, or is not given as a keyword.
     """
     if function is not None and not callable(function):
         raise TypeError(f"@tool takes only keywords, such as @tool(name={function!r})")
     for key, value in options.items():
-        _check(key, value)
+        _validate_option(key, value)
 
-    def mark(function: _Function) -> _Function:
+    def decorate(function: _Function) -> _Function:
         setattr(function, _ATTRIBUTE, options_of(function) | options)
         return function
 
-    return mark if function is None else mark(function)
+    return decorate if function is None else decorate(function)
 
 
 def options_of(function: object) -> dict[str, Any]:
     return dict(getattr(function, _ATTRIBUTE, {}))
 
 
-def _check(key: str, value: object) -> None:
+def _validate_option(key: str, value: object) -> None:
     known = Options.__annotations__
     if key not in known:
         close = difflib.get_close_matches(key, known, n=1)
-        advice = f"did you mean `{close[0]}`?" if close else "put traits of your own in `extra`"
+        advice = f"did you mean `{close[0]}`?" if close else "put custom traits in `extra`"
         raise TypeError(f"@tool has no option `{key}`; {advice}")
     kind = known[key]
     if kind is bool:
-        fits, wanted = isinstance(value, bool), "True or False"
+        valid = isinstance(value, bool)
+        expected = "True or False"
     elif kind is str:
-        fits, wanted = isinstance(value, str) and bool(value.strip()), "some text"
+        valid = isinstance(value, str) and bool(value.strip())
+        expected = "a non-blank string"
     elif kind == Sequence[str]:
-        fits = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-        wanted = "a list of strings"
+        valid = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+        expected = "a list of strings"
     else:
-        fits, wanted = kind is object or isinstance(value, Mapping), "a dict"
-    if not fits:
-        raise TypeError(f"@tool needs {wanted} for `{key}`, not {value!r}")
+        valid = kind is object or isinstance(value, Mapping)
+        expected = "a dict"
+    if not valid:
+        raise TypeError(f"@tool needs {expected} for `{key}`, not {value!r}")

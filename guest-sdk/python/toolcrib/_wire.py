@@ -1,17 +1,19 @@
-"""Results in the form that crosses to the host."""
+"""Converts a tool's result to and from the WIT's `output` record."""
 
 import json
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
-from . import _host, _json
+from . import _json
+from ._coerce import as_bytes, optional_text, text
 from ._output import Attachment, Output
 
 WireAttachment: TypeAlias = tuple[str, bytes, str | None, str | None]
+"""The fields of the WIT's `attachment` record: the MIME type, the bytes, the URI and the metadata."""
 
 
 class WireOutput(NamedTuple):
-    """The fields of the interface's `output` record."""
+    """The fields of the WIT's `output` record."""
 
     message: str | None
     data: str | None
@@ -20,11 +22,11 @@ class WireOutput(NamedTuple):
 
 
 def encode(result: object) -> WireOutput:
-    """Converts a tool's return value. It raises on what the bindings would trap on."""
+    """Converts a tool's return value. A value that would make the bindings trap raises instead."""
     if isinstance(result, Attachment):
         result = Output(attachments=[result])
     if not isinstance(result, Output):
-        message, data = simple(result)
+        message, data = encode_plain(result)
         return WireOutput(message, data, [], None)
 
     if result.client_event is not None and not isinstance(result.client_event, Mapping):
@@ -44,48 +46,33 @@ def encode(result: object) -> WireOutput:
     )
 
 
-def simple(result: object) -> tuple[str | None, str | None]:
-    """The message and the data for a return value that is not an `Output`."""
+def encode_plain(result: object) -> tuple[str | None, str | None]:
+    """Returns the message and the data for a return value that is not an `Output`."""
     if isinstance(result, str):
         return text(result), None
     if result is None:
         return None, None
     data = text(_json.dumps(result))
-    # A date, a path or an enum's member is text too.
+    # A value that encodes as a JSON string, such as a date or a path, also becomes the message.
     return (json.loads(data), None) if data[0] == '"' else (None, data)
-
-
-def text(value: str) -> str:
-    """`value` with any lone surrogates, as in an undecodable file name, replaced by `?`."""
-    if not value.isascii():
-        try:
-            value.encode()
-        except UnicodeEncodeError:
-            return value.encode(errors="replace").decode()
-    return value
-
-
-def optional_text(value: object, name: str) -> str | None:
-    if value is not None and not isinstance(value, str):
-        raise TypeError(f"`{name}` must be a str, not {type(value).__name__}")
-    return None if value is None else text(value)
 
 
 def _attachment(attachment: Attachment) -> WireAttachment:
     name = optional_text(attachment.name, "name")
     return (
         optional_text(attachment.mime_type, "mime_type") or "application/octet-stream",
-        _host.as_bytes(attachment.content),
+        as_bytes(attachment.content),
         optional_text(attachment.uri, "uri"),
         None if name is None else _json.dumps({"name": name}),
     )
 
 
 def decode(wire: WireOutput) -> Output:
-    """What the host makes of a result."""
+    """Reverses `encode`, so that a test sees a result as the host would."""
     attachments = tuple(
         Attachment(mime_type, content, uri=uri, **json.loads(metadata or "{}"))
         for mime_type, content, uri, metadata in wire.attachments
     )
-    data, metadata = json.loads(wire.data or "null"), json.loads(wire.metadata or "{}")
+    data = json.loads(wire.data or "null")
+    metadata = json.loads(wire.metadata or "{}")
     return Output(wire.message, data=data, attachments=attachments, **metadata)

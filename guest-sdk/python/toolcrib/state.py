@@ -2,14 +2,14 @@
 
     state.plugin["visits"] = state.plugin.get("visits", 0) + 1
 
-A call's writes land together if it succeeds, and otherwise not at all.
+A call's writes are committed together if it succeeds, and discarded if it fails.
 """
 
 import json
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-from . import _host, _json
+from . import _coerce, _host, _json
 
 __all__ = ["Store", "plugin", "session"]
 
@@ -18,6 +18,16 @@ class Store(MutableMapping[str, Any]):
     """The type of `plugin` and `session`.
 
     Reading gives a copy, as with `shelve`: after changing a list or a dict, assign it again.
+
+        cities = state.session.get("cities", [])
+        cities.append("Oslo")
+        state.session["cities"] = cities
+
+    Raises:
+        HostError: From any operation, if no call is in progress or the host refuses or fails it.
+        KeyError: `store[key]` or `del store[key]` names a key that has no value.
+        TypeError: A key is not a string, or an assigned value has no JSON form.
+        ValueError: A value that is read is not JSON, or an assigned one contains NaN or an infinity.
     """
 
     def __init__(self, scope: _host.Scope) -> None:
@@ -53,33 +63,52 @@ class Store(MutableMapping[str, Any]):
         return f"toolcrib.state.{self._scope}"
 
     def clear(self) -> None:
-        """Removes every value."""
-        # The inherited method would parse each value, and so fail on bytes.
+        """Removes every value.
+
+        Raises:
+            HostError: The host refused or failed the operation.
+        """
+        # The inherited method parses each value, so it would fail on one that is not JSON.
         for key in self:
             _host.current().delete(self._scope, key)
 
     def keys_with_prefix(self, prefix: str) -> list[str]:
-        """Returns the keys that start with `prefix`, in order."""
-        return list(_host.current().keys(self._scope, _checked(prefix)))
+        """Returns the keys that start with `prefix`, sorted.
+
+        Raises:
+            HostError: The host refused or failed the operation.
+            TypeError: `prefix` is not a string.
+        """
+        return list(_host.current().keys(self._scope, _validated_key(prefix)))
 
     def get_bytes(self, key: str) -> bytes | None:
-        """Reads a value as it is stored."""
-        return _host.current().get(self._scope, _checked(key))
+        """Returns the stored bytes without parsing them, or None if the key has no value.
+
+        Raises:
+            HostError: The host refused or failed the operation.
+            TypeError: `key` is not a string.
+        """
+        return _host.current().get(self._scope, _validated_key(key))
 
     def set_bytes(self, key: str, value: bytes) -> None:
-        """Stores bytes as they are."""
-        _host.current().set(self._scope, _checked(key), _host.as_bytes(value))
+        """Stores bytes without encoding them as JSON.
+
+        Raises:
+            HostError: The host refused or failed the operation.
+            TypeError: `key` is not a string, or `value` is not bytes.
+        """
+        _host.current().set(self._scope, _validated_key(key), _coerce.as_bytes(value))
 
 
-def _checked(key: object) -> str:
+def _validated_key(key: object) -> str:
     if not isinstance(key, str):
-        raise TypeError(f"a key is a str, not {type(key).__name__}")
-    key.encode()  # a lone surrogate raises here, where it would trap in the bindings
+        raise TypeError(f"a key must be a str, not {type(key).__name__}")
+    key.encode()  # raises on a lone surrogate, which would make the bindings trap
     return key
 
 
 plugin = Store("plugin")
-"""Seen by all of this plugin's calls."""
+"""Shared by all of this plugin's calls."""
 
 session = Store("session")
-"""Seen by this plugin's calls in the same session. Raises `HostError` in a call that has none."""
+"""Shared by this plugin's calls in the same session. Raises `HostError` in a call without a session."""

@@ -1,7 +1,7 @@
-"""Unit tests with no sandbox.
+"""Runs tools in unit tests, without a sandbox.
 
 A tool is an ordinary function, so a test can just call it. One that uses the context, state or
-HTTP needs a stand-in for the host:
+HTTP needs a fake host:
 
     with Host(tools) as host:
         assert host.call("greet", name="Ada").message == "Hello, Ada!"
@@ -14,28 +14,31 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Self
 
-from . import _host, _json, _tools, _validate, _wire
-from ._context import Context
-from ._host import HostError, Scope
+from . import _coerce, _host, _json, _tools, _wire
+from ._host import Context, HostError, Scope
 from ._output import Output, ToolError, failure
+from ._schema import validate
 from .http import Request, Response
 
 __all__ = ["Host"]
 
 
 class Host:
-    """An in-memory host with empty state. Inside `with`, tools that are called directly reach it too.
+    """An in-memory host with empty state. Inside `with`, directly called tools use it too.
 
     Args:
-        tools: The plugin's module. A function that `toolcrib build` would refuse raises `TypeError`.
-        context: What tools see. The default has the session `test`.
-        http: Answers the tools' requests. Without it, each fails.
+        tools: The plugin's module.
+        context: The context that tools receive. The default has the id and the session `test`.
+        http: Answers the tools' HTTP requests. Without it, every request fails.
 
     Attributes:
         context: Assign to it to change the session or the turn.
-        http: Assign to it to change the server.
-        events: What tools have emitted.
-        progress: Each report's `(done, total, message)`.
+        http: Assign to it to change the HTTP handler.
+        events: The events that tools have emitted.
+        progress: The `(done, total, message)` of each progress report.
+
+    Raises:
+        TypeError: The module has no tools, or has a function that `toolcrib build` would reject.
     """
 
     def __init__(
@@ -50,15 +53,15 @@ class Host:
         self.events: list[dict[str, Any]] = []
         self.progress: list[tuple[float, float | None, str | None]] = []
         self._tools = _tools.find(tools)
-        self._connection = _StandIn(self)
-        self._outer: list[_host.Connection | None] = []
+        self._connection = _FakeConnection(self)
+        self._previous_connections: list[_host.Connection | None] = []
 
     def __enter__(self) -> Self:
-        self._outer.append(_host.connect(self._connection))
+        self._previous_connections.append(_host.connect(self._connection))
         return self
 
     def __exit__(self, *_: object) -> None:
-        _host.connect(self._outer.pop())
+        _host.connect(self._previous_connections.pop())
 
     @property
     def definitions(self) -> dict[str, dict[str, Any]]:
@@ -77,16 +80,19 @@ class Host:
     def call(self, tool: str, /, **arguments: object) -> Output:
         """Calls a tool as a model would: the arguments and the result's data pass through JSON.
 
-        Names and types are checked here. Bounds and patterns are checked only by a real host.
+        The arguments' names and types are validated. Only a real host validates bounds and patterns.
 
         Raises:
-            ToolError: The call failed, and its writes to state were undone. `__cause__` is the
-                tool's own exception.
+            ToolError: The arguments are invalid, or the tool failed. In the second case its writes to
+                state are undone, and `__cause__` is the tool's own exception.
+            LookupError: There is no tool with this name.
+            TypeError: An argument has no JSON form.
         """
         if tool not in self._tools:
-            raise LookupError(f"there is no tool named `{tool}`; there are: {', '.join(self._tools)}")
-        text, schema = _json.dumps(arguments), self._tools[tool].schema
-        if problems := list(_validate.problems(json.loads(text), schema, schema.get("$defs", {}))):
+            raise LookupError(f"there is no tool named `{tool}`; the tools are: {', '.join(self._tools)}")
+        text = _json.dumps(arguments)
+        schema = self._tools[tool].schema
+        if problems := list(validate.problems(json.loads(text), schema, schema.get("$defs", {}))):
             raise ToolError(f"invalid arguments: {'; '.join(problems)}")
 
         before = self._connection.values.copy()
@@ -95,19 +101,21 @@ class Host:
                 return _wire.decode(_wire.encode(self._tools[tool].call(text)))
             except Exception as error:
                 self._connection.values = before
-                read = _wire.decode(_wire.encode(failure(error)))
+                output = _wire.decode(_wire.encode(failure(error)))
                 raise ToolError(
-                    str(read.message),
-                    data=read.data,
-                    attachments=read.attachments,
-                    instruction=read.instruction,
+                    str(output.message),
+                    data=output.data,
+                    attachments=output.attachments,
+                    instruction=output.instruction,
                 ) from error
 
 
-class _StandIn:
+class _FakeConnection:
+    """The `Connection` through which tools use a `Host`."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
-        # By session and key, with None as the session for the plugin's scope.
+        # Keyed by `(session, key)`. The session is None for the plugin scope.
         self.values: dict[tuple[str | None, str], bytes] = {}
 
     def context(self) -> Context:
@@ -117,7 +125,7 @@ class _StandIn:
         self._host.events.append(json.loads(event))
 
     def progress(self, done: float, total: float | None, message: str | None) -> None:
-        self._host.progress.append((done, total, _wire.optional_text(message, "message")))
+        self._host.progress.append((done, total, _coerce.optional_text(message, "message")))
 
     def send(self, request: Request) -> Response:
         if self._host.http is None:
@@ -125,19 +133,19 @@ class _StandIn:
         return self._host.http(request)
 
     def get(self, scope: Scope, key: str) -> bytes | None:
-        return self.values.get((self._owner(scope), key))
+        return self.values.get((self._session_of(scope), key))
 
     def set(self, scope: Scope, key: str, value: bytes) -> None:
-        self.values[self._owner(scope), key] = value
+        self.values[self._session_of(scope), key] = value
 
     def delete(self, scope: Scope, key: str) -> None:
-        self.values.pop((self._owner(scope), key), None)
+        self.values.pop((self._session_of(scope), key), None)
 
     def keys(self, scope: Scope, prefix: str) -> list[str]:
-        wanted = self._owner(scope)
-        return sorted(key for owner, key in self.values if owner == wanted and key.startswith(prefix))
+        wanted = self._session_of(scope)
+        return sorted(key for session, key in self.values if session == wanted and key.startswith(prefix))
 
-    def _owner(self, scope: Scope) -> str | None:
+    def _session_of(self, scope: Scope) -> str | None:
         if scope == "plugin":
             return None
         if self._host.context.session is None:

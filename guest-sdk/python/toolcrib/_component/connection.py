@@ -1,4 +1,4 @@
-"""The real host, through componentize-py's bindings."""
+"""The `Connection` to the real host, through the bindings that componentize-py generates."""
 
 import json
 from collections.abc import Callable
@@ -7,9 +7,8 @@ from typing import TypeVar, TypeVarTuple
 from componentize_py_types import Err
 from wit_world.imports import context, http, state
 
-from .. import _wire
-from .._context import Context
-from .._host import HostError, Scope
+from .. import _coerce
+from .._host import Context, HostError, Scope
 from ..http import Request, Response
 
 _T = TypeVar("_T")
@@ -20,43 +19,47 @@ _SCOPES = {"session": state.Scope.SESSION, "plugin": state.Scope.PLUGIN}
 _LEVELS = [context.Level.DEBUG, context.Level.INFO, context.Level.WARN, context.Level.ERROR]
 
 
-class Bindings:
+class HostConnection:
     def context(self) -> Context:
         call = context.current()
         return Context(id=call.id, session=call.session, turn=call.turn, metadata=json.loads(call.metadata))
 
     def emit(self, event: str) -> None:
-        context.emit(_wire.text(event))
+        context.emit(_coerce.text(event))
 
     def progress(self, done: float, total: float | None, message: str | None) -> None:
-        context.progress(done, total, _wire.optional_text(message, "message"))
+        context.progress(done, total, _coerce.optional_text(message, "message"))
 
     def send(self, request: Request) -> Response:
-        text, headers = _wire.text, request.headers
+        text = _coerce.text
+        headers = request.headers
         pairs = [(text(name), text(value)) for name in headers for value in headers.get_all(name)]
-        response = _ask(http.send, http.Request(text(request.method), text(request.url), pairs, request.body))
+        response = _call_host(
+            http.send, http.Request(text(request.method), text(request.url), pairs, request.body)
+        )
         return Response(response.status, response.body, headers=response.headers)
 
     def get(self, scope: Scope, key: str) -> bytes | None:
-        return _ask(state.get, _SCOPES[scope], key)
+        return _call_host(state.get, _SCOPES[scope], key)
 
     def set(self, scope: Scope, key: str, value: bytes) -> None:
-        _ask(state.set, _SCOPES[scope], key, value)
+        _call_host(state.set, _SCOPES[scope], key, value)
 
     def delete(self, scope: Scope, key: str) -> None:
-        _ask(state.delete, _SCOPES[scope], key)
+        _call_host(state.delete, _SCOPES[scope], key)
 
     def keys(self, scope: Scope, prefix: str) -> list[str]:
-        return _ask(state.keys, _SCOPES[scope], prefix)
+        return _call_host(state.keys, _SCOPES[scope], prefix)
 
 
 def log(level: int, message: str) -> None:
     """Sends a message at one of `logging`'s levels."""
-    context.log(_LEVELS[min(max(level // 10, 1), 4) - 1], _wire.text(message))
+    context.log(_LEVELS[min(max(level // 10, 1), 4) - 1], _coerce.text(message))
 
 
-def _ask(function: Callable[[*_Arguments], _T], *arguments: *_Arguments) -> _T:
+def _call_host(function: Callable[[*_Arguments], _T], *arguments: *_Arguments) -> _T:
+    """Calls a host function, and raises its error as a `HostError`."""
     try:
         return function(*arguments)
-    except Err as refusal:
-        raise HostError(refusal.value) from None
+    except Err as error:
+        raise HostError(error.value) from None

@@ -1,7 +1,7 @@
-"""What the component exports.
+"""The component's exports.
 
-componentize-py imports this module once, at build time, and keeps the interpreter's memory. Work
-at the top level is therefore free, and only `Toolset`'s methods run in a call.
+componentize-py imports this module once, at build time, and saves the interpreter's memory as a
+snapshot. Top-level code therefore adds no time to a call, which runs only `Toolset`'s methods.
 """
 
 import traceback
@@ -9,20 +9,20 @@ import traceback
 from componentize_py_types import Err
 from wit_world.exports import toolset
 
-from .. import _host, _json, _wire
+from .. import _coerce, _host, _json, _wire
 from .._output import Attachment, Output, ToolError, failure
 from . import connection, generators, snapshot
 
-_DEBUG = 10
+_DEBUG = 10  # `logging.DEBUG`, without importing `logging` into every plugin
 
 with generators.find_unseeded() as _unseeded:
     _tools = snapshot.load()
 _definitions = [
     toolset.Definition(
         tool.name,
-        _wire.text(tool.description),
-        _wire.text(_json.dumps(tool.schema)),
-        _wire.text(_json.dumps(tool.traits)) if tool.traits else None,
+        _coerce.text(tool.description),
+        _coerce.text(_json.dumps(tool.schema)),
+        _coerce.text(_json.dumps(tool.traits)) if tool.traits else None,
     )
     for tool in _tools.values()
 ]
@@ -38,33 +38,36 @@ class Toolset:
                 _unseeded.pop().seed()
             if name not in _tools:
                 raise ToolError(f"this plugin has no tool named `{name}`")
-            return _lower(_tools[name].call(arguments))
+            return _to_wit(_tools[name].call(arguments))
         except (MemoryError, SystemExit):
-            # These end the instance, so that the host reports the limit or the exit as such.
+            # These end the instance, so that the host reports `out-of-memory` or `trap`, not `tool-error`.
             raise
         except BaseException as error:
-            raise Err(_report(error)) from None
+            raise Err(_report_failure(error)) from None
 
 
-def _lower(result: object) -> toolset.Output:
+def _to_wit(result: object) -> toolset.Output:
     if not isinstance(result, (Output, Attachment)):
-        return toolset.Output(*_wire.simple(result), [], None)
+        return toolset.Output(*_wire.encode_plain(result), [], None)
     message, data, attachments, metadata = _wire.encode(result)
     return toolset.Output(message, data, [toolset.Attachment(*fields) for fields in attachments], metadata)
 
 
-def _report(error: BaseException) -> toolset.Output:
-    """What the model reads of `error`. Where it was raised goes to the operator's log."""
+def _report_failure(error: BaseException) -> toolset.Output:
+    """Returns the output that the model receives for `error`, and logs where it was raised."""
     if not isinstance(error, ToolError):
         # `traceback.format_exception` would look for source files, and compile modules to do it.
+        # Skip `Toolset.execute` and `Tool.call`, and keep the 20 innermost frames.
         frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)][2:][-20:]
-        places = [f"{snapshot.locate(code.co_filename)}:{line} in {code.co_name}" for code, line in frames]
-        connection.log(_DEBUG, ", from ".join([type(error).__name__, *reversed(places)]))
+        locations = [
+            f"{snapshot.display_path(code.co_filename)}:{line} in {code.co_name}" for code, line in frames
+        ]
+        connection.log(_DEBUG, ", from ".join([type(error).__name__, *reversed(locations)]))
     try:
-        return _lower(failure(error))
-    except (TypeError, ValueError) as unwritable:
-        return _lower(f"{error} (its data was lost: {unwritable})")
+        return _to_wit(failure(error))
+    except (TypeError, ValueError) as encoding_error:
+        return _to_wit(f"{error} (its data was lost: {encoding_error})")
 
 
-_host.connect(connection.Bindings())
+_host.connect(connection.HostConnection())
 snapshot.freeze()

@@ -9,8 +9,8 @@ _T = TypeVar("_T")
 _Arguments = TypeVarTuple("_Arguments")
 
 
-class _Timers:
-    """Stands in for a selector. Only the passing of time can wake a task."""
+class _SleepSelector:
+    """A stub selector that only sleeps. There is no I/O to wait for, so only a timer can wake a task."""
 
     def select(self, timeout: float | None) -> list[object]:
         if timeout is None:
@@ -21,9 +21,9 @@ class _Timers:
 
 
 class EventLoop(asyncio.BaseEventLoop):
-    """asyncio's own loop needs a socket pair, which WASI does not have."""
+    """Replaces asyncio's default loop, which needs a socket pair that WASI does not have."""
 
-    _selector = _Timers()
+    _selector = _SleepSelector()
 
     def _process_events(self, events: object) -> None:
         """There is no I/O to report."""
@@ -34,7 +34,7 @@ class EventLoop(asyncio.BaseEventLoop):
     def run_in_executor(
         self, executor: Any, func: Callable[[*_Arguments], _T], *args: *_Arguments
     ) -> asyncio.Future[_T]:
-        """Runs `func` at once, so that `asyncio.to_thread` works."""
+        """Runs `func` synchronously, so that `asyncio.to_thread` works."""
         future: asyncio.Future[_T] = self.create_future()
         try:
             future.set_result(func(*args))

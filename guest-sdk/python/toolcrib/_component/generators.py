@@ -1,4 +1,7 @@
-"""Random generators that were made on import, and so would repeat in every call."""
+"""Finds the random generators that were created at import time.
+
+Their state is part of the snapshot, so they would give the same numbers in every call unless reseeded.
+"""
 
 import contextlib
 import random
@@ -9,9 +12,9 @@ from typing import Any
 
 @contextlib.contextmanager
 def find_unseeded() -> Iterator[list[random.Random]]:
-    """Yields a list that, after the block, holds each `Random()` that was given no seed in it.
+    """Yields a list that, after the block, contains each `Random()` that the block left without a seed.
 
-    componentize-py seeds only the one behind `random.random()` again in each instance.
+    In each instance, componentize-py reseeds only the global generator behind `random.random()`.
     """
     found: list[random.Random] = []
     unseeded: weakref.WeakValueDictionary[int, random.Random] = weakref.WeakValueDictionary()

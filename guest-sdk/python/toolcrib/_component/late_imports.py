@@ -1,8 +1,8 @@
-"""Imports that happen during a call, when the files that the build saw are gone.
+"""Supports imports during a call, when the source files of the build are not available.
 
-Those that the project's functions spell out are made before the snapshot, and so cost a call
-nothing. The others (codecs, `importlib.import_module`, a library's own lazy imports) cannot be
-foreseen, so the snapshot keeps compressed source to serve them.
+The `import` statements inside the project's functions are run before the snapshot, so they add no
+time to a call. Other late imports (codecs, `importlib.import_module`, a library's own lazy imports)
+cannot be predicted, so the snapshot includes compressed source for them.
 """
 
 import ast
@@ -24,25 +24,25 @@ class Archive:
         self._failures: dict[str, str] = {}
 
     def add(self, folder: str, *, skip: Collection[str] = (), package: str = "") -> None:
-        """Keeps the modules below `folder` that are not imported yet. The first of a name wins."""
+        """Stores the modules under `folder` that are not imported yet. The first with a given name wins."""
         for entry in sorted(os.listdir(folder)):
             path, stem = os.path.join(folder, entry), entry.removesuffix(".py")
             name = f"{package}.{stem}" if package else stem
             if not stem.isidentifier() or stem in skip or stem in ("__init__", "__main__", "__pycache__"):
                 continue
             if os.path.isdir(path):
-                self._keep(name, os.path.join(path, "__init__.py"))
+                self._store(name, os.path.join(path, "__init__.py"))
                 self.add(path, skip=skip, package=name)
             elif stem != entry:
-                self._keep(name, path)
+                self._store(name, path)
 
-    def import_ahead(self, is_own: Callable[[str], bool]) -> None:
-        """Makes the imports inside the functions of each module whose file `is_own` accepts."""
+    def import_ahead(self, is_project_file: Callable[[str], bool]) -> None:
+        """Runs the imports inside the functions of the project's modules, including newly imported ones."""
         seen: set[str] = set()
         while files := {
             file: module
             for module in list(sys.modules.values())
-            if (file := getattr(module, "__file__", None)) and file not in seen and is_own(file)
+            if (file := getattr(module, "__file__", None)) and file not in seen and is_project_file(file)
         }:
             seen.update(files)
             for file, module in files.items():
@@ -51,7 +51,8 @@ class Archive:
                         name = importlib.util.resolve_name(name, module.__package__)
                         __import__(name, fromlist=members)
                     except ImportError as error:
-                        # It may be optional or never reached. If it is reached, say the same then.
+                        # The import may be optional or never run, so the build goes on. If the cause
+                        # is another module, save the message for a call that runs this import.
                         if error.name != name:
                             self._failures[name] = str(error)
 
@@ -68,15 +69,15 @@ class Archive:
         return None
 
     def create_module(self, spec: ModuleSpec) -> None:
-        """Asks for an ordinary module."""
+        """Returns None, so that Python creates the module in the default way."""
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        file, packed = self._sources[name]
-        exec(compile(zlib.decompress(packed), file, "exec", dont_inherit=True), vars(module))
+        file, compressed = self._sources[name]
+        exec(compile(zlib.decompress(compressed), file, "exec", dont_inherit=True), vars(module))
         self._on_import(name)
 
-    def _keep(self, name: str, file: str) -> None:
+    def _store(self, name: str, file: str) -> None:
         if name in sys.modules or name in self._sources:
             return
         source = b""  # a namespace package has no file
@@ -87,6 +88,7 @@ class Archive:
 
 
 def _imports_in_functions(file: str) -> Iterator[tuple[str, list[str]]]:
+    """Yields the module and the `from` names of each import statement inside a function."""
     with open(file, "rb") as stream:
         tree = ast.parse(stream.read())
     for function in ast.walk(tree):

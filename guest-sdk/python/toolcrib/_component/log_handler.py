@@ -1,4 +1,4 @@
-"""`logging`, sent to whoever runs the host."""
+"""Sends `logging` records to the host's log."""
 
 import logging
 import sys
@@ -20,12 +20,12 @@ class _Handler(logging.Handler):
 
 
 def install(send: Callable[[int, str], None]) -> None:
-    """Runs after the project's import, so that its own `basicConfig(level=...)` holds."""
+    """Adds the handler. Call it after importing the project, so that its `basicConfig(level=...)` applies."""
     root = logging.getLogger()
     if not root.handlers and root.level == logging.WARNING:
         root.setLevel(logging.INFO)
     for handler in root.handlers[:]:
-        # The host logs standard error too, so these would say everything twice.
+        # The host logs standard error too, so these handlers would duplicate every message.
         if getattr(handler, "stream", None) in (sys.stderr, sys.stdout):
             root.removeHandler(handler)
     root.addHandler(_Handler(send))

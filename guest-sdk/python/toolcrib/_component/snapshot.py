@@ -1,4 +1,4 @@
-"""Loads the project, and readies the interpreter for calls that each start from a copy of it."""
+"""Loads the project, and prepares the interpreter for the snapshot that every call starts from."""
 
 import encodings
 import gc
@@ -9,11 +9,11 @@ import sys
 import traceback
 
 from .. import _tools
-from .._shapes import DefinitionError
+from .._schema.model import DefinitionError
 from . import connection
 from .late_imports import Archive
 
-# Where componentize-py mounts the standard library, and the folders that `toolcrib build` names.
+# Where componentize-py mounts the standard library, and the `--python-path` folders of `toolcrib build`.
 _STANDARD_LIBRARY, _SDK, _PROJECT, _WORK, _DEPENDENCIES = "/python", "/0", "/1", "/2", "/3"
 
 # Parts of the standard library that need a screen, a process or native code.
@@ -28,40 +28,41 @@ _UNUSABLE = (
     "turtle",
     "turtledemo",
 )
-# What the standard library loads late most often. Compiling one in a call takes milliseconds.
+# The modules and codecs that the standard library most often imports lazily. They are imported before
+# the snapshot, because compiling one during a call takes milliseconds.
 _COMMONLY_LATE = ("_strptime", "unicodedata")
 _COMMON_CODECS = ("ascii", "cp1252", "idna", "latin-1", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
 
 def load() -> dict[str, _tools.Tool]:
-    """Returns the project's tools. If it cannot, it leaves the reason for `toolcrib build` to show."""
+    """Returns the project's tools. On failure, writes the reason to a file for `toolcrib build` to show."""
     sys.dont_write_bytecode = True
-    # In Python's usual order, and without the componentizer's own environment.
+    # Python's usual search order, without componentize-py's own virtual environment.
     sys.path[:] = [_PROJECT, _STANDARD_LIBRARY, _SDK, _DEPENDENCIES]
     try:
         tools = _tools.find(importlib.import_module("tools"))
-        _gather_imports(tools)
+        _prepare_imports(tools)
     except BaseException as error:
         with open(f"{_WORK}/error.txt", "w", encoding="utf-8") as report:
-            report.write(_explain(error))
+            report.write(_describe_failure(error))
         raise
     return tools
 
 
 def freeze() -> None:
-    """Keeps the collector off the snapshot's objects, since a call copies each page that it touches."""
+    """Exempts the snapshot's objects from garbage collection, since a call copies each page it writes to."""
     gc.collect()
     gc.freeze()
 
 
-def locate(file: str) -> str:
-    """A file's name as the plugin's author knows it."""
+def display_path(file: str) -> str:
+    """Removes the mount point from a path, so that the plugin's author recognises it."""
     for folder in (_PROJECT, _DEPENDENCIES, _STANDARD_LIBRARY, _SDK):
         file = file.removeprefix(f"{folder}/")
     return file
 
 
-def _gather_imports(tools: dict[str, _tools.Tool]) -> None:
+def _prepare_imports(tools: dict[str, _tools.Tool]) -> None:
     archive = Archive(on_import=_adapt)
     archive.import_ahead(lambda file: file.startswith(f"{_PROJECT}/"))
     for name in _COMMONLY_LATE:
@@ -74,7 +75,7 @@ def _gather_imports(tools: dict[str, _tools.Tool]) -> None:
     for name in list(sys.modules):
         _adapt(name)
 
-    # Of the project, only packages in use: its scripts and tests are not for shipping.
+    # From the project, archive only the imported packages, so that its scripts and tests are not shipped.
     for name in os.listdir(_PROJECT):
         if f"{_PROJECT}/{name}" in getattr(sys.modules.get(name), "__path__", ()):
             archive.add(f"{_PROJECT}/{name}", package=name, skip=["tests"])
@@ -82,14 +83,15 @@ def _gather_imports(tools: dict[str, _tools.Tool]) -> None:
     archive.add(_STANDARD_LIBRARY, skip=_UNUSABLE)
     archive.add(_DEPENDENCIES, skip=["tests"])
     sys.meta_path.append(archive)
-    # In a call these paths would lead to whatever directory had been granted under the same name.
+    # During a call, these paths could resolve to a granted directory that is mounted under the same name.
     sys.path.clear()
     sys.path_importer_cache.clear()
     sys.meta_path.remove(importlib.machinery.PathFinder)
 
 
 def _adapt(name: str) -> None:
-    """Fits a standard module to the sandbox once it is in use."""
+    """Adapts a newly imported standard module to the sandbox."""
+    # Each adapter is imported lazily, so that only the plugins that use its module include it.
     if name == "logging":
         from . import log_handler
 
@@ -104,9 +106,9 @@ def _adapt(name: str) -> None:
         url_opener.install()
 
 
-def _explain(error: BaseException) -> str:
+def _describe_failure(error: BaseException) -> str:
     if isinstance(error, DefinitionError):
-        return "\n".join(map(locate, str(error).splitlines()))
+        return "\n".join(map(display_path, str(error).splitlines()))
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
         frame

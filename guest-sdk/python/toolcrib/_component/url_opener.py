@@ -1,18 +1,18 @@
-"""`urllib.request`, over the host's HTTP."""
+"""Makes `urllib.request` send its requests through the host."""
 
 import http.client
 import io
 import urllib.error
 import urllib.response
 
-# By name: after a late import this runs before `urllib` has its `request` attribute.
+# A `from` import, because after a late import this runs before `urllib` has its `request` attribute.
 from urllib.request import AbstractHTTPHandler, Request, build_opener, install_opener
 
 from .._host import HostError
 from ..http import request as send
 
-# The host writes these itself, to match what it sends.
-_FRAMING = {"host", "content-length", "transfer-encoding", "connection"}
+# The host sets these headers itself, to match what it sends.
+_FRAMING_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
 
 
 class _Handler(AbstractHTTPHandler):
@@ -20,11 +20,13 @@ class _Handler(AbstractHTTPHandler):
 
     def http_open(self, request: Request) -> urllib.response.addinfourl:
         headers = [
-            (name, str(value)) for name, value in request.header_items() if name.lower() not in _FRAMING
+            (name, str(value))
+            for name, value in request.header_items()
+            if name.lower() not in _FRAMING_HEADERS
         ]
         try:
             response = send(
-                request.get_method(), request.full_url, headers=headers, body=_whole(request.data)
+                request.get_method(), request.full_url, headers=headers, body=_read_body(request.data)
             )
         except HostError as error:
             raise urllib.error.URLError(str(error)) from error
@@ -44,7 +46,7 @@ class _Handler(AbstractHTTPHandler):
     http_request = https_request = AbstractHTTPHandler.do_request_
 
 
-def _whole(data: object) -> bytes | None:
+def _read_body(data: object) -> bytes | None:
     if data is None:
         return None
     if isinstance(data, bytes | bytearray | memoryview):

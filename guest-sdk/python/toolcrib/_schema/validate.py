@@ -1,7 +1,7 @@
-"""Whether a JSON value has the structure that one of the SDK's own schemas asks for.
+"""Validates the structure of a JSON value against a schema that this package generated.
 
-This picks a union's branch and catches a test's wrong arguments. Bounds and patterns are left to
-the host, which checks the whole schema before every call.
+It is used to pick a union's branch, and to catch wrong arguments in a test. Bounds and patterns are
+left to the host, which validates against the whole schema before every call.
 """
 
 from collections.abc import Iterator, Mapping
@@ -19,18 +19,18 @@ JSON_TYPES: dict[type, str] = {
 
 
 def problems(value: Any, schema: Mapping[str, Any], defs: Mapping[str, Any], at: str = "") -> Iterator[str]:
-    """Describes each mismatch. `defs` holds what `$ref` names, and `at` is the path to `value`."""
+    """Describes each mismatch. `defs` contains the targets of `$ref`, and `at` is the path to `value`."""
     subject = f"`{at}`" if at else "the value"
     if target := schema.get("$ref"):
         yield from problems(value, defs.get(target.removeprefix("#/$defs/"), {}), defs, at)
     if "anyOf" in schema and all(any(problems(value, branch, defs)) for branch in schema["anyOf"]):
-        yield f"{subject} fits none of its types"
-    if "enum" in schema and not any(same(value, choice) for choice in schema["enum"]):
+        yield f"{subject} matches none of the allowed types"
+    if "enum" in schema and not any(json_equal(value, choice) for choice in schema["enum"]):
         yield f"{subject} must be one of {schema['enum']}"
     elif "type" in schema:
-        wanted = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
-        if _types_of(value).isdisjoint(wanted):
-            yield f"{subject} must be of type {' or '.join(wanted)}"
+        expected = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
+        if _types_of(value).isdisjoint(expected):
+            yield f"{subject} must be of type {' or '.join(expected)}"
 
     if isinstance(value, list):
         fixed = schema.get("prefixItems", [])
@@ -51,8 +51,8 @@ def problems(value: Any, schema: Mapping[str, Any], defs: Mapping[str, Any], at:
                 yield from problems(item, item_schema, defs, prefix + key)
 
 
-def same(left: object, right: object) -> bool:
-    """Equality as JSON has it, where `true` is not `1`."""
+def json_equal(left: object, right: object) -> bool:
+    """Returns whether two values are equal in JSON, where `true` is not `1`."""
     return left == right and isinstance(left, bool) == isinstance(right, bool)
 
 
