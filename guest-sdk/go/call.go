@@ -7,8 +7,9 @@ import (
 	"toolcrib/internal/host"
 )
 
-// Call says who is calling a tool.
+// Call describes the call in progress. [CurrentCall] returns it.
 type Call struct {
+	// ID identifies the call.
 	ID string
 	// Session is the conversation that the call belongs to, or empty if there is none.
 	Session string
@@ -30,8 +31,8 @@ func CurrentCall(ctx context.Context) Call {
 	return Call{ID: call.ID, Session: call.Session, Turn: int(call.Turn), Metadata: []byte(call.Metadata)}
 }
 
-// Emit sends an event to the client's interface at once. The model does not see it. Emit fails only
-// if event does not encode as a JSON object.
+// Emit sends an event to the client's interface immediately. The model does not see it. Emit returns
+// an error only if event does not encode as a JSON object.
 func Emit(ctx context.Context, event any) error {
 	text, err := encodeEvent(event)
 	if err != nil {
@@ -41,8 +42,8 @@ func Emit(ctx context.Context, event any) error {
 	return nil
 }
 
-// Progress says how far the work has come. The total is zero if it is unknown, and the message may
-// be empty.
+// Progress reports that done of total units of work are complete. Pass zero for an unknown total.
+// The message may be empty.
 func Progress(ctx context.Context, done, total float64, message string) {
 	host.From(ctx).Progress(done, total, message)
 }

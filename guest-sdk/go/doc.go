@@ -17,22 +17,22 @@
 //	func main() {}
 //
 // "toolcrib build" compiles it. Every call runs in a new instance, so package variables start
-// afresh and init runs each time: keep it light, and keep lasting values in a [State].
-// Package [toolcrib/toolcribhttp] connects net/http, and [toolcrib/toolcribtest] stands in for the
-// host under "go test".
+// afresh and init runs each time: keep it cheap, and store persistent values in a [State].
+// Package [toolcrib/toolcribhttp] makes net/http work, and [toolcrib/toolcribtest] provides a fake
+// host for "go test".
 //
 // # Arguments
 //
 // The schema follows what [encoding/json] reads, embedded structs included. A field is required
 // unless it is a pointer, has a default, or is marked omitempty or omitzero. These tags add to it:
 //
-//	description:"Who to greet."  what the model reads
+//	description:"Who to greet."  describes the argument to the model
 //	default:"3"                  the value when the argument is absent or null
 //	enum:"metres,feet"           the values allowed
 //	hidden:"true"                the host supplies it, and the model neither sees nor sets it
 //
-// A value in default or enum is bare text for a string, and JSON for anything else. The tags
+// A value in default or enum is unquoted text for a string, and JSON for anything else. The tags
 // minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf, minLength, maxLength, pattern,
 // format, minItems, maxItems and uniqueItems mean what they mean in JSON Schema. On a slice, enum
-// and the tags for numbers and strings apply to its items. A [Schemer] gives its own schema.
+// and the tags for numbers and strings apply to its items. A [Schemer] provides its own schema.
 package toolcrib

@@ -18,8 +18,10 @@ func Logger(ctx context.Context) *slog.Logger {
 // logHandler leaves out the time and the level's name, which the host adds.
 type logHandler struct {
 	host host.Host
-	// attributes are already formatted, and group is the prefix for further keys.
-	attributes, group string
+	// attributes is the formatted text of the attributes added by WithAttrs.
+	attributes string
+	// group is the prefix for the keys of later attributes.
+	group string
 }
 
 func (logHandler) Enabled(context.Context, slog.Level) bool { return true }
@@ -56,7 +58,9 @@ func formatAttribute(group string, a slog.Attr) string {
 		return logHandler{group: group}.WithGroup(a.Key).WithAttrs(a.Value.Group()).(logHandler).attributes
 	}
 	value := a.Value.String()
-	if quoted := strconv.Quote(value); value == "" || len(quoted) > len(value)+2 || strings.ContainsAny(value, " =") {
+	quoted := strconv.Quote(value)
+	hasEscapes := len(quoted) > len(value)+2
+	if value == "" || hasEscapes || strings.ContainsAny(value, " =") {
 		value = quoted
 	}
 	return " " + group + a.Key + "=" + value

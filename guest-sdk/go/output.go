@@ -14,17 +14,18 @@ import (
 type Output struct {
 	// Message is text for the model.
 	Message string
-	// Data is a structured result. It encodes as JSON.
+	// Data is a structured result. It is encoded as JSON.
 	Data any
 	// Attachments are images, sounds and files that go with the result.
 	Attachments []Attachment
-	// Status is a word for the model in place of "success", such as "queued".
+	// Status is what the model sees instead of "success", such as "queued".
 	Status string
 	// Instruction tells the model how to word its next reply.
 	Instruction string
-	// ClientEvent goes to the client's interface once the call has succeeded. It encodes as a JSON object.
+	// ClientEvent goes to the client's interface once the call has succeeded. It must encode as a
+	// JSON object.
 	ClientEvent any
-	// AudioURL names audio for the client to play.
+	// AudioURL is the URL of audio for the client to play.
 	AudioURL string
 
 	_ struct{} // Forces keyed literals, so that fields can be added.
@@ -34,7 +35,8 @@ type Output struct {
 type Attachment struct {
 	// MIMEType is the kind of content, such as "image/png".
 	MIMEType string
-	Bytes    []byte
+	// Bytes is the content.
+	Bytes []byte
 	// Name is an optional file name to show.
 	Name string
 	// URI optionally says where the content came from.
@@ -43,14 +45,14 @@ type Attachment struct {
 	_ struct{}
 }
 
-// Error is a failure with data, an instruction or any other part of an [Output] beside its message.
-// If it is wrapped, the model reads the outermost error's text with the other fields of this one.
+// Error is an error that carries data, an instruction or any other part of an [Output] as well as a
+// message. If it is wrapped, the model gets the outermost error's text and this one's other fields.
 type Error Output
 
 // Error returns the message.
 func (e *Error) Error() string { return e.Message }
 
-// resultOf converts what a tool's function returned.
+// resultOf converts what a tool's function returned. Its own error means that encoding failed.
 func resultOf(value any, failure error) (registry.Result, error) {
 	if failure != nil {
 		return failedResult(failure)
@@ -80,7 +82,8 @@ func resultOf(value any, failure error) (registry.Result, error) {
 
 func failedResult(failure error) (registry.Result, error) {
 	var output Output
-	if detailed := (*Error)(nil); errors.As(failure, &detailed) {
+	var detailed *Error
+	if errors.As(failure, &detailed) {
 		output = Output(*detailed)
 	}
 	output.Message = failure.Error()
@@ -121,7 +124,8 @@ func (o *Output) result() (result registry.Result, err error) {
 	return result, err
 }
 
-// encode returns value as JSON. Nothing else holds the bytes, so a large result needs no copy.
+// encode returns value as JSON. Nothing else refers to the bytes, so unsafe.String can safely avoid
+// copying a large result.
 func encode(value any) (string, error) {
 	text, err := schema.Marshal(value)
 	return unsafe.String(unsafe.SliceData(text), len(text)), err
@@ -130,7 +134,7 @@ func encode(value any) (string, error) {
 func encodeEvent(event any) (json.RawMessage, error) {
 	text, err := schema.Marshal(event)
 	if err == nil && !schema.IsObject(text) {
-		return nil, fmt.Errorf("an event is a JSON object, and this %T is not", event)
+		return nil, fmt.Errorf("an event must encode as a JSON object, but this %T does not", event)
 	}
 	return text, err
 }

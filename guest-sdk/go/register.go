@@ -16,10 +16,10 @@ import (
 // tags. What fn returns decides what the model reads:
 //
 //   - a string, or anything else that encodes to a JSON string, is the message
-//   - an [Output] or a pointer to one is taken as it is
+//   - an [Output] or a pointer to one is used unchanged
 //   - struct{} and nil are an empty result
 //   - any other value is the data, as JSON
-//   - an error fails the call with its text, and an [*Error] can add to that
+//   - an error fails the call with its text, and an [*Error] can add data and more
 //
 // A panic ends the call as a trap. A mistake in tool or in the tags stops the plugin from loading,
 // so "toolcrib build" reports it, as does toolcribtest.Definitions.
@@ -27,7 +27,7 @@ func Register[In, Out any](tool Tool, fn func(context.Context, In) (Out, error))
 	registry.Plugin = append(registry.Plugin, &registered{tool, function[In, Out](fn)})
 }
 
-// callable hides a function's types. It is all that is compiled again for each tool.
+// callable erases a function's type parameters, so that only these two methods are compiled once per tool.
 type callable interface {
 	newArguments() any
 	call(ctx context.Context, arguments any) (any, error)
@@ -41,6 +41,7 @@ func (f function[In, Out]) call(ctx context.Context, arguments any) (any, error)
 	return f(ctx, *arguments.(*In))
 }
 
+// registered implements [registry.Tool].
 type registered struct {
 	tool Tool
 	fn   callable

@@ -17,7 +17,7 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-func TestStateKeepsListsAndForgetsValues(t *testing.T) {
+func TestStateStoresListsAndDeletesValues(t *testing.T) {
 	ctx, state := toolcribtest.NewHost().Context(t.Context()), toolcrib.PluginState
 	must(t, state.Set(ctx, "a2", 2), state.SetBytes(ctx, "a1", nil), state.Set(ctx, "a3", 3), state.Set(ctx, "b", 4))
 	must(t, state.Delete(ctx, "a3"))
@@ -57,7 +57,7 @@ func TestSessionStateBelongsToOneSession(t *testing.T) {
 
 func TestAFailedCallLeavesTheStateAsItWas(t *testing.T) {
 	emptyPlugin(t)
-	toolcrib.Register(plain, func(ctx context.Context, args struct{ Key string }) ([]string, error) {
+	toolcrib.Register(plainTool, func(ctx context.Context, args struct{ Key string }) ([]string, error) {
 		must(t, toolcrib.PluginState.Set(ctx, args.Key, true))
 		if args.Key == "bad" {
 			return nil, errors.New("failed after writing")

@@ -16,29 +16,29 @@ import (
 // Tool names and describes a tool. The fields after Description are its traits. All of those are
 // optional, and the host's configuration may override them.
 type Tool struct {
-	// Name is what a model calls.
+	// Name is the name by which a model calls the tool.
 	Name string `json:"-"`
 	// Description tells a model what the tool does and when to use it.
 	Description string `json:"-"`
 
-	// ReadOnly says that the tool changes nothing.
+	// ReadOnly declares that the tool changes nothing.
 	ReadOnly bool `json:"read_only,omitzero"`
-	// Idempotent says that repeating a call has no further effect. The host may cache the results
-	// of a tool that is also ReadOnly.
+	// Idempotent declares that repeating a call has no further effect. The host may cache the
+	// results of a tool that is also ReadOnly.
 	Idempotent bool `json:"idempotent,omitzero"`
-	// Destructive says whether the tool may destroy something. If it is nil, clients assume so of
-	// any tool that is not ReadOnly.
+	// Destructive declares whether the tool may destroy something. If it is nil, clients assume that
+	// any tool that is not ReadOnly may.
 	Destructive *bool `json:"destructive,omitzero"`
 	// NoCache keeps results out of the cache.
 	NoCache bool `json:"no_cache,omitzero"`
-	// CacheKeyArgs names the arguments that tell cached results apart. If it is nil, all do.
+	// CacheKeyArgs names the arguments that form the cache key. If it is nil, all arguments do.
 	CacheKeyArgs []string `json:"cache_key_args,omitzero"`
 
 	// Capabilities are categories by which listings include or exclude the tool.
 	Capabilities []string `json:"capabilities,omitzero"`
-	// IsCore keeps the tool on offer when a search narrows the list.
+	// IsCore keeps the tool listed when a search narrows the list.
 	IsCore bool `json:"is_core,omitzero"`
-	// Deprecated marks the tool in listings, and has its use logged.
+	// Deprecated marks the tool in listings, and makes the host log each use.
 	Deprecated bool `json:"deprecated,omitzero"`
 	// Disabled hides the tool and refuses calls to it.
 	Disabled bool `json:"disabled,omitzero"`
@@ -52,22 +52,23 @@ type Tool struct {
 	// ParallelWith names tools that the system prompt suggests calling together with this one.
 	ParallelWith []string `json:"parallel_with,omitzero"`
 
-	// SequentialOnly keeps the tool from running beside itself or another call of its batch.
+	// SequentialOnly stops a call from running concurrently with another call of this tool, or with
+	// any other call in its batch.
 	SequentialOnly bool `json:"sequential_only,omitzero"`
 	// DependsOn names tools that run first when they are in the same batch.
 	DependsOn []string `json:"depends_on,omitzero"`
 
-	// SkipContextChunk is handed to the embedding program with each result.
+	// SkipContextChunk is a flag for the embedding program, which receives it with each result.
 	SkipContextChunk bool `json:"skip_context_chunk,omitzero"`
-	// PersistContext is handed to the embedding program with each result.
+	// PersistContext is a flag for the embedding program, which receives it with each result.
 	PersistContext bool `json:"persist_context,omitzero"`
 
 	// Needs tells the operator what to grant. It grants nothing.
 	Needs Needs `json:"needs,omitzero"`
-	// OutputSchema has the host check each result's data. It is any value of the data's type, such
-	// as Forecast{}, or a [json.RawMessage] that holds a schema.
+	// OutputSchema makes the host validate each result's data. Set it to any value of the data's type,
+	// such as Forecast{}, or to a [json.RawMessage] that contains a schema.
 	OutputSchema any `json:"-"`
-	// Extra holds traits of your own for the embedding program. They encode as JSON.
+	// Extra contains custom traits for the embedding program. The values are encoded as JSON.
 	Extra map[string]any `json:"-"`
 
 	_ struct{} // Forces keyed literals, so that fields can be added.
@@ -86,23 +87,25 @@ type Needs struct {
 type Dir struct {
 	// Guest is the path at which the tool expects it.
 	Guest string `json:"guest"`
-	Write bool   `json:"write"`
+	// Write asks for write access as well as read access.
+	Write bool `json:"write"`
 
 	_ struct{}
 }
 
 // Secret is a credential that a tool asks the host to add to its requests. The tool never sees it.
 type Secret struct {
-	// FromEnv names the host's environment variable that holds it.
+	// FromEnv names the host's environment variable that contains it.
 	FromEnv string `json:"from_env"`
-	// Host is where it may be sent, and Header the header that carries it.
-	Host   string `json:"host"`
+	// Host is the server that it may be sent to.
+	Host string `json:"host"`
+	// Header is the HTTP header that carries it.
 	Header string `json:"header,omitzero"`
 
 	_ struct{}
 }
 
-// A Schemer is a type that gives its own JSON Schema, in place of a derived one. JSONSchema is
+// A Schemer is a type that provides its own JSON Schema instead of a derived one. JSONSchema is
 // called on the zero value, and returns a JSON object. A field's tags are added to that.
 type Schemer interface {
 	JSONSchema() json.RawMessage
@@ -115,11 +118,11 @@ func (t *Tool) define(arguments reflect.Type) (registry.Definition, error) {
 	if strings.TrimSpace(t.Description) == "" {
 		return registry.Definition{}, errors.New("it has no Description: tell a model when to use it")
 	}
-	full, offered, err := schema.Input(arguments)
+	full, modelSchema, err := schema.Input(arguments)
 	if err != nil {
 		return registry.Definition{}, err
 	}
-	traits, err := t.traits(offered)
+	traits, err := t.traits(modelSchema)
 	if err != nil {
 		return registry.Definition{}, err
 	}
@@ -127,7 +130,8 @@ func (t *Tool) define(arguments reflect.Type) (registry.Definition, error) {
 	return registry.Definition{Name: t.Name, Description: t.Description, Schema: text, Metadata: traits}, err
 }
 
-func (t *Tool) traits(offered schema.Object) (string, error) {
+// traits returns the definition's metadata as JSON. modelSchema is nil if no argument is hidden.
+func (t *Tool) traits(modelSchema schema.Object) (string, error) {
 	declared, err := schema.Marshal(t)
 	if err != nil {
 		return "", err
@@ -136,8 +140,8 @@ func (t *Tool) traits(offered schema.Object) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if offered != nil {
-		traits.Set("model_schema", offered)
+	if modelSchema != nil {
+		traits.Set("model_schema", modelSchema)
 	}
 	if t.OutputSchema != nil {
 		output, err := schema.Output(t.OutputSchema)

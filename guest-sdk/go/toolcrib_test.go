@@ -23,9 +23,9 @@ type (
 	object = map[string]any
 )
 
-var plain = toolcrib.Tool{Name: "t", Description: "A tool."}
+var plainTool = toolcrib.Tool{Name: "t", Description: "A tool."}
 
-// emptyPlugin gives one test a plugin of its own.
+// emptyPlugin clears the registered tools until the test ends.
 func emptyPlugin(t *testing.T) {
 	before := registry.Plugin
 	registry.Plugin = nil
@@ -34,9 +34,9 @@ func emptyPlugin(t *testing.T) {
 
 func nothing(context.Context, none) (none, error) { return none{}, nil }
 
-func returning(t *testing.T, value any, failure error) (toolcrib.Output, error) {
+func runToolReturning(t *testing.T, value any, failure error) (toolcrib.Output, error) {
 	emptyPlugin(t)
-	toolcrib.Register(plain, func(context.Context, none) (any, error) { return value, failure })
+	toolcrib.Register(plainTool, func(context.Context, none) (any, error) { return value, failure })
 	return toolcribtest.NewHost().Run(t.Context(), "t", `{}`)
 }
 
@@ -64,14 +64,14 @@ func TestAResultsTypeDecidesItsForm(t *testing.T) {
 		{rich, rich},
 		{&rich, rich},
 	} {
-		if got, err := returning(t, c.value, nil); err != nil || !reflect.DeepEqual(got, c.want) {
+		if got, err := runToolReturning(t, c.value, nil); err != nil || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%#v: got %+v, %v", c.value, got, err)
 		}
 	}
 }
 
 func TestAWrappedErrorKeepsItsData(t *testing.T) {
-	_, err := returning(t, "ignored", fmt.Errorf("saving: %w", &toolcrib.Error{Message: "full", Data: object{"code": 7}}))
+	_, err := runToolReturning(t, "ignored", fmt.Errorf("saving: %w", &toolcrib.Error{Message: "full", Data: object{"code": 7}}))
 	want := &toolcrib.Error{Message: "saving: full", Data: json.RawMessage(`{"code":7}`)}
 	if !reflect.DeepEqual(err, want) {
 		t.Errorf("got %#v", err)
@@ -85,10 +85,10 @@ func TestAResultThatCannotBeEncodedFailsTheCall(t *testing.T) {
 		want    string
 	}{
 		{math.NaN(), nil, "cannot encode the result"},
-		{toolcrib.Output{ClientEvent: "done"}, nil, "ClientEvent: an event is a JSON object"},
+		{toolcrib.Output{ClientEvent: "done"}, nil, "ClientEvent: an event must encode as a JSON object"},
 		{nil, &toolcrib.Error{Message: "full", Data: math.NaN()}, "the tool failed with: full"},
 	} {
-		if _, err := returning(t, c.value, c.failure); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := runToolReturning(t, c.value, c.failure); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v; want %s", err, c.want)
 		}
 	}
@@ -96,28 +96,28 @@ func TestAResultThatCannotBeEncodedFailsTheCall(t *testing.T) {
 
 func TestBadCallsFailBeforeTheFunctionRuns(t *testing.T) {
 	emptyPlugin(t)
-	toolcrib.Register(plain, func(context.Context, struct{ N int8 }) (none, error) { panic("ran") })
-	for _, c := range [][3]string{
+	toolcrib.Register(plainTool, func(context.Context, struct{ N int8 }) (none, error) { panic("ran") })
+	for _, c := range []struct{ tool, arguments, want string }{
 		{"t", `{"N": 300}`, "invalid arguments"},
 		{"t", `{"N"`, "invalid arguments"},
 		{"other", `{}`, `no tool named "other"`},
 	} {
-		if _, err := toolcribtest.NewHost().Run(t.Context(), c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := toolcribtest.NewHost().Run(t.Context(), c.tool, c.arguments); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%v: got %v", c, err)
 		}
 	}
 }
 
-type unbuilt string
+type panickingSchemer string
 
-func (unbuilt) JSONSchema() json.RawMessage { panic("a call built a schema") }
+func (panickingSchemer) JSONSchema() json.RawMessage { panic("a call built a schema") }
 
 func TestACallBuildsNoSchema(t *testing.T) {
 	emptyPlugin(t)
 	type args struct {
-		V unbuilt `default:"x"`
+		V panickingSchemer `default:"x"`
 	}
-	toolcrib.Register(plain, func(_ context.Context, a *args) (unbuilt, error) { return a.V, nil })
+	toolcrib.Register(plainTool, func(_ context.Context, a *args) (panickingSchemer, error) { return a.V, nil })
 	if got, err := toolcribtest.NewHost().Run(t.Context(), "t", `{}`); got.Message != "x" {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -157,8 +157,8 @@ func TestDefinitionsReportEveryMistakeAtOnce(t *testing.T) {
 		t.Errorf("with no tools, got %v", err)
 	}
 	for _, tool := range []toolcrib.Tool{
-		plain,
-		plain,
+		plainTool,
+		plainTool,
 		{Description: "A tool."},
 		{Name: "mute"},
 		{Name: "twice", Description: "A tool.", ReadOnly: true, Extra: object{"read_only": false}},
@@ -211,7 +211,7 @@ func TestLogAttributesFollowTheMessage(t *testing.T) {
 	}
 }
 
-func TestWithNoHostReportsAreDroppedAndStateSaysWhy(t *testing.T) {
+func TestWithNoHostLogsAreDroppedAndStateReturnsAnError(t *testing.T) {
 	toolcrib.Logger(t.Context()).Info("dropped")
 	if got := toolcrib.CurrentCall(t.Context()); string(got.Metadata) != "{}" {
 		t.Errorf("got %+v", got)

@@ -22,16 +22,16 @@ import (
 	"toolcrib/internal/host"
 )
 
-// network serves native programs that have no host.
-var network = http.DefaultTransport
+// nativeTransport is the original default transport, for native programs that have no host.
+var nativeTransport = http.DefaultTransport
 
 func init() { http.DefaultTransport = Transport{} }
 
 // Transport is an [http.RoundTripper] that hands each request to the host. The host allows only
 // what the plugin has been granted, adds secrets and follows redirects.
 //
-// Bodies are held whole in memory. The plugin stands still during a request, so requests run one
-// at a time and only the host's timeout can cut one short.
+// Bodies are buffered in memory. The whole plugin blocks during a request, so requests run one
+// at a time and only the host's timeout can interrupt one.
 //
 // In a native test, a request with the context of a toolcribtest.Host goes to that host's handler.
 // Any other goes to the network, as it would without this package.
@@ -39,14 +39,16 @@ type Transport struct {
 	_ struct{} // Forces keyed literals, so that fields can be added.
 }
 
-// RoundTrip implements [http.RoundTripper].
+// RoundTrip implements [http.RoundTripper]. It returns an error if the host refuses or fails the
+// request, the context is already done, the body cannot be read, or the request has no URL or a Host
+// that differs from its URL's. An error status is not an error.
 func (Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	h := host.From(ctx)
 	if h == (host.Absent{}) {
-		return network.RoundTrip(request)
+		return nativeTransport.RoundTrip(request)
 	}
-	outgoing, err := flatten(request)
+	outgoing, err := toHostRequest(request)
 	if err != nil {
 		return nil, err
 	}
@@ -57,36 +59,37 @@ func (Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return response(request, received), nil
+	return toHTTPResponse(request, received), nil
 }
 
-// flatten reads and closes the request's body.
-func flatten(request *http.Request) (flat host.Request, err error) {
+// toHostRequest converts a request for the host. It reads and closes the body.
+func toHostRequest(request *http.Request) (converted host.Request, err error) {
 	if request.Body != nil {
 		defer request.Body.Close()
-		if flat.Body, err = io.ReadAll(request.Body); err != nil {
-			return flat, fmt.Errorf("cannot read the request's body: %w", err)
+		if converted.Body, err = io.ReadAll(request.Body); err != nil {
+			return converted, fmt.Errorf("cannot read the request's body: %w", err)
 		}
 	}
 	if request.URL == nil {
-		return flat, errors.New("the request has no URL")
+		return converted, errors.New("the request has no URL")
 	}
 	if request.Host != "" && !strings.EqualFold(request.Host, request.URL.Host) {
-		return flat, errors.New("a plugin's request cannot have a Host other than its URL's")
+		return converted, errors.New("a plugin's request cannot have a Host other than its URL's")
 	}
-	// The client has already made a header of any user and password.
+	// http.Client has already copied any user and password into the Authorization header.
 	url := *request.URL
 	url.User, url.Fragment, url.RawFragment = nil, "", ""
-	flat.Method, flat.URL = cmp.Or(request.Method, http.MethodGet), url.String()
+	converted.URL = url.String()
+	converted.Method = cmp.Or(request.Method, http.MethodGet)
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
 		for _, value := range request.Header[name] {
-			flat.Headers = append(flat.Headers, host.Header{Name: name, Value: value})
+			converted.Headers = append(converted.Headers, host.Header{Name: name, Value: value})
 		}
 	}
-	return flat, nil
+	return converted, nil
 }
 
-func response(request *http.Request, received host.Response) *http.Response {
+func toHTTPResponse(request *http.Request, received host.Response) *http.Response {
 	header := make(http.Header, len(received.Headers))
 	for _, h := range received.Headers {
 		header.Add(h.Name, h.Value)

@@ -14,11 +14,11 @@ import (
 	"toolcrib/toolcribtest"
 )
 
-func serving(t *testing.T, handler http.HandlerFunc) context.Context {
+func contextWithHandler(t *testing.T, handler http.HandlerFunc) context.Context {
 	return (&toolcribtest.Host{HTTP: handler}).Context(t.Context())
 }
 
-// loopback is a real server, so that a request that strays past the host stays on this machine.
+// loopback starts a local server, so that a request that bypasses the fake host stays on this machine.
 func loopback(t *testing.T) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusAccepted)
@@ -36,7 +36,7 @@ func request(t *testing.T, ctx context.Context, method, url string) *http.Reques
 }
 
 func TestTheDefaultClientGoesThroughTheHost(t *testing.T) {
-	ctx := serving(t, func(w http.ResponseWriter, r *http.Request) {
+	ctx := contextWithHandler(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		user, _, _ := r.BasicAuth()
 		w.Header()["X-Reply"] = r.Header["X-Sent"]
@@ -59,7 +59,7 @@ func TestTheDefaultClientGoesThroughTheHost(t *testing.T) {
 }
 
 func TestAHeadResponseHasTheLengthThatTheServerStates(t *testing.T) {
-	ctx := serving(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "12") })
+	ctx := contextWithHandler(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "12") })
 	if response, err := http.DefaultClient.Do(request(t, ctx, "HEAD", loopback(t))); err != nil || response.ContentLength != 12 {
 		t.Errorf("got %+v, %v", response, err)
 	}
@@ -73,7 +73,7 @@ func TestTheHostsRefusalIsTheError(t *testing.T) {
 }
 
 func TestACancelledOrMisaddressedRequestIsNotSent(t *testing.T) {
-	ctx, cancel := context.WithCancel(serving(t, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") }))
+	ctx, cancel := context.WithCancel(contextWithHandler(t, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") }))
 	url := loopback(t)
 	misaddressed := request(t, ctx, "GET", url)
 	misaddressed.Host = "localhost"

@@ -6,7 +6,7 @@ import (
 	"toolcrib/internal/registry"
 )
 
-// Definition is a tool as the host learns of it.
+// Definition is the description of a tool that the plugin gives to the host.
 type Definition struct {
 	Name, Description string
 	// Schema is the JSON Schema of the arguments.
@@ -17,8 +17,8 @@ type Definition struct {
 	_ struct{} // Forces keyed literals, so that fields can be added.
 }
 
-// Definitions describes the registered tools, in order. Its error lists the mistakes that the SDK
-// would refuse the plugin for, such as a missing description or a faulty tag.
+// Definitions describes the registered tools, in order of registration. Its error lists the mistakes
+// that would stop the plugin from loading, such as a missing description or an invalid tag.
 func Definitions() ([]Definition, error) {
 	tools, err := registry.Plugin.Definitions()
 	var definitions []Definition

@@ -1,4 +1,4 @@
-// Package toolcribtest runs a plugin's tools under "go test", against a host in memory.
+// Package toolcribtest runs a plugin's tools under "go test", against a fake, in-memory host.
 //
 // A tool is an ordinary function, so a test can call it with [Host.Context]. [Host.Run] calls it
 // by name with JSON, as a model would.
@@ -17,13 +17,16 @@ import (
 	"toolcrib/internal/registry"
 )
 
-// Host stands in for the real one. Each has its own state and records, so tests can run in parallel.
+// Host is a fake host. Each has its own state, events and logs, so tests can run in parallel.
 // The zero value is a host whose calls have no session. Set the fields between calls, not during one.
+//
+//	host := toolcribtest.NewHost()
+//	output, err := host.Run(t.Context(), "greet", `{"name": "Ada"}`)
 type Host struct {
 	// Call is what [toolcrib.CurrentCall] returns.
 	Call toolcrib.Call
 	// HTTP answers the requests that are made with this host's context, whatever their address. If
-	// it is nil, each fails, as one does that was not granted.
+	// it is nil, every request fails, as a request without a grant does on a real host.
 	HTTP http.Handler
 
 	mu       sync.Mutex
@@ -57,19 +60,19 @@ func NewHost() *Host {
 
 // Context returns a child of parent through which a tool reaches this host.
 func (h *Host) Context(parent context.Context) context.Context {
-	return host.With(parent, standIn{host: h})
+	return host.With(parent, connection{host: h})
 }
 
 // Run calls a registered tool with a JSON object, so that defaults apply and the result is encoded.
-// The output's Data and ClientEvent are each nil or a [json.RawMessage]. If the tool fails, the
-// error is a [*toolcrib.Error], and the state is left as it was.
+// The output's Data and ClientEvent are each nil or a [json.RawMessage]. If the tool is unknown, the
+// arguments do not decode or the tool fails, the error is a [*toolcrib.Error] and the state is unchanged.
 //
-// Only a real host checks arguments against the schema.
+// Only a real host validates arguments against the schema.
 func (h *Host) Run(ctx context.Context, name, arguments string) (toolcrib.Output, error) {
 	if err := json.Unmarshal([]byte(arguments), new(map[string]json.RawMessage)); err != nil {
 		return toolcrib.Output{}, &toolcrib.Error{Message: "invalid arguments: " + err.Error()}
 	}
-	call := standIn{host: h, pending: map[stateKey][]byte{}}
+	call := connection{host: h, pending: map[stateKey][]byte{}}
 	result := registry.Plugin.Execute(host.With(ctx, call), name, []byte(arguments))
 	output := outputOf(result)
 	if result.Failed {

@@ -21,8 +21,8 @@ type attachment struct {
 	uri, metadata option[text]
 }
 
-// reply is a result<output, output>.
-type reply struct {
+// executeResult is a result<output, output>.
+type executeResult struct {
 	_             structs.HostLayout
 	failed        bool
 	message, data option[text]
@@ -30,34 +30,34 @@ type reply struct {
 	metadata      option[text]
 }
 
-// answering is set while the host reads what an export has returned. That exchange stays open until
-// the next export, if the instance ever sees one, so a stray goroutine cannot release the answer.
-var answering bool
+// returning is set while the host reads an export's result. That exchange stays open until the next
+// export is called, if one ever is, so that a leftover goroutine cannot release the result's memory.
+var returning bool
 
-// enter ends the exchange that brought an export's arguments. Lift them first.
-func enter() {
-	if !answering {
+// endArguments ends the exchange that delivered an export's arguments. Lift them before calling it.
+func endArguments() {
+	if !returning {
 		begin()
 	}
-	answering = false
+	returning = false
 	end()
 }
 
-// answer begins the exchange that takes an export's result.
-func answer() {
+// beginResult begins the exchange that returns an export's result to the host.
+func beginResult() {
 	begin()
-	answering = true
+	returning = true
 }
 
 //go:wasmexport toolcrib:plugin/toolset@0.1.0#definitions
 func definitions() uint32 {
-	enter()
+	endArguments()
 	tools, err := registry.Plugin.Definitions()
 	if err != nil {
-		// The interface has no error here. The host shows this message and refuses the plugin.
+		// This export cannot return an error. The host shows the panic's message and rejects the plugin.
 		panic(err)
 	}
-	answer()
+	beginResult()
 	lowered := make([]definition, len(tools))
 	for i, tool := range tools {
 		lowered[i] = definition{
@@ -75,13 +75,13 @@ func definitions() uint32 {
 func execute(nameAddress, nameLength, argumentsAddress, argumentsLength uint32) uint32 {
 	name := text{address: nameAddress, length: nameLength}.lift()
 	arguments := list[byte]{address: argumentsAddress, length: argumentsLength}.lift()
-	enter()
+	endArguments()
 	result := registry.Plugin.Execute(context.Background(), name, arguments)
-	answer()
+	beginResult()
 	return lend(unsafe.Pointer(lowerResult(result)))
 }
 
-func lowerResult(result registry.Result) *reply {
+func lowerResult(result registry.Result) *executeResult {
 	attachments := make([]attachment, len(result.Attachments))
 	for i, a := range result.Attachments {
 		attachments[i] = attachment{
@@ -91,7 +91,7 @@ func lowerResult(result registry.Result) *reply {
 			metadata: lowerOptional(a.Metadata),
 		}
 	}
-	lowered := &reply{
+	lowered := &executeResult{
 		failed:      result.Failed,
 		data:        lowerOptional(result.Data),
 		attachments: lowerList(attachments),

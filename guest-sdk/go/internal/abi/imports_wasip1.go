@@ -9,7 +9,7 @@ import (
 
 func init() { host.Default = imports{} }
 
-// imports is the real host.
+// imports implements [host.Host] by calling the real host.
 type imports struct{}
 
 type call struct {
@@ -32,7 +32,7 @@ type response struct {
 	body    list[byte]
 }
 
-// returnArea makes room for an import's result.
+// returnArea allocates the memory that an import writes its result to, and also returns its address.
 func returnArea[T any]() (*T, uint32) {
 	area := new(T)
 	return area, lend(unsafe.Pointer(area))
@@ -93,9 +93,13 @@ func (imports) Send(request host.Request) (host.Response, error) {
 	for i, h := range request.Headers {
 		headers[i] = header{name: lowerText(h.Name), value: lowerText(h.Value)}
 	}
-	m, u, h, b := lowerText(request.Method), lowerText(request.URL), lowerList(headers), lowerList(request.Body)
+	method := lowerText(request.Method)
+	url := lowerText(request.URL)
+	headerList := lowerList(headers)
+	body := lowerList(request.Body)
 	r, area := returnArea[result[response]]()
-	httpSend(m.address, m.length, u.address, u.length, h.address, h.length, b.address, b.length, area)
+	httpSend(method.address, method.length, url.address, url.length,
+		headerList.address, headerList.length, body.address, body.length, area)
 	if err := r.err(); err != nil {
 		return host.Response{}, err
 	}
@@ -128,7 +132,7 @@ func (imports) Set(scope host.Scope, key string, value []byte) error {
 	begin()
 	defer end()
 	k, v := lowerText(key), lowerList(value)
-	r, area := returnArea[outcome]()
+	r, area := returnArea[emptyResult]()
 	stateSet(scope, k.address, k.length, v.address, v.length, area)
 	return r.err()
 }
@@ -140,7 +144,7 @@ func (imports) Delete(scope host.Scope, key string) error {
 	begin()
 	defer end()
 	k := lowerText(key)
-	r, area := returnArea[outcome]()
+	r, area := returnArea[emptyResult]()
 	stateDelete(scope, k.address, k.length, area)
 	return r.err()
 }

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 )
 
-// list is a list<T>.
+// list is the ABI's layout of a list<T>.
 type list[T any] struct {
 	_               structs.HostLayout
 	address, length uint32
@@ -21,7 +21,7 @@ func lowerList[T any](items []T) list[T] {
 	return list[T]{address: lend(unsafe.Pointer(&items[0])), length: uint32(len(items))}
 }
 
-// lift takes over memory that realloc gave the host, without a copy.
+// lift returns the list as a slice. It needs no copy, because realloc allocated it on the Go heap.
 func (l list[T]) lift() []T {
 	if l.length == 0 {
 		return []T{}
@@ -29,10 +29,10 @@ func (l list[T]) lift() []T {
 	return unsafe.Slice((*T)(pointer(l.address)), l.length)
 }
 
-// text is a string.
+// text is the ABI's layout of a string.
 type text list[byte]
 
-// lowerText replaces bytes that are not UTF-8. A Go string may hold them, and the host would trap.
+// lowerText replaces bytes that are not UTF-8. A Go string may contain them, and the host would trap.
 func lowerText(s string) text {
 	if !utf8.ValidString(s) {
 		s = strings.ToValidUTF8(s, "\uFFFD")
@@ -41,6 +41,7 @@ func lowerText(s string) text {
 }
 
 func (t text) lift() string {
+	// Nothing writes to these bytes after the host has, so they can back a string.
 	bytes := list[byte](t).lift()
 	return unsafe.String(unsafe.SliceData(bytes), len(bytes))
 }
@@ -64,12 +65,13 @@ type result[T any] struct {
 	value  T
 }
 
-// outcome is a result<_, string>.
-type outcome = result[text]
+// emptyResult is a result<_, string>.
+type emptyResult = result[text]
 
 func (r *result[T]) err() error {
 	if !r.failed {
 		return nil
 	}
+	// On failure, the memory of value contains the error string instead of a T.
 	return errors.New((*text)(unsafe.Pointer(&r.value)).lift())
 }

@@ -5,32 +5,36 @@ import (
 	"unsafe"
 )
 
-// The ABI's addresses are 32-bit numbers, which the collector does not follow. So what they point
-// at is also listed in lent, from when the address is made until it has been read.
+// An exchange is one transfer of values between the guest and the host: a call of an import, or an
+// export's arguments or result.
 var (
+	// lent keeps the current exchange's memory alive. The ABI's addresses are 32-bit integers,
+	// which the garbage collector does not follow.
 	lent []unsafe.Pointer
-	// crossing keeps one goroutine from releasing what was lent for another.
-	crossing sync.Mutex
+	// exchangeLock keeps one goroutine from releasing what was lent for another.
+	exchangeLock sync.Mutex
 )
 
-// begin starts one exchange with the host, and end releases the memory that was lent for it.
-func begin() { crossing.Lock() }
+// begin starts an exchange with the host.
+func begin() { exchangeLock.Lock() }
 
+// end finishes the exchange, and releases the memory that was lent for it.
 func end() {
 	clear(lent)
 	lent = lent[:0]
-	crossing.Unlock()
-	if received >= 1<<20 {
-		received = 0
-		nudge = make([]byte, 33<<10)
+	exchangeLock.Unlock()
+	if bytesSinceGCCheck >= 1<<20 {
+		bytesSinceGCCheck = 0
+		gcTrigger = make([]byte, 33<<10)
 	}
 }
 
-// No collection starts inside realloc, and a small allocation seldom checks whether one is due, so
-// a loop that only reads large values would run out of memory. One above 32 KiB always checks.
+// No garbage collection starts inside realloc, and a small allocation seldom checks whether one is
+// due, so a loop that only reads large values would run out of memory. An allocation above 32 KiB
+// always checks, so end makes one after each MiB that realloc has allocated.
 var (
-	received uint64
-	nudge    []byte
+	bytesSinceGCCheck uint64
+	gcTrigger         []byte
 )
 
 // lend returns the address of p, which stays valid until end. Storing p also moves it off the
@@ -45,9 +49,10 @@ func pointer(address uint32) unsafe.Pointer {
 	return unsafe.Add(nil, address)
 }
 
-// realloc gives the host room for a string or a list. The guest may call no import meanwhile, yet
-// an allocation can start a collection, yield to another goroutine, or time the scavenger. Pinning
-// stops the first two, and the adapter answers the third from its last reading of the clock.
+// realloc allocates memory for a string or a list from the host. The ABI forbids calling an import
+// meanwhile, but a Go allocation can do so in three ways: by starting a garbage collection, yielding
+// to another goroutine, or reading the clock for the scavenger. procPin prevents the first two, and
+// pauseClock makes the WASI adapter return its last clock reading without calling the host.
 //
 //go:wasmexport cabi_realloc
 func realloc(old unsafe.Pointer, oldSize, align, size uint32) uint32 {
@@ -56,23 +61,23 @@ func realloc(old unsafe.Pointer, oldSize, align, size uint32) uint32 {
 	}
 	procPin()
 	pauseClock(true)
-	// Words, because no type of the ABI is aligned to more than 8.
+	// Allocating uint64s gives 8-byte alignment, the maximum that any type of the ABI needs.
 	block := unsafe.Pointer(unsafe.SliceData(make([]uint64, (uint64(size)+7)/8)))
 	copy(unsafe.Slice((*byte)(block), size), unsafe.Slice((*byte)(old), oldSize))
 	address := lend(block)
-	received += uint64(size)
+	bytesSinceGCCheck += uint64(size)
 	pauseClock(false)
 	procUnpin()
 	return address
 }
 
-// The adapter takes a page for its stack and a page for its state.
+// The WASI adapter allocates one 64 KiB page for its stack and one for its state.
 var (
 	adapterMemory [2<<16 + 64]byte
 	adapterUsed   uintptr
 )
 
-// reallocAdapter serves the WASI adapter, which asks while the runtime is starting and has no heap.
+// reallocAdapter allocates for the WASI adapter, which needs memory before the Go runtime has a heap.
 //
 //go:wasmexport cabi_realloc_adapter
 //go:nosplit

@@ -2,10 +2,10 @@ package host
 
 import "errors"
 
-// ErrAbsent answers each request that only a host could.
+// ErrAbsent is the error of every HTTP or state operation when there is no host.
 var ErrAbsent = errors.New("there is no host: in a test, pass the Context of a toolcribtest.Host")
 
-// Absent is the host of a native program that has set up none. It drops what it is told.
+// Absent is the stub that a native program uses by default. It discards events, progress and logs.
 type Absent struct{}
 
 func (Absent) Current() Call                           { return Call{} }

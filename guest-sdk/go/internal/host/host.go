@@ -1,5 +1,5 @@
-// Package host says what a tool can ask of whatever runs it: the real host in a plugin, or a
-// stand-in in a test.
+// Package host defines the interface between a tool and whatever runs it: the real host in a plugin,
+// or a fake in a test.
 package host
 
 import "context"
@@ -25,7 +25,7 @@ type Call struct {
 	Metadata    string
 }
 
-// Level is how much a log message matters.
+// Level is the severity of a log message.
 type Level uint32
 
 // The levels, numbered as in the WIT.
@@ -36,7 +36,7 @@ const (
 	Error
 )
 
-// Scope is who sees a stored value.
+// Scope selects which calls share a stored value.
 type Scope uint32
 
 // The scopes, numbered as in the WIT.
@@ -45,34 +45,34 @@ const (
 	Plugin
 )
 
-// Header is one line of an HTTP header.
+// Header is one HTTP header.
 type Header struct{ Name, Value string }
 
-// Request is a whole HTTP request.
+// Request is an HTTP request with its complete body.
 type Request struct {
 	Method, URL string
 	Headers     []Header
 	Body        []byte
 }
 
-// Response is a whole HTTP response.
+// Response is an HTTP response with its complete body.
 type Response struct {
 	Status  int
 	Headers []Header
 	Body    []byte
 }
 
-// Default serves any context that names no host. A plugin sets it to the real one.
+// Default is the host for any context that carries none. A plugin sets it to the real one.
 var Default Host = Absent{}
 
 type key struct{}
 
-// With returns a context that h serves, so that parallel tests can each have their own.
+// With returns a context that carries h, so that parallel tests can each have their own host.
 func With(ctx context.Context, h Host) context.Context {
 	return context.WithValue(ctx, key{}, h)
 }
 
-// From returns the host that serves ctx.
+// From returns the host that ctx carries, or else Default.
 func From(ctx context.Context) Host {
 	if h, ok := ctx.Value(key{}).(Host); ok {
 		return h

@@ -1,4 +1,4 @@
-// Package registry holds a plugin's tools, in the terms of the toolset interface.
+// Package registry stores a plugin's tools. Its types mirror those of the WIT's toolset interface.
 package registry
 
 import (
@@ -11,7 +11,7 @@ import (
 // Tool is one registered function.
 type Tool interface {
 	Name() string
-	// Define is the only place where a schema is built, and no call reaches it.
+	// Define builds the schema and the traits. A tool call never runs it.
 	Define() (Definition, error)
 	Run(ctx context.Context, arguments []byte) Result
 }
@@ -35,7 +35,7 @@ type Attachment struct {
 	URI, Metadata string
 }
 
-// ResultMetadata is what a Result's Metadata holds.
+// ResultMetadata is the JSON object in a Result's Metadata.
 type ResultMetadata struct {
 	Status      string          `json:"status,omitzero"`
 	Instruction string          `json:"instruction,omitzero"`
@@ -43,12 +43,12 @@ type ResultMetadata struct {
 	AudioURL    string          `json:"audio_url,omitzero"`
 }
 
-// AttachmentMetadata is what an Attachment's Metadata holds.
+// AttachmentMetadata is the JSON object in an Attachment's Metadata.
 type AttachmentMetadata struct {
 	Name string `json:"name"`
 }
 
-// Failure is a result that holds only an error's message.
+// Failure returns a failed result that contains only a message.
 func Failure(message string) Result {
 	return Result{Failed: true, Message: &message}
 }
@@ -57,7 +57,7 @@ func Failure(message string) Result {
 // one name, so a map would cost more to fill than it saves.
 type Tools []Tool
 
-// Plugin holds this program's tools.
+// Plugin contains this program's tools.
 var Plugin Tools
 
 // Definitions describes every tool, or reports every mistake in them.
@@ -85,7 +85,7 @@ func (tools Tools) Definitions() ([]Definition, error) {
 	return definitions, nil
 }
 
-// Execute runs the named tool.
+// Execute runs the named tool. An unknown name gives a failed result.
 func (tools Tools) Execute(ctx context.Context, name string, arguments []byte) Result {
 	for _, tool := range tools {
 		if tool.Name() == name {

@@ -11,7 +11,7 @@ import (
 // member is absent or null. Filling the Go value first would miss the structs that the decoder
 // makes, and would merge a default map or slice with the caller's.
 func WithDefaults(t reflect.Type, text []byte) []byte {
-	if !hasDefaults(t, nil) {
+	if !mayHaveDefaults(t, nil) {
 		return text
 	}
 	f := filler{plans: map[reflect.Type]*plan{}, out: make([]byte, 0, len(text)+64)}
@@ -19,21 +19,22 @@ func WithDefaults(t reflect.Type, text []byte) []byte {
 	return f.out
 }
 
-// hasDefaults runs on every call, so it takes the cheap test that may say yes too often.
-func hasDefaults(t reflect.Type, outer []reflect.Type) bool {
+// mayHaveDefaults reports whether t may contain a `default` tag. It runs on every call, so it uses a
+// cheap substring test that allows false positives. outer lists the enclosing types, to stop recursion.
+func mayHaveDefaults(t reflect.Type, outer []reflect.Type) bool {
 	if slices.Contains(outer, t) {
 		return false
 	}
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return hasDefaults(t.Elem(), append(outer, t))
+		return mayHaveDefaults(t.Elem(), append(outer, t))
 	case reflect.Struct:
 		for i := range t.NumField() {
 			f := t.Field(i)
 			if !f.IsExported() && !f.Anonymous {
 				continue
 			}
-			if strings.Contains(string(f.Tag), `default:"`) || hasDefaults(f.Type, append(outer, t)) {
+			if strings.Contains(string(f.Tag), `default:"`) || mayHaveDefaults(f.Type, append(outer, t)) {
 				return true
 			}
 		}
@@ -41,16 +42,19 @@ func hasDefaults(t reflect.Type, outer []reflect.Type) bool {
 	return false
 }
 
-// plan is what filling needs to know of one type, worked out once however long an array is.
+// plan caches what filler needs to know about one type, so that each item of an array reuses it.
 type plan struct {
+	// skip is set if the type has no defaults, or decodes itself.
 	skip   bool
 	fields []field
-	// defaults holds the JSON for each of the fields, or nil.
+	// defaults contains each field's default as JSON, or nil.
 	defaults [][]byte
-	// filling marks each field whose default is being written, since it may lack itself.
+	// filling marks each field whose default is being written. In a recursive type, that default may
+	// omit the same field, which would otherwise be filled in forever.
 	filling []bool
 }
 
+// filler copies JSON text to out, adding the missing defaults.
 type filler struct {
 	plans map[reflect.Type]*plan
 	out   []byte
@@ -60,13 +64,13 @@ func (f *filler) plan(t reflect.Type) *plan {
 	if known := f.plans[t]; known != nil {
 		return known
 	}
-	p := &plan{skip: !hasDefaults(t, nil) || implements(t, jsonUnmarshaler)}
+	p := &plan{skip: !mayHaveDefaults(t, nil) || implements(t, jsonUnmarshaler)}
 	if !p.skip && t.Kind() == reflect.Struct {
 		p.fields = fields(t)
 		p.defaults, p.filling = make([][]byte, len(p.fields)), make([]bool, len(p.fields))
 		for i, field := range p.fields {
 			if tag, ok := field.tag.Lookup("default"); ok {
-				// A plugin with a faulty tag does not load, so no call meets the error.
+				// A plugin with an invalid tag does not load, so this cannot fail during a call.
 				p.defaults[i], _ = literal(field.typ, field.quoted, tag)
 			}
 		}
@@ -77,7 +81,8 @@ func (f *filler) plan(t reflect.Type) *plan {
 
 func (f *filler) value(t reflect.Type, text []byte) {
 	t = indirect(t)
-	switch p, kind := f.plan(t), t.Kind(); {
+	p := f.plan(t)
+	switch kind := t.Kind(); {
 	case !p.skip && kind == reflect.Struct && IsObject(text):
 		f.structure(p, text)
 	case !p.skip && kind == reflect.Map && IsObject(text):

@@ -37,7 +37,7 @@ func TestDefaultsFillWhatIsAbsentAtAnyDepth(t *testing.T) {
 
 func TestArgumentsWithNoDefaultsAreNotCopied(t *testing.T) {
 	arguments := []byte(`{"V": ["a"]}`)
-	if got := WithDefaults(holding[[]string](``), arguments); &got[0] != &arguments[0] {
+	if got := WithDefaults(structWithField[[]string](``), arguments); &got[0] != &arguments[0] {
 		t.Errorf("got a copy: %s", got)
 	}
 }
@@ -55,7 +55,7 @@ func FuzzDefaultsLeaveTheRestAsItWas(f *testing.F) {
 	for _, seed := range []string{`{}`, ` {"a" : [1, {"b": "\\"}], "": ","} `, `{"V": {"x": "]"}}`, `{"a`, `{,:}`, `{"\ud800":1}`} {
 		f.Add([]byte(seed))
 	}
-	typ := holding[any](`default:"7"`)
+	typ := structWithField[any](`default:"7"`)
 	f.Fuzz(func(t *testing.T, arguments []byte) {
 		filled := WithDefaults(typ, arguments)
 		var got, want map[string]any

@@ -15,10 +15,14 @@ type field struct {
 	goName string
 	typ    reflect.Type
 	tag    reflect.StructTag
-	depth  int
-	// named is whether the tag gives the name, quoted whether it has the "string" option, and
-	// omitted whether encoding may leave the member out.
-	named, quoted, omitted bool
+	// depth is the number of embedded structs that it is nested in.
+	depth int
+	// named is set if the json tag gives the name.
+	named bool
+	// quoted is set if the json tag has the "string" option.
+	quoted bool
+	// omittable is set if encoding may leave the member out.
+	omittable bool
 }
 
 // fields lists the members of struct t in order, by the rules of encoding/json.
@@ -33,18 +37,19 @@ func fields(t reflect.Type) []field {
 	return visible
 }
 
-// shadowed reports whether another field of the same name beats all[i] or ties with it.
+// shadowed reports whether another field of the same name has equal or higher precedence than
+// all[i]. The shallower field has precedence, and then the one that is named by its tag.
 func shadowed(all []field, i int) bool {
 	f := all[i]
-	for j, rival := range all {
-		if j != i && rival.name == f.name && (rival.depth < f.depth || rival.depth == f.depth && (rival.named || !f.named)) {
+	for j, other := range all {
+		if j != i && other.name == f.name && (other.depth < f.depth || other.depth == f.depth && (other.named || !f.named)) {
 			return true
 		}
 	}
 	return false
 }
 
-// declared flattens t and the structs that it embeds. outer holds those that embed t.
+// declared flattens t and the structs that it embeds. outer lists the structs that embed t.
 func declared(t reflect.Type, outer []reflect.Type, viaPointer bool) []field {
 	var all []field
 	for i := range t.NumField() {
@@ -54,8 +59,8 @@ func declared(t reflect.Type, outer []reflect.Type, viaPointer bool) []field {
 		if tag == "-" || !f.IsExported() && !embedsStruct {
 			continue
 		}
-		options := strings.Split(tag, ",")
-		name, options := options[0], options[1:]
+		parts := strings.Split(tag, ",")
+		name, options := parts[0], parts[1:]
 		named := isName(name)
 		if embedsStruct && !named {
 			if path := append(slices.Clip(outer), t); !slices.Contains(path, target) {
@@ -68,8 +73,8 @@ func declared(t reflect.Type, outer []reflect.Type, viaPointer bool) []field {
 		}
 		all = append(all, field{
 			name: name, owner: t, goName: f.Name, typ: f.Type, tag: f.Tag, depth: len(outer), named: named,
-			quoted:  slices.Contains(options, "string") && scalarType(target.Kind()) != "",
-			omitted: viaPointer || slices.Contains(options, "omitempty") || slices.Contains(options, "omitzero"),
+			quoted:    slices.Contains(options, "string") && scalarType(target.Kind()) != "",
+			omittable: viaPointer || slices.Contains(options, "omitempty") || slices.Contains(options, "omitzero"),
 		})
 	}
 	return all

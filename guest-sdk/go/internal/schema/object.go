@@ -53,7 +53,7 @@ func (o Object) MarshalJSON() ([]byte, error) {
 	return append(text, '}'), nil
 }
 
-// ParseObject reads a JSON object, and leaves its values as text.
+// ParseObject reads a JSON object, and leaves its values as text. Any other input is an error.
 func ParseObject(text []byte) (Object, error) {
 	if !json.Valid(text) || !IsObject(text) {
 		return nil, errors.New("it is not a JSON object")

@@ -6,8 +6,9 @@ import (
 	"iter"
 )
 
-// These split JSON text without decoding it: a second pass of encoding/json over a large argument
-// would cost as much fuel as the first. On invalid text they stop early or yield nonsense.
+// The functions in this file split JSON text without decoding it, because a second pass of
+// encoding/json over a large argument would cost as much fuel as the first. On invalid text they
+// stop early or yield meaningless pieces.
 
 // IsObject reports whether valid JSON text is an object.
 func IsObject(text []byte) bool { return opensWith(text, '{') }
@@ -30,7 +31,7 @@ func members(object []byte) iter.Seq2[string, []byte] {
 	}
 }
 
-// items yields what stands between the commas of an array or an object, never empty.
+// items yields the comma-separated parts of an array or an object, skipping empty ones.
 func items(text []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		depth, start := 0, 0
@@ -75,6 +76,6 @@ func unquote(quoted []byte) string {
 		return string(bytes.Trim(quoted, `"`))
 	}
 	var s string
-	_ = json.Unmarshal(quoted, &s) // The decoder proper reports invalid text.
+	_ = json.Unmarshal(quoted, &s) // Invalid text is reported later, when the arguments are decoded.
 	return s
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// custom is toolcrib.Schemer.
-type custom interface{ JSONSchema() json.RawMessage }
+// schemer repeats toolcrib.Schemer, which this package cannot import without a cycle.
+type schemer interface{ JSONSchema() json.RawMessage }
 
 var (
 	jsonMarshaler   = reflect.TypeFor[json.Marshaler]()
@@ -23,8 +23,8 @@ var (
 )
 
 // Input returns the schema of a tool's arguments. If any are hidden, it also returns the schema
-// that the model sees.
-func Input(t reflect.Type) (full, offered Object, err error) {
+// that the model sees. It fails if t is not a JSON object, or has an unsupported type or invalid tag.
+func Input(t reflect.Type) (full, modelSchema Object, err error) {
 	t = indirect(t)
 	g := generator{root: t}
 	if full, err = g.document(); err != nil {
@@ -35,33 +35,37 @@ func Input(t reflect.Type) (full, offered Object, err error) {
 	}
 	if g.sawHidden {
 		if slices.Contains(g.recursive, t) {
-			return nil, nil, fmt.Errorf("%s holds itself, and only a top-level argument can be hidden", t)
+			return nil, nil, fmt.Errorf("%s is recursive, and only a top-level argument can be hidden", t)
 		}
 		g = generator{root: t, dropHidden: true}
-		offered, err = g.document()
+		modelSchema, err = g.document()
 	}
-	return full, offered, err
+	return full, modelSchema, err
 }
 
 // Output returns the schema of the JSON that values like example encode to. A [json.RawMessage]
-// is the schema itself.
+// is the schema itself. It fails on an unsupported type, an invalid tag, or a raw schema that is not
+// a JSON object.
 func Output(example any) (Object, error) {
 	if text, ok := example.(json.RawMessage); ok {
 		return ParseObject(text)
 	}
-	g := generator{root: indirect(reflect.TypeOf(example)), encoding: true}
+	g := generator{root: indirect(reflect.TypeOf(example)), forOutput: true}
 	return g.document()
 }
 
+// generator builds one schema document.
 type generator struct {
 	root reflect.Type
-	// encoding is whether the schema is of what is written, where nil becomes null.
-	encoding              bool
+	// forOutput is set if the schema describes encoded results, in which nil becomes null.
+	forOutput             bool
 	dropHidden, sawHidden bool
-	// open holds the types being described, and recursive those that were met within themselves.
-	// All others are written in place, because some model providers take no $ref.
-	open, recursive []reflect.Type
-	definitions     Object
+	// inProgress is the stack of the types being described.
+	inProgress []reflect.Type
+	// recursive lists the types that contain themselves, which go in $defs. All others are inlined,
+	// because some model providers do not support $ref.
+	recursive   []reflect.Type
+	definitions Object
 }
 
 func (g *generator) document() (Object, error) {
@@ -72,18 +76,19 @@ func (g *generator) document() (Object, error) {
 	return schema, err
 }
 
+// describe returns the schema of t, or a $ref to it if t is recursive.
 func (g *generator) describe(t reflect.Type) (Object, error) {
 	t = indirect(t)
-	if !slices.Contains(g.open, t) && !slices.Contains(g.recursive, t) {
-		g.open = append(g.open, t)
+	if !slices.Contains(g.inProgress, t) && !slices.Contains(g.recursive, t) {
+		g.inProgress = append(g.inProgress, t)
 		schema, err := g.inline(t)
-		g.open = g.open[:len(g.open)-1]
+		g.inProgress = g.inProgress[:len(g.inProgress)-1]
 		if err != nil || !slices.Contains(g.recursive, t) {
 			return schema, err
 		}
 		g.definitions.Set(g.definitionName(t), schema)
-		if len(g.open) == 0 {
-			// The root is an object in its own right, with a copy for its descendants to refer to.
+		if len(g.inProgress) == 0 {
+			// The root is always inlined. Its descendants refer to the copy in $defs.
 			return slices.Clone(schema), nil
 		}
 	} else if t.Name() == "" {
@@ -95,7 +100,8 @@ func (g *generator) describe(t reflect.Type) (Object, error) {
 	return Object{{"$ref", "#/$defs/" + g.definitionName(t)}}, nil
 }
 
-// definitionName is unique and safe in a URI, which the names of generic and local types are not.
+// definitionName returns a key for $defs that is unique and safe in a URI. The Go names of generic
+// and local types may be neither.
 func (g *generator) definitionName(t reflect.Type) string {
 	name := []byte(t.Name())
 	if i := slices.IndexFunc(name, func(c byte) bool { return c == '[' || c > 'z' }); i >= 0 {
@@ -108,7 +114,7 @@ func (g *generator) definitionName(t reflect.Type) string {
 }
 
 func (g *generator) inline(t reflect.Type) (Object, error) {
-	if own, ok := reflect.New(t).Interface().(custom); ok {
+	if own, ok := reflect.New(t).Interface().(schemer); ok {
 		schema, err := ParseObject(own.JSONSchema())
 		if err != nil {
 			return nil, fmt.Errorf("%s.JSONSchema: %w", t, err)
@@ -116,7 +122,7 @@ func (g *generator) inline(t reflect.Type) (Object, error) {
 		return schema, nil
 	}
 	asJSON, asText := jsonUnmarshaler, textUnmarshaler
-	if g.encoding {
+	if g.forOutput {
 		asJSON, asText = jsonMarshaler, textMarshaler
 	}
 	switch kind := t.Kind(); {
@@ -126,7 +132,7 @@ func (g *generator) inline(t reflect.Type) (Object, error) {
 		return Object{{"type", "integer"}, {"description", "In nanoseconds."}}, nil
 	case t == reflect.TypeFor[json.Number]():
 		return Object{{"type", "number"}}, nil
-	case implements(t, asJSON), kind == reflect.Interface && (g.encoding || t.NumMethod() == 0):
+	case implements(t, asJSON), kind == reflect.Interface && (g.forOutput || t.NumMethod() == 0):
 		return Object{}, nil
 	case implements(t, asText):
 		return Object{{"type", "string"}}, nil
@@ -141,7 +147,7 @@ func (g *generator) inline(t reflect.Type) (Object, error) {
 	case kind == reflect.Struct:
 		return g.structure(t)
 	}
-	return nil, fmt.Errorf("JSON cannot hold a %s", t)
+	return nil, fmt.Errorf("JSON cannot represent a %s", t)
 }
 
 func scalarType(kind reflect.Kind) string {
@@ -192,7 +198,7 @@ func (g *generator) dictionary(t, asText reflect.Type) (Object, error) {
 	case scalarType(key.Kind()) == "integer":
 		schema.Set("propertyNames", Object{{"pattern", "^-?[0-9]+$"}})
 	default:
-		return nil, fmt.Errorf("JSON cannot hold a %s", t)
+		return nil, fmt.Errorf("JSON cannot represent a %s", t)
 	}
 	return schema, err
 }
@@ -217,7 +223,7 @@ func (g *generator) structure(t reflect.Type) (Object, error) {
 		}
 		properties.Set(f.name, schema)
 		_, hasDefault := f.tag.Lookup("default")
-		if !f.omitted && (g.encoding || !hasDefault && f.typ.Kind() != reflect.Pointer) {
+		if !f.omittable && (g.forOutput || !hasDefault && f.typ.Kind() != reflect.Pointer) {
 			required = append(required, f.name)
 		}
 	}
@@ -239,13 +245,13 @@ func (g *generator) property(f field) (schema Object, hidden bool, err error) {
 	if err := annotate(&schema, f); err != nil {
 		return nil, false, err
 	}
-	// An optional argument is left out, not null, which keeps its schema plain.
-	if g.encoding && !f.omitted && g.nullable(f.typ) {
+	// An optional argument is omitted instead of null, which keeps its schema simple. Only outputs allow null.
+	if g.forOutput && !f.omittable && g.nullable(f.typ) {
 		schema = orNull(schema)
 	}
-	if tag, ok := f.tag.Lookup("hidden"); ok && !g.encoding {
+	if tag, ok := f.tag.Lookup("hidden"); ok && !g.forOutput {
 		flag, err := parseFlag(tag)
-		if hidden = flag == true; hidden && len(g.open) > 1 {
+		if hidden = flag == true; hidden && len(g.inProgress) > 1 {
 			err = errors.New("only a top-level argument can be hidden")
 		}
 		if err != nil {
@@ -258,7 +264,7 @@ func (g *generator) property(f field) (schema Object, hidden bool, err error) {
 
 func (g *generator) nullable(t reflect.Type) bool {
 	kind := t.Kind()
-	return kind == reflect.Pointer || g.encoding && (kind == reflect.Slice || kind == reflect.Map)
+	return kind == reflect.Pointer || g.forOutput && (kind == reflect.Slice || kind == reflect.Map)
 }
 
 func orNull(schema Object) Object {

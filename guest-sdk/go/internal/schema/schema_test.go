@@ -21,8 +21,8 @@ func text(t *testing.T, value any) string {
 	return string(encoded)
 }
 
-// holding makes a struct of one field at run time, so that go vet does not judge its tag.
-func holding[T any](tag string) reflect.Type {
+// structWithField makes a struct of one field at run time, so that go vet does not reject an invalid tag.
+func structWithField[T any](tag string) reflect.Type {
 	return reflect.StructOf([]reflect.StructField{{Name: "V", Type: reflect.TypeFor[T](), Tag: reflect.StructTag(tag)}})
 }
 
@@ -36,29 +36,29 @@ func (*faulty) JSONSchema() json.RawMessage { return []byte(`[]`) }
 
 func TestAFieldsTypeAndTagsGiveItsSchema(t *testing.T) {
 	for want, typ := range map[string]reflect.Type{
-		`{"type":"boolean"}`:                                             holding[bool](``),
-		`{"type":"integer"}`:                                             holding[*int](``),
-		`{"type":"integer","minimum":0}`:                                 holding[uint](``),
-		`{"type":"integer","minimum":-128,"maximum":127}`:                holding[int8](``),
-		`{"type":"integer","minimum":0,"maximum":9}`:                     holding[uint16](`maximum:"9"`),
-		`{"type":"number"}`:                                              holding[json.Number](``),
-		`{"type":"number","exclusiveMinimum":0,"default":0.5}`:           holding[float64](`default:"0.5" exclusiveMinimum:"0"`),
-		`{"type":"string","description":"a < b","pattern":"\\d"}`:        holding[string](`description:"a < b" pattern:"\\d"`),
-		`{"type":"string","enum":["1","b c"],"default":"1"}`:             holding[string](`enum:"1, b c" default:"1"`),
-		`{"type":"integer","enum":[1,2]}`:                                holding[int](`enum:"1,2"`),
-		`{"type":"string","default":"7"}`:                                holding[int64](`json:",string" default:"7"`),
-		`{"type":"string","default":"::1"}`:                              holding[netip.Addr](`default:"::1"`),
-		`{"type":"string","format":"date-time"}`:                         holding[time.Time](``),
-		`{"type":"string","contentEncoding":"base64"}`:                   holding[[]byte](``),
-		`{"type":"string","enum":["red"],"description":"Paint."}`:        holding[colour](`description:"Paint."`),
-		`{"type":"object","additionalProperties":{}}`:                    holding[map[string]any](``),
-		`{"type":"array","items":{"type":"string","enum":["a"]}}`:        holding[[]string](`enum:"a"`),
-		`{"type":"array","items":{},"minItems":2,"maxItems":2}`:          holding[[2]json.RawMessage](``),
-		`{"type":"array","items":{"type":"integer","minimum":1}}`:        holding[[]int](`minimum:"1"`),
-		`{"type":"array","items":{},"uniqueItems":true,"default":[1,2]}`: holding[[]any](`uniqueItems:"true" default:"[1, 2]"`),
+		`{"type":"boolean"}`:                                             structWithField[bool](``),
+		`{"type":"integer"}`:                                             structWithField[*int](``),
+		`{"type":"integer","minimum":0}`:                                 structWithField[uint](``),
+		`{"type":"integer","minimum":-128,"maximum":127}`:                structWithField[int8](``),
+		`{"type":"integer","minimum":0,"maximum":9}`:                     structWithField[uint16](`maximum:"9"`),
+		`{"type":"number"}`:                                              structWithField[json.Number](``),
+		`{"type":"number","exclusiveMinimum":0,"default":0.5}`:           structWithField[float64](`default:"0.5" exclusiveMinimum:"0"`),
+		`{"type":"string","description":"a < b","pattern":"\\d"}`:        structWithField[string](`description:"a < b" pattern:"\\d"`),
+		`{"type":"string","enum":["1","b c"],"default":"1"}`:             structWithField[string](`enum:"1, b c" default:"1"`),
+		`{"type":"integer","enum":[1,2]}`:                                structWithField[int](`enum:"1,2"`),
+		`{"type":"string","default":"7"}`:                                structWithField[int64](`json:",string" default:"7"`),
+		`{"type":"string","default":"::1"}`:                              structWithField[netip.Addr](`default:"::1"`),
+		`{"type":"string","format":"date-time"}`:                         structWithField[time.Time](``),
+		`{"type":"string","contentEncoding":"base64"}`:                   structWithField[[]byte](``),
+		`{"type":"string","enum":["red"],"description":"Paint."}`:        structWithField[colour](`description:"Paint."`),
+		`{"type":"object","additionalProperties":{}}`:                    structWithField[map[string]any](``),
+		`{"type":"array","items":{"type":"string","enum":["a"]}}`:        structWithField[[]string](`enum:"a"`),
+		`{"type":"array","items":{},"minItems":2,"maxItems":2}`:          structWithField[[2]json.RawMessage](``),
+		`{"type":"array","items":{"type":"integer","minimum":1}}`:        structWithField[[]int](`minimum:"1"`),
+		`{"type":"array","items":{},"uniqueItems":true,"default":[1,2]}`: structWithField[[]any](`uniqueItems:"true" default:"[1, 2]"`),
 
-		`{"type":"array","items":{"anyOf":[{"type":"boolean"},{"type":"null"}]}}`:              holding[[]*bool](``),
-		`{"type":"object","additionalProperties":{},"propertyNames":{"pattern":"^-?[0-9]+$"}}`: holding[map[int]any](``),
+		`{"type":"array","items":{"anyOf":[{"type":"boolean"},{"type":"null"}]}}`:              structWithField[[]*bool](``),
+		`{"type":"object","additionalProperties":{},"propertyNames":{"pattern":"^-?[0-9]+$"}}`: structWithField[map[int]any](``),
 	} {
 		full, _, err := Input(typ)
 		if err != nil {
@@ -79,22 +79,22 @@ func TestEachMistakeNamesItsCause(t *testing.T) {
 	}
 	for want, typ := range map[string]reflect.Type{
 		"not a struct or a map":              reflect.TypeFor[string](),
-		"field V of":                         holding[chan int](``),
-		"cannot hold a io.Reader":            holding[io.Reader](``),
-		"cannot hold a map[bool]int":         holding[map[bool]int](``),
-		"faulty.JSONSchema":                  holding[faulty](``),
-		`minimum:"NaN": it is not a number`:  holding[int](`minimum:"NaN"`),
-		"it is not a count":                  holding[string](`minLength:"-1"`),
-		"does not apply to the type string":  holding[string](`maximum:"3"`),
-		`default:"many": it is not JSON`:     holding[int](`default:"many"`),
-		`default:"300"`:                      holding[uint8](`default:"300"`),
-		"not in the enum":                    holding[string](`enum:"a,b" default:"c"`),
-		`enum:"1,x"`:                         holding[int](`enum:"1,x"`),
-		`hidden:"yes"`:                       holding[int](`hidden:"yes"`),
-		"only a top-level argument":          holding[inner](``),
-		"holds itself":                       reflect.TypeFor[nested](),
-		"with each backslash doubled":        holding[string](`pattern:"\d"`),
-		`not a list of key:"value" pairs on`: holding[string](`json:"v", description:"V."`),
+		"field V of":                         structWithField[chan int](``),
+		"cannot represent a io.Reader":       structWithField[io.Reader](``),
+		"cannot represent a map[bool]int":    structWithField[map[bool]int](``),
+		"faulty.JSONSchema":                  structWithField[faulty](``),
+		`minimum:"NaN": it is not a number`:  structWithField[int](`minimum:"NaN"`),
+		"it is not a non-negative integer":   structWithField[string](`minLength:"-1"`),
+		"does not apply to the type string":  structWithField[string](`maximum:"3"`),
+		`default:"many": it is not JSON`:     structWithField[int](`default:"many"`),
+		`default:"300"`:                      structWithField[uint8](`default:"300"`),
+		"not in the enum":                    structWithField[string](`enum:"a,b" default:"c"`),
+		`enum:"1,x"`:                         structWithField[int](`enum:"1,x"`),
+		`hidden:"yes"`:                       structWithField[int](`hidden:"yes"`),
+		"only a top-level argument":          structWithField[inner](``),
+		"is recursive":                       reflect.TypeFor[nested](),
+		"with each backslash doubled":        structWithField[string](`pattern:"\d"`),
+		`not a list of key:"value" pairs on`: structWithField[string](`json:"v", description:"V."`),
 	} {
 		if _, _, err := Input(typ); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v; want %s", typ, err, want)
@@ -102,16 +102,16 @@ func TestEachMistakeNamesItsCause(t *testing.T) {
 	}
 }
 
-func TestOnlyAFieldWithNoWayToBeAbsentIsRequired(t *testing.T) {
-	full, offered, err := Input(reflect.TypeFor[*struct {
+func TestPointersDefaultsAndOmitOptionsMakeAFieldOptional(t *testing.T) {
+	full, modelSchema, err := Input(reflect.TypeFor[*struct {
 		Plain   []int
 		Pointer *int
 		Empty   int `json:",omitempty"`
 		Zero    int `json:",omitzero"`
 		Default int `default:"1"`
 	}]())
-	if got := text(t, full.Get("required")); got != `["Plain"]` || offered != nil || err != nil {
-		t.Errorf("got %s, %v, %v", got, offered, err)
+	if got := text(t, full.Get("required")); got != `["Plain"]` || modelSchema != nil || err != nil {
+		t.Errorf("got %s, %v, %v", got, modelSchema, err)
 	}
 }
 
@@ -119,13 +119,13 @@ func TestTheModelsSchemaLacksHiddenArguments(t *testing.T) {
 	type common struct {
 		Root string `json:"root" hidden:"true"`
 	}
-	full, offered, err := Input(reflect.TypeFor[struct {
+	full, modelSchema, err := Input(reflect.TypeFor[struct {
 		common
 		Path string `json:"path"`
 	}]())
 	want := `{"type":"object","properties":{"path":{"type":"string"}},"required":["path"],"additionalProperties":false}`
-	if err != nil || text(t, offered) != want || text(t, full.Get("required")) != `["root","path"]` {
-		t.Errorf("got %s, %s, %v", text(t, full), text(t, offered), err)
+	if err != nil || text(t, modelSchema) != want || text(t, full.Get("required")) != `["root","path"]` {
+		t.Errorf("got %s, %s, %v", text(t, full), text(t, modelSchema), err)
 	}
 }
 
@@ -173,7 +173,7 @@ func TestARecursiveTypeIsDefinedOnce(t *testing.T) {
 	definitions := `"$defs":{"node":{` + body + `}}`
 	for typ, want := range map[reflect.Type]string{
 		reflect.TypeFor[node](): `{` + body + `,` + definitions + `}`,
-		holding[[]node](`json:",omitempty"`): `{"type":"object","properties":{"V":{"type":"array","items":{"$ref":"#/$defs/node"}}},` +
+		structWithField[[]node](`json:",omitempty"`): `{"type":"object","properties":{"V":{"type":"array","items":{"$ref":"#/$defs/node"}}},` +
 			`"additionalProperties":false,` + definitions + `}`,
 	} {
 		if full, _, err := Input(typ); err != nil || text(t, full) != want {

@@ -13,7 +13,7 @@ import (
 // keyword is a struct tag that becomes the JSON Schema keyword of the same name.
 type keyword struct {
 	name string
-	// types are those that it applies to. On any other it would silently check nothing.
+	// types lists the JSON types that it applies to. On any other type it would silently have no effect.
 	types []string
 	parse func(tag string) (any, error)
 }
@@ -48,7 +48,7 @@ func parseNumber(tag string) (any, error) {
 func parseCount(tag string) (any, error) {
 	count, err := strconv.ParseUint(tag, 10, 63)
 	if err != nil {
-		return nil, errors.New("it is not a count")
+		return nil, errors.New("it is not a non-negative integer")
 	}
 	return count, nil
 }
@@ -77,14 +77,14 @@ func annotate(schema *Object, f field) error {
 		if err != nil {
 			return tagError(k.name, tag, err)
 		}
-		target, _ := subject(schema, f.typ, k.types[0] != "array")
+		target, _ := tagTarget(schema, f.typ, k.types[0] != "array")
 		if typ, known := target.Get("type").(string); known && !slices.Contains(k.types, typ) {
 			return tagError(k.name, tag, fmt.Errorf("it does not apply to the type %s", typ))
 		}
 		target.Set(k.name, value)
 	}
 	if tag, ok := f.tag.Lookup("enum"); ok {
-		target, t := subject(schema, f.typ, true)
+		target, t := tagTarget(schema, f.typ, true)
 		var choices []json.RawMessage
 		for choice := range strings.SplitSeq(tag, ",") {
 			value, err := checkedLiteral(t, f.quoted, strings.TrimSpace(choice))
@@ -109,10 +109,11 @@ func annotate(schema *Object, f field) error {
 	return nil
 }
 
-// subject returns what a tag constrains: for a tag about single values, an array's items.
-func subject(schema *Object, t reflect.Type, single bool) (*Object, reflect.Type) {
-	if items, isArray := schema.Get("items").(*Object); isArray && single {
-		return subject(items, indirect(t).Elem(), single)
+// tagTarget returns the schema and the type that a tag constrains. If perItem is set and the field is
+// an array, those are its innermost items'. Otherwise they are the field's own.
+func tagTarget(schema *Object, t reflect.Type, perItem bool) (*Object, reflect.Type) {
+	if items, isArray := schema.Get("items").(*Object); isArray && perItem {
+		return tagTarget(items, indirect(t).Elem(), perItem)
 	}
 	return schema, t
 }
@@ -121,7 +122,8 @@ func tagError(name, tag string, err error) error {
 	return fmt.Errorf("%s:%q: %w", name, tag, err)
 }
 
-// literal reads a value in a tag: bare text for a type whose JSON is a string, and otherwise JSON.
+// literal reads a value in a tag and returns it as JSON. The tag contains unquoted text for a type
+// that encodes as a JSON string, and JSON for any other.
 func literal(t reflect.Type, quoted bool, tag string) ([]byte, error) {
 	t = indirect(t)
 	text, _ := Marshal(tag)
@@ -129,7 +131,7 @@ func literal(t reflect.Type, quoted bool, tag string) ([]byte, error) {
 	case quoted:
 		return text, nil
 	case implements(t, jsonUnmarshaler):
-		// Only the type itself knows which it takes.
+		// A custom unmarshaler may accept either form, so try the string first.
 		if json.Unmarshal(text, reflect.New(t).Interface()) == nil {
 			return text, nil
 		}
@@ -142,7 +144,7 @@ func literal(t reflect.Type, quoted bool, tag string) ([]byte, error) {
 	return []byte(tag), nil
 }
 
-// checkedLiteral also makes sure that the value decodes, so that a mistake shows before any call.
+// checkedLiteral is literal, but also checks that the value decodes, so that a mistake fails the build.
 func checkedLiteral(t reflect.Type, quoted bool, tag string) (json.RawMessage, error) {
 	value, err := literal(t, quoted, tag)
 	if err != nil {
@@ -155,8 +157,8 @@ func checkedLiteral(t reflect.Type, quoted bool, tag string) (json.RawMessage, e
 	return value, json.Unmarshal(plain, reflect.New(t).Interface())
 }
 
-// wellFormed reports whether reflect can read all of tag. It ignores what it cannot, so a pattern
-// with a lone backslash would otherwise vanish.
+// wellFormed reports whether reflect can read all of tag. reflect silently ignores a malformed part,
+// so without this check a pattern with an unescaped backslash would be dropped.
 func wellFormed(tag reflect.StructTag) bool {
 	for rest := strings.Trim(string(tag), " "); rest != ""; {
 		key, after, _ := strings.Cut(rest, ":")
