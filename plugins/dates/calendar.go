@@ -7,18 +7,18 @@ import (
 
 const secondsPerDay = 24 * 3600
 
-// dayNumber counts days from 1 January 1970 to a clock's reading.
+// dayNumber returns the number of days from 1 January 1970 to a wall-clock time (see wallOf).
 func dayNumber(wall time.Time) int {
 	return int(wall.Truncate(24*time.Hour).Unix() / secondsPerDay)
 }
 
-// addMonths stops at the end of a short month, where time.AddDate runs on into the next.
+// addMonths clamps the day to the end of a shorter month. time.AddDate would overflow into the next.
 func addMonths(wall time.Time, months int) time.Time {
 	first := wall.AddDate(0, 0, 1-wall.Day()).AddDate(0, months, 0)
 	return first.AddDate(0, 0, min(wall.Day(), first.AddDate(0, 1, -1).Day())-1)
 }
 
-// span is a length of time as people say it. Given to add_time, it leads from the earlier time to the later.
+// span is a length of time in calendar units. Adding it to the earlier time with add_time gives the later.
 type span struct {
 	Years   int `json:"years"`
 	Months  int `json:"months"`
@@ -34,23 +34,30 @@ func spanBetween(from, to time.Time) span {
 		from, to, sign = to, from, -1
 	}
 	start, end := wallOf(from), wallOf(to)
-	reach := func(months, days int) time.Time {
+	advance := func(months, days int) time.Time {
 		if months == 0 && days == 0 {
 			return from
 		}
-		t, _ := locate(addMonths(start, months).AddDate(0, 0, days), from.Location())
+		t, _ := findInstant(addMonths(start, months).AddDate(0, 0, days), from.Location())
 		return t
 	}
 	months := max(0, 12*(end.Year()-start.Year())+int(end.Month()-start.Month()))
-	for reach(months, 0).After(to) {
+	for advance(months, 0).After(to) {
 		months--
 	}
 	days := max(0, dayNumber(end)-dayNumber(addMonths(start, months)))
-	for reach(months, days).After(to) {
+	for advance(months, days).After(to) {
 		days--
 	}
-	rest := sign * int(to.Unix()-reach(months, days).Unix())
-	return span{sign * months / 12, sign * months % 12, sign * days, rest / 3600, rest / 60 % 60, rest % 60}
+	rest := sign * int(to.Unix()-advance(months, days).Unix())
+	return span{
+		Years:   sign * months / 12,
+		Months:  sign * months % 12,
+		Days:    sign * days,
+		Hours:   rest / 3600,
+		Minutes: rest / 60 % 60,
+		Seconds: rest % 60,
+	}
 }
 
 // holidays is a set of day numbers.
@@ -87,7 +94,7 @@ func (h holidays) addBusinessDays(wall time.Time, count int) time.Time {
 	return wall.AddDate(0, 0, day-dayNumber(wall))
 }
 
-// businessDaysBetween counts those after the earlier date, up to and including the later.
+// businessDaysBetween counts the business days after the earlier date, up to and including the later.
 func (h holidays) businessDaysBetween(from, to time.Time) int {
 	first, last := dayNumber(from), dayNumber(to)
 	if last < first {

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// clock reads times in one zone, and notes each that a change of the clocks makes doubtful.
+// clock parses times in one zone. It adds a note for each time that a clock change skips or repeats.
 type clock struct {
 	zone  *time.Location
 	now   time.Time
@@ -45,7 +45,7 @@ func (c *clock) recognize(text string) (time.Time, bool) {
 	}
 	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"} {
 		if wall, err := time.Parse(layout, text); err == nil {
-			return c.place(wall.Truncate(time.Second)), true
+			return c.resolve(wall.Truncate(time.Second)), true
 		}
 		if t, err := time.Parse(layout+"Z07:00", text); err == nil {
 			return t, true
@@ -54,9 +54,9 @@ func (c *clock) recognize(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// place finds the moment at which the zone's clocks read wall, and notes it if there are two or none.
-func (c *clock) place(wall time.Time) time.Time {
-	t, matches := locate(wall, c.zone)
+// resolve converts a wall-clock time to an instant, and adds a note if the zone skips or repeats it.
+func (c *clock) resolve(wall time.Time) time.Time {
+	t, matches := findInstant(wall, c.zone)
 	reading := wall.Format(time.DateTime)
 	switch matches {
 	case 0:
@@ -67,26 +67,27 @@ func (c *clock) place(wall time.Time) time.Time {
 	return t
 }
 
-// locate counts the moments at which the zone's clocks read wall. It returns the first, or if there
-// is none, the reading moved forward by the gap. time.Date promises neither choice.
-func locate(wall time.Time, zone *time.Location) (t time.Time, matches int) {
+// findInstant returns the first instant at which the zone's clocks show wall, and the number of such
+// instants. If a clock change skips wall, the result is moved forward by the length of the gap.
+// time.Date guarantees neither choice.
+func findInstant(wall time.Time, zone *time.Location) (t time.Time, matches int) {
 	withOffsetAt := func(shift time.Duration) time.Time {
 		_, offset := wall.Add(shift).In(zone).Zone()
 		return wall.Add(-time.Duration(offset) * time.Second).In(zone)
 	}
 	before, after := withOffsetAt(-24*time.Hour), withOffsetAt(24*time.Hour)
-	switch beforeFits, afterFits := wallOf(before).Equal(wall), wallOf(after).Equal(wall); {
-	case beforeFits && afterFits && !before.Equal(after):
+	switch beforeMatches, afterMatches := wallOf(before).Equal(wall), wallOf(after).Equal(wall); {
+	case beforeMatches && afterMatches && !before.Equal(after):
 		return before, 2
-	case beforeFits:
+	case beforeMatches:
 		return before, 1
-	case afterFits:
+	case afterMatches:
 		return after, 1
 	}
 	return before, 0
 }
 
-// wallOf returns what a clock reads at t, as a time in UTC, where every day has 24 hours.
+// wallOf returns the wall-clock time at t. It is represented in UTC, where every day has 24 hours.
 func wallOf(t time.Time) time.Time {
 	_, offset := t.Zone()
 	return t.UTC().Add(time.Duration(offset) * time.Second)

@@ -18,7 +18,7 @@ func init() {
 		ReadOnly:     true,
 		Capabilities: capabilities,
 	}, currentTime)
-	// None is marked Idempotent: each takes "now", so a cached answer could be stale.
+	// None is marked Idempotent: each accepts "now", so a cached answer could be stale.
 	toolcrib.Register(toolcrib.Tool{
 		Name:         "convert_time",
 		Description:  "Gives one moment as it is in other time zones, with daylight saving time applied.",
@@ -28,7 +28,7 @@ func init() {
 	toolcrib.Register(toolcrib.Tool{
 		Name: "add_time",
 		Description: "Adds to or subtracts from a date: years and months first, then weeks and days, business " +
-			"days, and the rest. With nothing to add, it gives a date's weekday and week number.",
+			"days, and hours, minutes and seconds. With nothing to add, it gives a date's weekday and week number.",
 		ReadOnly:     true,
 		Capabilities: capabilities,
 	}, addTime)
@@ -48,7 +48,7 @@ type zoneArg struct {
 }
 
 type timeArg struct {
-	Time string `json:"time" default:"now" description:"2026-03-08, 2026-03-08 14:30, RFC 3339, @ and Unix seconds, now or today."`
+	Time string `json:"time" default:"now" description:"2026-03-08, 2026-03-08 14:30, RFC 3339, @ followed by Unix seconds, now or today."`
 	zoneArg
 }
 
@@ -100,7 +100,7 @@ type conversion struct {
 }
 
 func convertTime(_ context.Context, args convertArgs) (conversion, error) {
-	c, t, err := args.read()
+	c, t, err := args.parse()
 	if err != nil {
 		return conversion{}, err
 	}
@@ -115,7 +115,7 @@ func convertTime(_ context.Context, args convertArgs) (conversion, error) {
 	return answer, nil
 }
 
-func (args timeArg) read() (*clock, time.Time, error) {
+func (args timeArg) parse() (*clock, time.Time, error) {
 	c, err := newClock(args.Zone)
 	if err != nil {
 		return nil, time.Time{}, err
@@ -128,7 +128,7 @@ func (args timeArg) read() (*clock, time.Time, error) {
 type addArgs struct {
 	timeArg
 	Years        int `json:"years,omitempty" minimum:"-9999" maximum:"9999"`
-	Months       int `json:"months,omitempty" minimum:"-120000" maximum:"120000" description:"A day that the month lacks becomes its last."`
+	Months       int `json:"months,omitempty" minimum:"-120000" maximum:"120000" description:"If the resulting month is too short for the day, its last day is used."`
 	Weeks        int `json:"weeks,omitempty" minimum:"-500000" maximum:"500000"`
 	Days         int `json:"days,omitempty" minimum:"-4000000" maximum:"4000000" description:"Calendar days, which keep the time of day when the clocks change."`
 	BusinessDays int `json:"business_days,omitempty" minimum:"-100000" maximum:"100000"`
@@ -144,7 +144,7 @@ type sum struct {
 }
 
 func addTime(_ context.Context, args addArgs) (sum, error) {
-	c, t, err := args.read()
+	c, t, err := args.parse()
 	if err != nil {
 		return sum{}, err
 	}
@@ -154,11 +154,12 @@ func addTime(_ context.Context, args addArgs) (sum, error) {
 	}
 	start := wallOf(t)
 	wall := addMonths(start, 12*args.Years+args.Months).AddDate(0, 0, 7*args.Weeks+args.Days)
-	// An unchanged reading is not placed again, since it may be the second of a repeated hour.
+	// Keep t if the wall-clock time is unchanged. In a repeated hour, t may be the second occurrence,
+	// and resolve would pick the first.
 	if wall = holidays.addBusinessDays(wall, args.BusinessDays); !wall.Equal(start) {
-		t = c.place(wall)
+		t = c.resolve(wall)
 	}
-	// In seconds, because a time.Duration ends at 292 years.
+	// Add in seconds, because a time.Duration overflows at 292 years.
 	t = time.Unix(t.Unix()+int64(3600*args.Hours+60*args.Minutes+args.Seconds), 0).In(c.zone)
 	if !inRange(t) {
 		return sum{}, errors.New("the result is outside the years 1 to 9999")
@@ -167,8 +168,8 @@ func addTime(_ context.Context, args addArgs) (sum, error) {
 }
 
 type betweenArgs struct {
-	From string `json:"from" description:"2026-03-08, 2026-03-08 14:30, RFC 3339, @ and Unix seconds, now or today."`
-	To   string `json:"to" default:"now" description:"In the same forms. Business days count the later date and not the earlier."`
+	From string `json:"from" description:"2026-03-08, 2026-03-08 14:30, RFC 3339, @ followed by Unix seconds, now or today."`
+	To   string `json:"to" default:"now" description:"In the same formats as from. Business days count the later date and not the earlier."`
 	zoneArg
 	holidaysArg
 }
@@ -182,7 +183,7 @@ type interval struct {
 }
 
 func timeBetween(_ context.Context, args betweenArgs) (interval, error) {
-	c, from, err := timeArg{args.From, args.zoneArg}.read()
+	c, from, err := timeArg{args.From, args.zoneArg}.parse()
 	if err != nil {
 		return interval{}, err
 	}

@@ -24,8 +24,8 @@ func findZone(name string) (*time.Location, error) {
 	if len(name) > 3 && upper != "LOCAL" {
 		underscored := strings.ReplaceAll(name, " ", "_")
 		for _, region := range regions {
-			for _, spelling := range []string{underscored, capitalize(underscored)} {
-				if zone, err := time.LoadLocation(region + spelling); err == nil {
+			for _, candidate := range []string{underscored, capitalize(underscored)} {
+				if zone, err := time.LoadLocation(region + candidate); err == nil {
 					return zone, nil
 				}
 			}

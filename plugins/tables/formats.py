@@ -30,7 +30,7 @@ class Table:
     """False for formats in which every cell is text."""
 
     def typed(self) -> tuple[list[str], Rows]:
-        """The columns and rows, with None for empty text, and numbers in columns that hold only those."""
+        """Returns the columns and rows, with empty text as None and all-numeric columns as numbers."""
         if self.has_types:
             return self.columns, self.rows
         columns = map(_typed_column, zip(*self.rows, strict=True))
@@ -38,7 +38,7 @@ class Table:
 
 
 def decode(content: bytes) -> str:
-    """Text in any of the encodings that spreadsheets export."""
+    """Decodes text in any of the encodings that spreadsheets export."""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return content.decode("utf-16")
     try:
@@ -98,14 +98,14 @@ def _detect(text: str) -> Format:
 
 
 def _delimiter(text: str) -> str:
-    """The one that splits the first rows evenly, and the header into the most columns."""
+    """Returns the delimiter that splits the first rows evenly, and the header into the most columns."""
 
-    def fit(delimiter: str) -> tuple[bool, int]:
+    def score(delimiter: str) -> tuple[bool, int]:
         reader = csv.reader(io.StringIO(text[:65536], newline=""), delimiter=delimiter)
         widths = [len(row) for row in itertools.islice(filter(None, reader), 10)] or [1]
         return widths[0] > 1 and len(set(widths)) == 1, widths[0]
 
-    return max(",\t;|", key=fit)
+    return max(",\t;|", key=score)
 
 
 def _from_rows(rows: Rows, *, has_types: bool = False) -> Table:
@@ -129,7 +129,7 @@ def _from_records(records: object) -> Table:
 
 
 def _unique(names: list[str]) -> list[str]:
-    """Names that differ in more than case, as SQL needs."""
+    """Renames blank and duplicate columns. SQL ignores case, so `a` and `A` are duplicates."""
     taken: dict[str, str] = {}
     for position, name in enumerate(names, start=1):
         base = name or f"column_{position}"

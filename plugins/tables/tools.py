@@ -21,8 +21,8 @@ class Source:
 
     Attributes:
         text: The table itself.
-        path: A file that holds it.
-        format: Detected when left out. csv covers commas, semicolons and bars.
+        path: The path of a file that contains the table.
+        format: Detected when left out. csv accepts commas, semicolons or pipes as the delimiter.
     """
 
     text: str | None = None
@@ -42,7 +42,7 @@ class NamedSource(Source):
     """A table whose first row names its columns. Give `text` or `path`.
 
     Attributes:
-        name: What the query calls it.
+        name: The table's name in the query.
     """
 
     name: str = "t"
@@ -70,9 +70,9 @@ def query_tables(
     """Runs one SQLite SELECT over tables, to filter, sort, group or join them. Empty cells are NULL.
 
     Args:
-        sql: Such as `SELECT city, sum("unit price") FROM t GROUP BY city`.
+        sql: The query, such as `SELECT city, sum("unit price") FROM t GROUP BY city`.
         tables: The tables that the query names.
-        limit: The most rows to return.
+        limit: The maximum number of rows to return.
     """
     columns, rows = database.select(
         sql, [(source.name, source.read().typed()) for source in tables], limit + 1
@@ -105,7 +105,7 @@ def compare_tables(
         before: The older version.
         after: The newer version.
         key: The columns that identify a row.
-        limit: The most rows to list of each kind. The counts are always complete.
+        limit: The maximum number of rows to list of each kind. The counts are always complete.
     """
     older, newer = before.read(), after.read()
     old, new = _by_key(older, key, "before"), _by_key(newer, key, "after")
@@ -153,7 +153,7 @@ def _type(cells: list[Cell]) -> str:
 
 
 def _by_key(table: Table, key: list[str], side: str) -> dict[tuple[str, ...], dict[str, str]]:
-    """Rows as text, so that a cell reads the same whatever the rest of its column holds."""
+    """Indexes the rows by key. Cells are text, so that a column's inferred type cannot affect comparison."""
     if missing := [name for name in key if name not in table.columns]:
         raise ValueError(f"`{side}` has no column `{missing[0]}`; it has {', '.join(table.columns)}")
     rows = {}

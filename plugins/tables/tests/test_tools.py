@@ -84,7 +84,7 @@ class QueryTest(unittest.TestCase):
 
 
 class ConvertTest(unittest.TestCase):
-    def test_every_format_reads_back(self) -> None:
+    def test_every_format_survives_a_round_trip(self) -> None:
         original = 'name,note,n\nÅse,"a|b, ""c""\nd",1\nBo,,2\n'
         for to in ["csv", "tsv", "json", "jsonl", "markdown"]:
             with self.subTest(to):
