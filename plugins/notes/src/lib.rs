@@ -1,30 +1,27 @@
-//! Notes that last from one conversation to the next, kept in the host's state.
+//! Notes that last from one conversation to the next.
 //!
-//! Every session of the host shares them. To keep people apart, give each a registry of their own.
+//! An example of state. Each call runs in a new instance, so the notes are stored by the host, in
+//! `State::Plugin`. All sessions share that state. To keep users' notes separate, give each user a
+//! registry with its own state store.
 
+mod note;
 mod rank;
 
 use std::cmp::Reverse;
 use std::time::SystemTime;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use toolcrib_sdk::{Result, State, tool};
 
-const PREFIX: &str = "note/";
+use crate::note::Note;
 
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
-struct Note {
-    title: String,
-    text: String,
-    tags: Vec<String>,
-    /// When it was last written, in RFC 3339 and UTC.
-    updated: String,
-}
+/// The start of every note's key in the state.
+const KEY_PREFIX: &str = "note/";
 
 #[derive(Debug, Serialize, JsonSchema)]
 struct Recalled {
-    /// All notes that match, also those past the limit.
+    /// The total number of matching notes, including those that `limit` leaves out.
     count: usize,
     notes: Vec<Note>,
 }
@@ -44,23 +41,24 @@ fn remember(
     tags: Option<Vec<String>>,
     #[default] append: bool,
 ) -> Result<String> {
-    let (key, title) = (key(title)?, title.trim());
+    let key = state_key(title)?;
+    let title = title.trim();
     let (verb, text, old_tags) = match State::Plugin.get::<Note>(&key)? {
         Some(old) if append => ("Added to", format!("{}\n{text}", old.text), old.tags),
         Some(old) => ("Replaced", text.to_owned(), old.tags),
         None => ("Saved", text.to_owned(), Vec::new()),
     };
     let updated = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    State::Plugin
-        .set(&key, &Note { title: title.to_owned(), text, tags: tags.unwrap_or(old_tags), updated })?;
+    let note = Note { title: title.to_owned(), text, tags: tags.unwrap_or(old_tags), updated };
+    State::Plugin.set(&key, &note)?;
     Ok(format!("{verb} the note \"{title}\"."))
 }
 
 /// Finds saved notes by the words in their titles, tags and texts, with the best match first.
 ///
 /// # Arguments
-/// * `query` - Words to look for. Without it, the newest notes come back.
-/// * `limit` - The most notes to return.
+/// * `query` - Words to look for. Without it, the newest notes are returned.
+/// * `limit` - The maximum number of notes to return.
 #[tool(
     read_only,
     no_cache,
@@ -71,7 +69,7 @@ fn remember(
 )]
 fn recall(query: Option<&str>, #[default(10)] limit: usize) -> Result<Recalled> {
     let mut notes: Vec<Note> = Vec::new();
-    for key in State::Plugin.keys(PREFIX)? {
+    for key in State::Plugin.keys(KEY_PREFIX)? {
         notes.extend(State::Plugin.get::<Note>(&key)?);
     }
     notes.sort_by_cached_key(|note| Reverse(note.updated.clone()));
@@ -83,13 +81,13 @@ fn recall(query: Option<&str>, #[default(10)] limit: usize) -> Result<Recalled> 
     Ok(Recalled { count, notes })
 }
 
-/// Deletes a saved note for good.
+/// Deletes a saved note permanently.
 ///
 /// # Arguments
 /// * `title` - The note's title, as `recall` gives it.
 #[tool(destructive, idempotent, capabilities = ["memory"])]
 fn forget(#[schemars(length(min = 1, max = 120))] title: &str) -> Result<String> {
-    let key = key(title)?;
+    let key = state_key(title)?;
     let Some(note) = State::Plugin.get::<Note>(&key)? else {
         let near: Vec<String> = recall(Some(title), 3)?.notes.into_iter().map(|note| note.title).collect();
         let hint = if near.is_empty() { String::new() } else { format!("; the nearest are {near:?}") };
@@ -99,12 +97,13 @@ fn forget(#[schemars(length(min = 1, max = 120))] title: &str) -> Result<String>
     Ok(format!("Deleted the note \"{}\".", note.title))
 }
 
-/// Titles that differ only in case or spacing name one note.
-fn key(title: &str) -> Result<String> {
-    match title.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase() {
-        plain if plain.is_empty() => Err("the title is blank".into()),
-        plain => Ok(format!("{PREFIX}{plain}")),
+/// Returns the key that a note is stored under. Titles that differ only in case or spacing share a key.
+fn state_key(title: &str) -> Result<String> {
+    let normalised = title.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    if normalised.is_empty() {
+        return Err("the title is blank".into());
     }
+    Ok(format!("{KEY_PREFIX}{normalised}"))
 }
 
 #[cfg(test)]
@@ -144,7 +143,7 @@ mod tests {
         for (title, year) in [("a", 2020), ("b", 2022), ("c", 2021)] {
             let updated = format!("{year}-01-01T00:00:00Z");
             let note = Note { title: title.into(), text: String::new(), tags: Vec::new(), updated };
-            State::Plugin.set(&key(title).unwrap(), &note).unwrap();
+            State::Plugin.set(&state_key(title).unwrap(), &note).unwrap();
         }
         assert_eq!(titles(" "), ["b", "c", "a"]);
         let Recalled { count, notes } = recall(None, 1).unwrap();
@@ -163,7 +162,7 @@ mod tests {
     }
 
     #[test]
-    fn word_endings_and_unspaced_scripts_do_not_hide_a_note() {
+    fn search_ignores_word_endings_and_handles_scripts_without_spaces() {
         save(&[("Meetings", "Weekly."), ("Allergy", "Nuts."), ("旅行", "来月東京に行く")]);
         for (query, title) in
             [("meeting", "Meetings"), ("allergies", "Allergy"), ("nut", "Allergy"), ("東京", "旅行")]
