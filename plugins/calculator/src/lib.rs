@@ -1,4 +1,7 @@
-//! A plugin with no SDK: the four functions of the `tool` interface, bound by wit-bindgen.
+//! A calculator, and an example of a plugin that uses no SDK.
+//!
+//! It implements the four functions of the `tool` interface on bindings that wit-bindgen generates,
+//! so it writes its own JSON Schema and parses its own arguments.
 
 mod functions;
 mod number;
@@ -11,7 +14,7 @@ wit_bindgen::generate!({ path: "../../wit", world: "tool-plugin" });
 /// The plugin's one tool.
 pub struct Calculator;
 
-// A native linker rejects a component's export names, and the tests are native.
+// The unit tests are built natively, and a native linker rejects a component's export names.
 #[cfg(target_family = "wasm")]
 export!(Calculator);
 
@@ -64,7 +67,7 @@ mod tests {
     }
 
     #[test]
-    fn operators_bind_as_in_mathematics() {
+    fn operators_have_their_usual_precedence() {
         assert_answers(&[
             ("2 + 3 * 4", "14"),
             ("(2 + 3) * 4", "20"),
@@ -91,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn fractions_show_no_binary_noise() {
+    fn fractions_show_no_floating_point_error() {
         assert_answers(&[
             ("0.1 + 0.2", "0.3"),
             ("1 / 3", "0.333333333333333"),

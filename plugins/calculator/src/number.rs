@@ -1,11 +1,13 @@
-//! Arithmetic that stays exact for as long as it can.
+//! Arithmetic that uses exact integers where it can, and floating point otherwise.
 
 use std::fmt;
 
 use Number::{Real, Whole};
 
+/// A number, or an error message for the model.
 pub type Outcome = Result<Number, String>;
 
+/// A value in an expression. An operation fails if its result is undefined or is not finite.
 #[derive(Clone, Copy)]
 pub enum Number {
     Whole(i128),
@@ -14,6 +16,10 @@ pub enum Number {
 }
 
 impl Number {
+    /// Wraps a floating-point value.
+    ///
+    /// # Errors
+    /// Fails if `value` is NaN or infinite.
     pub fn real(value: f64) -> Outcome {
         match value {
             _ if value.is_nan() => Err("the result is not a real number".to_owned()),
@@ -29,6 +35,10 @@ impl Number {
         }
     }
 
+    /// Converts to an integer.
+    ///
+    /// # Errors
+    /// Fails for a `Real` that has a fraction, or is too large for all its digits to be exact.
     pub fn to_whole(self) -> Result<i128, String> {
         match self {
             Whole(value) => Ok(value),
@@ -37,6 +47,7 @@ impl Number {
         }
     }
 
+    /// Applies `exact` if both numbers are whole and it gives a result, and `rounded` otherwise.
     fn combine(
         self,
         other: Number,
@@ -49,7 +60,7 @@ impl Number {
         }
     }
 
-    fn as_divisor(self) -> Outcome {
+    fn require_nonzero(self) -> Outcome {
         if self.to_f64() == 0.0 { Err("division by zero".to_owned()) } else { Ok(self) }
     }
 
@@ -65,12 +76,12 @@ impl Number {
         self.combine(other, i128::checked_mul, |a, b| a * b)
     }
 
-    pub fn over(self, other: Number) -> Outcome {
-        self.combine(other.as_divisor()?, |a, b| (a.checked_rem(b)? == 0).then(|| a / b), |a, b| a / b)
+    pub fn divided_by(self, other: Number) -> Outcome {
+        self.combine(other.require_nonzero()?, |a, b| (a.checked_rem(b)? == 0).then(|| a / b), |a, b| a / b)
     }
 
     pub fn modulo(self, other: Number) -> Outcome {
-        self.combine(other.as_divisor()?, i128::checked_rem_euclid, f64::rem_euclid)
+        self.combine(other.require_nonzero()?, i128::checked_rem_euclid, f64::rem_euclid)
     }
 
     pub fn power(self, other: Number) -> Outcome {
@@ -85,8 +96,9 @@ impl Number {
     }
 }
 
-/// Rounds to 15 digits, which an `f64` always holds, so that 0.1 + 0.2 is 0.3.
-pub fn without_noise(value: f64) -> f64 {
+/// Rounds to the 15 significant digits that an `f64` always preserves. This hides floating-point
+/// error, so that 0.1 + 0.2 is 0.3.
+pub fn round_to_15_digits(value: f64) -> f64 {
     format!("{value:.14e}").parse().ok().filter(|rounded: &f64| rounded.is_finite()).unwrap_or(value)
 }
 
@@ -95,8 +107,8 @@ impl fmt::Display for Number {
         match *self {
             Whole(value) => write!(f, "{value}"),
             Real(0.0) => f.write_str("0"),
-            Real(value) if (1e-6..1e15).contains(&value.abs()) => write!(f, "{}", without_noise(value)),
-            Real(value) => write!(f, "{:e}", without_noise(value)),
+            Real(value) if (1e-6..1e15).contains(&value.abs()) => write!(f, "{}", round_to_15_digits(value)),
+            Real(value) => write!(f, "{:e}", round_to_15_digits(value)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a file holds: text in one of the usual encodings, an image, or something else.
+//! Loading a file, and recognising its content as text, an image or other binary data.
 
 use std::path::Path;
 use std::{fs, io};
@@ -7,20 +7,26 @@ use toolcrib_sdk::Result;
 
 use crate::paths::explain;
 
-/// A file is held whole, and once more when decoded, within the default 256 MiB of memory.
-const MAX_BYTES: u64 = 48 << 20;
+/// The maximum size of a file. Its bytes and its decoded text must both fit in the default memory
+/// limit of 256 MiB.
+const MAX_FILE_BYTES: u64 = 48 << 20;
 
+/// Reads a whole file.
+///
+/// # Errors
+/// Fails if `path` is not a regular file, cannot be read, or exceeds [`MAX_FILE_BYTES`].
 pub fn load(path: &Path) -> Result<Vec<u8>> {
     let read = fs::metadata(path).and_then(|metadata| match metadata.len() {
         _ if metadata.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
         _ if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
-        0..=MAX_BYTES => fs::read(path),
-        _ => Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20))),
+        0..=MAX_FILE_BYTES => fs::read(path),
+        _ => Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20))),
     });
     read.map_err(|error| explain(path, error))
 }
 
-/// Reads UTF-8, UTF-16 with a byte-order mark, and otherwise Latin-1. `None` for binary data.
+/// Decodes UTF-8, or UTF-16 with a byte-order mark, and falls back to Latin-1. Returns `None` for
+/// binary data, which it recognises by a zero byte near the start.
 pub fn decode(bytes: &[u8]) -> Option<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
@@ -30,7 +36,7 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         _ if bytes[..bytes.len().min(8192)].contains(&0) => return None,
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            // Stray bytes are taken one by one, so that they do not spoil the UTF-8 around them.
+            // Only the invalid bytes are read as Latin-1, so the valid UTF-8 around them stays intact.
             let mut text = String::with_capacity(rest.len());
             for chunk in rest.utf8_chunks() {
                 text += chunk.valid();
@@ -41,7 +47,7 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     })
 }
 
-/// The MIME type, for the kinds of image that models can see.
+/// Returns the MIME type if `bytes` are an image in a format that models accept.
 pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
@@ -57,7 +63,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_usual_encodings_read_alike() {
+    fn each_supported_encoding_decodes_to_the_same_text() {
         for bytes in [
             &b"n\xc3\xa9"[..],
             b"\xef\xbb\xbfn\xc3\xa9",

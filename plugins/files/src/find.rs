@@ -9,19 +9,19 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::{content, paths};
 
-/// Folders of generated files, which would bury everything else.
-const GENERATED: [&str; 3] = ["node_modules", "target", "__pycache__"];
-/// How much of a matching line is shown on each side of the match's start.
+/// Folders of generated files. They are not entered, because their many files would hide the rest.
+const GENERATED_FOLDERS: [&str; 3] = ["node_modules", "target", "__pycache__"];
+/// The number of bytes of a matching line that are shown on each side of the match's start.
 const EXCERPT_BYTES: usize = 150;
 
 /// Lists files and folders, with each file's size in bytes. Call it with no arguments to see what
 /// is there. It does not go into hidden folders, node_modules or target unless `path` names one.
 ///
 /// # Arguments
-/// * `path` - The folder to list. Without it, all that are open to this tool.
+/// * `path` - The folder to list. The default is every folder that this tool can access.
 /// * `glob` - List only what matches, such as `*.{md,txt}` or `src/**/test_*`.
 /// * `depth` - How many levels to go down. The default is 2, and all levels with a glob.
-/// * `limit` - The most entries to list.
+/// * `limit` - The maximum number of entries to list.
 #[tool(read_only, no_cache, capabilities = ["files"], needs = {"dirs": [{"guest": "/files", "write": false}]})]
 fn list_files(
     path: Option<&str>,
@@ -32,14 +32,17 @@ fn list_files(
     let mut report = Report::new(limit);
     let depth = depth.unwrap_or(if glob.is_some() { usize::MAX } else { 2 });
     for entry in walk(path, glob, depth)? {
-        let Ok(entry) = entry.inspect_err(|_| report.unreadable += 1) else { continue };
-        let remark = match entry.metadata() {
+        let Ok(entry) = entry else {
+            report.unreadable += 1;
+            continue;
+        };
+        let suffix = match entry.metadata() {
             Ok(metadata) if metadata.is_dir() => "/".to_owned(),
             Ok(metadata) if metadata.is_file() => format!(" ({})", metadata.len()),
             Ok(metadata) if metadata.is_symlink() => " (link)".to_owned(),
             _ => String::new(),
         };
-        if !report.add(format!("{}{remark}", entry.path().display())) {
+        if !report.add(format!("{}{suffix}", entry.path().display())) {
             break;
         }
     }
@@ -51,10 +54,10 @@ fn list_files(
 ///
 /// # Arguments
 /// * `pattern` - A regular expression without look-around or backreferences.
-/// * `path` - The folder or file to search. Without it, all that are open to this tool.
+/// * `path` - The folder or file to search. The default is every folder that this tool can access.
 /// * `glob` - Search only files that match, such as `*.{md,txt}` or `src/**/test_*`.
 /// * `ignore_case` - Match capital and small letters alike.
-/// * `limit` - The most lines to give.
+/// * `limit` - The maximum number of lines to return.
 #[tool(read_only, no_cache, capabilities = ["files"], needs = {"dirs": [{"guest": "/files", "write": false}]})]
 fn search_files(
     pattern: &str,
@@ -66,19 +69,21 @@ fn search_files(
     let regex = RegexBuilder::new(pattern).case_insensitive(ignore_case).build()?;
     let mut report = Report::new(limit);
     for entry in walk(path, glob, usize::MAX)? {
-        let Ok(entry) = entry.inspect_err(|_| report.unreadable += 1) else { continue };
+        let Ok(entry) = entry else {
+            report.unreadable += 1;
+            continue;
+        };
         if !entry.file_type().is_file() {
             continue;
         }
-        let Ok(bytes) = content::load(entry.path()).inspect_err(|_| report.unreadable += 1) else { continue };
+        let Ok(bytes) = content::load(entry.path()) else {
+            report.unreadable += 1;
+            continue;
+        };
         for (number, line) in (1..).zip(content::decode(&bytes).unwrap_or_default().lines()) {
-            if let Some(found) = regex.find(line)
-                && !report.add(format!(
-                    "{}:{number}: {}",
-                    entry.path().display(),
-                    excerpt(line, found.start())
-                ))
-            {
+            let Some(found) = regex.find(line) else { continue };
+            let excerpt = excerpt(line, found.start());
+            if !report.add(format!("{}:{number}: {excerpt}", entry.path().display())) {
                 return Ok(report.finish());
             }
         }
@@ -86,12 +91,16 @@ fn search_files(
     Ok(report.finish())
 }
 
+/// Yields the entries that match `glob` under `path`, or under every granted folder, sorted by name.
+/// A hidden or generated folder is yielded itself, but its contents are not.
 fn walk(
     path: Option<&str>,
     glob: Option<&str>,
     depth: usize,
 ) -> Result<impl Iterator<Item = Result<DirEntry, walkdir::Error>>> {
-    glob.map(fast_glob::validate).transpose().map_err(|error| format!("`glob` is not valid: {error}"))?;
+    if let Some(glob) = glob {
+        fast_glob::validate(glob).map_err(|error| format!("`glob` is not valid: {error}"))?;
+    }
     let starts = match path {
         None | Some("/") => paths::roots()?,
         Some(path) => vec![paths::resolve(path)?],
@@ -103,25 +112,28 @@ fn walk(
         let mut entries = WalkDir::new(&start).max_depth(depth).sort_by_file_name().into_iter();
         let pruned = std::iter::from_fn(move || {
             let entry = entries.next()?;
-            if entry.as_ref().is_ok_and(is_passed_over) {
+            if entry.as_ref().is_ok_and(is_skipped_folder) {
                 entries.skip_current_dir();
             }
             Some(entry)
         });
         pruned.filter(move |entry| match (entry, glob) {
-            (Ok(entry), Some(glob)) => matches(glob, &start, entry),
+            (Ok(entry), Some(glob)) => matches_glob(glob, &start, entry),
             _ => true,
         })
     }))
 }
 
-fn is_passed_over(entry: &DirEntry) -> bool {
+fn is_skipped_folder(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
-    entry.depth() > 0 && entry.file_type().is_dir() && (name.starts_with('.') || GENERATED.contains(&&*name))
+    entry.depth() > 0
+        && entry.file_type().is_dir()
+        && (name.starts_with('.') || GENERATED_FOLDERS.contains(&&*name))
 }
 
-/// As in `.gitignore`, a glob without a slash matches names at any depth.
-fn matches(glob: &str, start: &Path, entry: &DirEntry) -> bool {
+/// As in `.gitignore`, a glob without a slash matches names at any depth. One that starts with a
+/// slash matches the absolute path, and any other matches the path relative to `start`.
+fn matches_glob(glob: &str, start: &Path, entry: &DirEntry) -> bool {
     let subject = match glob.find('/') {
         None => entry.file_name(),
         Some(0) => entry.path().as_os_str(),
@@ -130,17 +142,19 @@ fn matches(glob: &str, start: &Path, entry: &DirEntry) -> bool {
     fast_glob::glob_match(glob.trim_start_matches("./"), subject.as_encoded_bytes())
 }
 
-fn excerpt(line: &str, at: usize) -> String {
-    let start = line.floor_char_boundary(at.saturating_sub(EXCERPT_BYTES));
+/// Returns the part of `line` around a match, with an ellipsis wherever it was cut.
+fn excerpt(line: &str, match_start: usize) -> String {
+    let start = line.floor_char_boundary(match_start.saturating_sub(EXCERPT_BYTES));
     let end = line.ceil_char_boundary(start + 2 * EXCERPT_BYTES);
-    let mark = |cut: bool| if cut { "…" } else { "" };
-    format!("{}{}{}", mark(start > 0), line[start..end].trim(), mark(end < line.len()))
+    let ellipsis = |cut: bool| if cut { "…" } else { "" };
+    format!("{}{}{}", ellipsis(start > 0), line[start..end].trim(), ellipsis(end < line.len()))
 }
 
-/// Lines for the model, which end by saying what they leave out.
+/// The lines of a tool's result. If anything was left out, the last lines say so.
 struct Report {
     lines: Vec<String>,
     limit: usize,
+    /// The number of entries that could not be read, or were too large.
     unreadable: usize,
 }
 
@@ -149,7 +163,7 @@ impl Report {
         Report { lines: Vec::new(), limit, unreadable: 0 }
     }
 
-    /// Returns whether to go on.
+    /// Adds `line`, or a notice if the limit has been reached. Returns whether the line was added.
     fn add(&mut self, line: String) -> bool {
         let fits = self.lines.len() < self.limit;
         self.lines.push(if fits { line } else { format!("[There are more than these {}.]", self.limit) });
@@ -204,7 +218,7 @@ mod tests {
     }
 
     #[test]
-    fn a_search_passes_over_binary_hidden_and_generated_files_unless_asked() {
+    fn a_search_skips_binary_hidden_and_generated_files_unless_asked() {
         let found = in_project(|path| search_files("tea$", Some(path), None, true, 99));
         assert_eq!(found, "/a.md:1: # Tea\n/a.md:2: green tea\n/src/deep/b.txt:1: tea");
         let found = in_project(|path| search_files("tea", Some(&format!("{path}/.git")), None, false, 99));
@@ -212,7 +226,7 @@ mod tests {
     }
 
     #[test]
-    fn the_limit_is_mentioned_only_when_it_cuts_something() {
+    fn the_limit_is_mentioned_only_when_it_is_exceeded() {
         let search = |limit| in_project(|path| search_files("tea", Some(path), None, false, limit));
         assert_eq!(search(1), "/a.md:2: green tea\n[There are more than these 1.]");
         assert!(!search(2).contains("more"));

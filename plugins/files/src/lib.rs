@@ -1,6 +1,8 @@
 //! Read, list, search and write the files in the folders that are granted to this plugin.
 //!
-//! Nothing here checks that a path stays inside a grant: the host does, whatever a plugin tries.
+//! An example of file access. The tools use plain `std::fs`, and do not check that a path stays
+//! inside a granted folder, because the host enforces that. A tool's `needs` grants nothing: it is
+//! a request that `toolcrib check` shows to the user.
 
 mod content;
 mod find;
@@ -8,7 +10,7 @@ mod paths;
 mod read;
 mod write;
 
-/// A new folder that holds `files`, and its path.
+/// Creates a temporary folder that contains `files`. Returns the guard that deletes it, and its path.
 #[cfg(test)]
 fn scratch(files: &[(&str, &[u8])]) -> (tempfile::TempDir, String) {
     let folder = tempfile::tempdir().unwrap();

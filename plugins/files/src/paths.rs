@@ -1,41 +1,51 @@
-//! Where a path leads, and why it could not be used.
+//! Resolving paths against the granted folders, and explaining I/O errors to the model.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use toolcrib_sdk::{Error, Result};
 
+/// The granted folders, which WASI calls preopens.
 #[cfg(target_family = "wasm")]
 fn granted() -> Vec<PathBuf> {
     wasip2::filesystem::preopens::get_directories().into_iter().map(|(_, path)| path.into()).collect()
 }
 
+/// A stub for the native unit tests, which work in the temporary folder.
 #[cfg(not(target_family = "wasm"))]
 fn granted() -> Vec<PathBuf> {
     vec![std::env::temp_dir()]
 }
 
-/// The folders that the plugin can see. There is at least one.
+/// Returns the granted folders.
+///
+/// # Errors
+/// Fails if there are none.
 pub fn roots() -> Result<Vec<PathBuf>> {
-    Some(granted()).filter(|roots| !roots.is_empty()).ok_or_else(|| "no folder is open to this tool".into())
+    let roots = granted();
+    if roots.is_empty() { Err("this tool has no access to any folder".into()) } else { Ok(roots) }
 }
 
-/// A relative path starts at the first granted folder.
+/// Makes `path` absolute. A relative path starts at the first granted folder.
+///
+/// # Errors
+/// Fails if no folder is granted.
 pub fn resolve(path: &str) -> Result<PathBuf> {
     Ok(roots()?[0].join(path).components().collect())
 }
 
+/// Turns an I/O error on `path` into a message that a model can act on.
 pub fn explain(path: &Path, error: io::Error) -> Error {
     let roots = granted();
     let cause = match error.kind() {
         _ if !roots.iter().any(|root| path.starts_with(root)) => {
             let names: Vec<_> = roots.iter().map(|root| root.to_string_lossy()).collect();
-            format!("it is outside the folders that are open: {}", names.join(", "))
+            format!("it is outside the accessible folders: {}", names.join(", "))
         }
         ErrorKind::NotFound => "there is no such file or folder".to_owned(),
-        ErrorKind::IsADirectory => "it is a folder; list_files shows what it holds".to_owned(),
+        ErrorKind::IsADirectory => "it is a folder; list_files shows what it contains".to_owned(),
         ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
-            "not permitted: it is read-only, or leads outside the folders that are open".to_owned()
+            "not permitted: it is read-only, or leads outside the accessible folders".to_owned()
         }
         _ => error.to_string(),
     };
@@ -52,8 +62,8 @@ mod tests {
     }
 
     #[test]
-    fn a_path_outside_the_grants_is_answered_with_what_is_open() {
+    fn the_error_for_an_outside_path_lists_the_granted_folders() {
         let error = explain(Path::new("/elsewhere"), ErrorKind::NotFound.into());
-        assert!(error.message().ends_with(&format!("are open: {}", granted()[0].display())), "{error:?}");
+        assert!(error.message().ends_with(&format!("folders: {}", granted()[0].display())), "{error:?}");
     }
 }

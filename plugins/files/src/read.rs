@@ -4,9 +4,10 @@ use toolcrib_sdk::{Attachment, Output, Result, tool};
 
 use crate::{content, paths};
 
-/// About 25,000 tokens, so that one call cannot fill a model's context.
+/// The maximum size of the text that one call returns. It is about 25,000 tokens, so that one call
+/// cannot fill a model's context.
 const MAX_TEXT_BYTES: usize = 100_000;
-/// Model providers refuse larger images.
+/// The maximum size of an image. Model providers refuse larger ones.
 const MAX_IMAGE_BYTES: usize = 5_000_000;
 
 /// Reads a text file or an image. A long text comes in parts, and each says where the next starts.
@@ -14,7 +15,7 @@ const MAX_IMAGE_BYTES: usize = 5_000_000;
 /// # Arguments
 /// * `path` - The file. A relative path starts at the first folder that `list_files` shows.
 /// * `start_line` - The first line to read, counted from 1.
-/// * `max_lines` - The most lines to read.
+/// * `max_lines` - The maximum number of lines to read.
 #[tool(read_only, no_cache, capabilities = ["files"], needs = {"dirs": [{"guest": "/files", "write": false}]})]
 fn read_file(
     path: &str,
@@ -27,7 +28,8 @@ fn read_file(
 ) -> Result<Output> {
     let path = paths::resolve(path)?;
     let bytes = content::load(&path)?;
-    let (name, size) = (path.display(), bytes.len());
+    let name = path.display();
+    let size = bytes.len();
     match content::image_type(&bytes) {
         Some(_) if size > MAX_IMAGE_BYTES => {
             Err(format!("{name}: the image is too large, at {size} bytes").into())
@@ -40,23 +42,26 @@ fn read_file(
         None => {
             let text = content::decode(&bytes)
                 .ok_or_else(|| format!("{name}: it is {size} bytes of binary data"))?;
-            part(&text, start_line.max(1), max_lines).map(Output::text)
+            select_lines(&text, start_line.max(1), max_lines).map(Output::text)
         }
     }
 }
 
-fn part(text: &str, first: usize, max_lines: usize) -> Result<String> {
+/// Returns up to `max_lines` lines from line `first`, and a notice of where to continue if more remain.
+fn select_lines(text: &str, first: usize, max_lines: usize) -> Result<String> {
     let total = text.lines().count();
     if total == 0 {
         return Ok("[The file is empty.]".to_owned());
     } else if first > total {
         return Err(format!("the file ends at line {total}").into());
     }
-    let (mut part, mut next) = (String::new(), first);
+    let mut part = String::new();
+    let mut next = first;
     for line in text.split_inclusive('\n').skip(first - 1).take(max_lines) {
         if part.len() + line.len() <= MAX_TEXT_BYTES {
             part += line;
         } else if part.is_empty() {
+            // This one line exceeds the limit. Truncate it, or no call could get beyond it.
             let start = &line[..line.floor_char_boundary(MAX_TEXT_BYTES)];
             part = format!("{start}\n[Line {next} is cut short: it has {} bytes.]\n", line.len());
         } else {
@@ -65,7 +70,7 @@ fn part(text: &str, first: usize, max_lines: usize) -> Result<String> {
         next += 1;
     }
     if next <= total {
-        part += &format!("[Lines {first} to {} of {total}. Go on with start_line {next}.]", next - 1);
+        part += &format!("[Lines {first} to {} of {total}. Continue with start_line {next}.]", next - 1);
     }
     Ok(part)
 }
@@ -81,21 +86,21 @@ mod tests {
     }
 
     #[test]
-    fn a_short_file_comes_back_as_it_is() {
+    fn a_short_file_is_returned_unchanged() {
         assert_eq!(read(b"a\r\n\nb", 1, 9), Ok(Output::text("a\r\n\nb")));
         assert_eq!(read(b"", 1, 9), Ok(Output::text("[The file is empty.]")));
     }
 
     #[test]
     fn a_part_says_where_the_next_starts() {
-        let expected = "b\nc\n[Lines 2 to 3 of 4. Go on with start_line 4.]";
+        let expected = "b\nc\n[Lines 2 to 3 of 4. Continue with start_line 4.]";
         assert_eq!(read(b"a\nb\nc\nd\n", 2, 2), Ok(Output::text(expected)));
         assert_eq!(read(b"a\n", 2, 2).unwrap_err().message(), "the file ends at line 1");
     }
 
     #[test]
     fn a_huge_line_is_cut_and_does_not_block_the_rest() {
-        let part = part(&format!("x{}\nend", "é".repeat(MAX_TEXT_BYTES)), 1, 9).unwrap();
+        let part = select_lines(&format!("x{}\nend", "é".repeat(MAX_TEXT_BYTES)), 1, 9).unwrap();
         assert!(part.len() < MAX_TEXT_BYTES + 200);
         assert!(part.contains("[Line 1 is cut short") && part.ends_with("start_line 2.]"));
     }
@@ -107,7 +112,7 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_and_a_missing_file_are_told_apart() {
+    fn a_folder_and_a_missing_file_give_different_errors() {
         let (_folder, path) = scratch(&[]);
         assert!(read_file(&path, 1, 9).unwrap_err().message().contains("it is a folder"));
         assert!(read_file(&format!("{path}/a"), 1, 9).unwrap_err().message().contains("no such file"));

@@ -1,4 +1,6 @@
-//! Changing files. They are written in place: a rename would lose their permissions and links.
+//! Writing and editing files.
+//!
+//! A file is overwritten directly. Renaming a temporary file over it would lose its permissions and links.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -39,8 +41,8 @@ fn write_file(path: &str, text: &str, #[default] append: bool) -> Result<String>
 ///
 /// # Arguments
 /// * `path` - The file. A relative path starts at the first folder that `list_files` shows.
-/// * `old` - The passage exactly as it stands, with its indentation.
-/// * `new` - What goes in its place.
+/// * `old` - The passage exactly as it is in the file, with its indentation.
+/// * `new` - The text that replaces it.
 /// * `all` - Replace every occurrence.
 #[tool(destructive, sequential_only, capabilities = ["files"], needs = {"dirs": [{"guest": "/files", "write": true}]})]
 fn edit_file(path: &str, old: &str, new: &str, #[default] all: bool) -> Result<String> {
@@ -48,17 +50,18 @@ fn edit_file(path: &str, old: &str, new: &str, #[default] all: bool) -> Result<S
     let name = path.display();
     let text =
         String::from_utf8(content::load(&path)?).map_err(|_| format!("{name}: only UTF-8 can be edited"))?;
-    // A model writes bare line feeds whatever the file has.
-    let crlf = text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count();
-    let [old, new] = [old, new]
-        .map(|part| if crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.to_owned() });
+    // A model writes LF line endings even for a CRLF file, so convert its text to match the file.
+    let uses_crlf = text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count();
+    let [old, new] = [old, new].map(|part| {
+        if uses_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.to_owned() }
+    });
     match text.matches(&old).count() {
-        _ if old.is_empty() => Err("`old` is empty; write_file adds to a file".into()),
+        _ if old.is_empty() => Err("`old` is empty; to add to a file, use write_file with `append`".into()),
         0 => {
             Err(format!("{name} does not contain `old`; read it again, and copy the passage exactly").into())
         }
         count @ 2.. if !all => {
-            Err(format!("{name} contains `old` {count} times; quote more, or set `all`").into())
+            Err(format!("{name} contains `old` {count} times; give a longer passage, or set `all`").into())
         }
         count => {
             fs::write(&path, text.replace(&old, &new)).map_err(|error| explain(&path, error))?;
@@ -72,7 +75,7 @@ mod tests {
     use super::*;
     use crate::scratch;
 
-    /// The outcome of an edit, and the file after it.
+    /// Edits a file that contains `before`. Returns the tool's result and the file's content afterwards.
     fn edit(before: &[u8], old: &str, new: &str, all: bool) -> (Result<String>, Vec<u8>) {
         let (_folder, path) = scratch(&[("file", before)]);
         let path = format!("{path}/file");
@@ -105,7 +108,7 @@ mod tests {
     }
 
     #[test]
-    fn a_doubtful_edit_changes_nothing() {
+    fn a_refused_edit_changes_nothing() {
         for (before, old, cause) in [
             (&b"a a"[..], "a", "2 times"),
             (b"a", "b", "does not contain"),

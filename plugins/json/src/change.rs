@@ -1,4 +1,4 @@
-//! JSON Patch (RFC 6902) and JSON Merge Patch (RFC 7396).
+//! Comparing and changing documents, with JSON Patch (RFC 6902) and JSON Merge Patch (RFC 7396).
 
 use json_patch::Patch;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use toolcrib_sdk::{Result, tool};
 use crate::{parse, without_bom};
 
 /// Compares two JSON documents, and lists the changes as a JSON Patch. Layout and the order of keys
-/// do not count. Numbers past 64 bits are rounded.
+/// are ignored. Numbers that do not fit in 64 bits are rounded.
 ///
 /// # Arguments
 /// * `old` - The document before, as JSON text.
@@ -18,7 +18,7 @@ fn json_diff(old: &str, new: &str) -> Result<Value> {
     Ok(json!({ "equal": patch.is_empty(), "patch": patch }))
 }
 
-/// Changes a JSON document, and returns the new text. Numbers past 64 bits are rounded.
+/// Changes a JSON document, and returns the new text. Numbers that do not fit in 64 bits are rounded.
 ///
 /// # Arguments
 /// * `json` - The document, as JSON text.
@@ -41,15 +41,15 @@ mod tests {
 
     #[test]
     fn a_diff_turns_the_old_document_into_the_new() {
-        let (old, new) =
-            (r#"{"z":[1,2,3],"a/b":0.30000000000000004,"x":1}"#, r#"{"z":[1],"a/b":0.30000000000000004}"#);
+        let old = r#"{"z":[1,2,3],"a/b":0.30000000000000004,"x":1}"#;
+        let new = r#"{"z":[1],"a/b":0.30000000000000004}"#;
         let diff = json_diff(old, new).unwrap();
         assert_eq!(diff["equal"], false);
         assert_eq!(apply_patch(old, &diff["patch"].to_string()).unwrap(), new);
     }
 
     #[test]
-    fn the_order_of_keys_is_no_difference() {
+    fn the_order_of_keys_is_ignored() {
         assert_eq!(
             json_diff(r#"{"a":1,"b":2}"#, r#"{"b":2, "a":1}"#),
             Ok(json!({ "equal": true, "patch": [] }))

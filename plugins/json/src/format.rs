@@ -1,11 +1,13 @@
-//! Layout. It moves only white space, since a round trip through values would round long numbers.
+//! Pretty-printing and minifying.
+//!
+//! Only white space is changed. Parsing the document and serialising it again would round long numbers.
 
 use serde_json::Value;
 use toolcrib_sdk::{Result, tool};
 
 use crate::{parse, without_bom};
 
-/// Checks that a text is valid JSON, and lays it out or minifies it. Numbers and the order of keys
+/// Checks that a text is valid JSON, and pretty-prints or minifies it. Numbers and the order of keys
 /// stay as they are written. An error says where the mistake is.
 ///
 /// # Arguments
@@ -21,23 +23,27 @@ fn json_format(
     parse::<Value>("json", json)?;
     let new_line =
         |depth: usize| if indent == 0 { String::new() } else { format!("\n{:1$}", "", depth * indent) };
-    let (mut laid_out, mut depth) = (String::new(), 0);
+    let mut formatted = String::new();
+    let mut depth = 0;
     let mut previous = "";
     for token in tokens(without_bom(json)) {
-        let (opened, closing) = (matches!(previous, "{" | "["), matches!(token, "}" | "]"));
-        depth = depth + usize::from(opened) - usize::from(closing);
-        if previous == "," || opened != closing {
-            laid_out += &new_line(depth);
+        let just_opened = matches!(previous, "{" | "[");
+        let is_closing = matches!(token, "}" | "]");
+        depth = depth + usize::from(just_opened) - usize::from(is_closing);
+        // When both are true, this is an empty `{}` or `[]`, which stays on one line.
+        if previous == "," || just_opened != is_closing {
+            formatted += &new_line(depth);
         } else if previous == ":" && indent > 0 {
-            laid_out.push(' ');
+            formatted.push(' ');
         }
-        laid_out += token;
+        formatted += token;
         previous = token;
     }
-    Ok(laid_out)
+    Ok(formatted)
 }
 
-/// Splits valid JSON into whole strings and, outside them, single characters.
+/// Splits valid JSON into tokens, and skips the white space between them. A token is a whole string
+/// literal or any other single character.
 fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start();
@@ -49,8 +55,8 @@ fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
                 last += if bytes[last] == b'\\' { 2 } else { 1 };
             }
         }
-        let token;
-        (token, rest) = rest.split_at(last + 1);
+        let (token, after) = rest.split_at(last + 1);
+        rest = after;
         Some(token)
     })
 }
@@ -60,7 +66,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_layout_is_the_usual_one() {
+    fn the_layout_matches_serde_json() {
         let document = r#" {"b":[1,{"c":[ ]},[[2]]],"a" : {},"é, [\"\\":null} "#;
         let value: Value = serde_json::from_str(document).unwrap();
         assert_eq!(json_format(document, 2).unwrap(), format!("{value:#}"));

@@ -1,6 +1,7 @@
 //! Check, format, query, compare and change JSON.
 //!
-//! Documents arrive as text, because several model providers cannot declare "any JSON value".
+//! The tools take documents as strings, because several model providers do not support an argument
+//! whose schema is "any JSON value".
 
 mod change;
 mod format;
@@ -9,10 +10,11 @@ mod query;
 use serde::de::DeserializeOwned;
 use toolcrib_sdk::Result;
 
-/// How much text an error quotes on each side of the mistake.
+/// The number of bytes that an error message quotes on each side of a syntax error.
 const QUOTED_BYTES: usize = 20;
 
-/// Parses the argument called `name`. An error quotes the spot, as a model cannot count columns.
+/// Parses `text`, the value of the argument `name`. An error quotes the text around the mistake,
+/// because a model cannot count columns reliably.
 fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     let text = without_bom(text);
     serde_json::from_str(text).map_err(|error| {
@@ -20,11 +22,12 @@ fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
         let start = line.floor_char_boundary(error.column().saturating_sub(QUOTED_BYTES));
         match line[start..line.ceil_char_boundary(error.column() + QUOTED_BYTES)].trim() {
             "" => format!("`{name}` is not valid: {error}").into(),
-            spot => format!("`{name}` is not valid: {error}, near: {spot}").into(),
+            excerpt => format!("`{name}` is not valid: {error}, near: {excerpt}").into(),
         }
     })
 }
 
+/// Strips a leading byte-order mark, which serde_json rejects.
 fn without_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
@@ -36,7 +39,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_mistake_is_placed_and_quoted() {
+    fn a_syntax_error_gives_its_position_and_quotes_the_text() {
         let error = parse::<Value>("old", "{\n  \"é\": 1,}").unwrap_err();
         assert_eq!(
             error.message(),

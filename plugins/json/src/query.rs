@@ -1,4 +1,4 @@
-//! JSONPath, as in RFC 9535.
+//! Querying a document with JSONPath (RFC 9535).
 
 use regex::Regex;
 use schemars::JsonSchema;
@@ -12,30 +12,30 @@ use crate::parse;
 
 #[derive(Debug, Serialize, JsonSchema)]
 struct Found {
-    /// All matches, also those past the limit.
+    /// The total number of matches, including those that `limit` leaves out.
     count: usize,
     matches: Vec<Match>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 struct Match {
-    /// A JSON Pointer, as `json_patch` takes it.
+    /// The value's location as a JSON Pointer, which `json_patch` accepts as a `path`.
     pointer: String,
     value: Value,
 }
 
-/// Picks values out of a JSON document with a JSONPath query, and counts them. Numbers past 64 bits
-/// are rounded.
+/// Picks values out of a JSON document with a JSONPath query, and counts them. Numbers that do not
+/// fit in 64 bits are rounded.
 ///
 /// # Arguments
 /// * `json` - The document, as JSON text.
 /// * `path` - Such as `$.users[0].name`, `$..id` or `$.items[?@.price < 10 && search(@.name, 'tea')]`.
-/// * `limit` - The most matches to list.
+/// * `limit` - The maximum number of matches to list.
 #[tool(read_only, idempotent, capabilities = ["json"], output_schema = Found)]
 fn json_query(json: &str, path: &str, #[default(100)] limit: u32) -> Result<Found> {
     let document: Value = parse("json", json)?;
-    let query =
-        JsonPath::parse(&rooted(path.trim())).map_err(|error| format!("`path` is not JSONPath: {error}"))?;
+    let query = JsonPath::parse(&with_root(path.trim()))
+        .map_err(|error| format!("`path` is not JSONPath: {error}"))?;
     let nodes = query.query_located(&document);
     let matches = nodes.iter().take(limit as usize);
     let matches =
@@ -43,8 +43,8 @@ fn json_query(json: &str, path: &str, #[default(100)] limit: u32) -> Result<Foun
     Ok(Found { count: nodes.len(), matches: matches.collect() })
 }
 
-/// Models often leave out the `$`, as jq and JavaScript do.
-fn rooted(path: &str) -> String {
+/// Adds the leading `$` if it is missing. Models often omit it, because jq and JavaScript have none.
+fn with_root(path: &str) -> String {
     match path {
         "" | "." => "$".to_owned(),
         _ if path.starts_with('$') => path.to_owned(),
@@ -53,7 +53,8 @@ fn rooted(path: &str) -> String {
     }
 }
 
-// The crate's own `match` and `search` would turn on all of regex, for every plugin in the workspace.
+// JSONPath's `match` and `search` functions. serde_json_path has its own, but they enable all the
+// default features of the regex crate, which would enlarge every plugin in the workspace that uses it.
 
 #[serde_json_path::function(name = "match")]
 fn whole_match(text: ValueType, pattern: ValueType) -> LogicalType {
@@ -65,6 +66,8 @@ fn search(text: ValueType, pattern: ValueType) -> LogicalType {
     is_match(&text, &pattern, "", "").into()
 }
 
+/// Returns whether `text` matches `pattern` between the anchors `start` and `end`. As the RFC
+/// requires, an invalid pattern or a value that is not a string does not match.
 fn is_match(text: &ValueType, pattern: &ValueType, start: &str, end: &str) -> bool {
     let (Some(Value::String(text)), Some(Value::String(pattern))) = (text.as_value(), pattern.as_value())
     else {
@@ -86,7 +89,7 @@ mod tests {
     }
 
     #[test]
-    fn matches_past_the_limit_are_counted() {
+    fn matches_beyond_the_limit_are_counted() {
         let expected = json!({ "count": 2, "matches": [{ "pointer": "/items/0/price", "value": 4 }] });
         assert_eq!(json!(json_query(SHOP, "$..price", 1).unwrap()), expected);
     }
@@ -106,7 +109,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_path_is_told_apart_from_a_bad_document() {
+    fn a_bad_path_and_a_bad_document_give_different_errors() {
         assert!(json_query(SHOP, "$[", 1).unwrap_err().message().starts_with("`path` is not JSONPath"));
         assert!(json_query("{", "$", 1).unwrap_err().message().starts_with("`json` is not valid"));
     }

@@ -1,4 +1,4 @@
-//! Changing case.
+//! Changing the case of a text. It shows an enum as an argument.
 
 use heck::{ToKebabCase, ToLowerCamelCase, ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use schemars::JsonSchema;
@@ -39,10 +39,16 @@ fn change_case(text: &str, case: Case) -> String {
     text.lines().map(convert).collect::<Vec<_>>().join("\n")
 }
 
+/// Puts the first letter or digit of `word` in upper case, and what follows it in lower case.
 fn capitalise(word: &str) -> String {
     match word.char_indices().find(|(_, c)| c.is_alphanumeric()) {
-        Some((at, first)) => {
-            format!("{}{}{}", &word[..at], first.to_uppercase(), word[at + first.len_utf8()..].to_lowercase())
+        Some((index, first)) => {
+            format!(
+                "{}{}{}",
+                &word[..index],
+                first.to_uppercase(),
+                word[index + first.len_utf8()..].to_lowercase()
+            )
         }
         None => word.to_owned(),
     }

@@ -1,4 +1,4 @@
-//! Counting.
+//! Counting words, lines, characters and bytes. It shows a struct as a result, with an output schema.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -40,7 +40,7 @@ mod tests {
     }
 
     #[test]
-    fn empty_text_has_nothing() {
+    fn empty_text_counts_as_zero() {
         assert_eq!(word_count(""), Counts { words: 0, lines: 0, characters: 0, bytes: 0 });
     }
 }

@@ -1,4 +1,4 @@
-//! Comparing.
+//! Comparing two texts. It shows an argument with a default value.
 
 use diffy::DiffOptions;
 use toolcrib_sdk::tool;
@@ -14,7 +14,7 @@ fn diff_text(old: &str, new: &str, #[default(3)] context: u16) -> String {
     if old == new {
         return "The texts are the same.".to_owned();
     }
-    // A missing final newline is worth a remark only if the other text has one.
+    // If neither text ends in a newline, add one to both, so that the diff does not report it missing.
     let ending = if old.ends_with('\n') || new.ends_with('\n') { "" } else { "\n" };
     let [old, new] =
         [old, new].map(|text| if text.is_empty() { String::new() } else { text.to_owned() + ending });
@@ -34,7 +34,7 @@ mod tests {
     }
 
     #[test]
-    fn a_lost_final_newline_is_named() {
+    fn a_removed_final_newline_is_reported() {
         assert!(diff_text("a\n", "a", 3).contains("No newline at end of file"));
     }
 

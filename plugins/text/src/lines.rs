@@ -44,12 +44,14 @@ fn sort_lines(
     lines.join("\n")
 }
 
-/// Puts each run of digits behind its length, so that plain comparison orders runs by value.
+/// Builds a sort key that ignores case and orders numbers by value. Each run of digits loses its
+/// leading zeros and is prefixed with its length, so that a shorter number sorts before a longer one.
 fn natural_key(line: &str) -> Vec<u8> {
     let mut key = Vec::new();
     for run in line.to_lowercase().as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
         if run[0].is_ascii_digit() {
             let digits = &run[run.iter().take_while(|&&digit| digit == b'0').count()..];
+            // This marker keeps a number where a digit would sort among the other characters.
             key.push(b'0');
             key.extend(digits.len().to_be_bytes());
             key.extend(digits);
@@ -60,7 +62,7 @@ fn natural_key(line: &str) -> Vec<u8> {
     key
 }
 
-/// Infinite for a line that starts with no number, which so goes last.
+/// Returns the number at the start of `line`, or infinity if there is none, so that the line sorts last.
 fn leading_number(line: &str) -> f64 {
     let line = line.trim_start();
     let length = line.find(|c| !matches!(c, '0'..='9' | '+' | '-' | '.' | 'e' | 'E')).unwrap_or(line.len());
@@ -84,7 +86,7 @@ mod tests {
     }
 
     #[test]
-    fn repeats_go_with_or_without_sorting() {
+    fn duplicates_are_removed_with_or_without_sorting() {
         assert_eq!(sort_lines("b\r\na\nb\nB", Order::Unchanged, false, true), "b\na\nB");
         assert_eq!(sort_lines("a\nB\nb\na", Order::Exact, true, true), "b\na\nB");
     }

@@ -1,4 +1,4 @@
-//! Regular expressions.
+//! Finding and replacing with regular expressions. It shows tools that can fail.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use toolcrib_sdk::{Result, tool};
 
 #[derive(Debug, Serialize, JsonSchema)]
 struct Found {
-    /// All matches, also those past the limit.
+    /// The total number of matches, including those that `limit` leaves out.
     count: usize,
     matches: Vec<Match>,
 }
@@ -17,9 +17,9 @@ struct Found {
 #[derive(Debug, Serialize, JsonSchema)]
 struct Match {
     text: String,
-    /// Where the match starts, counted from 1.
+    /// The line on which the match starts, counted from 1.
     line: usize,
-    /// By name, or else by number.
+    /// The text of each capture group, keyed by the group's name, or by its number if it has no name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     groups: BTreeMap<String, String>,
 }
@@ -36,7 +36,7 @@ struct Replaced {
 /// * `text` - The text to search.
 /// * `pattern` - A regular expression without look-around or backreferences. ^ and $ match on each line.
 /// * `ignore_case` - Match capital and small letters alike.
-/// * `limit` - The most matches to list.
+/// * `limit` - The maximum number of matches to list.
 #[tool(read_only, idempotent, capabilities = ["text"], output_schema = Found)]
 fn regex_find(
     text: &str,
@@ -45,11 +45,13 @@ fn regex_find(
     #[default(100)] limit: u32,
 ) -> Result<Found> {
     let regex = compile(pattern, ignore_case)?;
-    let (mut line, mut counted) = (1, 0);
+    // Matches come in order, so line breaks are counted only from the previous match.
+    let mut line = 1;
+    let mut previous_start = 0;
     let describe = |captures: Captures| {
         let whole = captures.get_match();
-        line += text[counted..whole.start()].matches('\n').count();
-        counted = whole.start();
+        line += text[previous_start..whole.start()].matches('\n').count();
+        previous_start = whole.start();
         let groups = regex.capture_names().enumerate().skip(1).filter_map(|(index, name)| {
             Some((name.map_or(index.to_string(), str::to_owned), captures.get(index)?.as_str().to_owned()))
         });
@@ -74,7 +76,7 @@ fn regex_replace(
     #[default] ignore_case: bool,
 ) -> Result<Replaced> {
     let regex = compile(pattern, ignore_case)?;
-    let replacement = brace_groups(replacement, &regex)?;
+    let replacement = normalise_replacement(replacement, &regex)?;
     let changed = regex.replace_all(text, replacement).into_owned();
     Ok(Replaced { text: changed, replacements: regex.find_iter(text).count() })
 }
@@ -83,22 +85,25 @@ fn compile(pattern: &str, ignore_case: bool) -> Result<Regex> {
     Ok(RegexBuilder::new(pattern).case_insensitive(ignore_case).multi_line(true).crlf(true).build()?)
 }
 
-/// Left alone, the regex crate reads `$1st` as a group named `1st`, and drops unknown groups quietly.
-fn brace_groups(replacement: &str, regex: &Regex) -> Result<String> {
+/// Rewrites each group reference in `replacement` with braces, as `${1}`, and rejects unknown groups.
+/// Otherwise the regex crate would read `$1st` as a group named `1st`, and would silently replace an
+/// unknown group with nothing.
+fn normalise_replacement(replacement: &str, regex: &Regex) -> Result<String> {
     let mut braced = String::new();
     let mut rest = replacement;
     while let Some((before, after)) = rest.split_once('$') {
         braced += before;
-        let run =
-            |within: fn(char) -> bool| after.split_at(after.find(|c| !within(c)).unwrap_or(after.len()));
-        let group;
-        (group, rest) = match after.chars().next() {
+        let split_while =
+            |accepts: fn(char) -> bool| after.split_at(after.find(|c| !accepts(c)).unwrap_or(after.len()));
+        let (group, remainder) = match after.chars().next() {
             Some('$') => ("", &after[1..]),
             Some('{') => after[1..].split_once('}').unwrap_or(("", after)),
-            Some('0'..='9') => run(|c| c.is_ascii_digit()),
-            _ => run(|c| c.is_ascii_alphanumeric() || c == '_'),
+            Some('0'..='9') => split_while(|c| c.is_ascii_digit()),
+            _ => split_while(|c| c.is_ascii_alphanumeric() || c == '_'),
         };
+        rest = remainder;
         if group.is_empty() {
+            // This `$` refers to no group, so it is a literal dollar sign.
             braced += "$$";
         } else if group.parse().is_ok_and(|index: usize| index < regex.captures_len())
             || regex.capture_names().any(|name| name == Some(group))

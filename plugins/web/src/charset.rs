@@ -1,25 +1,28 @@
-//! Bytes to text.
+//! Detecting a page's character encoding, and decoding it.
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
-/// How far into a page its `<meta charset>` is looked for.
+/// The number of bytes at the start of a page that are searched for `<meta charset>`.
 const HEAD_BYTES: usize = 2048;
 
-/// Goes by a byte-order mark, then the header, then the page's own word, then its bytes.
+/// Decodes `body`. The encoding comes from the first of these that gives one: a byte-order mark, the
+/// `Content-Type` header, a `<meta>` tag, or a guess from the bytes.
 pub fn decode(body: &[u8], content_type: &str) -> String {
-    let in_page = || {
+    let from_meta_tag = || {
         let head = String::from_utf8_lossy(&body[..body.len().min(HEAD_BYTES)]).to_ascii_lowercase();
-        // A label that could be read as ASCII is wrong if it says UTF-16.
+        // A page whose tag is readable as ASCII cannot be UTF-16, whatever the tag says.
+        // `output_encoding` turns that claim into UTF-8.
         head.split("<meta")
             .skip(1)
-            .find_map(|tag| label(tag.split('>').next()?))
+            .find_map(|tag| declared_encoding(tag.split('>').next()?))
             .map(Encoding::output_encoding)
     };
     let guess = || if str::from_utf8(body).is_ok() { UTF_8 } else { WINDOWS_1252 };
-    label(content_type).or_else(in_page).unwrap_or_else(guess).decode(body).0.into_owned()
+    declared_encoding(content_type).or_else(from_meta_tag).unwrap_or_else(guess).decode(body).0.into_owned()
 }
 
-fn label(text: &str) -> Option<&'static Encoding> {
+/// Returns the encoding that `charset=` names in a header value or a tag.
+fn declared_encoding(text: &str) -> Option<&'static Encoding> {
     let value = text.split_once("charset")?.1.trim_start_matches([' ', '=', '"', '\'']);
     Encoding::for_label(value.split([' ', ';', '"', '\'', '/']).next()?.as_bytes())
 }

@@ -1,4 +1,4 @@
-//! HTML to Markdown, without what surrounds the content.
+//! Converting a page's main content to Markdown, without its navigation, scripts and hidden elements.
 
 use htmd::element_handler::{HandlerResult, Handlers};
 use htmd::node::Node;
@@ -8,11 +8,17 @@ use toolcrib_sdk::Result;
 
 use crate::link;
 
-const NOT_CONTENT: [&str; 11] =
+/// Elements that are always left out.
+const SKIPPED_TAGS: [&str; 11] =
     ["head", "script", "style", "template", "noscript", "svg", "iframe", "nav", "footer", "dialog", "select"];
-const MAY_BE_HIDDEN: [&str; 6] = ["div", "span", "section", "aside", "p", "ul"];
+/// Elements that are left out if [`is_hidden`] is true of them.
+const HIDEABLE_TAGS: [&str; 6] = ["div", "span", "section", "aside", "p", "ul"];
 
-/// Links keep their addresses only if there is a `link_base` to resolve them against.
+/// Converts the page's `<main>` element, or the whole page if that is missing or empty. Links keep
+/// their URLs only if there is a `link_base` to resolve them against.
+///
+/// # Errors
+/// Fails if htmd cannot parse or convert the page.
 pub fn to_markdown(html: &str, link_base: Option<&str>) -> Result<String> {
     let tree = HtmlToMarkdown::new().html_to_tree(html)?;
     let root = tree.root();
@@ -30,24 +36,29 @@ pub fn to_markdown(html: &str, link_base: Option<&str>) -> Result<String> {
 
     let title = first("head").and_then(|head| head.find(|node| node.tag_name() == Some("title")));
     let title = title.and_then(|title| Some(one_line(&title.first_child()?.text()?))).unwrap_or_default();
-    let markdown = unescaped(markdown.trim());
+    let markdown = remove_escapes(markdown.trim());
     let needs_title = !title.is_empty() && !markdown.is_empty() && !markdown.starts_with("# ");
     Ok(if needs_title { format!("# {title}\n\n{markdown}") } else { markdown })
 }
 
-/// A model reads this and nothing renders it, so `AT\&T` would only be misquoted. Code has no
-/// escapes, and a table needs those of its bars.
-fn unescaped(markdown: &str) -> String {
-    let (mut plain, mut rest) = (String::with_capacity(markdown.len()), markdown);
-    while let Some(at) = rest.find(['\\', '`']) {
-        plain.push_str(&rest[..at]);
-        rest = &rest[at..];
+/// Removes Markdown's backslash escapes. The text is read by a model and never rendered, so the model
+/// would quote `AT\&T` with its backslash. Backslashes in code stay, because they are not escapes, and
+/// so does `\|`, which tables need.
+fn remove_escapes(markdown: &str) -> String {
+    let mut plain = String::with_capacity(markdown.len());
+    let mut rest = markdown;
+    while let Some(index) = rest.find(['\\', '`']) {
+        plain.push_str(&rest[..index]);
+        rest = &rest[index..];
         let kept = match rest.as_bytes() {
             [b'\\', next, ..] if next.is_ascii_punctuation() && *next != b'|' => 1..2,
             [b'\\', ..] => 0..1,
             _ => {
-                let fence = rest.len() - rest.trim_start_matches('`').len();
-                0..rest[fence..].find(&rest[..fence]).map_or(fence, |code| code + 2 * fence)
+                // Code is kept whole, up to the closing run of backticks.
+                let backticks = rest.len() - rest.trim_start_matches('`').len();
+                0..rest[backticks..]
+                    .find(&rest[..backticks])
+                    .map_or(backticks, |code_length| code_length + 2 * backticks)
             }
         };
         plain.push_str(&rest[kept.clone()]);
@@ -65,8 +76,8 @@ fn converter(link_base: Option<String>) -> HtmlToMarkdown {
     };
     HtmlToMarkdown::builder()
         .options(options)
-        .skip_tags(NOT_CONTENT.to_vec())
-        .add_handler(MAY_BE_HIDDEN.to_vec(), |handlers: &dyn Handlers, element: &Element| {
+        .skip_tags(SKIPPED_TAGS.to_vec())
+        .add_handler(HIDEABLE_TAGS.to_vec(), |handlers: &dyn Handlers, element: &Element| {
             if is_hidden(element.node) { None } else { handlers.fallback(element) }
         })
         .add_handler(vec!["img"], |_: &dyn Handlers, element: &Element| {
@@ -74,12 +85,13 @@ fn converter(link_base: Option<String>) -> HtmlToMarkdown {
             (!description.is_empty()).then(|| format!("(image: {description})").into())
         })
         .add_handler(vec!["a"], move |handlers: &dyn Handlers, element: &Element| {
-            Some(anchor(handlers, element, link_base.as_deref()))
+            Some(convert_link(handlers, element, link_base.as_deref()))
         })
         .build()
 }
 
-fn anchor(handlers: &dyn Handlers, element: &Element, base: Option<&str>) -> HandlerResult {
+/// Converts an `<a>` element to a Markdown link, or to its text alone if the URL is unwanted or useless.
+fn convert_link(handlers: &dyn Handlers, element: &Element, base: Option<&str>) -> HandlerResult {
     let text = handlers.walk_children_content(element.node, element.context);
     let href = element.node.attr("href");
     let href = href
@@ -88,15 +100,16 @@ fn anchor(handlers: &dyn Handlers, element: &Element, base: Option<&str>) -> Han
         .filter(|href| !href.starts_with('#') && !href.starts_with("javascript:"));
     match (base, href) {
         (Some(base), Some(href)) if !text.trim().is_empty() => {
-            let (before, after) =
-                (&text[..text.len() - text.trim_start().len()], &text[text.trim_end().len()..]);
-            format!("{before}[{}]({}){after}", one_line(&text), link::resolve(base, href).replace(' ', "%20"))
-                .into()
+            let leading_space = &text[..text.len() - text.trim_start().len()];
+            let trailing_space = &text[text.trim_end().len()..];
+            let url = link::resolve(base, href).replace(' ', "%20");
+            format!("{leading_space}[{}]({url}){trailing_space}", one_line(&text)).into()
         }
         _ => text.into(),
     }
 }
 
+/// Returns whether the element is invisible, or is navigation.
 fn is_hidden(node: &Node) -> bool {
     node.attr("hidden").is_some_and(|how| how != "until-found")
         || node.attr("role").is_some_and(|role| role == "navigation")

@@ -1,4 +1,7 @@
-//! Fetch a page as text. The host decides which sites can be reached, and follows redirects.
+//! Fetch a web page as text.
+//!
+//! An example of HTTP. The plugin only sends a request: the host checks it against the granted
+//! sites, and follows redirects. The unit tests supply responses with `testing::on_http`.
 
 mod charset;
 mod html;
@@ -8,7 +11,7 @@ use toolcrib_sdk::http::{self, Response};
 use toolcrib_sdk::{Result, tool};
 
 const ACCEPT: &str = "text/markdown, text/html;q=0.9, text/*;q=0.8, application/json;q=0.8, */*;q=0.1";
-/// How much of an error page is quoted. APIs explain themselves there.
+/// The maximum number of characters quoted from an error response, where an API explains the failure.
 const QUOTED_CHARACTERS: usize = 500;
 
 /// Fetches a web page and returns its main content as Markdown. JSON, XML and plain text come back
@@ -18,7 +21,7 @@ const QUOTED_CHARACTERS: usize = 500;
 /// * `url` - The page's address.
 /// * `links` - Keep the addresses of links, in order to follow them.
 /// * `start` - How many characters to skip.
-/// * `max_characters` - The most characters to return.
+/// * `max_characters` - The maximum number of characters to return.
 #[tool(
     read_only,
     no_cache,
@@ -34,19 +37,20 @@ fn fetch_page(
     #[schemars(range(min = 1))]
     max_characters: usize,
 ) -> Result<String> {
-    let url = link::complete(url);
+    let url = link::normalise(url);
     let response = http::get(&url).header("accept", ACCEPT).send()?;
     let text = to_text(&response, links.then_some(&url));
     if !(200..300).contains(&response.status) {
         let quoted: String = text.unwrap_or_default().chars().take(QUOTED_CHARACTERS).collect();
         return Err(format!("{url} answered with status {}\n{quoted}", response.status).trim_end().into());
     }
-    part(&text?, start, max_characters)
+    select_characters(&text?, start, max_characters)
 }
 
+/// Decodes a response's body, and converts HTML to Markdown. Compressed or binary content is an error.
 fn to_text(response: &Response, link_base: Option<&str>) -> Result<String> {
     let content_type = response.header("content-type").unwrap_or_default().to_ascii_lowercase();
-    let kind = content_type.split(';').next().unwrap_or_default().trim();
+    let mime_type = content_type.split(';').next().unwrap_or_default().trim();
     if let Some(coding) =
         response.header("content-encoding").filter(|coding| !matches!(*coding, "" | "identity"))
     {
@@ -56,18 +60,20 @@ fn to_text(response: &Response, link_base: Option<&str>) -> Result<String> {
         .into());
     }
     let text = charset::decode(&response.body, &content_type);
-    let is_labelled_text = kind.starts_with("text/") || kind.ends_with("json") || kind.ends_with("xml");
-    if kind.contains("html") || (kind.is_empty() && text.trim_start().starts_with('<')) {
+    let has_text_type =
+        mime_type.starts_with("text/") || mime_type.ends_with("json") || mime_type.ends_with("xml");
+    if mime_type.contains("html") || (mime_type.is_empty() && text.trim_start().starts_with('<')) {
         html::to_markdown(&text, link_base)
-    } else if is_labelled_text || (kind != "application/pdf" && !text.contains(['\0', '\u{fffd}'])) {
+    } else if has_text_type || (mime_type != "application/pdf" && !text.contains(['\0', '\u{fffd}'])) {
         Ok(text)
     } else {
-        let kind = if kind.is_empty() { "binary data" } else { kind };
-        Err(format!("this is not text but {} bytes of {kind}", response.body.len()).into())
+        let mime_type = if mime_type.is_empty() { "binary data" } else { mime_type };
+        Err(format!("this is not text but {} bytes of {mime_type}", response.body.len()).into())
     }
 }
 
-fn part(text: &str, start: usize, max_characters: usize) -> Result<String> {
+/// Returns up to `max_characters` from `start`, and a notice of where to continue if more remain.
+fn select_characters(text: &str, start: usize, max_characters: usize) -> Result<String> {
     let total = text.chars().count();
     if text.trim().is_empty() {
         return Ok("[The page has no text. It may need scripts to run.]".to_owned());
@@ -77,7 +83,7 @@ fn part(text: &str, start: usize, max_characters: usize) -> Result<String> {
     let mut part: String = text.chars().skip(start).take(max_characters).collect();
     let end = start.saturating_add(max_characters);
     if end < total {
-        part += &format!("\n[Characters {start} to {end} of {total}. Go on with start {end}.]");
+        part += &format!("\n[Characters {start} to {end} of {total}. Continue with start {end}.]");
     }
     Ok(part)
 }
@@ -100,7 +106,7 @@ mod tests {
     }
 
     #[test]
-    fn html_becomes_markdown_even_without_a_label() {
+    fn html_becomes_markdown_even_without_a_content_type() {
         for content_type in ["Text/HTML; charset=utf-8", ""] {
             serve(200, content_type, b"<h1>Tea</h1><p>See <a href=c>more</a>.");
             assert_eq!(fetch(0, 99).unwrap(), "# Tea\n\nSee [more](https://example.com/a/c).");
@@ -108,7 +114,7 @@ mod tests {
     }
 
     #[test]
-    fn other_text_is_left_alone() {
+    fn other_text_is_returned_unchanged() {
         for content_type in ["application/ld+json", "text/plain", "application/octet-stream"] {
             serve(200, content_type, br#"{"a": "<b>"}"#);
             assert_eq!(fetch(0, 99).unwrap(), r#"{"a": "<b>"}"#);
@@ -118,7 +124,7 @@ mod tests {
     #[test]
     fn a_long_page_comes_in_parts() {
         serve(200, "text/plain", "äöüß".as_bytes());
-        assert_eq!(fetch(1, 2).unwrap(), "öü\n[Characters 1 to 3 of 4. Go on with start 3.]");
+        assert_eq!(fetch(1, 2).unwrap(), "öü\n[Characters 1 to 3 of 4. Continue with start 3.]");
         assert_eq!(fetch(3, usize::MAX).unwrap(), "ß");
         assert_eq!(fetch(4, 2).unwrap_err().message(), "the page has only 4 characters");
     }
@@ -133,7 +139,7 @@ mod tests {
     }
 
     #[test]
-    fn binary_content_is_named_and_not_shown() {
+    fn binary_content_is_an_error_that_gives_its_type() {
         serve(200, "image/png", b"\x89PNG\0");
         assert_eq!(fetch(0, 99).unwrap_err().message(), "this is not text but 5 bytes of image/png");
     }

@@ -1,7 +1,11 @@
-//! Addresses. The `url` crate brings large Unicode tables, and the host parses what is sent.
+//! Minimal URL handling.
+//!
+//! The `url` crate would add large Unicode tables to the plugin. It is not needed, because the host
+//! parses and validates the URL of every request.
 
-/// The address to ask for, from what a model wrote.
-pub fn complete(url: &str) -> String {
+/// Turns what a model wrote into a URL to request: drops the fragment, escapes spaces, and adds
+/// `https://` if there is no scheme.
+pub fn normalise(url: &str) -> String {
     let url = url.trim().split('#').next().unwrap_or_default().replace(' ', "%20");
     if has_scheme(&url) && url.split_once(':').is_some_and(|(_, rest)| rest.starts_with("//")) {
         url
@@ -10,7 +14,7 @@ pub fn complete(url: &str) -> String {
     }
 }
 
-/// Where a link on the page at `base` leads.
+/// Returns the absolute URL of a link on the page at `base`.
 pub fn resolve(base: &str, link: &str) -> String {
     let (scheme, rest) = base.split_once("://").unwrap_or(("https", base));
     let (host, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
@@ -23,14 +27,15 @@ pub fn resolve(base: &str, link: &str) -> String {
         _ if link.starts_with('/') => link_path.to_owned(),
         _ => format!("{}/{link_path}", path.rsplit_once('/').unwrap_or_default().0),
     };
-    format!("{scheme}://{host}/{}{suffix}", without_dots(&path))
+    format!("{scheme}://{host}/{}{suffix}", remove_dot_segments(&path))
 }
 
 fn has_scheme(url: &str) -> bool {
     url.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "+-.".contains(c)).starts_with(':')
 }
 
-fn without_dots(path: &str) -> String {
+/// Resolves the `.` and `..` segments of an absolute path, and returns it without its leading slash.
+fn remove_dot_segments(path: &str) -> String {
     let mut segments = Vec::new();
     for segment in path.split('/').skip(1) {
         match segment {
@@ -52,10 +57,10 @@ mod tests {
     #[test]
     fn a_bare_host_gets_https() {
         assert_eq!(
-            complete("example.com:8443/a b?to=http://x"),
+            normalise("example.com:8443/a b?to=http://x"),
             "https://example.com:8443/a%20b?to=http://x"
         );
-        assert_eq!(complete("http://example.com"), "http://example.com");
+        assert_eq!(normalise("http://example.com"), "http://example.com");
     }
 
     #[test]
