@@ -1,4 +1,4 @@
-//! Guests, and variations on their bytes.
+//! Reading compiled guests, and patching one to make distinguishable versions of it.
 
 use std::fs;
 use std::path::Path;
@@ -9,12 +9,12 @@ pub fn read(file: &Path) -> Result<Vec<u8>> {
     fs::read(file).with_context(|| format!("cannot read {}", file.display()))
 }
 
-/// The key under which [`version`] `number` answers, as long as `words`.
+/// The JSON key in the result of [`version`] `number`. It has the same length as `words`, which it replaces.
 fn version_key(number: usize) -> String {
     format!("{number:05}")
 }
 
-/// `bench_rust_bare` with another key in its answer, so that an answer shows which version gave it.
+/// Patches `bench_rust_bare` to use `number` as its result's key, so that a result shows which version ran.
 pub fn version(bare: &[u8], number: usize) -> Result<Vec<u8>> {
     ensure!(number < 100_000, "there are only 100,000 versions");
     let at =

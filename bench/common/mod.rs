@@ -1,4 +1,4 @@
-//! What the benchmark and the soak share.
+//! Code that the benchmark and the soak test share.
 
 pub mod guests;
 pub mod process;
@@ -6,7 +6,7 @@ pub mod work;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// A runtime with the command's settings.
+/// A Tokio runtime with the same settings as the `toolcrib` command's.
 pub fn runtime() -> std::io::Result<Runtime> {
     Builder::new_multi_thread().enable_all().event_interval(1).global_queue_interval(1).build()
 }

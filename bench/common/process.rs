@@ -1,18 +1,19 @@
-//! What a process holds, as Linux reports it.
+//! A process's resource usage, from Linux's `/proc`.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Context, Result};
 
-/// A number in `/proc/PID/status`.
+/// Reads a numeric field of `/proc/PID/status`.
 pub fn status(pid: u32, field: &str) -> Result<u64> {
     let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
     let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
     Ok(value.and_then(|value| value.split_whitespace().next()).context("no such status")?.parse()?)
 }
 
-/// Resident bytes. Guests' memory images are files in memory, which count even where not mapped.
+/// The process's resident memory in bytes. It includes guests' memory images, which are in-memory
+/// files (memfd) and use memory even when they are not mapped.
 pub fn memory(pid: u32) -> Result<u64> {
     let descriptors = fs::read_dir(format!("/proc/{pid}/fd"))?.flatten().map(|entry| entry.path());
     let images = descriptors

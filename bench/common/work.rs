@@ -1,4 +1,4 @@
-//! The work that everything is measured on: parse a JSON object, and count the words of its text.
+//! The workload that is measured: parse a JSON object, and count the words of its `text`.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -37,7 +37,8 @@ impl Work {
         Ok(())
     }
 
-    /// Calls a [`version`](super::guests::version) of the guest, checks the count, and says which answered.
+    /// Calls a [`version`](super::guests::version) of the guest, checks the count, and returns
+    /// the number of the version that ran.
     pub async fn call_version(&self, registry: &Registry, tool: &str, context: &Context) -> Result<usize> {
         let answer = registry.call(tool, self.arguments.as_str(), context).await?.data.unwrap_or_default();
         match answer.as_object().and_then(|fields| fields.iter().next()) {

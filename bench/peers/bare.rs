@@ -1,4 +1,4 @@
-//! The floor: wasmtime with toolcrib's tuning, fuel and a new instance, and nothing else.
+//! The baseline: wasmtime alone, with toolcrib's engine settings, fuel and a new instance for each call.
 
 use anyhow::{Context, Result, ensure};
 use wasmtime::Store;
@@ -26,7 +26,7 @@ impl Bare {
         ensure!(layout == engine::Layout::Roomy, "there is no room for a pool of instances");
         let component = Component::new(&engine, wasm).map_err(failed)?;
         let mut linker = Linker::new(&engine);
-        // The guest imports WASI only to report a panic, so the floor pays for none.
+        // The guest imports WASI only to report a panic, so the baseline links none of it.
         linker.define_unknown_imports_as_traps(&component).map_err(failed)?;
         let toolset = component.get_export_index(None, "toolcrib:plugin/toolset@0.1.0");
         Ok(Bare {

@@ -1,4 +1,4 @@
-//! The least MCP client on stdio, so that a round trip is nearly all the server's time.
+//! A minimal MCP client on stdio, so that nearly all of a round trip's time is the server's.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -18,7 +18,7 @@ pub struct Client {
     last_id: u64,
 }
 
-/// `toolcrib serve` on these plugins, with all its files in `scratch`.
+/// The command that runs `toolcrib serve` on these plugins, with all its files in `scratch`.
 pub fn toolcrib(scratch: &Path, plugins: &[(&str, Vec<u8>)]) -> Result<Command> {
     fs::create_dir(scratch.join("plugins"))?;
     plugins.iter().try_for_each(|(id, wasm)| fs::write(scratch.join(format!("plugins/{id}.wasm")), wasm))?;
@@ -46,7 +46,7 @@ impl Client {
         self.server.id()
     }
 
-    /// Calls `word_count`, checks its answer, and gives the round trip in seconds.
+    /// Calls `word_count`, checks its answer, and returns the round-trip time in seconds.
     pub fn call(&mut self, work: &Work) -> Result<f64> {
         let params = format!(r#"{{"name":"word_count","arguments":{}}}"#, work.arguments);
         let (result, seconds) = self.ask("tools/call", &params)?;
@@ -55,7 +55,7 @@ impl Client {
         Ok(seconds)
     }
 
-    /// Sends a request, and gives its id. Its answer would be an error in any later `ask`.
+    /// Sends a request without waiting, and returns its id. A response to it makes the next `ask` fail.
     pub fn send(&mut self, method: &str, params: &str) -> Result<u64> {
         self.last_id += 1;
         let line =
@@ -69,7 +69,7 @@ impl Client {
         Ok(self.input.write_all(line.as_bytes())?)
     }
 
-    /// A request's result, and the seconds until it had been read.
+    /// Sends a request and waits. Returns its result, and the round-trip time in seconds.
     pub fn ask(&mut self, method: &str, params: &str) -> Result<(Value, f64)> {
         let started = Instant::now();
         let id = self.send(method, params)?;

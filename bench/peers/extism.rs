@@ -13,7 +13,7 @@ type Handle = *mut c_void;
 type Compile =
     unsafe extern "C" fn(*const u8, u64, *const Handle, u64, bool, u64, *mut *mut c_char) -> Handle;
 
-/// The library and the compiled plugin stay until the process ends.
+/// The library and the compiled plugin stay loaded until the process ends.
 pub struct Extism {
     compiled: Handle,
     new: unsafe extern "C" fn(Handle, *mut *mut c_char) -> Handle,
@@ -57,7 +57,7 @@ impl Extism {
 
     pub fn instance(&self) -> Result<Instance<'_>> {
         let mut error = null_mut();
-        // SAFETY: `compiled` is never freed, and `error` is a place for a pointer.
+        // SAFETY: `compiled` is never freed, and `error` is valid for writing a pointer.
         let plugin = unsafe { (self.new)(self.compiled, &raw mut error) };
         ensure!(!plugin.is_null(), "Extism made no instance");
         Ok(Instance { extism: self, plugin })
@@ -89,7 +89,7 @@ impl Drop for Instance<'_> {
 /// # Safety
 /// `library` comes from `dlopen`, and `F` is the type of a pointer to its function `name`.
 unsafe fn symbol<F>(library: Handle, name: &CStr) -> Result<F> {
-    // SAFETY: the caller vouches for the handle and for the type.
+    // SAFETY: the caller guarantees that the handle is valid and the type is right.
     unsafe {
         let address = libc::dlsym(library, name.as_ptr());
         ensure!(!address.is_null(), "Extism's library lacks {name:?}");

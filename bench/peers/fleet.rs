@@ -1,4 +1,4 @@
-//! Folders of many distinct plugins, and what a new process takes to start on one.
+//! Folders of many distinct plugins, and the time and memory that a new process needs to load one.
 
 use std::fs;
 use std::path::PathBuf;
@@ -12,16 +12,16 @@ use crate::common::process;
 use crate::common::work::Work;
 use crate::setup::Setup;
 
-/// The flag that makes this program a probe.
+/// The flag that makes this program run [`probe_here`] and print the result.
 pub const PROBE: &str = "--probe";
 
 #[derive(Serialize, Deserialize)]
 pub struct Probe {
-    /// From before the sandbox is made to the first answer.
+    /// The time from before the sandbox is created until the first call returns.
     pub seconds: f64,
-    /// Bytes after the first answer.
+    /// Resident bytes after the first call.
     pub memory: f64,
-    /// Bytes after every plugin has answered.
+    /// Resident bytes after every plugin has been called.
     pub memory_once_called: f64,
 }
 
@@ -38,7 +38,7 @@ pub fn tool(number: usize) -> String {
 }
 
 /// Writes `count` copies of the bare Rust guest. A custom section gives each its own hash, so each
-/// is compiled, cached and loaded by itself.
+/// is compiled, cached and loaded separately.
 pub fn write(setup: &Setup, count: usize) -> Result<()> {
     let (dir, bare) = (plugins_dir(setup, count), setup.guest("rust-bare")?);
     fs::create_dir_all(&dir)?;
@@ -63,11 +63,12 @@ pub async fn load(setup: &Setup, count: usize) -> Result<Registry> {
     Ok(registry)
 }
 
-/// Starts on `count` plugins in a new process.
+/// Measures a start with `count` plugins, in a new process.
 pub fn probe(count: usize) -> Result<Probe> {
     crate::probe::run(PROBE, &[count])
 }
 
+/// Measures a start with `count` plugins, in this process.
 pub fn probe_here(setup: &Setup, count: usize) -> Result<Probe> {
     setup.runtime.block_on(async {
         let (work, started) = (Work::small(), Instant::now());

@@ -1,4 +1,4 @@
-//! toolcrib beside its peers, on the same work. `scripts/bench` installs them and runs this.
+//! Compares toolcrib with its peers on the same workload. `scripts/bench` installs them and runs this.
 
 mod bare;
 mod client;
@@ -23,7 +23,7 @@ use setup::Setup;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    // `cargo test --all-targets` comes this way.
+    // `cargo test --all-targets` runs this program too, without the variable.
     let Some(dir) = std::env::var_os("TOOLCRIB_BENCH_DIR") else {
         println!("peers: not run; use scripts/bench");
         return Ok(());

@@ -1,11 +1,11 @@
-//! Measuring in a new process: this program again, with a flag and some numbers.
+//! Taking a measurement in a new process, by running this program again.
 
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 
-/// What the process printed, which is JSON.
+/// Runs this program with `flag` and `numbers` as its arguments, and parses its output as JSON.
 pub fn run<T: DeserializeOwned>(flag: &str, numbers: &[usize]) -> Result<T> {
     let mut command = Command::new(std::env::current_exe()?);
     let output =

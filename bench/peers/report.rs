@@ -1,4 +1,4 @@
-//! The tables, as Markdown.
+//! The benchmark's results, as Markdown tables.
 
 use std::fmt;
 
@@ -12,15 +12,15 @@ pub enum Unit {
     Times,
 }
 
-/// What a row is held to. Ratios are of toolcrib's figure to the other, except in `Faster`.
+/// The target for a row. A ratio is toolcrib's figure divided by the other's, or the inverse in `Faster`.
 #[derive(Clone, Copy)]
 pub enum Goal {
     AtMost(f64),
     AtLeast(f64),
     Faster(f64),
-    /// Most seconds more than the other.
+    /// The maximum number of seconds by which toolcrib may be slower than the other.
     Within(f64),
-    /// A bound on toolcrib's own figure.
+    /// An upper limit on toolcrib's own figure.
     Under(f64),
     None,
 }
@@ -67,7 +67,7 @@ impl Report {
         self.add([work, &unit.spread(own), against, &unit.spread(other), &result], goal);
     }
 
-    /// A figure with nothing to compare it to.
+    /// Adds a row that checks a figure against the maximum `most`, with no peer to compare it to.
     pub fn bound(&mut self, work: &str, own: &Series, unit: Unit, most: f64) {
         let goal = (format!("at most {}", unit.one(most)), own.median() <= most);
         self.add([work, &unit.spread(own), "", "", ""], Some(goal));

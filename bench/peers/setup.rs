@@ -29,7 +29,7 @@ impl Setup {
         Ok(Setup { dir, runtime: common::runtime()?, context: Context::new("bench") })
     }
 
-    /// A guest such as `rust-bare` or `go-sdk-50`.
+    /// Reads a compiled guest, such as `rust-bare` or `go-sdk-50`.
     pub fn guest(&self, name: &str) -> Result<Vec<u8>> {
         guests::read(&self.dir.join(format!("guests/{name}.wasm")))
     }
@@ -39,7 +39,7 @@ impl Setup {
         Ok(Cold { sandbox: Sandbox::builder().cache_dir(scratch.path().join("cache")).build()?, scratch })
     }
 
-    /// A registry of one plugin, and the seconds that loading it took.
+    /// Loads one plugin into a new registry. Returns the registry, and the load time in seconds.
     pub fn load(&self, cold: &Cold, wasm: Vec<u8>) -> Result<(Registry, f64)> {
         let (registry, started) = (Registry::new(), Instant::now());
         let plugin = self.runtime.block_on(cold.sandbox.load("guest", wasm, &PluginSettings::new()))?;
@@ -48,7 +48,7 @@ impl Setup {
         Ok((registry, seconds))
     }
 
-    /// Calls `word_count` through `registry`.
+    /// A contender that calls `word_count` through `registry`.
     pub fn caller<'a>(&'a self, registry: &'a Registry, work: &'a Work) -> Contender<'a> {
         timing::repeated(&self.runtime, async || work.call(registry, "word_count", &self.context).await)
     }

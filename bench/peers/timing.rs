@@ -1,4 +1,5 @@
-//! Taking turns. This machine's speed drifts, so only figures from the same round are compared.
+//! Timing contenders in interleaved rounds. A machine's speed drifts, so only figures from the same
+//! round are compared.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ pub const ROUNDS: usize = 41;
 /// How long one contender repeats a quick call in one round.
 pub const TURN: Duration = Duration::from_millis(25);
 
-/// Takes one turn, and gives its figure.
+/// One of the things being compared. Each call measures it for one round, and returns the figure.
 pub type Contender<'a> = Box<dyn FnMut() -> Result<f64> + 'a>;
 
 /// One figure for each round.
@@ -27,7 +28,7 @@ impl Series {
         self.quantile(0.5)
     }
 
-    /// Combines the figures round by round. A series of one figure stands for every round.
+    /// Combines the figures round by round. If a series has only one figure, every round uses it.
     pub fn with(&self, other: &Series, combine: fn(f64, f64) -> f64) -> Series {
         let pairs = self.0.iter().cycle().zip(other.0.iter().cycle());
         Series(
@@ -36,7 +37,7 @@ impl Series {
     }
 }
 
-/// Runs each contender once a round, with another going first each time, after a round to warm up.
+/// Runs a warm-up round, and then each contender once in every round. The order rotates between rounds.
 pub fn interleave<const N: usize>(rounds: usize, mut contenders: [Contender; N]) -> Result<[Series; N]> {
     contenders.iter_mut().try_for_each(|turn| turn().map(drop))?;
     let mut series = std::array::from_fn(|_| Series::default());
@@ -48,7 +49,7 @@ pub fn interleave<const N: usize>(rounds: usize, mut contenders: [Contender; N])
     Ok(series)
 }
 
-/// Repeats `call` for a turn, and gives the seconds that one took.
+/// A contender that repeats `call` for the duration [`TURN`], and returns the mean seconds per call.
 pub fn repeated<'a>(runtime: &'a Runtime, mut call: impl AsyncFnMut() -> Result<()> + 'a) -> Contender<'a> {
     Box::new(move || {
         runtime.block_on(async {

@@ -1,4 +1,4 @@
-// The benchmark's work on the official TypeScript SDK. The argument is the SDK's major version.
+// The benchmark's tool on the official TypeScript SDK. The argument is the SDK's major version.
 
 import { z } from "zod";
 

@@ -1,4 +1,4 @@
-//! The guests of `tests/fixtures`.
+//! Building and reading the guests in `tests/fixtures`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::common::guests;
 
-/// The repository.
+/// The repository's root.
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }

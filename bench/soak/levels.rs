@@ -1,4 +1,4 @@
-//! Samples of what the process holds, and whether they level off.
+//! Sampling the process's resource usage, and checking that it levels off.
 
 use std::path::Path;
 use std::{fmt, fs};
@@ -9,8 +9,8 @@ use crate::common::process;
 
 pub const COUNT: usize = 5;
 
-/// Each resource, and by how much it may be higher at the end without any trend. Memory moves in
-/// steps, as the pool keeps up to 2 MiB for each slot that a greedy guest has used.
+/// Each resource, and how much it may grow before that counts as a leak. Memory grows in steps,
+/// because the pool keeps up to 2 MiB for each slot in which a guest has used a lot of memory.
 const RESOURCES: [(&str, u64); COUNT] =
     [("memory, KiB", 16 << 10), ("descriptors", 2), ("mappings", 24), ("threads", 3), ("cache, KiB", 512)];
 
@@ -43,7 +43,8 @@ pub fn cache_bytes(cache: &Path) -> Result<u64> {
     fs::read_dir(cache.join("compiled"))?.map(|entry| Ok(entry?.metadata()?.len())).sum()
 }
 
-/// Compares the last quarter's median with the second's. The first is for warming up.
+/// Fails if a resource's median grew too much between the second and the last quarter of the samples.
+/// The first quarter is ignored as warm-up.
 pub fn check(samples: &[Sample]) -> Result<()> {
     let quarter = samples.len() / 4;
     let mut rising = Vec::new();

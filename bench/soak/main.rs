@@ -1,6 +1,6 @@
-//! The soak: mixed calls while a plugin is replaced again and again. `scripts/soak` runs it.
+//! The soak test: mixed calls while a plugin is replaced again and again. `scripts/soak` runs it.
 //!
-//! It fails if any call ends other than it should, or if a resource does not level off.
+//! It fails if any call has an unexpected outcome, or if the use of a resource does not level off.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -19,9 +19,9 @@ use futures_util::future::try_join_all;
 use levels::Sample;
 use site::Site;
 
-/// The run is cut into this many stretches, with a sample after each.
+/// The number of equal parts of the run. Resource usage is sampled after each.
 const STRETCHES: usize = 20;
-/// Reloads before those that count. The pool's warm slots take about this many to settle.
+/// The number of reloads before measuring starts. The pool's warm slots take about this many to stabilise.
 const WARM_UP: usize = 50;
 const CALLERS: usize = 4;
 
@@ -31,7 +31,7 @@ fn main() -> Result<()> {
         [calls, ..] if calls.starts_with(|first: char| first.is_ascii_digit()) => {
             [calls.parse()?, arguments.get(1).context("give the reloads after the calls")?.parse::<usize>()?]
         }
-        // `cargo test --all-targets` comes this way.
+        // `cargo test --all-targets` runs this program too, without the numbers.
         _ => {
             println!("soak: not run; give it CALLS and RELOADS, or use scripts/soak");
             return Ok(());
@@ -75,7 +75,7 @@ async fn soak(calls: usize, reloads: usize) -> Result<()> {
     Ok(())
 }
 
-/// Makes the calls with these numbers during one reload, and says how many were to misbehave.
+/// Makes the calls with these numbers during one reload, and returns how many misbehaved on purpose.
 async fn round(site: &Arc<Site>, version: usize, numbers: Range<usize>) -> Result<usize> {
     let callers = (0..CALLERS).map(|caller| {
         let (site, numbers) = (site.clone(), numbers.clone().skip(caller).step_by(CALLERS));

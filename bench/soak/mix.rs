@@ -1,4 +1,4 @@
-//! Which call each number stands for, and how it must end.
+//! The mix of calls: which call is made for each sequence number, and its expected outcome.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use toolcrib::ErrorKind;
 
 use crate::site::Site;
 
-/// Every kind of call occurs in this many.
+/// The number of calls after which the mix repeats. Every kind of call occurs within one period.
 pub const PERIOD: usize = 20 * (MISDEEDS.len() + 1);
 
 /// A tool, its arguments, and the error that must stop it.
@@ -25,7 +25,7 @@ const MISDEEDS: [(&str, &str, ErrorKind); 11] = [
     ("no_such_tool", "{}", ErrorKind::UnknownTool),
 ];
 
-/// Makes the calls with these numbers, and says how many were to misbehave: one in twenty.
+/// Makes the calls with these numbers, and returns how many misbehaved on purpose: one in twenty.
 pub async fn run(site: &Site, numbers: impl Iterator<Item = usize>) -> Result<usize> {
     let mut misbehaved = 0;
     for number in numbers {
@@ -40,7 +40,7 @@ pub async fn run(site: &Site, numbers: impl Iterator<Item = usize>) -> Result<us
             _ => site.small.call(&site.registry, "word_count", &site.context).await,
         };
         outcome.with_context(|| format!("call {number}"))?;
-        // A quick call never yields, and the folder needs its turn.
+        // A quick call never yields, so yield here to let the folder's watcher run.
         tokio::task::yield_now().await;
     }
     Ok(misbehaved)

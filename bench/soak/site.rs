@@ -1,4 +1,4 @@
-//! The watched folder that the soak calls into.
+//! The system under test: a watched plugin folder, its registry, and the checks on their results.
 
 use std::fs;
 use std::path::PathBuf;
@@ -14,9 +14,9 @@ use crate::common::guests;
 use crate::common::work::Work;
 use crate::{fixtures, levels};
 
-/// Room in the cache beyond the first plugins. A few reloads fill it, so eviction is soaked too.
+/// The cache space beyond what the initial plugins need. A few reloads fill it, so eviction is tested too.
 const CACHE_ROOM: u64 = 2 << 20;
-/// As many calls as may run at once.
+/// The number of calls in a burst, which is the default maximum that may run at once.
 const BURST: usize = 64;
 const RELOAD_DEADLINE: Duration = Duration::from_secs(60);
 
@@ -27,7 +27,7 @@ pub struct Site {
     pub large: Work,
     /// The newest version of the changing plugin that has answered.
     pub version: AtomicUsize,
-    /// The successful calls that have added one to a stored counter.
+    /// The number of successful calls that have added one to a stored counter.
     pub increments: AtomicU64,
     bare: Vec<u8>,
     _watch: Watch,
@@ -45,7 +45,8 @@ impl Site {
             fs::write(plugins.join(format!("{id}.wasm")), fixtures::read("misbehaving")?)?;
         }
 
-        // The deadline is tight in a copy of its own. On a busy machine it would beat the other limits.
+        // Only the `hasty` copy of the plugin has a short deadline. On a busy machine, that deadline
+        // would expire before a call reached the limits that the `tight` copy tests.
         let (mut tight, mut hasty) = (Limits::default(), Limits::default());
         (tight.fuel, tight.memory, tight.output) = (5_000_000, 4 << 20, 64 << 10);
         hasty.timeout = Duration::from_millis(2);
@@ -75,8 +76,8 @@ impl Site {
         })
     }
 
-    /// Fills the pool. It keeps a bounded number of slots warm, and a short run would otherwise end
-    /// while that number still rose.
+    /// Uses every slot of the instance pool. The pool keeps a bounded number of slots warm. Without a
+    /// burst, that number would still be rising at the end of a short run, and would look like a leak.
     pub async fn burst(&self) -> Result<()> {
         let Site { registry, context, large, .. } = self;
         try_join_all((0..BURST).map(|_| registry.call("sleep", json!({"millis": 50}), context))).await?;

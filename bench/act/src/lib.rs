@@ -1,4 +1,4 @@
-//! The benchmark's work as an ACT component.
+//! The benchmark's `word_count` tool as an ACT component.
 
 #![cfg(target_family = "wasm")]
 

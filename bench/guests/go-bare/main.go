@@ -1,6 +1,6 @@
 //go:build wasip1
 
-// The benchmark's tool on bare bindings: the least that exports the toolset interface.
+// The benchmark's tool on bare bindings: the minimum code that exports the toolset interface.
 package main
 
 import (
@@ -16,7 +16,7 @@ var (
 	definition [9]uint32
 	list       [2]uint32
 	reply      [12]uint32
-	// kept holds what the host has the address of.
+	// kept stops the garbage collector from freeing memory whose address the host has.
 	kept []unsafe.Pointer
 )
 
@@ -62,7 +62,7 @@ func wordCount(arguments []byte) ([]byte, error) {
 	}{len(strings.Fields(args.Text))})
 }
 
-// realloc may call no import, so it keeps the runtime from collecting or reading the clock.
+// realloc must not call an import, so it stops the runtime from collecting garbage or reading the clock.
 //
 //go:wasmexport cabi_realloc
 func realloc(old, oldSize, align, size uint32) uint32 {

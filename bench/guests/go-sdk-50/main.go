@@ -1,4 +1,4 @@
-// The benchmark's tool, written with the SDK, after the 49 others of filler.go.
+// The benchmark's tool, written with the SDK, in a plugin with the 49 other tools of filler.go.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// `word_count` on bare bindings: the floor that the SDK is measured against.
+// `word_count` on bare bindings: the baseline that the SDK is measured against.
 
 const schema = '{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}';
 

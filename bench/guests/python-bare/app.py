@@ -1,4 +1,4 @@
-"""`word_count` on componentize-py's bindings alone: the floor that the SDK is measured against."""
+"""`word_count` on componentize-py's bindings alone: the baseline that the SDK is measured against."""
 
 import json
 

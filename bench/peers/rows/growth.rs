@@ -1,5 +1,5 @@
-//! What ten times the size costs. Each measurement is a process of its own, so that its peak
-//! memory is its own.
+//! How time and memory grow when an input is ten times as large. Each measurement runs in a new
+//! process, so that no other affects its peak memory.
 
 use std::fs;
 use std::sync::Arc;
@@ -22,10 +22,10 @@ use crate::timing::Series;
 pub const PROBE: &str = "--probe-growth";
 const ROUNDS: usize = 7;
 
-/// Does its work at one size, on a registry of the bare Rust guest and the misbehaving one.
+/// Runs one workload at the given size, on a registry of the bare Rust guest and the misbehaving one.
 type Case = for<'a> fn(&'a Setup, &'a Registry, usize) -> BoxFuture<'a, Result<()>>;
 
-/// Each with its usual size.
+/// Each case's label, usual size and workload.
 const CASES: [(&str, usize, Case); 7] = [
     ("a text argument of 1 MB", 1 << 20, |setup, registry, bytes| {
         Box::pin(async move { Work::sized(bytes).call(registry, "word_count", &setup.context).await })
@@ -68,7 +68,8 @@ pub fn tenfold(_: &Setup, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// The seconds that a case takes, and the bytes that it adds at its peak.
+/// Runs the case at index `place`. Returns the seconds that it took, and the bytes that it added to
+/// the process's peak memory.
 pub fn probe_here(setup: &Setup, place: usize, size: usize) -> Result<[f64; 2]> {
     let (_, usual, case) = CASES.get(place).context("there is no such case")?;
     let scratch = tempfile::tempdir_in(&setup.dir)?;
@@ -80,10 +81,12 @@ pub fn probe_here(setup: &Setup, place: usize, size: usize) -> Result<[f64; 2]> 
         for guest in ["rust-bare", "misbehaving"] {
             registry.add_provider(sandbox.load(guest, setup.guest(guest)?, &settings).await?)?;
         }
-        // What only the first use pays would flatter the ratio.
+        // Warm up. One-time costs would inflate both figures, and make the ratio look better than it is.
         case(setup, &registry, usual / 100).await?;
-        // SAFETY: it takes no pointer. Free memory that stayed resident would hide the case's own.
+        // Release freed memory, or the case could reuse it without raising the peak.
+        // SAFETY: `malloc_trim` takes no pointer.
         unsafe { libc::malloc_trim(0) };
+        // Resets the peak that Linux reports as `VmHWM`.
         fs::write("/proc/self/clear_refs", "5")?;
         let peak = || process::status(std::process::id(), "VmHWM").map(|kibibytes| kibibytes as f64 * 1024.0);
         let (before, started) = (peak()?, Instant::now());

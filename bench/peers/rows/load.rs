@@ -1,4 +1,4 @@
-//! Calls that run side by side.
+//! Throughput and latency of concurrent calls.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
@@ -13,8 +13,9 @@ use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
 use crate::timing::{Contender, ROUNDS, Series, TURN, interleave};
 
+/// The number of calls that loop forever in the background while latency is measured.
 const SPINNERS: usize = 8;
-/// Quick calls behind one p99.
+/// The number of quick calls from which one p99 is computed.
 const QUICK_CALLS: usize = 500;
 
 pub fn cores(setup: &Setup, report: &mut Report) -> Result<()> {
@@ -60,12 +61,13 @@ pub fn spinners(setup: &Setup, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// A spinner that ended early would answer, which fails the next quick call.
+/// The p99 round-trip time of a quick call while `spinners` calls loop forever. If one of those ends
+/// early, its response makes the next quick call fail, so the figure cannot be measured without them.
 fn p99(client: &mut Client, work: &Work, spinners: usize) -> Result<f64> {
     let ids =
         (0..spinners).map(|_| client.send("tools/call", r#"{"name":"spin"}"#)).collect::<Result<Vec<_>>>()?;
     let trips = (0..QUICK_CALLS).map(|_| {
-        // After a pause the server has gone back to its spinners.
+        // Pause, so that the server is running the spinners again when the call arrives.
         std::thread::sleep(Duration::from_millis(1));
         client.call(work)
     });

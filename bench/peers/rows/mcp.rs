@@ -1,4 +1,4 @@
-//! `toolcrib serve` beside other MCP servers on stdio.
+//! `toolcrib serve` compared with other MCP servers on stdio.
 
 use std::process::Command;
 use std::time::Instant;
@@ -47,7 +47,7 @@ pub fn servers(setup: &Setup, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// toolcrib, and then the peers.
+/// The commands that start the servers: toolcrib's first, and then the peers'.
 fn commands(setup: &Setup, scratch: &std::path::Path) -> Result<[Command; 5]> {
     let peer = |program: &std::path::Path, arguments: &[&str]| {
         let mut command = Command::new(program);
@@ -66,7 +66,7 @@ fn commands(setup: &Setup, scratch: &std::path::Path) -> Result<[Command; 5]> {
     ])
 }
 
-/// From starting the server to its first call's answer.
+/// A contender that measures the time from starting the server until its first call returns.
 fn starter<'a>(command: &'a mut Command, work: &'a Work) -> Contender<'a> {
     Box::new(|| {
         let started = Instant::now();
@@ -82,7 +82,7 @@ fn warmed_up(command: &mut Command, work: &Work) -> Result<Client> {
     Ok(client)
 }
 
-/// The median round trip of a turn.
+/// A contender that repeats a call for one round, and returns the median round-trip time.
 fn caller<'a>(client: &'a mut Client, work: &'a Work) -> Contender<'a> {
     Box::new(|| {
         let (started, mut trips) = (Instant::now(), Series::default());

@@ -1,4 +1,4 @@
-//! From a changed file to a changed answer.
+//! The time from replacing a plugin's file until calls reach the new version.
 
 use std::fs;
 use std::path::Path;
@@ -36,7 +36,8 @@ pub fn rename(setup: &Setup, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// The edit turns the plugin with one tool into the one with fifty.
+/// Times the reload of an edited JavaScript plugin. The edit replaces the plugin that has one tool
+/// with the plugin that has fifty.
 pub fn javascript(setup: &Setup, report: &mut Report) -> Result<()> {
     let (before, after, work) = (setup.guest("js-sdk-1")?, setup.guest("js-sdk-50")?, Work::small());
     let (mut first, mut edited) = (Series::default(), Series::default());
@@ -55,7 +56,7 @@ pub fn javascript(setup: &Setup, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// Watches a new folder that holds one plugin.
+/// Watches a new folder that contains one plugin.
 fn watch(setup: &Setup, Cold { sandbox, scratch }: &Cold, wasm: &[u8]) -> Result<(Registry, Watch)> {
     let (registry, plugins) = (Registry::new(), scratch.path().join("plugins"));
     fs::create_dir(&plugins)?;
@@ -65,7 +66,7 @@ fn watch(setup: &Setup, Cold { sandbox, scratch }: &Cold, wasm: &[u8]) -> Result
     Ok((registry, watch))
 }
 
-/// Renames `wasm` over the plugin, and gives the seconds until `has_answered`.
+/// Renames `wasm` over the plugin, and returns the seconds until `has_answered` is true.
 fn replace(
     setup: &Setup,
     scratch: &Path,

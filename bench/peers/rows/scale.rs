@@ -1,4 +1,4 @@
-//! Many plugins, and many tools.
+//! Start-up time, memory and the cost of a call when there are many plugins or many tools.
 
 use std::time::Instant;
 use std::{fs, io};
@@ -47,7 +47,7 @@ pub fn rotate(setup: &Setup, report: &mut Report) -> Result<()> {
     let usual = limit_descriptors(256)?;
     let registry = setup.runtime.block_on(fleet::load(setup, PLUGINS))?;
     rotation(setup, &registry, PLUGINS)()?;
-    // Measured apart, because the larger rotation would push the smaller one's plugins out.
+    // Measured separately, because the larger rotation would evict the smaller one's loaded plugins.
     for (plugins, rounds, goal) in [(100, ROUNDS, Goal::AtMost(5.0)), (500, 11, Goal::None)] {
         let [own, one] = interleave(rounds, [plugins, 1].map(|plugins| rotation(setup, &registry, plugins)))?;
         let name = format!("calls that rotate over {plugins} of 1,000 plugins, `ulimit -n 256`");
@@ -56,7 +56,7 @@ pub fn rotate(setup: &Setup, report: &mut Report) -> Result<()> {
     limit_descriptors(usual).map(drop)
 }
 
-/// Seconds per call, over whole laps of the first `plugins`.
+/// A contender that cycles through the first `plugins` plugins, and returns the mean seconds per call.
 fn rotation<'a>(setup: &'a Setup, registry: &'a Registry, plugins: usize) -> Contender<'a> {
     let (tools, work) = ((0..plugins).map(fleet::tool).collect::<Vec<_>>(), Work::small());
     Box::new(move || {
@@ -73,7 +73,7 @@ fn rotation<'a>(setup: &'a Setup, registry: &'a Registry, plugins: usize) -> Con
     })
 }
 
-/// Sets this process's soft limit on open files, and gives the one that it had.
+/// Sets this process's soft limit on open files, and returns the previous limit.
 fn limit_descriptors(most: libc::rlim_t) -> Result<libc::rlim_t> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: both calls get a pointer to a live `rlimit`.
