@@ -1,15 +1,15 @@
-// A Markdown text as blocks and sections that know their lines.
+// Parses a Markdown document into sections, each with its first and last line number.
 
 import { Lexer } from "marked";
 
 /** @import { MarkedToken, Token } from "marked" */
 /** @typedef {{ level: number, title: string, path: string[], line: number, end: number }} Section */
 
-/** Left in, YAML front matter reads as a rule and a heading. */
+/** YAML front matter, which Markdown would otherwise parse as a horizontal rule and a heading. */
 const FRONT_MATTER = /^---\n(?=[\w-]+:)[^]*?\n(?:---|\.\.\.)(?=\n|$)/;
 
 /**
- * The text with plain line ends, and empty lines in place of its front matter.
+ * Returns the text with `\n` line endings. Front matter becomes empty lines, so that line numbers do not change.
  * @param {string} markdown
  */
 export function body(markdown) {
@@ -18,8 +18,9 @@ export function body(markdown) {
 }
 
 /**
- * The top-level sections, each running up to the next heading of its level or above.
- * @param {string} text From `body`.
+ * Returns a section for each heading that is not inside a list or a quote. A section ends before the
+ * next heading of the same or a higher level.
+ * @param {string} text The result of `body`.
  * @returns {Section[]}
  */
 export function sections(text) {
@@ -29,9 +30,10 @@ export function sections(text) {
   const all = [];
   /** @type {Section[]} */
   let open = [];
-  let [offset, line] = [0, 1];
+  let offset = 0;
+  let line = 1;
 
-  // Only headings need their inline text parsed, which is most of the work of a full parse.
+  // Inline parsing is most of the work of a full parse, so it is done only for headings.
   for (const token of lexer.blockTokens(text, [])) {
     const start = Math.max(offset, text.indexOf(token.raw, offset));
     line += countLineEnds(text.slice(offset, start));
@@ -51,7 +53,7 @@ export function sections(text) {
 }
 
 /**
- * Inline content without its markup.
+ * Returns the text of inline tokens, without their markup.
  * @param {Token[]} tokens
  * @returns {string}
  */

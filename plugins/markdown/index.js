@@ -46,7 +46,8 @@ export const markdown_section = tool(
         markdown,
         heading: {
           type: ["string", "integer"],
-          description: 'Its title in any case, a path such as "Install > Linux", or the number of its first line.',
+          description:
+            'The title (case-insensitive), a path such as "Install > Linux", or the line number of the heading.',
         },
       },
       required: ["markdown", "heading"],
@@ -124,8 +125,8 @@ export const markdown_to_html = tool(
   ({ markdown }) => new Marked().parse(body(markdown), { async: false }),
 );
 
-// The top level runs during the build. The engine compiles a pattern on first use, once for Latin-1
-// text and once for any other, so this spares every call that work.
+// Warm-up. The engine compiles a regular expression on first use, once for Latin-1 text and once for
+// other text. The top level runs during the build, so rendering both here saves every call that work.
 for (const word of ["plain", "漢字"]) {
   markdown_to_html({ markdown: `# ${word}\n\n- *${word}* __${word}__ ~~${word}~~ [${word}](a) \\* \`${word}\`` });
 }

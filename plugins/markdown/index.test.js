@@ -65,7 +65,7 @@ test("a section is found by title, path or line", () => {
   }
 });
 
-test("an unclear heading is answered with the choices", async () => {
+test("an ambiguous or unknown heading is an error that lists the choices", async () => {
   const host = new TestHost();
   await assert.rejects(host.call(markdown_section, { markdown, heading: "linux" }), (error) => {
     assert.deepEqual(Object(error).output.data.choices, [

@@ -2,31 +2,32 @@
 
 import { define } from "./definition.js";
 import { messageOf } from "./output.js";
-import { inspect } from "./tool.js";
+import { recordOf } from "./tool.js";
 
 /** @import { Definition } from "../types/testing.js" */
-/** @import { Made } from "./tool.js" */
+/** @import { ToolRecord } from "./tool.js" */
 
 /**
- * The tools in the order in which they were made, since a module lists its exports alphabetically.
+ * Returns the exported tools in the order of their creation. The module's own order would be alphabetical.
  *
  * @param {object} exports
- * @returns {(Made & { definition: Definition })[]}
+ * @returns {(ToolRecord & { definition: Definition })[]}
  */
 export function collect(exports) {
-  /** @type {Map<string, Made>} */
+  /** @type {Map<string, ToolRecord>} */
   const tools = new Map();
   for (const [key, exported] of Object.entries(exports)) {
     const isList = Array.isArray(exported);
     for (const value of isList ? exported : [exported]) {
-      const made = inspect(value);
-      if (!made) continue;
-      const name = made.options.name ?? (isList || key === "default" ? undefined : key);
+      const record = recordOf(value);
+      if (!record) continue;
+      const name = record.options.name ?? (isList || key === "default" ? undefined : key);
       if (name === undefined) {
         throw new TypeError(`a tool in the export \`${key}\` needs a \`name\`, or a named export of its own`);
       }
-      if ((tools.get(name) ?? made) !== made) throw new TypeError(`two tools are named \`${name}\``);
-      tools.set(name, made);
+      // One tool may be exported twice under the same name.
+      if (tools.has(name) && tools.get(name) !== record) throw new TypeError(`two tools are named \`${name}\``);
+      tools.set(name, record);
     }
   }
   if (tools.size === 0) {
@@ -34,9 +35,9 @@ export function collect(exports) {
   }
   return Array.from(tools)
     .sort(([, a], [, b]) => a.position - b.position)
-    .map(([name, made]) => {
+    .map(([name, record]) => {
       try {
-        return { ...made, definition: define(name, made.options) };
+        return { ...record, definition: define(name, record.options) };
       } catch (cause) {
         throw new TypeError(`tool \`${name}\`: ${messageOf(cause)}`, { cause });
       }

@@ -1,4 +1,4 @@
-// A tool's second parameter, over a real host or a test's.
+// The context that a tool receives as its second parameter, backed by the real host or by a `TestHost`.
 
 /** @import { Context, Store } from "../types/index.js" */
 /** @import { Host, Level, Scope } from "./wit.js" */
@@ -7,8 +7,8 @@ const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
 /**
- * The context of one call. It asks the host nothing until it is read, so it can be made before the
- * snapshot, and a tool that ignores it pays nothing.
+ * Creates the context of one call. It calls the host only when it is used, so it can be created at
+ * build time, and it costs nothing in a tool that ignores it.
  *
  * @param {Host} host
  * @returns {Context}
@@ -64,7 +64,7 @@ function createStore(host, scope) {
     },
     set(key, value) {
       const json = JSON.stringify(value);
-      if (json === undefined) throw new TypeError(`the value for \`${key}\` has no JSON form`);
+      if (json === undefined) throw new TypeError(`the value for \`${key}\` cannot be encoded as JSON`);
       host.set(scope, key, encoder.encode(json));
     },
     getBytes: (key) => host.get(scope, key),
@@ -78,20 +78,20 @@ function createStore(host, scope) {
 }
 
 /** @returns {never} */
-function missing() {
+function throwNoContext() {
   throw new TypeError(
-    "this tool uses its context: pass one on as the second argument, or call it through a TestHost from toolcrib/testing",
+    "this tool uses its context: pass a context as the second argument, or call the tool through a TestHost from toolcrib/testing",
   );
 }
 
-/** For a direct call that passes no context. */
+/** The context of a tool that is called directly without one. Any use of it throws. */
 export const NO_CONTEXT = createContext({
-  current: missing,
-  emit: missing,
-  progress: missing,
-  log: missing,
-  get: missing,
-  set: missing,
-  delete: missing,
-  keys: missing,
+  current: throwNoContext,
+  emit: throwNoContext,
+  progress: throwNoContext,
+  log: throwNoContext,
+  get: throwNoContext,
+  set: throwNoContext,
+  delete: throwNoContext,
+  keys: throwNoContext,
 });

@@ -1,11 +1,14 @@
-// From a tool's options to what the host is told of it.
+// Converts a tool's options to the definition that the host receives.
 
 import { toJsonSchema } from "./schema.js";
 
 /** @import { JsonSchema, ToolOptions, Traits } from "../types/index.js" */
 /** @import { Definition } from "../types/testing.js" */
 
-/** @type {Record<Exclude<keyof Traits, "needs" | "extra">, string>} */
+/**
+ * The host's name for each trait option.
+ * @type {Record<Exclude<keyof Traits, "needs" | "extra">, string>}
+ */
 const TRAITS = {
   readOnly: "read_only",
   destructive: "destructive",
@@ -28,8 +31,8 @@ const TRAITS = {
 
 const NO_ARGUMENTS = { type: "object", properties: {}, additionalProperties: false };
 
-/** What other SDKs call these options. */
-const MISTAKES = new Map([
+/** Maps other SDKs' option names to ours, so that an error can suggest the right one. */
+const OPTION_SUGGESTIONS = new Map([
   ["schema", "input"],
   ["parameters", "input"],
   ["inputSchema", "input"],
@@ -44,9 +47,9 @@ const MISTAKES = new Map([
 export function define(name, options) {
   const { name: _name, description, input, output, hidden, needs, extra, ...traits } = options;
   if (typeof description !== "string" || description.trim() === "") {
-    throw new TypeError("it has no `description`, and a model chooses a tool by it");
+    throw new TypeError("it has no `description`, which a model needs in order to choose it");
   }
-  const schema = objectRoot(toJsonSchema(input ?? NO_ARGUMENTS, "input"));
+  const schema = withObjectRoot(toJsonSchema(input ?? NO_ARGUMENTS, "input"));
 
   /** @type {Record<string, unknown>} */
   const metadata = { ...extra };
@@ -59,7 +62,7 @@ export function define(name, options) {
     metadata.needs = secrets ? { ...needs, secrets } : needs;
   }
   if (output !== undefined) metadata.output_schema = toJsonSchema(output, "output");
-  if (hidden?.length) metadata.model_schema = without(schema, hidden);
+  if (hidden?.length) metadata.model_schema = withoutHidden(schema, hidden);
   return { name, description, schema, metadata };
 }
 
@@ -68,15 +71,15 @@ function traitName(option) {
   const known = Object.entries(TRAITS);
   const trait = known.find(([key]) => key === option);
   if (trait) return trait[1];
-  const meant = MISTAKES.get(option) ?? known.find(([, name]) => name === option)?.[0];
-  const advice = meant ? `write \`${meant}\`` : "a trait of your own goes in `extra`";
+  const suggestion = OPTION_SUGGESTIONS.get(option) ?? known.find(([, name]) => name === option)?.[0];
+  const advice = suggestion ? `write \`${suggestion}\`` : "a trait of your own goes in `extra`";
   throw new TypeError(`\`${option}\` is not an option: ${advice}`);
 }
 
 /** @param {JsonSchema} schema */
-function objectRoot(schema) {
+function withObjectRoot(schema) {
   if (schema.type === "object") return schema;
-  // A union of objects, for one, names no type of its own.
+  // Some object schemas, such as a union of objects, have no top-level `type`.
   if (schema.type === undefined && ["properties", "anyOf", "oneOf", "allOf", "$ref"].some((key) => key in schema)) {
     return { type: "object", ...schema };
   }
@@ -87,10 +90,10 @@ function objectRoot(schema) {
  * @param {JsonSchema} schema
  * @param {readonly string[]} hidden
  */
-function without(schema, hidden) {
+function withoutHidden(schema, hidden) {
   const { properties = {}, required } = schema;
-  const stray = hidden.find((name) => !Object.hasOwn(properties, name));
-  if (stray !== undefined) throw new TypeError(`\`hidden\` names \`${stray}\`, which is not an argument`);
+  const unknown = hidden.find((name) => !Object.hasOwn(properties, name));
+  if (unknown !== undefined) throw new TypeError(`\`hidden\` names \`${unknown}\`, which is not an argument`);
   return {
     ...schema,
     properties: Object.fromEntries(Object.entries(properties).filter(([name]) => !hidden.includes(name))),

@@ -9,10 +9,11 @@ export class Output {
   /** @param {OutputParts} parts */
   constructor(parts) {
     if (typeof parts !== "object" || parts === null) {
-      throw new TypeError("an Output is made from its parts: new Output({ message, data })");
+      throw new TypeError("the Output constructor takes an object: new Output({ message, data })");
     }
     for (const [key, value] of Object.entries(parts)) {
-      if (!PARTS.includes(key)) throw new TypeError(`a result has no part \`${key}\`, only ${PARTS.join(", ")}`);
+      if (!PARTS.includes(key))
+        throw new TypeError(`a result has no part \`${key}\`: the parts are ${PARTS.join(", ")}`);
       if (value !== undefined) Object.assign(this, { [key]: value });
     }
   }
@@ -39,7 +40,7 @@ export class ToolError extends Error {
 }
 
 /**
- * The text for anything that can be thrown.
+ * Returns an error message for any thrown value.
  * @param {unknown} thrown
  * @returns {string}
  */
@@ -51,20 +52,22 @@ export function messageOf(thrown) {
 }
 
 /**
+ * Converts a tool's return value to the WIT `output` record.
+ *
  * @param {unknown} value What a tool returned.
- * @param {boolean} promisesData With an output schema, even a string or `null` is data.
+ * @param {boolean} hasOutputSchema With an output schema, even a string or `null` is data.
  * @returns {wit.Output}
  */
-export function encode(value, promisesData) {
+export function encode(value, hasOutputSchema) {
   if (value instanceof Output) return encodeParts(value);
-  if (!promisesData && (typeof value === "string" || value === null)) {
+  if (!hasOutputSchema && (typeof value === "string" || value === null)) {
     return { message: value ?? undefined, data: undefined, attachments: [], metadata: undefined };
   }
   return { message: undefined, data: JSON.stringify(value), attachments: [], metadata: undefined };
 }
 
 /**
- * Checks each type, because the bindings answer a wrong one with a trap that explains nothing.
+ * Checks each part's type here, because the generated bindings would trap with no explanation.
  * @param {OutputParts} parts
  * @returns {wit.Output}
  */

@@ -1,16 +1,18 @@
-// The two kinds of schema: what the host is told of each, and what each does to arguments.
+// Handles both kinds of schema, plain JSON Schema and a library's (such as zod's): converts them to
+// JSON Schema for the host, and applies them to a call's arguments.
 
 import { compileDefaults } from "./defaults.js";
 import { ToolError } from "./output.js";
 
+/** @import { Context } from "../types/index.js" */
 /** @import { Issue, JsonSchema, LibrarySchema, Schema, Validation } from "../types/schema.js" */
-/** @import { Run } from "./tool.js" */
+/** @typedef {(args: unknown, context: Context) => unknown} Run A tool's function. */
 
-/** A long list of issues costs the model tokens and tells it no more. */
+/** The maximum number of validation issues in one error. More would cost the model tokens without helping it. */
 const MAX_ISSUES = 10;
 
-/** The keywords by which a schema speaks of keys outside its `properties`. */
-const OTHER_KEYS = ["additionalProperties", "unevaluatedProperties", "allOf", "anyOf", "oneOf", "$ref"];
+/** The keywords that can allow or restrict keys that are not in a schema's `properties`. */
+const EXTRA_KEY_KEYWORDS = ["additionalProperties", "unevaluatedProperties", "allOf", "anyOf", "oneOf", "$ref"];
 
 /**
  * @param {Schema} schema
@@ -30,26 +32,28 @@ export function toJsonSchema(schema, side) {
     const { jsonSchema, vendor } = schema["~standard"];
     if (!jsonSchema) {
       throw new TypeError(
-        `this ${vendor} schema cannot give a JSON Schema: use a library with Standard JSON Schema, such as zod 4.2 or later`,
+        `this ${vendor} schema cannot be converted to JSON Schema: use a library with Standard JSON Schema, such as zod 4.2 or later`,
       );
     }
     const { $schema: _dialect, ...converted } = jsonSchema[side]({ target: "draft-2020-12" });
-    // Libraries drop an unknown key in silence. A model that misspells an argument should be told.
-    const isOpen = "properties" in converted && !OTHER_KEYS.some((keyword) => keyword in converted);
+    // Libraries silently drop unknown keys. Reject them, so that a model that misspells an argument gets an error.
+    const isOpen = "properties" in converted && !EXTRA_KEY_KEYWORDS.some((keyword) => keyword in converted);
     return side === "input" && isOpen ? { ...converted, additionalProperties: false } : converted;
   }
   if (typeof schema !== "object" || schema === null || Array.isArray(schema)) {
     throw new TypeError(`\`${side}\` is not a schema`);
   }
   if (Object.values({ ...schema, ...schema.properties }).some((part) => isFromLibrary(Object(part)))) {
-    throw new TypeError(`\`${side}\` holds a library's schemas but is not one: wrap them, as in z.object({ ... })`);
+    throw new TypeError(
+      `\`${side}\` is a plain object that contains a library's schemas: wrap them, as in z.object({ ... })`,
+    );
   }
   return schema;
 }
 
 /**
- * Puts the schema's defaults, transforms and refinements in front of `run`. The host has already
- * checked all that JSON Schema can say.
+ * Wraps `run` so that the schema's defaults, transforms and refinements apply first. The host has
+ * already validated everything that JSON Schema can express.
  *
  * @param {Schema | undefined} schema
  * @param {Run} run
@@ -65,13 +69,13 @@ export function withParsedArguments(schema, run) {
   return (args, context) => {
     const result = standard.validate(args);
     return result instanceof Promise
-      ? result.then((settled) => run(valueOf(settled), context))
-      : run(valueOf(result), context);
+      ? result.then((settled) => run(valueOrThrow(settled), context))
+      : run(valueOrThrow(result), context);
   };
 }
 
 /** @param {Validation} result */
-function valueOf(result) {
+function valueOrThrow(result) {
   if (!result.issues) return result.value;
   const listed = Array.from(result.issues).slice(0, MAX_ISSUES).map(describeIssue);
   if (result.issues.length > MAX_ISSUES) listed.push(`and ${result.issues.length - MAX_ISSUES} more`);

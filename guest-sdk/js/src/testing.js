@@ -3,7 +3,7 @@
 import { collect } from "./collect.js";
 import { createContext } from "./context.js";
 import { Output, encode } from "./output.js";
-import { inspect } from "./tool.js";
+import { recordOf } from "./tool.js";
 
 /** @import { CallOptions, Definition, TestHost as Declared } from "../types/testing.js" */
 /** @import * as wit from "./wit.js" */
@@ -32,13 +32,13 @@ export class TestHost {
    * @param {CallOptions} [call]
    */
   async call(tool, args = {}, call = {}) {
-    const made = inspect(tool);
-    if (!made) throw new TypeError("TestHost.call takes a function that tool() returned");
+    const record = recordOf(tool);
+    if (!record) throw new TypeError("TestHost.call takes a function that tool() returned");
     /** @type {Values} */
     const writes = new Map();
     const context = createContext(this.#host({ ...this.#call, ...call }, writes));
-    const result = await made.run(JSON.parse(JSON.stringify(args)), context);
-    const output = decode(encode(result, made.options.output !== undefined));
+    const result = await record.run(JSON.parse(JSON.stringify(args)), context);
+    const output = decode(encode(result, record.options.output !== undefined));
     for (const [key, value] of writes) this.#values.set(key, value);
     return output;
   }
@@ -49,8 +49,11 @@ export class TestHost {
    * @returns {wit.Host}
    */
   #host({ id = "test", session, turn = 0, metadata = {} }, writes) {
-    /** @param {wit.Scope} scope */
-    const space = (scope) => {
+    /**
+     * All scopes share one map, so each key gets a prefix that identifies its scope.
+     * @param {wit.Scope} scope
+     */
+    const scopePrefix = (scope) => {
       if (scope === "session" && session === undefined) throw new Error("this call has no session");
       return JSON.stringify(scope === "session" ? [session] : []);
     };
@@ -61,11 +64,11 @@ export class TestHost {
       emit: (event) => void this.events.push(JSON.parse(event)),
       progress: (done, total, message) => void this.progress.push({ done, total, message }),
       log: (level, message) => void this.logs.push({ level, message }),
-      get: (scope, key) => read(space(scope) + key)?.slice(),
-      set: (scope, key, value) => void writes.set(space(scope) + key, new Uint8Array(value)),
-      delete: (scope, key) => void writes.set(space(scope) + key, undefined),
+      get: (scope, key) => read(scopePrefix(scope) + key)?.slice(),
+      set: (scope, key, value) => void writes.set(scopePrefix(scope) + key, new Uint8Array(value)),
+      delete: (scope, key) => void writes.set(scopePrefix(scope) + key, undefined),
       keys: (scope, prefix) => {
-        const start = space(scope);
+        const start = scopePrefix(scope);
         return Array.from(new Set([...this.#values.keys(), ...writes.keys()]))
           .filter((key) => key.startsWith(start + prefix) && read(key))
           .map((key) => key.slice(start.length))

@@ -1,15 +1,15 @@
-// `tool()`: a function, and what is known about it.
+// `tool()`, which wraps an author's function and records its options.
 
 import { NO_CONTEXT } from "./context.js";
 import { withParsedArguments } from "./schema.js";
 
-/** @import { Context, ToolOptions } from "../types/index.js" */
-/** @typedef {(args: unknown, context: Context) => unknown} Run */
-/** @typedef {{ options: ToolOptions, run: Run, position: number }} Made */
+/** @import { ToolOptions } from "../types/index.js" */
+/** @import { Run } from "./schema.js" */
+/** @typedef {{ options: ToolOptions, run: Run, position: number }} ToolRecord `position` is the order of creation. */
 
-/** @type {WeakMap<object, Made>} */
-const made = new WeakMap();
-let count = 0;
+/** @type {WeakMap<object, ToolRecord>} */
+const records = new WeakMap();
+let nextPosition = 0;
 
 /**
  * @param {ToolOptions} options
@@ -21,14 +21,14 @@ export function tool(options, body) {
   }
   const run = withParsedArguments(options.input, body);
   const callable = (args = {}, context = NO_CONTEXT) => run(args, context);
-  made.set(callable, { options, run, position: count++ });
+  records.set(callable, { options, run, position: nextPosition++ });
   return callable;
 }
 
 /**
- * What `tool()` made `value` from, if it did.
+ * Returns the record of a function that `tool()` returned, and `undefined` for any other value.
  * @param {unknown} value
  */
-export function inspect(value) {
-  return typeof value === "function" ? made.get(value) : undefined;
+export function recordOf(value) {
+  return typeof value === "function" ? records.get(value) : undefined;
 }

@@ -1,7 +1,7 @@
 // The component's `toolset` export.
 //
-// `createToolset` runs once, at build time, and each call starts from a snapshot of what it left.
-// So all that can be prepared is prepared there, and `execute` does the least that it can.
+// `createToolset` runs once, at build time, and each call starts from a snapshot of the engine's
+// memory taken afterwards. So it does as much of the work as possible, leaving little to `execute`.
 
 import { collect } from "./collect.js";
 import { createContext } from "./context.js";
@@ -14,11 +14,11 @@ import { warm } from "./warm.js";
 /** SpiderMonkey throws this string, not an Error, when memory cannot grow. */
 const OUT_OF_MEMORY = "out of memory";
 
-/** Enough to find a fault, without a runaway recursion filling the log. */
+/** The maximum number of stack frames to log, so that a runaway recursion cannot fill the log. */
 const MAX_FRAMES = 10;
 
 /**
- * @param {object} exports The main file's.
+ * @param {object} exports The exports of the project's main file.
  * @param {wit.Host} host
  */
 export function createToolset(exports, host) {
@@ -28,7 +28,10 @@ export function createToolset(exports, host) {
     if (options.input && isFromLibrary(options.input)) warm(options.input, definition.schema);
   }
   const byName = new Map(
-    tools.map(({ definition, options, run }) => [definition.name, { run, promisesData: options.output !== undefined }]),
+    tools.map(({ definition, options, run }) => [
+      definition.name,
+      { run, hasOutputSchema: options.output !== undefined },
+    ]),
   );
   /** @type {wit.Definition[]} */
   const definitions = tools.map(({ definition: { name, description, schema, metadata } }) => ({
@@ -43,14 +46,17 @@ export function createToolset(exports, host) {
    * @returns {wit.Outcome}
    */
   function failure(thrown) {
-    // An Error that escapes is a trap, which lets the host report the limit that was hit.
+    // An uncaught Error becomes a trap, which lets the host report that the memory limit was exceeded.
     if (thrown === OUT_OF_MEMORY) throw new Error(OUT_OF_MEMORY);
     try {
       if (thrown instanceof ToolError) return { tag: "err", val: encode(thrown.output, false) };
-      if (thrown instanceof Error) host.log("warn", trace(thrown));
+      if (thrown instanceof Error) host.log("warn", formatStack(thrown));
       return { tag: "err", val: encode(messageOf(thrown), false) };
-    } catch (unsendable) {
-      return { tag: "err", val: encode(`the tool failed, and so did sending its error: ${unsendable}`, false) };
+    } catch (encodingError) {
+      return {
+        tag: "err",
+        val: encode(`the tool failed, and its error could not be encoded: ${encodingError}`, false),
+      };
     }
   }
 
@@ -67,9 +73,9 @@ export function createToolset(exports, host) {
         const tool = byName.get(name);
         if (!tool) throw new ToolError(`this plugin has no tool named \`${name}\``);
         const result = tool.run(JSON.parse(args), context);
-        if (!isThenable(result)) return { tag: "ok", val: encode(result, tool.promisesData) };
+        if (!isThenable(result)) return { tag: "ok", val: encode(result, tool.hasOutputSchema) };
         return Promise.resolve(result)
-          .then((value) => /** @type {const} */ ({ tag: "ok", val: encode(value, tool.promisesData) }))
+          .then((value) => /** @type {const} */ ({ tag: "ok", val: encode(value, tool.hasOutputSchema) }))
           .catch(failure);
       } catch (thrown) {
         return failure(thrown);
@@ -79,10 +85,11 @@ export function createToolset(exports, host) {
 }
 
 /** @param {Error} error */
-function trace(error) {
+function formatStack(error) {
   const frames = String(error.stack ?? "").split("\n");
-  const own = frames.filter((frame) => frame !== "" && !frame.includes("initializer.js"));
-  return [String(error), ...own.slice(0, MAX_FRAMES)].join("\n  ");
+  // `initializer.js` is ComponentizeJS's generated glue code.
+  const pluginFrames = frames.filter((frame) => frame !== "" && !frame.includes("initializer.js"));
+  return [String(error), ...pluginFrames.slice(0, MAX_FRAMES)].join("\n  ");
 }
 
 /**

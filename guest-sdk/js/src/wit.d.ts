@@ -29,7 +29,7 @@ export interface Outcome {
 export type Level = "debug" | "info" | "warn" | "error";
 export type Scope = "session" | "plugin";
 
-/** The `context` and `state` interfaces. A function throws where the WIT has an `err`. */
+/** The `context` and `state` interfaces. Where a WIT function returns an `err`, the method throws. */
 export interface Host {
   current(): { id: string; session: string | undefined; turn: number; metadata: string };
   emit(event: string): void;

@@ -34,7 +34,7 @@ test("a JSON Schema reaches the host as written", () => {
   assert.deepEqual(define({ input }).schema, input);
 });
 
-test("a library's schema describes what it takes, and refuses unknown arguments unless it keeps them", () => {
+test("a library's schema describes its input, and rejects unknown arguments unless it is a loose object", () => {
   const fields = { text: z.string().describe("Any.").transform(Number), flag: z.boolean().default(true) };
   assert.deepEqual(define({ input: z.object(fields) }).schema, {
     type: "object",
@@ -50,7 +50,7 @@ test("a union of objects gets an object root", () => {
   assert.deepEqual([schema.type, schema.anyOf?.length, schema.additionalProperties], ["object", 2, undefined]);
 });
 
-test("traits take the host's names, and extra ones keep theirs", () => {
+test("traits are renamed to the host's names, and extra traits are not", () => {
   const { metadata } = define({
     readOnly: true,
     destructive: false,
@@ -85,17 +85,17 @@ const mistakes: [string, object, RegExp][] = [
   ["a trait in snake case", { a: make({ read_only: true }) }, /`read_only` is not an option: write `readOnly`/],
   ["another SDK's option", { a: make({ inputSchema: {} }) }, /write `input`/],
   ["an unknown option", { a: make({ role: "admin" }) }, /goes in `extra`/],
-  ["input that is no object", { a: make({ input: z.string() }) }, /must describe an object/],
-  ["input that is no schema", { a: make({ input: "text" }) }, /`input` is not a schema/],
+  ["input that is not an object", { a: make({ input: z.string() }) }, /must describe an object/],
+  ["input that is not a schema", { a: make({ input: "text" }) }, /`input` is not a schema/],
   ["bare zod fields", { a: make({ input: { text: z.string() } }) }, /z\.object/],
   ["zod 3", { a: make({ input: z3.object({}) }) }, /zod 4\.2 or later/],
-  ["a type with no JSON form", { a: make({ input: z.object({ at: z.date() }) }) }, /tool `a`: Date/],
-  ["hiding what is no argument", { a: make({ hidden: ["root"] }) }, /`hidden` names `root`/],
+  ["a type that JSON cannot represent", { a: make({ input: z.object({ at: z.date() }) }) }, /tool `a`: Date/],
+  ["a hidden name that is not an argument", { a: make({ hidden: ["root"] }) }, /`hidden` names `root`/],
 ];
 for (const [mistake, exports, message] of mistakes) {
   test(`a build fails on ${mistake}`, () => assert.throws(() => definitions(exports), message));
 }
 
-test("tool() says how to call it", () => {
+test("a wrong call of tool() gets an error that shows the right form", () => {
   assert.throws(() => Reflect.apply(tool, undefined, [{ description, run: () => "" }]), /options and a function/);
 });

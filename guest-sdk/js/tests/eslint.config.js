@@ -1,4 +1,4 @@
-// For all JavaScript and TypeScript in the repository. `scripts/check-js` runs it.
+// The ESLint configuration for all JavaScript and TypeScript in the repository. `scripts/check-js` runs it.
 
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";

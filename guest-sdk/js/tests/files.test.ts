@@ -12,7 +12,7 @@ import type { Descriptor } from "../src/files/wasi.js";
 const CODES = { EEXIST: "exist", ENOENT: "no-entry", ENOTDIR: "not-directory", ENOTEMPTY: "not-empty" };
 const kind = (entry: fs.Stats | fs.Dirent) => (entry.isDirectory() ? "directory" : "regular-file");
 
-/** A stand-in for the host's descriptor. Like a host, it may read or write less than it is asked to. */
+/** A fake of the host's file descriptor. Like a real host, it may read or write less than it is asked to. */
 function descriptor(here: string, open: Set<object>): Descriptor {
   const stat = (path: string) => ({ type: kind(fs.statSync(path)), size: BigInt(fs.statSync(path).size) }) as const;
   const methods: Descriptor = {
@@ -66,7 +66,7 @@ function folder(t: TestContext) {
   return path;
 }
 
-test("each function answers as Node's does, and closes what it opened", async (t) => {
+test("each function gives the same result as Node's, and closes what it opened", async (t) => {
   const steps: [string, string, ...unknown[]][] = [
     ["writeFile", "/a", "a longer text"],
     ["writeFile", "/a", "\uFEFFé"],
@@ -93,7 +93,7 @@ test("each function answers as Node's does, and closes what it opened", async (t
     for (const [name, ...args] of steps) {
       const rooted = args.map((arg) => (typeof arg === "string" && arg.startsWith("/") ? root + arg : arg));
       const answer = await Reflect.get(files, name)(...rooted).catch((error: { code: string }) => error.code);
-      // Node's recursive mkdir also names the first directory that it made.
+      // Node's recursive mkdir also returns the first directory that it created.
       answers.push(answer instanceof Uint8Array ? [...answer] : answer === `${root}/x` ? undefined : answer);
     }
     return answers;
@@ -104,7 +104,7 @@ test("each function answers as Node's does, and closes what it opened", async (t
   assert.equal(open.size, 0);
 });
 
-test("a path belongs to the innermost grant that holds it, or to none", async (t) => {
+test("a path belongs to the innermost grant that contains it, or to none", async (t) => {
   const [outer, inner] = [folder(t), folder(t)];
   const files = createFiles(() => [
     [descriptor(outer, new Set()), "/notes"],

@@ -26,10 +26,10 @@ async function build(t: TestContext, files: Record<string, string>) {
   return { code: readFileSync(out, "utf8"), map: JSON.parse(readFileSync(`${out}.map`, "utf8")) };
 }
 
-/** Loads a bundle in a realm of its own, and returns a way to call its tool. */
+/** Loads a bundle in a realm of its own, and returns a function that calls its tool. */
 function load(code: string) {
   const module = { exports: {} as { toolset: { execute(name: string, args: string): { val: { data: string } } } } };
-  const crypto = { randomUUID: () => "drawn" };
+  const crypto = { randomUUID: () => "a-uuid" };
   const globals = {
     module,
     require: () => ({ getEnvironment: () => [["LANG", "en"]] }),
@@ -64,7 +64,7 @@ test("a failure is esbuild's own message, with advice that fits a plugin", async
   await assert.rejects(build(t, { "index.js": 'import "node:net";' }), /"node:net"[^]*runs outside Node/);
 });
 
-test("a package may draw a number as it loads and keep the function, which is then the engine's", async (t) => {
+test("Math.random is fixed while loading, and a saved reference to it is random in a call", async (t) => {
   const { code } = await build(t, {
     "index.js": returning("[early, random()]", "const { random } = Math, early = random();"),
   });
@@ -76,10 +76,10 @@ test("a package may draw a number as it loads and keep the function, which is th
 test("secure random values are refused while loading, and work in a call", async (t) => {
   const early = await build(t, { "index.js": returning("id", "const id = crypto.randomUUID();") });
   assert.throws(() => load(early.code), /randomUUID\(\) works only inside a tool/);
-  assert.deepEqual(load((await build(t, { "index.js": returning("[crypto.randomUUID()]") })).code)(), ["drawn"]);
+  assert.deepEqual(load((await build(t, { "index.js": returning("[crypto.randomUUID()]") })).code)(), ["a-uuid"]);
 });
 
-test("process.env is empty while loading, and holds the granted variables in a call", async (t) => {
+test("process.env is empty while loading, and contains the granted variables in a call", async (t) => {
   const source = returning("[early, process.env.LANG, { ...process.env }]", "const early = process.env.LANG;");
   assert.deepEqual(load((await build(t, { "index.js": source })).code)(), [null, "en", { LANG: "en" }]);
 });
@@ -92,7 +92,7 @@ test("a bundle imports only the WASI interfaces that it uses", async (t) => {
   assert.deepEqual(await imports(reading), ['"wasi:filesystem/preopens']);
 });
 
-test("patterns with Unicode properties are compiled without them, and match what Node's match", async (t) => {
+test("patterns with Unicode properties are compiled without them, and match the same text as in Node", async (t) => {
   const text = "Ünï 𝒳😀, 漢字 [a-b] \\p{L} ٣!";
   const patterns = String.raw`[/\p{L}+/gu, /[^\p{L}\s]/gu, /[\P{Lu}]+/gu, /[\]\p{Nd}-]/gu, /\\p\{L\}/gu, /\p{L}/g,
     /[\p{L}--[a-z]]/gv, new RegExp("\\p{Script=Han}", "gu"), RegExp(new RegExp(/\p{Lu}/u.source + ".", "u"), "gu")]`;
@@ -106,8 +106,8 @@ test("patterns with Unicode properties are compiled without them, and match what
 
 test("an exception during the build is traced to the author's file", async (t) => {
   const { code, map } = await build(t, { "index.js": returning("1", 'new Intl.Collator("de");') });
-  const place = `.toolcrib/bundle/plugin.js:${code.split("\n").findIndex((line) => line.includes("Intl")) + 1}:1`;
-  const report = `Failed to initialize component:\n${place} ReferenceError: Intl is not defined\nAdditionally, more\nStack:\n  @${place}\n`;
+  const location = `.toolcrib/bundle/plugin.js:${code.split("\n").findIndex((line) => line.includes("Intl")) + 1}:1`;
+  const report = `Failed to initialize component:\n${location} ReferenceError: Intl is not defined\nAdditionally, more\nStack:\n  @${location}\n`;
   assert.equal(
     explainStartFailure(report, map),
     "the plugin does not load: ReferenceError: Intl is not defined\n  at index.js:2:1",

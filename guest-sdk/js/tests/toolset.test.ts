@@ -12,22 +12,22 @@ import type { Host } from "../src/wit.js";
 const description = "A tool.";
 
 function load(exports: object) {
-  const heard: unknown[][] = [];
-  const listen =
+  const hostCalls: unknown[][] = [];
+  const recordCall =
     (_: Host, name: string) =>
     (...args: unknown[]) => {
-      heard.push([name, ...args]);
+      hostCalls.push([name, ...args]);
       return { id: "7", session: undefined, turn: 2, metadata: '{"user":"ada"}' };
     };
-  return { heard, ...createToolset(exports, new Proxy({} as Host, { get: listen })) };
+  return { hostCalls, ...createToolset(exports, new Proxy({} as Host, { get: recordCall })) };
 }
 
 /** The outcome, without its empty parts. */
 async function run(body: (args: unknown, context: Context) => unknown, options = {}) {
-  const { execute, heard } = load({ it: tool({ description, ...options }, body) });
+  const { execute, hostCalls } = load({ it: tool({ description, ...options }, body) });
   const { tag, val } = await execute("it", "{}");
   const parts = Object.entries(val).filter(([, part]) => part !== undefined && part.length !== 0);
-  return { tag, ...Object.fromEntries(parts), ...(heard.length > 0 && { heard }) } as Record<string, unknown>;
+  return { tag, ...Object.fromEntries(parts), ...(hostCalls.length > 0 && { hostCalls }) } as Record<string, unknown>;
 }
 
 const throwing = (thrown: unknown) => () => {
@@ -84,9 +84,9 @@ test("a ToolError carries its parts and logs nothing", async () => {
 });
 
 test("any other error gives the model its message, and the log its stack", async () => {
-  const { heard, ...outcome } = await run(() => Promise.reject(new RangeError("too far")));
+  const { hostCalls, ...outcome } = await run(() => Promise.reject(new RangeError("too far")));
   assert.deepEqual(outcome, { tag: "err", message: "too far" });
-  assert.match(String(heard), /^log,warn,RangeError: too far\n[^]*toolset\.test/);
+  assert.match(String(hostCalls), /^log,warn,RangeError: too far\n[^]*toolset\.test/);
 });
 
 test("whatever is thrown becomes a message", async () => {
@@ -104,9 +104,9 @@ test("a result that cannot be sent is an error, not a trap", async () => {
     [async () => 1n, /BigInt/],
     [() => new Output({ message: 1 } as never), /`message` must be a string/],
     [() => new Output({ text: "" } as never), /no part `text`/],
-    [() => new Output("text" as never), /made from its parts/],
+    [() => new Output("text" as never), /constructor takes an object/],
     [() => new Output({ attachments: [{ mimeType: "a/b", bytes: "" as never }] }), /Uint8Array/],
-    [throwing(new ToolError("no", { data: 1n })), /so did sending its error/],
+    [throwing(new ToolError("no", { data: 1n })), /its error could not be encoded/],
   ];
   for (const [body, message] of cases) {
     const outcome = await run(body);
@@ -115,7 +115,7 @@ test("a result that cannot be sent is an error, not a trap", async () => {
   }
 });
 
-test("running out of memory escapes, so that the host reports its limit", async () => {
+test("running out of memory is rethrown, so that the host reports its memory limit", async () => {
   await assert.rejects(run(throwing("out of memory")), Error);
 });
 
@@ -128,17 +128,17 @@ test("the host is asked for the context once, however much of it is read", async
   assert.deepEqual(await run((_, { id, turn, metadata }) => [id, turn, metadata]), {
     tag: "ok",
     data: '["7",2,{"user":"ada"}]',
-    heard: [["current"]],
+    hostCalls: [["current"]],
   });
 });
 
 test("loading exercises each part of a schema and runs none of the author's checks, and a call builds no schema", (t) => {
-  const own = t.mock.fn((value: unknown) => value);
+  const authorCheck = t.mock.fn((value: unknown) => value);
   const shape = z.discriminatedUnion("kind", [
-    z.object({ kind: z.literal("dot"), x: z.number().refine(own) }),
-    z.object({ kind: z.literal("path"), steps: z.array(z.object({ to: z.string().transform(own) })) }),
+    z.object({ kind: z.literal("dot"), x: z.number().refine(authorCheck) }),
+    z.object({ kind: z.literal("path"), steps: z.array(z.object({ to: z.string().transform(authorCheck) })) }),
   ]);
-  const standard = z.object({ shape }).refine(own)["~standard"];
+  const standard = z.object({ shape }).refine(authorCheck)["~standard"];
   const [validate, input] = [t.mock.fn(standard.validate), t.mock.fn(standard.jsonSchema.input)];
   const schema = { "~standard": { ...standard, validate, jsonSchema: { ...standard.jsonSchema, input } } };
 
@@ -147,7 +147,7 @@ test("loading exercises each part of a schema and runs none of the author's chec
     validate.mock.calls.map((call) => JSON.stringify(call.arguments[0])),
     ['{"shape":{"kind":"dot"}}', '{"shape":{"kind":"path","steps":[{}]}}'],
   );
-  assert.equal(own.mock.callCount(), 0);
+  assert.equal(authorCheck.mock.callCount(), 0);
   execute("draw", '{"shape":{"kind":"dot","x":1}}');
-  assert.deepEqual([own.mock.callCount(), input.mock.callCount()], [2, 1]);
+  assert.deepEqual([authorCheck.mock.callCount(), input.mock.callCount()], [2, 1]);
 });

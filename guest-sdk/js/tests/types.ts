@@ -49,7 +49,7 @@ const plain = tool(
 typeOf(plain({ text: "", points: [] })).is<number>();
 // @ts-expect-error A required argument is missing.
 plain({ text: "" });
-// @ts-expect-error So are all of them.
+// @ts-expect-error All the required arguments are missing.
 plain();
 
 const transformed = tool(
@@ -60,7 +60,7 @@ const transformed = tool(
   },
 );
 typeOf(transformed({ at: "2020-01-01" })).is<Promise<{ year: number }>>();
-// @ts-expect-error A caller passes what the schema takes, not what it gives.
+// @ts-expect-error A caller passes the schema's input type, not its output type.
 transformed({ at: new Date() });
 
 const bare = tool({ description }, () => new Output({ data: [1] }));
@@ -74,7 +74,7 @@ tool({ description, output }, () => ({ words: 1 }));
 tool({ description, output }, async () => new Output({ message: "One.", data: { words: 1 } }));
 // @ts-expect-error The data does not match the output schema.
 tool({ description, output }, () => ({ words: "one" }));
-// @ts-expect-error Nor does it here.
+// @ts-expect-error The data inside an Output does not match the schema.
 tool({ description, output: { type: "integer" } }, () => new Output({ data: "one" }));
 
 tool({ description, input: z.object({ root: z.string() }), hidden: ["root"] }, () => "");

@@ -1,5 +1,5 @@
 // `node build.js TOOLS OUT.wasm` compiles the project in the working directory. `toolcrib build`
-// runs it, having installed this folder's `package.json` in TOOLS.
+// runs it, after installing the packages from this folder's `package.json` in the folder TOOLS.
 
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
@@ -9,7 +9,7 @@ import { componentize } from "./componentize.js";
 import { explainStartFailure } from "./explain.js";
 
 const [tools, out] = process.argv.slice(2).map((path) => resolve(path));
-// The bundle stays, because the stacks in the host's log point into it.
+// The bundle is kept after the build, because stack traces in the host's log refer to its lines.
 const source = resolve(".toolcrib/bundle/plugin.js");
 
 try {

@@ -1,4 +1,4 @@
-// A project, its packages and the SDK to one JavaScript module.
+// Bundles a project, its packages and the SDK into one JavaScript module.
 
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
@@ -10,7 +10,7 @@ import { supportUnicodeProperties } from "./unicode.js";
 const MAIN_FILES = ["index.ts", "index.js", "src/index.ts", "src/index.js"];
 
 /** @param {string} file */
-const sdk = (file) => fileURLToPath(new URL(`../src/${file}`, import.meta.url));
+const sdkPath = (file) => fileURLToPath(new URL(`../src/${file}`, import.meta.url));
 
 /**
  * Leaves the host's interfaces as imports, and drops those that nothing uses.
@@ -24,7 +24,7 @@ const HOST_IMPORTS = {
 /**
  * Writes `outfile` and its source map.
  *
- * @param {string} tools The folder where this one's `package.json` is installed.
+ * @param {string} tools The folder where the toolchain's packages are installed.
  * @param {string} project
  * @param {string} outfile
  */
@@ -33,11 +33,11 @@ export async function bundle(tools, project, outfile) {
   /** @type {typeof import("esbuild")} */
   const esbuild = require("esbuild");
   const entry = `
-    import ${JSON.stringify(sdk("engine/prepare.js"))};
-    import { finishLoading } from ${JSON.stringify(sdk("engine/loading.js"))};
+    import ${JSON.stringify(sdkPath("engine/prepare.js"))};
+    import { finishLoading } from ${JSON.stringify(sdkPath("engine/loading.js"))};
     import * as context from "toolcrib:plugin/context@0.1.0";
     import * as state from "toolcrib:plugin/state@0.1.0";
-    import { createToolset } from ${JSON.stringify(sdk("toolset.js"))};
+    import { createToolset } from ${JSON.stringify(sdkPath("toolset.js"))};
     import * as main from ${JSON.stringify(mainFile(project))};
     export const toolset = createToolset(main, { ...context, ...state });
     finishLoading();
@@ -55,11 +55,11 @@ export async function bundle(tools, project, outfile) {
       target: "es2024",
       define: { "process.env.NODE_ENV": '"production"' },
       alias: {
-        toolcrib: sdk("index.js"),
-        "toolcrib/testing": sdk("testing.js"),
-        "node:fs/promises": sdk("files/promises.js"),
+        toolcrib: sdkPath("index.js"),
+        "toolcrib/testing": sdkPath("testing.js"),
+        "node:fs/promises": sdkPath("files/promises.js"),
       },
-      inject: [sdk("engine/environment.js")],
+      inject: [sdkPath("engine/environment.js")],
       plugins: [HOST_IMPORTS],
       sourcemap: "external",
       sourcesContent: false,
@@ -86,7 +86,7 @@ function mainFile(project) {
 }
 
 /**
- * esbuild's own advice is to bundle for Node, which an author can neither choose nor use.
+ * Replaces esbuild's advice on importing a Node module. It says to bundle for Node, which a plugin cannot do.
  * @param {import("esbuild").Message} error
  */
 function explainNodeImport(error) {

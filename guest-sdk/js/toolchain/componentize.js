@@ -1,4 +1,4 @@
-// One JavaScript module to a component that exports `toolset`.
+// Compiles one JavaScript module to a component that exports `toolset`.
 
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
@@ -9,8 +9,9 @@ import { deserialize, serialize } from "node:v8";
 import { worldFor } from "./world.js";
 
 /**
- * ComponentizeJS measures each outgoing string with a loop in JavaScript, which the interpreter
- * takes seconds and most of a call's fuel to run over a few megabytes. This does the work natively.
+ * Replaces ComponentizeJS's string encoder with one that uses the native `TextEncoder`. The original
+ * measures each outgoing string in a JavaScript loop, which for a few megabytes takes seconds and
+ * most of a call's fuel.
  */
 const FAST_STRINGS = `
 _utf8AllocateAndEncode = (text, realloc, memory) => {
@@ -24,19 +25,20 @@ _utf8AllocateAndEncode = (text, realloc, memory) => {
 `;
 
 /**
- * @param {string} tools The folder where this one's `package.json` is installed.
- * @param {string} source An absolute path.
+ * @param {string} tools The folder where the toolchain's packages are installed.
+ * @param {string} source The bundle's absolute path.
  * @returns {Promise<Uint8Array>}
  */
 export async function componentize(tools, source) {
   const library = pathToFileURL(join(tools, "node_modules/@bytecodealliance/componentize-js/"));
   const { componentize } = await import(`${library}src/componentize.js`);
 
-  // There is no option for the bindings, so the generator is wrapped. The version is pinned.
+  // ComponentizeJS has no option to change its bindings, so this patches its generator. That relies
+  // on its internals, which is why its version is pinned.
   const { splicer } = await import(`${library}lib/spidermonkey-embedding-splicer.js`);
   const { spliceBindings } = splicer;
   splicer.spliceBindings = (/** @type {Uint8Array} */ engine, /** @type {unknown[]} */ ...settings) => {
-    // Half of a build's time, and the same for every plugin.
+    // Cached because it takes half of a build's time and does not depend on the plugin's code.
     const spliced = cached(tools, settings, () => spliceBindings(engine, ...settings));
     if (!spliced.jsBindings.includes("function _utf8AllocateAndEncode(")) {
       throw new Error("this is not the version of ComponentizeJS that the SDK pins");
@@ -58,6 +60,8 @@ export async function componentize(tools, source) {
 }
 
 /**
+ * Returns the result of `make`, cached in a file in `folder`.
+ *
  * @template Value
  * @param {string} folder
  * @param {unknown} key
@@ -65,12 +69,12 @@ export async function componentize(tools, source) {
  * @returns {Value}
  */
 function cached(folder, key, make) {
-  // An older Node cannot read what a newer one serialized.
+  // The hash includes V8's version, because an older Node cannot read what a newer one serialized.
   const hash = createHash("sha256").update(JSON.stringify([process.versions.v8, key]));
   const path = join(folder, `engine-${hash.digest("hex").slice(0, 16)}.cache`);
   if (existsSync(path)) return deserialize(readFileSync(path));
   const value = make();
-  // Renamed into place, since another build may be reading.
+  // Written under a temporary name and then renamed, so that another build never reads a partial file.
   writeFileSync(`${path}.${process.pid}`, serialize(value));
   renameSync(`${path}.${process.pid}`, path);
   return value;

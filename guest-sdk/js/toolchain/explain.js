@@ -1,22 +1,22 @@
-// What to tell an author whose code failed while it was being loaded into the snapshot.
+// Builds the error message for a plugin whose top-level code fails at build time.
 
 import { SourceMap } from "node:module";
 import { posix } from "node:path";
 
 /**
- * Points the engine's report at the author's own files, and drops its account of itself.
+ * Rewrites the engine's error report to point at the author's source files, without the engine's internals.
  *
  * @param {string} report
- * @param {import("node:module").SourceMapPayload} map The bundle's, from `.toolcrib/bundle`.
+ * @param {import("node:module").SourceMapPayload} map The bundle's source map, from `.toolcrib/bundle`.
  */
 export function explainStartFailure(report, map) {
   const thrown = /^(?:\S*plugin\.js:\d+:\d+|uncaught exception:) (.+(?:\n(?!Stack:|Additionally,|\S*plugin\.js:).+)*)/m;
   const message = thrown.exec(report)?.[1];
-  if (message) return [`the plugin does not load: ${message}`, ...places(report, map)].join("\n  at ");
+  if (message) return [`the plugin does not load: ${message}`, ...sourceLocations(report, map)].join("\n  at ");
   if (!report.includes("wasm backtrace")) return report;
   return (
     `${report.replace(/^ +\d+: +0x.*\n/gm, "").trimEnd()}\n` +
-    "  help: a module's top level runs during the build, with no host. Make each Request, Response, " +
+    "  help: a module's top level runs during the build, with no host. Create each Request, Response, " +
     "Headers and timer inside a tool."
   );
 }
@@ -25,7 +25,7 @@ export function explainStartFailure(report, map) {
  * @param {string} report
  * @param {import("node:module").SourceMapPayload} map
  */
-function places(report, map) {
+function sourceLocations(report, map) {
   const sourceMap = new SourceMap(map);
   const [, stack = ""] = report.split("Stack:");
   const found = Array.from(stack.matchAll(/plugin\.js:(\d+):(\d+)/g)).flatMap(([, line, column]) => {

@@ -1,13 +1,13 @@
-// The build's half of support for `\p{...}` in patterns. `src/engine/regexp.js` is the other.
+// Build-time support for `\p{...}` in regular expressions. The run-time part is `src/engine/regexp.js`.
 
 const LAST_CODE_POINT = 0x10ffff;
 
 /**
- * Turns each literal that names a property into a call of `RegExp`, and declares the characters of
- * every property in the bundle. Lines keep their numbers, so the source map holds.
+ * Turns each regex literal that uses a Unicode property into a call of `RegExp`, and embeds the code
+ * point ranges of every property in the bundle. Line numbers do not change, so the source map stays valid.
  *
  * @param {string} code
- * @param {typeof import("acorn")} acorn esbuild can do the first part, but overlooks `[\p{L}]`.
+ * @param {typeof import("acorn")} acorn Finds the literals. esbuild can rewrite them too, but misses `[\p{L}]`.
  */
 export function supportUnicodeProperties(code, acorn) {
   const ranges = unicodeRanges(code);
@@ -29,10 +29,10 @@ export function supportUnicodeProperties(code, acorn) {
 }
 
 /**
- * The characters come from Node's own engine.
+ * Computes the ranges of each property that `code` mentions, by testing every code point with Node's `RegExp`.
  *
  * @param {string} code
- * @returns {Record<string, string>} A class's contents by escape, such as `p{L}` and `P{L}`.
+ * @returns {Record<string, string>} Character class contents, keyed by `p{L}`, `P{L}` and so on.
  */
 function unicodeRanges(code) {
   const names = new Set(Array.from(code.matchAll(/\\[pP]\{([\w=]+)\}/g), ([, name]) => name));
@@ -45,14 +45,18 @@ function unicodeRanges(code) {
     } catch {
       continue; // Text that only looks like a property.
     }
-    let [inside, outside, start, wasIn] = ["", "", 0, property.test("\0")];
+    let inside = "";
+    let outside = "";
+    let runStart = 0;
+    let runMatches = property.test("\0");
     for (let point = 1; point <= LAST_CODE_POINT + 1; point++) {
-      if (point <= LAST_CODE_POINT && property.test(String.fromCodePoint(point)) === wasIn) continue;
-      // Always a range, so that a hyphen after the escape stays a hyphen.
-      const range = `\\u{${start.toString(16)}}-\\u{${(point - 1).toString(16)}}`;
-      if (wasIn) inside += range;
+      if (point <= LAST_CODE_POINT && property.test(String.fromCodePoint(point)) === runMatches) continue;
+      // Even one code point is written as a range, so that a hyphen after `\p{...}` stays a literal hyphen.
+      const range = `\\u{${runStart.toString(16)}}-\\u{${(point - 1).toString(16)}}`;
+      if (runMatches) inside += range;
       else outside += range;
-      [start, wasIn] = [point, !wasIn];
+      runStart = point;
+      runMatches = !runMatches;
     }
     ranges[`p{${name}}`] = inside;
     ranges[`P{${name}}`] = outside;

@@ -1,5 +1,5 @@
-// The WIT that a bundle is built against, as one text: ComponentizeJS's generator is itself
-// sandboxed, and cannot open files.
+// Assembles the WIT that a bundle is built against. It must be a single string, because
+// ComponentizeJS's generator is itself sandboxed and cannot open files.
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,9 +9,10 @@ const WASI_PACKAGES = ["io", "clocks", "filesystem", "random", "sockets", "cli"]
 const OPTIONAL_IMPORTS = [`wasi:cli/environment@${WASI}`, `wasi:filesystem/preopens@${WASI}`];
 
 /**
- * Only a plugin that uses files or variables gets their bindings, so that the others start no slower.
+ * Returns the WIT and the name of the world for a bundle. Bindings for files and environment
+ * variables slow a plugin's start, so only a bundle that imports them gets them.
  *
- * @param {string} tools The folder where this one's `package.json` is installed.
+ * @param {string} tools The folder where the toolchain's packages are installed.
  * @param {string} code The bundle.
  */
 export function worldFor(tools, code) {

@@ -12,9 +12,12 @@ export type { JsonSchema, Schema };
 /**
  * Makes a function a tool, named after its export.
  *
- * The function may be async. A string that it returns is text for the model, `undefined` or `null`
- * is an empty result, an {@link Output} has several parts, and any other value is sent as JSON.
- * Whatever it throws is an error whose message the model reads.
+ * The function may be async. It can return a string, which is text for the model; `undefined` or
+ * `null`, for an empty result; an {@link Output}, for a result with several parts; or any other value,
+ * which is sent as JSON. If it throws, the call fails and the model reads the error's message.
+ *
+ * @throws {TypeError} If `options` is not an object or `run` is not a function. The options themselves
+ * are validated when the plugin is built.
  *
  * @example
  * export const repeat = tool(
@@ -38,121 +41,167 @@ export function tool<
 ): Tool<Accepted<Input>, Result>;
 
 /**
- * A tool is still a function. A direct call applies the schema's defaults and transforms, and needs
- * a context only if the tool uses one. With an async schema, declare the tool's function async too.
+ * A tool, which can also be called directly as a function. A direct call applies the schema's defaults
+ * and transforms, and needs a context only if the tool uses one. If the schema validates
+ * asynchronously, the call returns a promise, so declare the tool's function async too.
  */
 export interface Tool<Args = never, Result = unknown> {
-  (...call: Parameter<Args, [context?: Context]>): Result;
+  /**
+   * @throws {ToolError} If the arguments do not match a library's schema.
+   * @throws {TypeError} If the tool uses its context and none was given.
+   * @throws Anything that the tool's function throws.
+   */
+  (...call: CallParameters<Args, [context?: Context]>): Result;
   readonly [brand]: true;
 }
 
-/** What a tool tells the model and the host about itself. */
+/** A tool's description, schemas and traits. */
 export interface ToolOptions<
   Input extends Schema = Schema,
   Data extends Schema | undefined = Schema | undefined,
 > extends Traits {
   /** What the tool does and when to use it, written for a model. */
   description: string;
-  /** The name that a model calls, in place of the export's. */
+  /** The name that a model calls. The default is the name of the export. */
   name?: string;
-  /** The arguments: a schema for an object. Without it the tool takes none. */
+  /** The schema of the arguments, which must describe an object. Without it, the tool takes no arguments. */
   input?: Input;
-  /** The result's data, which the host checks. */
+  /** The schema of the result's data. The host validates the data against it. */
   output?: Data;
   /** Arguments that the host supplies, and the model neither sees nor sets. */
   hidden?: readonly NoInfer<keyof Accepted<Input> & string>[];
 }
 
-/** Claims about a tool. The host's configuration overrides them. */
+/** What a tool declares about its own behaviour. The host's configuration can override each trait. */
 export interface Traits {
-  /** It changes nothing. With `idempotent`, its results may be cached. */
+  /** The tool changes nothing. With `idempotent`, its results may be cached. */
   readOnly?: boolean;
-  /** It may delete or overwrite something. */
+  /** The tool may delete or overwrite something. */
   destructive?: boolean;
   /** A second call with the same arguments has no further effect. */
   idempotent?: boolean;
-  /** Categories by which listings include or exclude it. */
+  /** Category names that a host can use to include or exclude the tool. */
   capabilities?: readonly string[];
   /** Text for the system prompt. */
   promptInstruction?: string;
-  /** When to choose it. This goes into the system prompt, and counts in search. */
+  /** When to choose the tool. This goes into the system prompt, and counts in search. */
   routingHint?: string;
-  /** When not to choose it, for the system prompt. */
+  /** When not to choose the tool, for the system prompt. */
   antiPatterns?: readonly string[];
   /** Tools that are worth calling at the same time, for the system prompt. */
   parallelWith?: readonly string[];
-  /** It is offered even when search narrows the list. */
+  /** The tool is offered even when search narrows the list. */
   isCore?: boolean;
-  /** Its results are never cached. */
+  /** The tool's results are never cached. */
   noCache?: boolean;
-  /** The only arguments that tell cached results apart. */
+  /** The arguments that make up the cache key. The others are ignored when looking up a cached result. */
   cacheKeyArgs?: readonly string[];
-  /** It never runs beside another call of its batch or of itself. */
+  /** A call never runs at the same time as another call in its batch, or another call to this tool. */
   sequentialOnly?: boolean;
-  /** In a batch, it runs after these tools. */
+  /** In a batch, the tool runs after these tools. */
   dependsOn?: readonly string[];
-  /** It is marked in listings, and each use is logged. */
+  /** The tool is marked in listings, and each use is logged. */
   deprecated?: boolean;
-  /** It is hidden, and calls are refused. */
+  /** The tool is not listed, and calls to it are refused. */
   disabled?: boolean;
-  /** Handed to the embedder and to observers with each result. */
+  /** A flag that toolcrib does not act on. The embedding program and its observers get it with each result. */
   skipContextChunk?: boolean;
-  /** Handed to the embedder and to observers with each result. */
+  /** A flag that toolcrib does not act on. The embedding program and its observers get it with each result. */
   persistContext?: boolean;
-  /** What it asks to be granted. This grants nothing: `toolcrib check` shows it. */
+  /** The access that the tool needs. This grants nothing: `toolcrib check` shows it to the operator. */
   needs?: {
     hosts?: readonly string[];
     dirs?: readonly { guest: string; write?: boolean }[];
     secrets?: readonly { fromEnv: string; host: string; header?: string }[];
   };
-  /** Further traits, such as an embedder's own. They reach the host as written. */
+  /** Custom traits, such as those of the embedding program. The host receives them unchanged. */
   extra?: Readonly<Record<string, unknown>>;
 }
 
-/** The call in progress, and the way back to whoever made it. It can be destructured. */
+/**
+ * Information about the current call, with access to state and functions that report to the caller.
+ * It can be destructured.
+ *
+ * @example
+ * export const count = tool({ description: "Counts its own calls." }, (_, { state, log }) => {
+ *   const calls = (state.plugin.get<number>("calls") ?? 0) + 1;
+ *   state.plugin.set("calls", calls);
+ *   log.debug(`call number ${calls}`);
+ *   return calls;
+ * });
+ */
 export interface Context {
   /** The call's id. */
   readonly id: string;
   /** The conversation that the call belongs to. */
   readonly session: string | undefined;
-  /** The conversation's turn. */
+  /** The number of the conversation's current turn. */
   readonly turn: number;
   /** Values from the program that embeds the host. */
   readonly metadata: Readonly<Record<string, unknown>>;
-  /** Sends a JSON object to the client's interface. The model does not see it. */
+  /**
+   * Sends a JSON object to the client's user interface. The model does not see it.
+   * @throws {TypeError} If `event` does not encode as a JSON object.
+   */
   readonly emit: (event: object) => void;
-  /** Says how far the work has come. */
+  /** Reports progress to the client: `done` units of work, out of `total` if that is known. */
   readonly progress: (done: number, total?: number, message?: string) => void;
-  /** Messages for whoever runs the host. The model does not see them. */
+  /** Writes to the operator's log. The model does not see these messages. */
   readonly log: Readonly<Record<"debug" | "info" | "warn" | "error", (message: string) => void>>;
-  /** Values that outlive a call. A call's writes land together if it succeeds, and otherwise not at all. */
+  /** Values that outlive a call. A call's writes are committed together if it succeeds, and discarded if it fails. */
   readonly state: {
-    /** Seen by this plugin's calls in the same session. Using it throws in a call that has none. */
+    /** Shared by this plugin's calls in the same session. Its methods throw if the call has no session. */
     readonly session: Store;
-    /** Seen by all of this plugin's calls. */
+    /** Shared by all of this plugin's calls. */
     readonly plugin: Store;
   };
 }
 
-/** One scope of a plugin's state. */
+/**
+ * A key-value store: one scope of a plugin's state.
+ *
+ * The store is unavailable if the host keeps no state or cannot access it, or if the scope is the
+ * session's and the call has no session. A key or a prefix may be at most 1,024 bytes long.
+ */
 export interface Store {
-  /** Reads a value that was stored as JSON. Nothing checks that it is a `Value`. */
+  /**
+   * Reads a value that was stored as JSON, or `undefined` if there is none. The type `Value` is not checked.
+   * @throws {TypeError} If the stored value is not JSON.
+   * @throws {Error} If the store is unavailable or the key is too long.
+   */
   get<Value = unknown>(key: string): NoInfer<Value> | undefined;
-  /** Stores a value as JSON. */
+  /**
+   * Stores a value as JSON.
+   * @throws {TypeError} If the value cannot be encoded as JSON.
+   * @throws {Error} If the store is unavailable, the key is too long, or a limit on state would be exceeded.
+   */
   set(key: string, value: unknown): void;
-  /** Reads a value's bytes. */
+  /**
+   * Reads a value's bytes, or `undefined` if there is none.
+   * @throws {Error} If the store is unavailable or the key is too long.
+   */
   getBytes(key: string): Uint8Array | undefined;
-  /** Stores bytes. */
+  /**
+   * Stores bytes.
+   * @throws {TypeError} If the value is not a `Uint8Array`.
+   * @throws {Error} If the store is unavailable, the key is too long, or a limit on state would be exceeded.
+   */
   setBytes(key: string, value: Uint8Array): void;
-  /** Removes a value, if it exists. */
+  /**
+   * Removes a value, if it exists.
+   * @throws {Error} If the store is unavailable, the key is too long, or the call has written too many keys.
+   */
   delete(key: string): void;
-  /** The keys that start with `prefix`, in order. */
+  /**
+   * Returns the keys that start with `prefix`, sorted.
+   * @throws {Error} If the store is unavailable or the prefix is too long.
+   */
   keys(prefix?: string): string[];
 }
 
 /** An image, a sound or a file that goes with a result. */
 export interface Attachment {
-  /** Such as `image/png`. */
+  /** The media type, such as `image/png`. */
   mimeType: string;
   /** The content. */
   bytes: Uint8Array;
@@ -172,11 +221,11 @@ export interface OutputParts<Data = unknown> {
   attachments?: readonly Attachment[] | undefined;
   /** Tells the model how to word its next reply. */
   instruction?: string | undefined;
-  /** A JSON object for the client's interface, sent once the call has succeeded. */
+  /** A JSON object for the client's user interface, sent once the call has succeeded. */
   clientEvent?: object | undefined;
-  /** Audio for the client to play. */
+  /** The URL of audio for the client to play. */
   audioUrl?: string | undefined;
-  /** A word for the model in place of "success", such as "queued". */
+  /** A status that the model sees instead of "success", such as "queued". */
   status?: string | undefined;
 }
 
@@ -187,6 +236,7 @@ export interface OutputParts<Data = unknown> {
  * return new Output({ message: "Drawn.", attachments: [{ mimeType: "image/png", bytes }] });
  */
 export class Output<Data = undefined> implements OutputParts<Data> {
+  /** @throws {TypeError} If `parts` is not an object, or has a key that is not in {@link OutputParts}. */
   constructor(parts: OutputParts<Data>);
   private readonly [brand]: true;
   readonly message?: string;
@@ -206,6 +256,7 @@ export class Output<Data = undefined> implements OutputParts<Data> {
  * throw new ToolError("No such city.", { data: { closest: "Bern" } });
  */
 export class ToolError extends Error {
+  /** @throws {TypeError} If `options` has a key that is neither `cause` nor in {@link OutputParts}. */
   constructor(message: string, options?: Omit<OutputParts, "message"> & { cause?: unknown });
   /** The message and the other parts, as the host receives them. */
   readonly output: Output<unknown>;
@@ -218,7 +269,7 @@ type NoArguments = { type: "object"; properties: Record<never, never> };
 type Returned<Data> = Data extends Schema ? Parsed<Data, false> | Output<Parsed<Data, false>> : unknown;
 
 /** Arguments can be left out if none of them is required. */
-type Parameter<Args, Rest extends unknown[]> =
+type CallParameters<Args, Rest extends unknown[]> =
   Record<never, never> extends Args ? [args?: Args, ...Rest] : [args: Args, ...Rest];
 
 // Without this, a declaration file exports its helper types too.

@@ -1,4 +1,4 @@
-/** From a schema to the type of its values. */
+/** The schema types, and the type-level code that infers a TypeScript type from a schema. */
 
 /**
  * A JSON Schema, or a schema from a library that implements Standard JSON Schema, such as zod 4.2
@@ -6,7 +6,7 @@
  */
 export type Schema = LibrarySchema | JsonSchema;
 
-/** A JSON Schema, draft 2020-12. Write it in place or `as const`, and its values' type is inferred. */
+/** A JSON Schema, draft 2020-12. Write it inline or `as const`, and the type of its values is inferred. */
 export interface JsonSchema {
   readonly type?: TypeName | readonly TypeName[];
   readonly description?: string;
@@ -22,7 +22,7 @@ export interface JsonSchema {
   readonly [keyword: string]: unknown;
 }
 
-// Any string passes, so that a schema from a JSON file does; editors still offer the names.
+// Any string is accepted, so that a schema imported from a JSON file compiles. Editors still suggest the names.
 type TypeName = keyof Scalars | "array" | "object" | (string & Record<never, never>);
 
 /** The parts of Standard Schema and Standard JSON Schema that the SDK uses. */
@@ -45,10 +45,10 @@ export interface Issue {
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-/** What a caller may pass. */
+/** The type that the schema accepts as input, before defaults and transforms apply. */
 export type Accepted<S> = S extends LibrarySchema<infer Input> ? Input : Value<S, false>;
 
-/** What comes out of the schema. `Filled` says whether a JSON Schema's defaults have been applied. */
+/** The type that the schema produces. `Filled` is true if a JSON Schema's defaults have been applied. */
 export type Parsed<S, Filled extends boolean = true> =
   S extends LibrarySchema<unknown, infer Output> ? Output : Value<S, Filled>;
 
@@ -101,9 +101,10 @@ type Fields<S, Filled> = S extends { properties: infer P }
     >
   : Record<string, S extends { additionalProperties: infer Rest } ? Value<Rest, false> : unknown>;
 
+/** The keys that are always present: the required ones and, if `Filled`, those with a default. */
 type Present<S, P, Filled> =
   | (S extends { required: readonly (infer Key)[] } ? (string extends Key ? never : Key) : never)
   | (Filled extends true ? { [K in keyof P]: P[K] extends { default: unknown } ? K : never }[keyof P] : never);
 
-/** Makes an editor show one object in place of an intersection. */
+/** Makes an editor show one object instead of an intersection. */
 type Flat<T> = { [K in keyof T]: T[K] } & unknown;

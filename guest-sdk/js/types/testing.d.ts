@@ -1,5 +1,6 @@
 /**
- * Unit tests with no host, in any test runner. To answer a tool's requests, mock the global `fetch`.
+ * Helpers for unit tests that need no real host, in any test runner. To answer a tool's HTTP requests,
+ * mock the global `fetch`.
  *
  * @module
  */
@@ -14,13 +15,19 @@ import type { Context, JsonSchema, Output, Tool } from "./index.js";
  * const { message } = await host.call(greet, { name: "Ada" });
  */
 export class TestHost {
-  /** @param call What tools see of each call. The id and the session are `test` unless given. */
+  /** @param call The context values for every call. The id and the session default to `test`. */
   constructor(call?: CallOptions);
 
   /**
-   * Calls a tool as a host would: the arguments and the result pass through JSON, and a call that
-   * fails leaves the state as it was. It rejects with what the tool threw. A library's schema
-   * checks the arguments here too, but only a real host checks a plain JSON Schema.
+   * Calls a tool as a host would: the arguments and the result are converted to JSON and back, and a
+   * call that fails leaves the state unchanged. Arguments are validated against a library's schema,
+   * but only a real host validates them against a plain JSON Schema.
+   *
+   * Each failure below rejects the returned promise.
+   *
+   * @throws {ToolError} If the arguments do not match a library's schema.
+   * @throws {TypeError} If `tool` did not come from `tool()`, or the arguments or the result cannot be encoded.
+   * @throws Anything that the tool's function throws.
    */
   call<Args, Result>(
     tool: Tool<Args, Result>,
@@ -39,7 +46,7 @@ export class TestHost {
   readonly logs: { level: keyof Context["log"]; message: string }[];
 }
 
-/** What a tool sees of a call. Pass `session: undefined` for a call that has none. */
+/** The values in a call's context. Use `session: undefined` for a call with no session. */
 export type CallOptions = Partial<Pick<Context, "id" | "session" | "turn" | "metadata">>;
 
 /** A tool as the host sees it. */
@@ -52,7 +59,10 @@ export interface Definition {
 }
 
 /**
- * The tools of a main file, in the order in which they were made. It throws where a build would fail.
+ * Returns the definitions of the tools that a main file exports, in the order of their creation.
+ *
+ * @throws {TypeError} If a build would reject the exports: there is no tool, a name is missing or used
+ * twice, or a tool's options are invalid.
  *
  * @example
  * definitions(await import("./index.js"));

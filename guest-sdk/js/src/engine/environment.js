@@ -1,4 +1,4 @@
-// What `process.env` stands for in a plugin. A bundle that never names it leaves this out.
+// A plugin's `process.env`. The bundler includes this file only if the plugin uses it.
 
 // @ts-expect-error Only a component has this module.
 import { getEnvironment } from "wasi:cli/environment@0.2.12";
@@ -8,7 +8,7 @@ import { isLoading } from "./loading.js";
 /** @type {Record<string, string> | undefined} */
 let granted;
 
-/** Empty while loading: packages read it then, and the build's own variables must stay out of a plugin. */
+/** Empty at build time: packages read it as they load, and the build's own variables must stay out of the plugin. */
 const variables = () => (isLoading() ? {} : (granted ??= Object.fromEntries(getEnvironment())));
 
 const env = /* @__PURE__ */ new Proxy(

@@ -1,7 +1,7 @@
 // The engine's `fetch` discards the host's reason for a failure, and says only "NetworkError".
 
 /**
- * Gives that failure a message which a model can act on.
+ * Wraps `fetch` to replace "NetworkError" with a message that a model can act on.
  *
  * @param {typeof fetch} send
  * @returns {typeof fetch}
@@ -12,7 +12,7 @@ export function explainFailures(send) {
       return await send(input, init);
     } catch (cause) {
       if (!(cause instanceof TypeError && cause.message.startsWith("NetworkError"))) throw cause;
-      // A path or a query may hold a secret, so neither is named.
+      // The path and the query may contain a secret, so the message has only the origin.
       const { origin } = new URL(input instanceof Request ? input.url : String(input));
       const reason = "the request failed, or was denied because this plugin is not allowed to make it";
       throw new TypeError(`cannot fetch ${origin}: ${reason}`, { cause });

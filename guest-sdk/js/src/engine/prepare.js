@@ -1,10 +1,10 @@
-// Fills the engine's gaps. The bundle runs this before any of the plugin's code.
+// Installs the SDK's patches to the engine's globals. The bundle runs this before any of the plugin's code.
 
 import { explainFailures } from "./fetch.js";
 import { guardLoading } from "./loading.js";
 import { withUnicodeProperties } from "./regexp.js";
 
-// The build declares this ahead of the bundle.
+// `toolchain/unicode.js` sets this at the start of a bundle that uses Unicode properties.
 const ranges = Reflect.get(globalThis, "__toolcribUnicodeRanges");
 if (ranges) globalThis.RegExp = withUnicodeProperties(RegExp, ranges);
 

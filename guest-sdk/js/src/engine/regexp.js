@@ -1,8 +1,9 @@
 // The engine has no Unicode property data, so `\p{L}` is a syntax error there, and one such pattern
-// stops a whole package from loading. The build lists the properties that the bundle names, and
-// turns the literals that use them into calls of `RegExp`, which this module wraps.
+// stops a whole package from loading. So the build embeds the code point ranges of each property that
+// the bundle uses, and turns the regex literals that use them into calls of `RegExp`. This module
+// wraps `RegExp` to replace each property with its ranges.
 
-/** @typedef {Record<string, string | undefined>} Ranges A class's contents, by escape: `p{L}` or `P{L}`. */
+/** @typedef {Record<string, string | undefined>} Ranges Character class contents, keyed by `p{L}`, `P{L}` and so on. */
 
 /**
  * @param {RegExpConstructor} Native
@@ -22,10 +23,10 @@ export function withUnicodeProperties(Native, ranges) {
     const source = pattern instanceof Native ? pattern.source : pattern;
     if (typeof source !== "string" || !/\\p\{/i.test(source) || !/[uv]/.test(String(flags))) return create(args);
 
-    const nests = String(flags).includes("v");
-    const key = `${nests} ${source}`;
-    if (!expansions.has(key)) expansions.set(key, expand(source, nests, ranges));
-    // Packages build patterns from each other's source, and a schema shows its own to a model.
+    const canNest = String(flags).includes("v");
+    const key = `${canNest} ${source}`;
+    if (!expansions.has(key)) expansions.set(key, expand(source, canNest, ranges));
+    // Keep the original `source`: packages build new patterns from it, and schemas show it to a model.
     return Object.defineProperty(create([expansions.get(key), flags]), "source", { value: source });
   }
 
@@ -37,15 +38,15 @@ export function withUnicodeProperties(Native, ranges) {
 
 /**
  * @param {string} source
- * @param {boolean} nests Under the `v` flag a class can hold another.
+ * @param {boolean} canNest Whether character classes can be nested, as they can under the `v` flag.
  * @param {Ranges} ranges
  */
-function expand(source, nests, ranges) {
+function expand(source, canNest, ranges) {
   let inClass = false;
   return source.replace(/\\([pP]\{[\w=]+\})|\\[^]|[[\]]/g, (token, escape) => {
     if (token === "[" || token === "]") inClass = token === "[";
     const contents = escape && ranges[escape];
     if (contents === undefined) return token;
-    return inClass && !nests ? contents : `[${contents}]`;
+    return inClass && !canNest ? contents : `[${contents}]`;
   });
 }

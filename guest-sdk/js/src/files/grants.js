@@ -1,4 +1,4 @@
-// From a path to the granted directory that holds it, and from WASI's errors to Node's.
+// Resolves a path to the granted directory that contains it, and converts WASI's errors to Node's.
 
 /** @import { Descriptor } from "./wasi.js" */
 
@@ -21,14 +21,14 @@ const ERRORS = {
 };
 
 /** @param {string} path */
-const steps = (path) => path.split("/").filter((step) => step !== "" && step !== ".");
+const segments = (path) => path.split("/").filter((segment) => segment !== "" && segment !== ".");
 
 /**
  * @param {string} code
  * @param {string} meaning
  * @param {string} path
  */
-const failure = (code, meaning, path) => Object.assign(new Error(`${code}: ${meaning}, '${path}'`), { code, path });
+const nodeError = (code, meaning, path) => Object.assign(new Error(`${code}: ${meaning}, '${path}'`), { code, path });
 
 /** @param {() => [Descriptor, string][]} getDirectories */
 export function createGrants(getDirectories) {
@@ -36,27 +36,29 @@ export function createGrants(getDirectories) {
   let grants;
 
   /**
-   * Runs `action` in the innermost grant that holds `path`. The host keeps `..` and links inside it.
+   * Runs `action` with the innermost granted directory that contains `path`, and the rest of the path.
+   * The host stops `..` and symbolic links from leaving that directory.
    *
    * @template Result
-   * @param {unknown} path A relative one starts at `/`.
+   * @param {unknown} path A relative path is resolved against `/`.
    * @param {(directory: Descriptor, rest: string) => Result} action
    */
-  return function within(path, action) {
+  return function inGrant(path, action) {
     if (typeof path !== "string") throw new TypeError("a path must be a string");
     grants ??= getDirectories()
-      .map(([directory, name]) => ({ directory, root: steps(name) }))
+      .map(([directory, name]) => ({ directory, root: segments(name) }))
       .sort((a, b) => b.root.length - a.root.length);
-    const wanted = steps(path);
-    const grant = path === "" ? undefined : grants.find(({ root }) => root.every((step, at) => step === wanted[at]));
-    if (!grant) throw failure("ENOENT", "not in a directory that is granted to this plugin", path);
+    const wanted = segments(path);
+    const grant =
+      path === "" ? undefined : grants.find(({ root }) => root.every((segment, index) => segment === wanted[index]));
+    if (!grant) throw nodeError("ENOENT", "not in a directory that is granted to this plugin", path);
     try {
       return action(grant.directory, wanted.slice(grant.root.length).join("/") || ".");
     } catch (error) {
       const { payload } = Object(error);
       if (typeof payload !== "string") throw error;
       const [code, meaning] = ERRORS[payload] ?? ["EIO", payload];
-      throw failure(code, meaning, path);
+      throw nodeError(code, meaning, path);
     }
   };
 }

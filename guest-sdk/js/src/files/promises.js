@@ -1,4 +1,4 @@
-// What a plugin gets for `node:fs/promises`.
+// The module that the bundler substitutes for `node:fs/promises`.
 
 // @ts-expect-error Only a component has this module.
 import { getDirectories } from "wasi:filesystem/preopens@0.2.12";

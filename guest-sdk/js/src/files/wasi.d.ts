@@ -1,4 +1,5 @@
-// The parts of `wasi:filesystem` in use. A failed call throws an Error whose `payload` is the WIT's `error-code`.
+// The parts of `wasi:filesystem` that the SDK uses.
+// A failed call throws an Error whose `payload` is the WIT's `error-code`.
 
 export type Kind = "directory" | "regular-file" | "symbolic-link" | "unknown";
 
