@@ -9,29 +9,34 @@ const ARGUMENT_SECTIONS: [&str; 3] = ["arguments", "args", "parameters"];
 #[derive(Debug, Default, PartialEq)]
 pub struct Docs {
     pub description: String,
+    /// The name and the description of each argument in the list.
     pub arguments: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy)]
 enum Section {
     Description,
-    /// Holds the form of the list's first entry, once there is one.
-    Arguments(Option<Form>),
+    /// The argument list, with the style of its first entry once that has been read.
+    Arguments(Option<LineStyle>),
     Skipped,
 }
 
-/// How a line starts. One that starts unlike the first entry continues an entry, even if it looks
-/// like one itself, as `https://…` and a nested list do.
+/// A line's indentation and bullet. Only a line in the same style as the list's first entry can start
+/// a new entry. Any other continues the entry above, even if it looks like `name: text`, as
+/// `https://…` and the items of a nested list do.
 #[derive(Clone, Copy, PartialEq)]
-struct Form {
+struct LineStyle {
     indent: usize,
     bulleted: bool,
 }
 
-impl Form {
-    fn of(line: &str) -> Form {
+impl LineStyle {
+    fn of(line: &str) -> LineStyle {
         let text = line.trim_start();
-        Form { indent: line.len() - text.len(), bulleted: text.starts_with("* ") || text.starts_with("- ") }
+        LineStyle {
+            indent: line.len() - text.len(),
+            bulleted: text.starts_with("* ") || text.starts_with("- "),
+        }
     }
 }
 
@@ -44,27 +49,28 @@ impl Docs {
     fn parse(comment: &str) -> Docs {
         let mut docs = Docs::default();
         let mut section = Section::Description;
-        let (mut in_code, mut after_blank) = (false, false);
+        let mut in_code = false;
+        let mut after_blank = false;
         for line in comment.lines() {
             let line = line.strip_prefix(' ').unwrap_or(line).trim_end();
             in_code ^= line.trim_start().starts_with("```");
-            if let Some(next) = heading(line).filter(|_| !in_code) {
+            if !in_code && let Some(next) = heading(line) {
                 section = next;
                 if !matches!(section, Section::Description) {
                     continue;
                 }
             }
-            let form = Form::of(line);
+            let style = LineStyle::of(line);
             match section {
                 Section::Arguments(first)
-                    if first.is_none_or(|first| first == form)
+                    if first.is_none_or(|first| first == style)
                         && let Some((name, text)) = argument_entry(line.trim()) =>
                 {
                     docs.arguments.push((name.to_owned(), text.to_owned()));
-                    section = Section::Arguments(Some(form));
+                    section = Section::Arguments(Some(style));
                 }
-                // A new paragraph at the margin ends the list.
-                Section::Arguments(Some(_)) if after_blank && form.indent == 0 && !line.is_empty() => {
+                // A new paragraph with no indentation ends the list.
+                Section::Arguments(Some(_)) if after_blank && style.indent == 0 && !line.is_empty() => {
                     docs.description += &format!("{line}\n");
                     section = Section::Description;
                 }
@@ -92,19 +98,20 @@ fn doc_text(attribute: &Attribute) -> Option<String> {
     }
 }
 
+/// Returns the section that `line` starts, if it is a heading.
 fn heading(line: &str) -> Option<Section> {
     let title = line.trim_matches(['#', ' ', ':']).to_lowercase();
-    let marked = line.starts_with('#');
-    if (marked || line.ends_with(':')) && ARGUMENT_SECTIONS.contains(&&*title) {
+    let is_markdown_heading = line.starts_with('#');
+    if (is_markdown_heading || line.ends_with(':')) && ARGUMENT_SECTIONS.contains(&&*title) {
         Some(Section::Arguments(None))
-    } else if marked && RUST_SECTIONS.contains(&&*title) {
+    } else if is_markdown_heading && RUST_SECTIONS.contains(&&*title) {
         Some(Section::Skipped)
     } else {
-        marked.then_some(Section::Description)
+        is_markdown_heading.then_some(Section::Description)
     }
 }
 
-/// Splits ``* `name` - text``, `- name: text` or `name: text`.
+/// Splits ``* `name` - text``, `- name: text` or `name: text` into the name and the text.
 fn argument_entry(line: &str) -> Option<(&str, &str)> {
     let bulleted = line.starts_with(['*', '-']);
     let line = line.trim_start_matches(['*', '-', ' ']);
@@ -123,7 +130,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn argument_lists_are_read_in_each_usual_spelling() {
+    fn argument_lists_are_read_in_each_common_format() {
         for list in [
             "# Arguments\n* `text` - What to\n  count.\n* `limit` - How many.",
             "## Parameters\n\n- `text`: What to count.\n- limit: How many.",

@@ -1,5 +1,5 @@
-//! Generates the record that stands beside a marked function. Everything that it names is in the
-//! `__private` module of `toolcrib` or `toolcrib_sdk`.
+//! Generates the code that registers a `#[tool]` function or `impl` block. The generated code relies on
+//! the `__private` module of `toolcrib` or `toolcrib_sdk`, which it imports as `__rt`.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -9,6 +9,7 @@ use crate::docs::Docs;
 use crate::options::Options;
 use crate::signature::{Parameters, strip_parameter_attributes};
 
+/// Whether the tool is native to a program that embeds the host, or part of a plugin (a guest).
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
     Host,
@@ -24,6 +25,7 @@ impl Side {
     }
 }
 
+/// Expands `#[tool(options)]` on the item in `tokens`.
 pub fn item(side: Side, options: TokenStream, tokens: TokenStream) -> TokenStream {
     let mut item: Item = match syn::parse2(tokens) {
         Ok(item) => item,
@@ -32,7 +34,10 @@ pub fn item(side: Side, options: TokenStream, tokens: TokenStream) -> TokenStrea
     let generated = Options::parse(options).and_then(|options| match &item {
         Item::Fn(function) => free_function(side, function, &options),
         Item::Impl(block) if side == Side::Host => methods(block, &options),
-        other => Err(Error::new_spanned(other, "#[tool] goes on a function, or in a host on an impl block")),
+        other => Err(Error::new_spanned(
+            other,
+            "#[tool] applies only to a function or, in a program that embeds the host, to an impl block",
+        )),
     });
     // The item is kept even after an error, so that one mistake gives one message.
     strip_tool_attributes(&mut item);
@@ -69,22 +74,25 @@ fn is_tool(attribute: &Attribute) -> bool {
     attribute.path().segments.last().is_some_and(|last| last.ident == "tool")
 }
 
-/// The parts that both sides make from one function.
-struct Described {
+/// The parts of a function's expansion that are the same for the host and for a guest.
+struct ToolParts {
     name: String,
     /// Declares `__Arguments` and `__describe`.
     items: TokenStream,
     parameters: Parameters,
 }
 
-fn describe(
+fn tool_parts(
     side: Side,
     attributes: &[Attribute],
     signature: &Signature,
     options: &Options,
-) -> Result<Described> {
+) -> Result<ToolParts> {
     if options.auto && (side == Side::Guest || signature.receiver().is_some()) {
-        return Err(Error::new_spanned(&signature.ident, "`auto` is only for a host's free functions"));
+        return Err(Error::new_spanned(
+            &signature.ident,
+            "`auto` is only for native tools that are free functions, not for methods or a plugin's tools",
+        ));
     }
     let docs = Docs::of(attributes);
     let parameters = Parameters::of(signature, &docs)?;
@@ -97,10 +105,12 @@ fn describe(
         ));
     }
 
-    let (serde, schemars) = (format!("{}::serde", side.runtime()), format!("{}::schemars", side.runtime()));
+    let serde = format!("{}::serde", side.runtime());
+    let schemars = format!("{}::schemars", side.runtime());
     let Parameters { fields, default_functions, hidden, .. } = &parameters;
     let traits = options.traits.iter().map(|(key, value)| quote!(#key: #value,));
-    let output = options.output.iter().map(|ty| quote!("output_schema": __rt::output_schema::<#ty>(),));
+    let output =
+        options.output_schema.as_ref().map(|ty| quote!("output_schema": __rt::output_schema::<#ty>(),));
     let items = quote! {
         #[derive(__rt::serde::Deserialize, __rt::schemars::JsonSchema)]
         #[serde(crate = #serde, deny_unknown_fields)]
@@ -108,31 +118,32 @@ fn describe(
         struct __Arguments { #(#fields,)* }
         #(#default_functions)*
         fn __describe() -> __rt::Description {
-            let traits = __rt::serde_json::json!({ #(#traits)* #(#output)* });
+            let traits = __rt::serde_json::json!({ #(#traits)* #output });
             __rt::describe::<__Arguments>(#name, #description, traits, &[#(#hidden),*])
         }
     };
-    Ok(Described { name, items, parameters })
+    Ok(ToolParts { name, items, parameters })
 }
 
-/// Calls `function` and turns whatever it returns into `Result<Output, Error>`.
+/// Generates an expression that calls `function` and converts its return value to `Result<Output, Error>`.
 fn invoke(function: TokenStream, signature: &Signature, parameters: &Parameters) -> TokenStream {
-    let passed = &parameters.passed;
-    let wait = signature.asyncness.map(|_| quote!(.await));
+    let call_arguments = &parameters.call_arguments;
+    let dot_await = signature.asyncness.map(|_| quote!(.await));
     quote! {
-        match __rt::Returned(#function(#(#passed),*) #wait).split() {
+        match __rt::Returned(#function(#(#call_arguments),*) #dot_await).split() {
             ::core::result::Result::Ok(value) => __rt::Success(value).output(),
             ::core::result::Result::Err(error) => ::core::result::Result::Err(__rt::Failure(error).error()),
         }
     }
 }
 
-/// An expression that makes the native tool. `capture` runs at the start of each call.
+/// Generates an expression that creates the native tool. The statements in `capture` run at the start
+/// of each call.
 fn native_tool(
     function: TokenStream,
     capture: TokenStream,
     signature: &Signature,
-    tool: &Described,
+    tool: &ToolParts,
 ) -> TokenStream {
     let call = invoke(function, signature, &tool.parameters);
     let (constructor, body) = match signature.asyncness {
@@ -152,21 +163,23 @@ fn free_function(side: Side, function: &ItemFn, options: &Options) -> Result<Tok
     if let Some(receiver) = signature.receiver() {
         return Err(Error::new_spanned(
             receiver,
-            "to make tools of methods, also put #[tool] on the impl block",
+            "to use a method as a tool, also put #[tool] on the impl block",
         ));
     }
-    let tool = describe(side, &function.attrs, signature, options)?;
-    let (ident, items, name) = (&signature.ident, &tool.items, &tool.name);
+    let tool = tool_parts(side, &function.attrs, signature, options)?;
+    let ident = &signature.ident;
+    let ToolParts { name, items, .. } = &tool;
     let fields = match side {
         Side::Host => {
-            let (auto, make) = (options.auto, native_tool(quote!(#ident), quote!(), signature, &tool));
+            let auto = options.auto;
+            let make = native_tool(quote!(#ident), quote!(), signature, &tool);
             quote!(function: || ::core::any::Any::type_id(&#ident), auto: #auto, make: || #make)
         }
         Side::Guest => {
             if let Some(keyword) = signature.asyncness {
                 return Err(Error::new_spanned(
                     keyword,
-                    "a plugin's tool is not async: the host waits for it",
+                    "a plugin's tool cannot be async: the SDK's functions block until they finish",
                 ));
             }
             let call = invoke(quote!(#ident), signature, &tool.parameters);
@@ -192,7 +205,10 @@ fn free_function(side: Side, function: &ItemFn, options: &Options) -> Result<Tok
 }
 
 fn methods(block: &ItemImpl, options: &Options) -> Result<TokenStream> {
-    if options.description.is_some() || options.auto || options.output.is_some() || !options.traits.is_empty()
+    if options.description.is_some()
+        || options.auto
+        || options.output_schema.is_some()
+        || !options.traits.is_empty()
     {
         return Err(Error::new_spanned(
             &block.self_ty,
@@ -202,19 +218,20 @@ fn methods(block: &ItemImpl, options: &Options) -> Result<TokenStream> {
     let mut tools = Vec::new();
     for member in &block.items {
         let ImplItem::Fn(method) = member else { continue };
-        let Some(mark) = method.attrs.iter().find(|attribute| is_tool(attribute)) else { continue };
+        let Some(attribute) = method.attrs.iter().find(|attribute| is_tool(attribute)) else { continue };
         if !method.sig.receiver().is_some_and(|r| r.reference.is_some() && r.mutability.is_none()) {
             return Err(Error::new_spanned(
                 &method.sig,
                 "a tool method takes &self, because calls run in parallel",
             ));
         }
-        let own = match &mark.meta {
+        let method_options = match &attribute.meta {
             Meta::List(list) => Options::parse(list.tokens.clone())?,
             _ => Options::default(),
         };
-        let tool = describe(Side::Host, &method.attrs, &method.sig, &own)?;
-        let (ident, items) = (&method.sig.ident, &tool.items);
+        let tool = tool_parts(Side::Host, &method.attrs, &method.sig, &method_options)?;
+        let ident = &method.sig.ident;
+        let items = &tool.items;
         let capture = quote!(let __this = ::std::sync::Arc::clone(&__this););
         let make = native_tool(quote!(__this.#ident), capture.clone(), &method.sig, &tool);
         tools.push(quote!({ #items #capture #make? }));
@@ -222,7 +239,8 @@ fn methods(block: &ItemImpl, options: &Options) -> Result<TokenStream> {
     if tools.is_empty() {
         return Err(Error::new_spanned(&block.self_ty, "no method of this block is marked #[tool]"));
     }
-    let (ty, (generics, _, bounds)) = (&block.self_ty, block.generics.split_for_impl());
+    let ty = &block.self_ty;
+    let (generics, _, bounds) = block.generics.split_for_impl();
     let id = options.name.as_ref().map_or_else(|| type_name(ty), |name| name.value());
     Ok(quote! {
         impl #generics __rt::Methods for #ty #bounds {
@@ -322,7 +340,7 @@ mod tests {
                     #[doc = "F."]
                     async fn f() {}
                 ),
-                "not async",
+                "cannot be async",
             ),
             (
                 Side::Host,

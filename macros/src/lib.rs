@@ -1,9 +1,9 @@
 //! The `#[tool]` attribute. Use it as `toolcrib::tool` in a host or `toolcrib_sdk::tool` in a
 //! plugin; both accept the same functions.
 //!
-//! A marked function stays an ordinary function. Beside it goes a hidden record, collected by the
-//! `inventory` crate. Replacing the function with a unit struct, as web frameworks do, was
-//! rejected: no parameter or variable in the module could then share a tool's name.
+//! The function stays an ordinary function. Next to it the macro generates a hidden record, which the
+//! `inventory` crate collects. Some web frameworks replace the function with a unit struct instead,
+//! but then no parameter or variable in the module could have the same name as a tool.
 
 mod docs;
 mod expand;
@@ -12,7 +12,7 @@ mod signature;
 
 use proc_macro::TokenStream;
 
-/// Makes a native tool of a function, or a provider of an `impl` block.
+/// Turns a function into a native tool, or an `impl` block into a provider of its `#[tool]` methods.
 #[proc_macro_attribute]
 pub fn host_tool(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::item(expand::Side::Host, options.into(), item.into()).into()

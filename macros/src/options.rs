@@ -1,10 +1,11 @@
-//! What goes between the parentheses of `#[tool(...)]`.
+//! Parses the options in `#[tool(...)]`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Expr, LitStr, Result, Token, Type, meta::ParseNestedMeta, parse::Parser};
 
-const FLAGS: [&str; 10] = [
+/// Traits that are `true` when written without a value, as in `#[tool(read_only)]`.
+const FLAG_TRAITS: [&str; 10] = [
     "is_core",
     "read_only",
     "destructive",
@@ -16,7 +17,8 @@ const FLAGS: [&str; 10] = [
     "skip_context_chunk",
     "persist_context",
 ];
-const VALUES: [&str; 8] = [
+/// Traits that need a value, as in `#[tool(capabilities = ["text"])]`.
+const VALUE_TRAITS: [&str; 8] = [
     "capabilities",
     "prompt_instruction",
     "routing_hint",
@@ -32,8 +34,8 @@ pub struct Options {
     pub name: Option<LitStr>,
     pub description: Option<LitStr>,
     pub auto: bool,
-    pub output: Option<Type>,
-    /// Each trait's key, and its value as `json!` takes it.
+    pub output_schema: Option<Type>,
+    /// Each trait's key, and its value in the syntax of `json!`.
     pub traits: Vec<(String, TokenStream)>,
 }
 
@@ -49,15 +51,15 @@ impl Options {
             "name" => self.name = Some(non_empty(&meta)?),
             "description" => self.description = Some(non_empty(&meta)?),
             "auto" => self.auto = true,
-            "output_schema" => self.output = Some(meta.value()?.parse()?),
+            "output_schema" => self.output_schema = Some(meta.value()?.parse()?),
             "extra" => meta.parse_nested_meta(|extra| self.push_trait(&extra))?,
-            key if FLAGS.contains(&key) || VALUES.contains(&key) => self.push_trait(&meta)?,
+            key if FLAG_TRAITS.contains(&key) || VALUE_TRAITS.contains(&key) => self.push_trait(&meta)?,
             key => {
                 return Err(meta.error(format!(
                     "unknown option `{key}`; expected name, description, auto (in a host), output_schema, {}, {}, \
                      or extra(x_{key} = ...) for a trait of your own",
-                    FLAGS.join(", "),
-                    VALUES.join(", "),
+                    FLAG_TRAITS.join(", "),
+                    VALUE_TRAITS.join(", "),
                 )));
             }
         }
@@ -66,7 +68,7 @@ impl Options {
 
     fn push_trait(&mut self, meta: &ParseNestedMeta) -> Result<()> {
         let key = meta.path.require_ident()?.to_string();
-        let value = if !meta.input.peek(Token![=]) && !VALUES.contains(&&*key) {
+        let value = if !meta.input.peek(Token![=]) && !VALUE_TRAITS.contains(&&*key) {
             quote!(true)
         } else {
             let input = meta.value()?;
@@ -87,7 +89,7 @@ impl Options {
 fn non_empty(meta: &ParseNestedMeta) -> Result<LitStr> {
     let text: LitStr = meta.value()?.parse()?;
     if text.value().trim().is_empty() {
-        return Err(syn::Error::new(text.span(), "this cannot be empty"));
+        return Err(syn::Error::new(text.span(), "a tool's name or description cannot be empty"));
     }
     Ok(text)
 }

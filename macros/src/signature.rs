@@ -1,4 +1,5 @@
-//! Turns a function's parameters into a struct that serde reads and schemars describes.
+//! Turns a function's parameters into a struct, from which serde parses the arguments and schemars
+//! generates the schema.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -14,12 +15,16 @@ const PARAMETER_ATTRIBUTES: [&str; 5] = ["doc", "default", "hidden", "serde", "s
 
 #[derive(Default)]
 pub struct Parameters {
+    /// The fields of the generated `__Arguments` struct.
     pub fields: Vec<TokenStream>,
+    /// A function for each `#[default]`, since serde takes a default only as a function's path.
     pub default_functions: Vec<TokenStream>,
-    /// The call's expressions, in terms of `__arguments` and `__context`.
-    pub passed: Vec<TokenStream>,
+    /// The expression to pass for each parameter, in terms of `__arguments` and `__context`.
+    pub call_arguments: Vec<TokenStream>,
+    /// The names that the `#[hidden]` parameters have in the schema.
     pub hidden: Vec<String>,
     pub uses_context: bool,
+    /// The parameters' names in Rust, against which the doc comment's list is checked.
     names: Vec<String>,
 }
 
@@ -27,7 +32,10 @@ impl Parameters {
     pub fn of(signature: &Signature, docs: &Docs) -> Result<Parameters> {
         let generics = &signature.generics;
         if generics.params.iter().any(|p| !matches!(p, GenericParam::Lifetime(_))) {
-            return Err(Error::new_spanned(generics, "a tool cannot be generic: its types are its schema"));
+            return Err(Error::new_spanned(
+                generics,
+                "a tool cannot be generic: its schema is generated from concrete parameter types",
+            ));
         }
         let mut parameters = Parameters::default();
         for input in &signature.inputs {
@@ -49,18 +57,23 @@ impl Parameters {
             Pat::Ident(pattern) => Some(&pattern.ident),
             _ => None,
         };
-        self.names.extend(field.map(|field| field.unraw().to_string()));
+        if let Some(field) = field {
+            self.names.push(field.unraw().to_string());
+        }
         let ty = ungrouped(&parameter.ty);
         if is_context(ty) {
             self.uses_context = true;
-            self.passed.push(quote!(&__context));
+            self.call_arguments.push(quote!(&__context));
             return Ok(());
         }
         let field = field.ok_or_else(|| {
-            Error::new_spanned(&parameter.pat, "a tool's parameter needs a plain name, which the model sees")
+            Error::new_spanned(
+                &parameter.pat,
+                "a tool's parameter must be a name, not a pattern, because the model sees the name",
+            )
         })?;
         let name = field.unraw().to_string();
-        let (owned, passed) = owned_form(ty, quote!(__arguments.#field));
+        let (owned, call_argument) = owned_form(ty, quote!(__arguments.#field));
 
         let mut attributes = Vec::new();
         let listed = docs.arguments.iter().find(|(listed, _)| *listed == name);
@@ -74,15 +87,16 @@ impl Parameters {
                 self.hidden.push(renamed(&parameter.attrs).unwrap_or_else(|| name.clone()));
             } else if path.is_ident("default") {
                 let function = format_ident!("__default_{name}");
-                let (value, path) = (default_value(attribute)?, function.to_string());
+                let function_name = function.to_string();
+                let value = default_value(attribute)?;
                 self.default_functions.push(quote!(fn #function() -> #owned { #value }));
-                attributes.push(quote!(#[serde(default = #path)]));
+                attributes.push(quote!(#[serde(default = #function_name)]));
             } else if path.is_ident("serde") || path.is_ident("schemars") {
                 attributes.push(quote!(#attribute));
             }
         }
         self.fields.push(quote!(#(#attributes)* #field: #owned));
-        self.passed.push(passed);
+        self.call_arguments.push(call_argument);
         Ok(())
     }
 }
@@ -101,9 +115,9 @@ fn renamed(attributes: &[Attribute]) -> Option<String> {
         let settings = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
         settings.into_iter().find(|setting| setting.path().is_ident(key))
     };
-    let rename = ["schemars", "serde"].into_iter().find_map(|owner| {
-        let mut owned = attributes.iter().filter(|attribute| attribute.path().is_ident(owner));
-        owned.find_map(|attribute| setting(attribute.meta.require_list().ok()?, "rename"))
+    let rename = ["schemars", "serde"].into_iter().find_map(|library| {
+        let mut matching = attributes.iter().filter(|attribute| attribute.path().is_ident(library));
+        matching.find_map(|attribute| setting(attribute.meta.require_list().ok()?, "rename"))
     })?;
     let rename = if let Meta::List(sides) = &rename { setting(sides, "deserialize")? } else { rename };
     match &rename.require_name_value().ok()?.value {
@@ -112,7 +126,7 @@ fn renamed(attributes: &[Attribute]) -> Option<String> {
     }
 }
 
-/// A type that came through `macro_rules!` is wrapped in an invisible group.
+/// Removes the invisible group that wraps a type which came through `macro_rules!`.
 fn ungrouped(ty: &Type) -> &Type {
     match ty {
         Type::Group(group) => ungrouped(&group.elem),
@@ -140,9 +154,10 @@ fn is_named(ty: &Type, name: &str) -> bool {
     matches!(ungrouped(ty), Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == name))
 }
 
-/// The type that holds a parameter's value, and how `field` of that type is passed.
+/// Returns the owned type to deserialize a parameter into, such as `String` for `&str`, and the
+/// expression that passes `field`, which has that type, to the function.
 fn owned_form(ty: &Type, field: TokenStream) -> (TokenStream, TokenStream) {
-    let owner = |borrowed: &Type| match borrowed {
+    let to_owned_type = |borrowed: &Type| match borrowed {
         Type::Slice(_) => quote!(<#borrowed as ::std::borrow::ToOwned>::Owned),
         _ if is_named(borrowed, "str") || is_named(borrowed, "Path") => {
             quote!(<#borrowed as ::std::borrow::ToOwned>::Owned)
@@ -150,9 +165,9 @@ fn owned_form(ty: &Type, field: TokenStream) -> (TokenStream, TokenStream) {
         _ => quote!(#borrowed),
     };
     match (ty, option_of(ty)) {
-        (Type::Reference(reference), _) => (owner(&reference.elem), quote!(&#field)),
+        (Type::Reference(reference), _) => (to_owned_type(&reference.elem), quote!(&#field)),
         (_, Some(Type::Reference(reference))) => {
-            let owned = owner(&reference.elem);
+            let owned = to_owned_type(&reference.elem);
             (
                 quote!(::core::option::Option<#owned>),
                 quote!(#field.as_ref().map(::core::borrow::Borrow::borrow)),

@@ -1,4 +1,5 @@
-//! Requests to the hosts that the plugin has been granted. The host follows redirects and adds secrets.
+//! HTTP requests to the servers that the plugin has been granted. The toolcrib host sends each
+//! request, follows redirects and adds the configured secrets.
 //!
 //! ```no_run
 //! use toolcrib_sdk::{Result, Value, http};
@@ -25,7 +26,18 @@ pub fn post(url: impl Into<String>) -> Request {
     Request::new("POST", url)
 }
 
-/// A request that has not been sent.
+/// An HTTP request that has not been sent yet.
+///
+/// # Examples
+///
+/// ```
+/// use toolcrib_sdk::{http, json};
+///
+/// let request = http::post("https://api.example.com/notes")
+///     .query("folder", "to do")
+///     .json(&json!({ "text": "Buy milk." }));
+/// assert_eq!(request.url, "https://api.example.com/notes?folder=to+do");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[must_use = "a request does nothing until it is sent"]
@@ -49,7 +61,7 @@ impl Request {
         self
     }
 
-    /// Adds an escaped pair to the URL's query.
+    /// Adds a URL-encoded parameter to the query, and removes the URL's `#fragment` if it has one.
     pub fn query(mut self, name: &str, value: &str) -> Request {
         self.url.truncate(self.url.find('#').unwrap_or(self.url.len()));
         self.url.push(if self.url.contains('?') { '&' } else { '?' });
@@ -71,13 +83,30 @@ impl Request {
         self.body(body.to_string())
     }
 
-    /// Sends the request. Any status is a response; see [`Response::success`].
+    /// Sends the request and waits for the whole response.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the request is invalid, the plugin's grants do not allow it, it exceeds one of the
+    /// host's limits, or the connection fails. A status such as 404 is not an error: use
+    /// [`Response::success`] to make it one.
     pub fn send(self) -> Result<Response, HostError> {
         host::send(self).map_err(HostError)
     }
 }
 
-/// A whole response.
+/// An HTTP response, with its whole body.
+///
+/// # Examples
+///
+/// ```
+/// use toolcrib_sdk::{Value, http::Response};
+///
+/// let response = Response::new(200, r#"{"degrees": 21}"#);
+/// let weather: Value = response.success()?.json()?;
+/// assert_eq!(weather["degrees"], 21);
+/// # Ok::<(), toolcrib_sdk::HostError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -88,23 +117,27 @@ pub struct Response {
 }
 
 impl Response {
-    /// A response with no headers, for a test's stand-in server.
+    /// Creates a response with no headers, for a test's fake server.
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Response {
         Response { status, headers: Vec::new(), body: body.into() }
     }
 
-    /// Adds a header, for a test's stand-in server.
+    /// Adds a header, for a test's fake server.
     pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Response {
         self.headers.push((name.into(), value.into()));
         self
     }
 
-    /// The first header of this name, in any case.
+    /// Returns the value of the first header with this name, ignoring case.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
     }
 
-    /// Turns a status outside 200 to 299 into an error that quotes the start of the body.
+    /// Returns the response if its status is from 200 to 299.
+    ///
+    /// # Errors
+    ///
+    /// Fails on any other status. The error has the status and the first 300 characters of the body.
     pub fn success(self) -> Result<Response, HostError> {
         if (200..300).contains(&self.status) {
             return Ok(self);
@@ -118,12 +151,16 @@ impl Response {
         )))
     }
 
-    /// The body as UTF-8, with U+FFFD for anything else.
+    /// Returns the body as text. Bytes that are not valid UTF-8 become U+FFFD.
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.body)
     }
 
-    /// The body as JSON.
+    /// Parses the body as JSON.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the body is not JSON, or cannot be deserialized as a `T`.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, HostError> {
         serde_json::from_slice(&self.body).map_err(|error| HostError(format!("unexpected response: {error}")))
     }

@@ -1,8 +1,8 @@
 //! Write sandboxed tools for AI agents as plain Rust functions.
 //!
 //! Each function under [`#[tool]`](tool) in a `cdylib` crate becomes one of the plugin's tools.
-//! There is no list to keep. `toolcrib build` compiles the crate, and `cargo test` runs the same
-//! functions natively against the stand-in host in [`testing`].
+//! Tools register themselves, so there is no list to maintain. `toolcrib build` compiles the crate,
+//! and `cargo test` runs the same functions natively against the fake host in [`testing`].
 //!
 //! ```
 //! use toolcrib_sdk::tool;
@@ -21,6 +21,7 @@
 //! ```
 
 #![warn(missing_docs)]
+#![warn(clippy::missing_errors_doc)]
 
 #[doc(hidden)]
 #[path = "marked.rs"]
@@ -49,12 +50,12 @@ pub use state::State;
 /// | on a parameter | effect |
 /// | --- | --- |
 /// | type `Option<T>` | the argument is optional |
-/// | type `&Context` | receives the call's [`Context`], and is no argument |
+/// | type `&Context` | receives the call's [`Context`], and is not in the schema |
 /// | `#[default]`, `#[default(10)]` | the value when the argument is absent |
 /// | `#[hidden]` | the host supplies it, and the model neither sees nor sets it |
 /// | `#[schemars(...)]`, `#[serde(...)]` | as on a struct's field |
 ///
-/// In `#[tool(...)]` go `name = "..."`, `description = "..."`, `output_schema = Type`, any of a
+/// `#[tool(...)]` accepts `name = "..."`, `description = "..."`, `output_schema = Type`, any of a
 /// tool's traits (`read_only`, `capabilities = ["text"]`, `needs = {"hosts": ["example.com"]}`),
 /// and `extra(x_key = value)` for traits of your own.
 ///

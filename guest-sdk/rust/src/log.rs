@@ -1,8 +1,8 @@
-//! Messages for whoever runs the host. The model does not see them.
+//! Writes to the operator's log. The model does not see these messages.
 
 use crate::host;
 
-/// How much a message matters.
+/// The severity of a log message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 #[non_exhaustive]
@@ -18,17 +18,17 @@ pub fn debug(message: impl AsRef<str>) {
     host::log(Level::Debug, message.as_ref());
 }
 
-/// Logs something worth knowing.
+/// Logs an informational message.
 pub fn info(message: impl AsRef<str>) {
     host::log(Level::Info, message.as_ref());
 }
 
-/// Logs something that may need attention.
+/// Logs a warning.
 pub fn warn(message: impl AsRef<str>) {
     host::log(Level::Warn, message.as_ref());
 }
 
-/// Logs a fault.
+/// Logs an error.
 pub fn error(message: impl AsRef<str>) {
     host::log(Level::Error, message.as_ref());
 }

@@ -1,4 +1,5 @@
-//! What the code that `#[tool]` generates calls. None of it is a stable interface.
+//! Run-time support for the code that `#[tool]` generates, exported as `__private`. It is not a stable
+//! interface. The macro uses the same names in the host crate's `__private`, so the two must match.
 
 use std::fmt::Display;
 
@@ -9,16 +10,20 @@ pub use {inventory, schemars, serde, serde_json};
 
 use crate::{Error, Output, Result};
 
+/// The record that `#[tool]` registers for one function.
 pub struct Marked {
+    /// The function's file and line, by which tools are sorted.
     pub position: (&'static str, u32),
     pub name: &'static str,
     /// Runs only when the host asks for definitions, so a call builds no schema.
     pub describe: fn() -> Description,
+    /// Calls the function with arguments given as JSON text.
     pub run: fn(&str) -> Result<Output>,
 }
 
 inventory::collect!(Marked);
 
+/// A tool's definition, as the host receives it.
 pub struct Description {
     pub(crate) name: &'static str,
     pub(crate) description: &'static str,
@@ -43,6 +48,8 @@ pub fn parse<A: DeserializeOwned>(arguments: &str) -> Result<A> {
     serde_json::from_str(arguments).map_err(|error| format_args!("invalid arguments: {error}").into())
 }
 
+/// Builds a tool's definition. `A` is the generated struct of its arguments, and `hidden` names the
+/// arguments that the model must not see.
 pub fn describe<A: JsonSchema>(
     name: &'static str,
     description: &'static str,
@@ -50,19 +57,19 @@ pub fn describe<A: JsonSchema>(
     hidden: &[&str],
 ) -> Description {
     let mut schema = schema_of::<A>(SchemaSettings::draft2020_12());
-    // Some clients refuse a tool whose schema lacks the key.
+    // Some clients refuse a tool whose schema has no `properties`.
     if schema.get("properties").is_none() {
         schema["properties"] = serde_json::json!({});
     }
     if !hidden.is_empty() {
-        let mut offered = schema.clone();
-        if let Some(Value::Object(properties)) = offered.get_mut("properties") {
+        let mut model_schema = schema.clone();
+        if let Some(Value::Object(properties)) = model_schema.get_mut("properties") {
             properties.retain(|name, _| !hidden.contains(&name.as_str()));
         }
-        if let Some(Value::Array(required)) = offered.get_mut("required") {
+        if let Some(Value::Array(required)) = model_schema.get_mut("required") {
             required.retain(|name| !hidden.iter().any(|hidden| name == hidden));
         }
-        traits["model_schema"] = offered;
+        traits["model_schema"] = model_schema;
     }
     Description { name, description, schema, traits }
 }
@@ -72,17 +79,22 @@ pub fn output_schema<T: JsonSchema>() -> Value {
 }
 
 fn schema_of<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
-    (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
     schema.to_value()
 }
 
-// A method of the type itself wins over a trait's, which lets a `Result`, an `Output` and a
-// `String` each be told apart from "any `Serialize` value".
+// The wrappers below choose a conversion by a tool's return type, without specialization. Rust prefers
+// an inherent method to a trait method of the same name. So specific types (`Result`, `Output`,
+// `String`, `Error`) get inherent methods, and every other type falls back to a trait's.
 
+/// A tool's return value. `split` turns it into a `Result`, if it is not one already.
 pub struct Returned<T>(pub T);
+/// The `Ok` value. `output` converts it to an [`Output`].
 pub struct Success<T>(pub T);
+/// The `Err` value. `error` converts it to an [`Error`].
 pub struct Failure<E>(pub E);
 
 impl<T, E> Returned<Result<T, E>> {

@@ -5,6 +5,15 @@ use std::fmt::Display;
 use serde_json::{Map, Value};
 
 /// A tool's result, for when text or a `Serialize` value is not enough.
+///
+/// # Examples
+///
+/// ```
+/// use toolcrib_sdk::{Output, json};
+///
+/// let output = Output::text("The export has started.").with_data(json!({ "job": 7 })).with_status("queued");
+/// assert_eq!(output.data(), Some(json!({ "job": 7 })));
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Output {
@@ -14,12 +23,12 @@ pub struct Output {
     pub(crate) data: Option<String>,
     /// Images, sounds and files that go with the result.
     pub attachments: Vec<Attachment>,
-    /// What the `with_` methods set, under the keys `instruction`, `client_event`, `audio_url` and `status`.
+    /// The keys `instruction`, `client_event`, `audio_url` and `status`, each set by its `with_` method.
     pub metadata: Map<String, Value>,
 }
 
 impl Output {
-    /// A result that is only text.
+    /// Creates a result that has only a message.
     pub fn text(message: impl Into<String>) -> Output {
         Output { message: Some(message.into()), ..Output::default() }
     }
@@ -43,35 +52,45 @@ impl Output {
 
     /// Tells the model how to word its next reply.
     pub fn with_instruction(self, instruction: impl Into<String>) -> Output {
-        self.with("instruction", instruction.into().into())
+        self.with_metadata("instruction", instruction.into().into())
     }
 
-    /// Sends a JSON object to the client's interface once the call has succeeded.
+    /// Sends a JSON object to the client's user interface once the call has succeeded.
     pub fn with_client_event(self, event: Value) -> Output {
-        self.with("client_event", event)
+        self.with_metadata("client_event", event)
     }
 
-    /// Names audio for the client to play.
+    /// Sets the URL of audio for the client to play.
     pub fn with_audio_url(self, url: impl Into<String>) -> Output {
-        self.with("audio_url", url.into().into())
+        self.with_metadata("audio_url", url.into().into())
     }
 
-    /// Gives the model a word in place of "success", such as "queued".
+    /// Sets a status that the model sees instead of "success", such as "queued".
     pub fn with_status(self, status: impl Into<String>) -> Output {
-        self.with("status", status.into().into())
+        self.with_metadata("status", status.into().into())
     }
 
-    fn with(mut self, key: &str, value: Value) -> Output {
+    fn with_metadata(mut self, key: &str, value: Value) -> Output {
         self.metadata.insert(key.to_owned(), value);
         self
     }
 }
 
 /// An image, a sound or a file that goes with a result.
+///
+/// # Examples
+///
+/// ```
+/// use toolcrib_sdk::{Attachment, Output};
+///
+/// let table = Attachment::new("text/csv", "city,degrees\nBern,21\n").with_name("weather.csv");
+/// let output = Output::text("Exported one row.").with_attachment(table);
+/// assert_eq!(output.attachments.len(), 1);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Attachment {
-    /// Such as `image/png`.
+    /// The media type, such as `image/png`.
     pub mime_type: String,
     /// The content.
     pub bytes: Vec<u8>,
@@ -82,7 +101,7 @@ pub struct Attachment {
 }
 
 impl Attachment {
-    /// An attachment with no name or address.
+    /// Creates an attachment with no name or URI.
     pub fn new(mime_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Attachment {
         Attachment { mime_type: mime_type.into(), bytes: bytes.into(), uri: None, name: None }
     }
@@ -100,7 +119,21 @@ impl Attachment {
     }
 }
 
-/// A failure that the model reads. Anything printable converts into one, so `?` always works.
+/// A tool's failure, which the model reads. Any `Display` type converts into it, so `?` works on any error.
+///
+/// # Examples
+///
+/// ```
+/// use toolcrib_sdk::{Error, Output, Result, json};
+///
+/// fn parse_age(text: &str) -> Result<u8> {
+///     Ok(text.parse()?)
+/// }
+/// assert_eq!(parse_age("ten").unwrap_err().message(), "invalid digit found in string");
+///
+/// let error = Error::from_output(Output::text("no such city").with_data(json!({ "closest": "Bern" })));
+/// assert_eq!(error.message(), "no such city");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error(pub(crate) Box<Output>);
 
@@ -108,7 +141,7 @@ pub struct Error(pub(crate) Box<Output>);
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    /// A failure with data or an instruction beside its message.
+    /// Creates an error that has more than a message, such as data or an instruction.
     pub fn from_output(output: Output) -> Error {
         Error(Box::new(output))
     }
@@ -118,7 +151,7 @@ impl Error {
         self.0.message.as_deref().unwrap_or_default()
     }
 
-    /// All that the model reads.
+    /// The whole error: its message and any other parts.
     pub fn output(&self) -> &Output {
         &self.0
     }

@@ -1,5 +1,22 @@
-//! Unit tests with no host. A tool is an ordinary function, so call it; this module controls
-//! what it sees and shows what it sent. Each test thread has its own context, state and records.
+//! Helpers for unit tests, which run natively against a fake host.
+//!
+//! A tool is an ordinary function, so a test can call it directly. This module sets the context and the
+//! HTTP responses that the tool gets, and returns what the tool sent. Each test thread has its own host.
+//!
+//! ```
+//! use toolcrib_sdk::{Result, http, json, testing, tool};
+//!
+//! /// Returns the weather in a city.
+//! #[tool]
+//! fn weather(#[default("Bern")] city: &str) -> Result<String> {
+//!     let response = http::get("https://api.example.com/weather").query("city", city).send()?;
+//!     Ok(response.success()?.text().into_owned())
+//! }
+//!
+//! testing::on_http(|_request| Ok(http::Response::new(200, "Sunny.")));
+//! let output = testing::call("weather", json!({})).unwrap();
+//! assert_eq!(output.message.as_deref(), Some("Sunny."));
+//! ```
 
 use std::rc::Rc;
 
@@ -20,33 +37,45 @@ pub enum Sent {
     Log(Level, String),
 }
 
-/// Calls a tool by name with JSON arguments, so that defaults apply. As in a host, a call that
-/// fails leaves the state as it was. Bounds and patterns in the schema are checked only by a host.
+/// Calls a tool by name with JSON arguments, so that defaults apply. As in a real host, a call that
+/// fails leaves the state unchanged. Only a real host validates the schema's bounds and patterns.
+///
+/// # Errors
+///
+/// Returns the tool's own error. Also fails if no tool has this name, the arguments cannot be
+/// deserialized as the tool's parameters, or the result cannot be serialized as JSON.
 pub fn call(name: &str, arguments: Value) -> Result<Output> {
     let before = HOST.with_borrow(|host| host.state.clone());
     marked::execute(name, &arguments.to_string())
         .inspect_err(|_| HOST.with_borrow_mut(|host| host.state = before))
 }
 
-/// Each tool's `{name, description, schema, metadata}`, in source order.
+/// Returns each tool's `{name, description, schema, metadata}`, in source order.
 pub fn definitions() -> Vec<Value> {
-    let convert = |tool: marked::Description| json!({ "name": tool.name, "description": tool.description, "schema": tool.schema, "metadata": tool.traits });
+    let convert = |marked::Description { name, description, schema, traits }| {
+        json!({
+            "name": name,
+            "description": description,
+            "schema": schema,
+            "metadata": traits,
+        })
+    };
     marked::descriptions().into_iter().map(convert).collect()
 }
 
-/// Changes the context that tools see. It starts with the session `test`.
+/// Changes the context that tools see. Initially the call id and the session are both `test`.
 pub fn update_context(update: impl FnOnce(&mut Context)) {
     let mut context = Context::current();
     update(&mut context);
     HOST.with_borrow_mut(|host| host.context = context);
 }
 
-/// Answers the tools' HTTP requests. Without this, each fails.
+/// Sets the function that answers the tools' HTTP requests. Until one is set, every request fails.
 pub fn on_http(server: impl Fn(Request) -> Result<Response, String> + 'static) {
     HOST.with_borrow_mut(|host| host.server = Some(Rc::new(server)));
 }
 
-/// Takes the events, progress reports and log messages sent so far.
+/// Returns the events, progress reports and log messages sent so far, and clears the list.
 pub fn take_sent() -> Vec<Sent> {
     HOST.with_borrow_mut(|host| std::mem::take(&mut host.sent))
 }

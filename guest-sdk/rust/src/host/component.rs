@@ -1,4 +1,5 @@
-//! The `toolset-plugin` world: its imports, and the export that serves every marked function.
+//! Bindings for the `toolset-plugin` world: wrappers for its imports, and the `toolset` export, which
+//! dispatches to the `#[tool]` functions.
 
 use serde_json::{Value, json};
 
@@ -29,11 +30,11 @@ impl toolset::Guest for Plugin {
     }
 
     fn execute(name: String, arguments: String) -> Result<toolset::Output, toolset::Output> {
-        marked::execute(&name, &arguments).map(lower).map_err(|error| lower(*error.0))
+        marked::execute(&name, &arguments).map(wit_output).map_err(|error| wit_output(*error.0))
     }
 }
 
-fn lower(output: Output) -> toolset::Output {
+fn wit_output(output: Output) -> toolset::Output {
     let attachments = output.attachments.into_iter().map(|attachment| toolset::Attachment {
         mime_type: attachment.mime_type,
         bytes: attachment.bytes,
@@ -74,25 +75,25 @@ pub fn send(Request { method, url, headers, body }: Request) -> Result<Response,
     Ok(Response { status, headers, body })
 }
 
-fn scope(scope: State) -> state::Scope {
+fn wit_scope(scope: State) -> state::Scope {
     match scope {
         State::Session => state::Scope::Session,
         State::Plugin => state::Scope::Plugin,
     }
 }
 
-pub fn get(within: State, key: &str) -> Result<Option<Vec<u8>>, String> {
-    state::get(scope(within), key)
+pub fn get(scope: State, key: &str) -> Result<Option<Vec<u8>>, String> {
+    state::get(wit_scope(scope), key)
 }
 
-pub fn set(within: State, key: &str, value: &[u8]) -> Result<(), String> {
-    state::set(scope(within), key, value)
+pub fn set(scope: State, key: &str, value: &[u8]) -> Result<(), String> {
+    state::set(wit_scope(scope), key, value)
 }
 
-pub fn delete(within: State, key: &str) -> Result<(), String> {
-    state::delete(scope(within), key)
+pub fn delete(scope: State, key: &str) -> Result<(), String> {
+    state::delete(wit_scope(scope), key)
 }
 
-pub fn keys(within: State, prefix: &str) -> Result<Vec<String>, String> {
-    state::keys(scope(within), prefix)
+pub fn keys(scope: State, prefix: &str) -> Result<Vec<String>, String> {
+    state::keys(wit_scope(scope), prefix)
 }

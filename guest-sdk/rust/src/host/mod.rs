@@ -1,16 +1,16 @@
-//! The host's functions: the real imports in a plugin, and a stand-in in native tests.
+//! The host's functions: the real imports in a plugin, and an in-memory fake in native tests.
 
 #[cfg(target_family = "wasm")]
 mod component;
 #[cfg(not(target_family = "wasm"))]
-mod stand_in;
+mod fake;
 
 #[cfg(target_family = "wasm")]
 pub(crate) use component::*;
 #[cfg(not(target_family = "wasm"))]
-pub(crate) use stand_in::*;
+pub(crate) use fake::*;
 
-/// Why an HTTP request or a use of state failed.
+/// The error from an HTTP request or a state operation. In a tool, `?` converts it to an [`Error`](crate::Error).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostError(pub(crate) String);
 

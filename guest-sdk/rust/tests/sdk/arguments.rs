@@ -1,4 +1,4 @@
-//! Parameters as a schema, and JSON as parameters.
+//! How a function's parameters become a schema, and how JSON arguments become parameters.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use toolcrib_sdk::{Context, Value, json, testing, tool};
 
 use crate::definition;
 
-fn answer(name: &str, arguments: Value) -> Value {
+fn call_for_data(name: &str, arguments: Value) -> Value {
     testing::call(name, arguments).unwrap().data().unwrap()
 }
 
@@ -59,9 +59,9 @@ fn the_schema_has_defaults_bounds_and_the_order_of_the_parameters() {
 
 #[test]
 fn defaults_apply_only_to_absent_arguments() {
-    assert_eq!(answer("order", json!({ "items": [] })), json!([[], null, 2, "post", false]));
+    assert_eq!(call_for_data("order", json!({ "items": [] })), json!([[], null, 2, "post", false]));
     let all = json!({ "items": [{ "size": "large" }], "note": "n", "copies": 5, "by": "air", "gift": true });
-    assert_eq!(answer("order", all), json!([[{ "size": "large" }], "n", 5, "air", true]));
+    assert_eq!(call_for_data("order", all), json!([[{ "size": "large" }], "n", 5, "air", true]));
 }
 
 #[test]
@@ -86,14 +86,14 @@ fn borrow(path: &Path, numbers: &[i64], item: &Item, text: Option<&str>, more: O
 fn parameters_may_be_references() {
     let arguments = json!({ "path": "a", "numbers": [i64::MIN], "item": { "size": "small" }, "text": "\"é\n", "more": [u64::MAX] });
     assert_eq!(
-        answer("borrow", arguments),
+        call_for_data("borrow", arguments),
         json!(["a", [i64::MIN], { "size": "small" }, "\"é\n", [u64::MAX]])
     );
 }
 
 /// Has arguments that the model must not set.
 #[tool]
-fn secretive(
+fn with_hidden(
     query: &str,
     #[hidden] root: &str,
     #[hidden]
@@ -110,13 +110,13 @@ fn secretive(
 
 #[test]
 fn the_model_sees_no_hidden_argument_even_if_it_is_renamed() {
-    let tool = definition("secretive");
-    let offered = &tool["metadata"]["model_schema"];
-    assert_eq!(offered["properties"], json!({ "query": { "type": "string" } }));
-    assert_eq!(offered["required"], json!(["query"]));
+    let tool = definition("with_hidden");
+    let model_schema = &tool["metadata"]["model_schema"];
+    assert_eq!(model_schema["properties"], json!({ "query": { "type": "string" } }));
+    assert_eq!(model_schema["required"], json!(["query"]));
     assert_eq!(tool["schema"]["required"], json!(["query", "root", "userId"]));
     assert_eq!(
-        answer("secretive", json!({ "query": "q", "root": "/", "userId": 3 })),
+        call_for_data("with_hidden", json!({ "query": "q", "root": "/", "userId": 3 })),
         json!(["q", "/", 3, 0, "test"])
     );
 }
@@ -126,7 +126,7 @@ struct Tree {
     children: Vec<Tree>,
 }
 
-/// Takes a type that holds itself.
+/// Takes a recursive type.
 #[tool]
 fn count_nodes(tree: &Tree) -> usize {
     1 + tree.children.iter().map(count_nodes).sum::<usize>()
@@ -137,7 +137,7 @@ fn a_recursive_type_refers_to_a_definition_that_exists() {
     let schema = &definition("count_nodes")["schema"];
     let reference = schema["properties"]["tree"]["properties"]["children"]["items"]["$ref"].as_str().unwrap();
     assert_eq!(schema.pointer(&reference[1..]).unwrap()["required"], json!(["children"]));
-    assert_eq!(answer("count_nodes", json!({ "tree": { "children": [{ "children": [] }] } })), 2);
+    assert_eq!(call_for_data("count_nodes", json!({ "tree": { "children": [{ "children": [] }] } })), 2);
 }
 
 /// Takes a struct's fields as its own arguments.
@@ -149,7 +149,7 @@ fn flattened(#[serde(flatten)] item: Item) -> Item {
 #[test]
 fn a_flattened_struct_gives_top_level_arguments() {
     assert_eq!(definition("flattened")["schema"]["required"], json!(["size"]));
-    assert_eq!(answer("flattened", json!({ "size": "small" })), json!({ "size": "small" }));
+    assert_eq!(call_for_data("flattened", json!({ "size": "small" })), json!({ "size": "small" }));
 }
 
 macro_rules! length_tool {
@@ -166,5 +166,5 @@ length_tool!(text_length, &str);
 
 #[test]
 fn a_macro_can_write_tools() {
-    assert_eq!(answer("text_length", json!({ "value": "abc" })), 3);
+    assert_eq!(call_for_data("text_length", json!({ "value": "abc" })), 3);
 }

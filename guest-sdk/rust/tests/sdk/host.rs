@@ -4,7 +4,7 @@ use toolcrib_sdk::http::{self, Response};
 use toolcrib_sdk::testing::{self, Sent};
 use toolcrib_sdk::{Context, Result, State, Value, json, log, tool};
 
-/// Reports in every way, and returns its turn.
+/// Sends an event, a progress report and a log message, and returns the conversation's turn.
 #[tool]
 fn report(context: &Context) -> u32 {
     context.emit(json!({ "type": "step" }));
@@ -58,7 +58,9 @@ fn keys_come_in_order_by_prefix() {
     }
     State::Plugin.delete("a/3").unwrap();
     assert_eq!(State::Plugin.keys("a/").unwrap(), ["a/1", "a/2"]);
-    assert!(State::Plugin.get::<u8>("b").unwrap_err().to_string().contains("`b` has another type"));
+    assert!(
+        State::Plugin.get::<u8>("b").unwrap_err().to_string().contains("`b` is not of the requested type")
+    );
 }
 
 #[test]

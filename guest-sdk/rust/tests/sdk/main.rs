@@ -1,4 +1,4 @@
-//! What a tool's author relies on, through the public interface and the stand-in host.
+//! What a tool's author relies on, through the public interface and the fake host.
 
 mod arguments;
 mod definitions;

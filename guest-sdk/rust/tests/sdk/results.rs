@@ -33,7 +33,7 @@ fn text_is_a_message_other_values_are_data_and_nothing_is_empty() {
     assert_eq!(testing::call("nothing", json!({})), Ok(Output::default()));
 }
 
-/// Has an error type from elsewhere.
+/// Has an error type from another crate.
 #[tool]
 fn foreign_error(text: &str) -> Result<u8, ParseIntError> {
     text.parse()
@@ -72,7 +72,7 @@ fn rich() -> Output {
         .with_attachment(Attachment::new("image/png", [1]).with_name("a.png"))
 }
 
-/// Gives a whole output, either way.
+/// Returns an output with every part, as a success or as an error.
 #[tool]
 fn whole_output(fail: bool) -> Result<Output> {
     if fail { Err(Error::from_output(rich())) } else { Ok(rich()) }
@@ -86,13 +86,13 @@ fn an_output_passes_through_whole_on_success_and_on_failure() {
     assert_eq!(Value::Object(rich().metadata), keys);
 }
 
-/// Returns what JSON cannot hold.
+/// Returns a value that JSON cannot represent.
 #[tool]
 fn unserialisable() -> BTreeMap<(u8, u8), u8> {
     BTreeMap::from([((1, 2), 3)])
 }
 
 #[test]
-fn a_value_that_is_not_json_is_an_error_and_no_panic() {
+fn a_value_that_is_not_json_is_an_error_and_not_a_panic() {
     assert_eq!(testing::call("unserialisable", json!({})).unwrap_err().message(), "key must be a string");
 }

@@ -14,16 +14,16 @@ use crate::{Context, State};
 type Values = BTreeMap<String, Vec<u8>>;
 type Server = dyn Fn(Request) -> Result<Response, String>;
 
-pub struct StandIn {
+pub struct FakeHost {
     pub context: Context,
     pub sent: Vec<Sent>,
     pub server: Option<Rc<Server>>,
-    /// By session, with `None` for the plugin's scope.
+    /// The stored values, keyed by session. The key `None` is the plugin's scope.
     pub state: BTreeMap<Option<String>, Values>,
 }
 
 thread_local! {
-    pub static HOST: RefCell<StandIn> = RefCell::new(StandIn {
+    pub static HOST: RefCell<FakeHost> = RefCell::new(FakeHost {
         context: Context { call_id: "test".into(), session: Some("test".into()), ..Context::default() },
         sent: Vec::new(),
         server: None,
@@ -56,7 +56,7 @@ pub fn send(request: Request) -> Result<Response, String> {
     server.ok_or("a native test has no network: answer requests with testing::on_http")?(request)
 }
 
-fn values<T>(scope: State, action: impl FnOnce(&mut Values) -> T) -> Result<T, String> {
+fn with_values<T>(scope: State, action: impl FnOnce(&mut Values) -> T) -> Result<T, String> {
     HOST.with_borrow_mut(|host| {
         let session = match scope {
             State::Session => Some(host.context.session.clone().ok_or("this call has no session")?),
@@ -67,17 +67,17 @@ fn values<T>(scope: State, action: impl FnOnce(&mut Values) -> T) -> Result<T, S
 }
 
 pub fn get(scope: State, key: &str) -> Result<Option<Vec<u8>>, String> {
-    values(scope, |values| values.get(key).cloned())
+    with_values(scope, |values| values.get(key).cloned())
 }
 
 pub fn set(scope: State, key: &str, value: &[u8]) -> Result<(), String> {
-    values(scope, |values| drop(values.insert(key.to_owned(), value.to_vec())))
+    with_values(scope, |values| drop(values.insert(key.to_owned(), value.to_vec())))
 }
 
 pub fn delete(scope: State, key: &str) -> Result<(), String> {
-    values(scope, |values| drop(values.remove(key)))
+    with_values(scope, |values| drop(values.remove(key)))
 }
 
 pub fn keys(scope: State, prefix: &str) -> Result<Vec<String>, String> {
-    values(scope, |values| values.keys().filter(|key| key.starts_with(prefix)).cloned().collect())
+    with_values(scope, |values| values.keys().filter(|key| key.starts_with(prefix)).cloned().collect())
 }
