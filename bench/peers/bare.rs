@@ -23,7 +23,7 @@ pub struct Bare {
 impl Bare {
     pub fn new(wasm: &[u8], work: &Work) -> Result<Bare> {
         let (engine, layout) = engine::for_running(64).map_err(failed)?;
-        ensure!(layout == engine::Layout::Roomy, "there is no room for a pool of instances");
+        ensure!(layout == engine::Layout::Full, "there is no room for a pool of instances");
         let component = Component::new(&engine, wasm).map_err(failed)?;
         let mut linker = Linker::new(&engine);
         // The guest imports WASI only to report a panic, so the baseline links none of it.

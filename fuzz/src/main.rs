@@ -1,29 +1,6 @@
 //! Fuzz targets for the host's parsers, run by `scripts/fuzz`. `FUZZ_TARGET` picks one.
-//!
-//! The host's modules are included by path. That reaches private items, and builds no wasmtime.
 
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "most of what the host's modules offer is not fuzzed")]
-
-#[path = "../../host/src/sandbox/blocks.rs"]
-mod blocks;
-#[path = "../../host/src/config/file.rs"]
-mod file;
-#[path = "../../host/src/formats/mod.rs"]
-mod formats;
-#[path = "../../host/src/registry/mod.rs"]
-mod registry;
-#[path = "../../host/src/sandbox/capability/http"]
-mod sandbox {
-    mod grant;
-    pub use grant::HostGrant;
-}
-#[path = "../../host/src/schema/mod.rs"]
-mod schema;
-#[path = "../../host/src/tool/mod.rs"]
-mod tool;
-#[path = "../../host/src/config/units.rs"]
-mod units;
 
 mod mutate;
 mod targets;

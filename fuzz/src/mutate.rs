@@ -1,4 +1,4 @@
-//! Changes to JSON that leave it JSON. Few changes to its bytes would get past the parser.
+//! Mutates JSON so that it stays valid JSON. Few random changes to its bytes would get past the parser.
 
 use std::sync::LazyLock;
 
@@ -18,15 +18,15 @@ pub fn json(input: &[u8], group: &str, seed: u32) -> Option<Vec<u8>> {
     let (key, member) = donor.iter().nth(random.random_range(..donor.len()))?;
     let copy = part(&mut root, random).clone();
     match (random.random_range(0..10), part(&mut root, random)) {
-        (0, place) => *place = copy,
-        (1, place) => *place = place.to_string().into(),
-        (2, place) => *place = json!({key: place}),
+        (0, target) => *target = copy,
+        (1, target) => *target = target.to_string().into(),
+        (2, target) => *target = json!({key: target}),
         (3, Value::Object(fields)) => fields.retain(|_, _| random.random_ratio(2, 3)),
         (3, Value::Array(items)) => drop(items.pop()),
         (4, Value::Object(fields)) => drop(fields.insert(key.clone(), copy)),
         (_, Value::Object(fields)) => drop(fields.insert(key.clone(), member.clone())),
         (_, Value::Array(items)) => items.push(copy),
-        (_, place) => *place = member.clone(),
+        (_, target) => *target = member.clone(),
     }
     serde_json::to_vec(&root).ok()
 }

@@ -1,41 +1,37 @@
-//! What must hold for any input. A target returns `None` where its input is refused.
+//! The properties that must hold for any input. A target returns `None` if the parser refuses its input.
 
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode;
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
+use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiResponses};
+use toolcrib::fuzzing::{self as private, Schema};
+use toolcrib::{Context, Definition, HostGrant, Registry, Tool, from_async_fn, text, units};
 use url::Url;
-
-use crate::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiResponses, mcp_output_schema};
-use crate::registry::{Registry, from_async_fn};
-use crate::sandbox::HostGrant;
-use crate::schema::{Measure, Schema, parse_arguments};
-use crate::tool::{Context, Definition, Tool, text, text_file};
-use crate::{blocks, file, units};
 
 /// `[schema, arguments]`. What is accepted is valid, and what was valid keeps its meaning.
 pub fn arguments(input: &[u8]) -> Option<()> {
     let (source, sent) = schema_and_value(input)?;
-    let schema = Schema::compile_for_arguments(&source).ok()?;
-    let sent = parse_arguments(sent).ok()?;
+    let schema = Schema::compile_for_arguments(&source)?;
+    let sent = private::parse_arguments(sent)?;
     let (mut received, was_valid) = (sent.clone(), schema.check(&sent).is_ok());
-    if let Err(error) = schema.accept(&mut received, Measure::of(&sent).ok()?) {
+    if let Err(error) = schema.accept(&mut received)? {
         assert!(!was_valid || error.message().contains("at most 64 bits"), "valid, but refused: {error}");
         return None;
     }
     assert_eq!(schema.check(&received), Ok(()), "accepted as {received}");
     assert!(!was_valid || means_the_same(&sent, &received), "valid, but changed to {received}");
-    // The validator alone is a second opinion on how references were rewritten. It passes over
-    // an empty one, which means the root.
-    if is_current(&source) && !source.to_string().contains(r#""$ref":"""#) {
+    // Validating against the original schema checks how its references were rewritten. The validator
+    // ignores an empty `$ref`, which means the root, so such a schema is skipped.
+    if is_plain_2020_12(&source) && !source.to_string().contains(r#""$ref":"""#) {
         let validator = jsonschema::draft202012::options().offline().build(&source).ok()?;
         assert!(validator.is_valid(&received), "the schema as written refuses {received}");
     }
     Some(())
 }
 
-/// `[schema, value]`. Each dialect is a schema, and the upgraded one judges the value alike.
+/// `[schema, value]`. Each provider gets a valid schema, and upgrading to 2020-12 does not change what is valid.
 pub fn schemas(input: &[u8]) -> Option<()> {
     let (source, value) = schema_and_value(input)?;
     let registry = Registry::from_tools([echo("echo", source.clone())]).ok()?;
@@ -46,19 +42,19 @@ pub fn schemas(input: &[u8]) -> Option<()> {
         (&Anthropic::default().strict(), "/0/input_schema"),
         (&Gemini::default(), "/0/functionDeclarations/0/parameters"),
     ];
-    for (format, place) in formats {
+    for (format, pointer) in formats {
         let declared = format.tools(&registry);
         assert_eq!(declared.tools.as_array().unwrap().len() + declared.left_out.len(), 1);
-        if let Some(written) = declared.tools.pointer(place) {
+        if let Some(written) = declared.tools.pointer(pointer) {
             assert_eq!(written["type"], "object", "{written}");
             assert!(jsonschema::draft202012::meta::is_valid(written), "not a schema: {written}");
-            assert!(crate::schema::localise(written).is_ok(), "a reference dangles: {written}");
+            assert!(private::references_resolve(written), "a reference dangles: {written}");
         }
     }
     Gemini::default().calls(&registry, &json!({"functionCall": {"name": "echo", "args": value}})).unwrap();
-    if is_current(&source) {
-        let upgraded = mcp_output_schema(&source);
-        let fits = |schema| Some(Schema::compile(schema).ok()?.check(&value).is_ok());
+    if is_plain_2020_12(&source) {
+        let upgraded = private::mcp_output_schema(&source);
+        let fits = |schema| Some(Schema::compile(schema)?.check(&value).is_ok());
         assert_eq!(fits(&source)?, fits(&upgraded)?, "upgraded to {upgraded}");
     }
     Some(())
@@ -81,10 +77,10 @@ pub fn replies(input: &[u8]) -> Option<()> {
         (&Gemini::default(), "/parts"),
         (&GeminiLive::default(), "/toolResponse/functionResponses"),
     ];
-    for (format, place) in formats {
+    for (format, pointer) in formats {
         let Ok(calls) = format.calls(&REGISTRY, &reply) else { continue };
         let answers = RUNTIME.block_on(format.dispatch(&REGISTRY, &reply, &Context::default())).unwrap();
-        assert_eq!(answers.pointer(place).and_then(Value::as_array).map(Vec::len), Some(calls.len()));
+        assert_eq!(answers.pointer(pointer).and_then(Value::as_array).map(Vec::len), Some(calls.len()));
     }
     Some(())
 }
@@ -95,7 +91,7 @@ pub fn grants(input: &[u8]) -> Option<()> {
     let (written, path, url) = (lines.next()?.trim(), lines.next()?, lines.next()?);
     let grant: HostGrant = written.parse().ok()?;
     assert_eq!(grant.to_string().parse().ok().as_ref(), Some(&grant), "shown as {grant}");
-    assert!(grant.covers(&grant));
+    assert!(private::covers(&grant, &grant));
     grant.paths([path]).ok()?.permits("GET", url).then_some(())?;
 
     let (scheme, host) = written.split_once("://").unwrap_or(("https", written));
@@ -124,14 +120,14 @@ pub fn grants(input: &[u8]) -> Option<()> {
 
 /// A file's bytes, or one amount. An error names a line that the file has.
 pub fn config(input: &[u8]) -> Option<()> {
-    let toml = text_file::decode(input).ok()?;
+    let toml = text::decode(input).ok()?;
     assert_ne!(units::parse_time(&toml), Ok(std::time::Duration::ZERO));
-    if let Ok(size) = units::parse_size(&toml) {
+    if let Some(size) = private::parse_size(&toml) {
         assert!(size < usize::MAX, "it overflowed");
-        assert_eq!(units::parse_size(&text::size(size).replace("bytes", "")), Ok(size));
+        assert_eq!(private::parse_size(&private::format_size(size).replace("bytes", "")), Some(size));
     }
     assert_ne!(units::parse_fuel(&toml), Ok(0));
-    let problem = file::parse(&toml).err()?;
+    let problem = private::parse_config(&toml).err()?;
     let (line, _) = problem.message().strip_prefix("line ").and_then(|rest| rest.split_once(':')).unwrap();
     assert!((1..=toml.split('\n').count()).contains(&line.parse().unwrap()));
     Some(())
@@ -139,28 +135,28 @@ pub fn config(input: &[u8]) -> Option<()> {
 
 /// An entry's bytes. Only what was written is read back, and no damage goes unseen.
 pub fn cache(input: &[u8]) -> Option<()> {
-    let read = |entry: &[u8], name| blocks::read_blocks::<2>(&mut &*entry, entry.len() as u64, name);
+    let read = |entry: &[u8], name| private::read_blocks::<2>(&mut &*entry, entry.len() as u64, name);
     let write = |first: &[u8], second: &[u8]| {
         let mut entry = Vec::new();
-        blocks::write_blocks(&mut entry, &[first, second], "entry").unwrap();
+        private::write_blocks(&mut entry, &[first, second], "entry").unwrap();
         entry
     };
     if let Some([first, second]) = read(input, "entry") {
         assert!(input.starts_with(&write(&first, &second)));
     }
-    for (key, value) in blocks::index_records(input) {
+    for (key, value) in private::index_records(input) {
         let mut record = Vec::new();
-        blocks::add_record(&mut record, &key, &input[value.clone()]);
+        private::add_record(&mut record, &key, &input[value.clone()]);
         assert!(input[..value.end].ends_with(&record));
     }
 
-    let (&[place, bits], content) = input.split_first_chunk()?;
+    let (&[position, bits], content) = input.split_first_chunk()?;
     let (first, second) = content.split_at(content.len() / 2);
-    let (mut entry, place) = (write(first, second), usize::from(place));
+    let (mut entry, position) = (write(first, second), usize::from(position));
     assert_eq!(read(&entry, "entry"), Some([first.to_vec(), second.to_vec()]));
     assert_eq!(read(&entry, "other"), None);
-    assert_eq!(read(&entry[..place % entry.len()], "entry"), None);
-    *entry.get_mut(place)? ^= bits.max(1);
+    assert_eq!(read(&entry[..position % entry.len()], "entry"), None);
+    *entry.get_mut(position)? ^= bits.max(1);
     assert_eq!(read(&entry, "entry"), None);
     Some(())
 }
@@ -174,8 +170,8 @@ fn echo(name: &str, schema: Value) -> impl Tool + use<> {
     from_async_fn(Definition::new(name, "Echoes.", schema), |arguments: Value, _| async { Ok(arguments) })
 }
 
-/// Whether a schema is plain 2020-12. The host reads a dynamic reference as a static one.
-fn is_current(schema: &Value) -> bool {
+/// Dynamic references are excluded, because the host reads them as static ones.
+fn is_plain_2020_12(schema: &Value) -> bool {
     let text = schema.to_string();
     !text.contains("$schema") && !text.contains("$dynamic") && jsonschema::draft202012::meta::is_valid(schema)
 }
@@ -193,16 +189,16 @@ fn means_the_same(before: &Value, after: &Value) -> bool {
     }
 }
 
-/// A path's steps as a careless server finds them, which decodes it again and again.
+/// A path's segments as a careless server would find them, after decoding it several times.
 fn as_served(url: &Url, decodings: usize) -> Vec<Vec<u8>> {
     let path = (0..decodings).fold(url.path().as_bytes().to_vec(), |path, _| percent_decode(&path).collect());
-    let mut steps = Vec::new();
-    for step in path.split(|byte| b"/\\".contains(byte)) {
-        match step.split(|byte| *byte == b';').next().unwrap() {
+    let mut segments = Vec::new();
+    for segment in path.split(|byte| b"/\\".contains(byte)) {
+        match segment.split(|byte| *byte == b';').next().unwrap() {
             b"" | b"." => {}
-            b".." => drop(steps.pop()),
-            step => steps.push(step.to_vec()),
+            b".." => drop(segments.pop()),
+            segment => segments.push(segment.to_vec()),
         }
     }
-    steps
+    segments
 }

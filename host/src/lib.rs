@@ -1,6 +1,6 @@
 //! A WebAssembly plugin host for AI agents' tools.
 //!
-//! Drop `.wasm` components into a folder, and their tools appear in one [`Registry`], beside Rust
+//! Drop `.wasm` components into a folder, and their tools appear in one [`Registry`], alongside Rust
 //! functions and MCP servers' tools. Each call runs in a new sandbox, under limits on fuel, time
 //! and memory, with no access that was not granted.
 //!
@@ -23,7 +23,7 @@
 //! # Ok(()) }
 //! ```
 //!
-//! | to | start at |
+//! | to | start with |
 //! | --- | --- |
 //! | call, list, search and observe tools | [`Registry`] |
 //! | write a native tool | [`#[tool]`](macro@tool), [`from_fn`], [`Tool`] |
@@ -45,17 +45,20 @@
 //! # Compatibility
 //!
 //! Types that may grow are `#[non_exhaustive]`, and a method that a trait gains will have a default.
-//! The API names types of serde 1, serde_json 1, schemars 1, tokio 1 and futures 0.3, and of no
-//! other crate but rig. toolcrib turns on serde_json's `preserve_order` for the whole build.
+//! The API exposes types from serde 1, serde_json 1, schemars 1, tokio 1 and futures 0.3, and from no
+//! other crate except rig. toolcrib turns on serde_json's `preserve_order` for the whole build.
 
-#![warn(missing_docs)]
+#![warn(missing_docs, clippy::missing_errors_doc)]
 
-// The code that `#[tool]` generates names this crate, in its own tests too.
+// The code that `#[tool]` generates refers to `::toolcrib`, even inside this crate.
 extern crate self as toolcrib;
 
 mod config;
 mod folder;
 pub mod formats;
+#[cfg(feature = "_fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 mod registry;
@@ -67,24 +70,24 @@ mod schema;
 pub mod storage;
 mod tool;
 
-pub use config::{Applied, Config, Places};
+pub use config::{Applied, Config, Places, units};
 pub use folder::{Folder, FolderEvent, Watch};
 pub use registry::{
     AnyTool, Batch, Call, Canceller, Change, Changes, IntoProvider, IntoTool, Note, Observer, Overrides,
     Provider, Registry, ToolCall, ToolResult, View, from_async_fn, from_fn,
 };
 pub use sandbox::{
-    Dir, Grants, HostGrant, Limits, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
+    Dir, Grants, HostGrant, Limits, Need, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
     StateStore, StateTransaction, StateWrite,
 };
 pub use serde_json::{Map, Value, json};
 pub use tool::{
     Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Event, Level, Output, Problem, ProblemKind,
-    Tool, Traits, Usage,
+    Tool, Traits, Usage, text,
 };
 /// Makes a tool of a function, sync or async, or a [`Provider`] of an `impl` block.
 ///
-/// The parameters give the schema, and the doc comment the description and each argument's. The
+/// The parameters give the schema, and the doc comment describes the tool and each argument. The
 /// function returns text, any `Serialize` value, an [`Output`], or a `Result` of these. It stays an
 /// ordinary function. A sync one may block, since it runs on a thread of its own.
 ///
@@ -120,18 +123,10 @@ pub use tool::{
 /// ```
 pub use toolcrib_macros::host_tool as tool;
 
-/// For `#[tool]` and the command. None of it is a stable interface.
+/// What the code that `#[tool]` generates refers to. It is not a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::config::needs::{missing_grants, needs};
     pub use crate::registry::marked::*;
-    pub use crate::sandbox::private_dir::create as create_private_dir;
-    pub use crate::tool::text::{one_line, printable, printable_json};
-    pub use crate::tool::text_file::decode;
-
-    pub mod units {
-        pub use crate::config::units::*;
-    }
 }
 
 #[cfg(all(doctest, feature = "cli"))]

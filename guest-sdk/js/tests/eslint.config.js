@@ -9,7 +9,7 @@ import typescript from "typescript-eslint";
 const IN_A_PLUGIN = [
   "guest-sdk/js/src/**",
   "plugins/**",
-  "host/assets/**",
+  "builder/assets/**",
   "tests/fixtures/*/js/**",
   "bench/guests/**",
 ];

@@ -1,30 +1,29 @@
-//! `new` and `build`.
+//! The `new` and `build` subcommands. The crate `toolcrib-builder` does the work.
 
-use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use toolcrib::{AnyTool, Config, PluginSettings, Sandbox};
+use toolcrib_builder::Project;
 
+use crate::exit::{self, usage_error};
 use crate::flags::Language;
-use crate::project::Project;
-use crate::{explained, misuse, status, terminal};
+use crate::terminal;
 
-/// How often `--watch` looks at a project's source. Events would also come from every build folder.
+/// How often `--watch` checks a project's source. It polls, because file notifications would also come
+/// from all the build output.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
-const NOT_SOURCE: [&str; 4] = ["target", "node_modules", "__pycache__", "venv"];
 
 pub fn new(path: &Path, language: Language) -> Result<ExitCode> {
     let language = language.to_possible_value().context("a language has no name")?;
     Project::create(path, language.get_name())?;
     let path = path.display().to_string();
-    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    let path = if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
+    let needs_no_quotes = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    let path = if needs_no_quotes { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
     terminal::note(&format!(
         "created {path}; next:\n  toolcrib build {path}\n  toolcrib call greet '{{\"name\": \"Ada\"}}'"
     ));
@@ -33,7 +32,7 @@ pub fn new(path: &Path, language: Language) -> Result<ExitCode> {
 
 struct Builder {
     dir: PathBuf,
-    /// Where componentizers are installed.
+    /// Where build tools are installed.
     tools: PathBuf,
     sandbox: Sandbox,
 }
@@ -43,31 +42,28 @@ pub async fn build(config: Config, paths: Vec<PathBuf>, watch: bool) -> Result<E
     let projects = projects(&paths, &places.dir)?;
     let cache = places
         .cache_dir
-        .ok_or_else(|| misuse("there is no cache directory").with_help("name one with --cache-dir"))?;
+        .ok_or_else(|| usage_error("there is no cache directory").with_help("name one with --cache-dir"))?;
     let tools = std::path::absolute(cache.join("tools"))?;
-    // A language that installs nothing can do without it, and one that does will say what failed.
-    let _ = toolcrib::__private::create_private_dir(&tools);
     let builder =
         Builder { dir: places.dir, tools, sandbox: config.precompiled_only(false).build_sandbox()? };
 
-    let mut built = vec![None; projects.len()];
+    let mut built_from = vec![None; projects.len()];
     loop {
         let mut all_succeeded = true;
-        for (project, built) in projects.iter().zip(&mut built) {
+        for (project, built_from) in projects.iter().zip(&mut built_from) {
             // Taken before the build, so that a save during it is not missed.
-            let source = watch.then(|| source_files(&project.folder));
-            if !watch || *built != source {
-                let outcome = builder.build(project).await;
-                all_succeeded &= outcome
-                    .inspect_err(|error| {
-                        terminal::error(&format!("{} did not build: {}", project.name, explained(error)))
-                    })
-                    .is_ok();
-                *built = source;
+            let sources = watch.then(|| project.sources());
+            if watch && *built_from == sources {
+                continue;
             }
+            if let Err(error) = builder.build(project).await {
+                terminal::error(&format!("{} did not build: {}", project.name, exit::explain(&error)));
+                all_succeeded = false;
+            }
+            *built_from = sources;
         }
         if !watch {
-            return Ok(status(all_succeeded));
+            return Ok(exit::status(all_succeeded));
         }
         tokio::time::sleep(WATCH_INTERVAL).await;
     }
@@ -77,11 +73,11 @@ fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
     let default = [if Project::find(Path::new("."))?.is_some() { ".".into() } else { plugin_dir.to_owned() }];
     let mut projects = Vec::<Arc<Project>>::new();
     for path in if paths.is_empty() { &default } else { paths } {
-        let found = projects_in(path)?;
+        let found = Project::find_all(path)?;
         if found.is_empty() {
             let help =
-                format!("start one with `toolcrib new`; a project holds one of {}", Project::markers());
-            return Err(misuse(format_args!("{} holds no plugin project", path.display()))
+                format!("start one with `toolcrib new`; a project contains one of {}", Project::markers());
+            return Err(usage_error(format_args!("{} contains no plugin project", path.display()))
                 .with_help(help)
                 .into());
         }
@@ -89,53 +85,17 @@ fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
             match projects.iter().find(|other| other.name.to_lowercase() == project.name.to_lowercase()) {
                 Some(other) if other.folder == project.folder => {}
                 Some(_) => {
-                    return Err(
-                        misuse(format_args!("two projects would both build {}.wasm", project.name)).into()
-                    );
+                    return Err(usage_error(format_args!(
+                        "two projects would both build {}.wasm",
+                        project.name
+                    ))
+                    .into());
                 }
                 None => projects.push(project.into()),
             }
         }
     }
     Ok(projects)
-}
-
-/// The project in `folder`, or else those directly below it.
-fn projects_in(folder: &Path) -> Result<Vec<Project>> {
-    if !folder.is_dir() {
-        return Ok(Vec::new());
-    }
-    if let Some(project) = Project::find(folder)? {
-        return Ok(vec![project]);
-    }
-    let mut folders: Vec<_> = visible_entries(folder).filter(|path| path.is_dir()).collect();
-    folders.sort();
-    folders.iter().filter_map(|folder| Project::find(folder).transpose()).collect()
-}
-
-fn visible_entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_source = |entry: &fs::DirEntry| {
-        entry.file_name().to_str().is_some_and(|name| !name.starts_with('.') && !NOT_SOURCE.contains(&name))
-    };
-    fs::read_dir(folder).into_iter().flatten().flatten().filter(is_source).map(|entry| entry.path())
-}
-
-/// Each source file with its time and size. What a build itself writes is left out.
-fn source_files(folder: &Path) -> Vec<(PathBuf, Option<SystemTime>, u64)> {
-    let mut files = Vec::new();
-    for path in visible_entries(folder) {
-        let is_output = path.extension().is_some_and(|end| end == "wasm" || end == "lock")
-            || path.ends_with("package-lock.json");
-        match path.metadata() {
-            Ok(metadata) if metadata.is_dir() && !path.is_symlink() => files.extend(source_files(&path)),
-            Ok(metadata) if metadata.is_file() && !is_output => {
-                files.push((path, metadata.modified().ok(), metadata.len()))
-            }
-            _ => {}
-        }
-    }
-    files.sort();
-    files
 }
 
 impl Builder {
@@ -149,8 +109,7 @@ impl Builder {
         let plugin = self.sandbox.load(&project.name, component.clone(), &PluginSettings::new()).await?;
         drop(step);
 
-        let file = self.dir.join(format!("{}.wasm", project.name));
-        install(&self.dir, &file, &component).with_context(|| format!("cannot write {}", file.display()))?;
+        let file = project.install(&component, &self.dir)?;
         plugin.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
         let tools: Vec<_> = plugin.tools().iter().map(AnyTool::name).collect();
         terminal::note(&format!(
@@ -163,18 +122,7 @@ impl Builder {
     }
 }
 
-/// By a rename, so that a watching host never sees half a file.
-fn install(dir: &Path, file: &Path, component: &[u8]) -> std::io::Result<()> {
-    fs::create_dir_all(dir)?;
-    let builder = &mut tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut partial = builder.tempfile_in(dir)?;
-    partial.write_all(component)?;
-    partial.persist(file).map(drop).map_err(Into::into)
-}
-
-/// The step of a build that the spinner shows.
+/// Shows a build's current step in the spinner, until it is dropped.
 struct Step {
     project: String,
     shown: Mutex<String>,
@@ -183,15 +131,18 @@ struct Step {
 impl Step {
     fn show(&self, name: &str) {
         let task = format!("{}: {name}", self.project);
-        terminal::begin(&task);
-        if let Ok(mut shown) = self.shown.lock() {
-            terminal::end(&std::mem::replace(&mut *shown, task));
-        }
+        terminal::begin_task(&task);
+        self.replace_shown(task);
+    }
+
+    fn replace_shown(&self, task: String) {
+        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        terminal::end_task(&std::mem::replace(&mut shown, task));
     }
 }
 
 impl Drop for Step {
     fn drop(&mut self) {
-        self.shown.get_mut().iter().for_each(|task| terminal::end(task));
+        self.replace_shown(String::new());
     }
 }

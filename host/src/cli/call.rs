@@ -1,17 +1,19 @@
-//! `call` and `dispatch`.
+//! The `call` and `dispatch` subcommands.
 
 use std::io::Read;
 use std::process::ExitCode;
 use std::sync::mpsc;
 
 use anyhow::{Context as _, Result};
-use toolcrib::__private::decode;
-use toolcrib::{Config, Context, Error, ErrorKind, Event, Output, Registry, Value};
+use toolcrib::{Config, Context, Error, ErrorKind, Event, Output, Registry, Value, text};
 
+use crate::exit::{self, usage_error};
 use crate::flags::{Caller, Provider};
-use crate::{interrupted, misuse, status, terminal, with_tools};
+use crate::load::with_tools;
+use crate::signals::interrupted;
+use crate::terminal;
 
-/// Most bytes read from standard input. A tool's own limit on arguments is normally far lower.
+/// The maximum size of standard input. A tool's own limit on arguments is normally far lower.
 const MAX_INPUT: u64 = 256 << 20;
 
 pub async fn call(
@@ -29,7 +31,7 @@ pub async fn call(
     let context = caller.context().with_emitter(move |_, event| match event {
         Event::Client(event) if json => Ok(sender.send(event)?),
         other => {
-            show(other);
+            show_event(other);
             Ok(())
         }
     });
@@ -49,7 +51,7 @@ pub async fn call(
     } else {
         print(&outcome)?;
     }
-    Ok(status(outcome.is_ok()))
+    Ok(exit::status(outcome.is_ok()))
 }
 
 async fn run(
@@ -70,16 +72,24 @@ fn print(outcome: &Result<Output, Error>) -> Result<()> {
         Ok(output) => output,
         Err(error) => {
             terminal::error(&format!("{error} [{}]", error.kind()));
-            error.output().data.iter().for_each(|data| terminal::note(&format!("data: {data}")));
+            if let Some(data) = &error.output().data {
+                terminal::note(&format!("data: {data}"));
+            }
             return Ok(());
         }
     };
-    output.message.iter().try_for_each(|message| terminal::print(message))?;
-    output.data.iter().try_for_each(|data| terminal::print_json(&data.to_string()))?;
+    if let Some(message) = &output.message {
+        terminal::print(message)?;
+    }
+    if let Some(data) = &output.data {
+        terminal::print_json(&data.to_string())?;
+    }
     for (label, text) in
         [("status", &output.status), ("instruction", &output.instruction), ("audio", &output.audio_url)]
     {
-        text.iter().for_each(|text| terminal::note(&format!("{label}: {text}")));
+        if let Some(text) = text {
+            terminal::note(&format!("{label}: {text}"));
+        }
     }
     for file in &output.attachments {
         terminal::note(&format!(
@@ -91,7 +101,7 @@ fn print(outcome: &Result<Output, Error>) -> Result<()> {
     Ok(())
 }
 
-fn show(event: Event) {
+fn show_event(event: Event) {
     match event {
         Event::Client(event) => terminal::note(&format!("event: {event}")),
         Event::Progress { done, total, message, .. } => {
@@ -105,23 +115,26 @@ fn show(event: Event) {
 
 pub async fn dispatch(config: Config, provider: Provider, strict: bool, caller: Caller) -> Result<ExitCode> {
     let format = provider.format(strict)?;
-    let reply = read_input().await?.map_err(misuse)?;
+    let reply = read_input().await?.map_err(usage_error)?;
     let reply: Value = serde_json::from_str(&reply).map_err(|error| {
-        misuse(format_args!("standard input is not JSON: {error}"))
+        usage_error(format_args!("standard input is not JSON: {error}"))
             .with_help("pipe in the model's whole response, or its message")
     })?;
     let context = caller.context().with_emitter(|_, event| {
-        show(event);
+        show_event(event);
         Ok(())
     });
     let answer =
         with_tools(config, async |registry, _| Ok(format.dispatch(registry, &reply, &context).await)).await?;
-    let answer = answer.map_err(|problem| {
-        problem.help().into_iter().fold(misuse(problem.message()), toolcrib::Problem::with_help)
+    // The user supplied the reply, so one that cannot be read is a usage error.
+    let answer = answer.map_err(|problem| match problem.help() {
+        Some(help) => usage_error(problem.message()).with_help(help),
+        None => usage_error(problem.message()),
     })?;
     terminal::print_json(&format!("{answer:#}")).map(|()| ExitCode::SUCCESS)
 }
 
+/// The inner error is about the input itself, and `call` prints it as it would any failed call.
 async fn read_input() -> Result<Result<String, Error>> {
     let read = || {
         let mut bytes = Vec::new();
@@ -134,6 +147,6 @@ async fn read_input() -> Result<Result<String, Error>> {
             format_args!("standard input exceeded the limit of {} MiB", MAX_INPUT >> 20),
         )));
     }
-    Ok(decode(&bytes)
+    Ok(text::decode(&bytes)
         .map_err(|cause| Error::new(ErrorKind::InvalidArguments, format_args!("in standard input, {cause}"))))
 }

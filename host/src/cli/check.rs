@@ -1,14 +1,14 @@
-//! `check`.
+//! The `check` subcommand.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use toolcrib::__private::{missing_grants, needs};
 use toolcrib::{AnyTool, Applied, Config, Plugin, ProblemKind, Registry};
 
-use crate::{status, terminal, with_tools};
+use crate::load::with_tools;
+use crate::{exit, needs, terminal};
 
 pub async fn check(config: Config, files: Vec<PathBuf>) -> Result<ExitCode> {
     let config = config.precompiled_only(false).on_event(terminal::show_progress);
@@ -36,30 +36,28 @@ async fn report_all(registry: &Registry, applied: &Applied) -> Result<ExitCode> 
     }
     applied.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
     // A server's problems are in the log already.
-    let unsaid = problems.iter().filter(|problem| problem.kind() != ProblemKind::Mcp);
-    unsaid.for_each(|problem| terminal::error(&format!("{problem:#}")));
-    Ok(status(problems.is_empty()))
+    let not_logged = problems.iter().filter(|problem| problem.kind() != ProblemKind::Mcp);
+    not_logged.for_each(|problem| terminal::error(&format!("{problem:#}")));
+    Ok(exit::status(problems.is_empty()))
 }
 
 fn report(plugin: &Plugin) -> String {
     let grants = plugin.grants();
     let access = |dir: &toolcrib::Dir| if dir.is_writable() { "writable" } else { "read-only" };
-    let has = (grants.hosts().iter().map(|host| format!("host {host}")))
-        .chain(
-            grants
-                .dirs()
-                .iter()
-                .map(|dir| format!("directory {} as {}, {}", dir.host().display(), dir.guest(), access(dir))),
-        )
-        .chain(grants.secrets().iter().map(|secret| format!("a secret for {}", secret.host())))
-        .chain(grants.env_names().map(|name| format!("variable {name}")));
+    let hosts = grants.hosts().iter().map(|host| format!("host {host}"));
+    let dirs = grants
+        .dirs()
+        .iter()
+        .map(|dir| format!("directory {} as {}, {}", dir.host().display(), dir.guest(), access(dir)));
+    let secrets = grants.secrets().iter().map(|secret| format!("a secret for {}", secret.host()));
+    let variables = grants.env_names().map(|name| format!("variable {name}"));
     let mut report = format!("ok {}\n", plugin.id());
     report += &field("tools", [names(plugin.tools())]);
     report += &field("sha256", [plugin.sha256()]);
     report += &field("imports", imports(plugin));
-    report += &field("asks for", needs(plugin));
-    report += &field("has", has);
-    if let Some(section) = missing_grants(plugin) {
+    report += &field("asks for", needs::lines(&plugin.needs()));
+    report += &field("has", hosts.chain(dirs).chain(secrets).chain(variables));
+    if let Some(section) = needs::missing_section(plugin) {
         report += &format!(
             "  If you trust it with the rest, add this to the file that --config names:\n    {}\n",
             section.replace('\n', "\n    ")
@@ -72,7 +70,7 @@ fn names(tools: &[AnyTool]) -> String {
     tools.iter().map(AnyTool::name).collect::<Vec<_>>().join(", ")
 }
 
-/// The imports without their versions, a package to a line.
+/// The imports without their versions, with one line for each package.
 fn imports(plugin: &Plugin) -> impl Iterator<Item = String> {
     let mut packages = BTreeMap::<_, Vec<_>>::new();
     for import in plugin.imports() {

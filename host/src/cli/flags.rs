@@ -1,14 +1,16 @@
-//! The command line.
+//! The command line. clap prints this file's doc comments as the help.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::{Map, Value};
-use toolcrib::__private::units;
 use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiResponses};
-use toolcrib::{Config, Context, Problem};
+use toolcrib::{Config, Context, Problem, units};
+
+use crate::exit::usage_error;
+use crate::terminal;
 
 /// Runs AI agents' tools as WebAssembly plugins, each call in a new sandbox.
 #[derive(Parser)]
@@ -38,7 +40,7 @@ pub struct Options {
     /// The plugin folder [default: ./plugins]
     #[arg(long, global = true, env = "TOOLCRIB_DIR")]
     dir: Option<PathBuf>,
-    /// Grants, limits and servers, in TOML. None is read unless it is named
+    /// A TOML file of grants, limits and servers. No file is read by default
     #[arg(long, global = true, env = "TOOLCRIB_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where compiled code is kept
@@ -47,13 +49,13 @@ pub struct Options {
     /// Where plugins' state and the journal are kept
     #[arg(long, global = true, env = "TOOLCRIB_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// Instructions for each call, roughly [default: 10_000_000_000]
+    /// The fuel limit for each call; an instruction uses about one unit [default: 10_000_000_000]
     #[arg(long, global = true, env = "TOOLCRIB_FUEL", value_parser = units::parse_fuel)]
     fuel: Option<u64>,
-    /// Time for each call [default: 30s]
+    /// The time limit for each call [default: 30s]
     #[arg(long, global = true, env = "TOOLCRIB_TIMEOUT", value_name = "TIME", value_parser = units::parse_time)]
     timeout: Option<Duration>,
-    /// Memory for each call [default: 256MiB]
+    /// The memory limit for each call [default: 256MiB]
     #[arg(long, global = true, env = "TOOLCRIB_MEMORY", value_name = "SIZE", value_parser = units::parse_memory)]
     memory: Option<usize>,
     /// Load only plugins that `check` has compiled already
@@ -63,16 +65,30 @@ pub struct Options {
 
 impl Options {
     pub fn config(self) -> Config {
-        // An MCP client starts the command with no shell to expand `~`.
-        let path = |path: Option<PathBuf>| path.map(|path| units::expand_home(Path::new(&path)));
-        let mut config = Config::new().on_event(crate::terminal::show_event);
-        config = path(self.config).into_iter().fold(config, Config::file);
-        config = path(self.dir).into_iter().fold(config, Config::dir);
-        config = path(self.cache_dir).into_iter().fold(config, Config::cache_dir);
-        config = path(self.data_dir).into_iter().fold(config, Config::data_dir);
-        config = self.fuel.into_iter().fold(config, Config::fuel);
-        config = self.timeout.into_iter().fold(config, Config::timeout);
-        config = self.memory.into_iter().fold(config, Config::memory);
+        // An MCP client starts the command without a shell, so nothing else would expand `~`.
+        let mut config = Config::new().on_event(terminal::show_event);
+        if let Some(path) = self.config {
+            config = config.file(units::expand_home(&path));
+        }
+        if let Some(dir) = self.dir {
+            config = config.dir(units::expand_home(&dir));
+        }
+        if let Some(dir) = self.cache_dir {
+            config = config.cache_dir(units::expand_home(&dir));
+        }
+        if let Some(dir) = self.data_dir {
+            config = config.data_dir(units::expand_home(&dir));
+        }
+        if let Some(fuel) = self.fuel {
+            config = config.fuel(fuel);
+        }
+        if let Some(timeout) = self.timeout {
+            config = config.timeout(timeout);
+        }
+        if let Some(bytes) = self.memory {
+            config = config.memory(bytes);
+        }
+        // Without the flag, the file decides.
         if self.precompiled_only { config.precompiled_only(true) } else { config }
     }
 }
@@ -82,7 +98,7 @@ pub enum Command {
     /// Print the tools
     #[command(after_help = "Example:\n  toolcrib list --format openai --strict")]
     List {
-        /// A provider's format is the value of its request's `tools` field
+        /// How to print them. A provider's name gives the value for its request's `tools` field
         #[arg(long, default_value = "table")]
         format: Listing,
         /// Use the provider's strict mode for each tool that fits it
@@ -111,7 +127,7 @@ pub enum Command {
         /// The provider that wrote the reply
         #[arg(long)]
         format: Provider,
-        /// The tools were listed with --strict
+        /// Use this if the tools were listed with --strict
         #[arg(long)]
         strict: bool,
         #[command(flatten)]
@@ -120,10 +136,10 @@ pub enum Command {
     /// Rank the tools for a task
     #[command(after_help = "Example:\n  toolcrib search count the words")]
     Search {
-        /// A few words on the task
+        /// A few words that describe the task
         #[arg(required = true)]
         words: Vec<String>,
-        /// Most tools to print
+        /// The maximum number of tools to print
         #[arg(long, default_value_t = 10)]
         limit: usize,
         /// Print them as `list --format json` does
@@ -171,7 +187,7 @@ pub enum Command {
         /// How many of the latest calls to show
         #[arg(long, default_value_t = 100)]
         limit: usize,
-        /// Show only this session's
+        /// Show only this session's calls
         #[arg(long)]
         session: Option<String>,
         /// Print a JSON array
@@ -191,7 +207,7 @@ pub struct Serve {
     /// Serve Streamable HTTP in place of stdio. A port alone means loopback; any other address needs TOOLCRIB_TOKEN
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,
-    /// List only the core tools, with a pair that finds and calls the rest
+    /// List only the core tools, plus find_tools and call_tool for reaching the rest
     #[arg(long)]
     pub search: bool,
     /// Also accept requests for this host name
@@ -204,7 +220,7 @@ pub struct Serve {
 
 #[derive(Args)]
 pub struct Caller {
-    /// The session, which keys plugins' session state
+    /// The session, under which plugins keep their session state
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     session: Option<String>,
     /// The conversation's turn
@@ -217,11 +233,11 @@ pub struct Caller {
 
 impl Caller {
     pub fn context(self) -> Context {
-        let context = self.session.map(Context::new).unwrap_or_default().with_turn(self.turn);
-        self.metadata
-            .into_iter()
-            .flatten()
-            .fold(context, |context, (key, value)| context.with_metadata(key, value))
+        let mut context = self.session.map(Context::new).unwrap_or_default().with_turn(self.turn);
+        for (key, value) in self.metadata.unwrap_or_default() {
+            context = context.with_metadata(key, value);
+        }
+        context
     }
 }
 
@@ -263,8 +279,8 @@ impl Provider {
 }
 
 pub fn no_strict_mode() -> Problem {
-    crate::misuse("this format has no strict mode")
-        .with_help("--strict goes with openai, openai-responses and anthropic")
+    usage_error("this format has no strict mode")
+        .with_help("--strict works with openai, openai-responses and anthropic")
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,15 +1,16 @@
-//! `list`, `search` and `calls`.
+//! The `list`, `search` and `calls` subcommands.
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use toolcrib::__private::one_line;
 use toolcrib::formats::Format;
 use toolcrib::storage::{Journal, JournalEntry};
+use toolcrib::text::one_line;
 use toolcrib::{AnyTool, Config, Registry, Value, json};
 
 use crate::flags::{Listing, no_strict_mode};
-use crate::{status, terminal, with_tools};
+use crate::load::with_tools;
+use crate::{exit, terminal};
 
 pub async fn list(config: Config, listing: Listing, strict: bool) -> Result<ExitCode> {
     let format = match listing {
@@ -25,14 +26,18 @@ fn print_listing(registry: &Registry, listing: Listing, format: Option<Box<dyn F
         let declarations = format.tools(registry);
         declarations.left_out.iter().for_each(|problem| terminal::warning(&format!("{problem:#}")));
         terminal::print_json(&format!("{:#}", declarations.tools))?;
-        declarations.too_many.iter().for_each(|problem| terminal::error(&format!("{problem:#}")));
-        return Ok(status(declarations.too_many.is_none()));
+        if let Some(problem) = &declarations.too_many {
+            terminal::error(&format!("{problem:#}"));
+        }
+        return Ok(exit::status(declarations.too_many.is_none()));
     }
-    match listing {
-        Listing::Prompt => Some(registry.prompt())
-            .filter(|block| !block.is_empty())
-            .map_or(Ok(()), |block| terminal::print(&block))?,
-        _ => print_tools(&registry.tools(), listing == Listing::Json)?,
+    if listing == Listing::Prompt {
+        let prompt = registry.prompt();
+        if !prompt.is_empty() {
+            terminal::print(&prompt)?;
+        }
+    } else {
+        print_tools(&registry.tools(), listing == Listing::Json)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -49,7 +54,8 @@ fn print_tools(tools: &[AnyTool], json: bool) -> Result<()> {
     if json {
         let entry = |tool: &AnyTool| {
             let mut entry = json!(tool.definition());
-            (entry["provider"], entry["sandboxed"]) = (tool.provider().into(), tool.is_sandboxed().into());
+            entry["provider"] = tool.provider().into();
+            entry["sandboxed"] = tool.is_sandboxed().into();
             entry
         };
         return terminal::print_json(&format!("{:#}", tools.iter().map(entry).collect::<Value>()));
@@ -74,12 +80,10 @@ fn print_tools(tools: &[AnyTool], json: bool) -> Result<()> {
 }
 
 pub fn calls(config: &Config, session: Option<&str>, limit: usize, json: bool) -> Result<ExitCode> {
-    let entries = config
-        .places()?
-        .journal()
-        .map(|path| Journal::read(path, session, limit))
-        .transpose()?
-        .unwrap_or_default();
+    let entries = match config.places()?.journal() {
+        Some(path) => Journal::read(path, session, limit)?,
+        None => Vec::new(),
+    };
     if entries.is_empty() {
         terminal::note(
             "no calls are on record\n  help: set `journal = true` in the configuration, and name the same --config and --dir here",

@@ -1,4 +1,4 @@
-//! `serve`.
+//! The `serve` subcommand.
 
 use std::process::ExitCode;
 
@@ -7,8 +7,10 @@ use tokio::net::TcpListener;
 use toolcrib::mcp::{HttpOptions, Server};
 use toolcrib::{Config, Registry};
 
+use crate::exit::usage_error;
 use crate::flags::Serve;
-use crate::{interrupted, misuse, terminal};
+use crate::signals::interrupted;
+use crate::terminal;
 
 pub async fn serve(
     config: Config,
@@ -34,13 +36,14 @@ async fn listen(
     allow_host: Vec<String>,
     allow_origin: Vec<String>,
 ) -> Result<(TcpListener, HttpOptions)> {
-    // The token comes from a variable alone, because any user can read a command line.
-    let token = std::env::var("TOOLCRIB_TOKEN").ok().filter(|token| !token.is_empty());
+    let mut options = HttpOptions::default();
+    // There is no flag for the token, because any user can read another's command line.
+    if let Some(token) = std::env::var("TOOLCRIB_TOKEN").ok().filter(|token| !token.is_empty()) {
+        options = options.token(token);
+    }
+    options = allow_host.into_iter().fold(options, HttpOptions::allow_host);
+    options = allow_origin.into_iter().fold(options, HttpOptions::allow_origin);
     let addresses = resolve(address).await?;
-    let options = token.into_iter().fold(HttpOptions::default(), HttpOptions::token);
-    let options = allow_origin
-        .into_iter()
-        .fold(allow_host.into_iter().fold(options, HttpOptions::allow_host), HttpOptions::allow_origin);
     addresses.iter().try_for_each(|address| options.check(*address))?;
     let listener =
         TcpListener::bind(&*addresses).await.with_context(|| format!("cannot listen on {address}"))?;
@@ -52,7 +55,7 @@ async fn resolve(address: &str) -> Result<Vec<std::net::SocketAddr>> {
     let port = address.strip_prefix(':').unwrap_or(address).parse::<u16>();
     let full = port.map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"));
     let invalid = |error| {
-        misuse(format_args!("`{address}` is not an address: {error}"))
+        usage_error(format_args!("`{address}` is not an address: {error}"))
             .with_help("write a port, or a host and port: 127.0.0.1:8080")
     };
     Ok(tokio::net::lookup_host(full).await.map_err(invalid)?.collect())

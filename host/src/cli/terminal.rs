@@ -1,4 +1,4 @@
-//! All that the command prints passes here, so no plugin's control characters reach a terminal.
+//! Everything that the command prints goes through here, so no plugin's control characters reach a terminal.
 //! Results go to standard output, and everything else to standard error.
 
 use std::fmt::{self, Write as _};
@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
-use toolcrib::__private::{printable, printable_json};
-use toolcrib::FolderEvent;
+use toolcrib::text::{printable, printable_json};
+use toolcrib::{FolderEvent, ProblemKind};
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
@@ -17,14 +17,19 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
-/// What is under way, and the spinner that shows it. indicatif draws only on a terminal.
-static BUSY: Mutex<(Vec<String>, Option<ProgressBar>)> = Mutex::new((Vec::new(), None));
+static BUSY: Mutex<Busy> = Mutex::new(Busy { tasks: Vec::new(), spinner: None });
 
-fn busy() -> MutexGuard<'static, (Vec<String>, Option<ProgressBar>)> {
+/// The tasks in progress, and the spinner that shows them. indicatif draws only on a terminal.
+struct Busy {
+    tasks: Vec<String>,
+    spinner: Option<ProgressBar>,
+}
+
+fn busy() -> MutexGuard<'static, Busy> {
     BUSY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Prints a result. A reader that has closed the pipe has all that it wants.
+/// Prints a result. A closed pipe is not an error: a reader such as `head` has all that it wants.
 pub fn print(text: &str) -> Result<()> {
     write_line(&printable(&text.replace("\r\n", "\n")))
 }
@@ -44,7 +49,7 @@ fn write_line(text: &str) -> Result<()> {
 pub fn note(text: &str) {
     let line = format!("{}\n", printable(text));
     let write = || drop(io::stderr().write_all(line.as_bytes()));
-    let spinner = busy().1.clone();
+    let spinner = busy().spinner.clone();
     spinner.map_or_else(write, |spinner| spinner.suspend(write));
 }
 
@@ -56,21 +61,26 @@ pub fn warning(text: &str) {
     note(&format!("warning: {text}"));
 }
 
-pub fn begin(task: &str) {
+pub fn begin_task(task: &str) {
     let mut busy = busy();
-    busy.0.push(printable(task).into_owned());
+    busy.tasks.push(printable(task).into_owned());
     redraw(&mut busy);
 }
 
-pub fn end(task: &str) {
+pub fn end_task(task: &str) {
     let mut busy = busy();
-    busy.0.iter().position(|other| *other == printable(task)).map(|at| busy.0.remove(at));
+    if let Some(index) = busy.tasks.iter().position(|other| *other == printable(task)) {
+        busy.tasks.remove(index);
+    }
     redraw(&mut busy);
 }
 
-fn redraw((tasks, spinner): &mut (Vec<String>, Option<ProgressBar>)) {
+fn redraw(Busy { tasks, spinner }: &mut Busy) {
     let Some(first) = tasks.first() else {
-        return spinner.take().iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(spinner) = spinner.take() {
+            spinner.finish_and_clear();
+        }
+        return;
     };
     let spinner = spinner.get_or_insert_with(|| {
         let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
@@ -98,11 +108,12 @@ pub fn show_event(event: FolderEvent<'_>) {
     }
 }
 
-/// For one call, the functions that a plugin leaves out are beside the point.
-pub fn show_event_briefly(event: FolderEvent<'_>) {
-    if !matches!(event, FolderEvent::Warning { problem: warning, .. } if warning.kind() == toolcrib::ProblemKind::Definition)
-    {
-        show_event(event);
+/// Like `show_event`, without the warnings about functions that could not become tools. They would
+/// be repeated on every `toolcrib call`.
+pub fn show_event_during_call(event: FolderEvent<'_>) {
+    match event {
+        FolderEvent::Warning { problem, .. } if problem.kind() == ProblemKind::Definition => {}
+        other => show_event(other),
     }
 }
 
@@ -110,13 +121,13 @@ pub fn show_progress(event: FolderEvent<'_>) {
     let task =
         |file: &std::path::Path| format!("compiling {}", file.file_name().unwrap_or_default().display());
     match event {
-        FolderEvent::Compiling { file, .. } => begin(&task(file)),
-        FolderEvent::Compiled { file, .. } => end(&task(file)),
+        FolderEvent::Compiling { file, .. } => begin_task(&task(file)),
+        FolderEvent::Compiled { file, .. } => end_task(&task(file)),
         _ => {}
     }
 }
 
-/// Rows in columns. The last column is not padded.
+/// Aligns rows in columns.
 pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
@@ -134,7 +145,7 @@ pub fn start_log() {
     let level = level
         .inspect_err(|_| warning("TOOLCRIB_LOG must be off, error, warn, info or debug"))
         .unwrap_or(LevelFilter::INFO);
-    // Other crates' logs stay off: they may hold a request's headers.
+    // Other crates' logs stay off: they may contain a request's headers.
     tracing_subscriber::registry().with(Targets::new().with_target("toolcrib", level)).with(Log).init();
 }
 

@@ -1,4 +1,4 @@
-//! A configuration in force, and the task that follows its file.
+//! A configuration that has been applied, and the task that reloads it when its file changes.
 
 use std::fmt;
 use std::path::Path;
@@ -7,44 +7,56 @@ use std::time::Duration;
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Config;
-use super::resolve::{Document, Settings};
+use super::options::Options;
+use super::resolve::{Document, Settings, read_text};
 use crate::folder::hints::Hints;
-use crate::folder::{FolderEvent, Watch};
+use crate::folder::{FolderEvent, ResolvedFolder, Watch, report};
 use crate::registry::Registry;
 use crate::sandbox::{Plugin, Sandbox, StateStore};
-use crate::tool::{Problem, lock, shielded};
+use crate::tool::{Problem, lock};
 
-/// How often the file, and the secrets that it names, are read without an event.
+/// How often the file, and the secrets that it names, are read again even if no change was signalled.
 const RESCAN: Duration = Duration::from_secs(1);
-/// How long an edit must stay the same before it counts. The first half of a file is often valid,
-/// and may lack an `only` or a pin.
-const STEADY: Duration = Duration::from_millis(25);
-/// The same for an empty file, which is most often one that an editor is about to fill.
-const STEADY_WHEN_EMPTY: Duration = Duration::from_millis(500);
+/// How long the file must stay unchanged before an edit is applied. A half-written file is often valid
+/// TOML, but may lack a restriction such as `only` or `sha256`.
+const STABLE_FOR: Duration = Duration::from_millis(25);
+/// The same wait for an empty or missing file, which an editor is usually about to write.
+const EMPTY_STABLE_FOR: Duration = Duration::from_millis(500);
 
-/// A [`Config`] in force. Dropping it stops the reloading, unmounts its servers and closes its journal.
-/// Its plugins stay, as a dropped [`Watch`]'s do.
+/// A [`Config`](crate::Config) that has been applied to a registry.
+///
+/// Dropping it stops the reloading, unmounts its servers and closes its journal. Its plugins stay in
+/// the registry, as they do when a [`Watch`] is dropped.
+///
+/// ```no_run
+/// # #[tokio::main] async fn main() -> Result<(), toolcrib::Problem> {
+/// let applied = toolcrib::Config::new().file("toolcrib.toml").load(&toolcrib::Registry::new()).await?;
+/// for problem in applied.problems() {
+///     eprintln!("{problem:#}");
+/// }
+/// applied.stop().await;
+/// # Ok(()) }
+/// ```
 #[must_use = "dropping this stops reloading, and unmounts the servers"]
 pub struct Applied {
     shared: Arc<Shared>,
-    _follower: Option<AbortOnDropHandle<()>>,
+    _reloader: Option<AbortOnDropHandle<()>>,
 }
 
 struct Shared {
-    config: Config,
+    options: Options,
     registry: Registry,
     watch: Watch,
-    /// Held across a reload, so that two cannot cross.
+    /// Locked during a reload, so that two reloads cannot interleave.
     current: tokio::sync::Mutex<(Settings, Sandbox)>,
-    extras: Mutex<Extras>,
-    /// Why the file as it stands is not in force.
+    services: Mutex<Services>,
+    /// Why the latest version of the file could not be applied.
     problem: Mutex<Option<Problem>>,
 }
 
-/// What a configuration runs beside the folder.
+/// What a configuration runs besides the plugin folder.
 #[derive(Default)]
-struct Extras {
+struct Services {
     #[cfg(feature = "storage")]
     journal: Option<Arc<crate::storage::Journal>>,
     #[cfg(feature = "mcp")]
@@ -53,28 +65,30 @@ struct Extras {
 
 impl Applied {
     pub(super) fn start(
-        config: Config,
+        options: Options,
         registry: &Registry,
         follows_changes: bool,
     ) -> Result<Applied, Problem> {
-        let settings = config.read()?.settings(&config)?;
+        let settings = Document::read(&options)?.settings()?;
         let sandbox = settings.sandbox.clone().build()?;
-        let folder = settings.folder(&config, sandbox.clone()).settle(None)?;
-        let (journal, mut extras) = (open_journal(&settings)?, Extras::default());
-        extras.set_mounts(registry, &settings)?;
+        let folder = ResolvedFolder::new(settings.folder(&options, sandbox.clone()), None)?;
+        let journal = open_journal(&settings)?;
+        let mut services = Services::default();
+        services.set_mounts(registry, &settings)?;
         let watch = Watch::start(folder, registry, follows_changes)?;
-        extras.set_journal(registry, journal);
+        services.set_journal(registry, journal);
         let shared = Arc::new(Shared {
             watch,
             registry: registry.clone(),
             current: (settings, sandbox).into(),
-            extras: extras.into(),
+            services: services.into(),
             problem: Mutex::default(),
-            config,
+            options,
         });
-        let follows = follows_changes && shared.config.file.is_some();
+        let follows = follows_changes && shared.options.file.is_some();
         Ok(Applied {
-            _follower: follows.then(|| AbortOnDropHandle::new(tokio::spawn(follow(shared.clone())))),
+            _reloader: follows
+                .then(|| AbortOnDropHandle::new(tokio::spawn(reload_on_change(shared.clone())))),
             shared,
         })
     }
@@ -84,14 +98,18 @@ impl Applied {
         self
     }
 
-    /// Reads the file and the folder again now, and waits for the outcome. On an error the last good settings stay.
+    /// Reads the file and the plugin folder again now, and waits until the changes have taken effect.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Config::watch`](crate::Config::watch). The last good settings then stay in force.
     pub async fn reload(&self) -> Result<(), Problem> {
         self.shared.reload().await?;
         self.shared.watch.rescan().await;
         Ok(())
     }
 
-    /// The plugins that are serving, by id.
+    /// The plugins that are loaded, sorted by id.
     pub fn plugins(&self) -> Vec<Plugin> {
         self.shared.watch.plugins()
     }
@@ -101,21 +119,21 @@ impl Applied {
         self.shared.watch.state()
     }
 
-    /// What is wrong now with the file, the plugins and the servers.
+    /// The current problems with the file, the plugins and the servers.
     pub fn problems(&self) -> Vec<Problem> {
         let of_file = lock(&self.shared.problem).clone();
         of_file
             .into_iter()
             .chain(self.shared.watch.problems())
-            .chain(lock(&self.shared.extras).problems())
+            .chain(lock(&self.shared.services).problems())
             .collect()
     }
 
-    /// Like dropping it, but gives each mounted server a moment to end by itself.
+    /// Like dropping this, but gives each mounted server a moment to exit by itself.
     pub async fn stop(self) {
         #[cfg(feature = "mcp")]
         {
-            let mounted = std::mem::take(&mut lock(&self.shared.extras).mounted);
+            let mounted = std::mem::take(&mut lock(&self.shared.services).mounted);
             futures_util::future::join_all(mounted.into_values().map(|(_, mounted)| mounted.stop())).await;
         }
     }
@@ -127,62 +145,57 @@ impl Applied {
 }
 
 impl Drop for Applied {
-    // The follower's task holds `shared` until it is next polled, which may be never.
+    // This cannot wait for `Shared` to drop: the aborted task holds it until the task is next polled.
     fn drop(&mut self) {
-        let mut extras = std::mem::take(&mut *lock(&self.shared.extras));
-        extras.set_journal(&self.shared.registry, None);
-        self.shared.watch.set_kept(false);
+        let mut services = std::mem::take(&mut *lock(&self.shared.services));
+        services.set_journal(&self.shared.registry, None);
+        self.shared.watch.set_watched(false);
     }
 }
 
 impl Drop for Shared {
     // A reload that was under way may have opened a journal since `Applied` was dropped.
     fn drop(&mut self) {
-        lock(&self.extras).set_journal(&self.registry, None);
+        lock(&self.services).set_journal(&self.registry, None);
     }
 }
 
 impl fmt::Debug for Applied {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Applied").field(&self.shared.config).finish()
+        f.debug_struct("Applied").field("file", &self.shared.options.file).finish_non_exhaustive()
     }
 }
 
-async fn follow(shared: Arc<Shared>) {
-    let Some(path) = shared.config.file.as_ref().and_then(|path| std::path::absolute(path).ok()) else {
+async fn reload_on_change(shared: Arc<Shared>) {
+    let Some(path) = shared.options.file.as_ref().and_then(|path| std::path::absolute(path).ok()) else {
         return;
     };
     let mut hints = Hints::new(path.parent().unwrap_or(&path), true, RESCAN);
     let mut seen = None;
     loop {
-        seen = Some(steady_text(&path, seen).await);
+        seen = Some(stable_text(&path, seen).await);
         let before = lock(&shared.problem).clone();
         if let Err(problem) = shared.reload().await
             && before.as_ref() != Some(&problem)
         {
             let problem = problem.with_consequence("the last good configuration stays in force");
-            match &shared.config.on_event {
-                Some(callback) => {
-                    shielded("a folder's callback", || callback(FolderEvent::Problem { problem: &problem }));
-                }
-                None => tracing::error!("{problem:#}"),
-            }
+            report(shared.options.on_event.as_ref(), FolderEvent::Problem { problem: &problem });
         }
         hints.next().await;
     }
 }
 
-/// The file's text, once two reads in a row agree.
-async fn steady_text(path: &Path, mut earlier: Option<Option<String>>) -> Option<String> {
+/// Returns the file's text once two reads in a row agree. The text is `None` if it cannot be read.
+async fn stable_text(path: &Path, mut earlier: Option<Option<String>>) -> Option<String> {
     loop {
-        let text = Document::text(path).ok();
+        let text = read_text(path).ok();
         if earlier.as_ref() == Some(&text) {
             return text;
         }
         tokio::time::sleep(if text.as_ref().is_none_or(String::is_empty) {
-            STEADY_WHEN_EMPTY
+            EMPTY_STABLE_FOR
         } else {
-            STEADY
+            STABLE_FOR
         })
         .await;
         earlier = Some(text);
@@ -198,11 +211,12 @@ impl Shared {
 
     async fn apply(&self) -> Result<(), Problem> {
         let mut current = self.current.lock().await;
-        let (settings, (earlier, sandbox)) = (self.config.read()?.settings(&self.config)?, &*current);
+        let settings = Document::read(&self.options)?.settings()?;
+        let (earlier, sandbox) = &*current;
         if settings == *earlier {
             return Ok(());
         }
-        // All that can fail comes before anything changes.
+        // The steps that can fail come first, so that a failure changes nothing.
         let sandbox = if settings.sandbox == earlier.sandbox {
             sandbox.clone()
         } else {
@@ -211,11 +225,13 @@ impl Shared {
         let has_new_journal =
             (settings.journal, settings.places.journal()) != (earlier.journal, earlier.places.journal());
         let journal = has_new_journal.then(|| open_journal(&settings)).transpose()?;
-        self.watch.reconfigure(settings.folder(&self.config, sandbox.clone())).await?;
+        self.watch.reconfigure(settings.folder(&self.options, sandbox.clone())).await?;
 
-        let mut extras = lock(&self.extras);
-        journal.into_iter().for_each(|journal| extras.set_journal(&self.registry, journal));
-        extras.set_mounts(&self.registry, &settings)?;
+        let mut services = lock(&self.services);
+        if let Some(journal) = journal {
+            services.set_journal(&self.registry, journal);
+        }
+        services.set_mounts(&self.registry, &settings)?;
         *current = (settings, sandbox);
         tracing::info!("applied the changed configuration");
         Ok(())
@@ -229,16 +245,11 @@ type OpenJournal = Option<std::convert::Infallible>;
 
 #[cfg(feature = "storage")]
 fn open_journal(settings: &Settings) -> Result<OpenJournal, Problem> {
-    let homeless = || {
-        Problem::new(crate::tool::ProblemKind::Config, "the journal needs a data directory")
-            .with_help("set `data_dir`")
+    let Some(keep) = settings.journal else { return Ok(None) };
+    let Some(path) = settings.places.journal() else {
+        return Err(Problem::config("the journal needs a data directory").with_help("set `data_dir`"));
     };
-    settings
-        .journal
-        .map(|keep| {
-            crate::storage::Journal::open(settings.places.journal().ok_or_else(homeless)?, keep).map(Arc::new)
-        })
-        .transpose()
+    Ok(Some(Arc::new(crate::storage::Journal::open(path, keep)?)))
 }
 
 #[cfg(not(feature = "storage"))]
@@ -247,11 +258,13 @@ fn open_journal(_: &Settings) -> Result<OpenJournal, Problem> {
 }
 
 #[cfg_attr(not(all(feature = "mcp", feature = "storage")), allow(unused_variables))]
-impl Extras {
+impl Services {
     fn set_journal(&mut self, registry: &Registry, journal: OpenJournal) {
         #[cfg(feature = "storage")]
         {
-            journal.iter().for_each(|journal| registry.observe_shared(journal));
+            if let Some(journal) = &journal {
+                registry.observe_shared(journal);
+            }
             if let Some(earlier) = std::mem::replace(&mut self.journal, journal) {
                 registry.stop_observing(&earlier);
                 earlier.flush();
@@ -259,7 +272,7 @@ impl Extras {
         }
     }
 
-    /// A server whose settings are the same keeps running.
+    /// A server whose settings have not changed keeps running.
     fn set_mounts(&mut self, registry: &Registry, settings: &Settings) -> Result<(), Problem> {
         #[cfg(feature = "mcp")]
         {

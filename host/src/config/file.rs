@@ -1,4 +1,4 @@
-//! The file's syntax. Values are checked as they are read, so that each error has its line.
+//! Parses the configuration file. Values are checked during parsing, so that each error has a line number.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,11 +11,11 @@ use serde_json::{Map, Value};
 
 use super::units;
 use crate::sandbox::HostGrant;
-use crate::tool::{Problem, ProblemKind, Traits, text};
+use crate::tool::{Problem, Traits, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct File {
+pub(crate) struct File {
     pub dir: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
     pub cache_dir: Option<PathBuf>,
@@ -33,7 +33,7 @@ pub(super) struct File {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Limits {
+pub(crate) struct Limits {
     #[serde(deserialize_with = "fuel")]
     pub fuel: Option<u64>,
     #[serde(deserialize_with = "time")]
@@ -52,7 +52,7 @@ pub(super) struct Limits {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Plugin {
+pub(crate) struct Plugin {
     pub dirs: Vec<Dir>,
     pub hosts: Vec<Host>,
     pub allow_private: bool,
@@ -67,7 +67,7 @@ pub(super) struct Plugin {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Server {
+pub(crate) struct Server {
     pub command: Option<Vec<String>>,
     pub env: BTreeMap<String, String>,
     pub url: Option<String>,
@@ -81,7 +81,7 @@ pub(super) struct Server {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { host = \"notes\", guest = \"/notes\" }")]
-pub(super) struct Dir {
+pub(crate) struct Dir {
     pub host: PathBuf,
     pub guest: String,
     #[serde(default)]
@@ -90,7 +90,7 @@ pub(super) struct Dir {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with from_env or from_file, host, and header or query")]
-pub(super) struct Secret {
+pub(crate) struct Secret {
     pub from_env: Option<String>,
     pub from_file: Option<PathBuf>,
     pub host: Host,
@@ -102,16 +102,16 @@ pub(super) struct Secret {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Tool {
+pub(crate) struct Tool {
     pub description: Option<String>,
     #[serde(deserialize_with = "traits")]
     pub traits: Map<String, Value>,
     pub arguments: Map<String, Value>,
 }
 
-pub(super) struct Host(pub HostGrant);
+pub(crate) struct Host(pub HostGrant);
 
-// An untagged enum would do, but it hides which key of the table is wrong.
+// An untagged enum would be shorter, but its error would not say which key of the table is wrong.
 impl<'de> Deserialize<'de> for Host {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Host, D::Error> {
         #[derive(Deserialize)]
@@ -122,9 +122,9 @@ impl<'de> Deserialize<'de> for Host {
             paths: Option<Vec<String>>,
         }
 
-        struct Either;
+        struct StringOrTable;
 
-        impl<'de> Visitor<'de> for Either {
+        impl<'de> Visitor<'de> for StringOrTable {
             type Value = Host;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -137,23 +137,30 @@ impl<'de> Deserialize<'de> for Host {
 
             fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Host, A::Error> {
                 let Table { host, methods, paths } = Table::deserialize(MapAccessDeserializer::new(table))?;
-                let grant =
-                    host.parse().and_then(|grant| methods.into_iter().try_fold(grant, HostGrant::methods));
-                grant
-                    .and_then(|grant| paths.into_iter().try_fold(grant, HostGrant::paths))
-                    .map(Host)
-                    .map_err(with_help)
+                let mut grant: HostGrant = host.parse().map_err(with_help)?;
+                if let Some(methods) = methods {
+                    grant = grant.methods(methods).map_err(with_help)?;
+                }
+                if let Some(paths) = paths {
+                    grant = grant.paths(paths).map_err(with_help)?;
+                }
+                Ok(Host(grant))
             }
         }
 
-        deserializer.deserialize_any(Either)
+        deserializer.deserialize_any(StringOrTable)
     }
 }
 
+/// serde's errors are only text, so the help goes into the message.
 fn with_help<E: de::Error>(problem: Problem) -> E {
-    E::custom([Some(problem.message()), problem.help()].into_iter().flatten().collect::<Vec<_>>().join("; "))
+    match problem.help() {
+        Some(help) => E::custom(format_args!("{}; {help}", problem.message())),
+        None => E::custom(problem.message()),
+    }
 }
 
+/// Defines deserializers for amounts, each of which may be written as a string or a number.
 macro_rules! amounts {
     ($($name:ident: $type:ty = $parse:path;)*) => {$(
         fn $name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<$type>, D::Error> {
@@ -179,37 +186,79 @@ fn traits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Valu
     Traits::try_from(Value::from(traits.clone())).map(|_| traits).map_err(de::Error::custom)
 }
 
-/// The problem starts with the line. It never quotes the line, which may hold a password.
-pub(super) fn parse(toml: &str) -> Result<File, Problem> {
-    toml::from_str(toml).map_err(|error| {
-        let start = error.span().map_or(0, |span| toml.floor_char_boundary(span.start));
-        let number = toml[..start].matches('\n').count() + 1;
-        let line = toml.split('\n').nth(number - 1).unwrap_or_default();
-        let problem = |cause: &dyn fmt::Display| {
-            Problem::new(ProblemKind::Config, format_args!("line {number}: {cause}"))
-        };
-        if let Some((key, known)) =
-            error.message().strip_prefix("unknown field `").and_then(|rest| rest.split_once('`'))
-        {
-            let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
-            let nearest = text::quoted(text::nearest(key, known.iter().copied(), 1));
-            return problem(&format_args!("unknown key `{key}`; did you mean {nearest}?"))
-                .with_help(format!("the keys here are {}", known.join(", ")));
+/// The problem's message starts with a line number. It never quotes the line, which may contain a
+/// password. For the same reason it does not keep the parser's error, which does quote it.
+pub(crate) fn parse(toml: &str) -> Result<File, Problem> {
+    let document = toml::Deserializer::parse(toml).map_err(|error| {
+        let (number, line) = line_of(&error, toml);
+        let problem = Problem::config(format_args!("line {number}: {}", error.message().trim_end()));
+        match syntax_help(line) {
+            Some(help) => problem.with_help(help),
+            None => problem,
         }
-        let problem = problem(&error.message().trim_end());
-        match line {
-            _ if line.contains(['“', '”', '‘', '’']) => {
-                problem.with_help("the line has curly quotes; use straight ones")
-            }
-            _ if line.contains(|c: char| c.is_whitespace() && !c.is_ascii())
-                || line.contains(['\u{200b}', '\u{feff}']) =>
-            {
-                problem.with_help("the line has a no-break or invisible space; type it again")
-            }
-            _ if line.contains('\\') && error.message().contains("escape") => {
-                problem.with_help("put a path with backslashes in 'single quotes'")
-            }
-            _ => problem,
-        }
+    })?;
+    File::deserialize(document).map_err(|error| {
+        let (number, _) = line_of(&error, toml);
+        let problem =
+            unknown_key(error.message()).unwrap_or_else(|| Problem::config(error.message().trim_end()));
+        problem.with_prefix(format_args!("line {number}:"))
     })
+}
+
+/// The number and the text of the line that `error` is about.
+fn line_of<'a>(error: &toml::de::Error, toml: &'a str) -> (usize, &'a str) {
+    let start = error.span().map_or(0, |span| toml.floor_char_boundary(span.start));
+    let index = toml[..start].matches('\n').count();
+    (index + 1, toml.lines().nth(index).unwrap_or_default())
+}
+
+/// Looks for the usual reasons that a line which looks right is not valid TOML.
+fn syntax_help(line: &str) -> Option<&'static str> {
+    let is_invisible = |c: char| (c.is_whitespace() && !c.is_ascii()) || matches!(c, '\u{200b}' | '\u{feff}');
+    if line.contains('\r') {
+        Some("the line has a carriage return with no line feed; save the file with LF or CRLF line ends")
+    } else if line.contains(['“', '”', '‘', '’']) {
+        Some("the line has curly quotes; use straight ones")
+    } else if line.contains(is_invisible) {
+        Some("the line has a no-break or invisible space; type it again")
+    } else if line.contains('\\') && line.contains('"') {
+        Some("put a path with backslashes in 'single quotes'")
+    } else {
+        None
+    }
+}
+
+/// Rewords serde's message about an unknown key, to suggest the nearest valid one. serde and toml
+/// give the valid keys only inside that message.
+fn unknown_key(message: &str) -> Option<Problem> {
+    let (key, expected) = message.strip_prefix("unknown field `")?.split_once('`')?;
+    let valid: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
+    let nearest = text::quoted(text::nearest(key, valid.iter().copied(), 1));
+    let problem = Problem::config(format_args!("unknown key `{key}`; did you mean {nearest}?"));
+    Some(problem.with_help(format!("the keys here are {}", valid.join(", "))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_multi_line_string_is_the_same_with_either_kind_of_line_end() {
+        let toml = "[plugins.p.tools.t]\ndescription = \"\"\"\none\ntwo\"\"\"\n";
+        for toml in [toml.to_owned(), toml.replace('\n', "\r\n")] {
+            assert_eq!(
+                parse(&toml).unwrap().plugins["p"].tools["t"].description.as_deref(),
+                Some("one\ntwo")
+            );
+        }
+    }
+
+    #[test]
+    fn a_carriage_return_alone_is_named_as_the_cause() {
+        for toml in ["journal = true\rdir = 'a'\r", "# comment\rjournal = true\r", "journal = true\r\r\n"] {
+            let problem = parse(toml).err().unwrap();
+            assert!(problem.message().starts_with("line 1: "), "{problem}");
+            assert!(problem.help().unwrap().contains("carriage return"), "{problem:#}");
+        }
+    }
 }

@@ -1,11 +1,13 @@
-//! A configuration file, applied and reloaded. `file` is its syntax, `resolve` turns it into the
-//! library's own settings, and `applied` keeps a registry equal to them.
+//! Applies a configuration file, and reloads it when it changes.
+//!
+//! `file` parses the TOML, with `units` for amounts. `resolve` combines it with the `options` that were
+//! set in code, to give the library's own settings. `applied` keeps a registry up to date with those.
 
 mod applied;
-mod file;
-pub(crate) mod needs;
+pub(crate) mod file;
+mod options;
 mod resolve;
-pub(crate) mod units;
+pub mod units;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -13,14 +15,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use applied::Applied;
+pub use resolve::Places;
 
-use crate::folder::{FolderEvent, OnEvent};
+use crate::folder::FolderEvent;
 use crate::registry::Registry;
 use crate::sandbox::{Sandbox, StateStore};
 use crate::tool::Problem;
+use options::Options;
+use resolve::Document;
 
-/// All that the `toolcrib` command serves: a folder, its grants, mounted servers and the journal,
-/// from a file. What is set here comes before the file's own settings, but after a plugin's own limits.
+/// Sets up everything that the `toolcrib` command serves, from a TOML file: a plugin folder with its
+/// grants, mounted servers, and the journal.
+///
+/// A value that is set here overrides the file, except for limits that the file gives to one plugin.
 ///
 /// ```no_run
 /// use toolcrib::{Config, Registry};
@@ -32,135 +39,130 @@ use crate::tool::Problem;
 /// ```
 #[derive(Clone, Default)]
 #[must_use]
-pub struct Config {
-    file: Option<PathBuf>,
-    dir: Option<PathBuf>,
-    cache_dir: Option<PathBuf>,
-    data_dir: Option<PathBuf>,
-    state: Option<Arc<dyn StateStore>>,
-    fuel: Option<u64>,
-    timeout: Option<Duration>,
-    memory: Option<usize>,
-    precompiled_only: Option<bool>,
-    plugin_files: Option<Vec<PathBuf>>,
-    on_event: Option<OnEvent>,
-}
-
-/// Where a [`Config`] keeps things.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Places {
-    /// The plugin folder.
-    pub dir: PathBuf,
-    /// The compile cache, unless the user has no home.
-    pub cache_dir: Option<PathBuf>,
-    /// The folder of `state.db` and `journal.db`, unless the user has no home.
-    pub data_dir: Option<PathBuf>,
-}
-
-impl Places {
-    /// The journal's file.
-    pub fn journal(&self) -> Option<PathBuf> {
-        Some(self.data_dir.as_ref()?.join("journal.db"))
-    }
-}
+pub struct Config(Options);
 
 impl Config {
-    /// The defaults: the folder `plugins`, and no grants. No file is read unless one is named.
+    /// Creates the default configuration: the folder `plugins`, and no grants. No file is read unless
+    /// one is named.
     pub fn new() -> Config {
         Config::default()
     }
 
-    /// Reads this TOML file. Its relative paths start at the file.
+    /// Names the TOML file to read. Relative paths in it start from the file's directory.
     pub fn file(self, path: impl Into<PathBuf>) -> Config {
-        Config { file: Some(path.into()), ..self }
+        Config(Options { file: Some(path.into()), ..self.0 })
     }
 
-    /// The plugin folder.
+    /// Sets the plugin folder.
     pub fn dir(self, dir: impl Into<PathBuf>) -> Config {
-        Config { dir: Some(dir.into()), ..self }
+        Config(Options { dir: Some(dir.into()), ..self.0 })
     }
 
-    /// The compile cache.
+    /// Sets the directory of the compile cache.
     pub fn cache_dir(self, dir: impl Into<PathBuf>) -> Config {
-        Config { cache_dir: Some(dir.into()), ..self }
+        Config(Options { cache_dir: Some(dir.into()), ..self.0 })
     }
 
-    /// The folder for state and the journal.
+    /// Sets the directory for plugins' state and the journal.
     pub fn data_dir(self, dir: impl Into<PathBuf>) -> Config {
-        Config { data_dir: Some(dir.into()), ..self }
+        Config(Options { data_dir: Some(dir.into()), ..self.0 })
     }
 
     /// See [`Folder::state`](crate::Folder::state).
     pub fn state(self, store: Arc<dyn StateStore>) -> Config {
-        Config { state: Some(store), ..self }
+        Config(Options { state: Some(store), ..self.0 })
     }
 
-    /// Fuel for each call.
+    /// Sets the fuel for each call.
     pub fn fuel(self, fuel: u64) -> Config {
-        Config { fuel: Some(fuel), ..self }
+        Config(Options { fuel: Some(fuel), ..self.0 })
     }
 
-    /// Time for each call.
+    /// Sets the time limit for each call.
     pub fn timeout(self, timeout: Duration) -> Config {
-        Config { timeout: Some(timeout), ..self }
+        Config(Options { timeout: Some(timeout), ..self.0 })
     }
 
-    /// Bytes of memory for each call.
+    /// Sets the memory limit for each call, in bytes.
     pub fn memory(self, bytes: usize) -> Config {
-        Config { memory: Some(bytes), ..self }
+        Config(Options { memory: Some(bytes), ..self.0 })
     }
 
     /// See [`SandboxBuilder::precompiled_only`](crate::SandboxBuilder::precompiled_only).
     pub fn precompiled_only(self, only: bool) -> Config {
-        Config { precompiled_only: Some(only), ..self }
+        Config(Options { precompiled_only: Some(only), ..self.0 })
     }
 
-    /// Loads just these files, each with its id's settings, in place of the folder and the servers.
+    /// Loads only these files, instead of the plugin folder and the servers. Each gets the settings
+    /// that the configuration has for its id.
     pub fn plugin_files(self, files: impl IntoIterator<Item = impl Into<PathBuf>>) -> Config {
         let mut files: Vec<_> = files.into_iter().map(Into::into).collect();
         files.sort();
-        Config { plugin_files: Some(files), ..self }
+        Config(Options { plugin_files: Some(files), ..self.0 })
     }
 
-    /// See [`Folder::on_event`](crate::Folder::on_event). A broken edit of the file is a problem too.
+    /// See [`Folder::on_event`](crate::Folder::on_event). An invalid edit of the configuration file is
+    /// also reported there, as a problem.
     pub fn on_event(self, callback: impl Fn(FolderEvent<'_>) + Send + Sync + 'static) -> Config {
-        Config { on_event: Some(Arc::new(callback)), ..self }
+        Config(Options { on_event: Some(Arc::new(callback)), ..self.0 })
     }
 
-    /// Reads the file for its paths alone. Its secrets and directories need not exist.
+    /// Returns the directories that this configuration uses. The secrets and granted directories that
+    /// it names need not exist.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if the file cannot be read or parsed.
     pub fn places(&self) -> Result<Places, Problem> {
-        Ok(self.read()?.places(self))
+        Ok(Document::read(&self.0)?.places())
     }
 
-    /// Makes a sandbox with these settings.
+    /// Creates a sandbox with these settings.
+    ///
+    /// # Errors
+    ///
+    /// As for [`places`](Config::places) and [`SandboxBuilder::build`](crate::SandboxBuilder::build).
     pub fn build_sandbox(&self) -> Result<Sandbox, Problem> {
-        self.read()?.sandbox(self).build()
+        Document::read(&self.0)?.sandbox().build()
     }
 
-    /// Applies the settings to `registry`, waits for the plugins and servers, and follows changes to
-    /// them and to the file until the result is dropped. A broken edit keeps the last good settings.
+    /// Applies the configuration to `registry`, and waits for its plugins and servers to load. Until the
+    /// result is dropped, changes to the plugins and to the file take effect as they happen. After an
+    /// invalid edit, the last good settings stay in force.
+    ///
+    /// # Errors
+    ///
+    /// - [`Config`](crate::ProblemKind::Config) if the file cannot be read or is invalid, if a secret
+    ///   or a directory that it names is missing, or if a grant would expose the host's own files.
+    /// - [`Storage`](crate::ProblemKind::Storage) if the journal cannot be opened.
+    /// - [`System`](crate::ProblemKind::System) if the sandbox cannot start, or there is no Tokio runtime.
+    ///
+    /// A plugin or a server that fails to load is not an error here: see [`Applied::problems`].
     pub async fn watch(self, registry: &Registry) -> Result<Applied, Problem> {
         Ok(self.start(registry)?.when_ready().await)
     }
 
-    /// Like [`watch`](Config::watch), but returns before anything has loaded. It needs a Tokio runtime.
+    /// Like [`watch`](Config::watch), but returns before anything has loaded.
+    ///
+    /// # Errors
+    ///
+    /// As for [`watch`](Config::watch).
     pub fn start(self, registry: &Registry) -> Result<Applied, Problem> {
-        Applied::start(self, registry, true)
+        Applied::start(self.0, registry, true)
     }
 
-    /// Like [`watch`](Config::watch), but follows no changes.
+    /// Like [`watch`](Config::watch), but ignores later changes until [`Applied::reload`] is called.
+    ///
+    /// # Errors
+    ///
+    /// As for [`watch`](Config::watch).
     pub async fn load(self, registry: &Registry) -> Result<Applied, Problem> {
-        Ok(Applied::start(self, registry, false)?.when_ready().await)
-    }
-
-    fn read(&self) -> Result<resolve::Document, Problem> {
-        self.file.as_deref().map_or_else(|| Ok(Default::default()), resolve::Document::read)
+        Ok(Applied::start(self.0, registry, false)?.when_ready().await)
     }
 }
 
 impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Config").field("file", &self.file).field("dir", &self.dir).finish_non_exhaustive()
+        f.debug_struct("Config").field("file", &self.0.file).field("dir", &self.0.dir).finish_non_exhaustive()
     }
 }

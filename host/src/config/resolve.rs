@@ -1,9 +1,11 @@
-//! From the file's words to the library's settings: paths found, secrets read, flags laid on top.
+//! Turns the parsed file and the options into the library's own settings. It resolves paths and reads
+//! secrets and certificates.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Config, Places, file, units};
+use super::options::Options;
+use super::{file, units};
 use crate::folder::{Folder, data_dir_for, plugin_id};
 use crate::registry::Overrides;
 use crate::sandbox::{
@@ -11,18 +13,37 @@ use crate::sandbox::{
 };
 use crate::tool::{Problem, ProblemKind, text_file};
 
-/// Largest file. A thousand plugins' sections fit many times over.
+/// The maximum size of a configuration file. Sections for a thousand plugins fit many times over.
 const MAX_FILE: usize = 4 << 20;
 const DEFAULT_JOURNAL_KEEP: usize = 10_000;
 
-/// A parsed file, or the lack of one.
-#[derive(Default)]
-pub(super) struct Document {
-    path: Option<PathBuf>,
+/// The directories that a [`Config`](crate::Config) uses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Places {
+    /// The plugin folder.
+    pub dir: PathBuf,
+    /// The compile cache. It is `None` if none is set and the user has no home directory.
+    pub cache_dir: Option<PathBuf>,
+    /// The directory of `state.db` and `journal.db`. It is `None` if none is set and the user has no
+    /// home directory.
+    pub data_dir: Option<PathBuf>,
+}
+
+impl Places {
+    /// The journal's file.
+    pub fn journal(&self) -> Option<PathBuf> {
+        Some(self.data_dir.as_ref()?.join("journal.db"))
+    }
+}
+
+/// The options, with the file that they name. If they name none, `file` is empty.
+pub(super) struct Document<'a> {
+    options: &'a Options,
     file: file::File,
 }
 
-/// Everything that a configuration decides. Two that are equal need no reload.
+/// Everything that a configuration decides. A reload that gives equal settings changes nothing.
 #[derive(PartialEq)]
 pub(super) struct Settings {
     pub places: Places,
@@ -31,153 +52,172 @@ pub(super) struct Settings {
     pub journal: Option<usize>,
     #[cfg(feature = "mcp")]
     pub mounts: BTreeMap<String, crate::mcp::Mount>,
-    chosen_data_dir: Option<PathBuf>,
+    /// The data directory if one was named, and `None` for the default.
+    explicit_data_dir: Option<PathBuf>,
     limits: Limits,
     network: Network,
     plugins: BTreeMap<String, PluginSettings>,
     protected: Protected,
 }
 
-fn invalid(cause: impl std::fmt::Display) -> Problem {
-    Problem::new(ProblemKind::Config, cause)
+pub(super) fn read_text(path: &Path) -> Result<String, Problem> {
+    text_file::read(path, MAX_FILE).map_err(|error| {
+        Problem::caused_by(
+            ProblemKind::Config,
+            format_args!("cannot read the configuration {}", path.display()),
+            error,
+        )
+    })
 }
 
-impl Document {
-    pub fn read(path: &Path) -> Result<Document, Problem> {
-        Document::parse(path, &Document::text(path)?)
+impl Document<'_> {
+    pub fn read(options: &Options) -> Result<Document<'_>, Problem> {
+        let file = match &options.file {
+            Some(path) => file::parse(&read_text(path)?)
+                .map_err(|problem| problem.with_prefix(format_args!("{},", path.display())))?,
+            None => file::File::default(),
+        };
+        Ok(Document { options, file })
     }
 
-    pub fn text(path: &Path) -> Result<String, Problem> {
-        text_file::read(path, MAX_FILE).map_err(|cause| {
-            invalid(format_args!("cannot read the configuration {}: {cause}", path.display()))
-        })
-    }
-
-    pub fn parse(path: &Path, toml: &str) -> Result<Document, Problem> {
-        // Classic Mac line ends, and CRLF that was converted twice.
-        let toml = toml.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
-        let file =
-            file::parse(&toml).map_err(|problem| problem.with_prefix(format_args!("{},", path.display())))?;
-        Ok(Document { path: Some(path.to_owned()), file })
-    }
-
+    /// The directory from which the file's relative paths start.
     fn base(&self) -> &Path {
-        self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+        self.options.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
     }
 
-    fn locate(&self, path: &Path) -> PathBuf {
+    fn resolve_path(&self, path: &Path) -> PathBuf {
         self.base().join(units::expand_home(path))
     }
 
-    fn choose(&self, flag: &Option<PathBuf>, key: &Option<PathBuf>) -> Option<PathBuf> {
-        flag.clone().or_else(|| Some(self.locate(key.as_ref()?)))
+    fn option_or_key(&self, option: &Option<PathBuf>, key: &Option<PathBuf>) -> Option<PathBuf> {
+        option.clone().or_else(|| Some(self.resolve_path(key.as_ref()?)))
     }
 
-    pub fn places(&self, config: &Config) -> Places {
-        let dir = self.choose(&config.dir, &self.file.dir).unwrap_or_else(|| "plugins".into());
-        let data_dir = data_dir_for(&dir, self.choose(&config.data_dir, &self.file.data_dir).as_deref());
-        Places { dir, data_dir, cache_dir: self.sandbox(config).cache_dir }
+    fn explicit_data_dir(&self) -> Option<PathBuf> {
+        self.option_or_key(&self.options.data_dir, &self.file.data_dir)
     }
 
-    pub fn sandbox(&self, config: &Config) -> SandboxBuilder {
-        let file::File { limits, cache_dir, cache_size, precompiled_only, .. } = &self.file;
-        let builder =
-            Sandbox::builder().precompiled_only(config.precompiled_only.unwrap_or(*precompiled_only));
-        let builder =
-            self.choose(&config.cache_dir, cache_dir).into_iter().fold(builder, SandboxBuilder::cache_dir);
-        let builder = cache_size.iter().fold(builder, |builder, bytes| builder.cache_size(*bytes as u64));
-        limits.queue.into_iter().fold(
-            limits.concurrency.into_iter().fold(builder, SandboxBuilder::concurrency),
-            SandboxBuilder::queue,
-        )
+    pub fn places(&self) -> Places {
+        let dir = self.option_or_key(&self.options.dir, &self.file.dir).unwrap_or_else(|| "plugins".into());
+        let data_dir = data_dir_for(&dir, self.explicit_data_dir().as_deref());
+        Places { dir, data_dir, cache_dir: self.sandbox().cache_dir }
     }
 
-    pub fn settings(&self, config: &Config) -> Result<Settings, Problem> {
-        self.resolve(config).map_err(|problem| match &self.path {
+    pub fn sandbox(&self) -> SandboxBuilder {
+        let Document { options, file } = self;
+        let mut builder =
+            Sandbox::builder().precompiled_only(options.precompiled_only.unwrap_or(file.precompiled_only));
+        if let Some(dir) = self.option_or_key(&options.cache_dir, &file.cache_dir) {
+            builder = builder.cache_dir(dir);
+        }
+        if let Some(bytes) = file.cache_size {
+            builder = builder.cache_size(bytes as u64);
+        }
+        if let Some(calls) = file.limits.concurrency {
+            builder = builder.concurrency(calls);
+        }
+        if let Some(calls) = file.limits.queue {
+            builder = builder.queue(calls);
+        }
+        builder
+    }
+
+    pub fn settings(&self) -> Result<Settings, Problem> {
+        self.resolve().map_err(|problem| match &self.options.file {
             Some(path) => problem.with_prefix(format_args!("{}:", path.display())),
             None => problem,
         })
     }
 
-    fn resolve(&self, config: &Config) -> Result<Settings, Problem> {
-        let file = &self.file;
-        let flags = file::Limits {
-            fuel: config.fuel,
-            timeout: config.timeout,
-            memory: config.memory,
-            ..Default::default()
-        };
-        let limits = overlay(overlay(Limits::default(), &file.limits), &flags);
-        let ca_file = file.ca_file.as_ref().map(|path| self.locate(path));
-        let network = file.proxy.iter().try_fold(Network::new(), |network, proxy| network.proxy(proxy))?;
-        let mut protected = Protected::default();
-        self.path.iter().chain(&ca_file).for_each(|path| protected.keep_unwritten("the configuration", path));
-
-        let mut plugins = BTreeMap::new();
-        for (name, section) in &file.plugins {
-            let settings = self
-                .plugin(section, limits)
-                .map_err(|problem| problem.with_prefix(format_args!("[plugins.{name}]:")))?;
-            if plugins.insert(plugin_id(name), settings).is_some() {
-                return Err(invalid(format_args!("two sections are for plugin `{}`", plugin_id(name)))
-                    .with_help("join them; case does not tell ids apart"));
-            }
-        }
-        if !cfg!(feature = "storage") && file.journal || !cfg!(feature = "mcp") && !file.mcp.is_empty() {
-            return Err(invalid(
-                "this program was built without the `storage` feature that `journal` needs, or the `mcp` feature that [mcp] needs",
+    fn resolve(&self) -> Result<Settings, Problem> {
+        let Document { options, file } = self;
+        if file.journal && !cfg!(feature = "storage") {
+            return Err(Problem::config(
+                "`journal` needs the `storage` feature, which this program was built without",
             ));
         }
+        if !file.mcp.is_empty() && !cfg!(feature = "mcp") {
+            return Err(Problem::config(
+                "[mcp] needs the `mcp` feature, which this program was built without",
+            ));
+        }
+        let Options { fuel, timeout, memory, .. } = **options;
+        let from_options = file::Limits { fuel, timeout, memory, ..Default::default() };
+        let limits = overlay(overlay(Limits::default(), &file.limits), &from_options);
+
+        let mut protected = Protected::default();
+        if let Some(path) = &options.file {
+            protected.forbid_writes("the configuration", path);
+        }
+        let mut network = Network::new();
+        if let Some(proxy) = &file.proxy {
+            network = network.proxy(proxy)?;
+        }
+        if let Some(path) = file.ca_file.as_ref().map(|path| self.resolve_path(path)) {
+            protected.forbid_writes("the configuration", &path);
+            network = network.ca_file(path)?;
+        }
         Ok(Settings {
+            plugins: self.plugins(limits)?,
             #[cfg(feature = "mcp")]
-            mounts: {
-                let mount = |(name, section): (&String, _)| match self.mount(section, limits, &mut protected)
-                {
-                    Ok(_) if name.trim().is_empty() => Err(invalid("an [mcp] section has an empty name")),
-                    Ok(mount) => Ok((name.clone(), mount)),
-                    Err(problem) => Err(problem.with_prefix(format_args!("[mcp.{name}]:"))),
-                };
-                file.mcp
-                    .iter()
-                    .filter(|_| config.plugin_files.is_none())
-                    .map(mount)
-                    .collect::<Result<_, _>>()?
-            },
-            places: self.places(config),
-            sandbox: self.sandbox(config),
+            mounts: self.mounts(limits, &mut protected)?,
+            places: self.places(),
+            sandbox: self.sandbox(),
             journal: file.journal.then(|| file.journal_keep.map_or(DEFAULT_JOURNAL_KEEP, usize::from)),
-            chosen_data_dir: self.choose(&config.data_dir, &file.data_dir),
-            network: ca_file.iter().try_fold(network, Network::ca_file)?,
+            explicit_data_dir: self.explicit_data_dir(),
             limits,
-            plugins,
+            network,
             protected,
         })
     }
 
+    fn plugins(&self, limits: Limits) -> Result<BTreeMap<String, PluginSettings>, Problem> {
+        let mut plugins = BTreeMap::new();
+        for (name, section) in &self.file.plugins {
+            let settings = self
+                .plugin(section, limits)
+                .map_err(|problem| problem.with_prefix(format_args!("[plugins.{name}]:")))?;
+            if plugins.insert(plugin_id(name), settings).is_some() {
+                return Err(Problem::config(format_args!(
+                    "two sections are for plugin `{}`",
+                    plugin_id(name)
+                ))
+                .with_help("merge them; ids are not case-sensitive"));
+            }
+        }
+        Ok(plugins)
+    }
+
     fn plugin(&self, section: &file::Plugin, limits: Limits) -> Result<PluginSettings, Problem> {
         if section.limits.concurrency.or(section.limits.queue).is_some() {
-            return Err(invalid("`concurrency` and `queue` hold for all plugins together")
+            return Err(Problem::config("`concurrency` and `queue` apply to all plugins together")
                 .with_help("set them under [limits]"));
         }
         let mut grants = Grants::new().allow_private(section.allow_private);
         for file::Dir { host, guest, write } in &section.dirs {
             if grants.dirs().iter().any(|other| Path::new(other.guest()) == Path::new(guest)) {
-                return Err(invalid(format_args!("two directories are granted as `{guest}`")));
+                return Err(Problem::config(format_args!("two directories are granted as `{guest}`")));
             }
-            let dir = Dir::new(Path::new(".").join(self.locate(host)), guest)?;
+            let dir = Dir::new(Path::new(".").join(self.resolve_path(host)), guest)?;
             grants = grants.dir(if *write { dir.writable() } else { dir });
         }
-        grants = section.hosts.iter().fold(grants, |grants, host| grants.host(host.0.clone()));
-        grants = section.env.iter().fold(grants, |grants, (name, value)| grants.env(name, value));
+        for file::Host(host) in &section.hosts {
+            grants = grants.host(host.clone());
+        }
+        for (name, value) in &section.env {
+            grants = grants.env(name, value);
+        }
         for secret in &section.secrets {
             grants = grants.secret(self.secret(secret)?);
         }
-        let overrides = overrides(&section.prefix, &section.only, &section.tools);
         let settings = PluginSettings::new()
             .grants(grants)
             .limits(overlay(limits, &section.limits))
-            .overrides(overrides);
-        section.sha256.iter().try_fold(settings, |settings, pin| settings.sha256(pin))
+            .overrides(overrides(&section.prefix, &section.only, &section.tools));
+        match &section.sha256 {
+            Some(pin) => settings.sha256(pin),
+            None => Ok(settings),
+        }
     }
 
     fn secret(
@@ -186,14 +226,35 @@ impl Document {
     ) -> Result<Secret, Problem> {
         let secret = match (from_env, from_file) {
             (Some(name), None) => Secret::from_env(name, host.0.clone())?,
-            (None, Some(path)) => Secret::from_file(self.locate(path), host.0.clone())?,
-            _ => return Err(invalid("a secret needs exactly one of `from_env` and `from_file`")),
+            (None, Some(path)) => Secret::from_file(self.resolve_path(path), host.0.clone())?,
+            _ => return Err(Problem::config("a secret needs exactly one of `from_env` and `from_file`")),
         };
         match (header, query) {
             (Some(name), None) => secret.in_header(name, prefix),
             (None, Some(name)) => secret.in_query(name, prefix),
-            _ => Err(invalid("a secret needs exactly one of `header` and `query`")),
+            _ => Err(Problem::config("a secret needs exactly one of `header` and `query`")),
         }
+    }
+
+    #[cfg(feature = "mcp")]
+    fn mounts(
+        &self,
+        limits: Limits,
+        protected: &mut Protected,
+    ) -> Result<BTreeMap<String, crate::mcp::Mount>, Problem> {
+        let mut mounts = BTreeMap::new();
+        if self.options.plugin_files.is_some() {
+            return Ok(mounts);
+        }
+        for (name, section) in &self.file.mcp {
+            let mount = self.mount(section, limits, protected);
+            let mount = mount.map_err(|problem| problem.with_prefix(format_args!("[mcp.{name}]:")))?;
+            if name.trim().is_empty() {
+                return Err(Problem::config("an [mcp] section has an empty name"));
+            }
+            mounts.insert(name.clone(), mount);
+        }
+        Ok(mounts)
     }
 
     #[cfg(feature = "mcp")]
@@ -206,12 +267,14 @@ impl Document {
         use crate::mcp::Mount;
         let mount = match (section.command.as_deref(), &section.url) {
             (Some([program, arguments @ ..]), None) if section.headers.is_empty() => {
-                let base = std::path::absolute(self.base().join(".")).map_err(invalid)?;
+                let base = std::path::absolute(self.base().join(".")).map_err(|error| {
+                    Problem::caused_by(ProblemKind::Config, "cannot find its directory", error)
+                })?;
                 // A bare name is looked up in PATH, as a shell would.
                 let mut program = units::expand_home(Path::new(program));
                 if program.components().count() > 1 {
                     program = base.join(program);
-                    protected.keep_unwritten("a mounted server's program", &program);
+                    protected.forbid_writes("a mounted server's program", &program);
                 }
                 let mount = Mount::command([program.to_string_lossy().into_owned()].iter().chain(arguments))
                     .current_dir(base);
@@ -221,8 +284,8 @@ impl Document {
                 section.headers.iter().fold(Mount::url(url), |mount, (name, value)| mount.header(name, value))
             }
             _ => {
-                return Err(invalid(
-                    "a server needs either `command`, with any `env`, or `url`, with any `headers`",
+                return Err(Problem::config(
+                    "a server needs either `command` (and optionally `env`) or `url` (and optionally `headers`)",
                 ));
             }
         };
@@ -236,15 +299,21 @@ impl Document {
 }
 
 impl Settings {
-    pub fn folder(&self, config: &Config, sandbox: Sandbox) -> Folder {
-        let folder =
-            Folder::new(&self.places.dir).sandbox(sandbox).limits(self.limits).network(self.network.clone());
-        let folder = self.chosen_data_dir.iter().fold(folder, Folder::data_dir);
-        let folder = config.state.iter().cloned().fold(folder, Folder::state);
+    pub fn folder(&self, options: &Options, sandbox: Sandbox) -> Folder {
         let mut folder =
-            self.plugins.iter().fold(folder, |folder, (id, settings)| folder.plugin(id, settings.clone()));
-        (folder.on_event, folder.files, folder.protected) =
-            (config.on_event.clone(), config.plugin_files.clone(), self.protected.clone());
+            Folder::new(&self.places.dir).sandbox(sandbox).limits(self.limits).network(self.network.clone());
+        if let Some(dir) = &self.explicit_data_dir {
+            folder = folder.data_dir(dir);
+        }
+        if let Some(store) = &options.state {
+            folder = folder.state(store.clone());
+        }
+        for (id, settings) in &self.plugins {
+            folder = folder.plugin(id, settings.clone());
+        }
+        folder.on_event = options.on_event.clone();
+        folder.files = options.plugin_files.clone();
+        folder.protected = self.protected.clone();
         folder
     }
 }
@@ -261,18 +330,20 @@ fn overlay(under: Limits, over: &file::Limits) -> Limits {
 }
 
 fn overrides(prefix: &str, only: &Option<Vec<String>>, tools: &BTreeMap<String, file::Tool>) -> Overrides {
-    let mut overrides = only.iter().fold(Overrides::new().prefix(prefix), Overrides::only);
+    let mut overrides = Overrides::new().prefix(prefix);
+    if let Some(names) = only {
+        overrides = overrides.only(names);
+    }
     for (name, tool) in tools {
-        overrides =
-            tool.description.iter().fold(overrides, |overrides, text| overrides.description(name, text));
-        overrides = tool
-            .traits
-            .iter()
-            .fold(overrides, |overrides, (key, value)| overrides.set_trait(name, key, value.clone()));
-        overrides = tool
-            .arguments
-            .iter()
-            .fold(overrides, |overrides, (key, value)| overrides.argument(name, key, value.clone()));
+        if let Some(description) = &tool.description {
+            overrides = overrides.description(name, description);
+        }
+        for (key, value) in &tool.traits {
+            overrides = overrides.set_trait(name, key, value.clone());
+        }
+        for (key, value) in &tool.arguments {
+            overrides = overrides.argument(name, key, value.clone());
+        }
     }
     overrides
 }

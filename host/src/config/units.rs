@@ -1,66 +1,121 @@
-//! Amounts and paths as people type them, in the file and on the command line.
+//! Parses limits and paths as people type them, by the same rules as the configuration file and the
+//! command's flags.
+//!
+//! ```
+//! use toolcrib::{Config, units};
+//!
+//! let config = Config::new().timeout(units::parse_time("10 s")?).memory(units::parse_memory("64MiB")?);
+//! assert!(units::parse_time("10").is_err());
+//! # Ok::<(), units::ParseError>(())
+//! ```
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// One page of WebAssembly memory. A smaller bare number was surely meant in another unit.
+/// One page of WebAssembly memory. Someone who writes a smaller limit has left out the unit.
 const PAGE: usize = 64 << 10;
 
-/// A count above zero, such as `10_000_000` or `1e9`.
-pub fn parse_fuel(text: &str) -> Result<u64, String> {
-    let digits = text.trim().replace('_', "");
-    let scientific = || {
-        digits
-            .parse::<f64>()
-            .ok()
-            .filter(|number| digits.contains(['e', 'E']) && number.fract() == 0.0 && *number < 1e19)
-    };
-    let fuel = digits.parse().ok().or_else(|| Some(scientific()? as u64));
-    fuel.filter(|fuel| *fuel > 0)
-        .ok_or_else(|| format!("`{text}` is not a whole number above zero, such as 10_000_000"))
+/// Text that is not a valid amount. Its message quotes the text and says how to write one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseError {
+    text: String,
+    cause: Cause,
 }
 
-/// A time above zero with its unit, such as `10 s`.
-pub fn parse_time(text: &str) -> Result<Duration, String> {
-    match humantime::parse_duration(&text.trim().to_lowercase()) {
-        _ if text.trim().parse::<f64>().is_ok() => {
-            Err(format!("`{text}` has no unit: write \"{0}s\" or \"{0}ms\"", text.trim()))
-        }
-        Ok(Duration::ZERO) => Err("a time limit must be above zero".into()),
-        Ok(time) => Ok(time),
-        Err(_) => Err(format!("`{text}` is not a time, such as \"30s\" or \"500ms\"")),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    NotFuel,
+    NotATime,
+    TimeWithoutUnit,
+    ZeroTime,
+    NotASize,
+    LessThanAPage { bytes: usize },
+}
+
+impl Cause {
+    fn of(self, text: &str) -> ParseError {
+        ParseError { text: text.trim().to_owned(), cause: self }
     }
 }
 
-/// Bytes, or an amount with its unit. `MB` counts in thousands, and `MiB` in 1,024s.
-pub fn parse_size(text: &str) -> Result<usize, String> {
-    let size = text
-        .trim()
-        .replace('_', "")
-        .parse::<bytesize::ByteSize>()
-        .ok()
-        .and_then(|size| usize::try_from(size.0).ok());
-    // The parser gives the largest number for one that overflows.
-    size.filter(|size| *size < usize::MAX)
-        .ok_or_else(|| format!("`{text}` is not a size, such as \"256MiB\""))
+impl fmt::Display for ParseError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = &self.text;
+        match self.cause {
+            Cause::NotFuel => write!(f, "`{text}` is not a whole number above zero, such as 10_000_000"),
+            Cause::NotATime => write!(f, "`{text}` is not a time, such as \"30s\" or \"500ms\""),
+            Cause::TimeWithoutUnit => write!(f, "`{text}` has no unit: write \"{text}s\" or \"{text}ms\""),
+            Cause::ZeroTime => write!(f, "a time limit must be above zero"),
+            Cause::NotASize => write!(f, "`{text}` is not a size, such as \"256MiB\""),
+            Cause::LessThanAPage { bytes } => write!(
+                f,
+                "`{text}` is {bytes} bytes, less than one page of 64 KiB: write it with a unit, such as \"256MiB\""
+            ),
+        }
+    }
 }
 
-/// A size that can hold an instance.
-pub fn parse_memory(text: &str) -> Result<usize, String> {
+impl std::error::Error for ParseError {}
+
+/// Parses an amount of fuel, such as `10_000_000` or `1e9`.
+///
+/// # Errors
+///
+/// If `text` is not a whole number above zero.
+pub fn parse_fuel(text: &str) -> Result<u64, ParseError> {
+    let digits = text.trim().replace('_', "");
+    let scientific = || {
+        let number = digits.parse::<f64>().ok().filter(|_| digits.contains(['e', 'E']))?;
+        (number.fract() == 0.0 && number < 1e19).then_some(number as u64)
+    };
+    digits.parse().ok().or_else(scientific).filter(|fuel| *fuel > 0).ok_or_else(|| Cause::NotFuel.of(text))
+}
+
+/// Parses a time with its unit, such as `10 s` or `500ms`.
+///
+/// # Errors
+///
+/// If `text` is not a time, has no unit, or is zero.
+pub fn parse_time(text: &str) -> Result<Duration, ParseError> {
+    if text.trim().parse::<f64>().is_ok() {
+        return Err(Cause::TimeWithoutUnit.of(text));
+    }
+    match humantime::parse_duration(&text.trim().to_lowercase()) {
+        Ok(Duration::ZERO) => Err(Cause::ZeroTime.of(text)),
+        Ok(time) => Ok(time),
+        Err(_) => Err(Cause::NotATime.of(text)),
+    }
+}
+
+/// Parses a number of bytes, with or without a unit.
+pub(crate) fn parse_size(text: &str) -> Result<usize, ParseError> {
+    let size = text.trim().replace('_', "").parse::<bytesize::ByteSize>().ok();
+    // bytesize saturates on overflow, so the largest number means that the size was too large.
+    size.and_then(|size| usize::try_from(size.0).ok())
+        .filter(|bytes| *bytes < usize::MAX)
+        .ok_or_else(|| Cause::NotASize.of(text))
+}
+
+/// Parses a memory limit, such as `256MiB`, and returns it in bytes. A `KB` is 1,000 bytes and a
+/// `KiB` is 1,024.
+///
+/// # Errors
+///
+/// If `text` is not a size, or is less than the 64 KiB of one WebAssembly page.
+pub fn parse_memory(text: &str) -> Result<usize, ParseError> {
     match parse_size(text)? {
-        bytes if bytes < PAGE => Err(format!(
-            "`{text}` is {bytes} bytes, less than one page of 64 KiB: write it with a unit, such as \"256MiB\""
-        )),
+        bytes if bytes < PAGE => Err(Cause::LessThanAPage { bytes }.of(text)),
         bytes => Ok(bytes),
     }
 }
 
-/// `path` with a leading `~` replaced by the user's home.
+/// Replaces a leading `~` with the user's home directory, if the user has one.
 pub fn expand_home(path: &Path) -> PathBuf {
-    path.strip_prefix("~")
-        .ok()
-        .zip(dirs::home_dir())
-        .map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
 }
 
 #[cfg(test)]
@@ -82,14 +137,14 @@ mod tests {
 
     #[test]
     fn ambiguous_amounts_are_refused() {
-        assert!(parse_time("30").unwrap_err().contains("no unit"));
-        assert!(parse_memory("256").unwrap_err().contains("with a unit"));
-        assert!(
-            ["1,5GB", "-1", "lots", "", "99EiB", "18446744073709551616"]
-                .map(parse_size)
-                .iter()
-                .all(Result::is_err)
-        );
-        assert!(["1.000", "1,000", "0", "-1e3", "1e30"].map(parse_fuel).iter().all(Result::is_err));
+        assert_eq!(parse_time("30").unwrap_err().cause, Cause::TimeWithoutUnit);
+        assert_eq!(parse_time("0s").unwrap_err().cause, Cause::ZeroTime);
+        assert_eq!(parse_memory("256").unwrap_err().cause, Cause::LessThanAPage { bytes: 256 });
+        for size in ["1,5GB", "-1", "lots", "", "99EiB", "18446744073709551616"] {
+            assert_eq!(parse_size(size), Err(Cause::NotASize.of(size)));
+        }
+        for fuel in ["1.000", "1,000", "0", "-1e3", "1e30"] {
+            assert_eq!(parse_fuel(fuel), Err(Cause::NotFuel.of(fuel)));
+        }
     }
 }

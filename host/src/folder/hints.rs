@@ -1,5 +1,7 @@
-//! When to look at a directory again. An event is only a hint, whatever it says: names mislead
-//! (a ConfigMap changes by its `..data` link), queues overflow, and some file systems send none.
+//! Decides when to scan a directory again.
+//!
+//! A file notification is only a hint that something changed. Its path can mislead (a Kubernetes ConfigMap
+//! changes by swapping its `..data` link), its queue can overflow, and some file systems send none.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,8 +11,8 @@ use std::time::Duration;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-/// A copy or a save is a burst of events, and one look serves them all.
-const SETTLE: Duration = Duration::from_millis(8);
+/// A copy or a save causes a burst of events. Waiting this long lets one scan handle them all.
+const DEBOUNCE: Duration = Duration::from_millis(8);
 
 pub(crate) struct Hints {
     dir: PathBuf,
@@ -22,7 +24,7 @@ pub(crate) struct Hints {
 #[derive(Default)]
 struct Signals {
     changed: Notify,
-    /// Cleared when the directory itself is replaced, since a watch stays with the old one.
+    /// Cleared when the directory itself is replaced, because the system's watch stays on the old one.
     is_attached: AtomicBool,
 }
 
@@ -40,7 +42,7 @@ impl Hints {
                 shared.changed.notify_one();
             }
         };
-        // The default mask includes opens, so reading a file would hint at itself.
+        // The default mask includes opens, so reading a file would trigger another scan.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
         let unavailable = |error: &notify::Error| {
             tracing::warn!("changes in {} will be noticed late: {error}", dir.display())
@@ -53,13 +55,12 @@ impl Hints {
         hints
     }
 
-    /// Waits for an event, or for the interval. No event is lost if the future is dropped while it
-    /// waits, and the next interval makes up for one that is dropped later.
+    /// Waits for an event, or until the interval has elapsed. Dropping the future loses no event.
     pub async fn next(&mut self) {
         if tokio::time::timeout(self.interval, self.signals.changed.notified()).await.is_ok() {
-            // Kept until the pause is over, in case this future is dropped during it.
+            // Put the signal back until the pause is over, in case this future is dropped during it.
             self.signals.changed.notify_one();
-            tokio::time::sleep(SETTLE).await;
+            tokio::time::sleep(DEBOUNCE).await;
             self.signals.changed.notified().await;
         }
         self.attach();
@@ -70,10 +71,14 @@ impl Hints {
         if !self.signals.is_attached.swap(true, Ordering::Relaxed) {
             let _ = watcher.unwatch(&self.dir);
             let mut watch = |dir| watcher.watch(dir, RecursiveMode::NonRecursive).is_ok();
-            // The parent comes second, since a flood of its events would delay the request. The
-            // directory may be made in between, so it gets another try.
-            let (at_once, _) = (watch(&self.dir), self.dir.parent().map(&mut watch));
-            if !at_once && !watch(&self.dir) {
+            let is_watched = watch(&self.dir);
+            // The parent shows when the directory is created or replaced. It is watched second, because
+            // a flood of its events would delay the request above.
+            if let Some(parent) = self.dir.parent() {
+                watch(parent);
+            }
+            // The directory may have been created just before its parent was watched.
+            if !is_watched && !watch(&self.dir) {
                 self.signals.is_attached.store(false, Ordering::Relaxed);
             }
         }

@@ -1,4 +1,4 @@
-//! Which files of a directory are plugins, and reading one.
+//! Finds the plugin files in a directory, tells when one has changed, and reads it.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
@@ -7,13 +7,13 @@ use std::time::{Duration, SystemTime};
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::sandbox::{MAX_PLUGIN_SIZE, Source, check_header, too_large};
+use crate::sandbox::{MAX_PLUGIN_SIZE, Source, check_file, too_large};
 use crate::tool::{Problem, ProblemKind};
 
-/// The coarsest clock that a file system keeps. Two writes this close may leave the same time.
-const CLOCK_GRAIN: Duration = Duration::from_secs(2);
+/// The resolution of the coarsest file system's timestamps. Two writes this close may get the same time.
+const TIMESTAMP_RESOLUTION: Duration = Duration::from_secs(2);
 
-/// A stem in lower case and NFC, so that it is the same on every file system.
+/// A plugin's id is its file's stem in lower case and in Unicode NFC, which is the same on every file system.
 pub(crate) fn plugin_id(stem: &str) -> String {
     stem.to_lowercase().nfc().collect()
 }
@@ -26,7 +26,7 @@ pub(super) fn name_of(file: &Path) -> String {
     file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned()
 }
 
-/// The plugins' files, sorted. Dotfiles, partial downloads and folders are not among them.
+/// Returns the `.wasm` files in `dir`, sorted. Hidden files and directories are skipped.
 pub(super) fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(dir)? {
@@ -41,23 +41,23 @@ pub(super) fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// What changes when a file's content does, so that an unchanged file need not be read.
+/// Metadata that changes whenever a file's content does, so that an unchanged file need not be read.
 #[derive(Clone, PartialEq)]
 pub(super) struct Stamp {
     size: u64,
     modified: Option<SystemTime>,
-    /// The device, the inode, and the time of its last change, which no program can set back.
+    /// The device, the inode and the ctime. Unlike the modification time, a program cannot set the ctime.
     identity: Option<(u64, u64, SystemTime)>,
 }
 
 impl Stamp {
-    /// `None` for a file that changed so lately that it could change again and keep its stamp.
+    /// Returns `None` if the file changed so recently that another change could give the same stamp.
     pub fn of(file: &Path) -> Option<Stamp> {
         let metadata = fs::metadata(file).ok()?;
         let stamp =
             Stamp { size: metadata.len(), modified: metadata.modified().ok(), identity: identity(&metadata) };
         let changed = stamp.identity.map(|(.., changed)| changed).or(stamp.modified)?;
-        (changed.elapsed().unwrap_or_else(|ahead| ahead.duration()) > CLOCK_GRAIN).then_some(stamp)
+        (changed.elapsed().unwrap_or_else(|ahead| ahead.duration()) > TIMESTAMP_RESOLUTION).then_some(stamp)
     }
 }
 
@@ -73,7 +73,7 @@ fn identity(_: &Metadata) -> Option<(u64, u64, SystemTime)> {
     None
 }
 
-/// The problem completes a sentence that starts with the file's name.
+/// The caller puts the file's name before the problem's message.
 pub(super) fn read(file: &Path) -> Result<Source, Problem> {
     let bytes = bytes(file).map_err(|error| {
         let (cause, help) = match error.kind() {
@@ -84,9 +84,9 @@ pub(super) fn read(file: &Path) -> Result<Source, Problem> {
             io::ErrorKind::NotFound => ("does not exist".to_owned(), "check its path"),
             _ => (format!("cannot be read: {error}"), "make it a plain file that this user may read"),
         };
-        Problem::new(ProblemKind::System, cause).with_help(help)
+        Problem::new(ProblemKind::System, cause).with_help(help).with_source(error)
     })?;
-    check_header(&bytes)?;
+    check_file(&bytes)?;
     let file = file.to_owned();
     Ok(Source::new(&bytes, move || self::bytes(&file)))
 }

@@ -1,4 +1,4 @@
-//! What the folder holds against what the registry serves, and the steps from one to the other.
+//! Compares the files in the folder with the plugins in the registry, and updates the registry to match.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -6,25 +6,27 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::event::{self, FolderEvent};
 use super::listing::{self, Stamp};
-use super::{FolderEvent, Settled};
+use super::resolved::ResolvedFolder;
 use crate::registry::{Provider, Rank, Registry, Scope};
 use crate::sandbox::{Plugin, PluginSettings, Sandbox, Source, is_incomplete};
-use crate::tool::{Problem, ProblemKind, shielded, text};
+use crate::tool::{Problem, ProblemKind, text};
 
-/// How long a file must stay broken before it is reported. A copy in progress is not a problem.
+/// How long a file must stay broken before it is reported. It may still be being copied.
 const GRACE: Duration = Duration::from_millis(500);
 
-pub(super) struct State {
-    pub settled: Arc<Settled>,
+pub(super) struct Scanner {
+    pub resolved: Arc<ResolvedFolder>,
     registry: Registry,
     scope: Scope,
     entries: BTreeMap<String, Entry>,
     /// Problems and warnings of the folder as a whole, as of the last scan.
-    refused: Vec<Problem>,
-    remarks: Vec<Problem>,
-    /// Ids whose plugin has come, changed or gone since the last commit.
+    problems: Vec<Problem>,
+    warnings: Vec<Problem>,
+    /// The ids of the plugins that were added, replaced or removed since the last commit.
     changed: Vec<String>,
+    /// Numbers the attempts to load.
     attempts: u64,
 }
 
@@ -32,10 +34,11 @@ struct Entry {
     file: PathBuf,
     stamp: Option<Stamp>,
     settings: PluginSettings,
-    /// What the file held when it was last read. `None` asks for another attempt.
+    /// The file's content when it was last read. `None` makes the next scan try again.
     content: Option<Result<Source, Problem>>,
-    /// The latest attempt to load. An earlier one's outcome is out of date.
+    /// The number of the latest attempt to load. The outcome of an earlier one is ignored.
     attempt: u64,
+    /// The last version that loaded.
     serving: Option<Plugin>,
     problem: Option<Problem>,
     report_at: Option<Instant>,
@@ -58,7 +61,7 @@ impl Job {
     }
 }
 
-/// What a [`Watch`](super::Watch) can be asked.
+/// What a [`Watch`](super::Watch) reports about the folder.
 #[derive(Default)]
 pub(super) struct Status {
     pub plugins: Vec<Plugin>,
@@ -66,83 +69,93 @@ pub(super) struct Status {
     pub warnings: Vec<Problem>,
 }
 
-impl State {
-    pub fn new(settled: Arc<Settled>, registry: &Registry, scope: Scope) -> State {
-        let (entries, refused, remarks, changed) = Default::default();
-        State { settled, registry: registry.clone(), scope, entries, refused, remarks, changed, attempts: 0 }
+impl Scanner {
+    pub fn new(resolved: Arc<ResolvedFolder>, registry: &Registry, scope: Scope) -> Scanner {
+        let (entries, problems, warnings, changed) = Default::default();
+        Scanner {
+            resolved,
+            registry: registry.clone(),
+            scope,
+            entries,
+            problems,
+            warnings,
+            changed,
+            attempts: 0,
+        }
     }
 
-    /// Gives every plugin its new settings at once, whatever has become of its file.
-    pub fn reconfigure(&mut self, settled: Arc<Settled>) {
-        let earlier = std::mem::replace(&mut self.settled, settled);
+    /// Gives every loaded plugin its new settings in one step, even if its file is now broken.
+    pub fn reconfigure(&mut self, resolved: Arc<ResolvedFolder>) {
+        let earlier = std::mem::replace(&mut self.resolved, resolved);
         for (id, entry) in &mut self.entries {
-            let settings = self.settled.settings(id);
-            let is_named = |settled: &Settled| settled.folder.plugins.contains_key(id);
+            let settings = self.resolved.settings(id);
             if settings != entry.settings
-                || earlier.sandbox != self.settled.sandbox
-                || is_named(&earlier) != is_named(&self.settled)
+                || earlier.sandbox != self.resolved.sandbox
+                || earlier.is_configured(id) != self.resolved.is_configured(id)
             {
                 if let Some(serving) = entry.serving.take() {
                     entry.serving = serving.with_settings(&settings).ok();
                     self.changed.push(id.clone());
                 }
-                (entry.settings, entry.content, entry.attempt) = (settings, None, 0);
+                entry.settings = settings;
+                entry.content = None;
+                entry.attempt = 0;
             }
-            // Another plugin's new grants may bear on this file too.
+            // Check the file again: it may be a link into a directory that another plugin can now write.
             entry.stamp = None;
         }
         self.commit();
     }
 
-    /// Reads what has changed, and serves at once all that needs no compiling. It blocks.
+    /// Reads the files that have changed, and loads those that are in the cache. Returns a job for each
+    /// that must be compiled. It blocks.
     pub fn scan(&mut self) -> Vec<Job> {
-        let (mut refused, mut remarks) = (Vec::new(), Vec::new());
-        let files = self.choose_files(&mut refused, &mut remarks);
+        let (mut problems, mut warnings) = (Vec::new(), Vec::new());
+        let files = self.choose_files(&mut problems, &mut warnings);
         let gone = self.entries.extract_if(.., |id, _| !files.contains_key(id));
-        // Held until the end of the scan, so that a renamed file finds its code still loaded.
+        // Kept until the end of the scan, so that a renamed file's code is still in memory.
         let gone: Vec<_> = gone.filter(|(_, entry)| entry.serving.is_some()).collect();
         self.changed.extend(gone.iter().map(|(id, _)| id.clone()));
 
         let absent = self
-            .settled
+            .resolved
             .folder
             .plugins
             .keys()
-            .filter(|id| !files.contains_key(*id) && self.settled.folder.files.is_none());
-        remarks.extend(absent.map(|id| {
+            .filter(|id| !files.contains_key(*id) && self.resolved.folder.files.is_none());
+        warnings.extend(absent.map(|id| {
             let problem = Problem::new(
                 ProblemKind::Config,
                 format_args!("there are settings for plugin `{id}`, but no {id}.wasm"),
             );
             match text::nearest(id, files.keys().map(String::as_str), 1).first() {
-                Some(nearest) => {
-                    problem.with_help(format!("a plugin's id is its file's stem; the nearest is `{nearest}`"))
-                }
+                Some(nearest) => problem.with_help(format!(
+                    "a plugin's id is its file's name without .wasm; the nearest is `{nearest}`"
+                )),
                 None => problem,
             }
         }));
         let jobs = files.into_iter().filter_map(|(id, file)| self.visit(id, file)).collect();
         self.commit();
 
-        refused
-            .iter()
-            .filter(|problem| !self.refused.contains(problem))
-            .for_each(|problem| self.tell(FolderEvent::Problem { problem }));
-        remarks
-            .iter()
-            .filter(|remark| !self.remarks.contains(remark))
-            .for_each(|remark| self.tell(FolderEvent::Warning { problem: remark }));
-        (self.refused, self.remarks) = (refused, remarks);
+        for problem in problems.iter().filter(|problem| !self.problems.contains(problem)) {
+            self.report(FolderEvent::Problem { problem });
+        }
+        for problem in warnings.iter().filter(|warning| !self.warnings.contains(warning)) {
+            self.report(FolderEvent::Warning { problem });
+        }
+        self.problems = problems;
+        self.warnings = warnings;
         jobs
     }
 
-    /// One file for each id. The file that has an id keeps it.
+    /// Lists the plugin files by id. If two files have the same id, the one that had it first keeps it.
     fn choose_files(
         &self,
-        refused: &mut Vec<Problem>,
-        remarks: &mut Vec<Problem>,
+        problems: &mut Vec<Problem>,
+        warnings: &mut Vec<Problem>,
     ) -> BTreeMap<String, PathBuf> {
-        let Settled { folder, dir, .. } = &*self.settled;
+        let ResolvedFolder { folder, dir, .. } = &*self.resolved;
         let about_dir = |cause: &dyn std::fmt::Display| {
             Problem::new(
                 ProblemKind::Plugin,
@@ -150,54 +163,56 @@ impl State {
             )
         };
         let first_tool = "put a .wasm plugin there, or make one: `toolcrib new hello --lang rust`, then `toolcrib build hello`";
-        let held = || self.entries.iter().map(|(id, entry)| (id.clone(), entry.file.clone()));
+        let known = || self.entries.iter().map(|(id, entry)| (id.clone(), entry.file.clone()));
         let listed = match folder.files.clone().map_or_else(|| listing::list(dir), Ok) {
             Ok(listed) => listed,
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                remarks.push(about_dir(&"does not exist").with_help(first_tool));
+                warnings.push(about_dir(&"does not exist").with_help(first_tool));
                 return BTreeMap::new();
             }
-            // It may be a network mount's hiccup, which is no reason to drop every tool.
+            // A network mount may fail for a moment, which is no reason to remove every tool.
             Err(error) => {
-                refused.push(
+                problems.push(
                     about_dir(&format_args!("cannot be read: {error}"))
-                        .with_help("name a folder that this user may read"),
+                        .with_help("name a folder that this user may read")
+                        .with_source(error),
                 );
-                return held().collect();
+                return known().collect();
             }
         };
         let mut files: BTreeMap<_, _> =
-            held().filter(|(_, file)| listed.binary_search(file).is_ok()).collect();
+            known().filter(|(_, file)| listed.binary_search(file).is_ok()).collect();
         for file in &listed {
-            let holder = files.entry(listing::id_of(file)).or_insert_with(|| file.clone());
-            if holder != file {
+            let owner = files.entry(listing::id_of(file)).or_insert_with(|| file.clone());
+            if owner != file {
                 let message = format_args!(
                     "{} is refused, because {} has the same id",
                     listing::name_of(file),
-                    listing::name_of(holder)
+                    listing::name_of(owner)
                 );
-                refused.push(
+                problems.push(
                     Problem::new(ProblemKind::Plugin, message)
-                        .with_help("rename one of them; case does not tell ids apart"),
+                        .with_help("rename one of them; ids are not case-sensitive"),
                 );
             }
         }
         // A listing can miss a file that is being replaced by a rename.
-        let missed: Vec<_> = held()
+        let missed: Vec<_> = known()
             .filter(|(id, file)| !files.contains_key(id) && file.parent() == Some(dir) && file.is_file())
             .collect();
         files.extend(missed);
         if files.is_empty() {
-            remarks.push(about_dir(&"has no plugins").with_help(first_tool));
+            warnings.push(about_dir(&"has no plugins").with_help(first_tool));
         }
         files
     }
 
+    /// Brings one file up to date, or returns a job if it must be compiled.
     fn visit(&mut self, id: String, file: PathBuf) -> Option<Job> {
         let entry = self.entries.entry(id.clone()).or_insert_with(|| Entry {
             file: file.clone(),
             stamp: None,
-            settings: self.settled.settings(&id),
+            settings: self.resolved.settings(&id),
             content: None,
             attempt: 0,
             serving: None,
@@ -206,24 +221,25 @@ impl State {
             reported: None,
         });
         if entry.file != file {
-            (entry.file, entry.content) = (file, None);
+            entry.file = file;
+            entry.content = None;
         }
-        let sandbox = self.settled.sandbox.clone();
+        let sandbox = self.resolved.sandbox.clone();
         let stamp = Stamp::of(&entry.file);
         let is_new = (entry.content.is_none() || stamp.is_none() || stamp != entry.stamp)
-            && entry.read(stamp, &self.settled);
+            && entry.read(stamp, &self.resolved);
         if !is_new {
-            // `toolcrib check` may have filled the cache since.
+            // A file that failed may load now, if `toolcrib check` has since put it in the cache.
             let source = entry.content.as_ref()?.as_ref().ok().filter(|_| entry.problem.is_some())?;
-            let plugin = sandbox.load_known(&id, source, &entry.settings)?.ok()?;
-            self.conclude(&id, Ok(plugin));
+            let plugin = sandbox.load_cached(&id, source, &entry.settings)?.ok()?;
+            self.record_outcome(&id, Ok(plugin));
             return None;
         }
         self.attempts += 1;
         entry.attempt = self.attempts;
         let outcome = match entry.content.clone()? {
             Err(problem) => Err(problem),
-            Ok(source) => match sandbox.load_known(&id, &source, &entry.settings) {
+            Ok(source) => match sandbox.load_cached(&id, &source, &entry.settings) {
                 Some(outcome) => outcome,
                 None => {
                     (entry.problem, entry.report_at) = (None, None);
@@ -238,30 +254,30 @@ impl State {
                 }
             },
         };
-        self.conclude(&id, outcome);
+        self.record_outcome(&id, outcome);
         None
     }
 
     pub fn finish(&mut self, job: &Job, outcome: Result<Plugin, Problem>) {
         if self.entries.get(&job.id).is_some_and(|entry| entry.attempt == job.attempt) {
-            self.conclude(&job.id, outcome);
+            self.record_outcome(&job.id, outcome);
             self.commit();
         }
     }
 
-    fn conclude(&mut self, id: &str, outcome: Result<Plugin, Problem>) {
+    fn record_outcome(&mut self, id: &str, outcome: Result<Plugin, Problem>) {
         let Some(entry) = self.entries.get_mut(id) else { return };
         match outcome {
             Ok(plugin) => {
                 (entry.problem, entry.report_at, entry.reported) = (None, None, None);
-                // The same bytes written again, or restored after a broken copy, change nothing.
+                // If the bytes are the same as those that are serving, the registry need not change.
                 if !entry.serving.as_ref().is_some_and(|serving| serving.adopt_source(&plugin)) {
                     entry.serving = Some(plugin);
                     self.changed.push(id.to_owned());
                 }
             }
             Err(problem) => {
-                // The fault may pass with no change to the file, so the next scan tries again.
+                // Such a fault can go away with no change to the file, so the next scan tries again.
                 if problem.kind() == ProblemKind::System {
                     entry.content = None;
                 }
@@ -273,22 +289,24 @@ impl State {
         }
     }
 
-    /// Makes all changes since the last commit in one step.
+    /// Applies all changes since the last commit to the registry, in one step.
     fn commit(&mut self) {
         if self.changed.is_empty() {
             return;
         }
         let changed = std::mem::take(&mut self.changed);
         let serving = |id: &String| self.entries.get(id)?.serving.as_ref();
-        let rank =
-            |id| if self.settled.folder.plugins.contains_key(id) { Rank::ConfiguredFile } else { Rank::File };
+        let rank = |id: &str| if self.resolved.is_configured(id) { Rank::ConfiguredFile } else { Rank::File };
         let set = changed.iter().filter_map(|id| Some((Provider::from(serving(id)?), rank(id)))).collect();
         let removed: Vec<_> = changed.iter().filter(|id| serving(id).is_none()).cloned().collect();
         self.registry.update(self.scope, set, &removed);
-        removed.iter().for_each(|id| self.tell(FolderEvent::Removed { id }));
+        removed.iter().for_each(|id| self.report(FolderEvent::Removed { id }));
         for plugin in changed.iter().filter_map(serving) {
-            self.tell(FolderEvent::Loaded { plugin });
-            plugin.warnings().iter().for_each(|warning| self.tell(FolderEvent::Warning { problem: warning }));
+            self.report(FolderEvent::Loaded { plugin });
+            plugin
+                .warnings()
+                .iter()
+                .for_each(|warning| self.report(FolderEvent::Warning { problem: warning }));
         }
     }
 
@@ -296,64 +314,63 @@ impl State {
         self.entries.values().filter_map(|entry| entry.report_at).min()
     }
 
-    /// Reports the problems whose grace is over, or all of them.
-    pub fn report(&mut self, all: bool) {
+    /// Reports each problem whose grace period is over, or every problem if `skip_grace` is set.
+    pub fn report_problems(&mut self, skip_grace: bool) {
         let mut due = Vec::new();
         for entry in self.entries.values_mut() {
-            let Some(problem) =
-                entry.report_at.take_if(|at| all || *at <= Instant::now()).and(entry.problem.as_ref())
-            else {
-                continue;
+            let is_due = entry.report_at.take_if(|at| skip_grace || *at <= Instant::now()).is_some();
+            let Some(problem) = entry.problem.as_ref().filter(|_| is_due) else { continue };
+            // A file that was empty and is now cut off is one slow copy, so it is reported once.
+            let is_same = |reported: &Problem| {
+                reported == problem || (is_incomplete(reported) && is_incomplete(problem))
             };
-            // Empty and then cut off is one slow copy.
-            if !entry
-                .reported
-                .as_ref()
-                .is_some_and(|told| told == problem || (is_incomplete(told) && is_incomplete(problem)))
-            {
-                due.push(if entry.serving.is_some() {
-                    problem.clone().with_consequence("its last good version still serves")
-                } else {
-                    problem.clone()
-                });
+            if !entry.reported.as_ref().is_some_and(is_same) {
                 entry.reported = Some(problem.clone());
+                due.push(match entry.serving {
+                    Some(_) => problem.clone().with_consequence("its last good version still serves"),
+                    None => problem.clone(),
+                });
             }
         }
-        due.iter().for_each(|problem| self.tell(FolderEvent::Problem { problem }));
+        for problem in &due {
+            self.report(FolderEvent::Problem { problem });
+        }
     }
 
     pub fn status(&self) -> Status {
         let plugins: Vec<_> = self.entries.values().filter_map(|entry| entry.serving.clone()).collect();
         Status {
             problems: self
-                .refused
+                .problems
                 .iter()
                 .chain(self.entries.values().filter_map(|entry| entry.problem.as_ref()))
                 .cloned()
                 .collect(),
-            warnings: self.remarks.iter().chain(plugins.iter().flat_map(Plugin::warnings)).cloned().collect(),
+            warnings: self
+                .warnings
+                .iter()
+                .chain(plugins.iter().flat_map(Plugin::warnings))
+                .cloned()
+                .collect(),
             plugins,
         }
     }
 
-    pub fn tell(&self, event: FolderEvent) {
-        match (&self.settled.folder.on_event, event) {
-            (Some(callback), _) => drop(shielded("a folder's callback", || callback(event))),
-            (None, FolderEvent::Problem { problem }) => tracing::error!("{problem:#}"),
-            (None, FolderEvent::Warning { problem: warning }) => tracing::warn!("{warning:#}"),
-            (None, _) => tracing::debug!("{event:?}"),
-        }
+    pub fn report(&self, event: FolderEvent) {
+        event::report(self.resolved.folder.on_event.as_ref(), event);
     }
 }
 
 impl Entry {
-    /// Reads the file, and says whether its content is new.
-    fn read(&mut self, stamp: Option<Stamp>, settled: &Settled) -> bool {
-        let content = settled.check_link(&self.file, &self.settings).and_then(|()| listing::read(&self.file));
+    /// Reads the file, and returns whether its content has changed.
+    fn read(&mut self, stamp: Option<Stamp>, resolved: &ResolvedFolder) -> bool {
+        let content =
+            resolved.check_link(&self.file, &self.settings).and_then(|()| listing::read(&self.file));
         let is_same = self.content.as_ref().is_some_and(|earlier| {
             earlier.as_ref().map(|source| source.hash) == content.as_ref().map(|source| source.hash)
         });
-        (self.stamp, self.content) = (stamp, Some(content));
+        self.stamp = stamp;
+        self.content = Some(content);
         !is_same
     }
 }

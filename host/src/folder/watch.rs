@@ -1,4 +1,4 @@
-//! The task that keeps one folder current, and the handle to it.
+//! Starts and runs the task that keeps one folder up to date. [`Watch`] is the handle to it.
 
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -8,51 +8,103 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::event::FolderEvent;
 use super::hints::Hints;
-use super::scan::{Job, State, Status};
-use super::{Folder, FolderEvent, Settled};
+use super::resolved::ResolvedFolder;
+use super::scan::{Job, Scanner, Status};
+use super::settings::Folder;
 use crate::registry::{Loading, Registry, Scope};
 use crate::sandbox::{Plugin, StateStore};
 use crate::tool::{Problem, lock};
 
-/// A folder that is being served. Dropping it stops the reloading. Its tools stay as they are,
-/// unless or until another watch serves the same folder in the same registry.
+impl Folder {
+    /// Loads the plugins into `registry`, and reloads them as they change until the [`Watch`] is dropped.
+    ///
+    /// # Errors
+    ///
+    /// - [`Config`](crate::ProblemKind::Config) if a grant would expose the host's own files, or if
+    ///   the data directory is inside the plugin folder.
+    /// - [`System`](crate::ProblemKind::System) if the sandbox cannot start, or there is no Tokio runtime.
+    ///
+    /// A file that does not load is not an error here: see [`Watch::problems`].
+    pub async fn watch(self, registry: &Registry) -> Result<Watch, Problem> {
+        let watch = self.start(registry)?;
+        watch.ready().await;
+        Ok(watch)
+    }
+
+    /// Like [`watch`](Folder::watch), but returns before anything has loaded.
+    ///
+    /// # Errors
+    ///
+    /// As for [`watch`](Folder::watch).
+    pub fn start(self, registry: &Registry) -> Result<Watch, Problem> {
+        Watch::start(ResolvedFolder::new(self, None)?, registry, true)
+    }
+
+    /// Like [`watch`](Folder::watch), but ignores later changes until [`Watch::rescan`] is called.
+    ///
+    /// # Errors
+    ///
+    /// As for [`watch`](Folder::watch).
+    pub async fn load(self, registry: &Registry) -> Result<Watch, Problem> {
+        let watch = Watch::start(ResolvedFolder::new(self, None)?, registry, false)?;
+        watch.ready().await;
+        Ok(watch)
+    }
+}
+
+/// A folder that has been loaded into a registry.
+///
+/// Dropping it stops the reloading. Its tools stay in the registry, unless another watch loads the
+/// same folder into that registry, in which case only that watch's tools remain.
+///
+/// ```no_run
+/// # #[tokio::main] async fn main() -> Result<(), toolcrib::Problem> {
+/// let watch = toolcrib::Folder::new("plugins").watch(&toolcrib::Registry::new()).await?;
+/// for problem in watch.problems() {
+///     eprintln!("{problem:#}");
+/// }
+/// # Ok(()) }
+/// ```
 #[must_use = "dropping a Watch stops reloading"]
 pub struct Watch {
     requests: mpsc::UnboundedSender<Request>,
     /// `None` until the first scan is complete.
     status: watch::Receiver<Option<Status>>,
-    settled: Mutex<Arc<Settled>>,
+    resolved: Mutex<Arc<ResolvedFolder>>,
     registry: Registry,
     scope: Scope,
     _task: AbortOnDropHandle<()>,
 }
 
-/// The sender is dropped when the request has been met.
+/// The task drops the sender when it has carried out the request.
 enum Request {
     Rescan(oneshot::Sender<()>),
-    Reconfigure(Arc<Settled>, oneshot::Sender<()>),
+    Reconfigure(Arc<ResolvedFolder>, oneshot::Sender<()>),
 }
 
 impl Watch {
     pub(crate) fn start(
-        settled: Settled,
+        resolved: ResolvedFolder,
         registry: &Registry,
         follows_changes: bool,
     ) -> Result<Watch, Problem> {
         let runtime = crate::tool::runtime("loading a folder")?;
-        let ((requests, inbox), (publisher, status)) = (mpsc::unbounded_channel(), watch::channel(None));
-        let (settled, scope) = (Arc::new(settled), registry.new_scope());
-        registry.set_origin(scope, &settled.dir, true);
+        let (requests, inbox) = mpsc::unbounded_channel();
+        let (publisher, status) = watch::channel(None);
+        let resolved = Arc::new(resolved);
+        let scope = registry.new_scope();
+        registry.set_origin(scope, &resolved.dir, true);
         let task = runtime.spawn(run(
-            State::new(settled.clone(), registry, scope),
+            Scanner::new(resolved.clone(), registry, scope),
             inbox,
             publisher,
             registry.begin_loading(),
             follows_changes,
         ));
-        let (settled, registry) = (Mutex::new(settled), registry.clone());
-        Ok(Watch { requests, status, settled, registry, scope, _task: AbortOnDropHandle::new(task) })
+        let (resolved, registry) = (Mutex::new(resolved), registry.clone());
+        Ok(Watch { requests, status, resolved, registry, scope, _task: AbortOnDropHandle::new(task) })
     }
 
     /// Waits until every file of the first scan has loaded or failed.
@@ -60,7 +112,7 @@ impl Watch {
         let _ = self.status.clone().wait_for(Option::is_some).await;
     }
 
-    /// Looks at the folder now, and waits until every file has loaded or failed.
+    /// Scans the folder now, and waits until every file has loaded or failed.
     pub async fn rescan(&self) {
         let (done, wait) = oneshot::channel();
         let _ = self.requests.send(Request::Rescan(done));
@@ -68,40 +120,45 @@ impl Watch {
     }
 
     /// Replaces the folder's settings. Every call that starts after this returns has the new grants
-    /// and limits. On an error, the old settings stay.
+    /// and limits.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Folder::watch`]. The old settings then stay in force.
     pub async fn reconfigure(&self, folder: Folder) -> Result<(), Problem> {
         let (done, wait) = oneshot::channel();
         {
-            let mut current = lock(&self.settled);
-            *current = Arc::new(folder.settle(Some(&current))?);
+            let mut current = lock(&self.resolved);
+            *current = Arc::new(ResolvedFolder::new(folder, Some(&current))?);
             let _ = self.requests.send(Request::Reconfigure(current.clone(), done));
         }
-        self.set_kept(true);
+        self.set_watched(true);
         let _ = wait.await;
         Ok(())
     }
 
-    /// The store of plugins that have none of their own, as for [`StateStore::delete_session`].
+    /// The folder's state store, which plugins use unless they have their own. Use it, for example, to
+    /// call [`StateStore::delete_session`].
     pub fn state(&self) -> Option<Arc<dyn StateStore>> {
-        lock(&self.settled).folder.defaults.state.clone().map(|store| store.0)
+        lock(&self.resolved).folder.defaults.state.clone().map(|store| store.0)
     }
 
-    pub(crate) fn set_kept(&self, is_kept: bool) {
-        let settled = lock(&self.settled).clone();
-        self.registry.set_origin(self.scope, &settled.dir, is_kept);
+    pub(crate) fn set_watched(&self, is_watched: bool) {
+        let resolved = lock(&self.resolved).clone();
+        self.registry.set_origin(self.scope, &resolved.dir, is_watched);
     }
 
-    /// The plugins that are serving, by id.
+    /// The plugins that are loaded, sorted by id.
     pub fn plugins(&self) -> Vec<Plugin> {
         self.read(|status| &status.plugins)
     }
 
-    /// Why some files are not serving, or serve an older version.
+    /// Why some files are not loaded, or why an older version of them is still in use.
     pub fn problems(&self) -> Vec<Problem> {
         self.read(|status| &status.problems)
     }
 
-    /// What is odd but stops nothing from loading: an empty folder, settings that match nothing.
+    /// Likely mistakes that stop nothing from loading, such as an empty folder or settings that match no plugin.
     pub fn warnings(&self) -> Vec<Problem> {
         self.read(|status| &status.warnings)
     }
@@ -113,70 +170,73 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.set_kept(false);
+        self.set_watched(false);
     }
 }
 
 impl std::fmt::Debug for Watch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Watch").field(&lock(&self.settled).dir).finish()
+        f.debug_tuple("Watch").field(&lock(&self.resolved).dir).finish()
     }
 }
 
 async fn run(
-    mut state: State,
+    mut scanner: Scanner,
     mut requests: mpsc::UnboundedReceiver<Request>,
     status: watch::Sender<Option<Status>>,
     loading: Loading,
     follows_changes: bool,
 ) {
-    let hints_for = |Settled { dir, folder, .. }: &Settled| {
+    let hints_for = |ResolvedFolder { dir, folder, .. }: &ResolvedFolder| {
         follows_changes.then(|| Hints::new(dir, folder.uses_events, folder.rescan))
     };
-    let (mut hints, mut loading, mut waiting) = (hints_for(&state.settled), Some(loading), Vec::new());
+    let (mut hints, mut loading, mut waiting) = (hints_for(&scanner.resolved), Some(loading), Vec::new());
     let mut jobs = JoinSet::<(Job, Result<Plugin, Problem>)>::new();
     let mut must_scan = true;
     loop {
         if must_scan {
-            let scan = tokio::task::spawn_blocking(move || (state.scan(), state));
+            let scan = tokio::task::spawn_blocking(move || (scanner.scan(), scanner));
             let Ok((found, scanned)) = scan.await else { return };
-            state = scanned;
+            scanner = scanned;
             for job in found {
-                state.tell(FolderEvent::Compiling { file: &job.file });
+                scanner.report(FolderEvent::Compiling { file: &job.file });
                 jobs.spawn(async move {
                     let outcome = job.run().await;
                     (job, outcome)
                 });
             }
         }
+        // Someone who waits for the scan gets its problems at once, with no grace period.
         let is_awaited = loading.is_some() || !waiting.is_empty();
-        state.report(is_awaited);
+        scanner.report_problems(is_awaited);
         if jobs.is_empty() || loading.is_none() {
-            status.send_replace(Some(state.status()));
+            status.send_replace(Some(scanner.status()));
         }
         if jobs.is_empty() {
-            (loading, waiting) = (None, Vec::new());
+            // Dropping these wakes whoever is waiting for the scan.
+            loading = None;
+            waiting.clear();
         }
 
-        let report_at = state.next_report().map(|at: Instant| tokio::time::sleep_until(at.into()));
+        let report_at = scanner.next_report().map(|at: Instant| tokio::time::sleep_until(at.into()));
         must_scan = tokio::select! {
             Some(finished) = jobs.join_next() => {
                 if let Ok((job, outcome)) = finished {
-                    state.tell(FolderEvent::Compiled { file: &job.file });
-                    state.finish(&job, outcome);
+                    scanner.report(FolderEvent::Compiled { file: &job.file });
+                    scanner.finish(&job, outcome);
                 }
                 false
             }
             Some(()) = OptionFuture::from(hints.as_mut().map(Hints::next)) => true,
-            // A last look, in case the copy has just ended.
+            // Scan once more before reporting a problem, in case a copy has just finished.
             Some(()) = OptionFuture::from(report_at) => true,
             request = requests.recv() => {
                 match request {
                     None => return,
                     Some(Request::Rescan(done)) => waiting.push(done),
-                    Some(Request::Reconfigure(settled, _done)) => {
-                        hints = hints_for(&settled);
-                        state.reconfigure(settled);
+                    Some(Request::Reconfigure(resolved, _done)) => {
+                        hints = hints_for(&resolved);
+                        scanner.reconfigure(resolved);
                     }
                 }
                 true

@@ -1,25 +1,27 @@
-//! wasmtime's settings. The benchmark includes this file, so that bare wasmtime is tuned the same.
+//! wasmtime's settings. The benchmark includes this file, so that its bare wasmtime has the same ones.
 
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmFeatures};
 
-/// A guest yields to other tasks after this much fuel. It costs 2%, and a tenth of it costs 30%.
+/// A guest yields to other tasks after using this much fuel. That slows it by 2%; yielding ten times
+/// as often would slow it by 30%.
 pub const YIELD_INTERVAL: u64 = 100_000;
-/// Memory that a slot keeps and resets for its next call, which is faster than the kernel's fresh
-/// pages. All of it stays with the process after a burst of calls.
+/// How much memory a pool slot keeps and resets for its next call, which is faster than asking the
+/// kernel for new pages. After a burst of calls, the process keeps this much for every slot used.
 const KEEP_RESIDENT: usize = 2 << 20;
-/// What one component may hold. The pool has this for every call, so no guest can take another's share.
-const MEMORIES: u32 = 8;
-const TABLES: u32 = 24;
-const CORE_INSTANCES: u32 = 512;
-const TABLE_ELEMENTS: usize = 500_000;
+// The maximums for one component. The pool reserves them for every call, so no guest can take
+// another's share.
+const MAX_MEMORIES: u32 = 8;
+const MAX_TABLES: u32 = 24;
+const MAX_CORE_INSTANCES: u32 = 512;
+const MAX_TABLE_ELEMENTS: usize = 500_000;
 
-/// How guests' memories lie in the address space. It changes the compiled code.
+/// How much address space is reserved for each guest memory. Compiled code depends on this.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
-    /// 4 GiB reserved for each, so code needs no bounds checks.
-    Roomy,
-    /// Little reserved, for `ulimit -v` and small ARM machines.
-    Tight,
+    /// 4 GiB, so that the code needs no bounds checks.
+    Full,
+    /// As little as possible, for `ulimit -v` and small ARM machines.
+    Compact,
 }
 
 pub fn config(layout: Layout) -> Config {
@@ -27,34 +29,37 @@ pub fn config(layout: Layout) -> Config {
     config.consume_fuel(true).wasm_features(WasmFeatures::MEMORY64, false);
     // Only a native debugger reads unwind tables, and registering them slows every load.
     config.native_unwind_info(cfg!(windows)).generate_address_map(false);
-    if layout == Layout::Tight {
+    if layout == Layout::Compact {
         config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(16 << 20);
     }
     config
 }
 
-/// An engine with a pool for `calls` instances at once, or without one where it does not fit.
+/// Creates an engine with a pool for `calls` instances, or with no pool if the address space is too small.
 pub fn for_running(calls: usize) -> wasmtime::Result<(Engine, Layout)> {
     let calls = u32::try_from(calls)?;
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(calls).total_stacks(calls);
-    pool.max_memories_per_component(MEMORIES)
-        .max_memories_per_module(MEMORIES)
-        .total_memories(calls * MEMORIES);
-    pool.max_tables_per_component(TABLES).max_tables_per_module(TABLES).total_tables(calls * TABLES);
-    pool.max_core_instances_per_component(CORE_INSTANCES).total_core_instances(calls * CORE_INSTANCES);
-    pool.table_elements(TABLE_ELEMENTS)
+    pool.max_memories_per_component(MAX_MEMORIES)
+        .max_memories_per_module(MAX_MEMORIES)
+        .total_memories(calls * MAX_MEMORIES);
+    pool.max_tables_per_component(MAX_TABLES)
+        .max_tables_per_module(MAX_TABLES)
+        .total_tables(calls * MAX_TABLES);
+    pool.max_core_instances_per_component(MAX_CORE_INSTANCES)
+        .total_core_instances(calls * MAX_CORE_INSTANCES);
+    pool.table_elements(MAX_TABLE_ELEMENTS)
         .max_core_instance_size(16 << 20)
         .max_component_instance_size(32 << 20);
     pool.linear_memory_keep_resident(KEEP_RESIDENT).table_keep_resident(KEEP_RESIDENT / 8);
     pool.pagemap_scan(Enabled::Auto).max_unused_warm_slots(128);
-    match Engine::new(config(Layout::Roomy).allocation_strategy(pool)) {
-        Ok(engine) => Ok((engine, Layout::Roomy)),
+    match Engine::new(config(Layout::Full).allocation_strategy(pool)) {
+        Ok(engine) => Ok((engine, Layout::Full)),
         Err(error) => {
             tracing::debug!(
                 "calls will be slower, because there is no room for a pool of instances: {error:#}"
             );
-            Ok((Engine::new(&config(Layout::Tight))?, Layout::Tight))
+            Ok((Engine::new(&config(Layout::Compact))?, Layout::Compact))
         }
     }
 }

@@ -1,106 +1,116 @@
-//! Why a guest stopped, in words for a model. The backtrace goes to the operator's log.
+//! Turns the reason that a guest stopped into an error for a model. The backtrace goes only to the
+//! operator's log.
 
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
+use wasmtime_wasi_http::FieldMapError;
 
 use super::capability::http::{MAX_BODY, MAX_HEADERS};
-use super::instance::{Guest, MAX_HANDLES, MAX_RANDOM_BYTES, MAX_RESOURCES};
+use super::capability::wasi::MAX_RANDOM_BYTES;
+use super::guest::{Guest, MAX_HANDLES, MAX_RESOURCES};
+use super::limits::Limits;
 use crate::tool::{Error, ErrorKind, text};
 
-/// Most characters of a panic's message.
-const MAX_MESSAGE: usize = 2000;
+/// The maximum number of characters shown of a panic's message.
+const MAX_PANIC_MESSAGE: usize = 2000;
 
 pub(super) fn explain(error: &wasmtime::Error, guest: &Guest) -> Error {
-    let policy = &guest.policy;
-    tracing::debug!(
-        "plugin `{}` stopped: {}",
-        policy.id,
-        text::printable(&policy.mask.text(&format!("{error:?}")))
-    );
-    if let Some(refusal) = error.downcast_ref::<Error>() {
-        return refusal.clone();
+    let plugin = &guest.policy.plugin;
+    let details = || text::printable(&plugin.mask.text(&format!("{error:?}"))).into_owned();
+    tracing::debug!("plugin `{}` stopped: {}", plugin.id, details());
+
+    // One of the capabilities ended the call, and has already said why.
+    if let Some(error) = error.downcast_ref::<Error>() {
+        return error.clone();
     }
-    let trap = error.downcast_ref::<Trap>();
-    if trap == Some(&Trap::OutOfFuel) {
-        return Error::new(
+    let known = match error.downcast_ref::<Trap>() {
+        Some(Trap::OutOfFuel) => Some(Error::new(
             ErrorKind::OutOfFuel,
-            format_args!("ran out of fuel: the limit is {}", policy.limits.fuel),
-        );
-    }
-    let cause = error.root_cause().to_string();
-    if let Some(limit) = trap.is_none().then(|| host_limit(error, &cause, guest)).flatten() {
-        return limit;
-    }
-    if guest.memory.was_refused {
-        return out_of_memory(guest);
-    }
-    let cause =
-        match (last_words(&policy.mask.text(&guest.stdio.stderr())), error.downcast_ref::<I32Exit>(), trap) {
-            (Some(message), _, _) => {
-                format!("panicked: {}", text::printable(&text::clip(&message, MAX_MESSAGE)))
-            }
-            (None, Some(I32Exit(status)), _) => {
-                format!("exited with status {status} instead of returning a result")
-            }
-            (None, _, Some(Trap::StackOverflow)) => "overflowed its stack".to_owned(),
-            // Compilers put their own stack below address zero, so that overflowing it does this.
-            (None, _, Some(Trap::MemoryOutOfBounds)) => {
-                "crashed: out of bounds memory access, as after a stack overflow".to_owned()
-            }
-            (None, _, Some(trap)) => {
-                format!("crashed: {}", trap.to_string().trim_start_matches("wasm trap: "))
-            }
-            (None, None, None) => format!("crashed: {}", text::one_line(&policy.mask.text(&cause), 300)),
-        };
-    Error::new(ErrorKind::Trap, cause)
-}
-
-pub(super) fn out_of_memory(guest: &Guest) -> Error {
-    Error::new(
-        ErrorKind::OutOfMemory,
-        format_args!("ran out of memory: the limit is {}", text::size(guest.policy.limits.memory)),
-    )
-}
-
-/// wasmtime reports most of its own caps only as text. A test meets each of them.
-fn host_limit(error: &wasmtime::Error, cause: &str, guest: &Guest) -> Option<Error> {
-    let too_many = |what: &str, limit: usize| {
-        Error::new(ErrorKind::LimitExceeded, format_args!("exceeded the limit of {limit} {what}"))
+            format_args!("ran out of fuel: the limit is {}", plugin.limits.fuel),
+        )),
+        Some(_) => None,
+        None => exceeded_wasmtime_limit(error, &plugin.limits),
     };
-    Some(match cause {
-        _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
-            too_many("resources held at once", MAX_RESOURCES)
-        }
-        _ if cause.contains("handle limit exceeded") => too_many("handles held at once", MAX_HANDLES),
-        _ if cause.contains("too much data is being copied") => {
-            let (output, body) = (text::size(guest.policy.limits.output), text::size(MAX_BODY));
-            Error::new(
-                ErrorKind::LimitExceeded,
-                format_args!("the output exceeded the limit of {output}, or a request's body that of {body}"),
-            )
-        }
-        _ if cause.starts_with("requested len") => {
-            Error::too_large("a request for random bytes", MAX_RANDOM_BYTES)
-        }
-        _ if cause.contains("size of fields") || cause.contains("too many fields") => {
-            Error::too_large("a set of header fields", MAX_HEADERS)
-        }
-        _ => return None,
-    })
+    match known {
+        Some(error) => error,
+        None if guest.memory.was_refused => out_of_memory(&plugin.limits),
+        None => Error::new(ErrorKind::Trap, describe_crash(error, guest)),
+    }
 }
 
-/// The message of a Rust or Go panic, without the place in the source or the stack.
-fn last_words(stderr: &str) -> Option<String> {
+pub(super) fn out_of_memory(limits: &Limits) -> Error {
+    let limit = text::size(limits.memory);
+    Error::new(ErrorKind::OutOfMemory, format_args!("ran out of memory: the limit is {limit}"))
+}
+
+/// Recognises the limits that wasmtime enforces for us.
+fn exceeded_wasmtime_limit(error: &wasmtime::Error, limits: &Limits) -> Option<Error> {
+    if let Some(ResourceTableError::Full) = error.downcast_ref() {
+        return Some(Error::too_many("resources held at once", MAX_RESOURCES));
+    }
+    if let Some(FieldMapError::TooManyFields | FieldMapError::TotalSizeTooBig) = error.downcast_ref() {
+        return Some(Error::too_large("a set of header fields", MAX_HEADERS));
+    }
+    // wasmtime has no public error type for these three, so their text is all there is to go by. A
+    // test exceeds each of them, and fails if an upgrade changes the wording.
+    let cause = error.root_cause().to_string();
+    if cause.contains("handle limit exceeded") {
+        Some(Error::too_many("handles held at once", MAX_HANDLES))
+    } else if cause.starts_with("requested len") {
+        Some(Error::too_large("a request for random bytes", MAX_RANDOM_BYTES))
+    } else if cause.contains("too much data is being copied") {
+        let (output, body) = (text::size(limits.output), text::size(MAX_BODY));
+        let message = format_args!("the output exceeded {output}, or a request's body exceeded {body}");
+        Some(Error::new(ErrorKind::LimitExceeded, message))
+    } else {
+        None
+    }
+}
+
+fn describe_crash(error: &wasmtime::Error, guest: &Guest) -> String {
+    let mask = &guest.policy.plugin.mask;
+    if let Some(message) = panic_message(&mask.text(&guest.capabilities.stdio.stderr())) {
+        return format!("panicked: {}", text::printable(&text::clip(message, MAX_PANIC_MESSAGE)));
+    }
+    if let Some(I32Exit(status)) = error.downcast_ref() {
+        return format!("exited with status {status} instead of returning a result");
+    }
+    match error.downcast_ref::<Trap>() {
+        Some(Trap::StackOverflow) => "overflowed its stack".to_owned(),
+        // Compilers lay out their own stack so that overflowing it goes out of bounds.
+        Some(Trap::MemoryOutOfBounds) => {
+            "crashed: out of bounds memory access, as after a stack overflow".to_owned()
+        }
+        Some(trap) => format!("crashed: {}", trap.to_string().trim_start_matches("wasm trap: ")),
+        None => format!("crashed: {}", text::one_line(&mask.text(&error.root_cause().to_string()), 300)),
+    }
+}
+
+/// Finds the message of a Rust or Go panic in a guest's standard error, without its source location
+/// or its stack trace.
+fn panic_message(stderr: &str) -> Option<&str> {
     let of_rust = || {
-        let (_, message) = stderr.rsplit_once(" panicked at ")?.1.split_once('\n')?;
-        ["\nnote: run with", "\nstack backtrace:"]
-            .iter()
-            .try_fold(message, |message, end| message.split(end).next())
+        let (_location, rest) = stderr.rsplit_once(" panicked at ")?.1.split_once('\n')?;
+        rest.split("\nnote: run with").next()?.split("\nstack backtrace:").next()
     };
     let of_go = || {
-        let starts = ["panic: ", "fatal error: "].into_iter().filter_map(|start| stderr.split_once(start));
-        starts.map(|(_, message)| message).next()?.split("\n\n").next()
+        let (_, rest) = stderr.split_once("panic: ").or_else(|| stderr.split_once("fatal error: "))?;
+        rest.split("\n\n").next()
     };
-    of_rust().or_else(of_go).map(|message| message.trim().to_owned())
+    of_rust().or_else(of_go).map(str::trim)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::panic_message;
+
+    #[test]
+    fn a_panics_message_comes_without_its_location_or_stack() {
+        let rust =
+            "log\nthread 'main' panicked at src/lib.rs:3:5:\ntwo\nlines\nnote: run with `RUST_BACKTRACE=1`";
+        assert_eq!(panic_message(rust), Some("two\nlines"));
+        assert_eq!(panic_message("panic: no key\n\ngoroutine 1 [running]:\nmain.go:7"), Some("no key"));
+        assert_eq!(panic_message("an ordinary line\n"), None);
+    }
 }

@@ -1,12 +1,13 @@
-//! What a plugin may reach.
+//! The public way to fill in the capabilities' settings.
 
-use std::collections::BTreeMap;
-use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
-use super::{Dir, HostGrant, Secret};
+use super::capability;
+use super::capability::files::Dir;
+use super::capability::http::{HostGrant, Secret};
 
-/// What a plugin may reach. With none, it can compute, read the clock, draw random numbers and keep
-/// its own state.
+/// What a plugin may access. With no grants, it can still compute, read the clock, draw random
+/// numbers and keep its own state.
 ///
 /// ```no_run
 /// use toolcrib::{Dir, Grants, HostGrant, Secret};
@@ -19,82 +20,82 @@ use super::{Dir, HostGrant, Secret};
 ///     .env("LANG", "en");
 /// # Ok::<(), toolcrib::Problem>(())
 /// ```
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
-pub struct Grants {
-    pub(crate) dirs: Vec<Dir>,
-    pub(crate) hosts: Vec<HostGrant>,
-    pub(crate) allow_private: bool,
-    pub(crate) env: BTreeMap<String, String>,
-    pub(crate) secrets: Vec<Secret>,
-}
+pub struct Grants(pub(super) capability::Settings);
+
+// Only the state store and the network would opt out of these, and `PluginSettings` sets those on a copy.
+impl UnwindSafe for Grants {}
+impl RefUnwindSafe for Grants {}
 
 impl Grants {
-    /// Nothing granted.
+    /// Grants nothing.
     pub fn new() -> Grants {
         Grants::default()
     }
 
     /// Grants a directory.
     pub fn dir(mut self, dir: Dir) -> Grants {
-        self.dirs.push(dir);
+        self.0.files.dirs.push(dir);
         self
     }
 
     /// Grants HTTP requests to a host.
     pub fn host(mut self, host: HostGrant) -> Grants {
-        self.hosts.push(host);
+        self.0.http.hosts.push(host);
         self
     }
 
-    /// Lets a granted name resolve to a private, loopback or link-local address. A granted literal
-    /// address always may be one.
-    pub fn allow_private(self, allow: bool) -> Grants {
-        Grants { allow_private: allow, ..self }
+    /// Lets a granted host name resolve to a private, loopback or link-local address. A host that is
+    /// granted by its IP address does not need this.
+    pub fn allow_private(mut self, allow: bool) -> Grants {
+        self.0.http.allow_private = allow;
+        self
     }
 
-    /// Sets a variable, which the guest also finds through `wasi:config`. It sees no others.
+    /// Sets an environment variable, which the plugin can also read through `wasi:config`. A plugin
+    /// sees no other variables.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Grants {
-        self.env.insert(name.into(), value.into());
+        self.0.env.variables.insert(name.into(), value.into());
         self
     }
 
-    /// Has the host add a secret to requests. It grants no host by itself.
+    /// Has the host add a secret to the plugin's requests. This does not grant the secret's host.
     pub fn secret(mut self, secret: Secret) -> Grants {
-        self.secrets.push(secret);
+        self.0.http.secrets.push(secret);
         self
     }
 
     /// The granted directories.
     pub fn dirs(&self) -> &[Dir] {
-        &self.dirs
+        &self.0.files.dirs
     }
 
     /// The granted hosts.
     pub fn hosts(&self) -> &[HostGrant] {
-        &self.hosts
+        &self.0.http.hosts
     }
 
-    /// The secrets, without their values.
+    /// The secrets. Their values cannot be read back.
     pub fn secrets(&self) -> &[Secret] {
-        &self.secrets
+        &self.0.http.secrets
     }
 
-    /// The names of the variables.
+    /// The names of the environment variables.
     pub fn env_names(&self) -> impl Iterator<Item = &str> {
-        self.env.keys().map(String::as_str)
+        self.0.env.variables.keys().map(String::as_str)
     }
 }
 
-// A variable's value may be as private as a secret.
-impl fmt::Debug for Grants {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Grants")
-            .field("dirs", &self.dirs)
-            .field("hosts", &self.hosts)
-            .field("allow_private", &self.allow_private)
-            .field("env", &self.env.keys())
-            .field("secrets", &self.secrets)
-            .finish()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_debug_form_shows_no_variables_value_and_no_secret() {
+        let secret = Secret::new("s3cret", "api.test".parse().unwrap()).unwrap();
+        let shown = format!("{:?}", Grants::new().env("NAME", "private-value").secret(secret));
+        assert!(shown.contains("NAME") && shown.contains("api.test"), "{shown}");
+        assert!(!shown.contains("private-value") && !shown.contains("s3cret"), "{shown}");
     }
 }

@@ -1,50 +1,66 @@
-//! Bytes to tools. Three lifetimes are kept apart: a [`Sandbox`] per process, a [`Plugin`] per
-//! version of a file, and an `instance` per call. `capability` holds what a guest may import, and
-//! `shape` what it may export.
+//! Turns a plugin's bytes into tools, and runs each call in a new instance.
+//!
+//! | lifetime | files |
+//! | --- | --- |
+//! | a process | [`Sandbox`], which has the `loader` (with its `engine`) and the `queue` |
+//! | a version of a plugin | `plugin`, and the operator's `settings`, `limits` and `grants` |
+//! | a call | `instance` runs it, `guest` is its store's data, and `failure` explains a crash |
+//!
+//! `capability` defines what a guest may import, and `shape` what it may export.
 
-mod blocks;
-mod cache;
 mod capability;
-mod code;
-mod compile;
 mod engine;
 mod failure;
-mod function_cache;
 mod grants;
-mod inspect;
+mod guest;
+mod hash;
 mod instance;
 mod limits;
+mod loader;
+mod mask;
+mod memory;
+mod needs;
 mod plugin;
 pub(crate) mod private_dir;
+mod protected;
+mod queue;
 mod settings;
 mod shape;
+mod thread;
+mod time_slice;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use wasmtime::Engine;
-use wasmtime::component::Linker;
-
 pub use capability::files::Dir;
-pub(crate) use capability::files::Protected;
-pub use capability::http::{HostGrant, Network};
-pub use capability::secrets::Secret;
+pub use capability::http::{HostGrant, Network, Secret};
 pub use capability::state::{StateStore, StateTransaction, StateWrite};
-pub(crate) use code::{Hash, Source};
 pub use grants::Grants;
-pub(crate) use inspect::{MAX_PLUGIN_SIZE, check_header, is_incomplete, too_large};
+pub(crate) use hash::Hash;
 pub use limits::Limits;
+#[cfg(feature = "_fuzzing")]
+pub(crate) use loader::blocks;
+pub(crate) use loader::{MAX_PLUGIN_SIZE, Source, check_file, is_incomplete, too_large};
+pub use needs::Need;
 pub use plugin::Plugin;
+pub(crate) use protected::Protected;
 pub use settings::PluginSettings;
 
 use crate::tool::{Problem, ProblemKind};
+use loader::{Loader, LoaderOptions};
+use plugin::Runtime;
+use queue::Queue;
+use thread::on_own_thread;
 
-/// Most calls that may run at once. Each reserves address space, whether it is used or not.
+/// The highest setting for concurrency. Each slot reserves address space, whether or not it is used.
 const MAX_CONCURRENCY: usize = 4096;
 
-/// The engine, the pool of instances, the queue and the compile cache. One serves any number of
-/// registries and folders, and the same bytes compile once in it. A clone is a handle to the same one.
+/// Compiles plugins and runs their calls. It owns the WebAssembly engine, the pool of instances, the
+/// queue of calls and the compile cache.
+///
+/// One sandbox can serve any number of registries and folders, and compiles the same bytes only once.
+/// A clone is another handle to the same sandbox.
 ///
 /// ```no_run
 /// use toolcrib::{PluginSettings, Registry, Sandbox};
@@ -56,20 +72,12 @@ const MAX_CONCURRENCY: usize = 4096;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Sandbox(Arc<Shared>);
-
-struct Shared {
-    options: SandboxBuilder,
-    engine: Engine,
-    layout: engine::Layout,
-    linker: Linker<instance::Guest>,
-    queue: limits::Queue,
-    cache: cache::Cache,
-    codes: code::Codes,
-    lanes: compile::Lanes,
+pub struct Sandbox {
+    options: Arc<SandboxBuilder>,
+    runtime: Runtime,
 }
 
-/// The settings of a [`Sandbox`].
+/// The settings of a [`Sandbox`]. Start from [`Sandbox::builder`].
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct SandboxBuilder {
@@ -81,11 +89,10 @@ pub struct SandboxBuilder {
 }
 
 impl Sandbox {
-    /// The default settings, to change.
+    /// Returns a builder with the default settings.
     pub fn builder() -> SandboxBuilder {
-        let cache_dir = dirs::cache_dir().map(|dir| dir.join("toolcrib"));
         SandboxBuilder {
-            cache_dir,
+            cache_dir: dirs::cache_dir().map(|dir| dir.join("toolcrib")),
             cache_size: 2 << 30,
             concurrency: 64,
             queue: 1024,
@@ -93,83 +100,166 @@ impl Sandbox {
         }
     }
 
-    /// The process's sandbox with the default settings, which a [`Folder`](crate::Folder) uses unless given another.
+    /// Returns the process's shared sandbox, which has the default settings. A [`Folder`](crate::Folder)
+    /// uses it unless it is given another.
+    ///
+    /// # Errors
+    ///
+    /// A [`System`](ProblemKind::System) problem if the engine cannot start on this machine.
     pub fn shared() -> Result<Sandbox, Problem> {
         static SHARED: LazyLock<Result<Sandbox, Problem>> = LazyLock::new(|| Sandbox::builder().build());
         SHARED.clone()
     }
 
-    /// Where compiled code is kept, if anywhere.
+    /// The directory in which compiled code is kept, if there is one.
     pub fn cache_dir(&self) -> Option<&Path> {
-        self.0.options.cache_dir.as_deref()
+        self.options.cache_dir.as_deref()
+    }
+
+    /// Loads a plugin, and compiles it unless it is in the cache.
+    ///
+    /// `bytes` are a WebAssembly component. `id` names the plugin in the registry and the log, and its
+    /// state is stored under that name. `settings` give its limits, grants and overrides.
+    ///
+    /// # Errors
+    ///
+    /// - [`Plugin`](ProblemKind::Plugin) if the bytes are not a component that can run here, do not
+    ///   match their pin, or describe their tools wrongly.
+    /// - [`Config`](ProblemKind::Config) or [`Definition`](ProblemKind::Definition) if a grant would
+    ///   expose the host's own files, or an override does not fit the tool.
+    /// - [`System`](ProblemKind::System) if the compiler's thread cannot be started.
+    pub async fn load(
+        &self,
+        id: &str,
+        bytes: impl Into<Vec<u8>>,
+        settings: &PluginSettings,
+    ) -> Result<Plugin, Problem> {
+        let (loader, bytes) = (self.runtime.loader.clone(), Arc::new(bytes.into()));
+        let load = async {
+            // Holding the cached code keeps it in memory, where `load_source` finds it.
+            let (_cached, source) = on_own_thread(move || {
+                check_file(&bytes)?;
+                let source = Source::new(&bytes.clone(), move || Ok(bytes.to_vec()));
+                Ok((loader.find(source.hash), source))
+            })
+            .await?;
+            self.protected().check(&settings.grants)?;
+            self.load_source(id, &source, settings).await
+        };
+        load.await.map_err(|problem| problem.with_prefix(format_args!("plugin `{id}`")))
+    }
+
+    /// Loads a plugin, and compiles it unless it is in memory. The caller puts the file's name before
+    /// a problem's message.
+    pub(crate) async fn load_source(
+        &self,
+        id: &str,
+        source: &Source,
+        settings: &PluginSettings,
+    ) -> Result<Plugin, Problem> {
+        settings.check_pin(source.hash)?;
+        let code = self.runtime.loader.compile_once(id, source, settings.limits.unwrap_or_default()).await?;
+        Plugin::new(&self.runtime, id, code, source, settings)
+    }
+
+    /// Like `load_source`, but returns `None` if the plugin would have to be compiled. It blocks on a read.
+    pub(crate) fn load_cached(
+        &self,
+        id: &str,
+        source: &Source,
+        settings: &PluginSettings,
+    ) -> Option<Result<Plugin, Problem>> {
+        if let Err(problem) = settings.check_pin(source.hash) {
+            return Some(Err(problem));
+        }
+        let code = self.runtime.loader.find(source.hash)?;
+        Some(Plugin::new(&self.runtime, id, code, source, settings))
+    }
+
+    /// The sandbox's own paths, which grants must stay clear of.
+    pub(crate) fn protected(&self) -> Protected {
+        let mut protected = Protected::default();
+        if let Some(dir) = self.cache_dir() {
+            protected.forbid_writes("the compile cache", dir);
+        }
+        protected
     }
 }
 
 impl SandboxBuilder {
-    /// Where to keep compiled code. The default is `toolcrib` in the user's cache directory.
-    /// Processes can share it, and one that cannot be written only costs time.
+    /// Sets where compiled code is kept. The default is `toolcrib` in the user's cache directory.
+    /// Processes can share the directory. If it cannot be written, plugins still load, but each start
+    /// compiles them again.
     pub fn cache_dir(self, dir: impl Into<PathBuf>) -> SandboxBuilder {
         SandboxBuilder { cache_dir: Some(dir.into()), ..self }
     }
 
-    /// Keeps compiled code in memory alone.
+    /// Keeps compiled code only in memory.
     pub fn no_cache(self) -> SandboxBuilder {
         SandboxBuilder { cache_dir: None, ..self }
     }
 
-    /// The cache's size in bytes, past which the entries longest unused go. The default is 2 GiB.
+    /// Sets the maximum size of the cache in bytes. Beyond it, the least recently used entries are
+    /// deleted. The default is 2 GiB.
     pub fn cache_size(self, bytes: u64) -> SandboxBuilder {
         SandboxBuilder { cache_size: bytes, ..self }
     }
 
-    /// Calls that run at once, from 1 to 4,096. The default is 64.
+    /// Sets how many calls may run at once, from 1 to 4,096. The default is 64.
     pub fn concurrency(self, calls: usize) -> SandboxBuilder {
         SandboxBuilder { concurrency: calls, ..self }
     }
 
-    /// Calls that may wait for their turn. Any more get `busy`. The default is 1,024.
+    /// Sets how many calls may wait to run. Further calls fail as `busy`. The default is 1,024.
     pub fn queue(self, calls: usize) -> SandboxBuilder {
         SandboxBuilder { queue: calls, ..self }
     }
 
-    /// Loads only what is in the cache already, as after `toolcrib check`. Compiling has no budget
-    /// and cannot be stopped, so a server may prefer never to do it.
+    /// Loads only plugins that are already in the cache, as they are after `toolcrib check`. Compiling
+    /// has no limit on time or memory and cannot be stopped, so a server may prefer never to do it.
     pub fn precompiled_only(self, only: bool) -> SandboxBuilder {
         SandboxBuilder { precompiled_only: only, ..self }
     }
 
-    /// Makes the sandbox.
+    /// Creates the sandbox.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](ProblemKind::Config) problem if the concurrency is out of range, or a
+    /// [`System`](ProblemKind::System) problem if the engine cannot start on this machine.
     pub fn build(self) -> Result<Sandbox, Problem> {
         if !(1..=MAX_CONCURRENCY).contains(&self.concurrency) {
             let message =
                 format_args!("concurrency must be from 1 to {MAX_CONCURRENCY}, not {}", self.concurrency);
-            return Err(Problem::new(ProblemKind::Config, message));
+            return Err(Problem::config(message));
         }
-        let failed = |error: wasmtime::Error| {
+        let loader = Loader::new(LoaderOptions {
+            cache_dir: self.cache_dir.as_deref(),
+            cache_size: self.cache_size,
+            precompiled_only: self.precompiled_only,
+            max_calls: self.concurrency,
+        });
+        let loader = loader.map_err(|error| {
             Problem::new(ProblemKind::System, format_args!("cannot start the sandbox: {error:#}"))
-        };
-        let (engine, layout) = engine::for_running(self.concurrency + compile::AT_ONCE).map_err(failed)?;
-        Ok(Sandbox(Arc::new(Shared {
-            linker: capability::linker(&engine).map_err(failed)?,
-            queue: limits::Queue::new(self.concurrency, self.queue),
-            cache: cache::Cache::new(self.cache_dir.as_deref(), self.cache_size, &engine),
-            codes: code::Codes::default(),
-            lanes: compile::Lanes::default(),
-            options: self,
-            engine,
-            layout,
-        })))
+                .with_source(error)
+        })?;
+        let queue = Queue::new(self.concurrency, self.queue);
+        Ok(Sandbox {
+            options: Arc::new(self),
+            runtime: Runtime { loader: Arc::new(loader), queue: Arc::new(queue) },
+        })
     }
 }
 
+/// Two handles are equal if they refer to the same sandbox.
 impl PartialEq for Sandbox {
     fn eq(&self, other: &Sandbox) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.runtime.loader, &other.runtime.loader)
     }
 }
 
 impl fmt::Debug for Sandbox {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Sandbox").field(&self.0.options).finish()
+        f.debug_tuple("Sandbox").field(&self.options).finish()
     }
 }

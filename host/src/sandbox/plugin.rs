@@ -1,21 +1,35 @@
-//! One version of one plugin, under one operator's settings.
+//! One version of one plugin under the operator's settings, and its tools as the registry calls them.
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use super::code::{Code, Loaded, Source};
-use super::compile::on_own_thread;
-use super::instance::Policy;
-use super::{Grants, PluginSettings, Protected, Sandbox, inspect, shape};
+use super::grants::Grants;
+use super::guest::Policy;
+use super::loader::{Code, Loader, Source};
+use super::needs::{self, Need};
+use super::queue::Queue;
+use super::settings::PluginSettings;
+use super::shape::{self, Linked};
 use crate::registry::{AnyTool, IntoProvider, Provider};
 use crate::tool::{
     BoxFuture, Context, Definition, Error, ErrorKind, Execute, Executed, Problem, ProblemKind, lock,
 };
 
-/// A loaded plugin: its tools, ready for [`Registry::add_provider`](crate::Registry::add_provider).
+/// A loaded plugin, whose tools are ready for [`Registry::add_provider`](crate::Registry::add_provider).
 /// It is cheap to clone.
+///
+/// ```no_run
+/// use toolcrib::{PluginSettings, Sandbox};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let plugin = Sandbox::shared()?.load("text", std::fs::read("text.wasm")?, &PluginSettings::new()).await?;
+/// for tool in plugin.tools() {
+///     println!("{} offers {}", plugin.id(), tool.name());
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Plugin {
     version: Arc<Version>,
@@ -23,78 +37,33 @@ pub struct Plugin {
     warnings: Vec<Problem>,
 }
 
+/// The parts of a sandbox that all its plugins share.
+#[derive(Clone)]
+pub(super) struct Runtime {
+    pub loader: Arc<Loader>,
+    pub queue: Arc<Queue>,
+}
+
 /// What a plugin's tools share.
 struct Version {
-    sandbox: Sandbox,
+    runtime: Runtime,
     code: Arc<Code>,
     source: Mutex<Source>,
     policy: Arc<Policy>,
+    grants: Grants,
 }
 
 struct PluginTool {
     version: Arc<Version>,
-    /// Its name inside the plugin, whatever the registry calls it.
+    /// The tool's name inside the plugin. The registry may know it by another.
     name: String,
-    place: usize,
-}
-
-impl Sandbox {
-    /// Loads a plugin from its bytes, compiling them unless the cache has them. `id` keys its state.
-    pub async fn load(
-        &self,
-        id: &str,
-        bytes: impl Into<Vec<u8>>,
-        settings: &PluginSettings,
-    ) -> Result<Plugin, Problem> {
-        let (sandbox, bytes) = (self.clone(), Arc::new(bytes.into()));
-        let load = async {
-            let source = on_own_thread(move || {
-                inspect::check_header(&bytes)?;
-                let source = Source::new(&bytes.clone(), move || Ok(bytes.to_vec()));
-                Ok((sandbox.known_code(source.hash), source))
-            });
-            let (_known, source) = source.await?;
-            self.protected().check(&settings.grants)?;
-            self.load_source(id, &source, settings).await
-        };
-        load.await.map_err(|problem| problem.with_prefix(format_args!("plugin `{id}`")))
-    }
-
-    /// Each problem completes a sentence that starts with the file's name.
-    pub(crate) async fn load_source(
-        &self,
-        id: &str,
-        source: &Source,
-        settings: &PluginSettings,
-    ) -> Result<Plugin, Problem> {
-        settings.check_pin(source.hash)?;
-        let code = self.compiled_code(id, source, settings.limits.unwrap_or_default()).await?;
-        Plugin::new(self, id, code, source, settings)
-    }
-
-    /// Like `load_source`, if that needs no compiling. It reads a file.
-    pub(crate) fn load_known(
-        &self,
-        id: &str,
-        source: &Source,
-        settings: &PluginSettings,
-    ) -> Option<Result<Plugin, Problem>> {
-        match settings.check_pin(source.hash) {
-            Ok(()) => Some(Plugin::new(self, id, self.known_code(source.hash)?, source, settings)),
-            Err(problem) => Some(Err(problem)),
-        }
-    }
-
-    pub(crate) fn protected(&self) -> Protected {
-        let mut protected = Protected::default();
-        self.cache_dir().inspect(|dir| protected.keep_unwritten("the compile cache", dir));
-        protected
-    }
+    /// The tool's position among the manifest's definitions.
+    index: usize,
 }
 
 impl Plugin {
-    fn new(
-        sandbox: &Sandbox,
+    pub(super) fn new(
+        runtime: &Runtime,
         id: &str,
         code: Arc<Code>,
         source: &Source,
@@ -106,72 +75,85 @@ impl Plugin {
         };
         let manifest = code.manifest().ok_or_else(unreadable)?;
         let definitions: Vec<Definition> =
-            serde_json::from_str(&manifest.definitions).map_err(|_| unreadable())?;
+            serde_json::from_str(&manifest.definitions).map_err(|error| unreadable().with_source(error))?;
         let left_out =
             |reason| Problem::new(ProblemKind::Definition, format_args!("plugin `{id}` leaves out {reason}"));
         let mut warnings: Vec<_> = manifest.left_out.iter().map(left_out).collect();
 
-        let policy = Arc::new(Policy::new(id, settings));
-        let version =
-            Arc::new(Version { sandbox: sandbox.clone(), code, source: source.clone().into(), policy });
-        let tools = definitions.into_iter().enumerate().map(|(place, definition)| {
-            let tool = PluginTool { version: version.clone(), name: definition.name.clone(), place };
+        let version = Arc::new(Version {
+            runtime: runtime.clone(),
+            code,
+            source: Mutex::new(source.clone()),
+            policy: Arc::new(settings.policy(id)),
+            grants: settings.grants.clone(),
+        });
+        let tools = definitions.into_iter().enumerate().map(|(index, definition)| {
+            let tool = PluginTool { version: version.clone(), name: definition.name.clone(), index };
             AnyTool::already_checked(definition, Arc::new(tool))
         });
-        let misfit = |problem: Problem| problem.with_prefix("does not fit its settings:");
-        let provider = Provider::new(id, tools).map_err(misfit)?;
+        let mismatch = |problem: Problem| problem.with_prefix("does not fit its settings:");
+        let provider = Provider::new(id, tools).map_err(mismatch)?;
         warnings.extend(settings.overrides.unmatched(&provider));
-        Ok(Plugin {
-            provider: settings.overrides.apply_quietly(provider).map_err(misfit)?,
-            version,
-            warnings,
-        })
+        let provider = settings.overrides.apply_quietly(provider).map_err(mismatch)?;
+        Ok(Plugin { version, provider, warnings })
     }
 
-    /// The id that keys its grants and its state.
+    /// The id under which the plugin's settings are looked up and its state is stored.
     pub fn id(&self) -> &str {
         self.provider.id()
     }
 
-    /// Its tools, after any overrides.
+    /// The plugin's tools, with any overrides applied.
     pub fn tools(&self) -> &[AnyTool] {
         self.provider.tools()
     }
 
-    /// The SHA-256 digest of its bytes, in hexadecimal.
+    /// The SHA-256 digest of the plugin's bytes, in hexadecimal.
     pub fn sha256(&self) -> String {
         self.version.source().hash.to_string()
     }
 
-    /// The interfaces that it imports. An import gives no access without a grant.
+    /// The interfaces that the plugin imports. An import gives no access without a grant.
     pub fn imports(&self) -> &[String] {
         self.version.code.manifest().map_or(&[], |manifest| &manifest.imports)
     }
 
-    /// What it has been granted.
+    /// What the plugin has been granted.
     pub fn grants(&self) -> &Grants {
-        &self.version.policy.grants
+        &self.version.grants
     }
 
-    /// Functions that could not become tools, and overrides that match no tool.
+    /// What the plugin's tools ask to be granted, without duplicates. It lists at most 64 each of
+    /// hosts, directories and secrets, in that order.
+    pub fn needs(&self) -> Vec<Need> {
+        needs::collect(self.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref()))
+    }
+
+    /// Warnings about functions that could not become tools, and overrides that match no tool.
     pub fn warnings(&self) -> &[Problem] {
         &self.warnings
     }
 
-    /// Loads its machine code now rather than on its first call, and mends a damaged cache entry.
+    /// Loads the plugin's machine code now, rather than on its first call. If its cache entry is
+    /// missing or damaged, the plugin is compiled again.
+    ///
+    /// # Errors
+    ///
+    /// If it must be compiled again and that fails, for example because its file has changed or the
+    /// sandbox is [`precompiled_only`](crate::SandboxBuilder::precompiled_only).
     pub async fn prepare(&self) -> Result<(), Problem> {
         self.version.load().await.map(drop)
     }
 
-    /// The same code under other settings.
+    /// Returns a plugin with the same code and other settings.
     pub(crate) fn with_settings(&self, settings: &PluginSettings) -> Result<Plugin, Problem> {
-        let Version { sandbox, code, .. } = &*self.version;
         let source = self.version.source();
         settings.check_pin(source.hash)?;
-        Plugin::new(sandbox, self.id(), code.clone(), &source, settings)
+        Plugin::new(&self.version.runtime, self.id(), self.version.code.clone(), &source, settings)
     }
 
-    /// If `other` is the same code in the same sandbox, takes its way to the bytes, which may have moved.
+    /// Returns whether `other` has the same code in the same sandbox. If so, this plugin reads its
+    /// bytes from `other`'s source from now on, because the file may have moved.
     pub(crate) fn adopt_source(&self, other: &Plugin) -> bool {
         let is_same = Arc::ptr_eq(&self.version.code, &other.version.code);
         if is_same {
@@ -204,16 +186,18 @@ impl Version {
         lock(&self.source).clone()
     }
 
-    async fn load(self: &Arc<Self>) -> Result<Arc<Loaded>, Problem> {
-        // A task of its own, so that a caller who gives up does not throw away a long compile.
+    async fn load(self: &Arc<Self>) -> Result<Arc<Linked>, Problem> {
+        // It runs as its own task, so that a cancelled call does not throw away a long compile.
         let this = self.clone();
         let load = tokio::spawn(async move {
-            this.sandbox.load_code(&this.policy.id, &this.code, &this.source(), this.policy.limits).await
+            let plugin = &this.policy.plugin;
+            this.runtime.loader.load(&plugin.id, &this.code, &this.source(), plugin.limits).await
         });
-        let outcome = load.await.unwrap_or_else(|error| {
-            Err(Problem::new(ProblemKind::System, format_args!("could not be loaded: {error}")))
-        });
-        outcome.map_err(|problem| problem.with_prefix(format_args!("plugin `{}`", self.policy.id)))
+        load.await
+            .unwrap_or_else(|error| {
+                Err(Problem::caused_by(ProblemKind::System, "could not be loaded", error))
+            })
+            .map_err(|problem| problem.with_prefix(format_args!("plugin `{}`", self.policy.plugin.id)))
     }
 }
 
@@ -224,28 +208,27 @@ impl Execute for PluginTool {
         context: &'a Context,
     ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move {
-            let Version { sandbox, code, policy, .. } = &*self.version;
+            let Version { runtime: Runtime { loader, queue }, code, policy, .. } = &*self.version;
             let unavailable = || Error::new(ErrorKind::Unavailable, "its code could not be loaded");
-            let loaded = match sandbox.if_loaded(code) {
-                Some(loaded) => loaded,
+            let linked = match loader.linked(code) {
+                Some(linked) => linked,
                 None => {
-                    let _place = sandbox.0.queue.await_code()?;
-                    self.version
-                        .load()
-                        .await
-                        .inspect_err(|problem| tracing::error!("{problem:#}"))
-                        .map_err(|_| unavailable())?
+                    let _waiter = queue.wait_for_code()?;
+                    self.version.load().await.map_err(|problem| {
+                        tracing::error!("{problem:#}");
+                        unavailable()
+                    })?
                 }
             };
-            let _slot = sandbox.0.queue.enter().await?;
+            let _permit = queue.enter().await?;
             let shape = &code.manifest().ok_or_else(unavailable)?.shape;
-            let call = shape::Call { name: &self.name, place: self.place, arguments };
-            shape::execute(shape, &loaded, policy, context, call).await
+            let call = shape::Call { name: &self.name, index: self.index, arguments };
+            shape::execute(shape, &linked, policy, context, call).await
         })
     }
 
     fn max_arguments(&self) -> usize {
-        self.version.policy.limits.arguments
+        self.version.policy.plugin.limits.arguments
     }
 
     fn is_sandboxed(&self) -> bool {
@@ -253,6 +236,6 @@ impl Execute for PluginTool {
     }
 
     fn redact(&self, value: &mut Value) {
-        self.version.policy.mask.value(value);
+        self.version.policy.plugin.mask.value(value);
     }
 }

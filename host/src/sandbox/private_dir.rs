@@ -1,10 +1,10 @@
-//! Folders and files that are their owner's alone.
+//! Directories and files that other users cannot write.
 
 use std::fs::{DirBuilder, Metadata};
 use std::io;
 use std::path::Path;
 
-/// Makes `dir` and its missing parents, closed to other users.
+/// Creates `dir` and its missing parents, with no access for other users.
 pub fn create(dir: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -12,16 +12,15 @@ pub fn create(dir: &Path) -> io::Result<()> {
     builder.recursive(true).create(dir)
 }
 
-/// Whether no user but this one, or root, can have written the file.
+/// Whether only this user or root can have written the file.
 #[cfg(unix)]
 pub fn is_trusted(file: &Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
-    // SAFETY: `geteuid` takes nothing, touches no memory and cannot fail.
-    let user = unsafe { libc::geteuid() };
+    let user = rustix::process::geteuid().as_raw();
     (file.uid() == user || file.uid() == 0) && file.mode() & 0o022 == 0
 }
 
-/// Elsewhere the user's profile folder does this.
+/// On other systems, the permissions of the user's profile folder keep other users out.
 #[cfg(not(unix))]
 pub fn is_trusted(_: &Metadata) -> bool {
     true

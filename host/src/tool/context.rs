@@ -1,4 +1,4 @@
-//! What a call knows about its caller, and the way back.
+//! What a call knows about its caller, and how it sends events to the client.
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 
 type Emitter = Arc<dyn Fn(&str, Event) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync>;
 
-/// Who is calling. It is cheap to clone, and one can serve every call of a turn.
+/// The caller's session, metadata and event handler. It is cheap to clone, and one context can serve
+/// every call in a conversation's turn.
 ///
 /// ```
 /// use toolcrib::Context;
@@ -39,18 +40,18 @@ struct Shared {
     emitter: Option<Emitter>,
 }
 
-/// Something that a tool tells the client while it runs. The model does not see it.
+/// Something that a tool sends to the client while it runs. The model does not see it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
-    /// A JSON object for the client's interface.
+    /// A JSON object for the client's user interface.
     Client(Value),
-    /// How far the call has come.
+    /// The call's progress.
     #[non_exhaustive]
     Progress {
         /// The work done, in the tool's own unit.
         done: f64,
-        /// All the work, if known.
+        /// The total amount of work, if it is known.
         total: Option<f64>,
         /// What is happening.
         message: Option<String>,
@@ -58,29 +59,30 @@ pub enum Event {
     /// A line of the tool's log.
     #[non_exhaustive]
     Log {
-        /// How much it matters.
+        /// Its severity.
         level: Level,
         /// The text.
         message: String,
     },
 }
 
-/// How much a log message matters.
+/// The severity of a log message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Level {
-    /// For the tool's author.
+    /// Detail for the tool's author.
     Debug,
-    /// Routine.
+    /// Routine information.
     Info,
-    /// Something is off, and the call goes on.
+    /// Something is wrong, but the call continues.
     Warn,
     /// Something failed.
     Error,
 }
 
 impl Context {
-    /// A context in `session`, which keys session state and cached results. The default has none.
+    /// Creates a context for `session`. Session state and cached results are kept separately for each
+    /// session. `Context::default()` has no session.
     pub fn new(session: impl Into<String>) -> Context {
         Context::default().with(|shared| shared.session = Some(session.into()))
     }
@@ -110,8 +112,8 @@ impl Context {
         self.with(|shared| drop(shared.values.insert(Arc::new(value))))
     }
 
-    /// Gives each call a deadline, whatever kind of tool it runs. A plugin's own limit still holds.
-    /// It does not count the wait for approval, or the saving of state.
+    /// Gives each call a deadline, whatever kind of tool it runs. A plugin's own limit still applies.
+    /// Time spent waiting for approval or saving state does not count.
     pub fn with_timeout(self, timeout: Duration) -> Context {
         self.with(|shared| shared.timeout = Some(timeout))
     }
@@ -158,17 +160,17 @@ impl Context {
         self.shared.values.get::<Arc<T>>().map(Arc::as_ref)
     }
 
-    /// Sends a JSON object to the client's interface.
+    /// Sends a JSON object to the client's user interface.
     pub fn emit(&self, event: Value) {
         self.send(Event::Client(event));
     }
 
-    /// Tells the client how far the call has come.
+    /// Reports the call's progress to the client.
     pub fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
         self.send(Event::Progress { done, total, message: message.map(str::to_owned) });
     }
 
-    /// Sends the client a line of log.
+    /// Sends a log message to the client.
     pub fn log(&self, level: Level, message: impl Into<String>) {
         self.send(Event::Log { level, message: message.into() });
     }

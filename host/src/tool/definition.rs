@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{Problem, ProblemKind, Traits, text};
 
-/// Longest name, in bytes. Providers take 64 or 128, and a longer one gets an alias.
+/// The maximum length of a name, in bytes. Model providers accept 64 or 128, so a longer name gets an alias.
 const MAX_NAME: usize = 256;
-/// Longest description, in bytes. Each request to a model carries it.
+/// The maximum length of a description, in bytes. It is sent with every request to a model.
 const MAX_DESCRIPTION: usize = 64 << 10;
 
 /// A tool's name, description, schema and traits.
@@ -22,7 +22,7 @@ const MAX_DESCRIPTION: usize = 64 << 10;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Definition {
-    /// What a model calls.
+    /// The name by which a model calls the tool.
     pub name: String,
     /// What the tool does and when to use it.
     pub description: String,
@@ -34,17 +34,22 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// A definition with no traits.
+    /// Creates a definition with no traits.
     pub fn new(name: impl Into<String>, description: impl Into<String>, schema: Value) -> Definition {
         Definition { name: name.into(), description: description.into(), schema, traits: Traits::default() }
     }
 
-    /// A definition whose schema comes from the arguments' type.
+    /// Creates a definition whose schema is generated from `A`, the arguments' type.
     pub fn of<A: JsonSchema>(name: impl Into<String>, description: impl Into<String>) -> Definition {
         Definition::new(name, description, schema_of::<A>(SchemaSettings::draft2020_12()))
     }
 
     /// Sets traits from a JSON object, as a plugin's `metadata` does.
+    ///
+    /// # Errors
+    ///
+    /// A [`Definition`](ProblemKind::Definition) problem if `traits` is not an object, or if a known
+    /// trait has a value of the wrong type.
     pub fn with_traits(mut self, traits: Value) -> Result<Definition, Problem> {
         match self.traits.set(traits) {
             Ok(()) => Ok(self),
@@ -57,7 +62,7 @@ impl Definition {
         self.traits.model_schema.as_ref().unwrap_or(&self.schema)
     }
 
-    /// Checks all but the schemas.
+    /// Checks the name and the description. The registry checks the schemas.
     pub(crate) fn check(&self) -> Result<(), Problem> {
         let invalid =
             |message: &str, help: String| Err(Problem::new(ProblemKind::Definition, message).with_help(help));
@@ -67,7 +72,7 @@ impl Definition {
         let (cause, help) = if self.name.len() > MAX_NAME {
             (format!("its name is longer than {MAX_NAME} bytes"), "shorten it")
         } else if self.name.contains(text::is_unsafe) {
-            ("its name holds a control character".to_owned(), "use letters, digits, `_` and `-`")
+            ("its name contains a control character".to_owned(), "use letters, digits, `_` and `-`")
         } else if self.description.len() > MAX_DESCRIPTION {
             (format!("its description is longer than {}", text::size(MAX_DESCRIPTION)), "shorten it")
         } else {
@@ -85,7 +90,8 @@ impl Definition {
 }
 
 pub(crate) fn schema_of<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
-    (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
     schema.to_value()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Output, Usage, text};
 
-/// A failed call. Its message is fit for a model: it names the tool and the cause, and holds no
+/// A failed call. Its message is safe to give to a model: it names the tool and the cause, and has no
 /// backtrace, host path or advice on widening a grant.
 ///
 /// ```
@@ -24,7 +24,7 @@ struct Inner {
     kind: ErrorKind,
     message: String,
     /// Where the cause starts in `message`, after the tool's name.
-    cause: usize,
+    reason_start: usize,
     output: Output,
 }
 
@@ -36,23 +36,23 @@ pub enum ErrorKind {
     UnknownTool,
     /// The tool is outside the view or disabled, or the approval hook refused the call.
     NotAllowed,
-    /// The arguments do not fit the schema.
+    /// The arguments do not match the schema.
     InvalidArguments,
     /// The tool ran and reported a failure.
     ToolError,
     /// The guest used all its fuel.
     OutOfFuel,
-    /// The deadline passed.
+    /// The call exceeded its time limit.
     Timeout,
     /// The guest needed more memory than its limit.
     OutOfMemory,
     /// The arguments, the output or something else exceeded its limit.
     LimitExceeded,
-    /// The output is malformed or does not fit the output schema.
+    /// The output is malformed or does not match the output schema.
     InvalidOutput,
     /// The tool panicked, overflowed its stack or exited.
     Trap,
-    /// The caller gave up.
+    /// The caller cancelled the call.
     Cancelled,
     /// Too many calls are waiting.
     Busy,
@@ -88,17 +88,22 @@ impl fmt::Display for ErrorKind {
 }
 
 impl Error {
-    /// An error of any kind. The registry puts the tool's name before `cause`.
+    /// Creates an error of any kind. The registry puts the tool's name before `cause`.
     pub fn new(kind: ErrorKind, cause: impl fmt::Display) -> Error {
-        Error(Box::new(Inner { kind, message: format!("{cause:#}"), cause: 0, output: Output::default() }))
+        Error(Box::new(Inner {
+            kind,
+            message: format!("{cause:#}"),
+            reason_start: 0,
+            output: Output::default(),
+        }))
     }
 
-    /// A tool's own failure, as in `.map_err(Error::tool)?`.
+    /// Creates the error for a tool's own failure, as in `.map_err(Error::tool)?`.
     pub fn tool(cause: impl fmt::Display) -> Error {
         Error::new(ErrorKind::ToolError, cause)
     }
 
-    /// A tool's own failure, with data, an instruction or attachments beside the message.
+    /// Creates the error for a tool's own failure, with the output's data, instruction and attachments.
     pub fn from_output(mut output: Output) -> Error {
         let message = output.message.take().filter(|message| !message.is_empty());
         let mut error = Error::tool(message.as_deref().unwrap_or("failed without a message"));
@@ -118,7 +123,7 @@ impl Error {
 
     /// The message without the tool's name.
     pub fn reason(&self) -> &str {
-        &self.0.message[self.0.cause..]
+        &self.0.message[self.0.reason_start..]
     }
 
     /// What came with the failure: data, an instruction, attachments and usage.
@@ -149,15 +154,16 @@ impl Error {
         self
     }
 
+    /// Puts the name of the tool before the message.
     pub(crate) fn naming(mut self, tool: &str) -> Error {
-        // An error that names a tool already came from a call that this tool made. Its kind, such
-        // as `unknown-tool`, would mislead this tool's caller.
-        if self.0.cause > 0 {
+        // If the error already names a tool, it came from another call that this tool made. Its kind,
+        // such as `unknown-tool`, would mislead this tool's caller.
+        if self.0.reason_start > 0 {
             self.0.kind = ErrorKind::ToolError;
         }
         let name = format!("{}: ", text::one_line(tool, 256));
         self.0.message.insert_str(0, &name);
-        self.0.cause = name.len();
+        self.0.reason_start = name.len();
         self
     }
 
@@ -178,6 +184,11 @@ impl Error {
             ErrorKind::LimitExceeded,
             format_args!("{what} exceeded the limit of {}", text::size(limit)),
         )
+    }
+
+    /// There are more than `limit` of something, such as "open files".
+    pub(crate) fn too_many(what: &str, limit: usize) -> Error {
+        Error::new(ErrorKind::LimitExceeded, format_args!("exceeded the limit of {limit} {what}"))
     }
 
     pub(crate) fn panicked(payload: &(dyn Any + Send)) -> Error {

@@ -1,4 +1,4 @@
-//! The vocabulary that every other module shares. Start at [`Tool`].
+//! The types that every other module shares, and small helpers for text and locks. Start at [`Tool`].
 
 mod context;
 mod definition;
@@ -6,7 +6,7 @@ mod error;
 mod output;
 mod problem;
 mod sync;
-pub(crate) mod text;
+pub mod text;
 pub(crate) mod text_file;
 mod traits;
 
@@ -24,10 +24,10 @@ pub use problem::{Problem, ProblemKind};
 pub(crate) use sync::{KeyedLocks, keyed_lock, lock, runtime, shielded};
 pub use traits::Traits;
 
-/// What the methods of [`StateStore`](crate::StateStore) return. `Box::pin(async move { .. })` makes one.
+/// The future that [`StateStore`](crate::StateStore)'s methods return. Create one with `Box::pin(async move { .. })`.
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
-/// Most bytes of arguments that a tool takes, unless its limits say otherwise.
+/// The maximum size of a tool's arguments, unless its limits set another.
 pub(crate) const DEFAULT_MAX_ARGUMENTS: usize = 16 << 20;
 
 /// Something that a model can call. For a plain function, [`#[tool]`](macro@crate::tool) is shorter.
@@ -51,16 +51,23 @@ pub(crate) const DEFAULT_MAX_ARGUMENTS: usize = 16 << 20;
 /// # Ok::<(), toolcrib::Problem>(())
 /// ```
 pub trait Tool: Send + Sync + 'static {
-    /// Asked once, when the tool is registered.
+    /// Describes the tool. It is called once, when the tool is registered.
     fn definition(&self) -> Definition;
 
-    /// Runs one call. `arguments` is an object that has passed the schema. The future is dropped
-    /// if the call is cancelled, and it must not block: [`from_fn`](crate::from_fn) takes code that does.
+    /// Runs one call. `arguments` is an object that has been validated against the schema.
+    ///
+    /// The future is dropped if the call is cancelled. It must not block: use
+    /// [`from_fn`](crate::from_fn) for code that does.
+    ///
+    /// # Errors
+    ///
+    /// Whatever the model should know about the failure, usually made with [`Error::tool`].
     fn call(&self, arguments: Value, context: &Context)
     -> impl Future<Output = Result<Output, Error>> + Send;
 }
 
-/// [`Tool`] as the registry holds it, with the extras that only this crate's own tools need.
+/// The form in which the registry stores a [`Tool`]. It can be a trait object, and it has extra methods
+/// for plugins and mounted servers.
 pub(crate) trait Execute: Send + Sync + 'static {
     fn execute<'a>(
         &'a self,
@@ -80,10 +87,10 @@ pub(crate) trait Execute: Send + Sync + 'static {
     fn redact(&self, _value: &mut Value) {}
 }
 
-/// An output that has yet to be checked.
+/// An output that has not yet been checked against the output schema.
 pub(crate) struct Executed {
     pub output: Output,
-    /// Makes the call's writes last. Dropping it discards them.
+    /// Saves the call's writes to state. Dropping it discards them.
     pub commit: Option<BoxFuture<'static, Result<(), Error>>>,
 }
 

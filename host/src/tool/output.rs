@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Output {
-    /// A word for the model in place of "success". [`Output::status`] gives either.
+    /// The status that the model sees, if it is not "success".
     pub status: Option<String>,
     /// Text for the model.
     pub message: Option<String>,
@@ -25,7 +25,7 @@ pub struct Output {
     /// How the model should word its next reply.
     pub instruction: Option<String>,
     /// Sent to the context's emitter once the call has succeeded. The model does not see it.
-    /// A tool that returns another call's output sends it again, unless it takes this out.
+    /// If a tool returns another call's output as its own, the event is sent again unless the tool removes it.
     pub client_event: Option<Value>,
     /// Audio for the client to play.
     pub audio_url: Option<String>,
@@ -35,19 +35,19 @@ pub struct Output {
     pub usage: Option<Usage>,
     /// Whether this came from the result cache.
     pub cached: bool,
-    /// The tool's trait of this name.
+    /// Copied from [`Traits::skip_context_chunk`](crate::Traits::skip_context_chunk).
     pub skip_context_chunk: bool,
-    /// The tool's trait of this name.
+    /// Copied from [`Traits::persist_context`](crate::Traits::persist_context).
     pub persist_context: bool,
 }
 
 impl Output {
-    /// A result that is only text.
+    /// Creates a result that is only text.
     pub fn text(message: impl Into<String>) -> Output {
         Output { message: Some(message.into()), ..Output::default() }
     }
 
-    /// "success", or the tool's own word.
+    /// The status that the tool set, or else "success".
     pub fn status(&self) -> &str {
         self.status.as_deref().unwrap_or("success")
     }
@@ -57,7 +57,7 @@ impl Output {
         Output { data: Some(data), ..self }
     }
 
-    /// Gives the model a word in place of "success", such as "queued".
+    /// Sets a status other than "success", such as "queued".
     pub fn with_status(self, status: impl Into<String>) -> Output {
         Output { status: Some(status.into()), ..self }
     }
@@ -67,12 +67,12 @@ impl Output {
         Output { instruction: Some(instruction.into()), ..self }
     }
 
-    /// Sends a JSON object to the client's interface once the call has succeeded.
+    /// Sends a JSON object to the client's user interface once the call has succeeded.
     pub fn with_client_event(self, event: Value) -> Output {
         Output { client_event: Some(event), ..self }
     }
 
-    /// Names audio for the client to play.
+    /// Sets the URL of audio for the client to play.
     pub fn with_audio_url(self, url: impl Into<String>) -> Output {
         Output { audio_url: Some(url.into()), ..self }
     }
@@ -83,7 +83,7 @@ impl Output {
         self
     }
 
-    /// The object that `toolcrib call --json` prints, less the events.
+    /// The object that `toolcrib call --json` prints, without the events.
     pub fn to_json(&self) -> Value {
         let mut object = Map::from_iter([("status".into(), self.status().into())]);
         self.write_parts(&mut object);
@@ -124,7 +124,7 @@ impl From<()> for Output {
     }
 }
 
-/// A string becomes the message, null nothing, and anything else the data.
+/// A string becomes the message, null gives an empty output, and any other value becomes the data.
 impl From<Value> for Output {
     fn from(value: Value) -> Output {
         match value {
@@ -136,12 +136,19 @@ impl From<Value> for Output {
 }
 
 /// An image, a sound or a file that goes with a result.
+///
+/// ```
+/// use toolcrib::{Attachment, Output};
+///
+/// let table = Attachment::new("text/csv", "city,people\nOslo,717710\n").with_name("cities.csv");
+/// let output = Output::text("Found one city.").with_attachment(table);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Attachment {
-    /// Such as `image/png`.
+    /// The media type, such as `image/png`.
     pub mime_type: String,
-    /// The content. It is empty where `uri` is only a link.
+    /// The content. It is empty if the attachment is only a link to `uri`.
     pub bytes: Vec<u8>,
     /// Where the content came from.
     pub uri: Option<String>,
@@ -150,7 +157,7 @@ pub struct Attachment {
 }
 
 impl Attachment {
-    /// An attachment with no name or address.
+    /// Creates an attachment with no name or URI.
     pub fn new(mime_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Attachment {
         Attachment { mime_type: mime_type.into(), bytes: bytes.into(), uri: None, metadata: Map::new() }
     }
@@ -192,11 +199,11 @@ impl Attachment {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Usage {
-    /// About one for each WebAssembly instruction.
+    /// The fuel used, which is about one unit for each WebAssembly instruction.
     pub fuel: u64,
-    /// Bytes of memories and tables at their largest.
+    /// The peak size in bytes of the instance's memories and tables.
     pub memory: usize,
-    /// From making the instance to its answer.
+    /// The time from creating the instance to its answer.
     pub time: Duration,
 }
 

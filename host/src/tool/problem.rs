@@ -101,6 +101,22 @@ impl Problem {
         Problem::new(ProblemKind::Config, message)
     }
 
+    /// Creates a problem with a plugin's file.
+    pub(crate) fn plugin(message: impl fmt::Display, help: impl Into<String>) -> Problem {
+        Problem::new(ProblemKind::Plugin, message).with_help(help)
+    }
+
+    /// Like `plugin`, for a message that goes on to quote `source`. The quote is cut to one short line,
+    /// because it may contain names that the plugin chose.
+    pub(crate) fn plugin_caused_by(
+        context: &str,
+        source: impl fmt::Display + Into<Box<dyn Error + Send + Sync>>,
+        help: &str,
+    ) -> Problem {
+        let quoted = text::one_line(&format!("{source:#}"), 400);
+        Problem::plugin(format_args!("{context}: {quoted}"), help).with_source(source)
+    }
+
     /// Puts `prefix`, such as a file's name, and a space before the message.
     pub(crate) fn with_prefix(mut self, prefix: impl fmt::Display) -> Problem {
         self.message = format!("{prefix} {}", self.message);

@@ -1,4 +1,4 @@
-//! Locks, the runtime, and the embedder's callbacks, none of which may make the host panic.
+//! Ways to take a lock, find the runtime and call the embedder's code, none of which can panic.
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,12 +15,12 @@ pub(crate) fn shielded<T>(what: &str, callback: impl FnOnce() -> T) -> Option<T>
     catch_unwind(AssertUnwindSafe(callback)).inspect_err(|_| tracing::error!("{what} panicked")).ok()
 }
 
-/// Locks a mutex whose data no panic leaves half-changed.
+/// Locks a mutex even if it is poisoned. Use it only for data that a panic cannot leave half-changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The lock for `key`. It lasts as long as anyone holds or awaits it.
+/// Returns the lock for `key`. The lock exists for as long as anyone holds it or waits for it.
 pub(crate) fn keyed_lock(locks: &mut KeyedLocks, key: &str) -> Arc<tokio::sync::Mutex<()>> {
     locks.retain(|_, lock| lock.strong_count() > 0);
     locks.get(key).and_then(|lock| lock.upgrade()).unwrap_or_else(|| {
@@ -30,8 +30,9 @@ pub(crate) fn keyed_lock(locks: &mut KeyedLocks, key: &str) -> Arc<tokio::sync::
     })
 }
 
-/// The current runtime, for `work` such as "loading a folder".
+/// Returns the current runtime. `work`, such as "loading a folder", goes into the error if there is none.
 pub(crate) fn runtime(work: &str) -> Result<Handle, Problem> {
-    Handle::try_current()
-        .map_err(|_| Problem::new(ProblemKind::System, format_args!("{work} needs a tokio runtime")))
+    Handle::try_current().map_err(|error| {
+        Problem::new(ProblemKind::System, format_args!("{work} needs a tokio runtime")).with_source(error)
+    })
 }

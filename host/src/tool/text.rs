@@ -1,50 +1,86 @@
-//! Making text from outside fit to show.
+//! Decodes text from outside, and makes it safe to show in a terminal.
+//!
+//! A plugin chooses its tools' names, descriptions and results, and could put escape sequences in them.
+//!
+//! ```
+//! use toolcrib::text;
+//!
+//! assert_eq!(text::printable("\x1b[2Jcleared"), r"\u{1b}[2Jcleared");
+//! assert_eq!(text::one_line("Counts words.\n\nAnd lines.", 18), "Counts words. And…");
+//! ```
 
 use std::borrow::Cow;
+use std::io;
 
 use serde_json::Value;
 
-/// Spells out the characters that a terminal would act on. Line feeds and tabs stay.
+/// Decodes a text file's bytes. They are UTF-8, unless a byte-order mark says that they are UTF-16.
+///
+/// # Errors
+///
+/// [`InvalidData`](io::ErrorKind::InvalidData), with the line number, if the bytes are not valid in
+/// that encoding or contain a NUL character.
+pub fn decode(bytes: &[u8]) -> io::Result<String> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let (position, cause) = match text.find('\0') {
+        Some(position) => {
+            (position, "has a NUL character, as UTF-16 without a byte-order mark does".to_owned())
+        }
+        None if is_malformed => {
+            (text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0), format!("is not valid {}", encoding.name()))
+        }
+        None => return Ok(text.into_owned()),
+    };
+    let line = text[..position].matches('\n').count() + 1;
+    Err(io::Error::new(io::ErrorKind::InvalidData, format!("line {line} {cause}; save it as UTF-8")))
+}
+
+/// Escapes the characters that a terminal would act on. Line feeds and tabs are kept.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_unsafe(c) && !matches!(c, '\n' | '\t'), |c| c.escape_default().collect())
 }
 
-/// JSON text with the same meaning, and no character that a terminal would act on.
+/// Like [`printable`] for valid JSON text. It uses JSON's escapes, so the result has the same value.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
-    // Serialising has escaped everything below U+0020 inside strings.
+    // Inside strings, valid JSON already escapes everything below U+0020.
     escape(json, |c| c > ' ' && is_unsafe(c), |c| format!("\\u{:04x}", c as u32))
 }
 
-fn escape(text: &str, picks: impl Fn(char) -> bool, spell: impl Fn(char) -> String) -> Cow<'_, str> {
-    if !text.contains(&picks) {
+fn escape(
+    text: &str,
+    needs_escape: impl Fn(char) -> bool,
+    escape_one: impl Fn(char) -> String,
+) -> Cow<'_, str> {
+    if !text.contains(&needs_escape) {
         return Cow::Borrowed(text);
     }
     let mut escaped = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        if picks(c) { escaped.push_str(&spell(c)) } else { escaped.push(c) }
+        if needs_escape(c) { escaped.push_str(&escape_one(c)) } else { escaped.push(c) }
     }
     Cow::Owned(escaped)
 }
 
-/// Control characters, and the overrides that reverse the text after them.
+/// Whether `c` is a control character, or changes the direction of the text after it.
 pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// At most `max` characters, with a mark where some were cut.
-pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
+/// Cuts `text` to `max` characters, and adds `…` if anything was cut.
+pub(crate) fn clip(text: &str, max: usize) -> Cow<'_, str> {
     match text.char_indices().nth(max) {
         Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
         None => Cow::Borrowed(text),
     }
 }
 
-/// One printable line of at most about `max` characters.
+/// Cuts `text` to `max` characters, joins its lines with spaces, and makes it [`printable`]. The result
+/// can be longer than `max`, by its escapes and a final `…`.
 pub fn one_line(text: &str, max: usize) -> String {
     printable(&clip(text.trim(), max).split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
 }
 
-/// A size as a person writes it, and never rounded.
+/// Formats a size in the largest unit that divides it exactly.
 pub(crate) fn size(bytes: usize) -> String {
     let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")]
         .into_iter()
@@ -55,7 +91,7 @@ pub(crate) fn size(bytes: usize) -> String {
     }
 }
 
-/// A JSON value's type, with its article.
+/// Names a JSON value's type for use in a sentence, as in "an array".
 pub(crate) fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
@@ -68,20 +104,20 @@ pub(crate) fn type_of(value: &Value) -> &'static str {
     }
 }
 
-/// Up to `count` of `known`, the most like `name` first.
+/// Returns up to `count` of the `known` names, the most similar to `name` first.
 pub(crate) fn nearest<'a>(
     name: &str,
     known: impl IntoIterator<Item = &'a str>,
     count: usize,
 ) -> Vec<&'a str> {
     let name = clip(name, 128).to_lowercase();
-    let likeness = |other: &str| strsim::jaro_winkler(&name, &other.to_lowercase());
-    let mut scored: Vec<_> = known.into_iter().map(|other| (likeness(other), other)).collect();
+    let similarity = |other: &str| strsim::jaro_winkler(&name, &other.to_lowercase());
+    let mut scored: Vec<_> = known.into_iter().map(|other| (similarity(other), other)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     scored.into_iter().take(count).map(|(_, other)| other).collect()
 }
 
-/// Names in backticks, with commas between.
+/// Lists names in backticks, separated by commas.
 pub(crate) fn quoted<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     names.into_iter().map(|name| format!("`{}`", one_line(name.as_ref(), 128))).collect::<Vec<_>>().join(", ")
 }
@@ -91,12 +127,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn escapes_are_spelled_out_and_json_keeps_its_meaning() {
+    fn control_characters_are_escaped_and_json_keeps_its_meaning() {
         let hostile = "a\x1b[2J\u{9b}\r\u{202e}\x7f\né";
         assert_eq!(printable(hostile), "a\\u{1b}[2J\\u{9b}\\r\\u{202e}\\u{7f}\né");
         let json = printable_json(&Value::from(hostile).to_string()).into_owned();
         assert!(!json.contains(is_unsafe));
         assert_eq!(serde_json::from_str::<Value>(&json).unwrap(), hostile);
+    }
+
+    #[test]
+    fn a_byte_order_mark_selects_the_encoding() {
+        for bytes in [&b"a\xc3\xa9"[..], b"\xef\xbb\xbfa\xc3\xa9", b"\xff\xfea\0\xe9\0", b"\xfe\xff\0a\0\xe9"]
+        {
+            assert_eq!(decode(bytes).unwrap(), "aé");
+        }
+    }
+
+    #[test]
+    fn undecodable_text_is_refused_with_its_line_and_cause() {
+        let error = |bytes: &[u8]| decode(bytes).unwrap_err().to_string();
+        assert!(error(b"a\ncaf\xe9").starts_with("line 2 is not valid UTF-8"));
+        assert!(error(b"\xff\xfea\0b").starts_with("line 1 is not valid UTF-16LE"));
+        for unmarked in [&b"a\0b\0"[..], b"\0a\0b", b"a\0\xe9\0"] {
+            assert!(error(unmarked).contains("UTF-16 without a byte-order mark"));
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The keys of a definition's `metadata`, read as people write them.
+//! The keys of a definition's `metadata`. Values are read leniently: `"yes"` is true, and `"a, b"` is a list.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -7,8 +7,8 @@ use super::{Problem, ProblemKind, text};
 
 macro_rules! traits {
     ($($(#[$doc:meta])* $key:ident: $type:ty = $read:expr,)*) => {
-        /// How a tool is to be offered and run. All are optional. A plugin's traits are claims,
-        /// which [`Overrides`](crate::Overrides) can replace.
+        /// How a tool is to be offered and run. All are optional. Nothing checks that a plugin's
+        /// traits are true, and [`Overrides`](crate::Overrides) can replace them.
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
         #[serde(try_from = "Value", into = "Value")]
         #[non_exhaustive]
@@ -45,49 +45,49 @@ macro_rules! traits {
 traits! {
     /// Category names, by which a [`View`](crate::View) includes or excludes tools.
     capabilities: Vec<String> = names,
-    /// How to use the tool, for the prompt block.
+    /// How to use the tool. It goes into [`Registry::prompt`](crate::Registry::prompt).
     prompt_instruction: Option<String> = sentence,
-    /// When to use the tool, for the prompt block and for search.
+    /// When to use the tool. It goes into the prompt, and search matches it.
     routing_hint: Option<String> = sentence,
-    /// What not to do with the tool, for the prompt block.
+    /// What not to do with the tool. It goes into the prompt.
     anti_patterns: Vec<String> = sentences,
-    /// Tools that go well in the same batch, for the prompt block.
+    /// Tools that are useful in the same batch. They go into the prompt.
     parallel_with: Vec<String> = names,
     /// The smaller schema that a model sees. The other arguments come from
     /// [`Context::with_argument`](crate::Context::with_argument), then the configuration, then defaults.
     model_schema: Option<Value> = object,
-    /// A schema that a result's `data` must fit.
+    /// A schema that a result's `data` must match.
     output_schema: Option<Value> = object,
-    /// Always offered when search narrows the list.
+    /// The tool is always listed, even in a view that leaves the others to be found by search.
     is_core: bool = flag,
-    /// It changes nothing.
+    /// The tool changes nothing.
     read_only: bool = flag,
-    /// It may destroy something. Unless this is set, MCP assumes so of a tool that is not read-only.
+    /// The tool may destroy something. If this is unset, MCP assumes it of any tool that is not read-only.
     destructive: Option<bool> = |value| flag(value).map(Some),
     /// A second call with the same arguments has no further effect.
     idempotent: bool = flag,
-    /// Its results are never cached.
+    /// The tool's results are never cached.
     no_cache: bool = flag,
-    /// The arguments that tell cached results apart, where not all do.
+    /// The arguments that identify a cached result. By default, all of them do.
     cache_key_args: Option<Vec<String>> = |value| names(value).map(Some),
-    /// It never runs beside another call of its batch, or of itself.
+    /// The tool never runs at the same time as another call in its batch, or as another call to itself.
     sequential_only: bool = flag,
-    /// In a batch it runs after these tools.
+    /// In a batch, the tool runs after these tools.
     depends_on: Vec<String> = names,
-    /// Marked in listings, and logged on use.
+    /// The tool is marked as deprecated in listings, and a call to it is logged.
     deprecated: bool = flag,
-    /// Hidden and refused.
+    /// The tool is not listed, and calls to it are refused.
     disabled: bool = flag,
-    /// Handed to the embedder with each result.
+    /// A flag for the embedder, which is copied to each [`Output`](crate::Output). toolcrib does not act on it.
     skip_context_chunk: bool = flag,
-    /// Handed to the embedder with each result.
+    /// A flag for the embedder, which is copied to each [`Output`](crate::Output). toolcrib does not act on it.
     persist_context: bool = flag,
-    /// The `hosts`, `dirs` and `secrets` that a plugin asks for. It grants nothing.
+    /// The `hosts`, `dirs` and `secrets` that a plugin asks for. See [`Need`](crate::Need).
     needs: Option<Value> = object,
 }
 
 impl Traits {
-    /// Sets each key of a JSON object, and leaves the rest. Null restores a default.
+    /// Sets each key of a JSON object, and leaves the other traits unchanged. Null restores a default.
     pub(crate) fn set(&mut self, traits: Value) -> Result<(), String> {
         let Value::Object(traits) = traits else {
             return Err(format!("its traits must be a JSON object, not {}", text::type_of(&traits)));
@@ -154,7 +154,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn plain_spellings_are_understood_and_unknown_keys_kept() {
+    fn lenient_values_are_understood_and_unknown_keys_kept() {
         let written = json!({"is_core": " Yes", "destructive": 0, "depends_on": "a, b", "anti_patterns": "a, b", "role": 7});
         let read = json!({"anti_patterns": ["a, b"], "is_core": true, "destructive": false, "depends_on": ["a", "b"], "role": 7});
         assert_eq!(Value::from(Traits::try_from(written).unwrap()), read);

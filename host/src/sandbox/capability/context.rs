@@ -1,69 +1,88 @@
-//! The `context` import and `wasi:logging`: the call's identity, events, progress and log.
+//! The `context` import and `wasi:logging`: the call's identity, its events, its progress and its log.
 
 use serde_json::Value;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{ComponentType, Lift, Linker};
 
 use super::bindings::toolcrib::plugin::context as wit;
-use crate::sandbox::instance::Guest;
+use super::contract::{Access, Capability, HasAccess, Provides};
 use crate::tool::{Error, ErrorKind, Level, text};
 
-/// Most events in one call, and their bytes together. A client may queue them all, and dropping one
-/// would lose something, so passing either ends the call.
+/// The maximum number of events in one call, and their maximum total size. A client may queue them
+/// all, and dropping one would lose data, so exceeding either limit ends the call.
 const MAX_EVENTS: usize = 1000;
 const MAX_EVENT_BYTES: usize = 1 << 20;
-/// Most progress reports in one call, and most characters in one. Later ones are dropped.
-const MAX_PROGRESS: usize = 1000;
+/// The maximum number of progress reports in one call. Later reports are dropped.
+const MAX_PROGRESS_REPORTS: usize = 1000;
+/// The maximum number of characters in a progress report. The rest is cut off.
 const MAX_PROGRESS_TEXT: usize = 1000;
-/// Most bytes of log in one call, where a line counts at least `MIN_LINE_COST`. The rest is dropped.
+/// The maximum size of one call's log. The rest is dropped.
 const MAX_LOG_BYTES: usize = 64 << 10;
+/// A log line counts as at least this many bytes, so that empty lines reach the limit too.
 const MIN_LINE_COST: usize = 128;
 
+/// How much the call has sent so far.
 #[derive(Default)]
-pub(in crate::sandbox) struct Budget {
+pub struct CallContext {
     events: usize,
     event_bytes: usize,
-    progress: usize,
+    progress_reports: usize,
     log_bytes: usize,
 }
 
-impl wit::Host for Guest {
+impl Capability for CallContext {
+    type Settings = ();
+
+    fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
+        wit::add_to_linker::<T, HasAccess<Self>>(linker, T::access)?;
+        for name in ["wasi:logging/logging", "wasi:logging/logging@0.1.0-draft"] {
+            linker.instance(name)?.func_wrap(
+                "log",
+                |mut store: StoreContextMut<T>, (level, topic, message): (WasiLevel, String, String)| {
+                    let message = if topic.is_empty() { message } else { format!("{topic}: {message}") };
+                    store.data_mut().access().write_log(level.into(), &message);
+                    Ok(())
+                },
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl wit::Host for Access<'_, CallContext> {
     fn current(&mut self) -> wasmtime::Result<wit::Call> {
-        let context = &self.context;
         Ok(wit::Call {
-            id: context.call_id().to_owned(),
-            session: context.session().map(str::to_owned),
-            turn: context.turn(),
-            metadata: serde_json::to_string(context.metadata())?,
+            id: self.context.call_id().to_owned(),
+            session: self.context.session().map(str::to_owned),
+            turn: self.context.turn(),
+            metadata: serde_json::to_string(self.context.metadata())?,
         })
     }
 
     fn emit(&mut self, event: String) -> wasmtime::Result<()> {
-        self.reports.events += 1;
-        self.reports.event_bytes += event.len();
-        if self.reports.events > MAX_EVENTS {
-            Err(Error::new(
-                ErrorKind::LimitExceeded,
-                format_args!("exceeded the limit of {MAX_EVENTS} events"),
-            ))?;
+        self.state.events += 1;
+        self.state.event_bytes += event.len();
+        if self.state.events > MAX_EVENTS {
+            return Err(Error::too_many("events", MAX_EVENTS).into());
         }
-        if self.reports.event_bytes > MAX_EVENT_BYTES {
-            Err(Error::too_large("its events", MAX_EVENT_BYTES))?;
+        if self.state.event_bytes > MAX_EVENT_BYTES {
+            return Err(Error::too_large("its events", MAX_EVENT_BYTES).into());
         }
-        let event = serde_json::from_str(&event).ok().filter(Value::is_object);
-        let mut event = event.ok_or_else(|| {
-            Error::new(ErrorKind::InvalidOutput, "it sent an event that is not a JSON object")
-        })?;
-        self.policy.mask.value(&mut event);
+        let Some(mut event) = serde_json::from_str(&event).ok().filter(Value::is_object) else {
+            return Err(
+                Error::new(ErrorKind::InvalidOutput, "it sent an event that is not a JSON object").into()
+            );
+        };
+        self.plugin.mask.value(&mut event);
         self.context.emit(event);
         Ok(())
     }
 
     fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) -> wasmtime::Result<()> {
-        self.reports.progress += 1;
-        if self.reports.progress <= MAX_PROGRESS && done.is_finite() {
+        self.state.progress_reports += 1;
+        if self.state.progress_reports <= MAX_PROGRESS_REPORTS && done.is_finite() {
             let message =
-                message.map(|message| text::one_line(&self.policy.mask.text(&message), MAX_PROGRESS_TEXT));
+                message.map(|message| text::one_line(&self.plugin.mask.text(&message), MAX_PROGRESS_TEXT));
             self.context.progress(done, total.filter(|total| total.is_finite()), message.as_deref());
         }
         Ok(())
@@ -81,17 +100,19 @@ impl wit::Host for Guest {
     }
 }
 
-impl Guest {
+impl Access<'_, CallContext> {
+    /// Sends a line to the host's log and to the client.
     fn write_log(&mut self, level: Level, message: &str) {
-        let Some(room) = MAX_LOG_BYTES.checked_sub(self.reports.log_bytes) else { return };
-        self.reports.log_bytes += message.len().max(MIN_LINE_COST);
-        let masked = self.policy.mask.text(message);
-        let mut message = text::printable(&masked[..masked.floor_char_boundary(room)]).into_owned();
-        if self.reports.log_bytes > MAX_LOG_BYTES {
-            message += &format!(" [the log passed {}, and the rest is dropped]", text::size(MAX_LOG_BYTES));
+        let Some(bytes_left) = MAX_LOG_BYTES.checked_sub(self.state.log_bytes) else { return };
+        self.state.log_bytes += message.len().max(MIN_LINE_COST);
+        let masked = self.plugin.mask.text(message);
+        let mut message = text::printable(&masked[..masked.floor_char_boundary(bytes_left)]).into_owned();
+        if self.state.log_bytes > MAX_LOG_BYTES {
+            message += &format!(" [the log exceeded {}, and the rest is dropped]", text::size(MAX_LOG_BYTES));
         }
-        // Indented, so that a guest's line cannot pose as one of the host's.
-        let (id, line) = (&self.policy.id, message.replace('\n', "\n    "));
+        // Indented, so that a guest's line cannot be mistaken for one of the host's.
+        let line = message.replace('\n', "\n    ");
+        let id = &self.plugin.id;
         match level {
             Level::Debug => tracing::debug!(target: "toolcrib::guest", "{id}: {line}"),
             Level::Info => tracing::info!(target: "toolcrib::guest", "{id}: {line}"),
@@ -105,7 +126,7 @@ impl Guest {
 #[derive(ComponentType, Lift, Clone, Copy)]
 #[component(enum)]
 #[repr(u8)]
-#[expect(dead_code, reason = "wasmtime makes these from the guest's numbers")]
+#[expect(dead_code, reason = "wasmtime constructs these from the guest's numbers")]
 enum WasiLevel {
     #[component(name = "trace")]
     Trace,
@@ -121,24 +142,13 @@ enum WasiLevel {
     Critical,
 }
 
-pub(super) fn link_wasi_logging(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    for name in ["wasi:logging/logging", "wasi:logging/logging@0.1.0-draft"] {
-        linker.instance(name)?.func_wrap(
-            "log",
-            |mut store: StoreContextMut<Guest>, (level, topic, message): (WasiLevel, String, String)| {
-                let level = match level {
-                    WasiLevel::Trace | WasiLevel::Debug => Level::Debug,
-                    WasiLevel::Info => Level::Info,
-                    WasiLevel::Warn => Level::Warn,
-                    WasiLevel::Error | WasiLevel::Critical => Level::Error,
-                };
-                store.data_mut().write_log(
-                    level,
-                    &if topic.is_empty() { message } else { format!("{topic}: {message}") },
-                );
-                Ok(())
-            },
-        )?;
+impl From<WasiLevel> for Level {
+    fn from(level: WasiLevel) -> Level {
+        match level {
+            WasiLevel::Trace | WasiLevel::Debug => Level::Debug,
+            WasiLevel::Info => Level::Info,
+            WasiLevel::Warn => Level::Warn,
+            WasiLevel::Error | WasiLevel::Critical => Level::Error,
+        }
     }
-    Ok(())
 }

@@ -1,37 +1,88 @@
-//! What a guest may import, one file for each. Everything links, so that ordinary guests load, and
-//! what was not granted fails when it is used.
+//! What a guest may import. Each capability owns its settings, its linking and its state for one
+//! call: `contract` defines the trait, and `env` is the shortest example.
+//!
+//! Every capability is always linked, so that ordinary guests load. What the operator did not grant
+//! fails when the guest uses it.
 
-mod config;
-pub(super) mod context;
+pub(super) mod bindings;
+pub(super) mod contract;
+
+mod context;
+mod env;
 pub(super) mod files;
 pub(super) mod http;
-pub(super) mod secrets;
 mod seed;
 pub(super) mod state;
-pub(super) mod stdio;
+mod stdio;
+pub(super) mod wasi;
 
-use wasmtime::Engine;
-use wasmtime::component::{HasSelf, Linker};
+use wasmtime::component::Linker;
+use wasmtime_wasi::WasiCtxBuilder;
 
-use super::instance::Guest;
+use crate::tool::Error;
+use contract::{Capability, PluginInfo, Provides};
 
-pub(super) mod bindings {
-    wasmtime::component::bindgen!({
-        path: "wit",
-        world: "toolset-plugin",
-        imports: { "toolcrib:plugin/context": trappable, default: async | trappable },
-        exports: { default: async },
-    });
+/// A capability in the list, which can pick its own part out of [`States`] and [`Settings`].
+pub(super) trait Listed: Capability {
+    fn select<'a>(states: &'a mut States, settings: &'a Settings) -> (&'a mut Self, &'a Self::Settings);
 }
 
-pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
-    let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
-    bindings::ToolsetPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
-    config::link(&mut linker)?;
-    context::link_wasi_logging(&mut linker)?;
-    files::link(linker.allow_shadowing(true))?;
-    seed::link(&mut linker)?;
-    Ok(linker)
+/// Generates everything that has to name each capability.
+macro_rules! capabilities {
+    ($($name:ident: $type:ty,)*) => {
+        /// Every capability's settings for one plugin.
+        #[derive(Clone, Debug, Default, PartialEq)]
+        pub(super) struct Settings {
+            $(pub $name: <$type as Capability>::Settings,)*
+        }
+
+        /// Every capability's state for one call.
+        #[derive(Default)]
+        pub(super) struct States {
+            $(pub $name: $type,)*
+        }
+
+        $(impl Listed for $type {
+            fn select<'a>(states: &'a mut States, settings: &'a Settings) -> (&'a mut Self, &'a Self::Settings) {
+                (&mut states.$name, &settings.$name)
+            }
+        })*
+
+        pub(super) fn link<T: $(Provides<$type> +)*>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
+            linker.allow_shadowing(true);
+            $(<$type>::link(linker)?;)*
+            Ok(())
+        }
+
+        pub(super) fn start_call(
+            settings: &Settings,
+            plugin: &PluginInfo,
+            wasi: &mut Option<WasiCtxBuilder>,
+        ) -> Result<(), Error> {
+            $(<$type>::start_call(&settings.$name, plugin, wasi)?;)*
+            Ok(())
+        }
+
+        impl States {
+            pub fn configure_wasi(&mut self, settings: &Settings, wasi: &mut WasiCtxBuilder) {
+                $(self.$name.configure_wasi(&settings.$name, wasi);)*
+            }
+
+            pub fn end_call(&mut self, plugin: &PluginInfo) {
+                $(self.$name.end_call(plugin);)*
+            }
+        }
+    };
+}
+
+// `wasi` comes first, because `files` and `seed` replace some of the functions that it links.
+capabilities! {
+    wasi: wasi::Wasi,
+    context: context::CallContext,
+    env: env::Env,
+    files: files::Files,
+    http: http::Http,
+    seed: seed::Seed,
+    state: state::State,
+    stdio: stdio::Stdio,
 }

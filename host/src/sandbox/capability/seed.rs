@@ -1,17 +1,24 @@
-//! `wasi:random/insecure-seed`. Rust's hash maps ask for it, often as a call's only use of WASI, so
-//! it is answered without making a WASI context.
+//! `wasi:random/insecure-seed`. Rust's hash maps ask for a seed, and that is often a call's only use
+//! of WASI. Answering here saves those calls from building a WASI context.
 
-use wasmtime::component::{HasSelf, Linker};
+use wasmtime::component::Linker;
 use wasmtime_wasi::p2::bindings::random::insecure_seed;
 
-use crate::sandbox::instance::Guest;
+use super::contract::{Access, Capability, HasAccess, Provides};
 
-impl insecure_seed::Host for Guest {
-    fn insecure_seed(&mut self) -> wasmtime::Result<(u64, u64)> {
-        Ok(rand::random())
+#[derive(Default)]
+pub struct Seed;
+
+impl Capability for Seed {
+    type Settings = ();
+
+    fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
+        insecure_seed::add_to_linker::<T, HasAccess<Self>>(linker, T::access)
     }
 }
 
-pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    insecure_seed::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+impl insecure_seed::Host for Access<'_, Seed> {
+    fn insecure_seed(&mut self) -> wasmtime::Result<(u64, u64)> {
+        Ok(rand::random())
+    }
 }

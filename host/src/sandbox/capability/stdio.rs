@@ -1,5 +1,5 @@
-//! A guest's standard output and error. They go to the log when the call ends, and never to the
-//! host's own.
+//! A guest's standard output and standard error. They go to the log when the call ends, and never
+//! to the host's own streams.
 
 use std::io;
 use std::pin::Pin;
@@ -8,62 +8,84 @@ use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use tokio::io::AsyncWrite;
+use wasmtime::component::Linker;
 use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
-use crate::sandbox::instance::Policy;
+use super::contract::{Capability, PluginInfo, Provides};
 use crate::tool::{lock, text};
 
-/// Bytes kept of each stream. They are the last ones, because that is where a panic's message is.
+/// How many bytes are kept of each stream. They are the last ones, because a panic's message is there.
 const MAX_KEPT: usize = 16 << 10;
 
-/// Standard output and standard error, once the guest has touched WASI.
+/// What the guest has written. The streams exist only once it has used WASI.
 #[derive(Default)]
-pub(in crate::sandbox) struct Capture(Option<[Tail; 2]>);
+pub struct Stdio {
+    stdout: Option<Tail>,
+    stderr: Option<Tail>,
+}
 
-#[derive(Clone, Default)]
-struct Tail(Arc<Mutex<(Vec<u8>, usize)>>);
-
-impl Capture {
-    pub fn attach(&mut self, builder: &mut WasiCtxBuilder) {
-        let [stdout, stderr] = self.0.get_or_insert_default().clone();
-        builder.stdout(stdout).stderr(stderr);
-    }
-
+impl Stdio {
+    /// The end of the guest's standard error, with no secrets masked.
     pub fn stderr(&self) -> String {
-        self.0.as_ref().map(|[_, stderr]| stderr.read().0).unwrap_or_default()
+        self.stderr.as_ref().map(|tail| tail.read().0).unwrap_or_default()
+    }
+}
+
+impl Capability for Stdio {
+    type Settings = ();
+
+    // The streams are part of standard WASI, so there is nothing more to link.
+    fn link<T: Provides<Self>>(_: &mut Linker<T>) -> wasmtime::Result<()> {
+        Ok(())
     }
 
-    pub fn log(&self, policy: &Policy) {
-        for (stream, tail) in ["stdout", "stderr"].into_iter().zip(self.0.iter().flatten()) {
-            let (kept, dropped) = tail.read();
-            if !kept.trim().is_empty() {
-                let cut =
-                    if dropped > 0 { format!("[{dropped} earlier bytes dropped] ") } else { String::new() };
-                // Indented, so that a guest's line cannot pose as one of the host's.
-                let lines = text::printable(&policy.mask.text(kept.trim())).replace('\n', "\n    ");
-                tracing::info!(target: "toolcrib::guest", "{} ({stream}): {cut}{lines}", policy.id);
+    fn configure_wasi(&mut self, (): &(), wasi: &mut WasiCtxBuilder) {
+        wasi.stdout(self.stdout.insert(Tail::default()).clone());
+        wasi.stderr(self.stderr.insert(Tail::default()).clone());
+    }
+
+    fn end_call(&mut self, plugin: &PluginInfo) {
+        for (stream, tail) in [("stdout", &self.stdout), ("stderr", &self.stderr)] {
+            let Some((kept, dropped)) = tail.as_ref().map(Tail::read) else { continue };
+            if kept.trim().is_empty() {
+                continue;
             }
+            let cut = if dropped > 0 { format!("[{dropped} earlier bytes dropped] ") } else { String::new() };
+            // Indented, so that a guest's line cannot be mistaken for one of the host's.
+            let lines = text::printable(&plugin.mask.text(kept.trim())).replace('\n', "\n    ");
+            tracing::info!(target: "toolcrib::guest", "{} ({stream}): {cut}{lines}", plugin.id);
         }
     }
 }
 
+/// An output stream that keeps only its last `MAX_KEPT` bytes.
+#[derive(Clone, Default)]
+struct Tail(Arc<Mutex<Buffer>>);
+
+#[derive(Default)]
+struct Buffer {
+    kept: Vec<u8>,
+    total_written: usize,
+}
+
 impl Tail {
     fn push(&self, bytes: &[u8]) {
-        let (kept, written) = &mut *lock(&self.0);
-        *written = written.saturating_add(bytes.len());
+        let Buffer { kept, total_written } = &mut *lock(&self.0);
+        *total_written = total_written.saturating_add(bytes.len());
         kept.extend_from_slice(&bytes[bytes.len().saturating_sub(MAX_KEPT)..]);
+        // Trimming on every write would copy the buffer each time.
         if kept.len() > 2 * MAX_KEPT {
             kept.drain(..kept.len() - MAX_KEPT);
         }
     }
 
-    /// The text, and the number of bytes before it.
+    /// Returns the text that was kept, and the number of bytes that were dropped before it.
     fn read(&self) -> (String, usize) {
-        let (kept, written) = &*lock(&self.0);
+        let Buffer { kept, total_written } = &*lock(&self.0);
         let kept = &kept[kept.len().saturating_sub(MAX_KEPT)..];
-        (String::from_utf8_lossy(kept).into_owned(), written - kept.len())
+        (String::from_utf8_lossy(kept).into_owned(), total_written - kept.len())
     }
 }
 
@@ -115,5 +137,22 @@ impl AsyncWrite for Tail {
 
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_stream_keeps_its_end_and_counts_what_it_dropped() {
+        let tail = Tail::default();
+        for _ in 0..5 {
+            tail.push(&[b'.'; MAX_KEPT]);
+        }
+        tail.push(b"end");
+        let (kept, dropped) = tail.read();
+        assert!(kept.ends_with(".end"));
+        assert_eq!((kept.len(), dropped), (MAX_KEPT, 4 * MAX_KEPT + 3));
     }
 }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-/// `value` has been measured, which bounds its depth.
-pub(super) fn text(value: &Value) -> String {
+/// This recurses, which is safe because validation has already limited the depth of `value`.
+pub(super) fn to_string(value: &Value) -> String {
     let mut json = String::with_capacity(128);
     write(value, &mut json);
     json
@@ -22,16 +22,16 @@ fn write(value: &Value, json: &mut String) {
         Value::String(text) => quote(text, json),
         Value::Array(items) => {
             json.push('[');
-            for (place, item) in items.iter().enumerate() {
-                json.push_str(if place > 0 { "," } else { "" });
+            for (index, item) in items.iter().enumerate() {
+                json.push_str(if index > 0 { "," } else { "" });
                 write(item, json);
             }
             json.push(']');
         }
         Value::Object(fields) => {
             json.push('{');
-            for (place, (key, field)) in fields.iter().enumerate() {
-                json.push_str(if place > 0 { "," } else { "" });
+            for (index, (key, field)) in fields.iter().enumerate() {
+                json.push_str(if index > 0 { "," } else { "" });
                 quote(key, json);
                 json.push(':');
                 write(field, json);
@@ -42,7 +42,7 @@ fn write(value: &Value, json: &mut String) {
 }
 
 fn quote(mut text: &str, json: &mut String) {
-    // With room for some escapes, so that a long text is not copied as the buffer grows.
+    // Leaves room for some escapes, so that the buffer does not grow and copy a long text.
     json.reserve(text.len() + text.len() / 8 + 8);
     json.push('"');
     while let Some(at) = first_to_escape(text.as_bytes()) {
@@ -65,17 +65,17 @@ fn quote(mut text: &str, json: &mut String) {
     json.push('"');
 }
 
-/// The place of the first quote, backslash or control character, eight bytes at a time.
+/// Finds the first quote, backslash or control character, testing eight bytes at a time.
 fn first_to_escape(bytes: &[u8]) -> Option<usize> {
     let each = |byte: u8| u64::from_ne_bytes([byte; 8]);
-    // Sets the top bit of the first byte under `limit`. The borrow can mark later bytes, never earlier.
+    // Sets the top bit of the first byte that is below `limit`. Later bytes may be marked wrongly.
     let under = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word & each(0x80);
     let (words, rest) = bytes.as_chunks::<8>();
-    for (place, word) in words.iter().enumerate() {
+    for (index, word) in words.iter().enumerate() {
         let word = u64::from_le_bytes(*word);
         let marks = under(word, 0x20) | under(word ^ each(b'"'), 1) | under(word ^ each(b'\\'), 1);
         if marks != 0 {
-            return Some(8 * place + marks.trailing_zeros() as usize / 8);
+            return Some(8 * index + marks.trailing_zeros() as usize / 8);
         }
     }
     rest.iter().position(|byte| matches!(byte, ..0x20 | b'"' | b'\\')).map(|at| 8 * words.len() + at)
@@ -86,13 +86,13 @@ mod tests {
     use serde_json::json;
 
     #[test]
-    fn any_two_characters_at_any_place_are_written_as_serde_json_writes_them() {
+    fn any_two_characters_at_any_index_are_written_as_serde_json_writes_them() {
         let characters = || ('\0'..='\u{a2}').chain(['\u{71c}', '€', '😀']);
         for (first, second) in characters().flat_map(|first| characters().map(move |second| (first, second)))
         {
-            for place in 0..10 {
-                let value = json!(format!("{}{first}{second}tail", "x".repeat(place)));
-                assert_eq!(super::text(&value), value.to_string());
+            for index in 0..10 {
+                let value = json!(format!("{}{first}{second}tail", "x".repeat(index)));
+                assert_eq!(super::to_string(&value), value.to_string());
             }
         }
     }
@@ -101,6 +101,6 @@ mod tests {
     fn every_type_is_written_as_serde_json_writes_it() {
         let value =
             json!({"b\"": [null, true, false, [], {}, ""], "a": [-0.0, 1e300, 0.1, 7.0, u64::MAX, i64::MIN]});
-        assert_eq!(super::text(&value), value.to_string());
+        assert_eq!(super::to_string(&value), value.to_string());
     }
 }

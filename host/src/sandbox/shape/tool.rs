@@ -1,35 +1,35 @@
-//! The `tool` interface: one tool, and text in return.
+//! The `tool` interface: a plugin with one tool, which returns text.
 
 use wasmtime::component::InstancePre;
 
-use super::toolset::Described;
-use super::{Answer, check_output_size, export};
-use crate::sandbox::code::Loaded;
-use crate::sandbox::instance::{Guest, Run};
-use crate::tool::{Error, Output};
+use super::call::{Answer, check_output_size};
+use super::definitions::{self, RawDefinition, Tools};
+use super::link::{Linked, export};
+use crate::sandbox::guest::Guest;
+use crate::sandbox::instance::Run;
+use crate::tool::{Error, Output, Problem};
 
 pub(super) const INTERFACE: &str = "toolcrib:plugin/tool@0.1.0";
 
 type Returned = (Result<String, String>,);
 
-pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result<Described, Error> {
+pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result<Tools, Problem> {
     let function = |name| export(code.component(), Some(INTERFACE), name);
-    run.within_limits(code, async |store, instance| {
+    let raw = run.within_limits(code, async |store, instance| {
+        // Checks the signature now, so that a wrong one fails the load and not every call.
         instance.get_typed_func::<(&str,), Returned>(&mut *store, function("execute")?)?;
         let mut texts = [const { String::new() }; 3];
         for (text, name) in texts.iter_mut().zip(["name", "description", "schema"]) {
-            (*text,) = instance
-                .get_typed_func::<(), (String,)>(&mut *store, function(name)?)?
-                .call_async(&mut *store, ())
-                .await?;
+            let getter = instance.get_typed_func::<(), (String,)>(&mut *store, function(name)?)?;
+            (*text,) = getter.call_async(&mut *store, ()).await?;
         }
         let [name, description, schema] = texts;
-        Ok(Described { name, description, schema, metadata: None })
-    })
-    .await
+        Ok(RawDefinition { name, description, schema, metadata: None })
+    });
+    definitions::parse(vec![raw.await.map_err(definitions::not_given)?])
 }
 
-pub(super) async fn execute(run: &mut Run, code: &Loaded, arguments: &str) -> Result<Answer, Error> {
+pub(super) async fn execute(run: &mut Run, code: &Linked, arguments: &str) -> Result<Answer, Error> {
     let (answer,) = run
         .within_limits(&code.instance, async |store, instance| {
             instance

@@ -1,35 +1,38 @@
-//! The `toolset` interface, which the SDKs export.
+//! The `toolset` interface, which the SDKs export: any number of tools, with structured results.
 
 use serde_json::{Map, Value};
 use wasmtime::component::InstancePre;
 
-use super::{Answer, MAX_RESULT_VALUES, check_output_size, export, has_more_values, too_many_values};
+use super::call::{Answer, MAX_RESULT_VALUES, check_output_size, too_many_values};
+use super::definitions::{self, RawDefinition, Tools};
+use super::link::{Linked, export};
+use super::value_count;
 use crate::sandbox::capability::bindings::exports::toolcrib::plugin::toolset as wit;
-use crate::sandbox::code::Loaded;
-use crate::sandbox::instance::{Guest, Run};
-use crate::tool::{Attachment, Error, ErrorKind, Output, text};
+use crate::sandbox::guest::Guest;
+use crate::sandbox::instance::Run;
+use crate::tool::{Attachment, Error, ErrorKind, Output, Problem, text};
 
 pub(super) const INTERFACE: &str = "toolcrib:plugin/toolset@0.1.0";
-/// Most attachments in one result. Empty ones would count nothing against its size.
+/// The maximum number of attachments in one result. The limit on size would not stop empty ones.
 const MAX_ATTACHMENTS: usize = 64;
 
-pub(super) type Described = wit::Definition;
 type Returned = (Result<wit::Output, wit::Output>,);
 
-pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result<Vec<Described>, Error> {
+pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result<Tools, Problem> {
     let function = |name| export(code.component(), Some(INTERFACE), name);
-    run.within_limits(code, async |store, instance| {
+    let raw = run.within_limits(code, async |store, instance| {
+        // Checks the signature now, so that a wrong one fails the load and not every call.
         instance.get_typed_func::<(&str, &str), Returned>(&mut *store, function("execute")?)?;
-        let definitions =
-            instance.get_typed_func::<(), (Vec<Described>,)>(&mut *store, function("definitions")?)?;
-        Ok(definitions.call_async(store, ()).await?.0)
-    })
-    .await
+        let list =
+            instance.get_typed_func::<(), (Vec<RawDefinition>,)>(&mut *store, function("definitions")?)?;
+        Ok(list.call_async(store, ()).await?.0)
+    });
+    definitions::parse(raw.await.map_err(definitions::not_given)?)
 }
 
 pub(super) async fn execute(
     run: &mut Run,
-    code: &Loaded,
+    code: &Linked,
     name: &str,
     arguments: &str,
 ) -> Result<Answer, Error> {
@@ -64,13 +67,10 @@ fn invalid(cause: impl std::fmt::Display) -> Error {
 
 fn convert(output: wit::Output) -> Result<Output, Error> {
     if output.attachments.len() > MAX_ATTACHMENTS {
-        return Err(Error::new(
-            ErrorKind::LimitExceeded,
-            format_args!("exceeded the limit of {MAX_ATTACHMENTS} attachments"),
-        ));
+        return Err(Error::too_many("attachments", MAX_ATTACHMENTS));
     }
     let of_attachments = output.attachments.iter().map(|file| &file.metadata);
-    if has_more_values(
+    if value_count::exceeds(
         [&output.data, &output.metadata].into_iter().chain(of_attachments).flatten().map(String::as_str),
         MAX_RESULT_VALUES,
     ) {
@@ -87,7 +87,7 @@ fn convert(output: wit::Output) -> Result<Output, Error> {
     Ok(converted)
 }
 
-/// Keys that this release does not know are for a later one.
+/// Unknown keys are ignored, so that a plugin built for a later release still works.
 fn read_metadata(mut metadata: Map<String, Value>, output: &mut Output) -> Result<(), Error> {
     let mut text = |key: &str| match metadata.get_mut(key).map(Value::take) {
         None | Some(Value::Null) => Ok(None),
@@ -96,14 +96,15 @@ fn read_metadata(mut metadata: Map<String, Value>, output: &mut Output) -> Resul
             Err(invalid(format_args!("its result's `{key}` is {}, not a string", text::type_of(&other))))
         }
     };
-    (output.status, output.instruction, output.audio_url) =
-        (text("status")?, text("instruction")?, text("audio_url")?);
+    output.status = text("status")?;
+    output.instruction = text("instruction")?;
+    output.audio_url = text("audio_url")?;
     output.client_event = metadata.get_mut("client_event").map(Value::take).filter(|event| !event.is_null());
     Ok(())
 }
 
 fn attachment(file: wit::Attachment) -> Result<Attachment, Error> {
-    // The type goes into data URLs and headers.
+    // The media type is later put into data URLs and headers, so it must be safe in both.
     let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b',' || byte == b' ';
     if !file.mime_type.contains('/') || file.mime_type.len() > 255 || !file.mime_type.bytes().all(is_plain) {
         return Err(invalid(format_args!("`{}` is not a media type", text::one_line(&file.mime_type, 60))));

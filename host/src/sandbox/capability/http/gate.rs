@@ -1,4 +1,5 @@
-//! The one way out: checks each request and each redirect, adds secrets, and masks the answer.
+//! Every request goes through here. The gate checks it and each of its redirects against the grants,
+//! adds secrets, and masks them in the response.
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,119 +11,93 @@ use http::{Method, Response, StatusCode};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use url::Url;
 
-use super::MAX_BODY;
-use crate::sandbox::instance::Policy;
+use super::grant::HostGrant;
+use super::message::{Failure, MAX_BODY, Request, is_reserved_header};
+use super::network::Network;
+use super::secret::Secret;
+use crate::sandbox::capability::contract::PluginInfo;
+use crate::sandbox::mask::Mask;
 use crate::tool::text;
 
-/// Most requests in one call, refused ones and redirects included.
+/// The maximum number of requests in one call, including denied requests and redirects.
 const MAX_REQUESTS: usize = 100;
-/// Most of one call's requests under way at once. Each holds a socket and up to two bodies.
-const MAX_AT_ONCE: usize = 6;
-/// Most bytes of responses in one call. A guest need not read them, and the host holds them until it does.
+/// The maximum number of one call's requests in progress at once. Each uses a socket and up to two bodies.
+const MAX_CONCURRENT: usize = 6;
+/// The maximum total size of one call's responses. The host keeps each until the guest reads it.
 const MAX_RECEIVED: usize = 128 << 20;
 const MAX_REDIRECTS: usize = 10;
 const MAX_URL: usize = 16 << 10;
 const USER_AGENT: &str = concat!("toolcrib/", env!("CARGO_PKG_VERSION"));
 
+/// Which requests a plugin may make, and how they are sent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub hosts: Vec<HostGrant>,
+    pub allow_private: bool,
+    pub secrets: Vec<Secret>,
+    /// `None` means direct connections and the system's certificates.
+    pub network: Option<Arc<Network>>,
+}
+
+/// One call's gate. It has its own copy of the settings, because `wasi:http` sends from other tasks.
 pub(super) struct Gate {
-    policy: Arc<Policy>,
+    plugin_id: String,
+    settings: Settings,
+    network: Arc<Network>,
+    mask: Mask,
     requests: AtomicUsize,
     received: AtomicUsize,
-    turns: Semaphore,
-}
-
-pub(super) struct Request {
-    pub method: Method,
-    pub url: String,
-    pub headers: HeaderMap,
-    pub body: Bytes,
-}
-
-/// Why a request has no response, in words for the guest.
-#[derive(Debug)]
-pub(super) enum Failure {
-    Denied(String),
-    Failed(String),
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Failure::Denied(cause) => write!(f, "request denied: {cause}"),
-            Failure::Failed(cause) => f.write_str(cause),
-        }
-    }
-}
-
-/// Headers that frame or route a request. From a guest they could reach another site at the same
-/// address, smuggle a second request, or turn a granted method or path into another.
-pub(in crate::sandbox) fn is_the_hosts_own(name: &HeaderName) -> bool {
-    let framing = [
-        "host",
-        "connection",
-        "keep-alive",
-        "content-length",
-        "transfer-encoding",
-        "te",
-        "trailer",
-        "upgrade",
-        "expect",
-    ];
-    let rerouting = [
-        "x-http-method-override",
-        "x-http-method",
-        "x-method-override",
-        "x-original-url",
-        "x-rewrite-url",
-        "x-forwarded-host",
-    ];
-    framing.contains(&name.as_str())
-        || rerouting.contains(&name.as_str())
-        || name.as_str().starts_with("proxy-")
+    permits: Semaphore,
 }
 
 impl Gate {
-    pub fn new(policy: Arc<Policy>) -> Gate {
+    pub fn new(settings: &Settings, plugin: &PluginInfo) -> Gate {
         Gate {
-            policy,
+            plugin_id: plugin.id.clone(),
+            settings: settings.clone(),
+            network: settings.network.clone().unwrap_or_default(),
+            mask: plugin.mask.clone(),
             requests: AtomicUsize::new(0),
             received: AtomicUsize::new(0),
-            turns: Semaphore::new(MAX_AT_ONCE),
+            permits: Semaphore::new(MAX_CONCURRENT),
         }
     }
 
-    pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
-        self.turns.acquire().await.ok()
+    /// Waits until another request may start. Hold the permit while buffering its body and sending it.
+    pub async fn acquire(&self) -> Option<SemaphorePermit<'_>> {
+        self.permits.acquire().await.ok()
     }
 
     pub async fn send(&self, request: Request) -> Result<Response<Bytes>, Failure> {
-        self.follow(request).await.map_err(|mut failure| {
+        self.follow_redirects(request).await.map_err(|mut failure| {
             let (Failure::Denied(cause) | Failure::Failed(cause)) = &mut failure;
-            self.policy.mask.string(cause);
+            self.mask.string(cause);
             failure
         })
     }
 
-    async fn follow(
+    async fn follow_redirects(
         &self,
         Request { mut method, url, mut headers, mut body }: Request,
     ) -> Result<Response<Bytes>, Failure> {
         if body.len() > MAX_BODY {
-            return Err(super::too_large("request"));
+            return Err(Failure::body_too_large("request"));
         }
-        let mut url = parse(None, &url)?;
-        let reserved: Vec<_> = headers.keys().filter(|name| is_the_hosts_own(name)).cloned().collect();
-        reserved.iter().for_each(|name| drop(headers.remove(name)));
+        let mut url = parse_url(None, &url)?;
+        let reserved: Vec<_> = headers.keys().filter(|name| is_reserved_header(name)).cloned().collect();
+        for name in reserved {
+            headers.remove(name);
+        }
         headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
 
         for _ in 0..=MAX_REDIRECTS {
             let response = self.exchange(&method, &url, headers.clone(), body.clone()).await?;
             let is_redirect = matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308);
-            // The response is masked already, so a secret that the server echoes here goes no further.
+            // The response is already masked, so a secret that the server put in `Location` is not sent on.
             let Some(location) = response.headers().get(header::LOCATION).filter(|_| is_redirect) else {
                 return Ok(response);
             };
-            let next = parse(Some(&url), &String::from_utf8_lossy(location.as_bytes()))?;
+            let next = parse_url(Some(&url), &String::from_utf8_lossy(location.as_bytes()))?;
             if next.origin() != url.origin() {
                 headers.remove(header::AUTHORIZATION);
                 headers.remove(header::COOKIE);
@@ -133,7 +108,8 @@ impl Gate {
                 _ => false,
             };
             if becomes_get {
-                (method, body) = (Method::GET, Bytes::new());
+                method = Method::GET;
+                body = Bytes::new();
                 headers.remove(header::CONTENT_TYPE);
             }
             url = next;
@@ -141,6 +117,7 @@ impl Gate {
         Err(Failure::Failed(format!("the request exceeded the limit of {MAX_REDIRECTS} redirects")))
     }
 
+    /// Checks and sends one request, without following a redirect.
     async fn exchange(
         &self,
         method: &Method,
@@ -148,23 +125,23 @@ impl Gate {
         mut headers: HeaderMap,
         body: Bytes,
     ) -> Result<Response<Bytes>, Failure> {
-        let Policy { grants, network, .. } = &*self.policy;
+        let Gate { settings, network, .. } = self;
         if self.requests.fetch_add(1, Ordering::Relaxed) >= MAX_REQUESTS {
             return Err(Failure::Failed(format!("the call exceeded the limit of {MAX_REQUESTS} requests")));
         }
-        let matching: Vec<_> = grants.hosts.iter().filter(|grant| grant.allows(method, url)).collect();
+        let matching: Vec<_> = settings.hosts.iter().filter(|grant| grant.allows(method, url)).collect();
         if matching.is_empty() {
             let (origin, path) = (url.origin().ascii_serialization(), text::one_line(url.path(), 200));
-            self.advise(format_args!(
+            self.log_denial(format_args!(
                 "{method} {origin}{path}; to allow it, add \"{origin}\" to its `hosts`"
             ));
             return Err(Failure::Denied(format!("this plugin is not allowed to {method} {origin}{path}")));
         }
-        let may_be_private = grants.allow_private || matching.iter().any(|grant| grant.is_literal());
+        let may_be_private = settings.allow_private || matching.iter().any(|grant| grant.is_ip_address());
 
         let mut target = url.clone();
         let secrets: Vec<_> =
-            grants.secrets.iter().filter(|secret| secret.host().allows(method, url)).collect();
+            settings.secrets.iter().filter(|secret| secret.host().allows(method, url)).collect();
         secrets.iter().for_each(|secret| secret.add_to(&mut target, &mut headers));
         if !secrets.is_empty() {
             // A secret cannot be found in a compressed body.
@@ -173,7 +150,7 @@ impl Gate {
         let response =
             network.send(method, &target, headers, body, may_be_private).await.inspect_err(|failure| {
                 if let Failure::Denied(cause) = failure {
-                    self.advise(format_args!(
+                    self.log_denial(format_args!(
                         "a request, because {cause}; to allow it, set its `allow_private`"
                     ));
                 }
@@ -198,7 +175,7 @@ impl Gate {
     }
 
     fn masked(&self, response: Response<Bytes>) -> Response<Bytes> {
-        let mask = &self.policy.mask;
+        let mask = &self.mask;
         if mask.is_empty() {
             return response;
         }
@@ -215,17 +192,13 @@ impl Gate {
         Response::from_parts(head, body)
     }
 
-    /// Tells the operator, and not the model, how to widen a grant.
-    fn advise(&self, advice: fmt::Arguments) {
-        tracing::warn!(
-            "plugin `{}` was denied {}",
-            self.policy.id,
-            self.policy.mask.text(&advice.to_string())
-        );
+    /// Logs how to widen the grant. That advice is for the operator, so the model never sees it.
+    fn log_denial(&self, advice: fmt::Arguments) {
+        tracing::warn!("plugin `{}` was denied {}", self.plugin_id, self.mask.text(&advice.to_string()));
     }
 }
 
-fn parse(base: Option<&Url>, text: &str) -> Result<Url, Failure> {
+fn parse_url(base: Option<&Url>, text: &str) -> Result<Url, Failure> {
     let invalid = |cause: &dyn fmt::Display| {
         Failure::Failed(format!("`{}` is not a usable URL: {cause}", text::one_line(text, 200)))
     };

@@ -1,4 +1,4 @@
-//! Which requests a grant allows.
+//! Decides whether a granted host, with its methods and paths, allows a request.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,12 +7,12 @@ use http::Method;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use url::{Host, Url};
 
-use crate::tool::{Problem, ProblemKind};
+use crate::tool::Problem;
 
 /// The requests that a plugin may make to one host, or to a family of hosts.
 ///
-/// It is written as `api.example.com`, `*.example.org` (any name below it), `http://127.0.0.1:8080`
-/// or `*` (any host). The scheme is https, and the port the scheme's own, unless written.
+/// Parse one from `api.example.com`, `*.example.org` (any subdomain), `http://127.0.0.1:8080` or `*`
+/// (any host). The scheme defaults to https, and the port to the scheme's usual port.
 ///
 /// ```
 /// use toolcrib::HostGrant;
@@ -34,13 +34,9 @@ pub struct HostGrant {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Hosts {
     One(Host),
-    /// The names that end in this, which starts with a dot.
-    Below(String),
+    /// The names that end in this suffix, which starts with a dot.
+    Subdomains(String),
     Any,
-}
-
-fn invalid(cause: impl fmt::Display) -> Problem {
-    Problem::new(ProblemKind::Config, cause)
 }
 
 impl FromStr for HostGrant {
@@ -48,16 +44,16 @@ impl FromStr for HostGrant {
 
     fn from_str(written: &str) -> Result<HostGrant, Problem> {
         let refuse = |cause: &dyn fmt::Display| {
-            invalid(format_args!("`{written}` is not a host: {cause}"))
+            Problem::config(format_args!("`{written}` is not a host: {cause}"))
                 .with_help("write it as `api.example.com`, `*.example.org` or `http://127.0.0.1:8080`, and put paths in `paths`")
         };
         let (scheme, rest) = written.trim().split_once("://").unwrap_or(("https", written.trim()));
-        // A label in place of the star lets the URL parser check and normalise the rest.
+        // With `x` in place of the `*`, the URL parser can check and normalise the rest.
         let starred =
             rest.strip_prefix('*').filter(|rest| rest.is_empty() || rest.starts_with(['.', ':', '/']));
         let url =
             Url::parse(&format!("{scheme}://{}", starred.map_or(rest.to_owned(), |rest| format!("x{rest}"))))
-                .map_err(|error| refuse(&error))?;
+                .map_err(|error| refuse(&error).with_source(error))?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err(refuse(&"only http and https can be granted"));
         }
@@ -66,17 +62,17 @@ impl FromStr for HostGrant {
         }
         let hosts = match (host_of(&url), starred) {
             (Some(Host::Domain(name)), _) if name.contains(['*', ',']) => {
-                return Err(refuse(&"it holds a misplaced `*` or `,`"));
+                return Err(refuse(&"it contains a misplaced `*` or `,`"));
             }
             (Some(Host::Domain(name)), _) if name.split('.').any(str::is_empty) => {
-                return Err(refuse(&"it has a dot too many"));
+                return Err(refuse(&"it has an extra dot"));
             }
-            // `*.` is what a template leaves when its domain is unset, and must not mean every host.
+            // A template such as `*.${DOMAIN}` gives `*.` if the variable is unset. That must not mean any host.
             (_, Some(_)) if url.host_str() == Some("x.") => return Err(refuse(&"no name follows `*.`")),
             (Some(Host::Domain(name)), Some(_)) if name == "x" => Hosts::Any,
-            (Some(Host::Domain(name)), Some(_)) => Hosts::Below(name[1..].to_owned()),
+            (Some(Host::Domain(name)), Some(_)) => Hosts::Subdomains(name[1..].to_owned()),
             (Some(host), None) => Hosts::One(host),
-            _ => return Err(refuse(&"it names none")),
+            _ => return Err(refuse(&"it has no host name")),
         };
         Ok(HostGrant {
             is_tls: url.scheme() == "https",
@@ -90,12 +86,17 @@ impl FromStr for HostGrant {
 
 impl HostGrant {
     /// Allows only these methods.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if one is not a method, or is CONNECT or TRACE.
     pub fn methods(self, methods: impl IntoIterator<Item = impl AsRef<str>>) -> Result<HostGrant, Problem> {
         let parse = |name: &str| {
             let method = Method::from_bytes(name.trim().to_ascii_uppercase().as_bytes())
                 .ok()
-                .filter(|method| is_ordinary(method) && method != "*");
-            method.ok_or_else(|| invalid(format_args!("`{name}` is not a method that can be granted")))
+                .filter(|method| is_grantable(method) && method != "*");
+            method
+                .ok_or_else(|| Problem::config(format_args!("`{name}` is not a method that can be granted")))
         };
         Ok(HostGrant {
             methods: Some(methods.into_iter().map(|name| parse(name.as_ref())).collect::<Result<_, _>>()?),
@@ -105,13 +106,18 @@ impl HostGrant {
 
     /// Allows only these paths and those below them. `/repos/acme` covers `/repos/acme/site`, and
     /// not `/repos/acme-two`.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if a path does not start with `/`, contains
+    /// `*`, `?` or `#`, or has an encoded `..` in it.
     pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Result<HostGrant, Problem> {
         let parse = |path: &str| {
             let url = Url::parse(&format!("http://host{path}"))
                 .ok()
                 .filter(|_| path.starts_with('/') && !path.contains(['?', '#', '*']));
             url.and_then(|url| normalised(url.path())).ok_or_else(|| {
-                invalid(format_args!("`{path}` is not a path that can be granted"))
+                Problem::config(format_args!("`{path}` is not a path that can be granted"))
                     .with_help("write its start, such as `/repos/acme/`, with no `*` or query")
             })
         };
@@ -121,7 +127,7 @@ impl HostGrant {
         })
     }
 
-    /// Whether this grant allows a request, before its address is checked.
+    /// Whether this grant allows a request. The host may still deny it for having a private address.
     pub fn permits(&self, method: &str, url: &str) -> bool {
         Method::from_str(method)
             .ok()
@@ -129,11 +135,11 @@ impl HostGrant {
             .is_some_and(|(method, url)| self.allows(&method, &url))
     }
 
-    /// Whether this grant reaches every host that `other` does, whatever their methods and paths.
+    /// Whether this grant includes every host that `other` does. Methods and paths are ignored.
     pub(crate) fn covers(&self, other: &HostGrant) -> bool {
         let covers_hosts = match (&self.hosts, &other.hosts) {
             (_, Hosts::One(host)) => self.hosts.include(host),
-            (Hosts::Below(wider), Hosts::Below(narrower)) => narrower.ends_with(wider),
+            (Hosts::Subdomains(wider), Hosts::Subdomains(narrower)) => narrower.ends_with(wider),
             (hosts, _) => *hosts == Hosts::Any,
         };
         covers_hosts && (self.is_tls, self.port) == (other.is_tls, other.port)
@@ -147,18 +153,18 @@ impl HostGrant {
         url.scheme() == self.scheme()
             && url.port_or_known_default() == Some(self.port)
             && host_of(url).is_some_and(|host| self.hosts.include(&host))
-            && self.methods.as_ref().map_or(is_ordinary(method), |methods| methods.contains(method))
+            && self.methods.as_ref().map_or(is_grantable(method), |methods| methods.contains(method))
             && self.paths.as_ref().is_none_or(|starts| {
                 normalised(url.path()).is_some_and(|path| starts.iter().any(|start| is_below(&path, start)))
             })
     }
 
-    /// Whether the operator wrote an address, and so meant it even if it is private.
-    pub(super) fn is_literal(&self) -> bool {
+    /// Whether the operator granted an IP address, which is then allowed even if it is private.
+    pub(super) fn is_ip_address(&self) -> bool {
         matches!(self.hosts, Hosts::One(Host::Ipv4(_) | Host::Ipv6(_)))
     }
 
-    pub(in crate::sandbox) fn is_any(&self) -> bool {
+    pub(super) fn is_any_host(&self) -> bool {
         self.hosts == Hosts::Any
     }
 
@@ -171,7 +177,7 @@ impl Hosts {
     fn include(&self, host: &Host) -> bool {
         match (self, host) {
             (Hosts::One(one), host) => one == host,
-            (Hosts::Below(end), Host::Domain(name)) => name.len() > end.len() && name.ends_with(end),
+            (Hosts::Subdomains(end), Host::Domain(name)) => name.len() > end.len() && name.ends_with(end),
             (hosts, _) => *hosts == Hosts::Any,
         }
     }
@@ -182,7 +188,7 @@ impl fmt::Display for HostGrant {
         f.write_str(if self.is_tls { "" } else { "http://" })?;
         match &self.hosts {
             Hosts::One(host) => write!(f, "{host}")?,
-            Hosts::Below(end) => write!(f, "*{end}")?,
+            Hosts::Subdomains(end) => write!(f, "*{end}")?,
             Hosts::Any => f.write_str("*")?,
         }
         if self.port != if self.is_tls { 443 } else { 80 } {
@@ -197,7 +203,7 @@ impl fmt::Display for HostGrant {
 }
 
 /// CONNECT opens a tunnel that no grant describes, and TRACE echoes a secret by design.
-fn is_ordinary(method: &Method) -> bool {
+fn is_grantable(method: &Method) -> bool {
     !["CONNECT", "TRACE"].iter().any(|name| method.as_str().eq_ignore_ascii_case(name))
 }
 
@@ -208,23 +214,24 @@ fn host_of(url: &Url) -> Option<Host> {
     })
 }
 
-/// A path that the URL parser has rid of dot segments, with escapes decoded within each segment.
-/// It is `None` if a server that decodes further or splits at `;` or `\` could find a way up in it.
+/// Decodes each segment of `path`, from which the URL parser has already removed `.` and `..`.
+///
+/// Returns `None` if a careless server could still find a `..` in it, by decoding it repeatedly or by
+/// splitting it at `;` or `\`.
 fn normalised(path: &str) -> Option<String> {
     let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let is_a_way_up =
-        |step: &str| step.trim_end_matches(|c: char| c.is_whitespace() || c.is_control()) == "..";
+    let is_parent =
+        |segment: &str| segment.trim_end_matches(|c: char| c.is_whitespace() || c.is_control()) == "..";
     let fully_decoded = decode(&decode(&decode(path)));
-    if fully_decoded != decode(&fully_decoded) || fully_decoded.split(['/', '\\', ';', '\0']).any(is_a_way_up)
-    {
+    if fully_decoded != decode(&fully_decoded) || fully_decoded.split(['/', '\\', ';', '\0']).any(is_parent) {
         return None;
     }
-    // A lossy decoding would make `%FE` and `%FF` the same step.
-    let spell = |step: &str| match String::from_utf8(percent_decode_str(step).collect()) {
+    // A lossy decoding would make `%FE` and `%FF` the same segment.
+    let normalise = |segment: &str| match String::from_utf8(percent_decode_str(segment).collect()) {
         Ok(text) => text.replace('%', "%25").replace('/', "%2F"),
         Err(error) => percent_encode(error.as_bytes(), NON_ALPHANUMERIC).to_string(),
     };
-    Some(path.split('/').map(spell).collect::<Vec<_>>().join("/"))
+    Some(path.split('/').map(normalise).collect::<Vec<_>>().join("/"))
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
-//! Carries one request: resolve, check the addresses, connect to those same addresses, TLS, HTTP/1.1.
+//! Sends one request over HTTP/1.1. It resolves the host, checks the addresses, and then connects to
+//! those same addresses, so that a second DNS answer cannot redirect it.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 use std::{fmt, io};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use http::header::{self, HeaderMap, HeaderValue};
+use http::header::{self, HeaderMap};
 use http::{Method, Request, Response};
 use http_body_util::Full;
 use hyper_util::rt::TokioIo;
@@ -20,13 +20,17 @@ use tokio_rustls::TlsConnector;
 use tokio_util::task::AbortOnDropHandle;
 use url::{Host, Position, Url};
 
-use super::gate::Failure;
+use super::address::is_public;
+use super::message::{Failure, read_body};
+use super::proxy::Proxy;
 use crate::tool::{BoxFuture, Problem, ProblemKind, text_file};
 
-/// How long one of several addresses may take to answer, before the next is tried.
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+/// When a host has several addresses, how long to wait for one before trying the next.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_CA_FILE: usize = 4 << 20;
 
-/// How plugins' requests leave the host. By default they go direct, and trust the system's certificates.
+/// The proxy and certificates for plugins' requests. By default there is no proxy, and the system's
+/// certificates are trusted.
 ///
 /// ```
 /// let network = toolcrib::Network::new().proxy("http://proxy.internal:3128")?;
@@ -35,7 +39,7 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Network {
-    proxy: Option<Url>,
+    proxy: Option<Proxy>,
     authorities: Vec<CertificateDer<'static>>,
     tls: Arc<OnceLock<Result<Arc<ClientConfig>, rustls::Error>>>,
     dialer: Option<Arc<dyn Dialer>>,
@@ -44,7 +48,7 @@ pub struct Network {
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-/// The operating system's part, which tests replace so that they touch no real address.
+/// Resolves names and opens connections. Tests replace it, so that they reach no real address.
 trait Dialer: Send + Sync {
     fn resolve<'a>(&'a self, name: &'a str) -> BoxFuture<'a, io::Result<Vec<IpAddr>>>;
     fn connect(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Stream>>>;
@@ -69,37 +73,38 @@ impl Dialer for System {
 }
 
 impl Network {
-    /// Direct connections, and the system's certificates.
+    /// Creates the default settings: no proxy, and the system's certificates.
     pub fn new() -> Network {
         Network::default()
     }
 
     /// Sends every request through an HTTP proxy, such as `http://user:password@proxy.internal:3128`.
-    /// The proxy then chooses the address, so it must keep requests from private ones itself.
+    /// The proxy resolves the host itself, so it must do its own blocking of private addresses.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if `url` is not an `http://` address, or has a path.
     pub fn proxy(self, url: &str) -> Result<Network, Problem> {
-        let url = url.trim();
-        let parsed = Url::parse(&if url.contains("://") { url.to_owned() } else { format!("http://{url}") });
-        // The URL may hold a password, so the message does not repeat it.
-        let proxy =
-            parsed.ok().filter(|url| url.scheme() == "http" && url.path() == "/").ok_or_else(|| {
-                Problem::new(ProblemKind::Config, "the proxy is not an http:// address")
-                    .with_help("write it as `http://proxy.internal:3128`")
-            })?;
-        Ok(Network { proxy: Some(proxy), ..self })
+        Ok(Network { proxy: Some(Proxy::parse(url)?), ..self })
     }
 
-    /// Also trusts the certificates in a PEM file.
+    /// Trusts the certificates in a PEM file, as well as the system's.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if the file cannot be read, is larger than
+    /// 4 MiB, or contains no valid certificate.
     pub fn ca_file(mut self, path: impl AsRef<Path>) -> Result<Network, Problem> {
-        let path = path.as_ref();
-        let refuse = |cause: &dyn fmt::Display| {
-            Problem::new(ProblemKind::Config, format_args!("cannot trust {}: {cause}", path.display()))
-        };
-        let pem = text_file::read(path, 4 << 20).map_err(|cause| refuse(&cause))?;
-        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes())
-            .collect::<Result<_, _>>()
-            .map_err(|error| refuse(&error))?;
-        if RootCertStore::empty().add_parsable_certificates(certificates.clone()).0 == 0 {
-            return Err(refuse(&"it holds no certificate in PEM form"));
+        let context = format!("cannot trust {}", path.as_ref().display());
+        let pem = text_file::read(path.as_ref(), MAX_CA_FILE)
+            .map_err(|error| Problem::caused_by(ProblemKind::Config, &context, error))?;
+        let certificates: Vec<_> =
+            CertificateDer::pem_slice_iter(pem.as_bytes())
+                .collect::<Result<_, _>>()
+                .map_err(|error| Problem::caused_by(ProblemKind::Config, &context, error))?;
+        let (valid, _invalid) = RootCertStore::empty().add_parsable_certificates(certificates.clone());
+        if valid == 0 {
+            return Err(Problem::config(format_args!("{context}: it contains no certificate in PEM form")));
         }
         self.authorities.extend(certificates);
         Ok(Network { tls: Arc::default(), ..self })
@@ -124,25 +129,22 @@ impl Network {
         let mut target = &url[Position::BeforePath..Position::AfterQuery];
         let mut stream = match &self.proxy {
             None => self.connect(addresses).await.map_err(|error| failed(&error))?,
-            // Behind a proxy, outside names often do not resolve here at all.
+            // Behind a proxy, outside names often do not resolve on this machine, so that is no error.
             Some(proxy) => {
-                let stream = self
-                    .connect(self.addresses(proxy).await)
-                    .await
-                    .map_err(|error| failed(&format_args!("its proxy: {error}")))?;
+                let proxy_failed = |cause: &dyn fmt::Display| failed(&format_args!("its proxy: {cause}"));
+                let stream = self.connect(self.addresses(&proxy.url).await).await;
+                let stream = stream.map_err(|error| proxy_failed(&error))?;
                 if is_tls {
-                    tunnel(stream, proxy, url)
-                        .await
-                        .map_err(|error| failed(&format_args!("its proxy: {error}")))?
+                    proxy.tunnel(stream, url).await.map_err(|error| proxy_failed(&error))?
                 } else {
                     target = &url[..Position::AfterQuery];
-                    headers.extend(credentials(proxy));
+                    headers.extend(proxy.headers());
                     stream
                 }
             }
         };
         if is_tls {
-            stream = self.secure(stream, url).await.map_err(|error| failed(&error))?;
+            stream = self.start_tls(stream, url).await.map_err(|error| failed(&error))?;
         }
 
         let mut request = Request::builder().method(method).uri(target).header(header::HOST, authority);
@@ -151,9 +153,12 @@ impl Network {
         }
         let mut request = request.body(Full::new(body)).map_err(|error| failed(&error))?;
         request.headers_mut().extend(headers);
-        let (response, _connection) = round_trip(stream, request).await.map_err(|error| failed(&error))?;
-        let (head, body) = response.into_parts();
-        Ok(Response::from_parts(head, super::whole(body, "response").await?))
+        let handshake = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await;
+        let (mut sender, connection) = handshake.map_err(|error| failed(&error))?;
+        // Dropping this handle closes the connection, so a cancelled call leaves none open.
+        let _connection = AbortOnDropHandle::new(tokio::spawn(connection));
+        let (head, body) = sender.send_request(request).await.map_err(|error| failed(&error))?.into_parts();
+        Ok(Response::from_parts(head, read_body(body, "response").await?))
     }
 
     fn dialer(&self) -> &dyn Dialer {
@@ -179,7 +184,7 @@ impl Network {
             addresses.split_last().ok_or_else(|| io::Error::other("the name has no address"))?;
         for address in others {
             if let Ok(Ok(stream)) =
-                tokio::time::timeout(CONNECT_PATIENCE, self.dialer().connect(*address)).await
+                tokio::time::timeout(CONNECT_TIMEOUT, self.dialer().connect(*address)).await
             {
                 return Ok(stream);
             }
@@ -187,7 +192,7 @@ impl Network {
         self.dialer().connect(*last).await
     }
 
-    async fn secure(&self, stream: Box<dyn Stream>, url: &Url) -> io::Result<Box<dyn Stream>> {
+    async fn start_tls(&self, stream: Box<dyn Stream>, url: &Url) -> io::Result<Box<dyn Stream>> {
         let name = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let name = ServerName::try_from(name.to_owned()).map_err(io::Error::other)?;
         let config = match self.tls.get() {
@@ -229,65 +234,8 @@ impl PartialEq for Network {
 impl fmt::Debug for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Network")
-            .field("proxy", &self.proxy.as_ref().and_then(Url::host_str))
+            .field("proxy", &self.proxy.as_ref().and_then(|proxy| proxy.url.host_str()))
             .finish_non_exhaustive()
-    }
-}
-
-/// The connection lives as long as the handle, so a call's end closes it.
-async fn round_trip(
-    stream: Box<dyn Stream>,
-    request: Request<Full<Bytes>>,
-) -> hyper::Result<(Response<hyper::body::Incoming>, AbortOnDropHandle<hyper::Result<()>>)> {
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-    let connection = AbortOnDropHandle::new(tokio::spawn(connection.with_upgrades()));
-    Ok((sender.send_request(request).await?, connection))
-}
-
-async fn tunnel(
-    stream: Box<dyn Stream>,
-    proxy: &Url,
-    url: &Url,
-) -> Result<Box<dyn Stream>, Box<dyn std::error::Error + Send + Sync>> {
-    let authority =
-        format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-    let mut request = Request::connect(&authority).header(header::HOST, &authority).body(Full::default())?;
-    request.headers_mut().extend(credentials(proxy));
-    let (response, _connection) = round_trip(stream, request).await?;
-    if !response.status().is_success() {
-        return Err(response.status().to_string().into());
-    }
-    Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await?)))
-}
-
-fn credentials(proxy: &Url) -> Option<(header::HeaderName, HeaderValue)> {
-    let pair = format!(
-        "{}:{}",
-        Some(proxy.username()).filter(|name| !name.is_empty())?,
-        proxy.password().unwrap_or_default()
-    );
-    let encoded = BASE64_STANDARD.encode(percent_encoding::percent_decode_str(&pair).collect::<Vec<_>>());
-    Some((header::PROXY_AUTHORIZATION, format!("Basic {encoded}").try_into().ok()?))
-}
-
-/// Whether an address is on the public internet. The standard library's `is_global` is not stable.
-fn is_public(address: IpAddr) -> bool {
-    let inner =
-        |high: u16, low: u16| is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into());
-    match address.to_canonical() {
-        IpAddr::V4(address) => {
-            let is_special = matches!(
-                address.octets(),
-                [0 | 224.., ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]
-            );
-            !(is_special || address.is_private() || address.is_loopback() || address.is_link_local())
-        }
-        IpAddr::V6(address) => match address.segments() {
-            // NAT64 and 6to4 carry an IPv4 address inside.
-            [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => inner(high, low),
-            [0x2001, 0, ..] => false,
-            [first, ..] => first & 0xe000 == 0x2000,
-        },
     }
 }
 
@@ -299,13 +247,13 @@ mod tests {
 
     use super::*;
 
-    /// Answers each look-up with the next of its lists, and each connection in memory.
-    struct Script {
+    /// Answers each DNS look-up with the next of its lists, and serves each connection in memory.
+    struct FakeDialer {
         answers: Mutex<Vec<Vec<IpAddr>>>,
         connected: Mutex<Vec<SocketAddr>>,
     }
 
-    impl Dialer for Script {
+    impl Dialer for FakeDialer {
         fn resolve<'a>(&'a self, _: &'a str) -> BoxFuture<'a, io::Result<Vec<IpAddr>>> {
             Box::pin(async { Ok(self.answers.lock().unwrap().remove(0)) })
         }
@@ -330,12 +278,12 @@ mod tests {
             .iter()
             .map(|list| list.iter().map(|address| address.parse().unwrap()).collect())
             .collect();
-        let script = Arc::new(Script { answers: Mutex::new(answers), connected: Mutex::default() });
-        let network = Network { dialer: Some(script.clone()), ..Network::new() };
+        let dialer = Arc::new(FakeDialer { answers: Mutex::new(answers), connected: Mutex::default() });
+        let network = Network { dialer: Some(dialer.clone()), ..Network::new() };
         let outcome = network
             .send(&Method::GET, &url.parse().unwrap(), HeaderMap::new(), Bytes::new(), may_be_private)
             .await;
-        (outcome, script.connected.lock().unwrap().clone())
+        (outcome, dialer.connected.lock().unwrap().clone())
     }
 
     #[tokio::test]
@@ -349,7 +297,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_literal_private_address_is_denied_however_it_is_spelled() {
+    async fn a_literal_private_address_is_denied_however_it_is_written() {
         for url in ["http://10.0.0.1/", "http://0xa000001/", "http://012.0.0.1/", "http://[::ffff:a00:1]/"] {
             assert!(
                 matches!(get(url, &[], false).await, (Err(Failure::Denied(_)), connected) if connected.is_empty()),

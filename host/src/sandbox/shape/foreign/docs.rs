@@ -3,9 +3,9 @@
 use serde_json::Value;
 use wasmparser::{Parser, Payload};
 
-use crate::sandbox::shape::{MAX_DEFINITION_VALUES, has_more_values};
+use crate::sandbox::shape::{definitions, value_count};
 
-/// Most sections that are read. A component has one for each WIT package.
+/// The maximum number of sections that are read. A component has one for each WIT package.
 const MAX_SECTIONS: usize = 16;
 
 pub(in crate::sandbox) struct Docs(Vec<Value>);
@@ -14,7 +14,7 @@ impl Docs {
     pub fn of(wasm: &[u8]) -> Docs {
         let mut sections = Vec::new();
         collect(wasm, 2, &mut sections);
-        if has_more_values(sections.iter().copied(), MAX_DEFINITION_VALUES) {
+        if value_count::exceeds(sections.iter().copied(), definitions::MAX_VALUES) {
             sections.clear();
         }
         Docs(sections.into_iter().filter_map(|json| serde_json::from_str(json).ok()).collect())
@@ -23,7 +23,7 @@ impl Docs {
     pub fn find(&self, interface: Option<&str>, function: &str) -> Option<&str> {
         self.0.iter().find_map(|section| {
             let worlds = section["worlds"].as_object().into_iter().flat_map(|worlds| worlds.values());
-            let mut places: Vec<&Value> = match interface {
+            let mut tables: Vec<&Value> = match interface {
                 None => worlds.flat_map(|world| [&world["func_exports"], &world["funcs"]]).collect(),
                 Some(name) => worlds
                     .flat_map(|world| {
@@ -31,9 +31,9 @@ impl Docs {
                     })
                     .collect(),
             };
-            places.extend(interface.map(|name| &section["interfaces"][name]["funcs"]));
-            // The section's first version has the text alone, and the second an object.
-            let mut entries = places.into_iter().map(|functions| &functions[function]);
+            tables.extend(interface.map(|name| &section["interfaces"][name]["funcs"]));
+            // An entry is a string in the first version of the format, and an object in the second.
+            let mut entries = tables.into_iter().map(|functions| &functions[function]);
             entries
                 .find_map(|entry| entry.as_str().or(entry["docs"].as_str()))
                 .map(str::trim)
@@ -42,6 +42,7 @@ impl Docs {
     }
 }
 
+/// Finds the sections in `wasm`, and in up to `depth` levels of embedded `component-type` sections.
 fn collect<'a>(wasm: &'a [u8], depth: usize, sections: &mut Vec<&'a str>) {
     for payload in Parser::new(0).parse_all(wasm).map_while(Result::ok) {
         let Payload::CustomSection(section) = payload else { continue };

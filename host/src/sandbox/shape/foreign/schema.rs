@@ -3,14 +3,15 @@
 use serde_json::{Map, Value, json};
 use wasmtime::component::Type;
 
-use super::identifier;
+use super::names::identifier;
 
-/// Most types and names in one function once aliases are expanded. A few lines of WIT can expand to a million.
+/// The maximum number of types and names in one function, once aliases are expanded. A few lines of
+/// WIT can expand to a million.
 const MAX_TYPES: usize = 20_000;
-/// A long name counts once more for this many bytes.
+/// A name counts as one more for each this many bytes of its length.
 const NAME_BYTES: usize = 32;
 
-/// An error completes "a function which ...".
+/// Here and in `of_result`, the error continues the sentence "a function which ...".
 pub(super) fn of_parameters(parameters: &[(&str, Type)]) -> Result<Value, String> {
     Writer { is_result: false, budget: MAX_TYPES }.object(parameters.iter().cloned())
 }
@@ -85,7 +86,7 @@ impl Writer {
             }
             Type::Own(_) | Type::Borrow(_) => return Err(format!("{verb} a resource")),
             Type::Stream(_) | Type::Future(_) => return Err(format!("{verb} a stream or a future")),
-            _ => return Err(format!("{verb} a type that JSON cannot hold")),
+            _ => return Err(format!("{verb} a type that JSON cannot represent")),
         })
     }
 
@@ -120,14 +121,14 @@ fn nullable(mut schema: Value) -> Value {
     schema
 }
 
-/// A type as WIT writes it, less the insides of named types, which the schema has.
-pub(super) fn spell(ty: &Type) -> String {
-    let or_blank = |ty: Option<Type>| ty.as_ref().map_or("_".to_owned(), spell);
+/// A type as WIT writes it. A record's fields and the like are left out, because the schema shows them.
+pub(super) fn wit_name(ty: &Type) -> String {
+    let or_blank = |ty: Option<Type>| ty.as_ref().map_or("_".to_owned(), wit_name);
     match ty {
-        Type::List(list) => format!("list<{}>", spell(&list.ty())),
-        Type::Option(option) => format!("option<{}>", spell(&option.ty())),
+        Type::List(list) => format!("list<{}>", wit_name(&list.ty())),
+        Type::Option(option) => format!("option<{}>", wit_name(&option.ty())),
         Type::Tuple(tuple) => {
-            format!("tuple<{}>", tuple.types().map(|ty| spell(&ty)).collect::<Vec<_>>().join(", "))
+            format!("tuple<{}>", tuple.types().map(|ty| wit_name(&ty)).collect::<Vec<_>>().join(", "))
         }
         Type::Result(result) => format!("result<{}, {}>", or_blank(result.ok()), or_blank(result.err())),
         Type::Record(_) => "record".to_owned(),

@@ -1,15 +1,15 @@
-//! JSON to component values and back. Arguments have passed the schema already, so little can fail here.
+//! Converts JSON to component values and back. Arguments are already validated, so little can fail here.
 
 use serde_json::{Value, json};
 use wasmtime::component::{Type, Val};
 
-use super::identifier;
-use crate::sandbox::shape::CONTAINER_VALUES;
+use super::names::identifier;
+use crate::sandbox::shape::value_count::CONTAINER_VALUES;
 use crate::schema::invalid;
 use crate::tool::Error;
 
 /// Takes each named field out of `object`. A missing one is null, which only an option accepts.
-pub(super) fn fields<'a>(
+pub(super) fn take_fields<'a>(
     object: &mut Value,
     fields: impl Iterator<Item = (&'a str, Type)>,
 ) -> Result<Vec<(String, Val)>, Error> {
@@ -55,7 +55,7 @@ fn from_json(mut json: Value, ty: &Type) -> Option<Val> {
                 .collect::<Option<_>>()?,
         ),
         Type::Record(record) => {
-            Val::Record(fields(&mut json, record.fields().map(|field| (field.name, field.ty))).ok()?)
+            Val::Record(take_fields(&mut json, record.fields().map(|field| (field.name, field.ty))).ok()?)
         }
         Type::Enum(_) => Val::Enum(json.as_str()?.to_owned()),
         Type::Flags(_) => Val::Flags(serde_json::from_value(json).ok()?),
@@ -85,7 +85,7 @@ fn untag(json: Value) -> Option<(String, Value)> {
     }
 }
 
-/// The JSON values that `value` would become.
+/// The number of JSON values that `value` would become.
 pub(super) fn count(value: &Val) -> usize {
     match value {
         Val::List(items) | Val::Tuple(items) => CONTAINER_VALUES + items.iter().map(count).sum::<usize>(),
@@ -113,7 +113,7 @@ pub(super) fn to_json(value: Val, ty: &Type) -> Value {
         (Val::U16(number), _) => number.into(),
         (Val::U32(number), _) => number.into(),
         (Val::U64(number), _) => number.into(),
-        // By way of its shortest digits, so that 0.1 does not become 0.10000000149.
+        // Converted through its shortest decimal form, so that 0.1 does not become 0.10000000149.
         (Val::Float32(number), _) => float(number.to_string().parse().unwrap_or(f64::NAN)),
         (Val::Float64(number), _) => float(number),
         (Val::Char(character), _) => character.to_string().into(),
@@ -141,7 +141,7 @@ pub(super) fn to_json(value: Val, ty: &Type) -> Value {
             let ty = variant.cases().find(|case| case.name == tag).and_then(|case| case.ty);
             json!({tag: payload(value, ty)})
         }
-        // `none`, since a function with any other type is left out.
+        // This can only be `none`, because a function that uses any other type is not a tool.
         _ => Value::Null,
     }
 }

@@ -1,0 +1,52 @@
+//! Go: the compiler makes a WASI 0.1 module, which the WIT and an adapter turn into a component.
+
+use anyhow::{Context, Result, ensure};
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as ADAPTER,
+};
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
+use wit_parser::Resolve;
+
+use crate::job::Job;
+use crate::toolchain::Toolchain;
+use crate::{assets, files};
+
+const INSTALL_GO: &str = "get Go 1.24 or later from https://go.dev/dl";
+const WORLD: &str = "toolset-plugin";
+
+pub const TOOLCHAIN: Toolchain = Toolchain { markers: &["go.mod"], sdk: &["guest-sdk/go"], compile };
+
+fn compile(job: &Job) -> Result<Vec<u8>> {
+    let path = job.work_dir.join("module.wasm");
+    let mut go = job.command("go");
+    go.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")]);
+    // With no paths or commit ids in the output, the same source gives the same bytes, as a `sha256` pin needs.
+    go.args(["build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o"]).arg(&path);
+    job.run("compiling with go", &mut go, INSTALL_GO)?;
+    let module = files::read(&path)?;
+    ensure!(
+        exports_tools(&module),
+        "the program offers no tools\n  help: import \"toolcrib\", and call `toolcrib.Register` from `init`"
+    );
+
+    (job.progress)("making a component");
+    componentize(module).context("cannot turn go's module into a component")
+}
+
+fn exports_tools(module: &[u8]) -> bool {
+    wasmparser::Parser::new(0).parse_all(module).flatten().any(|payload| match payload {
+        wasmparser::Payload::ExportSection(exports) => {
+            exports.into_iter().flatten().any(|export| export.name.starts_with("toolcrib:plugin/toolset"))
+        }
+        _ => false,
+    })
+}
+
+fn componentize(mut module: Vec<u8>) -> Result<Vec<u8>> {
+    let (file, wit) = assets::under("wit").next().context("the WIT is missing from this program")?;
+    let mut resolve = Resolve::default();
+    let package = resolve.push_str(file, str::from_utf8(wit)?)?;
+    let world = resolve.select_world(&[package], Some(WORLD))?;
+    embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
+    ComponentEncoder::default().module(&module)?.adapter(ADAPTER_NAME, ADAPTER)?.encode()
+}

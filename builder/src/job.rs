@@ -1,0 +1,74 @@
+//! What every language's build needs: its folders, and ways to run and install programs.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+/// One build of one project. Its paths are absolute.
+pub struct Job<'a> {
+    pub project: &'a Path,
+    /// The project's `.toolcrib` folder, which contains the SDK and intermediate files.
+    pub work_dir: &'a Path,
+    /// Where build tools such as componentize-py are installed. All projects share it.
+    pub tools: &'a Path,
+    /// Called with the name of each step as it starts.
+    pub progress: &'a dyn Fn(&str),
+}
+
+impl Job<'_> {
+    /// A command that runs in the project's folder.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.project).stdin(Stdio::null());
+        command
+    }
+
+    /// Runs one step and returns its standard output. If it fails, the error contains the program's
+    /// own message; if the program is missing, the error says `how_to_install`.
+    pub fn run(&self, step: &str, command: &mut Command, how_to_install: &str) -> Result<String> {
+        (self.progress)(step);
+        let program = command.get_program().to_string_lossy().into_owned();
+        let output = match command.output() {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("`{program}` is not installed: {how_to_install}")
+            }
+            other => other.with_context(|| format!("cannot run `{program}`"))?,
+        };
+        let (stdout, stderr) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        if !output.status.success() {
+            let message = if stderr.trim().is_empty() { &stdout } else { &stderr };
+            bail!("{step} failed ({}):\n{}", output.status, message.trim_end());
+        }
+        Ok(stdout.into_owned())
+    }
+
+    /// Returns the folder of a build tool, and calls `install` to fill it the first time. `name` must
+    /// include the tool's version.
+    pub fn installed(&self, name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let unwritable = || format!("cannot install {name} in {}", self.tools.display());
+        let mut tools = fs::DirBuilder::new();
+        // The programs in it are run later, so no other user may write there.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut tools, 0o700);
+        tools.recursive(true).create(self.tools).with_context(unwritable)?;
+        // Held until the end, so that two builds do not install over each other.
+        let lock = File::create(self.tools.join(format!("{name}.lock"))).with_context(unwritable)?;
+        lock.lock().with_context(unwritable)?;
+
+        let folder = self.tools.join(name);
+        let complete = folder.join(".complete");
+        if !complete.exists() {
+            if folder.exists() {
+                fs::remove_dir_all(&folder).with_context(unwritable)?;
+            }
+            fs::create_dir(&folder).with_context(unwritable)?;
+            install(&folder)?;
+            File::create(complete).with_context(unwritable)?;
+        }
+        Ok(folder)
+    }
+}

@@ -1,0 +1,23 @@
+//! Creates plugin projects, and compiles them to components. This is the work behind `toolcrib new`
+//! and `toolcrib build`. It prints nothing, and knows nothing of the host.
+//!
+//! Start at [`Project`]. Each language has a folder here that defines its `Toolchain`, and runs its
+//! programs through a `Job`. The SDKs and the templates are compiled in, as `assets`.
+//!
+//! The crate is released together with the command, and is not a stable interface.
+
+#![warn(missing_docs, clippy::missing_errors_doc)]
+
+mod assets;
+mod files;
+mod go;
+mod job;
+mod js;
+mod project;
+mod python;
+mod rust;
+mod sources;
+mod toolchain;
+
+pub use project::Project;
+pub use sources::Sources;

@@ -1,0 +1,170 @@
+//! A plugin project: finding one, creating one, and compiling one.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::job::Job;
+use crate::sources::{self, Sources};
+use crate::toolchain::Toolchain;
+use crate::{assets, files, go, js, python, rust};
+
+/// A project's folder for the SDK and intermediate files. Git ignores it, and each build restores it.
+const WORK_DIR: &str = ".toolcrib";
+
+const TOOLCHAINS: [&Toolchain; 4] = [&rust::TOOLCHAIN, &go::TOOLCHAIN, &js::TOOLCHAIN, &python::TOOLCHAIN];
+
+/// A folder of source code that compiles to one plugin.
+pub struct Project {
+    /// The folder's absolute path.
+    pub folder: PathBuf,
+    /// The folder's name, which becomes the plugin's.
+    pub name: String,
+    toolchain: &'static Toolchain,
+}
+
+impl Project {
+    /// Returns the project in `folder`, if it is one.
+    ///
+    /// # Errors
+    ///
+    /// If the folder cannot be read.
+    pub fn find(folder: &Path) -> Result<Option<Project>> {
+        let folder = absolute(folder)?;
+        let is_here =
+            |toolchain: &&Toolchain| toolchain.markers.iter().any(|file| folder.join(file).is_file());
+        let Some(toolchain) = TOOLCHAINS.into_iter().find(is_here) else { return Ok(None) };
+        if rust::is_only_a_workspace(&folder) {
+            return Ok(None);
+        }
+        Ok(Some(Project { name: folder_name(&folder)?, folder, toolchain }))
+    }
+
+    /// Returns the project in `folder`, or else the projects directly below it.
+    ///
+    /// # Errors
+    ///
+    /// If one of those folders cannot be read.
+    pub fn find_all(folder: &Path) -> Result<Vec<Project>> {
+        if !folder.is_dir() {
+            return Ok(Vec::new());
+        }
+        if let Some(project) = Project::find(folder)? {
+            return Ok(vec![project]);
+        }
+        let mut folders: Vec<_> = sources::entries(folder).filter(|path| path.is_dir()).collect();
+        folders.sort();
+        folders.iter().filter_map(|folder| Project::find(folder).transpose()).collect()
+    }
+
+    /// The files that make a folder a project, for messages.
+    pub fn markers() -> String {
+        TOOLCHAINS.iter().flat_map(|toolchain| toolchain.markers).copied().collect::<Vec<_>>().join(", ")
+    }
+
+    /// Creates a project from the template for `language`: `rust`, `go`, `js`, `ts` or `python`.
+    ///
+    /// # Errors
+    ///
+    /// If the folder cannot be written, or already contains a project or any of the template's files.
+    pub fn create(folder: &Path, language: &str) -> Result<Project> {
+        let template: Vec<_> = assets::under(&format!("templates/{language}")).collect();
+        if let Some((taken, _)) =
+            template.iter().find(|(file, _)| folder.join(file).symlink_metadata().is_ok())
+        {
+            bail!(
+                "{} exists, so nothing was written\n  help: name a new or empty folder",
+                folder.join(taken).display()
+            );
+        }
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        if Project::find(folder)?.is_some() {
+            bail!("{} already contains a project\n  help: name a new or empty folder", folder.display());
+        }
+        let name = package_name(&folder_name(&absolute(folder)?)?);
+        for (file, content) in template {
+            let path = folder.join(file);
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            let content = String::from_utf8_lossy(content).replace("{{name}}", &name);
+            fs::File::create_new(&path)
+                .and_then(|mut file| file.write_all(content.as_bytes()))
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        let project = Project::find(folder)?.context("the template is not a project")?;
+        project.write_sdk()?;
+        Ok(project)
+    }
+
+    /// Compiles the project, and returns the component. Build tools are installed under `tools` on
+    /// first use. `progress` is called with the name of each step.
+    ///
+    /// # Errors
+    ///
+    /// If a program is missing or fails. The error contains the compiler's own message.
+    pub fn compile(&self, tools: &Path, progress: &dyn Fn(&str)) -> Result<Vec<u8>> {
+        self.write_sdk()?;
+        let work_dir = self.folder.join(WORK_DIR);
+        (self.toolchain.compile)(&Job { project: &self.folder, work_dir: &work_dir, tools, progress })
+    }
+
+    /// Puts the project's compiled `component` in a plugin folder, and returns the file's path.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written.
+    pub fn install(&self, component: &[u8], plugin_dir: &Path) -> Result<PathBuf> {
+        let path = plugin_dir.join(format!("{}.wasm", self.name));
+        files::write_atomically(plugin_dir, &path, component)?;
+        Ok(path)
+    }
+
+    /// Lists the source files as they are now.
+    pub fn sources(&self) -> Sources {
+        Sources::of(&self.folder)
+    }
+
+    fn write_sdk(&self) -> Result<()> {
+        let work_dir = self.folder.join(WORK_DIR);
+        for part in self.toolchain.sdk {
+            assets::sync(part, &work_dir.join(part))?;
+        }
+        files::write(&work_dir.join(".gitignore"), "*\n")
+    }
+}
+
+fn absolute(folder: &Path) -> Result<PathBuf> {
+    let unreadable = || format!("cannot read {}", folder.display());
+    let path = std::path::absolute(folder).with_context(unreadable)?;
+    // A link keeps the name that the user gave. Only a path that ends in `..` has no name of its own.
+    let resolved = fs::canonicalize(&path).with_context(unreadable)?;
+    Ok(if path.file_name().is_some() { path } else { resolved })
+}
+
+fn folder_name(folder: &Path) -> Result<String> {
+    let name =
+        folder.file_name().with_context(|| format!("{} has no name to give a plugin", folder.display()))?;
+    Ok(name.to_string_lossy().into_owned())
+}
+
+/// Returns a package name that Cargo, Go, npm and Python all accept. Its suffix stops it from being a
+/// keyword, or the name of one of the project's dependencies.
+fn package_name(folder: &str) -> String {
+    let words = folder.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let name = words.chain(["plugin"]).collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("my-{name}") } else { name }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::package_name;
+
+    #[test]
+    fn any_folder_name_gives_a_valid_package_name() {
+        assert_eq!(
+            ["My Tools_v2", "3d", "fn", "天気"].map(package_name),
+            ["my-tools-v2-plugin", "my-3d-plugin", "fn-plugin", "plugin"]
+        );
+    }
+}

@@ -1,0 +1,69 @@
+//! Rust: Cargo's `wasm32-wasip2` target makes a component by itself.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::files;
+use crate::job::Job;
+use crate::toolchain::Toolchain;
+
+const TARGET: &str = "wasm32-wasip2";
+const INSTALL_RUST: &str = "get Rust from https://rustup.rs";
+
+pub const TOOLCHAIN: Toolchain =
+    Toolchain { markers: &["Cargo.toml"], sdk: &["guest-sdk/rust", "macros"], compile };
+
+/// Whether `folder` is a workspace with no package of its own, and so is not a plugin.
+pub fn is_only_a_workspace(folder: &Path) -> bool {
+    let manifest =
+        files::read_text(&folder.join("Cargo.toml")).ok().and_then(|text| text.parse::<toml::Table>().ok());
+    manifest.is_some_and(|manifest| manifest.contains_key("workspace") && !manifest.contains_key("package"))
+}
+
+fn compile(job: &Job) -> Result<Vec<u8>> {
+    add_target(job)?;
+    let mut cargo = job.command("cargo");
+    cargo.args([
+        "build",
+        "--release",
+        "--quiet",
+        "--target",
+        TARGET,
+        "--message-format=json-render-diagnostics",
+    ]);
+    let messages = job.run("compiling with cargo", &mut cargo, INSTALL_RUST)?;
+
+    // The project's own artifact comes after those of its dependencies.
+    let component = messages.lines().rev().find_map(|line| {
+        let message: Value = serde_json::from_str(line).ok()?;
+        let mut files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
+        files.find(|file| file.ends_with(".wasm")).map(str::to_owned)
+    });
+    let component = component.context(
+        "cargo made no .wasm file\n  help: add `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml",
+    )?;
+    files::read(Path::new(&component))
+}
+
+fn add_target(job: &Job) -> Result<()> {
+    // rustup does not list a target that came from a distribution, so look for its files.
+    let mut rustc = job.command("rustc");
+    let libdir = job.run(
+        "looking for Rust",
+        rustc.args(["--print", "target-libdir", "--target", TARGET]),
+        INSTALL_RUST,
+    )?;
+    if fs::read_dir(libdir.trim()).is_ok_and(|mut files| files.next().is_some()) {
+        return Ok(());
+    }
+    let by_hand = format!("add the {TARGET} target to your Rust installation");
+    job.run(
+        "adding the wasm32-wasip2 target",
+        job.command("rustup").args(["target", "add", TARGET]),
+        &by_hand,
+    )?;
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! A folder whose settings have been checked, and whose defaults have been filled in.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::data_dir::{data_dir_for, data_root, normalised};
+use super::settings::Folder;
+use crate::sandbox::{PluginSettings, Protected, Sandbox, StateStore};
+use crate::tool::Problem;
+
+pub(crate) struct ResolvedFolder {
+    pub(super) folder: Folder,
+    /// Absolute, so that it does not depend on the working directory.
+    pub(super) dir: PathBuf,
+    pub(super) sandbox: Sandbox,
+    data_dir: Option<PathBuf>,
+    default_store: Option<Arc<dyn StateStore>>,
+}
+
+impl ResolvedFolder {
+    /// `earlier` is the folder that this one replaces. Its state store is reused if the path is the same.
+    pub fn new(mut folder: Folder, earlier: Option<&ResolvedFolder>) -> Result<ResolvedFolder, Problem> {
+        let sandbox = folder.sandbox.clone().map_or_else(Sandbox::shared, Ok)?;
+        let dir = normalised(&folder.dir);
+        let data_dir = data_dir_for(&folder.dir, folder.data_dir.as_deref());
+        if let Some(inside) =
+            folder.data_dir.as_ref().filter(|data_dir| normalised(data_dir).starts_with(&dir))
+        {
+            let message = format_args!("the data directory {} is inside the plugin folder", inside.display());
+            return Err(Problem::config(message)
+                .with_help("keep it elsewhere, since the plugin folder may be replaced whole"));
+        }
+
+        let protected = &mut folder.protected;
+        protected.extend(&sandbox.protected());
+        protected.forbid_writes("the plugin folder", &dir);
+        // The root contains every other plugin folder's data too.
+        for data_dir in [data_dir.clone(), data_root()].into_iter().flatten() {
+            protected.forbid_access("the data directory", &data_dir);
+        }
+        for settings in folder.plugins.values() {
+            protected.forbid_access_to_secrets(&settings.grants);
+        }
+        for (id, settings) in &folder.plugins {
+            protected
+                .check(&settings.grants)
+                .map_err(|problem| problem.with_prefix(format_args!("plugin `{id}`")))?;
+        }
+
+        let default_store = match earlier {
+            Some(earlier) if earlier.data_dir == data_dir => earlier.default_store.clone(),
+            _ => data_dir.as_deref().and_then(default_store),
+        };
+        if let (None, Some(store)) = (&folder.defaults.state, &default_store) {
+            folder.defaults = folder.defaults.state(store.clone());
+        }
+        Ok(ResolvedFolder { folder, dir, sandbox, data_dir, default_store })
+    }
+
+    /// Refuses a plugin file that is a link into a directory that some plugin can write. That plugin
+    /// could replace the code, and so gain this one's grants. The caller puts the file's name before
+    /// the problem's message.
+    pub(super) fn check_link(&self, file: &Path, settings: &PluginSettings) -> Result<(), Problem> {
+        if settings.pin.is_some() || !file.is_symlink() {
+            return Ok(());
+        }
+        let mut protected = Protected::default();
+        protected.forbid_writes("a plugin", file);
+        match self.folder.plugins.iter().find(|(_, settings)| protected.check(&settings.grants).is_err()) {
+            Some((writer, _)) => Err(Problem::plugin(
+                format_args!("is a link to where plugin `{writer}` can write"),
+                "copy it into the folder, pin it with `sha256`, or narrow that grant",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn settings(&self, id: &str) -> PluginSettings {
+        self.folder.plugins.get(id).cloned().unwrap_or_default().with_defaults(&self.folder.defaults)
+    }
+
+    /// Whether the operator gave settings for this plugin.
+    pub(super) fn is_configured(&self, id: &str) -> bool {
+        self.folder.plugins.contains_key(id)
+    }
+}
+
+#[cfg(feature = "storage")]
+fn default_store(data_dir: &Path) -> Option<Arc<dyn StateStore>> {
+    Some(Arc::new(crate::storage::SqliteState::new(data_dir.join("state.db"))))
+}
+
+#[cfg(not(feature = "storage"))]
+fn default_store(_: &Path) -> Option<Arc<dyn StateStore>> {
+    None
+}

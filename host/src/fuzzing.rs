@@ -1,0 +1,62 @@
+//! The private parsers that the targets in `fuzz/` exercise. None of this is a stable interface.
+
+#![allow(missing_docs, clippy::missing_errors_doc)]
+
+use serde_json::Value;
+
+pub use crate::sandbox::blocks::{add_record, index_records, read_blocks, write_blocks};
+
+use crate::config::{file, units};
+use crate::sandbox::HostGrant;
+use crate::schema::{self, Measure};
+use crate::tool::{Error, Problem, text};
+
+pub struct Schema(schema::Schema);
+
+impl Schema {
+    pub fn compile(source: &Value) -> Option<Schema> {
+        schema::Schema::compile(source).ok().map(Schema)
+    }
+
+    pub fn compile_for_arguments(source: &Value) -> Option<Schema> {
+        schema::Schema::compile_for_arguments(source).ok().map(Schema)
+    }
+
+    pub fn check(&self, value: &Value) -> Result<(), String> {
+        self.0.check(value)
+    }
+
+    /// Repairs and validates `value`. Returns `None` if it is nested too deeply to try.
+    pub fn accept(&self, value: &mut Value) -> Option<Result<(), Error>> {
+        let measure = Measure::of(value).ok()?;
+        Some(self.0.accept(value, measure))
+    }
+}
+
+pub fn parse_arguments(arguments: Value) -> Option<Value> {
+    schema::parse_arguments(arguments).ok()
+}
+
+pub fn references_resolve(source: &Value) -> bool {
+    schema::localise(source).is_ok()
+}
+
+pub fn mcp_output_schema(source: &Value) -> Value {
+    crate::formats::mcp_output_schema(source)
+}
+
+pub fn covers(wider: &HostGrant, narrower: &HostGrant) -> bool {
+    wider.covers(narrower)
+}
+
+pub fn parse_config(toml: &str) -> Result<(), Problem> {
+    file::parse(toml).map(drop)
+}
+
+pub fn parse_size(text: &str) -> Option<usize> {
+    units::parse_size(text).ok()
+}
+
+pub fn format_size(bytes: usize) -> String {
+    text::size(bytes)
+}

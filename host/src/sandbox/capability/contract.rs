@@ -1,0 +1,68 @@
+//! What a capability provides, and what it is given in return.
+
+use std::fmt::Debug;
+use std::marker::PhantomData;
+
+use wasmtime::component::{HasData, Linker, ResourceTable};
+use wasmtime_wasi::{WasiCtxBuilder, WasiView};
+
+use crate::sandbox::limits::Limits;
+use crate::sandbox::mask::Mask;
+use crate::tool::{Context, Error};
+
+/// Something that a guest may import. The implementing type is the capability's state for one call.
+///
+/// Every call creates that state with `Default`, whether or not the guest uses the capability, so
+/// the default value must not allocate.
+pub trait Capability: Default + Send + 'static {
+    /// What the operator decides for one plugin. The default grants nothing.
+    type Settings: Clone + Debug + Default + PartialEq + Send + Sync;
+
+    /// Defines the functions that a guest can import. Runs once for each sandbox.
+    fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()>;
+
+    /// Runs before the guest does, and an error fails the call. `wasi` is `None` until a capability
+    /// has something to put in it that cannot wait for [`configure_wasi`](Self::configure_wasi).
+    fn start_call(
+        _settings: &Self::Settings,
+        _plugin: &PluginInfo,
+        _wasi: &mut Option<WasiCtxBuilder>,
+    ) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Adds to the call's WASI context. Many calls never use WASI, and for them this never runs.
+    fn configure_wasi(&mut self, _settings: &Self::Settings, _wasi: &mut WasiCtxBuilder) {}
+
+    /// Runs when the call ends for any reason, including cancellation.
+    fn end_call(&mut self, _plugin: &PluginInfo) {}
+}
+
+/// What every capability knows about the plugin that it serves.
+pub struct PluginInfo {
+    pub id: String,
+    pub limits: Limits,
+    /// Text from the guest must go through this before it reaches a log or a client.
+    pub mask: Mask,
+}
+
+/// Everything that a capability's host functions may touch during a call.
+pub struct Access<'a, C: Capability> {
+    pub state: &'a mut C,
+    pub settings: &'a C::Settings,
+    pub plugin: &'a PluginInfo,
+    pub context: &'a Context,
+    pub table: &'a mut ResourceTable,
+}
+
+/// The data of a wasmtime store, as capability `C` sees it.
+pub trait Provides<C: Capability>: WasiView + 'static {
+    fn access(&mut self) -> Access<'_, C>;
+}
+
+/// Tells a generated `add_to_linker` that the `Host` trait is implemented on `Access<'_, C>`.
+pub struct HasAccess<C>(PhantomData<C>);
+
+impl<C: Capability> HasData for HasAccess<C> {
+    type Data<'a> = Access<'a, C>;
+}

@@ -1,0 +1,67 @@
+//! One granted directory.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::tool::Problem;
+
+/// A directory on the host, which a plugin sees under a path of its own. It is read-only unless made
+/// [`writable`](Dir::writable). A plugin cannot leave it through `..`, a link or an absolute path.
+///
+/// ```
+/// let dir = toolcrib::Dir::new(std::env::temp_dir(), "/scratch")?.writable();
+/// assert_eq!(dir.guest(), "/scratch");
+/// # Ok::<(), toolcrib::Problem>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dir {
+    host: PathBuf,
+    guest: String,
+    is_writable: bool,
+}
+
+impl Dir {
+    /// Shows the directory `host` to the plugin under the path `guest`.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if `host` is not an existing directory, or if
+    /// `guest` is empty or contains `..`.
+    pub fn new(host: impl AsRef<Path>, guest: impl Into<String>) -> Result<Dir, Problem> {
+        let (given, guest) = (host.as_ref(), guest.into());
+        let refuse = |cause: &dyn fmt::Display| {
+            Problem::config(format_args!("cannot grant {}: {cause}", given.display()))
+        };
+        let host = given.canonicalize().map_err(|error| {
+            refuse(&error).with_source(error).with_help("create the directory, or correct the path")
+        })?;
+        if !host.is_dir() {
+            return Err(refuse(&"it is not a directory"));
+        }
+        if guest.trim().is_empty() || guest.split('/').any(|segment| segment == "..") {
+            return Err(refuse(&format_args!("the guest's path `{guest}` is empty or contains `..`"))
+                .with_help("use a path such as `/notes`"));
+        }
+        Ok(Dir { host, guest, is_writable: false })
+    }
+
+    /// Lets the plugin create, change and remove files in the directory.
+    pub fn writable(self) -> Dir {
+        Dir { is_writable: true, ..self }
+    }
+
+    /// The directory's path on the host, with links resolved.
+    pub fn host(&self) -> &Path {
+        &self.host
+    }
+
+    /// The directory's path as the plugin sees it.
+    pub fn guest(&self) -> &str {
+        &self.guest
+    }
+
+    /// Whether the plugin may change the directory.
+    pub fn is_writable(&self) -> bool {
+        self.is_writable
+    }
+}

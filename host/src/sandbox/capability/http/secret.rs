@@ -1,0 +1,233 @@
+//! Secrets, which the host adds to a plugin's requests and masks in the responses.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+use url::Url;
+
+use super::grant::HostGrant;
+use super::message::is_reserved_header;
+use crate::sandbox::mask::Mask;
+use crate::tool::{Problem, ProblemKind, text, text_file};
+
+/// The maximum size of a secret. It must fit in a header.
+const MAX_SECRET: usize = 8 << 10;
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// A value that the host adds to a plugin's requests to one host, and that the plugin never sees.
+/// By default it is sent as the `Authorization` header.
+///
+/// ```
+/// let secret = toolcrib::Secret::new("s3cret", "api.example.com".parse()?)?;
+/// let grants = toolcrib::Grants::new().secret(secret.in_header("Authorization", "Bearer ")?);
+/// # Ok::<(), toolcrib::Problem>(())
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct Secret {
+    value: String,
+    file: Option<PathBuf>,
+    host: HostGrant,
+    sent_as: SentAs,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum SentAs {
+    Header { name: HeaderName, prefix: String },
+    Query { name: String, prefix: String },
+}
+
+impl Secret {
+    /// Creates a secret for the requests that `host` matches. White space around `value` is removed.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](ProblemKind::Config) problem if `host` is `*`, or if `value` is empty, is larger
+    /// than 8 KiB or contains a control character.
+    pub fn new(value: &str, host: HostGrant) -> Result<Secret, Problem> {
+        let value = value.trim_start_matches('\u{feff}').trim();
+        if value.is_empty() || value.len() > MAX_SECRET || value.contains(char::is_control) {
+            return Err(Problem::config(format_args!(
+                "the secret for {host} must be one line of 1 byte to {}",
+                text::size(MAX_SECRET)
+            )));
+        }
+        if host.is_any_host() {
+            return Err(Problem::config("a secret cannot go to every host")
+                .with_help("name the host that it belongs to"));
+        }
+        Ok(Secret {
+            value: value.to_owned(),
+            file: None,
+            host,
+            sent_as: SentAs::Header { name: http::header::AUTHORIZATION, prefix: String::new() },
+        })
+    }
+
+    /// Reads a secret from one of the host's environment variables.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](ProblemKind::Config) problem if the variable is not set, and as for [`new`](Secret::new).
+    pub fn from_env(name: &str, host: HostGrant) -> Result<Secret, Problem> {
+        // The error is not kept as a source, because it may contain the value.
+        let unset = |_| {
+            Problem::config(format_args!("the variable {name} is not set"))
+                .with_help("set it, or remove the secret")
+        };
+        Secret::new(&std::env::var(name).map_err(unset)?, host)
+    }
+
+    /// Reads a secret from a file. A directory grant that would expose the file is then refused.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](ProblemKind::Config) problem if the file cannot be read, and as for [`new`](Secret::new).
+    pub fn from_file(path: impl AsRef<Path>, host: HostGrant) -> Result<Secret, Problem> {
+        let path = path.as_ref();
+        let value = text_file::read(path, 4 * MAX_SECRET).map_err(|error| {
+            Problem::caused_by(
+                ProblemKind::Config,
+                format_args!("cannot read the secret in {}", path.display()),
+                error,
+            )
+        })?;
+        Ok(Secret { file: Some(path.to_owned()), ..Secret::new(&value, host)? })
+    }
+
+    /// Sends the secret in the header `name`, after `prefix`.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](ProblemKind::Config) problem if `name` is invalid or is reserved for the host, as
+    /// `Host` is, or if `prefix` contains a control character.
+    pub fn in_header(self, name: &str, prefix: &str) -> Result<Secret, Problem> {
+        let header = HeaderName::try_from(name).ok().filter(|name| !is_reserved_header(name));
+        let name = header
+            .ok_or_else(|| Problem::config(format_args!("a secret cannot go in a header named `{name}`")))?;
+        HeaderValue::try_from(prefix)
+            .map_err(|_| Problem::config("a secret's prefix cannot contain a control character"))?;
+        Ok(Secret { sent_as: SentAs::Header { name, prefix: prefix.to_owned() }, ..self })
+    }
+
+    /// Sends the secret as the query parameter `name`, after `prefix`.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](ProblemKind::Config) problem if `name` is empty.
+    pub fn in_query(self, name: &str, prefix: &str) -> Result<Secret, Problem> {
+        if name.is_empty() {
+            return Err(Problem::config("a secret's query parameter needs a name"));
+        }
+        Ok(Secret { sent_as: SentAs::Query { name: name.to_owned(), prefix: prefix.to_owned() }, ..self })
+    }
+
+    /// The requests to which the secret is added.
+    pub fn host(&self) -> &HostGrant {
+        &self.host
+    }
+
+    pub(in crate::sandbox) fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// Adds the secret to a request, replacing any value that the guest gave under the same name.
+    pub(super) fn add_to(&self, url: &mut Url, headers: &mut HeaderMap) {
+        match &self.sent_as {
+            SentAs::Header { name, prefix } => {
+                // This cannot fail: only control characters are invalid, and both parts were checked.
+                if let Ok(mut value) = HeaderValue::try_from(format!("{prefix}{}", self.value)) {
+                    value.set_sensitive(true);
+                    headers.insert(name, value);
+                }
+            }
+            SentAs::Query { name, prefix } => {
+                let is_other = |pair: &&str| {
+                    url::form_urlencoded::parse(pair.as_bytes()).next().is_some_and(|(key, _)| key != *name)
+                };
+                let own = format!("{}={}", encoded(name), encoded(&format!("{prefix}{}", self.value)));
+                let pairs: Vec<_> = url
+                    .query()
+                    .unwrap_or_default()
+                    .split('&')
+                    .filter(is_other)
+                    .chain([own.as_str()])
+                    .collect();
+                url.set_query(Some(&pairs.join("&")));
+            }
+        }
+    }
+
+    /// The forms in which a server is likely to echo the secret.
+    fn encodings(&self) -> Vec<String> {
+        let json = Value::from(self.value.as_str()).to_string();
+        let json = &json[1..json.len() - 1];
+        let lower_hex = |(index, piece): (usize, &str)| {
+            if index == 0 { piece.to_owned() } else { piece[..2].to_lowercase() + &piece[2..] }
+        };
+        let mut encodings = vec![
+            self.value.clone(),
+            json.to_owned(),
+            json.replace('/', "\\/"),
+            encoded(&self.value),
+            encoded(&self.value).split('%').enumerate().map(lower_hex).collect::<Vec<_>>().join("%"),
+            url::form_urlencoded::byte_serialize(self.value.as_bytes()).collect(),
+        ];
+        // Base64 encodes groups of three bytes, and the secret may start at any offset in a group. For
+        // each offset, the groups that lie wholly inside the secret always encode the same.
+        for skipped in 0..3 {
+            let rest = self.value.as_bytes().get(skipped..).unwrap_or_default();
+            let groups = &rest[..rest.len() / 3 * 3];
+            if groups.len() >= 6 {
+                encodings
+                    .extend([BASE64_STANDARD_NO_PAD.encode(groups), BASE64_URL_SAFE_NO_PAD.encode(groups)]);
+            }
+        }
+        encodings
+    }
+}
+
+fn encoded(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Secret")
+            .field("host", &self.host)
+            .field("sent_as", &self.sent_as)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Returns a mask that finds each of `secrets` in any encoding that a server is likely to echo.
+pub fn mask_for(secrets: &[Secret]) -> Mask {
+    let mut secrets: Vec<_> = secrets.iter().collect();
+    // Longest first, so that a secret which contains another is replaced whole.
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
+    Mask::new(secrets.into_iter().map(Secret::encodings))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn secret(value: &str) -> Secret {
+        Secret::new(value, "api.test".parse().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_secret_that_contains_another_is_masked_whole() {
+        assert_eq!(mask_for(&[secret("inner"), secret("an-inner-one")]).text("an-inner-one"), "[redacted]");
+    }
+
+    #[test]
+    fn a_secret_in_the_query_replaces_the_guests_value_and_keeps_the_rest() {
+        let mut url = Url::parse("https://api.test/?a=1&k%65y=guess&b=%20").unwrap();
+        secret("x&y").in_query("key", "").unwrap().add_to(&mut url, &mut HeaderMap::new());
+        assert_eq!(url.query(), Some("a=1&b=%20&key=x%26y"));
+    }
+}

@@ -1,0 +1,70 @@
+//! The file format of a cache entry, which is a sequence of blocks.
+//!
+//! A block is the content's length (8 bytes), a CRC-32 of the entry's name and the content (4 bytes),
+//! and then the content. The function cache's one block is a pack of records. A record is the key's
+//! length and the value's length (4 bytes each), and then the key and the value.
+
+use std::collections::HashMap;
+use std::io::{self, Read, Write};
+use std::ops::Range;
+
+/// The number of bytes before each block's content.
+pub const HEADER_SIZE: usize = 12;
+
+/// Writes an entry. `name` is part of each checksum, so an entry that is renamed does not verify.
+pub fn write_blocks(file: &mut impl Write, blocks: &[&[u8]], name: &str) -> io::Result<()> {
+    for block in blocks {
+        file.write_all(&(block.len() as u64).to_le_bytes())?;
+        file.write_all(&checksum(name, block).to_le_bytes())?;
+        file.write_all(block)?;
+    }
+    Ok(())
+}
+
+/// Reads the first `N` blocks, or returns `None` if one is damaged. `size` is the length of the whole
+/// file, so that a damaged length cannot cause a huge allocation.
+pub fn read_blocks<const N: usize>(file: &mut impl Read, size: u64, name: &str) -> Option<[Vec<u8>; N]> {
+    let read_one = |_| {
+        let mut header = [0; HEADER_SIZE];
+        file.read_exact(&mut header).ok()?;
+        let length = Some(u64::from_le_bytes(*header.first_chunk()?)).filter(|length| *length <= size)?;
+        let mut block = Vec::with_capacity(usize::try_from(length).ok()?);
+        file.take(length).read_to_end(&mut block).ok()?;
+        (block.len() as u64 == length && checksum(name, &block) == u32::from_le_bytes(*header.last_chunk()?))
+            .then_some(block)
+    };
+    (0..N).map(read_one).collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+fn checksum(name: &str, block: &[u8]) -> u32 {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(name.as_bytes());
+    crc.update(block);
+    crc.finalize()
+}
+
+/// Returns whether the record was small enough to add.
+pub fn add_record(pack: &mut Vec<u8>, key: &[u8], value: &[u8]) -> bool {
+    let (Ok(key_length), Ok(value_length)) = (u32::try_from(key.len()), u32::try_from(value.len())) else {
+        return false;
+    };
+    for part in [&key_length.to_le_bytes(), &value_length.to_le_bytes(), key, value] {
+        pack.extend_from_slice(part);
+    }
+    true
+}
+
+/// Maps each key to the position of its value in `pack`. It stops at the first truncated record.
+pub fn index_records(pack: &[u8]) -> HashMap<Vec<u8>, Range<usize>> {
+    let length_at = |at: usize| Some(u32::from_le_bytes(*pack.get(at..)?.first_chunk()?) as usize);
+    let (mut index, mut at) = (HashMap::new(), 0);
+    while let Some((key_length, value_length)) = length_at(at).zip(length_at(at + 4)) {
+        let value = at + 8 + key_length..at + 8 + key_length + value_length;
+        if value.end > pack.len() {
+            break;
+        }
+        index.insert(pack[at + 8..value.start].to_vec(), value.clone());
+        at = value.end;
+    }
+    index
+}

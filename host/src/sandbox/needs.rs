@@ -1,0 +1,176 @@
+//! What a plugin asks to be granted, read from its tools' `needs` traits.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::capability::http::HostGrant;
+use super::grants::Grants;
+use crate::tool::text;
+
+/// The maximum number of needs of each kind that are reported. The rest are ignored.
+const MAX_OF_EACH_KIND: usize = 64;
+/// The maximum number of characters in one field. The rest is cut off.
+const MAX_FIELD: usize = 256;
+
+/// Something that a plugin asks to be granted. Asking grants nothing.
+///
+/// The plugin chose every field, so a field may be malformed or misleading. Each is printable text on one line.
+///
+/// ```no_run
+/// # fn show(plugin: &toolcrib::Plugin) {
+/// for need in plugin.needs() {
+///     if !need.is_met_by(plugin.grants()) {
+///         println!("{} asks for {need:?}", plugin.id());
+///     }
+/// }
+/// # }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// HTTP requests to a host.
+    #[non_exhaustive]
+    Host {
+        /// The host, as [`HostGrant`] parses it.
+        host: String,
+        /// The methods, if the plugin needs only some.
+        methods: Option<Vec<String>>,
+        /// The path prefixes, if the plugin needs only some.
+        paths: Option<Vec<String>>,
+    },
+    /// A directory. The operator chooses where it is on the host, so a plugin cannot ask for `~/.ssh`.
+    #[non_exhaustive]
+    Dir {
+        /// The path at which the plugin expects it.
+        guest: String,
+        /// Whether the plugin wants to change it.
+        write: bool,
+    },
+    /// A secret to be added to its requests.
+    #[non_exhaustive]
+    Secret {
+        /// The environment variable that usually contains it.
+        from_env: Option<String>,
+        /// The host that it is for.
+        host: Option<String>,
+        /// The header that carries it.
+        header: Option<String>,
+        /// The query parameter that carries it.
+        query: Option<String>,
+        /// The text before it, such as `Bearer `.
+        prefix: Option<String>,
+    },
+}
+
+impl Need {
+    /// Whether `grants` already include this. For a host, methods and paths are not compared.
+    pub fn is_met_by(&self, grants: &Grants) -> bool {
+        let covers = |grant: &HostGrant, host: &str| host.parse().is_ok_and(|host| grant.covers(&host));
+        match self {
+            Need::Host { host, .. } => grants.hosts().iter().any(|grant| covers(grant, host)),
+            Need::Dir { guest, write } => grants
+                .dirs()
+                .iter()
+                .any(|dir| Path::new(guest).starts_with(dir.guest()) && (dir.is_writable() || !write)),
+            Need::Secret { host, .. } => host
+                .as_ref()
+                .is_some_and(|host| grants.secrets().iter().any(|secret| covers(secret.host(), host))),
+        }
+    }
+}
+
+/// Merges the `needs` traits of a plugin's tools: hosts first, then directories, then secrets.
+pub(super) fn collect<'a>(traits: impl Iterator<Item = &'a Value> + Clone) -> Vec<Need> {
+    let of_kind = |key: &str, parse: fn(&Value) -> Option<Need>| {
+        let mut needs = Vec::new();
+        for need in traits.clone().filter_map(|needs| needs.get(key)).flat_map(one_or_many).filter_map(parse)
+        {
+            if needs.len() < MAX_OF_EACH_KIND && !needs.contains(&need) {
+                needs.push(need);
+            }
+        }
+        needs
+    };
+    let dirs = of_kind("dirs", parse_dir);
+    // One tool may read where another writes, and the request to write covers both.
+    let is_redundant = |need: &&Need| match need {
+        Need::Dir { guest, write: false } => dirs.contains(&Need::Dir { guest: guest.clone(), write: true }),
+        _ => false,
+    };
+    let mut needs = of_kind("hosts", parse_host);
+    needs.extend(dirs.iter().filter(|need| !is_redundant(need)).cloned());
+    needs.extend(of_kind("secrets", parse_secret));
+    needs
+}
+
+// Each kind is either an object, or a string that stands for its main field.
+
+fn parse_host(need: &Value) -> Option<Need> {
+    let list = |key| {
+        Some(one_or_many(need.get(key).filter(|list| !list.is_null())?).iter().filter_map(field).collect())
+    };
+    Some(Need::Host {
+        host: field(need).or(field(&need["host"]))?,
+        methods: list("methods"),
+        paths: list("paths"),
+    })
+}
+
+fn parse_dir(need: &Value) -> Option<Need> {
+    Some(Need::Dir { guest: field(need).or(field(&need["guest"]))?, write: need["write"] == true })
+}
+
+fn parse_secret(need: &Value) -> Option<Need> {
+    Some(Need::Secret {
+        from_env: field(need).or(field(&need["from_env"])),
+        host: field(&need["host"]),
+        header: field(&need["header"]),
+        query: field(&need["query"]),
+        prefix: field(&need["prefix"]),
+    })
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+fn field(value: &Value) -> Option<String> {
+    Some(text::printable(&text::clip(value.as_str()?, MAX_FIELD)).replace('\n', " "))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_needs_of_several_tools_are_merged() {
+        let traits = [
+            json!({"dirs": "/notes", "hosts": ["a.test", 7, {"host": "b.test\n", "methods": "GET"}]}),
+            json!({"dirs": [{"guest": "/notes", "host": "~/.ssh", "write": true}], "hosts": "a.test"}),
+        ];
+        assert_eq!(
+            collect(traits.iter()),
+            [
+                Need::Host { host: "a.test".into(), methods: None, paths: None },
+                Need::Host { host: "b.test ".into(), methods: Some(vec!["GET".into()]), paths: None },
+                Need::Dir { guest: "/notes".into(), write: true },
+            ]
+        );
+    }
+
+    #[test]
+    fn needs_beyond_the_limit_are_ignored() {
+        let hosts: Vec<_> = (0..=MAX_OF_EACH_KIND).map(|number| format!("{number}.test")).collect();
+        assert_eq!(collect([json!({"hosts": hosts})].iter()).len(), MAX_OF_EACH_KIND);
+    }
+
+    #[test]
+    fn a_wildcard_grant_meets_the_need_for_a_subdomain() {
+        let grants = Grants::new().host("*.a.test".parse().unwrap());
+        let is_met = |host| parse_host(&json!(host)).unwrap().is_met_by(&grants);
+        assert_eq!(["x.a.test", "a.test", "*", "not a host"].map(is_met), [true, false, false, false]);
+    }
+}

@@ -1,0 +1,18 @@
+//! Runs slow work on a plugin, such as compiling it, away from the threads that run calls.
+
+use tokio::sync::oneshot;
+
+use crate::tool::{Problem, ProblemKind};
+
+/// Like `spawn_blocking`, except that a runtime that shuts down does not wait for the work, and a
+/// panic becomes a problem with the plugin.
+pub(super) async fn on_own_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    let (sender, receiver) = oneshot::channel();
+    let thread = std::thread::Builder::new().name("toolcrib-compile".into()).stack_size(8 << 20);
+    thread
+        .spawn(move || drop(sender.send(work())))
+        .map_err(|error| Problem::caused_by(ProblemKind::System, "could not be compiled", error))?;
+    receiver.await.unwrap_or_else(|_| Err(Problem::new(ProblemKind::Plugin, "crashed the compiler")))
+}
