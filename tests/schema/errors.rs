@@ -1,9 +1,9 @@
-//! What a model reads of its bad arguments.
+//! The messages that a model gets for invalid arguments.
 
 use toolcrib::{Value, json};
 
 use super::refusal;
-use crate::formats::{holding, object};
+use crate::formats::{object, object_with_v};
 
 #[test]
 fn each_bad_path_is_named_with_what_was_expected() {
@@ -36,7 +36,7 @@ fn a_union_says_what_each_branch_lacks() {
     let schema = json!({"oneOf": [{"required": ["id"]}, {"required": ["slug"]}]});
     assert_eq!(
         refusal(&schema, "{}"),
-        "the top level: fits none of its alternatives: (`id`: is required) or (`slug`: is required)"
+        "the top level: matches none of its alternatives: (`id`: is required) or (`slug`: is required)"
     );
 }
 
@@ -48,7 +48,7 @@ fn a_closed_object_with_no_properties_names_the_unwanted_one() {
 
 #[test]
 fn a_message_is_short_printable_and_repeats_no_value() {
-    let schema = holding(json!({"type": "array", "items": {"type": "string", "maxLength": 2}}));
+    let schema = object_with_v(json!({"type": "array", "items": {"type": "string", "maxLength": 2}}));
     let message = refusal(&schema, json!({"v": vec!["hunter2"; 1000]}));
     assert!(message.ends_with("and 980 more") && !message.contains("hunter2"), "{message}");
 

@@ -1,12 +1,12 @@
-//! Schemas and values that would take too long or too much. Unguarded, each would hang the test or
-//! overflow its stack, so none of these needs a clock.
+//! Schemas and values that would take too much time or memory. Without its limit, each would hang the
+//! test or overflow the stack, so no test here needs to measure time.
 
 use std::net::TcpListener;
 
 use toolcrib::{ErrorKind, ProblemKind, Registry, Value, json};
 
 use super::{receive, refusal};
-use crate::formats::{echo, holding, object};
+use crate::formats::{echo, object, object_with_v};
 
 #[track_caller]
 fn assert_rejected(schema: Value, words: &str) {
@@ -18,14 +18,15 @@ fn assert_rejected(schema: Value, words: &str) {
     );
 }
 
-fn to(n: usize) -> Value {
+fn reference_to(n: usize) -> Value {
     json!({"$ref": format!("#/$defs/d{n}")})
 }
 
-/// Definitions that each lead to the next, and end in a string.
+/// A schema with a chain of definitions. Each refers to the next through `link`, and the last is a
+/// string.
 fn chain(length: usize, link: impl Fn(Value) -> Value) -> Value {
-    let mut schema = holding(to(0));
-    schema["$defs"] = (0..length).map(|n| (format!("d{n}"), link(to(n + 1)))).collect();
+    let mut schema = object_with_v(reference_to(0));
+    schema["$defs"] = (0..length).map(|n| (format!("d{n}"), link(reference_to(n + 1)))).collect();
     schema["$defs"][format!("d{length}")] = json!({"type": "string"});
     schema
 }
@@ -35,14 +36,14 @@ fn nest(levels: usize, leaf: Value) -> Value {
 }
 
 #[test]
-fn what_is_no_schema_for_an_object_is_rejected() {
+fn a_schema_that_does_not_describe_an_object_is_rejected() {
     for schema in [json!(true), json!([]), json!("object"), json!({"type": "string"})] {
         assert_rejected(schema, "must describe an object");
     }
-    assert_rejected(holding(json!({"type": "text"})), "is invalid at `/properties/v/type`");
-    assert_rejected(holding(json!({"multipleOf": 0})), "is invalid");
-    assert_rejected(holding(json!({"pattern": "("})), "pattern");
-    assert_rejected(holding(to(0)), "which is not inside it");
+    assert_rejected(object_with_v(json!({"type": "text"})), "is invalid at `/properties/v/type`");
+    assert_rejected(object_with_v(json!({"multipleOf": 0})), "is invalid");
+    assert_rejected(object_with_v(json!({"pattern": "("})), "pattern");
+    assert_rejected(object_with_v(reference_to(0)), "which is not inside the schema");
 }
 
 #[test]
@@ -61,14 +62,14 @@ fn a_reference_never_reads_a_file_or_the_network() {
         "schema.json".into(),
     ] {
         for keyword in ["$ref", "$dynamicRef"] {
-            assert_rejected(holding(json!({keyword: address})), "which is not inside it");
+            assert_rejected(object_with_v(json!({keyword: address})), "which is not inside the schema");
         }
         let through_data = json!({"$ref": "#/properties/v/default", "default": {"$ref": address}});
-        assert_rejected(holding(through_data), "not a schema");
+        assert_rejected(object_with_v(through_data), "not a schema");
     }
     assert_rejected(
         json!({"$id": remote, "properties": {"v": {"$ref": "other.json"}}}),
-        "which is not inside it",
+        "which is not inside the schema",
     );
     assert_eq!(receive(&json!({"$schema": remote, "$id": remote}), "").unwrap(), json!({}));
     assert_eq!(listener.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
@@ -93,27 +94,29 @@ fn a_reference_to_a_name_that_different_subschemas_share_is_rejected() {
 }
 
 #[test]
-fn what_a_reference_leads_to_must_be_valid_wherever_it_stands() {
+fn the_target_of_a_reference_must_be_valid_wherever_it_is() {
     for (keyword, wrong) in [("required", json!(["a", "a"])), ("multipleOf", json!(0))] {
-        for place in ["default", "unknown"] {
+        for parent in ["default", "unknown"] {
             let schema =
-                json!({"properties": {"v": {"$ref": format!("#/{place}")}}, place: {keyword: wrong}});
-            assert_rejected(schema, &format!("is invalid at `/{place}/{keyword}`"));
+                json!({"properties": {"v": {"$ref": format!("#/{parent}")}}, parent: {keyword: wrong}});
+            assert_rejected(schema, &format!("is invalid at `/{parent}/{keyword}`"));
         }
-        let mut older = holding(to(0));
+        let mut older = object_with_v(reference_to(0));
         older["$schema"] = "http://json-schema.org/draft-07/schema#".into();
         older["$defs"] = json!({"d0": {keyword: wrong}});
         assert_rejected(older, &format!("is invalid at `/$defs/d0/{keyword}`"));
     }
-    let data = holding(json!({"$ref": "#/properties/v/default", "default": {"title": [], "type": "null"}}));
+    let data =
+        object_with_v(json!({"$ref": "#/properties/v/default", "default": {"title": [], "type": "null"}}));
     assert_rejected(data, "is invalid at `/properties/v/default/title`");
 }
 
 #[test]
 fn a_huge_or_deep_schema_is_rejected_at_its_limit() {
     assert_rejected(json!({"description": "x".repeat(1 << 20)}), "larger than 1 MiB");
-    let arrays =
-        |levels: usize| holding((0..levels).fold(json!({}), |inner, _| Value::from_iter([("items", inner)])));
+    let arrays = |levels: usize| {
+        object_with_v((0..levels).fold(json!({}), |inner, _| Value::from_iter([("items", inner)])))
+    };
     assert!(receive(&arrays(62), json!({"v": []})).is_ok());
     assert_rejected(arrays(63), "more than 64 levels");
     assert_rejected(arrays(200), "more than 128 levels");
@@ -135,10 +138,10 @@ fn a_schema_that_expands_exponentially_is_rejected() {
 }
 
 #[test]
-fn one_subschema_past_the_limit_is_rejected() {
+fn one_subschema_over_the_limit_is_rejected() {
     // The root and `v`, 499 references that count 100 each, and 99 more.
-    let branches = [vec![to(0); 499], vec![json!({}); 99]].concat();
-    let mut schema = holding(json!({"allOf": branches}));
+    let branches = [vec![reference_to(0); 499], vec![json!({}); 99]].concat();
+    let mut schema = object_with_v(json!({"allOf": branches}));
     schema["$defs"] = json!({"d0": {"allOf": vec![json!({}); 98]}});
     assert_rejected(schema, "more than 50000 subschemas");
 }
@@ -154,24 +157,29 @@ fn a_reference_that_leads_only_to_itself_is_rejected() {
         assert_rejected(schema, "leads back to itself");
     }
     let mut pair = chain(1, |next| next);
-    pair["$defs"]["d1"] = json!({"anyOf": [{"type": "null"}, to(0)]});
+    pair["$defs"]["d1"] = json!({"anyOf": [{"type": "null"}, reference_to(0)]});
     assert_rejected(pair, "leads back to itself");
 }
 
 #[test]
 fn costly_patterns_are_rejected_or_cut_short() {
-    assert_rejected(holding(json!({"pattern": "((a{1000}){1000}){1000}"})), "compiles to more than 2 MiB");
-    assert_rejected(holding(json!({"pattern": "a".repeat((8 << 10) + 1)})), "longer than 8 KiB");
+    assert_rejected(
+        object_with_v(json!({"pattern": "((a{1000}){1000}){1000}"})),
+        "compiles to more than 2 MiB",
+    );
+    assert_rejected(object_with_v(json!({"pattern": "a".repeat((8 << 10) + 1)})), "longer than 8 KiB");
     assert_rejected(
         object((0..257).map(|n| (format!("p{n}"), json!({"pattern": format!("^{n}$")}))).collect(), &[]),
         "more than 256 patterns",
     );
 
     let sent = json!({"v": "a".repeat(5000) + "!"});
-    assert!(refusal(&holding(json!({"pattern": "^(a+)+$"})), sent.clone()).contains("does not match"));
-    assert!(refusal(&holding(json!({"pattern": r"^(a+)+\1$"})), sent).contains("more than 100000 steps"));
+    assert!(refusal(&object_with_v(json!({"pattern": "^(a+)+$"})), sent.clone()).contains("does not match"));
+    assert!(
+        refusal(&object_with_v(json!({"pattern": r"^(a+)+\1$"})), sent).contains("more than 100000 steps")
+    );
 
-    let each = holding(json!({"items": {"pattern": r"^(a+)+\1$"}}));
+    let each = object_with_v(json!({"items": {"pattern": r"^(a+)+\1$"}}));
     assert!(receive(&each, json!({"v": vec!["aa"; 1000]})).is_ok());
     for count in [1001, 50_000] {
         let error = receive(&each, json!({"v": vec!["a".repeat(40) + "!"; count]})).unwrap_err();
@@ -185,9 +193,9 @@ fn costly_patterns_are_rejected_or_cut_short() {
 #[test]
 fn a_wide_pattern_reads_less_text_than_a_narrow_one() {
     let sent = json!({"v": "ab".repeat(150_000)});
-    assert!(receive(&holding(json!({"pattern": "^[A-Za-z0-9+/]*={0,2}$"})), sent.clone()).is_ok());
+    assert!(receive(&object_with_v(json!({"pattern": "^[A-Za-z0-9+/]*={0,2}$"})), sent.clone()).is_ok());
     for pattern in ["a[ab]{5000}[cd]", r"a([a\]b]{1,70}){70,}c"] {
-        let error = receive(&holding(json!({"pattern": pattern})), sent.clone()).unwrap_err();
+        let error = receive(&object_with_v(json!({"pattern": pattern})), sent.clone()).unwrap_err();
         assert!(
             error.kind() == ErrorKind::LimitExceeded && error.message().contains("200000000 steps"),
             "{error}"
@@ -198,7 +206,7 @@ fn a_wide_pattern_reads_less_text_than_a_narrow_one() {
 #[test]
 fn a_pattern_that_backtracks_reads_only_so_much_text() {
     let (pattern, text) = ("^(?!b)", |length: usize| "a".repeat(length));
-    let (strings, limit) = (holding(json!({"items": {"pattern": pattern}})), 64 << 10);
+    let (strings, limit) = (object_with_v(json!({"items": {"pattern": pattern}})), 64 << 10);
     assert!(receive(&strings, json!({"v": [text(limit)]})).is_ok());
     for (schema, sent) in [
         (strings.clone(), json!({"v": [text(limit + 1)]})),
@@ -224,7 +232,8 @@ fn searching_long_text_counts_for_its_length() {
         (json!({"patternProperties": {"a": {}}}), json!({&text: 1})),
         (json!({"propertyNames": {"pattern": "a"}}), json!({&text: 1})),
     ] {
-        let repeated = |count| receive(&holding(json!({"allOf": vec![&search; count]})), json!({"v": sent}));
+        let repeated =
+            |count| receive(&object_with_v(json!({"allOf": vec![&search; count]})), json!({"v": sent}));
         assert!(repeated(8).is_ok());
         let error = repeated(400).map(drop).unwrap_err();
         assert!(error.kind() == ErrorKind::LimitExceeded && error.message().contains("steps"), "{error}");
@@ -243,7 +252,9 @@ fn a_long_name_is_not_copied_for_everything_below_it() {
     let lists = json!({"additionalProperties": {"items": {"type": "integer"}}});
     assert!(receive(&lists, json!({&name: vec![1; 2000]})).is_ok());
     assert!(refusal(&lists, json!({&name: [true]})).contains("expected integer"));
-    assert!(refusal(&lists, json!({&name: vec![true; 2000]})).contains("too large or deep to say where"));
+    assert!(
+        refusal(&lists, json!({&name: vec![true; 2000]})).contains("too large or deep to list its errors")
+    );
 }
 
 #[test]
@@ -255,7 +266,7 @@ fn a_deep_or_huge_value_is_refused_at_its_limit() {
     assert!(refusal(&any, nest(128, json!(1)).to_string()).contains("more than 127 levels deep"));
     assert!(refusal(&any, "{\"v\":".repeat(100_000)).contains("levels deep"));
     assert!(
-        refusal(&holding(json!({"type": "array"})), json!({"v": "[".repeat(100_000)}))
+        refusal(&object_with_v(json!({"type": "array"})), json!({"v": "[".repeat(100_000)}))
             .contains("expected array")
     );
 
@@ -270,7 +281,7 @@ fn a_deep_or_huge_value_is_refused_at_its_limit() {
 }
 
 #[test]
-fn a_recursive_union_against_a_deep_value_ends() {
+fn a_recursive_union_against_a_deep_value_terminates() {
     let again = json!({"type": "object", "properties": {"v": {"$ref": "#"}}});
     for keyword in ["anyOf", "oneOf", "allOf"] {
         let schema = json!({keyword: [again, again, again]});
@@ -295,7 +306,7 @@ fn unevaluated_keywords_count_for_the_work_that_they_repeat() {
 }
 
 #[test]
-fn patterns_share_one_allowance_of_memory() {
+fn patterns_share_one_memory_budget() {
     let many = |count: usize, body: &str| {
         object(
             (0..count).map(|n| (format!("p{n}"), json!({"pattern": format!("^{n}{body}$")}))).collect(),
@@ -311,7 +322,7 @@ fn patterns_share_one_allowance_of_memory() {
 }
 
 #[test]
-fn unevaluated_properties_in_a_recursive_schema_end() {
+fn unevaluated_properties_in_a_recursive_schema_terminate() {
     let again = json!({"properties": {"v": {"$ref": "#"}}});
     let schema = json!({"type": "object", "anyOf": [again, again], "unevaluatedProperties": false});
     let error = receive(&schema, nest(100, json!(1))).unwrap_err();
@@ -323,7 +334,7 @@ fn unevaluated_properties_in_a_recursive_schema_end() {
 #[test]
 fn the_deepest_schema_against_the_deepest_value_fits_a_threads_stack() {
     let mut schema = chain(20, |next| next);
-    schema["$defs"]["d20"] = json!({"type": "object", "properties": {"v": to(0)}});
+    schema["$defs"]["d20"] = json!({"type": "object", "properties": {"v": reference_to(0)}});
     assert!(receive(&schema, nest(126, json!({}))).is_ok());
     assert!(refusal(&schema, nest(126, json!(1))).contains("expected object"));
 }
@@ -332,7 +343,8 @@ fn the_deepest_schema_against_the_deepest_value_fits_a_threads_stack() {
 fn a_wide_union_against_a_long_list_is_refused_at_a_limit() {
     let branches: Value = (0..5000).map(|n| json!({"const": n})).collect();
     let error =
-        receive(&holding(json!({"items": {"anyOf": branches}})), json!({"v": vec![4999; 1000]})).unwrap_err();
+        receive(&object_with_v(json!({"items": {"anyOf": branches}})), json!({"v": vec![4999; 1000]}))
+            .unwrap_err();
     assert!(error.kind() == ErrorKind::LimitExceeded && error.message().contains("steps"), "{error}");
 }
 
@@ -340,15 +352,16 @@ fn a_wide_union_against_a_long_list_is_refused_at_a_limit() {
 fn errors_that_would_fill_the_memory_are_not_listed() {
     let names: Value = (0..20_000).map(|n| format!("p{n}")).collect();
     for keyword in ["required", "enum", "const"] {
-        let schema = holding(json!({"items": {keyword: names}}));
+        let schema = object_with_v(json!({"items": {keyword: names}}));
         assert!(
-            refusal(&schema, json!({"v": vec![json!({}); 1000]})).contains("too large or deep to say where")
+            refusal(&schema, json!({"v": vec![json!({}); 1000]}))
+                .contains("too large or deep to list its errors")
         );
     }
 }
 
 #[test]
-fn many_mistakes_in_one_value_are_all_mended() {
-    let schema = holding(json!({"items": {"type": "integer"}}));
+fn many_mistakes_in_one_value_are_all_repaired() {
+    let schema = object_with_v(json!({"items": {"type": "integer"}}));
     assert_eq!(receive(&schema, json!({"v": vec!["1"; 20_000]})).unwrap(), json!({"v": vec![1; 20_000]}));
 }

@@ -1,45 +1,10 @@
-//! The validator for a schema, in the first draft that it fits.
+//! The drafts of JSON Schema: which one a schema names, and whether it is valid in one.
 
-use std::collections::BTreeSet;
-
-use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use jsonschema::{Draft, ValidationError};
 use serde_json::Value;
 
-use super::{MAX_BACKTRACKING, explain, resolve};
-
-/// Tries `first` before the others. The error completes "its schema ...".
-pub(super) fn build(
-    schema: &Value,
-    first: Draft,
-    references: &BTreeSet<&str>,
-    pattern_size: usize,
-) -> Result<Validator, String> {
-    let build = |draft: Draft| {
-        // The validator checks only what the draft's own keywords hold, and a `$ref` may lead elsewhere.
-        for reference in references {
-            if let Some(target) = resolve(schema, reference).filter(|target| !target.is_boolean()) {
-                check(draft, target).map_err(|error| (reference.trim_start_matches('#'), error))?;
-            }
-        }
-        let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING);
-        let patterns = patterns.size_limit(pattern_size).dfa_size_limit(pattern_size);
-        // `format` is an annotation in current drafts, and tools in the wild invent their own.
-        let options = jsonschema::options().with_draft(draft).offline().should_validate_formats(false);
-        options.with_pattern_options(patterns).build(schema).map_err(|error| ("", error))
-    };
-    // Generators often name no draft or the wrong one, so the others get their turn.
-    build(first).or_else(|(below, error)| {
-        [Draft::Draft202012, Draft::Draft7, Draft::Draft4]
-            .into_iter()
-            .filter(|draft| *draft != first)
-            // An older draft would pass over a newer keyword, and with it the mistake.
-            .filter(|draft| *draft == Draft::Draft202012 || is_older_spelling(&error))
-            .find_map(|draft| build(draft).ok())
-            .ok_or_else(|| explain::invalid_schema(below, &error, pattern_size))
-    })
-}
-
-fn check(draft: Draft, schema: &Value) -> Result<(), ValidationError<'_>> {
+/// Validates `schema` against the meta-schema of `draft`.
+pub(super) fn check(draft: Draft, schema: &Value) -> Result<(), ValidationError<'_>> {
     match draft {
         Draft::Draft4 => jsonschema::draft4::meta::validate(schema),
         Draft::Draft6 => jsonschema::draft6::meta::validate(schema),
@@ -62,8 +27,8 @@ pub(crate) fn draft_of(schema: &Value) -> Draft {
     drafts.into_iter().find(|(name, _)| uri.contains(name)).map_or(Draft::Draft202012, |(_, draft)| draft)
 }
 
-/// Whether the error may come from a keyword as an older draft wrote it.
-fn is_older_spelling(error: &ValidationError) -> bool {
+/// Whether the error may be about a keyword that is written in an older draft's form.
+pub(super) fn is_older_form(error: &ValidationError) -> bool {
     let keyword = error.instance_path().as_str().rsplit('/').next();
     matches!(keyword, Some("items" | "exclusiveMinimum" | "exclusiveMaximum" | "$recursiveAnchor"))
 }

@@ -1,81 +1,68 @@
-//! Mends the mistakes that models make in arguments, where the schema leaves one reading.
+//! Repairs the mistakes that models make in arguments, where the schema allows only one interpretation.
 //!
-//! The validator's errors say what to mend, so `$ref`, conditionals and unions need no second
-//! interpreter here. There are three repairs: JSON that was sent as a string is decoded, a null or
-//! an empty string that fails an optional property is dropped, and `7.0` becomes `7` for an integer.
+//! Repair works from the validator's errors, so it need not interpret `$ref`, conditionals and unions
+//! itself. There are three repairs: JSON that was sent as a string is decoded, an optional property that
+//! is invalid as null or an empty string is dropped, and `7.0` becomes `7` for an integer.
 
 use std::collections::{BTreeMap, HashMap};
 
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::bounds::whole_float;
-use super::{Measure, references, walk};
-use crate::tool::text;
+use super::measure::{Measure, whole_float};
+use super::pointer;
+use super::walk::{self, Pass};
 
-/// Beyond this a float has lost digits that an integer would keep.
+/// Above this magnitude a float cannot represent every integer, so digits may have been lost.
 const MAX_EXACT: f64 = (1_u64 << 53) as f64;
 
 /// A change at a JSON pointer: a new value, or `None` to drop the property.
 pub(super) type Edit = (String, Option<Value>);
 
-/// The object that a model meant by `arguments`, which may be JSON text, once or twice encoded.
-pub(crate) fn parse_arguments(mut arguments: Value) -> Result<Value, String> {
-    for _ in 0..3 {
-        let Value::String(json) = &arguments else { break };
-        let json = json.trim_start_matches('\u{feff}').trim();
-        arguments = match serde_json::from_str(json) {
-            _ if json.is_empty() => Value::Null,
-            Ok(parsed) => parsed,
-            Err(error) if error.is_eof() => {
-                return Err("the JSON is cut off; send the whole object again".into());
-            }
-            Err(error) if error.to_string().starts_with("recursion") => {
-                return Err("nested more than 127 levels deep".into());
-            }
-            Err(error) => return Err(format!("expected a JSON object, but this is not JSON: {error}")),
-        };
-    }
-    match arguments {
-        Value::Object(_) => Ok(arguments),
-        Value::Null => Ok(Map::new().into()),
-        other => Err(format!("expected a JSON object, got {}", text::type_of(&other))),
-    }
+/// The edits that some errors call for.
+#[derive(PartialEq)]
+struct Plan {
+    edits: BTreeMap<String, Option<Value>>,
+    /// Whether every one of the errors has an edit.
+    is_complete: bool,
 }
 
+/// The edits that would fix `errors`. It is empty if none can be repaired.
 pub(super) fn plan(errors: &[ValidationError]) -> Vec<Edit> {
-    mend(errors).0.into_iter().collect()
+    plan_for(errors).edits.into_iter().collect()
 }
 
-/// The edits that `errors` call for, and whether they answer every one.
-fn mend(errors: &[ValidationError]) -> (BTreeMap<String, Option<Value>>, bool) {
-    let (mut edits, mut unanswered) = (BTreeMap::new(), Vec::new());
+fn plan_for(errors: &[ValidationError]) -> Plan {
+    let (mut edits, mut unrepaired) = (BTreeMap::new(), Vec::new());
     for error in errors {
         let path = error.instance_path().as_str();
         if let Some(decoded) = decoded(error).or_else(|| as_integer(error)) {
             edits.insert(path.to_owned(), Some(decoded));
         } else if is_placeholder(error) {
             edits.entry(path.to_owned()).or_insert(None);
-        } else if let Some(only) = only_mendable_branch(error) {
-            edits.extend(only);
+        } else if let Some(plan) = plan_for_union(error) {
+            edits.extend(plan.edits);
         } else {
-            unanswered.push(path);
+            unrepaired.push(path);
         }
     }
-    let is_complete = unanswered.iter().all(|path| edits.contains_key(*path));
-    (edits, is_complete)
+    let is_complete = unrepaired.iter().all(|path| edits.contains_key(*path));
+    Plan { edits, is_complete }
 }
 
-fn only_mendable_branch(error: &ValidationError) -> Option<BTreeMap<String, Option<Value>>> {
+/// The plan for a failed `anyOf` or `oneOf`, if all the branches that can be repaired agree on it.
+fn plan_for_union(error: &ValidationError) -> Option<Plan> {
     let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else { return None };
-    let mut plans =
-        context.iter().map(|branch| mend(branch)).filter(|(edits, complete)| *complete && !edits.is_empty());
+    let mut plans = context
+        .iter()
+        .map(|branch| plan_for(branch))
+        .filter(|plan| plan.is_complete && !plan.edits.is_empty());
     let first = plans.next()?;
-    plans.all(|other| other == first).then_some(first.0)
+    plans.all(|other| other == first).then_some(first)
 }
 
-/// The value that a string spells, if it is what the failed keyword wants.
+/// Decodes a string as JSON, if the result is what the failed keyword expects.
 fn decoded(error: &ValidationError) -> Option<Value> {
     let json = error.instance().as_str()?.trim();
     if !matches!(error.kind(), Kind::Type { .. } | Kind::Enum { .. } | Kind::Constant { .. }) {
@@ -87,7 +74,7 @@ fn decoded(error: &ValidationError) -> Option<Value> {
         _ => serde_json::from_str(json).ok()?,
     };
     if let Some(whole) = whole_float(&value) {
-        // Digits that did not fit 64 bits were rounded on the way.
+        // An integer too large for 64 bits was parsed as a float, and so was rounded.
         if json.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') && whole.abs() > MAX_EXACT {
             return None;
         }
@@ -108,7 +95,7 @@ fn decoded(error: &ValidationError) -> Option<Value> {
     (is_wanted && !value.is_string()).then_some(value)
 }
 
-/// Draft 4 alone does not count `7.0` as an integer.
+/// Converts `7.0` to `7` where it failed as an integer, which happens only in draft 4.
 fn as_integer(error: &ValidationError) -> Option<Value> {
     let whole = whole_float(error.instance()).filter(|whole| whole.abs() <= MAX_EXACT)?;
     let is_wanted = match error.kind() {
@@ -141,7 +128,7 @@ fn is_placeholder(error: &ValidationError) -> bool {
     if !value.is_null() && value != "" {
         return false;
     }
-    // The last keyword that stepped into a part of the value says what kind of part this is.
+    // The last keyword that descends into the value shows whether this is a declared property.
     let path = error.evaluation_path().to_string();
     let (mut steps, mut is_declared) = (path.split('/'), false);
     while let Some(keyword) = steps.next() {
@@ -162,28 +149,31 @@ fn is_placeholder(error: &ValidationError) -> bool {
 
 pub(super) fn apply(edits: Vec<Edit>, value: &mut Value) {
     for (path, edit) in edits {
-        match (edit, path.rsplit_once('/')) {
-            (Some(decoded), _) => drop(value.pointer_mut(&path).map(|place| *place = decoded)),
-            (None, Some((parent, name))) => {
-                let parent = value.pointer_mut(parent).and_then(Value::as_object_mut);
-                parent.and_then(|parent| parent.shift_remove(&name.replace("~1", "/").replace("~0", "~")));
+        if let Some(replacement) = edit {
+            if let Some(target) = value.pointer_mut(&path) {
+                *target = replacement;
             }
-            (None, None) => {}
+        } else if let Some((parent, name)) = path.rsplit_once('/')
+            && let Some(Value::Object(parent)) = value.pointer_mut(parent)
+        {
+            parent.shift_remove(&pointer::unescape(name));
         }
     }
 }
 
-/// Turns `7.0` into `7` where only an integer fits. The schema takes both, and most guests only one.
+/// Turns `7.0` into `7` where the schema expects an integer. JSON Schema accepts both, but most guests
+/// accept only `7`.
 pub(super) fn make_integers(root: &Value, value: &mut Value, measure: &Measure) -> Result<(), String> {
+    // For each whole float, by address, whether it should become an integer.
     let mut wanted = HashMap::new();
-    walk::pairs(root, value, walk::budget(measure), true, &mut |schema, part| {
+    walk::visit_pairs(root, value, walk::budget(measure), Pass::Validate, &mut |schema, part| {
         let Some(whole) = whole_float(part) else { return };
-        let held = |keyword| {
+        let values_of = |keyword| {
             schema
                 .get(keyword)
                 .map_or(&[][..], |one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice))
         };
-        let (names, mut options) = (held("type"), held("enum").iter().chain(schema.get("const")));
+        let (names, mut options) = (values_of("type"), values_of("enum").iter().chain(schema.get("const")));
         if names.iter().any(|name| name == "number") {
             wanted.insert(part as *const Value, false);
         } else if names.iter().any(|name| name == "integer")
@@ -193,25 +183,29 @@ pub(super) fn make_integers(root: &Value, value: &mut Value, measure: &Measure) 
         }
     });
     if wanted.values().any(|is_integer| *is_integer) {
-        convert(value, &wanted, &mut String::new())
+        convert_floats(value, &wanted, &mut String::new())
     } else {
         Ok(())
     }
 }
 
-fn convert(value: &mut Value, wanted: &HashMap<*const Value, bool>, path: &mut String) -> Result<(), String> {
+fn convert_floats(
+    value: &mut Value,
+    wanted: &HashMap<*const Value, bool>,
+    path: &mut String,
+) -> Result<(), String> {
     if let Some(whole) = whole_float(value).filter(|_| wanted.get(&(value as *const Value)) == Some(&true)) {
         if whole.abs() > MAX_EXACT {
             return Err(format!(
                 "{}: expected an integer of at most 64 bits, in plain digits",
-                super::explain::place(path)
+                pointer::display(path)
             ));
         }
         *value = (whole as i64).into();
     }
     let mut enter = |key: &str, part: &mut Value| {
-        let length = references::push(path, key);
-        convert(part, wanted, path).map(|()| path.truncate(length))
+        let length = pointer::push(path, key);
+        convert_floats(part, wanted, path).map(|()| path.truncate(length))
     };
     match value {
         Value::Array(items) => {

@@ -1,11 +1,15 @@
-//! Which subschemas may apply to which parts of a value. The answer errs towards more: it is used
-//! to bound the validator's work before it starts, since it cannot be stopped.
+//! Works out which subschemas may apply to which parts of a value. The validator cannot be interrupted,
+//! so this bounds its work before it starts, and errs towards counting too much.
+//!
+//! Work is counted in steps: one step is one subschema applied to one part of the value. A subschema is
+//! "in place" if it applies to the same value as its parent, as those of `allOf` and `$ref` do.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
-use super::{Measure, resolve};
+use super::measure::Measure;
+use super::references::resolve;
 
 type Object = Map<String, Value>;
 
@@ -13,31 +17,46 @@ const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "el
 const EACH_PROPERTY: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
 const EACH_ITEM: [&str; 3] = ["additionalItems", "unevaluatedItems", "contains"];
 
-/// Stands for a property's name, which is no part of the value.
-static NAME: Value = Value::Null;
+/// A stand-in for the property name that `propertyNames` applies to, since a name is not a `Value`.
+static PROPERTY_NAME: Value = Value::Null;
 
-/// The text that counts for one step when it is searched, or copied into an error.
+/// The number of bytes that count as one step when text is searched, or copied into an error.
 const BYTES_PER_STEP: usize = 256;
 
-/// The most steps that one subschema may take over all of a value.
-pub(super) fn weight(value: &Measure) -> usize {
+/// Which of the validator's two passes to estimate.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pass {
+    /// Only decides whether the value is valid. It applies a `$ref` target to each array or object once.
+    Validate,
+    /// Lists every error. It caches nothing, and building the errors costs steps too.
+    ListErrors,
+}
+
+/// The text that patterns apply to, weighted by pattern.
+pub(super) struct PatternInput {
+    pub strings: usize,
+    pub bytes: usize,
+}
+
+/// The maximum number of steps that one subschema can take over a whole value.
+pub(super) fn steps_per_subschema(value: &Measure) -> usize {
     value.nodes + value.bytes / BYTES_PER_STEP
 }
 
-/// Pairs of a subschema and a part of the value that validation may visit.
+/// The maximum number of steps that validating a value may take.
 pub(super) fn budget(value: &Measure) -> usize {
-    1_000_000 + 64 * weight(value)
+    1_000_000 + 64 * steps_per_subschema(value)
 }
 
-/// The same for listing errors, where each visit may allocate one. It does not grow past a point,
-/// so that a large bad value cannot fill the host's memory with them. Each holds its own path.
+/// The maximum number of steps for listing errors. Each step may allocate an error with its own copy of
+/// the path, so this is capped, or a large invalid value could fill the host's memory.
 pub(super) fn error_budget(value: &Measure) -> usize {
-    (100_000 + 4 * weight(value)).min(500_000 / (1 + value.longest_path / BYTES_PER_STEP))
+    (100_000 + 4 * steps_per_subschema(value)).min(500_000 / (1 + value.longest_path / BYTES_PER_STEP))
 }
 
-/// How often a schema's in-place subschemas and `contains` are applied. To learn what is
-/// unevaluated the validator applies them again, so nesting these keywords takes exponential time.
-pub(super) fn passes(schema: &Object) -> usize {
+/// How many times a schema's in-place subschemas and `contains` are applied. The validator applies them
+/// again to find what is unevaluated, so nesting the `unevaluated` keywords takes exponential time.
+pub(super) fn applications(schema: &Object) -> usize {
     if schema.contains_key("unevaluatedProperties") || schema.contains_key("unevaluatedItems") {
         3
     } else {
@@ -46,7 +65,7 @@ pub(super) fn passes(schema: &Object) -> usize {
 }
 
 /// The steps that searching a long `enum` counts for.
-pub(super) fn scan_cost(schema: &Object) -> usize {
+pub(super) fn enum_cost(schema: &Object) -> usize {
     schema.get("enum").and_then(Value::as_array).map_or(0, |options| options.len() / 32)
 }
 
@@ -57,7 +76,7 @@ fn text_cost(schema: &Object, value: &Value) -> usize {
             one_or_many(schema, &["pattern", "minLength", "maxLength"]).count()
                 * (text.len() / BYTES_PER_STEP)
         }
-        Value::Object(_) => match named(schema, &["patternProperties"]).count()
+        Value::Object(_) => match map_values(schema, &["patternProperties"]).count()
             + one_or_many(schema, &["propertyNames"]).count()
         {
             0 => 0,
@@ -71,11 +90,11 @@ fn names_size(value: &Value) -> usize {
     value.as_object().map_or(0, |fields| fields.keys().map(String::len).sum())
 }
 
-/// The steps that one visit's errors count for. There is one for each missing name, and one about
-/// an `enum`, a `const` or a `not` holds a copy of it.
+/// The steps that the errors from one subschema count for. Each missing required name is an error, and
+/// an error about `enum`, `const`, `not` or `pattern` contains a copy of that keyword's value.
 fn error_cost(schema: &Object, value: &Value) -> usize {
     let dependent =
-        named(schema, &["dependentRequired", "dependencies"]).filter_map(Value::as_array).flatten();
+        map_values(schema, &["dependentRequired", "dependencies"]).filter_map(Value::as_array).flatten();
     let names = value.as_object().map_or(0, |fields| {
         let names = one_or_many(schema, &["required"]).chain(dependent).filter_map(Value::as_str);
         names.filter(|name| !fields.contains_key(*name)).map(|name| 1 + name.len() / BYTES_PER_STEP).sum()
@@ -86,17 +105,19 @@ fn error_cost(schema: &Object, value: &Value) -> usize {
         options.into_iter().chain(schema.get("const")).chain(schema.get("not")).chain(schema.get("pattern"));
     names
         + copied
-            .filter_map(|held| Measure::of(held).ok())
-            .map(|held| held.nodes / 4 + held.bytes / BYTES_PER_STEP)
+            .filter_map(|content| Measure::of(content).ok())
+            .map(|content| content.nodes / 4 + content.bytes / BYTES_PER_STEP)
             .sum::<usize>()
 }
 
+/// The values of these keywords, with each list flattened.
 fn one_or_many<'a>(schema: &'a Object, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
-    let held = keywords.iter().filter_map(|keyword| schema.get(*keyword));
-    held.flat_map(|held| held.as_array().map_or(std::slice::from_ref(held), Vec::as_slice))
+    let content = keywords.iter().filter_map(|keyword| schema.get(*keyword));
+    content.flat_map(|content| content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice))
 }
 
-fn named<'a>(schema: &'a Object, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
+/// The values in the maps that these keywords contain.
+fn map_values<'a>(schema: &'a Object, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
     keywords.iter().filter_map(|keyword| schema.get(*keyword)?.as_object()).flat_map(Map::values)
 }
 
@@ -106,20 +127,20 @@ fn target<'a>(root: &'a Value, schema: &Object) -> Option<&'a Value> {
 
 /// The subschemas that apply to the same value as `schema`.
 pub(super) fn applied_in_place<'a>(root: &'a Value, schema: &'a Object) -> impl Iterator<Item = &'a Value> {
-    let dependent = named(schema, &["dependentSchemas", "dependencies"]);
+    let dependent = map_values(schema, &["dependentSchemas", "dependencies"]);
     target(root, schema).into_iter().chain(one_or_many(schema, &IN_PLACE)).chain(dependent)
 }
 
 /// The subschemas that apply to properties or items.
 pub(super) fn applied_to_parts(schema: &Object) -> impl Iterator<Item = &Value> {
-    named(schema, &["properties", "patternProperties"])
+    map_values(schema, &["properties", "patternProperties"])
         .chain(one_or_many(schema, &EACH_PROPERTY))
         .chain(one_or_many(schema, &["propertyNames", "items", "prefixItems"]))
         .chain(one_or_many(schema, &EACH_ITEM))
 }
 
 /// Visits `start` and each subschema that applies to the same value.
-pub(super) fn in_place<'a>(root: &'a Value, start: &'a Value, visit: &mut dyn FnMut(&'a Object)) {
+pub(super) fn visit_in_place<'a>(root: &'a Value, start: &'a Value, visit: &mut dyn FnMut(&'a Object)) {
     let (mut pending, mut seen) = (std::collections::VecDeque::from([start]), HashSet::new());
     while let Some(schema) = pending.pop_front() {
         if let Some(schema) = schema.as_object().filter(|schema| seen.insert(*schema as *const Object)) {
@@ -129,49 +150,50 @@ pub(super) fn in_place<'a>(root: &'a Value, start: &'a Value, visit: &mut dyn Fn
     }
 }
 
-/// Whether `value` takes at most `budget` visits.
-pub(super) fn fits(root: &Value, value: &Value, budget: usize, remembers: bool) -> bool {
-    pairs(root, value, budget, remembers, &mut |_, _| {})
+/// Returns whether `pass` over `value` takes at most `budget` steps.
+pub(super) fn is_within_budget(root: &Value, value: &Value, budget: usize, pass: Pass) -> bool {
+    visit_pairs(root, value, budget, pass, &mut |_, _| {})
 }
 
-/// The strings, and their bytes, that validating `value` may match against a pattern, each
-/// multiplied by that pattern's `weight`.
-pub(super) fn matched(
+/// Counts the strings that validating `value` may match against a pattern, and their bytes. Each is
+/// multiplied by the `weight` of its pattern.
+pub(super) fn pattern_input(
     root: &Value,
     value: &Value,
     budget: usize,
     weight: fn(&str) -> usize,
-) -> (usize, usize) {
+) -> PatternInput {
     let (mut count, mut bytes, mut known) = (0_usize, 0_usize, HashMap::new());
-    pairs(root, value, budget, true, &mut |schema, part| {
-        let (of_text, of_keys) = *known.entry(schema as *const Object).or_insert_with(|| {
+    visit_pairs(root, value, budget, Pass::Validate, &mut |schema, part| {
+        let (text_weight, key_weight) = *known.entry(schema as *const Object).or_insert_with(|| {
             let keys =
                 schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
             let own = |schema: &Object| schema.get("pattern").and_then(Value::as_str).map_or(0, weight);
-            let mut of_keys = keys.map(|pattern| weight(pattern)).fold(0, usize::saturating_add);
+            let mut key_weight = keys.map(|pattern| weight(pattern)).fold(0, usize::saturating_add);
             if let Some(names) = schema.get("propertyNames") {
-                in_place(root, names, &mut |schema| of_keys = of_keys.saturating_add(own(schema)));
+                visit_in_place(root, names, &mut |schema| {
+                    key_weight = key_weight.saturating_add(own(schema))
+                });
             }
-            (own(schema), of_keys)
+            (own(schema), key_weight)
         });
         let (weight, strings, length) = match part {
-            Value::String(text) => (of_text, 1, text.len()),
-            Value::Object(fields) if of_keys > 0 => (of_keys, fields.len(), names_size(part)),
+            Value::String(text) => (text_weight, 1, text.len()),
+            Value::Object(fields) if key_weight > 0 => (key_weight, fields.len(), names_size(part)),
             _ => return,
         };
         count = count.saturating_add(weight.saturating_mul(strings));
         bytes = bytes.saturating_add(weight.saturating_mul(length));
     });
-    (count, bytes)
+    PatternInput { strings: count, bytes }
 }
 
-/// Visits each pair of a subschema and a part of `value`, and returns false if the budget ran out.
-/// With `remembers`, a `$ref` target meets each container once, as in the validator's own fast path.
-pub(super) fn pairs(
+/// Visits each pair of a subschema and a part of `value`. Returns false if the budget ran out.
+pub(super) fn visit_pairs(
     root: &Value,
     value: &Value,
     mut budget: usize,
-    remembers: bool,
+    pass: Pass,
     visit: &mut dyn FnMut(&Object, &Value),
 ) -> bool {
     let (mut pending, mut seen) = (vec![(root, value)], HashSet::new());
@@ -179,13 +201,14 @@ pub(super) fn pairs(
         let Value::Object(schema) = schema else { continue };
         visit(schema, value);
         let before = pending.len();
-        let is_known = remembers
+        let is_cached = pass == Pass::Validate
             && (value.is_array() || value.is_object())
             && target(root, schema)
                 .is_some_and(|target| !seen.insert((target as *const Value, value as *const Value)));
-        let passes = passes(schema);
-        for _ in 0..passes {
-            let children = applied_in_place(root, schema).skip(usize::from(is_known));
+        let applications = applications(schema);
+        for _ in 0..applications {
+            // The `$ref` target comes first.
+            let children = applied_in_place(root, schema).skip(usize::from(is_cached));
             pending.extend(children.map(|child| (child, value)));
         }
         match value {
@@ -194,9 +217,9 @@ pub(super) fn pairs(
                     let declared = schema.get("properties").and_then(|properties| properties.get(name));
                     let rest = one_or_many(schema, &EACH_PROPERTY).filter(|_| declared.is_none());
                     let children =
-                        declared.into_iter().chain(rest).chain(named(schema, &["patternProperties"]));
+                        declared.into_iter().chain(rest).chain(map_values(schema, &["patternProperties"]));
                     pending.extend(children.map(|child| (child, field)));
-                    pending.extend(schema.get("propertyNames").map(|child| (child, &NAME)));
+                    pending.extend(schema.get("propertyNames").map(|child| (child, &PROPERTY_NAME)));
                     if pending.len() - before > budget {
                         return false;
                     }
@@ -204,23 +227,24 @@ pub(super) fn pairs(
             }
             Value::Array(items) => {
                 for (index, item) in items.iter().enumerate() {
-                    let placed = ["items", "prefixItems"].into_iter().filter_map(|keyword| {
-                        match schema.get(keyword)? {
-                            Value::Array(tuple) => tuple.get(index),
-                            each => Some(each),
-                        }
+                    let positional = ["items", "prefixItems"].into_iter().filter_map(|keyword| {
+                        let content = schema.get(keyword)?;
+                        content.as_array().map_or(Some(content), |tuple| tuple.get(index))
                     });
-                    let again = std::iter::repeat_n(schema.get("contains"), passes - 1).flatten();
+                    let again = std::iter::repeat_n(schema.get("contains"), applications - 1).flatten();
                     pending.extend(
-                        placed.chain(one_or_many(schema, &EACH_ITEM)).chain(again).map(|child| (child, item)),
+                        positional
+                            .chain(one_or_many(schema, &EACH_ITEM))
+                            .chain(again)
+                            .map(|child| (child, item)),
                     );
                 }
             }
             _ => {}
         }
-        let own = scan_cost(schema)
+        let own = enum_cost(schema)
             + text_cost(schema, value)
-            + if remembers { 0 } else { error_cost(schema, value) };
+            + if pass == Pass::ListErrors { error_cost(schema, value) } else { 0 };
         let Some(left) = budget.checked_sub(own + pending.len() - before) else { return false };
         budget = left;
     }
