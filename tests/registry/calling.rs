@@ -1,4 +1,4 @@
-//! The context, the result, and what `dispatch` makes of failures.
+//! A call's context and result, and how `dispatch` reports failures.
 
 use std::time::Duration;
 
@@ -140,6 +140,7 @@ async fn an_unknown_tool_gets_the_nearest_names() {
         );
     }
     let error = call(&Registry::new(), &"\x1b".repeat(1 << 20), json!({})).await.unwrap_err();
+    assert!(error.message().ends_with("there is no such tool; no tools are available"), "{error}");
     assert!(error.message().len() < 2000 && !error.message().contains('\x1b'));
 }
 

@@ -1,4 +1,4 @@
-//! A tool as the registry holds it.
+//! A tool of any kind, in the form that the registry stores.
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,7 +10,22 @@ use super::arguments::Checks;
 use crate::tool::{Definition, Execute, Problem};
 
 /// A tool of any kind, with a definition that has been checked. It is cheap to clone, and can be
-/// registered in another registry. To run it, call a registry that holds it.
+/// registered in another registry. To run it, call a registry that contains it.
+///
+/// ```
+/// use toolcrib::{Registry, tool};
+///
+/// /// Answers.
+/// #[tool]
+/// fn ping() -> &'static str {
+///     "pong"
+/// }
+///
+/// let tool = Registry::from_tools([ping])?.get("ping").unwrap();
+/// assert_eq!(tool.definition().description, "Answers.");
+/// Registry::new().register(tool)?;
+/// # Ok::<(), toolcrib::Problem>(())
+/// ```
 #[derive(Clone)]
 pub struct AnyTool {
     inner: Arc<Inner>,
@@ -18,7 +33,7 @@ pub struct AnyTool {
 }
 
 struct Inner {
-    /// Differs for every version of every tool.
+    /// Unique to this version of this tool, within the process.
     version: u64,
     definition: Definition,
     executor: Arc<dyn Execute>,
@@ -33,18 +48,19 @@ impl AnyTool {
         AnyTool::build(definition, executor, Map::new()).checked()
     }
 
-    /// For a definition that has passed [`AnyTool::check`]. Its schemas compile on the first call,
-    /// so an idle plugin costs no validator.
+    /// For a definition that [`AnyTool::check`] has validated. Its schemas are compiled on the first
+    /// call, so an idle plugin uses no memory for validators.
     pub(crate) fn already_checked(definition: Definition, executor: Arc<dyn Execute>) -> AnyTool {
         AnyTool::build(definition, executor, Map::new())
     }
 
+    /// Validates a definition and its schemas, without keeping the compiled schemas.
     pub(crate) fn check(definition: &Definition) -> Result<(), Problem> {
         definition.check()?;
         Checks::compile(definition, &Map::new()).map(drop)
     }
 
-    /// The same code under another definition.
+    /// The same executor with another definition. `arguments` are further values for hidden arguments.
     pub(super) fn redefined(
         &self,
         definition: Definition,

@@ -1,21 +1,25 @@
-//! One tool's compiled schemas, and the way from what a model sent to what the tool receives.
+//! One tool's compiled schemas, which turn what a model sent into the tool's arguments and check its
+//! output.
 
 use serde_json::{Map, Value};
 
 use crate::schema::{self, Measure, Schema};
 use crate::tool::{Context, Definition, Error, ErrorKind, Output, Problem, text};
 
-/// Longest `status`. It is a word, and goes wherever a result does.
-const MAX_STATUS: usize = 64;
+/// The maximum length of an output's `status`, in bytes. It should be one word, and is copied wherever a
+/// result is sent or stored.
+const MAX_STATUS_LENGTH: usize = 64;
 
 pub(super) struct Checks {
+    /// The schema of all the arguments, hidden ones included.
     full: Schema,
-    hiding: Option<Hiding>,
+    hiding: Option<HiddenArguments>,
     output: Option<Schema>,
 }
 
-/// What a `model_schema` implies.
-struct Hiding {
+/// Which arguments a model may set, for a tool with a `model_schema`. The others are hidden.
+struct HiddenArguments {
+    /// The compiled `model_schema`.
     offered: Schema,
     visible: Vec<String>,
     /// Each hidden argument, with its configured value or else its default.
@@ -50,7 +54,7 @@ impl Checks {
                 .into_iter()
                 .filter(|(name, _)| !visible.contains_key(name) && !configured.contains_key(name));
             hidden.extend(others.map(|(name, schema)| (name, schema.get("default").cloned())));
-            Hiding { offered, visible: visible.into_iter().map(|(name, _)| name).collect(), hidden }
+            HiddenArguments { offered, visible: visible.into_iter().map(|(name, _)| name).collect(), hidden }
         });
         Ok(Checks { full, hiding, output })
     }
@@ -67,7 +71,7 @@ impl Checks {
             return too_large();
         }
         if let Some(hiding) = &self.hiding {
-            hiding.complete(&mut arguments, measure, context)?;
+            hiding.validate_and_fill(&mut arguments, measure, context)?;
             measure = Measure::of(&arguments).map_err(schema::invalid)?;
         }
         self.full.accept(&mut arguments, measure).map(|()| arguments)
@@ -84,11 +88,14 @@ impl Checks {
     }
 
     pub fn check_output(&self, output: &Output) -> Result<(), Error> {
-        let is_word =
-            |status: &str| !status.trim().is_empty() && status.len() <= MAX_STATUS && status != "error";
+        let is_word = |status: &str| {
+            !status.trim().is_empty() && status.len() <= MAX_STATUS_LENGTH && status != "error"
+        };
         let cause = match (&self.output, &output.data) {
             _ if !output.status.as_deref().is_none_or(is_word) => {
-                format!("its status must be a word of at most {MAX_STATUS} bytes, other than \"error\"")
+                format!(
+                    "its status must be a word of at most {MAX_STATUS_LENGTH} bytes, other than \"error\""
+                )
             }
             _ if !output.client_event.as_ref().is_none_or(Value::is_object) => {
                 "its client event is not a JSON object".to_owned()
@@ -97,15 +104,23 @@ impl Checks {
             (Some(_), None) => "it has an output schema, and returned no data".to_owned(),
             (Some(schema), Some(data)) => match schema.check(data) {
                 Ok(()) => return Ok(()),
-                Err(paths) => format!("its data does not fit its output schema: {}", text::printable(&paths)),
+                Err(paths) => {
+                    format!("its data does not match its output schema: {}", text::printable(&paths))
+                }
             },
         };
         Err(Error::new(ErrorKind::InvalidOutput, cause).with_usage(output.usage))
     }
 }
 
-impl Hiding {
-    fn complete(&self, arguments: &mut Value, measure: Measure, context: &Context) -> Result<(), Error> {
+impl HiddenArguments {
+    /// Validates what the model sent against the `model_schema`, then adds the hidden arguments.
+    fn validate_and_fill(
+        &self,
+        arguments: &mut Value,
+        measure: Measure,
+        context: &Context,
+    ) -> Result<(), Error> {
         let sent = arguments.as_object().into_iter().flat_map(Map::keys);
         let forbidden: Vec<_> = sent.filter(|name| !self.visible.contains(name)).take(20).collect();
         if !forbidden.is_empty() {

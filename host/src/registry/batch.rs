@@ -1,4 +1,4 @@
-//! A model's calls of one turn, run together.
+//! Runs the calls from one model reply in parallel, in an order that respects their tools' traits.
 
 use std::cell::{Cell, LazyCell};
 use std::collections::HashSet;
@@ -15,13 +15,28 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Registry, ToolCall, ToolResult};
 use crate::tool::{Context, Error, ErrorKind};
 
-/// Most calls in one batch. Those beyond it get `limit-exceeded`.
+/// The maximum number of calls in one batch. Any further calls fail with `limit-exceeded`.
 const MAX_CALLS: usize = 1024;
-/// Most of a batch's calls that run at once, so that one reply cannot fill the sandbox's queue.
+/// The maximum number of a batch's calls that run at once, so that one reply cannot fill the sandbox's
+/// queue.
 const MAX_RUNNING: usize = 64;
 
 /// Calls that are running, from [`Registry::batch`]. Dropping it cancels those that remain. As a
 /// [`Stream`], or through [`next`](Batch::next), it yields results as they finish.
+///
+/// ```
+/// use toolcrib::{Context, Registry, ToolCall};
+///
+/// # #[tokio::main] async fn main() {
+/// # let registry = Registry::new();
+/// let calls = [ToolCall::new("1", "now", ""), ToolCall::new("2", "slow_report", "")];
+/// let mut batch = registry.batch(calls, &Context::new("chat-7"));
+/// batch.canceller().cancel("2");
+/// while let Some(result) = batch.next().await {
+///     println!("{}: {:?}", result.id, result.outcome);
+/// }
+/// # }
+/// ```
 #[derive(Debug)]
 #[must_use = "dropping a batch cancels its calls"]
 pub struct Batch {
@@ -35,9 +50,15 @@ pub struct Batch {
 pub struct Canceller(Arc<[(String, CancellationToken)]>);
 
 impl Canceller {
-    /// Ends the call with this id as `cancelled`, unless it has finished. Says whether the batch has such a call.
+    /// Ends the call with this id as `cancelled`, unless it has finished. Returns whether the batch has
+    /// a call with this id.
     pub fn cancel(&self, id: &str) -> bool {
-        self.0.iter().filter(|(own, _)| own == id).inspect(|(_, token)| token.cancel()).count() > 0
+        let mut is_found = false;
+        for (_, token) in self.0.iter().filter(|(call_id, _)| call_id == id) {
+            token.cancel();
+            is_found = true;
+        }
+        is_found
     }
 }
 
@@ -53,7 +74,7 @@ impl Batch {
         while let Some(result) = self.finished.recv().await {
             results.push(result);
         }
-        results.sort_by_key(|(place, _)| *place);
+        results.sort_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
     }
 
@@ -71,14 +92,15 @@ impl Stream for Batch {
     }
 }
 
-/// A call, and what it must wait for.
+/// The scheduling state of one call.
 struct Step {
     tool: String,
     is_sequential: bool,
     depends_on: Vec<String>,
-    /// Set when the call may run.
-    go: CancellationToken,
-    /// The same, without the token's lock: each call's end reads it of every other.
+    /// A one-time signal: cancelling this token lets the call run.
+    start_signal: CancellationToken,
+    /// Whether the signal was given. Reading the token takes a lock, and this is read for every call
+    /// each time one finishes.
     is_started: Cell<bool>,
     is_finished: bool,
 }
@@ -86,13 +108,13 @@ struct Step {
 impl Step {
     fn start(&self) {
         self.is_started.set(true);
-        self.go.cancel();
+        self.start_signal.cancel();
     }
 }
 
 impl Registry {
     /// Starts `calls` in parallel on the current Tokio runtime, as far as `sequential_only` and
-    /// `depends_on` allow. Calls that depend on each other in a circle run in the order given.
+    /// `depends_on` allow. Calls whose dependencies form a cycle run in the order given.
     ///
     /// ```
     /// use toolcrib::{Context, Registry, ToolCall};
@@ -110,75 +132,77 @@ impl Registry {
     pub fn batch(&self, calls: impl IntoIterator<Item = ToolCall>, context: &Context) -> Batch {
         let (sender, finished) = mpsc::unbounded_channel();
         let (mut steps, mut tokens, mut tasks) = (Vec::new(), Vec::new(), JoinSet::new());
-        for (place, call) in calls.into_iter().enumerate() {
-            if place >= MAX_CALLS {
+        for (index, call) in calls.into_iter().enumerate() {
+            if index >= MAX_CALLS {
                 let error = Error::new(
                     ErrorKind::LimitExceeded,
-                    format_args!("a batch holds at most {MAX_CALLS} calls"),
+                    format_args!("a batch may contain at most {MAX_CALLS} calls"),
                 );
                 let _ =
-                    sender.send((place, ToolResult::new(call.id, &call.name, Err(error.naming(&call.name)))));
+                    sender.send((index, ToolResult::new(call.id, &call.name, Err(error.naming(&call.name)))));
                 continue;
             }
-            let (step, cancel) = (self.step(&call), CancellationToken::new());
+            let step = self.step(&call);
+            let cancel = CancellationToken::new();
             tokens.push((call.id.clone(), cancel.clone()));
-            let (registry, context, go, sender) =
-                (self.clone(), context.clone(), step.go.clone(), sender.clone());
+            let (registry, context, start_signal, sender) =
+                (self.clone(), context.clone(), step.start_signal.clone(), sender.clone());
             steps.push(step);
             tasks.spawn(async move {
                 let (id, name) = (call.id.clone(), call.name.clone());
                 let run = async {
-                    go.cancelled().await;
+                    start_signal.cancelled().await;
                     registry.dispatch(call, &context).await
                 };
                 let result = cancel.run_until_cancelled(run).await;
                 let _ = sender.send((
-                    place,
+                    index,
                     result
                         .unwrap_or_else(|| ToolResult::new(id, &name, Err(Error::cancelled().naming(&name)))),
                 ));
-                place
+                index
             });
         }
         let driver = tokio::spawn(async move {
-            release(&steps);
-            while let Some(Ok(place)) = tasks.join_next().await {
-                steps[place].is_finished = true;
-                release(&steps);
+            start_ready_calls(&steps);
+            while let Some(Ok(index)) = tasks.join_next().await {
+                steps[index].is_finished = true;
+                start_ready_calls(&steps);
             }
         });
         Batch { finished, canceller: Canceller(tokens.into()), _driver: AbortOnDropHandle::new(driver) }
     }
 
     fn step(&self, call: &ToolCall) -> Step {
-        let tool =
-            self.inner_call(&call.name, &call.arguments).map_or_else(|| call.name.clone(), |inner| inner.0);
+        let tool = self
+            .inner_call(&call.name, &call.arguments)
+            .map_or_else(|| call.name.clone(), |inner| inner.name);
         let found = self.get(&tool);
         let traits = found.as_ref().map(|tool| &tool.definition().traits);
         Step {
             tool,
             is_sequential: traits.is_some_and(|traits| traits.sequential_only),
             depends_on: traits.map(|traits| traits.depends_on.clone()).unwrap_or_default(),
-            go: CancellationToken::new(),
+            start_signal: CancellationToken::new(),
             is_started: Cell::new(false),
             is_finished: false,
         }
     }
 }
 
-/// Lets every call run that may.
-fn release(steps: &[Step]) {
-    let open = || steps.iter().filter(|step| !step.is_finished);
+/// Starts every call that does not have to wait.
+fn start_ready_calls(steps: &[Step]) {
+    let pending = || steps.iter().filter(|step| !step.is_finished);
     let is_running = |step: &&Step| step.is_started.get();
-    if open().filter(is_running).any(|step| step.is_sequential) {
+    if pending().filter(is_running).any(|step| step.is_sequential) {
         return;
     }
-    let unfinished = LazyCell::new(|| open().map(|step| &step.tool).collect::<HashSet<_>>());
-    let is_free =
+    let unfinished = LazyCell::new(|| pending().map(|step| &step.tool).collect::<HashSet<_>>());
+    let is_ready =
         |step: &&Step| !step.depends_on.iter().any(|tool| *tool != step.tool && unfinished.contains(tool));
-    let mut running = open().filter(is_running).count();
-    for step in open().filter(|step| !is_running(step)).filter(is_free) {
-        // Later calls wait behind a sequential one, or it might never find the batch idle.
+    let mut running = pending().filter(is_running).count();
+    for step in pending().filter(|step| !is_running(step)).filter(is_ready) {
+        // Later calls wait behind a sequential one. Otherwise the batch might never be idle for it.
         if running == MAX_RUNNING || (step.is_sequential && running > 0) {
             return;
         }
@@ -188,21 +212,23 @@ fn release(steps: &[Step]) {
             return;
         }
     }
-    // Every call waits for another. Start the first that is part of the circle, not only behind it.
+    // Every remaining call waits for another. Break the cycle by starting the first call that is part of
+    // it, and not one that only depends on it.
     if running == 0
-        && let Some(step) = open().find(|step| leads_back(steps, step))
+        && let Some(step) = pending().find(|step| is_in_cycle(steps, step))
     {
         step.start();
     }
 }
 
-fn leads_back(steps: &[Step], start: &Step) -> bool {
+/// Whether `start` depends on its own tool through other unfinished calls.
+fn is_in_cycle(steps: &[Step], start: &Step) -> bool {
     let mut reached: Vec<&String> = start.depends_on.iter().filter(|tool| **tool != start.tool).collect();
     let mut next = 0;
     while let Some(&tool) = reached.get(next) {
         next += 1;
-        let step = steps.iter().find(|step| !step.is_finished && step.tool == *tool);
-        for further in step.iter().flat_map(|step| &step.depends_on) {
+        let Some(step) = steps.iter().find(|step| !step.is_finished && step.tool == *tool) else { continue };
+        for further in &step.depends_on {
             if !reached.contains(&further) {
                 reached.push(further);
             }

@@ -1,17 +1,17 @@
-//! Results kept for a while, for tools that declare it safe.
+//! A cache of results, for tools whose traits declare that caching is safe.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::AnyTool;
 use super::arguments::Checks;
-use super::{AnyTool, Registry};
 use crate::tool::{Context, Output, lock};
 
-/// What an entry costs beside its content, so that empty results count too.
+/// The bytes that an entry counts for beyond its content, so that empty results count too.
 const OVERHEAD: usize = 512;
 
 type Key = [u8; 32];
@@ -25,36 +25,35 @@ pub(super) struct ResultCache {
 #[derive(Default)]
 struct Entries {
     outputs: HashMap<Key, Output>,
-    /// Each entry's key, birth and size, the oldest first.
-    ages: VecDeque<(Key, Instant, usize)>,
+    /// The oldest first, which is the order of eviction.
+    queue: VecDeque<Stored>,
     bytes: usize,
 }
 
-impl Registry {
-    /// Keeps up to about `max_bytes` of results, each for `lifetime`, of tools that are both
-    /// `read_only` and `idempotent` and not `no_cache`.
-    ///
-    /// A result answers only calls in the same session, to the same version of the tool, with the
-    /// same hidden arguments. A call with no session is never cached.
-    pub fn cache_results(&self, max_bytes: usize, lifetime: Duration) {
-        let cache = Arc::new(ResultCache { max_bytes, lifetime, entries: Mutex::default() });
-        self.edit_hooks(|hooks| hooks.cache = Some(cache.clone()));
-    }
+struct Stored {
+    key: Key,
+    time: Instant,
+    size: usize,
 }
 
 impl ResultCache {
+    pub fn new(max_bytes: usize, lifetime: Duration) -> ResultCache {
+        ResultCache { max_bytes, lifetime, entries: Mutex::default() }
+    }
+
+    /// The key for a call, or `None` if its result must not be cached.
     pub fn key(&self, tool: &AnyTool, checks: &Checks, arguments: &Value, context: &Context) -> Option<Key> {
         let traits = &tool.definition().traits;
         let session =
             context.session().filter(|_| traits.read_only && traits.idempotent && !traits.no_cache)?;
-        let counts = |name: &String| {
+        let is_in_key = |name: &String| {
             checks.is_hidden(name) || traits.cache_key_args.as_ref().is_none_or(|keys| keys.contains(name))
         };
-        let counted = arguments.as_object()?.iter().filter(|(name, _)| counts(name));
+        let key_arguments = arguments.as_object()?.iter().filter(|(name, _)| is_in_key(name));
         let mut key = json!([
             tool.version(),
             session,
-            counted.map(|(name, value)| (name.clone(), value.clone())).collect::<Value>()
+            key_arguments.map(|(name, value)| (name.clone(), value.clone())).collect::<Value>()
         ]);
         key.sort_all_objects();
         Some(Sha256::digest(key.to_string()).into())
@@ -62,7 +61,7 @@ impl ResultCache {
 
     pub fn get(&self, key: &Key) -> Option<Output> {
         let mut entries = lock(&self.entries);
-        self.trim(&mut entries);
+        self.evict(&mut entries);
         entries.outputs.get(key).cloned()
     }
 
@@ -73,17 +72,18 @@ impl ResultCache {
         let mut entries = lock(&self.entries);
         if size <= self.max_bytes && !entries.outputs.contains_key(&key) {
             entries.outputs.insert(key, Output { cached: true, usage: None, ..output.clone() });
-            entries.ages.push_back((key, Instant::now(), size));
+            entries.queue.push_back(Stored { key, time: Instant::now(), size });
             entries.bytes += size;
-            self.trim(&mut entries);
+            self.evict(&mut entries);
         }
     }
 
-    fn trim(&self, entries: &mut Entries) {
-        while let Some(&(key, born, size)) = entries.ages.front()
-            && (entries.bytes > self.max_bytes || born.elapsed() >= self.lifetime)
+    /// Removes the entries that have expired, and the oldest ones while the cache is too large.
+    fn evict(&self, entries: &mut Entries) {
+        while let Some(&Stored { key, time, size }) = entries.queue.front()
+            && (entries.bytes > self.max_bytes || time.elapsed() >= self.lifetime)
         {
-            entries.ages.pop_front();
+            entries.queue.pop_front();
             entries.outputs.remove(&key);
             entries.bytes -= size;
         }

@@ -1,5 +1,5 @@
-//! The one path of every call: look up, allow, repair and validate, observe, execute, check the
-//! output, commit, emit.
+//! The path that every call takes: look up the tool, check that it is allowed, repair and validate the
+//! arguments, notify observers, execute, check the output, commit state, emit the client event.
 
 use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
@@ -7,14 +7,24 @@ use std::pin::pin;
 
 use futures_util::FutureExt;
 use serde_json::Value;
-use tokio::sync::OwnedMutexGuard;
 
 use super::arguments::Checks;
-use super::observer::{Hooks, Observed};
+use super::hooks::{Hooks, Observed};
 use super::{AnyTool, Registry};
-use crate::tool::{Context, Error, ErrorKind, Executed, Output, lock, text};
+use crate::tool::{Context, Error, ErrorKind, Executed, Output, text};
 
 /// A call as a model asked for it.
+///
+/// ```
+/// use toolcrib::{Context, ErrorKind, Registry, ToolCall};
+///
+/// # #[tokio::main] async fn main() {
+/// let call = ToolCall::new("call_1", "weather", r#"{"city": "Oslo"}"#);
+/// let result = Registry::new().dispatch(call, &Context::new("chat-7")).await;
+/// assert_eq!(result.id, "call_1");
+/// assert_eq!(result.outcome.unwrap_err().kind(), ErrorKind::UnknownTool);
+/// # }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ToolCall {
@@ -22,12 +32,12 @@ pub struct ToolCall {
     pub id: String,
     /// The tool's name.
     pub name: String,
-    /// An object, or a string that holds the model's JSON text.
+    /// An object, or a string that contains the model's JSON text.
     pub arguments: Value,
 }
 
 impl ToolCall {
-    /// A call with its id, its tool's name and its arguments.
+    /// Creates a call from its id, its tool's name and its arguments.
     pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<Value>) -> ToolCall {
         ToolCall { id: id.into(), name: name.into(), arguments: arguments.into() }
     }
@@ -41,12 +51,12 @@ pub struct ToolResult {
     pub id: String,
     /// The name in the call.
     pub name: String,
-    /// What happened. A model can act on either.
+    /// The output or the error. Both are safe to show to a model.
     pub outcome: Result<Output, Error>,
 }
 
 impl ToolResult {
-    /// A result for the call with this id and name.
+    /// Creates a result for the call with this id and name.
     pub fn new(id: impl Into<String>, name: impl Into<String>, outcome: Result<Output, Error>) -> ToolResult {
         ToolResult { id: id.into(), name: name.into(), outcome }
     }
@@ -55,7 +65,20 @@ impl ToolResult {
 impl Registry {
     /// Runs one tool. `arguments` is an object, or a string of JSON text as a model wrote it.
     ///
-    /// Dropping the future cancels the call, and stops a plugin wherever it is.
+    /// Dropping the future cancels the call, and interrupts a running plugin.
+    ///
+    /// # Errors
+    /// | [`ErrorKind`] | cause |
+    /// | --- | --- |
+    /// | `UnknownTool` | no tool has this name |
+    /// | `NotAllowed` | the tool is disabled or outside the view, or an approval hook refused the call |
+    /// | `InvalidArguments` | the arguments do not match the schema, even after repair |
+    /// | `LimitExceeded` | the arguments are too large or too costly to validate |
+    /// | `ToolError` | the tool reported a failure |
+    /// | `Timeout`, `Trap` | the tool ran out of time, or panicked |
+    /// | `InvalidOutput` | the output is malformed or does not match the output schema |
+    ///
+    /// A plugin or a server can also fail with the other kinds, such as `OutOfFuel` or `Unavailable`.
     pub async fn call(
         &self,
         name: &str,
@@ -64,16 +87,16 @@ impl Registry {
     ) -> Result<Output, Error> {
         let arguments = arguments.into();
         let (name, arguments) = match self.inner_call(name, &arguments) {
-            Some((name, arguments)) => (Cow::Owned(name), arguments),
+            Some(inner) => (Cow::Owned(inner.name), inner.arguments),
             None => (Cow::Borrowed(name), arguments),
         };
-        let hooks = self.shared.hooks.load_full();
+        let hooks = self.shared().hooks();
         let refuse = |error: Error| {
             let error = error.naming(&name);
             hooks.refused(&name, context, &error);
             error
         };
-        let tool = self.get(&name).ok_or_else(|| refuse(self.why_not(&name)))?;
+        let tool = self.get(&name).ok_or_else(|| refuse(self.lookup_error(&name)))?;
         let checks =
             tool.checks().map_err(|problem| refuse(Error::new(ErrorKind::Unavailable, problem.message())))?;
         let arguments = checks.accept(arguments, context, tool.executor().max_arguments()).map_err(refuse)?;
@@ -84,7 +107,8 @@ impl Registry {
         }
         let (context, observed) = hooks.start(&tool, checks, &arguments, context);
         let mut outcome = {
-            // Pinned here and below, so that what wraps a future does not copy it.
+            // Pinned here and in `run`, so that a wrapper takes a reference and does not copy the
+            // future.
             let run = pin!(self.run(&tool, checks, arguments, &context, &hooks, observed.as_ref()));
             AssertUnwindSafe(run).catch_unwind().await
         }
@@ -92,8 +116,8 @@ impl Registry {
         .map_err(|error| error.naming(&name));
 
         let output = outcome.as_mut().unwrap_or_else(Error::output_mut);
-        (output.skip_context_chunk, output.persist_context) =
-            (traits.skip_context_chunk, traits.persist_context);
+        output.skip_context_chunk = traits.skip_context_chunk;
+        output.persist_context = traits.persist_context;
         if let Ok(Output { client_event: Some(event), .. }) = &outcome {
             context.emit(event.clone());
         }
@@ -103,7 +127,8 @@ impl Registry {
         outcome
     }
 
-    /// Runs a model's call. It never fails: an unknown tool, bad arguments and a crash are all results.
+    /// Runs a model's call. An unknown tool, invalid arguments and a crash are all reported in the
+    /// result.
     pub async fn dispatch(&self, call: ToolCall, context: &Context) -> ToolResult {
         let context =
             if call.id.is_empty() { context.clone() } else { context.clone().with_call_id(&call.id) };
@@ -111,6 +136,7 @@ impl Registry {
         ToolResult { id: call.id, name: call.name, outcome }
     }
 
+    /// The steps between the start and the end that observers see.
     async fn run(
         &self,
         tool: &AnyTool,
@@ -131,14 +157,14 @@ impl Registry {
             return Ok(output);
         }
         let execute = pin!(async {
-            let turn = if tool.definition().traits.sequential_only {
-                Some(self.take_turn(tool.name()).await)
+            let sequential_guard = if tool.definition().traits.sequential_only {
+                Some(self.shared().lock_sequential(tool.name()).await)
             } else {
                 None
             };
-            tool.executor().execute(arguments, context).await.map(|executed| (executed, turn))
+            tool.executor().execute(arguments, context).await.map(|executed| (executed, sequential_guard))
         });
-        let (Executed { output, commit }, _turn) = match context.timeout() {
+        let (Executed { output, commit }, _sequential_guard) = match context.timeout() {
             Some(limit) => {
                 tokio::time::timeout(limit, execute).await.map_err(|_| Error::timed_out(limit))??
             }
@@ -154,13 +180,9 @@ impl Registry {
         Ok(output)
     }
 
-    async fn take_turn(&self, name: &str) -> OwnedMutexGuard<()> {
-        let turn = crate::tool::keyed_lock(&mut lock(&self.shared.turns), name);
-        turn.lock_owned().await
-    }
-
-    fn why_not(&self, name: &str) -> Error {
-        match self.snapshot().tools.get(name) {
+    /// The error for a name that [`Registry::get`] did not find.
+    fn lookup_error(&self, name: &str) -> Error {
+        match self.shared().snapshot().tools.get(name) {
             Some(tool) if tool.definition().traits.disabled => {
                 Error::new(ErrorKind::NotAllowed, "this tool is disabled")
             }
@@ -170,7 +192,9 @@ impl Registry {
             _ => {
                 let callable = self.callable();
                 let cause = match text::quoted(text::nearest(name, callable.iter().map(AnyTool::name), 3)) {
-                    nearest if nearest.is_empty() => "there is no such tool, nor any other".to_owned(),
+                    nearest if nearest.is_empty() => {
+                        "there is no such tool; no tools are available".to_owned()
+                    }
                     nearest => format!("there is no such tool; the nearest names are {nearest}"),
                 };
                 Error::new(ErrorKind::UnknownTool, cause)

@@ -1,68 +1,65 @@
-//! For more tools than a model should see at once: a pair that finds tools and calls one by name.
+//! The tools `find_tools` and `call_tool`, for a registry with more tools than a model should see at
+//! once.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{AnyTool, Registry, prompt};
+use super::catalog::Catalog;
+use super::{AnyTool, prompt};
 use crate::schema;
 use crate::tool::{Context, Definition, Error, ErrorKind, Output, Tool};
 
 const FIND: &str = "find_tools";
 const CALL: &str = "call_tool";
-const DEFAULT_FOUND: u64 = 5;
+const DEFAULT_LIMIT: u64 = 5;
 
-pub(super) struct Pair([AnyTool; 2]);
+/// `find_tools` and `call_tool`, for one catalog.
+pub(super) struct SearchTools([AnyTool; 2]);
 
-impl Pair {
+impl SearchTools {
+    pub fn new(catalog: Catalog) -> SearchTools {
+        fn built_in(tool: impl Tool) -> AnyTool {
+            AnyTool::already_checked(tool.definition(), Arc::new(tool))
+        }
+        SearchTools([built_in(FindTools(catalog)), built_in(CallTool)])
+    }
+
     pub fn tools(&self) -> impl Iterator<Item = &AnyTool> {
         self.0.iter()
     }
 }
 
-impl Registry {
-    /// A handle that lists only the `is_core` tools, with `find_tools` and `call_tool`. Through
-    /// those a model reaches every other allowed tool, even one that arrives later.
-    #[must_use]
-    pub fn with_search(&self) -> Registry {
-        let all = self.without_search();
-        let ready =
-            |tool: Arc<dyn crate::tool::Execute>, definition| AnyTool::already_checked(definition, tool);
-        let (find, call) = (Find(all.clone()), Relay);
-        let (finding, calling) = (find.definition(), call.definition());
-        let pair = Pair([ready(Arc::new(find), finding), ready(Arc::new(call), calling)]);
-        Registry { finder: Some(Arc::new(pair)), ..all }
-    }
+/// The call that a `call_tool` asks for.
+pub(super) struct InnerCall {
+    pub name: String,
+    pub arguments: Value,
+}
 
-    pub(crate) fn without_search(&self) -> Registry {
-        Registry { finder: None, ..self.clone() }
+/// Unwraps a call to `call_tool`. This comes before every other step, so that observers, approval and
+/// batches see the real tool, and see it once. Returns `None` for any other tool, and for malformed
+/// arguments, which validation against the schema of `call_tool` then reports.
+pub(super) fn inner_call(name: &str, arguments: &Value) -> Option<InnerCall> {
+    if name != CALL {
+        return None;
     }
-
-    /// The tool and arguments inside a `call_tool`, which becomes that call before anything else, so
-    /// that observers, approval and batches see the real tool, once. Where they are not well formed,
-    /// the schema of `call_tool` will say so.
-    pub(super) fn inner_call(&self, name: &str, arguments: &Value) -> Option<(String, Value)> {
-        if self.finder.is_none() || name != CALL {
-            return None;
-        }
-        let mut outer = schema::parse_arguments(arguments.clone()).ok()?;
-        let has_others = outer.as_object()?.keys().any(|key| key != "name" && key != "arguments");
-        match outer["name"].take() {
-            Value::String(inner) if !has_others => Some((inner, outer["arguments"].take())),
-            _ => None,
-        }
+    let mut outer = schema::parse_arguments(arguments.clone()).ok()?;
+    let has_others = outer.as_object()?.keys().any(|key| key != "name" && key != "arguments");
+    match outer["name"].take() {
+        Value::String(name) if !has_others => Some(InnerCall { name, arguments: outer["arguments"].take() }),
+        _ => None,
     }
 }
 
-struct Find(Registry);
+struct FindTools(Catalog);
 
-impl Tool for Find {
+impl Tool for FindTools {
     fn definition(&self) -> Definition {
         let schema = json!({
             "type": "object",
             "properties": {
                 "query": {"type": "string", "description": "A few words on the task."},
-                "limit": {"type": "integer", "minimum": 1, "maximum": 50, "default": DEFAULT_FOUND},
+                "limit": {"type": "integer", "minimum": 1, "maximum": 50, "default": DEFAULT_LIMIT},
             },
             "required": ["query"],
             "additionalProperties": false,
@@ -74,7 +71,7 @@ impl Tool for Find {
     }
 
     async fn call(&self, arguments: Value, _: &Context) -> Result<Output, Error> {
-        let limit = arguments["limit"].as_u64().unwrap_or(DEFAULT_FOUND) as usize;
+        let limit = arguments["limit"].as_u64().unwrap_or(DEFAULT_LIMIT) as usize;
         let found = self.0.search(arguments["query"].as_str().unwrap_or_default(), limit);
         let describe = |tool: &Definition| {
             let mut entry =
@@ -98,10 +95,11 @@ impl Tool for Find {
     }
 }
 
-/// Declares `call_tool`. It runs only when asked to call itself.
-struct Relay;
+/// Provides the definition of `call_tool`. [`inner_call`] unwraps ordinary calls, so this runs only when
+/// `call_tool` is asked to call itself.
+struct CallTool;
 
-impl Tool for Relay {
+impl Tool for CallTool {
     fn definition(&self) -> Definition {
         let schema = json!({
             "type": "object",

@@ -1,16 +1,14 @@
-//! The operator's say over what a plugin or a server claims.
+//! The operator's changes to the tools that a plugin or a server declares.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use super::hide::hide_arguments;
 use super::{AnyTool, Provider};
-use crate::tool::{Definition, Problem, ProblemKind, text};
+use crate::tool::{Problem, ProblemKind, text};
 
-/// Bytes of `$ref` targets that hiding an argument may copy.
-const MAX_COPIED: usize = 1 << 20;
-
-/// Changes to one provider's tools. Each method takes a tool's own name, before any prefix.
+/// Changes to one provider's tools. Each method takes a tool's original name, without the prefix.
 ///
 /// ```
 /// use toolcrib::Overrides;
@@ -26,20 +24,20 @@ const MAX_COPIED: usize = 1 << 20;
 pub struct Overrides {
     prefix: String,
     only: Option<Vec<String>>,
-    tools: BTreeMap<String, OfTool>,
+    tools: BTreeMap<String, ToolOverrides>,
 }
 
 #[derive(Clone, Default, PartialEq)]
-struct OfTool {
+struct ToolOverrides {
     description: Option<String>,
     traits: Map<String, Value>,
     arguments: Map<String, Value>,
 }
 
 // Hidden arguments stay out of logs.
-impl std::fmt::Debug for OfTool {
+impl std::fmt::Debug for ToolOverrides {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("OfTool")
+        f.debug_struct("ToolOverrides")
             .field("description", &self.description)
             .field("traits", &self.traits)
             .field("arguments", &Vec::from_iter(self.arguments.keys()))
@@ -48,7 +46,7 @@ impl std::fmt::Debug for OfTool {
 }
 
 impl Overrides {
-    /// No changes.
+    /// Creates overrides that change nothing.
     pub fn new() -> Overrides {
         Overrides::default()
     }
@@ -92,21 +90,31 @@ impl Overrides {
         self
     }
 
-    /// The provider with these changes made. A tool's name that matches nothing is logged.
+    /// Returns the provider with these changes made. An override for a tool that the provider lacks is
+    /// logged as a warning.
+    ///
+    /// # Errors
+    /// [`Definition`](crate::ProblemKind::Definition) if a change makes a tool invalid, such as a trait
+    /// of the wrong type or a name that is too long, or if hiding an argument makes its schema too
+    /// large.
     pub fn apply(&self, provider: Provider) -> Result<Provider, Problem> {
-        self.unmatched(&provider).iter().for_each(|problem| tracing::warn!("{problem:#}"));
+        for problem in self.unmatched(&provider) {
+            tracing::warn!("{problem:#}");
+        }
         self.apply_quietly(provider)
     }
 
+    /// Like [`Overrides::apply`], for a caller that reports [`Overrides::unmatched`] itself.
     pub(crate) fn apply_quietly(&self, provider: Provider) -> Result<Provider, Problem> {
         let is_kept = |tool: &&AnyTool| {
             self.only.as_ref().is_none_or(|only| only.iter().any(|name| name == tool.name()))
         };
-        let tools = provider.tools.iter().filter(is_kept).map(|tool| self.change(tool, &provider.tools));
+        let tools =
+            provider.tools.iter().filter(is_kept).map(|tool| self.apply_to_tool(tool, &provider.tools));
         Provider::new(provider.id(), tools)
     }
 
-    /// One problem for each name here that the provider lacks.
+    /// One problem for each tool that these overrides name and the provider lacks.
     pub(crate) fn unmatched(&self, provider: &Provider) -> Vec<Problem> {
         let known = || provider.tools.iter().map(AnyTool::name);
         let named = self.only.iter().flatten().chain(self.tools.keys());
@@ -120,7 +128,7 @@ impl Overrides {
         named.filter(|name| !known().any(|known| known == *name)).map(problem).collect()
     }
 
-    fn change(&self, tool: &AnyTool, siblings: &[AnyTool]) -> Result<AnyTool, Problem> {
+    fn apply_to_tool(&self, tool: &AnyTool, siblings: &[AnyTool]) -> Result<AnyTool, Problem> {
         let own = match self.tools.get(tool.name()) {
             None if self.prefix.is_empty() => return Ok(tool.clone()),
             own => own.cloned().unwrap_or_default(),
@@ -139,51 +147,4 @@ impl Overrides {
         }
         tool.redefined(definition, &own.arguments)
     }
-}
-
-/// Takes some top-level properties out of the schema that a model sees.
-pub(super) fn hide_arguments(
-    definition: &mut Definition,
-    is_hidden: &dyn Fn(&str) -> bool,
-) -> Result<(), Problem> {
-    fn hide(schema: &mut Value, root: &Value, is_hidden: &dyn Fn(&str) -> bool, copied: &mut usize) {
-        let Value::Object(object) = schema else { return };
-        // The target may also describe a nested value, which keeps its properties, so change a copy.
-        let target = object
-            .get("$ref")
-            .and_then(Value::as_str)
-            .and_then(|reference| crate::schema::resolve(root, reference));
-        if let Some(Value::Object(target)) = target.filter(|_| *copied <= MAX_COPIED) {
-            object.shift_remove("$ref");
-            let copy = target.iter().filter(|(key, _)| !matches!(key.as_str(), "$defs" | "definitions"));
-            let copy: Value = copy.map(|(key, value)| (key.clone(), value.clone())).collect();
-            *copied += crate::schema::Measure::of(&copy).map_or(MAX_COPIED + 1, |size| size.bytes);
-            if let Value::Array(all) = object.entry("allOf").or_insert_with(|| Value::Array(Vec::new())) {
-                all.push(copy);
-            }
-        }
-        for (keyword, held) in object {
-            match (keyword.as_str(), held) {
-                ("properties", Value::Object(properties)) => properties.retain(|name, _| !is_hidden(name)),
-                ("required", Value::Array(names)) => {
-                    names.retain(|name| !name.as_str().is_some_and(is_hidden))
-                }
-                ("allOf" | "anyOf" | "oneOf", Value::Array(branches)) => {
-                    branches.iter_mut().for_each(|branch| hide(branch, root, is_hidden, copied));
-                }
-                _ => {}
-            }
-        }
-    }
-    let schema = definition.model_schema();
-    let root = crate::schema::localise(schema).unwrap_or_else(|_| schema.clone());
-    let (mut smaller, mut copied) = (root.clone(), 0);
-    hide(&mut smaller, &root, is_hidden, &mut copied);
-    if copied > MAX_COPIED {
-        let limit = text::size(MAX_COPIED);
-        return Err(definition
-            .problem(format_args!("its model_schema is larger than {limit} with each `$ref` copied")));
-    }
-    definition.traits.model_schema = Some(smaller);
-    Ok(())
 }

@@ -1,34 +1,28 @@
 //! The tools' instructions as one block for a system prompt.
 
-use super::Registry;
+use super::AnyTool;
 use crate::tool::{Definition, text};
 
-/// Most characters that one tool adds. A plugin's text is a claim, and must not crowd out the rest.
+/// The maximum number of characters that one tool adds. A plugin's text is untrusted, and must not crowd
+/// out the rest of the prompt.
 const MAX_PER_TOOL: usize = 2000;
 
-impl Registry {
-    /// The listed tools' instructions under the header `[ACTIVE TOOLS & USAGE RULES]`, one line for
-    /// each tool that has any. It is empty if none has.
-    pub fn prompt(&self) -> String {
-        self.prompt_under("[ACTIVE TOOLS & USAGE RULES]")
-    }
-
-    /// [`prompt`](Registry::prompt) under another header.
-    pub fn prompt_under(&self, header: &str) -> String {
-        let lines: Vec<_> = self.tools().iter().filter_map(|tool| line(tool.definition())).collect();
-        if lines.is_empty() { String::new() } else { format!("{header}\n{}", lines.join("\n")) }
-    }
+/// `header` and one line for each tool that has instructions, or an empty string if none has.
+pub(super) fn block(header: &str, tools: &[AnyTool]) -> String {
+    let lines: Vec<_> = tools.iter().filter_map(|tool| line(tool.definition())).collect();
+    if lines.is_empty() { String::new() } else { format!("{header}\n{}", lines.join("\n")) }
 }
 
 /// One line, so that a tool's text cannot pose as another's or as a new section.
-pub(super) fn line(tool: &Definition) -> Option<String> {
+fn line(tool: &Definition) -> Option<String> {
     Some(format!("- {}: {}", tool.name, rules(tool)?))
 }
 
+/// A tool's instructions and usage hints, or `None` if it has none.
 pub(super) fn rules(tool: &Definition) -> Option<String> {
     let traits = &tool.traits;
-    let list = |label: &str, items: &[String], between: &str| {
-        (!items.is_empty()).then(|| format!("{label}: {}", items.join(between)))
+    let list = |label: &str, items: &[String], separator: &str| {
+        (!items.is_empty()).then(|| format!("{label}: {}", items.join(separator)))
     };
     let parts = [
         traits.prompt_instruction.clone(),

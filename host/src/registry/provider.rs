@@ -1,8 +1,7 @@
-//! Tools that come and go together.
+//! Groups of tools that are added and removed together.
 
 use std::sync::Arc;
 
-use super::marked::Methods;
 use super::{AnyTool, IntoTool};
 use crate::tool::{Problem, ProblemKind};
 
@@ -38,7 +37,10 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// A group of these tools. It fails if the id is empty or a tool is invalid.
+    /// Creates a group of these tools.
+    ///
+    /// # Errors
+    /// [`Definition`](crate::ProblemKind::Definition) if the id is empty or a tool is invalid.
     pub fn new<M>(
         id: impl AsRef<str>,
         tools: impl IntoIterator<Item = impl IntoTool<M>>,
@@ -62,28 +64,20 @@ impl Provider {
 }
 
 /// What [`Registry::add_provider`](crate::Registry::add_provider) takes: a [`Provider`], a
-/// [`Plugin`](crate::Plugin), or a value (or an `Arc` of one) whose `impl` block is under `#[tool]`.
+/// [`Plugin`](crate::Plugin), or a value (or an `Arc` of one) whose `impl` block is marked `#[tool]`.
 ///
 /// `Marker` only keeps the implementations apart, and is always inferred.
 pub trait IntoProvider<Marker> {
-    /// Makes the provider.
+    /// Converts the value into a provider.
+    ///
+    /// # Errors
+    /// [`Definition`](crate::ProblemKind::Definition) if the provider's id is empty or one of its tools
+    /// is invalid.
     fn into_provider(self) -> Result<Provider, Problem>;
 }
 
 impl IntoProvider<Provider> for Provider {
     fn into_provider(self) -> Result<Provider, Problem> {
         Ok(self)
-    }
-}
-
-impl<T: Methods> IntoProvider<()> for T {
-    fn into_provider(self) -> Result<Provider, Problem> {
-        T::provider(Arc::new(self))
-    }
-}
-
-impl<T: Methods> IntoProvider<Arc<()>> for Arc<T> {
-    fn into_provider(self) -> Result<Provider, Problem> {
-        T::provider(self)
     }
 }

@@ -1,5 +1,5 @@
-//! Which tool holds each name. Every claim to a name is kept, so the outcome does not depend on the
-//! order of loading, and a hidden tool returns when the winner leaves.
+//! Decides which tool wins each name. Every tool that claims a name is kept, so the outcome does not
+//! depend on the order of loading, and a hidden tool comes back when the winner is removed.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -9,13 +9,17 @@ use indexmap::IndexMap;
 
 use super::{AnyTool, Note, Provider, search};
 
-/// How far a source is trusted. The first wins a name.
+/// How much a source is trusted. In a name conflict, the variant that is listed first wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Rank {
+    /// Registered by the embedding program.
     Code,
+    /// A plugin that has settings of its own.
     ConfiguredFile,
+    /// A mounted MCP server.
     #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
     Server,
+    /// Any other plugin in a folder.
     File,
 }
 
@@ -27,17 +31,33 @@ impl Scope {
     pub(super) const CODE: Scope = Scope(0);
 }
 
-/// Where a scope's providers come from.
+/// The folder that a scope's providers come from.
 struct Origin {
-    place: PathBuf,
-    /// Whether anyone still keeps them current.
-    is_kept: bool,
+    folder: PathBuf,
+    /// Whether a watch still keeps them up to date.
+    is_watched: bool,
 }
 
 type ProviderKey = (Scope, Arc<str>);
-/// When the source came, then the provider's id, then the place within the provider.
-type Position = (u64, Option<Arc<str>>, usize);
 
+/// A tool's position in the listing, compared field by field.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    /// When its source was added, by [`Table::clock`].
+    added: u64,
+    provider: Option<Arc<str>>,
+    /// Its index within the provider.
+    index: usize,
+}
+
+struct ProviderEntry {
+    /// When it was first added, by [`Table::clock`]. A folder's providers share their scope's time.
+    added: u64,
+    /// The names of its tools.
+    names: Vec<String>,
+}
+
+/// One tool's claim to its name.
 struct Claim {
     tool: AnyTool,
     rank: Rank,
@@ -46,10 +66,12 @@ struct Claim {
 }
 
 impl Claim {
+    /// The claim with the lowest value wins.
     fn precedence(&self) -> (Rank, Option<(&str, Scope)>) {
         (self.rank, self.provider.as_ref().map(|(scope, id)| (&**id, *scope)))
     }
 
+    /// Where the tool came from, in words for a [`Note`].
     fn source(&self) -> String {
         match (&self.provider, self.rank) {
             (None, _) => "code".to_owned(),
@@ -64,19 +86,37 @@ impl Claim {
 pub(super) struct Table {
     /// For each name its claims, the winner first.
     claims: HashMap<String, Vec<Claim>>,
-    /// For each provider, when it came and the names that it claimed.
-    providers: BTreeMap<ProviderKey, (u64, Vec<String>)>,
+    providers: BTreeMap<ProviderKey, ProviderEntry>,
     /// The open scopes, the oldest first.
     scopes: BTreeMap<Scope, Option<Origin>>,
+    /// A counter that orders additions.
     clock: u64,
+    /// The notes that have not been published yet.
     notes: Vec<Note>,
-    retired: Vec<AnyTool>,
+    /// Removed tools, to be dropped once the table is unlocked.
+    removed: Vec<AnyTool>,
 }
 
-/// The winners at one moment.
+/// The tool that wins each name at one moment, in listing order.
 pub(super) struct Snapshot {
     pub tools: IndexMap<String, AnyTool>,
-    pub index: OnceLock<search::Index>,
+    index: OnceLock<search::Index>,
+}
+
+impl Snapshot {
+    /// The tools that match `query`, the best first. A tool whose name is the whole query comes first.
+    pub fn search(&self, query: &str) -> impl Iterator<Item = &AnyTool> {
+        let index =
+            self.index.get_or_init(|| search::Index::of(self.tools.values().map(AnyTool::definition)));
+        let mut scores = index.scores(query);
+        if let Some(named) = self.tools.get_index_of(query.trim()) {
+            scores[named] = f32::INFINITY;
+        }
+        let mut found: Vec<_> =
+            scores.into_iter().zip(self.tools.values()).filter(|(score, _)| *score > 0.0).collect();
+        found.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+        found.into_iter().map(|(_, tool)| tool)
+    }
 }
 
 impl Table {
@@ -99,17 +139,25 @@ impl Table {
         }
     }
 
-    pub fn set_origin(&mut self, scope: Scope, place: &Path, is_kept: bool) {
+    pub fn set_origin(&mut self, scope: Scope, folder: &Path, is_watched: bool) {
         let Some(origin) = self.scopes.get_mut(&scope) else { return };
-        *origin = Some(Origin { place: place.to_owned(), is_kept });
-        let of_place = self.scopes.iter().filter_map(|(scope, origin)| {
-            origin.as_ref().filter(|origin| origin.place == place).map(|origin| (*scope, origin.is_kept))
-        });
-        let mut of_place: Vec<_> = of_place.collect();
-        if of_place.iter().all(|(_, is_kept)| !is_kept) {
-            of_place.pop();
+        *origin = Some(Origin { folder: folder.to_owned(), is_watched });
+        let mut unwatched = Vec::new();
+        let mut has_watch = false;
+        for (scope, origin) in &self.scopes {
+            match origin.as_ref().filter(|origin| origin.folder == folder) {
+                Some(origin) if origin.is_watched => has_watch = true,
+                Some(_) => unwatched.push(*scope),
+                None => {}
+            }
         }
-        of_place.into_iter().filter(|(_, is_kept)| !is_kept).for_each(|(scope, _)| self.close_scope(scope));
+        // With no watch left, the newest scope keeps serving the folder's tools.
+        if !has_watch {
+            unwatched.pop();
+        }
+        for scope in unwatched {
+            self.close_scope(scope);
+        }
     }
 
     fn tick(&mut self) -> u64 {
@@ -118,7 +166,7 @@ impl Table {
     }
 
     pub fn add_tool(&mut self, tool: AnyTool) {
-        let position = (self.tick(), None, 0);
+        let position = Position { added: self.tick(), provider: None, index: 0 };
         self.add(Claim { tool: tool.provided_by(None), rank: Rank::Code, provider: None, position });
     }
 
@@ -133,24 +181,24 @@ impl Table {
 
     pub fn set_provider(&mut self, scope: Scope, provider: Provider, rank: Rank) {
         let key = (scope, provider.id.clone());
-        let earlier = self.providers.get(&key).map(|(came, _)| *came);
-        let came = earlier.unwrap_or_else(|| if scope == Scope::CODE { self.tick() } else { scope.0 });
+        let earlier = self.providers.get(&key).map(|entry| entry.added);
+        let added = earlier.unwrap_or_else(|| if scope == Scope::CODE { self.tick() } else { scope.0 });
         self.remove_provider(scope, &provider.id);
-        self.providers
-            .insert(key.clone(), (came, provider.tools.iter().map(|tool| tool.name().to_owned()).collect()));
-        for (place, tool) in provider.tools.into_iter().enumerate() {
-            let (tool, position) =
-                (tool.provided_by(Some(key.1.clone())), (came, Some(key.1.clone()), place));
+        let names = provider.tools.iter().map(|tool| tool.name().to_owned()).collect();
+        self.providers.insert(key.clone(), ProviderEntry { added, names });
+        for (index, tool) in provider.tools.into_iter().enumerate() {
+            let tool = tool.provided_by(Some(provider.id.clone()));
+            let position = Position { added, provider: Some(provider.id.clone()), index };
             self.add(Claim { tool, rank, provider: Some(key.clone()), position });
         }
     }
 
     pub fn remove_provider(&mut self, scope: Scope, id: &str) -> bool {
-        let Some((key, (_, names))) = self.providers.remove_entry(&(scope, id.into())) else { return false };
-        for name in names {
+        let Some((key, entry)) = self.providers.remove_entry(&(scope, id.into())) else { return false };
+        for name in entry.names {
             let Some(claims) = self.claims.get_mut(&name) else { continue };
             let own = claims.extract_if(.., |claim| claim.provider.as_ref() == Some(&key));
-            self.retired.extend(own.map(|claim| claim.tool));
+            self.removed.extend(own.map(|claim| claim.tool));
             if claims.is_empty() {
                 self.claims.remove(&name);
             }
@@ -167,14 +215,15 @@ impl Table {
                 loser: loser.source(),
             });
         };
-        // Within code, or within one provider, the later tool replaces the earlier for good.
+        // Among tools from code, or within one provider, a later tool permanently replaces an earlier
+        // one.
         let same_source = |other: &Claim| {
             other.rank == claim.rank && (claim.rank == Rank::Code || other.provider == claim.provider)
         };
         if let Some(at) = claims.iter().position(same_source) {
             note(&claim, &claims[at]);
             claim.position = claims[at].position.clone();
-            self.retired.push(std::mem::replace(&mut claims[at], claim).tool);
+            self.removed.push(std::mem::replace(&mut claims[at], claim).tool);
             return;
         }
         let at = claims.partition_point(|other| other.precedence() < claim.precedence());
@@ -186,13 +235,13 @@ impl Table {
         claims.insert(at, claim);
     }
 
-    /// The notes made and the tools let go since the last time.
+    /// Takes the notes and the removed tools that have accumulated since the last call.
     pub fn take_effects(&mut self) -> (Vec<Note>, Vec<AnyTool>) {
-        (std::mem::take(&mut self.notes), std::mem::take(&mut self.retired))
+        (std::mem::take(&mut self.notes), std::mem::take(&mut self.removed))
     }
 
     pub fn providers(&self) -> Vec<String> {
-        let mut ids: Vec<_> = self.providers.iter().map(|((_, id), (came, _))| (came, id)).collect();
+        let mut ids: Vec<_> = self.providers.iter().map(|((_, id), entry)| (entry.added, id)).collect();
         ids.sort();
         ids.into_iter().map(|(_, id)| id.to_string()).collect()
     }

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use crate::tool::Definition;
 
-/// A filter for [`Registry::view`](crate::Registry::view). A tool must pass every part that is set.
+/// A filter for [`Registry::view`](crate::Registry::view). A tool must meet every condition that is set.
 ///
-/// A plugin names its own capabilities, so to keep out a plugin that you distrust, go by name or
+/// A plugin declares its own capabilities. To exclude a plugin that you do not trust, filter by name or
 /// [override](crate::Overrides) its traits.
 ///
 /// ```
@@ -24,7 +24,7 @@ pub struct View {
 }
 
 impl View {
-    /// A view that allows every tool.
+    /// Creates a view that allows every tool.
     pub fn new() -> View {
         View::default()
     }
@@ -41,7 +41,7 @@ impl View {
         self
     }
 
-    /// Allows no tool with any of these capabilities.
+    /// Excludes every tool that has any of these capabilities.
     pub fn exclude(mut self, capabilities: impl IntoIterator<Item = impl Into<String>>) -> View {
         self.excluded.extend(capabilities.into_iter().map(Into::into));
         self

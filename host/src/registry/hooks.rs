@@ -1,0 +1,118 @@
+//! The callbacks and the result cache that an embedder has set, and how a call invokes them.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use serde_json::Value;
+
+use super::arguments::Checks;
+use super::cache::ResultCache;
+use super::{AnyTool, Call, Note, Observer};
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, shielded};
+
+pub(super) type NoteCallback = Arc<dyn Fn(&Note) + Send + Sync>;
+pub(super) type Approval = Arc<dyn Fn(Call) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+
+/// What the embedder has set on a registry. A call keeps the hooks that it began with.
+#[derive(Clone, Default)]
+pub(super) struct Hooks {
+    pub observers: Vec<Arc<dyn Observer>>,
+    pub approvals: Vec<Approval>,
+    pub cache: Option<Arc<ResultCache>>,
+    pub on_note: Vec<NoteCallback>,
+}
+
+impl Hooks {
+    pub fn refused(&self, name: &str, context: &Context, error: &Error) {
+        self.notify(|observer| observer.refused(name, context, error));
+    }
+
+    /// Gives the call its id, and notifies the observers that it has started. With no observers or
+    /// approval hooks, the arguments are not copied.
+    pub fn start(
+        self: &Arc<Self>,
+        tool: &AnyTool,
+        checks: &Checks,
+        arguments: &Value,
+        context: &Context,
+    ) -> (Context, Option<Observed>) {
+        let mut context = if context.call_id().is_empty() {
+            context.clone().with_call_id(str::from_utf8(&new_call_id()).unwrap_or_default())
+        } else {
+            context.clone()
+        };
+        if self.observers.is_empty() && self.approvals.is_empty() {
+            return (context, None);
+        }
+        let mut arguments = checks.visible(arguments);
+        tool.executor().redact(&mut arguments);
+        let mut call = Call::new(tool.clone(), arguments, context.clone());
+        let mut has_observer_id = false;
+        for observer in &self.observers {
+            let id = shielded("an observer", || observer.start(&call)).flatten();
+            if let Some(id) = id
+                && !has_observer_id
+            {
+                has_observer_id = true;
+                context = context.with_call_id(id);
+                call.context = context.clone();
+            }
+        }
+        (context, Some(Observed { hooks: self.clone(), call, is_finished: false }))
+    }
+
+    fn notify(&self, event: impl Fn(&dyn Observer)) {
+        for observer in &self.observers {
+            shielded("an observer", || event(&**observer));
+        }
+    }
+}
+
+/// A call whose start the observers have seen. If it is dropped before [`finish`](Observed::finish), it
+/// reports a cancellation to them.
+pub(super) struct Observed {
+    hooks: Arc<Hooks>,
+    call: Call,
+    is_finished: bool,
+}
+
+impl Observed {
+    pub async fn approve(&self) -> Result<(), Error> {
+        for hook in &self.hooks.approvals {
+            let verdict = hook(self.call.clone()).await;
+            verdict.map_err(|reason| {
+                Error::new(ErrorKind::NotAllowed, format_args!("the call was refused: {reason}"))
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, outcome: &Result<Output, Error>) {
+        self.is_finished = true;
+        self.hooks.notify(|observer| match outcome {
+            Ok(output) => observer.complete(&self.call, output),
+            Err(error) => observer.error(&self.call, error),
+        });
+    }
+}
+
+impl Drop for Observed {
+    fn drop(&mut self) {
+        if !self.is_finished {
+            let error = Error::cancelled().naming(self.call.tool.name());
+            self.hooks.notify(|observer| observer.error(&self.call, &error));
+        }
+    }
+}
+
+/// `call_` and 16 hexadecimal digits, written without `format!` since every call needs one.
+fn new_call_id() -> [u8; 21] {
+    // The random start keeps two processes' ids apart in a shared journal.
+    static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(rand::random()));
+    let number = NEXT.fetch_add(1, Ordering::Relaxed);
+    let mut id = *b"call_0000000000000000";
+    for (index, digit) in id.iter_mut().rev().take(16).enumerate() {
+        *digit = b"0123456789abcdef"[(number >> (4 * index)) as usize & 15];
+    }
+    id
+}

@@ -1,0 +1,139 @@
+//! The state that all handles to one registry share.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+use tokio::sync::{OwnedMutexGuard, watch};
+
+use super::Note;
+use super::hooks::{Hooks, NoteCallback};
+use super::table::{Snapshot, Table};
+use crate::tool::{KeyedLocks, keyed_lock, lock, shielded};
+
+/// The maximum number of notes that are kept. The oldest are dropped first.
+const MAX_NOTES: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Shared {
+    table: Mutex<Table>,
+    /// Built from the table when first needed, so that registering tools one by one takes linear time.
+    snapshot: ArcSwapOption<Snapshot>,
+    changed: watch::Sender<()>,
+    /// The number of folders and servers that have not finished their first load.
+    loading: watch::Sender<usize>,
+    hooks: ArcSwap<Hooks>,
+    notes: Mutex<VecDeque<Note>>,
+    /// A lock for each `sequential_only` tool in use. The key is the tool's name, so the old and new
+    /// versions of a reloaded tool share one lock.
+    sequential_locks: Mutex<KeyedLocks>,
+}
+
+/// Keeps [`Registry::ready`](crate::Registry::ready) waiting until it is dropped.
+pub(crate) struct Loading(watch::Sender<usize>);
+
+impl Drop for Loading {
+    fn drop(&mut self) {
+        self.0.send_modify(|sources| *sources -= 1);
+    }
+}
+
+impl Shared {
+    /// Locks the table. Anything that changes its tools must use [`Shared::change`] instead.
+    pub fn table(&self) -> MutexGuard<'_, Table> {
+        lock(&self.table)
+    }
+
+    /// The current tools. This takes no lock unless the table has changed since the last snapshot.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.load_full().unwrap_or_else(|| {
+            // Stored under the lock, so that no change can come between building and storing it.
+            let table = self.table();
+            let snapshot = self.snapshot.load_full().unwrap_or_else(|| Arc::new(table.snapshot()));
+            self.snapshot.store(Some(snapshot.clone()));
+            snapshot
+        })
+    }
+
+    /// Changes the table atomically, then notifies subscribers and publishes any notes.
+    pub fn change<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
+        let mut table = self.table();
+        let outcome = change(&mut table);
+        let (notes, removed) = table.take_effects();
+        let stale = self.snapshot.swap(None);
+        drop(table);
+        // Dropped after the lock: a tool's destructor is the embedder's code, and may use the registry.
+        drop((stale, removed));
+        self.changed.send_replace(());
+        for note in notes {
+            self.publish(note);
+        }
+        outcome
+    }
+
+    /// A receiver that is woken after each [`change`](Shared::change).
+    pub fn subscribe(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    pub fn begin_loading(&self) -> Loading {
+        self.loading.send_modify(|sources| *sources += 1);
+        Loading(self.loading.clone())
+    }
+
+    /// Waits until every [`Loading`] has been dropped.
+    pub async fn ready(&self) {
+        let _ = self.loading.subscribe().wait_for(|sources| *sources == 0).await;
+    }
+
+    pub fn hooks(&self) -> Arc<Hooks> {
+        self.hooks.load_full()
+    }
+
+    /// Replaces the hooks with an edited copy. `edit` runs again if another thread replaced them first.
+    pub fn edit_hooks(&self, edit: impl Fn(&mut Hooks)) {
+        self.hooks.rcu(|hooks| {
+            let mut hooks = Hooks::clone(hooks);
+            edit(&mut hooks);
+            hooks
+        });
+    }
+
+    /// Waits until no other call to the `sequential_only` tool `name` is running.
+    pub async fn lock_sequential(&self, name: &str) -> OwnedMutexGuard<()> {
+        let mutex = keyed_lock(&mut lock(&self.sequential_locks), name);
+        mutex.lock_owned().await
+    }
+
+    pub fn notes(&self) -> Vec<Note> {
+        lock(&self.notes).iter().cloned().collect()
+    }
+
+    /// Calls `callback` with the notes so far, and adds it to the hooks for later ones.
+    pub fn on_note(&self, callback: NoteCallback) {
+        let earlier = {
+            // With the notes locked, each one is either in `earlier` or published later, and never both.
+            let notes = lock(&self.notes);
+            self.edit_hooks(|hooks| hooks.on_note.push(callback.clone()));
+            notes.clone()
+        };
+        for note in &earlier {
+            shielded("a note callback", || callback(note));
+        }
+    }
+
+    fn publish(&self, note: Note) {
+        tracing::warn!("{note}");
+        let hooks = {
+            let mut notes = lock(&self.notes);
+            if notes.len() == MAX_NOTES {
+                notes.pop_front();
+            }
+            notes.push_back(note.clone());
+            self.hooks()
+        };
+        for callback in &hooks.on_note {
+            shielded("a note callback", || callback(&note));
+        }
+    }
+}
