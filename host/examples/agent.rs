@@ -13,8 +13,9 @@ use anyhow::{Context as _, Result, bail, ensure};
 use toolcrib::formats::{Format, OpenAi};
 use toolcrib::{Context, Folder, Registry, Value, json, tool};
 
-/// Most requests in one turn, so that a model which never stops calling tools runs up no bill.
-const MAX_STEPS: usize = 16;
+/// The maximum number of requests in one turn, so that a model which never stops calling tools cannot
+/// run up a bill.
+const MAX_REQUESTS: usize = 16;
 
 /// Tells the date and time in UTC.
 #[tool(read_only)]
@@ -22,6 +23,7 @@ fn now() -> String {
     humantime::format_rfc3339_seconds(time::SystemTime::now()).to_string()
 }
 
+/// A model behind an OpenAI-compatible endpoint.
 pub struct Model {
     pub client: reqwest::Client,
     pub base_url: String,
@@ -31,20 +33,18 @@ pub struct Model {
 
 impl Model {
     async fn complete(&self, registry: &Registry, messages: &[Value]) -> Result<Value> {
-        // Asked anew for each request, since the folder may have changed.
+        // Built again for each request, since the folder may have changed.
         let declarations = OpenAi::default().tools(registry);
-        declarations
-            .left_out
-            .iter()
-            .chain(&declarations.too_many)
-            .for_each(|problem| eprintln!("{problem:#}"));
+        for problem in declarations.left_out.iter().chain(&declarations.too_many) {
+            eprintln!("{problem:#}");
+        }
         let system = json!({"role": "system", "content": format!("Be brief.\n{}", registry.prompt())});
         let body = json!({"model": self.name, "messages": ([&[system], messages].concat()), "tools": declarations.tools});
         let url = format!("{}/chat/completions", self.base_url.trim_end_matches('/'));
         let response = self.client.post(url).bearer_auth(&self.key).json(&body).send().await?;
         ensure!(
             response.status().is_success(),
-            "the endpoint said {}: {}",
+            "the endpoint returned {}: {}",
             response.status(),
             response.text().await?
         );
@@ -52,6 +52,10 @@ impl Model {
     }
 }
 
+/// Answers each prompt, using `now` and the plugins in `dir` as tools.
+///
+/// # Errors
+/// If the folder cannot be watched, a request or I/O fails, or the model never stops calling tools.
 pub async fn chat(
     model: &Model,
     registry: &Registry,
@@ -65,7 +69,7 @@ pub async fn chat(
     'turns: for (turn, prompt) in (1..).zip(prompts) {
         messages.push(json!({"role": "user", "content": prompt?}));
         let context = Context::new("example").with_turn(turn);
-        for _ in 0..MAX_STEPS {
+        for _ in 0..MAX_REQUESTS {
             let reply = model.complete(registry, &messages).await?;
             let results: Vec<Value> =
                 serde_json::from_value(OpenAi::default().dispatch(registry, &reply, &context).await?)?;
@@ -77,7 +81,7 @@ pub async fn chat(
             }
             messages.extend(results);
         }
-        bail!("the model was still calling tools after {MAX_STEPS} requests");
+        bail!("the model was still calling tools after {MAX_REQUESTS} requests");
     }
     Ok(())
 }

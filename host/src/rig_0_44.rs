@@ -1,9 +1,9 @@
 //! A bridge to the rig framework, version 0.44, in both directions.
 //!
-//! [`Registry::register`] takes any rig `Tool`, `PortableTool` or `DynamicTool` as it is. To give such
+//! [`Registry::register`] accepts any rig `Tool`, `PortableTool` or `DynamicTool` directly. To give such
 //! a tool a `ToolContext`, add one with [`Context::with_value`].
 //!
-//! A rig agent takes a registry's [`tools`] as they are now, or a [`Server`] that follows changes:
+//! Give a rig agent a snapshot of a registry's [`tools`], or a [`Server`] that follows its changes:
 //!
 //! ```
 //! use rig_agent::{Agent, AgentBuilder};
@@ -33,11 +33,13 @@ use crate::tool::{
     Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Execute, Executed, Output, Problem,
 };
 
-/// The tools that `registry` lists now, for `AgentBuilder::dynamic_tools`. Each call runs in
+/// The tools that `registry` currently lists, for `AgentBuilder::dynamic_tools`. Each call runs in
 /// `context` and goes through the live registry, with its repair, observers and approval.
 pub fn tools(registry: &Registry, context: &Context) -> Vec<DynamicTool> {
     let declarations = portable::tools(registry);
-    declarations.left_out.iter().for_each(|problem| tracing::warn!("{problem:#}"));
+    for problem in &declarations.left_out {
+        tracing::warn!("{problem:#}");
+    }
     let export = |tool: &Value| {
         let name = ToolName::new(tool["name"].as_str()?).ok()?;
         let (registry, context, declared) = (registry.clone(), context.clone(), name.to_string());
@@ -46,13 +48,13 @@ pub fn tools(registry: &Registry, context: &Context) -> Vec<DynamicTool> {
             name,
             description,
             tool["parameters"].clone(),
-            move |inbound, arguments| {
+            move |rig_context, arguments| {
                 let call = portable::call(&registry, &declared, arguments);
                 let registry = registry.clone();
-                let context = if inbound.is_empty() {
+                let context = if rig_context.is_empty() {
                     context.clone()
                 } else {
-                    context.clone().with_value(inbound.for_dispatch())
+                    context.clone().with_value(rig_context.for_dispatch())
                 };
                 Box::pin(async move { to_rig(&registry.dispatch(call, &context).await) })
             },
@@ -84,7 +86,8 @@ impl Server {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn new(registry: &Registry, context: &Context) -> Server {
-        let (handle, mut changes) = (ToolServer::new().run(), registry.subscribe());
+        let handle = ToolServer::new().run();
+        let mut changes = registry.subscribe();
         let mut installed = handle.add_managed_tools(tools(registry, context));
         let (sink, registry, context) = (handle.clone(), registry.clone(), context.clone());
         let follower = tokio::spawn(async move {
@@ -112,8 +115,8 @@ fn to_rig(result: &ToolResult) -> Result<ToolOutput, ToolExecutionError> {
     let (text, images) = portable::result(result);
     let Err(error) = &result.outcome else {
         let images = images.into_iter().map(|(kind, image)| {
-            let (data, media_type) =
-                (DocumentSourceKind::Base64(image.base64()), ImageMediaType::from_mime_type(kind));
+            let data = DocumentSourceKind::Base64(image.base64());
+            let media_type = ImageMediaType::from_mime_type(kind);
             ToolResultContent::Image(Image { data, media_type, ..Image::default() })
         });
         return ToolOutput::content([ToolResultContent::text(text)].into_iter().chain(images).collect());
@@ -136,7 +139,7 @@ impl<T: rig_core::tool::Tool + 'static> IntoTool<ToolOutput> for T {
         let tool = rig_core::tool::tool_definition(&self);
         AnyTool::new(
             Definition::new(T::NAME, tool.description, tool.parameters),
-            Arc::new(Imported::Typed(Box::new(self))),
+            Arc::new(RigTool::Typed(Box::new(self))),
         )
     }
 }
@@ -146,30 +149,31 @@ impl IntoTool<DynamicTool> for DynamicTool {
         let tool = self.definition();
         AnyTool::new(
             Definition::new(tool.name.to_string(), tool.description, tool.parameters),
-            Arc::new(Imported::Dynamic(self)),
+            Arc::new(RigTool::Dynamic(self)),
         )
     }
 }
 
-enum Imported {
+/// A rig tool that is registered in a registry.
+enum RigTool {
     Typed(Box<dyn ErasedTool>),
     Dynamic(DynamicTool),
 }
 
-impl Execute for Imported {
+impl Execute for RigTool {
     fn execute<'a>(
         &'a self,
         arguments: Value,
         context: &'a Context,
     ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move {
-            let mut inbound =
+            let mut rig_context =
                 context.value::<ToolContext>().map(ToolContext::for_dispatch).unwrap_or_default();
             let outcome = match self {
-                Imported::Typed(tool) => {
-                    tool.execute(arguments.to_string(), &mut inbound).await.into_result()
+                RigTool::Typed(tool) => {
+                    tool.execute(arguments.to_string(), &mut rig_context).await.into_result()
                 }
-                Imported::Dynamic(tool) => tool.execute_with(&mut inbound, arguments).await,
+                RigTool::Dynamic(tool) => tool.execute_with(&mut rig_context, arguments).await,
             };
             outcome.map_err(|error| error_from_rig(&error)).and_then(output_from_rig).map(Executed::from)
         })
@@ -207,7 +211,7 @@ fn attachment_from_rig(image: Image) -> Result<Attachment, Error> {
     }
 }
 
-/// rig keeps an error's own message from the model unless the tool chose to show it, and so does this.
+/// Like rig, this hides an error's own message from the model unless the tool chose to show it.
 fn error_from_rig(error: &ToolExecutionError) -> Error {
     if error.model_feedback() != Some(error.message()) {
         tracing::warn!("a rig tool failed: {}", crate::tool::text::one_line(error.message(), 1000));

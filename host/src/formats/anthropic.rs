@@ -4,23 +4,25 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+use super::Format;
 use super::answer::Answer;
+use super::declarations::{Declarations, Limits, declare};
 use super::dialect::{self, AnthropicBudget, Plain};
 use super::names::{Aliases, Rule};
 use super::reply::{self, Source};
-use super::{Declarations, Format, Limits, declare};
 use crate::registry::{Registry, ToolCall, ToolResult};
 use crate::tool::Problem;
 
 const SOURCE: Source = Source::Anthropic;
 const NAMES: Rule = Rule { punctuation: "-", max_length: 128, starts_as_identifier: false };
+/// The rule for property names.
 pub(super) const KEYS: Rule = Rule { punctuation: "-.", max_length: 64, starts_as_identifier: false };
 const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: usize::MAX };
 const MEDIA: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
 
 /// Anthropic's Messages API.
 ///
-/// Results are one `user` message of `tool_result` blocks. They carry images and PDFs.
+/// Results are one `user` message of `tool_result` blocks. They can include images and PDFs.
 ///
 /// ```
 /// use toolcrib::formats::{Anthropic, Format};
@@ -36,8 +38,9 @@ pub struct Anthropic {
 }
 
 impl Anthropic {
-    /// Declares tools as `strict`, in the order of their names, while strict mode can express their
-    /// schemas and the request's budget lasts. The rest are declared as usual.
+    /// Declares tools as `strict`, in the order of their names, until the request reaches Anthropic's
+    /// limits for strict tools. The rest, and any whose schema strict mode cannot express, are declared
+    /// without it.
     pub fn strict(mut self) -> Anthropic {
         self.strict = true;
         self
@@ -72,9 +75,9 @@ impl Format for Anthropic {
             return Err(SOURCE.unreadable("a `type` in each block"));
         }
         let (aliases, mut keys) = (Aliases::of_tools(registry, NAMES), HashMap::new());
-        let call = |(place, block): (usize, &Value)| {
-            let is_cut = reply["stop_reason"] == "max_tokens" && place + 1 == blocks.len();
-            let input = if is_cut { &reply::CUT_OFF.into() } else { &block["input"] };
+        let call = |(index, block): (usize, &Value)| {
+            let is_truncated = reply["stop_reason"] == "max_tokens" && index + 1 == blocks.len();
+            let input = if is_truncated { &reply::CUT_OFF.into() } else { &block["input"] };
             let mut call = reply::call(&aliases, &block["id"], &block["name"], input);
             if let Some(keys) =
                 keys.entry(call.name.clone()).or_insert_with(|| key_aliases(registry, &call.name))
@@ -87,7 +90,7 @@ impl Format for Anthropic {
     }
 
     fn results(&self, _: &Registry, results: &[ToolResult]) -> Value {
-        json!({"role": "user", "content": results.iter().map(block).collect::<Value>()})
+        json!({"role": "user", "content": results.iter().map(result_block).collect::<Value>()})
     }
 }
 
@@ -97,8 +100,8 @@ pub(super) fn key_aliases(registry: &Registry, tool: &str) -> Option<Aliases> {
     Some(dialect::alias_keys(&mut plain.schema, KEYS))
 }
 
-fn block(result: &ToolResult) -> Value {
-    // The API takes nothing but text in a result that is an error.
+fn result_block(result: &ToolResult) -> Value {
+    // The API accepts only text in an error result.
     let answer = Answer::new(result, if result.outcome.is_ok() { &MEDIA } else { &[] });
     let media = answer.media.iter().map(|(kind, attachment)| {
         let source = json!({"type": "base64", "media_type": kind, "data": attachment.base64()});

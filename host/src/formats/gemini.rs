@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use super::answer::{Answer, present};
+use super::Format;
+use super::answer::{Answer, object_without_none};
+use super::declarations::{Declarations, Limits, declare};
 use super::dialect::GeminiSchema;
 use super::names::{Aliases, Rule};
 use super::reply::{self, Source, field};
-use super::{Declarations, Format, Limits, declare};
 use crate::registry::{Registry, ToolCall, ToolResult};
 use crate::tool::Problem;
 
@@ -16,7 +17,7 @@ const SOURCE: Source = Source::Gemini;
 const NAMES: Rule = Rule { punctuation: "-.:", max_length: 128, starts_as_identifier: true };
 const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: 512 };
 const MEDIA: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "application/pdf"];
-/// Each part has one of these. A bare call, with its `name`, counts as a part.
+/// Each part has one of these keys. A bare call, which has a `name`, counts as a part.
 const PART_KEYS: [&str; 15] = [
     "functionCall",
     "function_call",
@@ -34,14 +35,14 @@ const PART_KEYS: [&str; 15] = [
     "codeExecutionResult",
     "code_execution_result",
 ];
-/// The keys of a response that are the result's own.
-const RESERVED: [&str; 3] = ["status", "message", "instruction"];
+/// The keys of a response that a tool's data must not use.
+const RESERVED_KEYS: [&str; 3] = ["status", "message", "instruction"];
 
 /// Google's Gemini API, through `generateContent`.
 ///
-/// Results are one `user` content of `functionResponse` parts. They carry images and PDFs. Each
-/// response holds `status`, `message` and `instruction`, and beside them the fields of the data. A
-/// field with one of those three names gets `data_` before it.
+/// Results are one `user` content of `functionResponse` parts. They can include images and PDFs. Each
+/// response contains `status`, `message` and `instruction`, next to the fields of the data. A data field
+/// with one of those three names gets the prefix `data_`.
 ///
 /// ```
 /// use toolcrib::formats::{Format, Gemini};
@@ -58,11 +59,9 @@ pub struct Gemini {}
 impl Format for Gemini {
     fn tools(&self, registry: &Registry) -> Declarations {
         let mut declarations = declare(registry, &LIMITS, |mut function, schema| {
-            function.extend(
-                GeminiSchema::new(schema)?
-                    .parameters()
-                    .map(|parameters| ("parameters".to_owned(), parameters)),
-            );
+            if let Some(parameters) = GeminiSchema::new(schema)?.parameters() {
+                function.insert("parameters".into(), parameters);
+            }
             Ok(function.into())
         });
         if declarations.tools != json!([]) {
@@ -80,7 +79,7 @@ impl Format for Gemini {
         };
         let content = field(candidate, &["content"]).unwrap_or(candidate);
         // A blocked prompt has no candidate, and a blocked candidate no content.
-        let marks = [
+        let response_keys = [
             "candidates",
             "promptFeedback",
             "prompt_feedback",
@@ -96,7 +95,7 @@ impl Format for Gemini {
             _ if is_part(content) => std::slice::from_ref(content),
             _ if content.get("parts").is_some()
                 || content["role"] == "model"
-                || field(reply, &marks).is_some() =>
+                || field(reply, &response_keys).is_some() =>
             {
                 SOURCE.list(&content["parts"], "`parts`")?
             }
@@ -116,6 +115,8 @@ impl Format for Gemini {
     }
 }
 
+/// Reads `functionCall` objects, and converts their arguments back to the form of each tool's own
+/// schema.
 pub(super) fn read_calls<'a>(registry: &Registry, calls: impl Iterator<Item = &'a Value>) -> Vec<ToolCall> {
     let aliases = Aliases::of_tools(registry, NAMES);
     let mut schemas = HashMap::new();
@@ -130,6 +131,7 @@ pub(super) fn read_calls<'a>(registry: &Registry, calls: impl Iterator<Item = &'
     calls.map(read).collect()
 }
 
+/// A `functionResponse` for each result. `media` lists the media types that may be attached.
 pub(super) fn responses(registry: &Registry, results: &[ToolResult], media: &[&'static str]) -> Vec<Value> {
     let aliases = Aliases::of_tools(registry, NAMES);
     let respond = |result: &ToolResult| {
@@ -138,9 +140,9 @@ pub(super) fn responses(registry: &Registry, results: &[ToolResult], media: &[&'
             .media
             .iter()
             .map(|(kind, attachment)| json!({"inlineData": {"mimeType": kind, "data": attachment.base64()}}));
-        present([
+        object_without_none([
             ("id", (!result.id.is_empty()).then(|| result.id.as_str().into())),
-            ("name", Some(aliases.outward(&result.name).into())),
+            ("name", Some(aliases.to_provider(&result.name).into())),
             ("response", Some(response(&answer))),
             ("parts", (!answer.media.is_empty()).then(|| parts.collect())),
         ])
@@ -163,15 +165,16 @@ fn response(answer: &Answer) -> Value {
     }
     let fields = match output.data.clone() {
         Some(Value::Object(fields)) => fields,
-        other => other.into_iter().map(|data| ("data".to_owned(), data)).collect(),
+        Some(data) => Map::from_iter([("data".to_owned(), data)]),
+        None => Map::new(),
     };
     // Even where the result has no instruction, data must not pose as one.
     let (displaced, merged): (Vec<_>, Vec<_>) = fields
         .into_iter()
-        .partition(|(key, _)| RESERVED.contains(&key.as_str()) || response.contains_key(key));
+        .partition(|(key, _)| RESERVED_KEYS.contains(&key.as_str()) || response.contains_key(key));
     response.extend(merged);
     for (key, value) in displaced {
-        insert_after_prefix(&mut response, "data_", key, value);
+        insert_with_prefix(&mut response, "data_", key, value);
     }
     let mut response = Value::Object(response);
     rename_references(&mut response);
@@ -186,7 +189,7 @@ fn rename_references(value: &mut Value) {
             Value::Array(items) => pending.extend(items),
             Value::Object(fields) => {
                 if let Some(target) = fields.shift_remove("$ref") {
-                    insert_after_prefix(fields, "_", "ref".to_owned(), target);
+                    insert_with_prefix(fields, "_", "ref".to_owned(), target);
                 }
                 pending.extend(fields.values_mut());
             }
@@ -195,8 +198,8 @@ fn rename_references(value: &mut Value) {
     }
 }
 
-/// Puts `prefix` before `key` as often as it takes to replace nothing.
-fn insert_after_prefix(fields: &mut Map<String, Value>, prefix: &str, mut key: String, value: Value) {
+/// Inserts `value` under `key` with `prefix` before it, repeating the prefix until the key is unused.
+fn insert_with_prefix(fields: &mut Map<String, Value>, prefix: &str, mut key: String, value: Value) {
     key.insert_str(0, prefix);
     while fields.contains_key(&key) {
         key.insert_str(0, prefix);

@@ -9,7 +9,7 @@ use crate::registry::{Registry, ToolCall, ToolResult};
 use crate::tool::Problem;
 
 const SOURCE: Source = Source::GeminiLive;
-/// The server's other messages, as the API and the Python SDK spell them.
+/// The keys of the server's other messages, in the API's form and in the Python SDK's.
 const OTHER_MESSAGES: [[&str; 2]; 8] = [
     ["serverContent", "server_content"],
     ["setupComplete", "setup_complete"],
@@ -23,10 +23,10 @@ const OTHER_MESSAGES: [[&str; 2]; 8] = [
 
 /// Google's Gemini Live API, over a WebSocket.
 ///
-/// Declarations and responses are as for [`Gemini`]. A reply is any message from the server, and
-/// results are one `toolResponse` message, in which an attachment that is not text is named but not
-/// sent. To honour a `toolCallCancellation`, run the calls as a [batch](Registry::batch) and pass its
-/// ids to the [`Canceller`](crate::Canceller).
+/// Declarations and responses are as for [`Gemini`]. A reply is any message from the server, and results
+/// are one `toolResponse` message. An attachment that is not text is described but not sent. To honour a
+/// `toolCallCancellation`, run the calls as a [batch](Registry::batch) and pass the cancelled ids to the
+/// [`Canceller`](crate::Canceller).
 ///
 /// ```
 /// use toolcrib::formats::{Format, GeminiLive};
@@ -48,8 +48,10 @@ impl Format for GeminiLive {
     fn calls(&self, registry: &Registry, reply: &Value) -> Result<Vec<ToolCall>, Problem> {
         SOURCE.check(reply)?;
         let tool_call = field(reply, &["toolCall", "tool_call"]);
-        let holder = tool_call.unwrap_or(reply);
-        let calls: &[Value] = match field(holder, &["functionCalls", "function_calls"]).unwrap_or(holder) {
+        let container = tool_call.unwrap_or(reply);
+        let calls: &[Value] = match field(container, &["functionCalls", "function_calls"])
+            .unwrap_or(container)
+        {
             Value::Array(calls) if calls.is_empty() || calls.iter().any(|call| call["name"].is_string()) => {
                 calls
             }

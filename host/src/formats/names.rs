@@ -1,21 +1,23 @@
-//! Stand-ins for the names that a provider forbids.
+//! Aliases for the tool and property names that a provider forbids.
 //!
-//! An alias depends on its own name alone, so it stays the same as other tools come and go, and no
-//! table has to outlive a request.
+//! An alias is computed from the name alone, so it stays the same as other tools are added and removed,
+//! and no table has to outlive a request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
 use crate::registry::Registry;
 
-/// Hexadecimal digits of the hash in an alias, and in one that clashed with another.
+/// The number of hexadecimal digits of the name's hash in an alias.
 const SHORT_HASH: usize = 8;
+/// The number of digits where a short alias would collide with another name or alias.
 const LONG_HASH: usize = 32;
 
-/// The names that a provider takes. ASCII letters, digits and `_` are always among the characters.
+/// The names that a provider accepts. ASCII letters, digits and `_` are always allowed.
 #[derive(Clone, Copy)]
 pub(super) struct Rule {
+    /// The other characters that are allowed.
     pub punctuation: &'static str,
     pub max_length: usize,
     /// Whether the first character must be a letter or `_`.
@@ -47,10 +49,10 @@ impl Rule {
     }
 }
 
-/// Both directions between a set of names and what a provider sees.
+/// Maps real names to the names that a provider sees, and back.
 pub(super) struct Aliases {
-    outward: HashMap<String, String>,
-    inward: HashMap<String, String>,
+    by_name: HashMap<String, String>,
+    by_alias: HashMap<String, String>,
 }
 
 impl Aliases {
@@ -61,44 +63,65 @@ impl Aliases {
         for name in forbidden {
             claims.entry(rule.alias(&name, SHORT_HASH)).or_default().push(name);
         }
-        let mut inward = HashMap::new();
+        let mut by_alias = HashMap::new();
         for (alias, names) in claims {
             match <[String; 1]>::try_from(names) {
-                Ok([name]) => drop(inward.insert(alias, name)),
+                Ok([name]) => drop(by_alias.insert(alias, name)),
                 Err(names) => {
-                    inward.extend(names.into_iter().map(|name| (rule.alias(&name, LONG_HASH), name)))
+                    by_alias.extend(names.into_iter().map(|name| (rule.alias(&name, LONG_HASH), name)))
                 }
             }
         }
-        // A name that spells another's alias gives way, or a dropped file could take a trusted tool's calls.
-        let mut allowed: std::collections::HashSet<_> = allowed.into_iter().collect();
-        let mut taken: Vec<_> = inward.keys().cloned().collect();
+        // A name that equals another name's alias gets an alias itself. Otherwise a plugin that is
+        // dropped into the folder could take a trusted tool's calls.
+        let mut allowed: HashSet<_> = allowed.into_iter().collect();
+        let mut taken: Vec<_> = by_alias.keys().cloned().collect();
         while let Some(alias) = taken.pop() {
             if let Some(name) = allowed.take(&alias) {
                 taken.push(rule.alias(&name, LONG_HASH));
-                inward.insert(rule.alias(&name, LONG_HASH), name);
+                by_alias.insert(rule.alias(&name, LONG_HASH), name);
             }
         }
-        let outward = inward.iter().map(|(alias, name)| (name.clone(), alias.clone())).collect();
-        Aliases { outward, inward }
+        let by_name = by_alias.iter().map(|(alias, name)| (name.clone(), alias.clone())).collect();
+        Aliases { by_name, by_alias }
     }
 
-    /// Tools outside the view count too, so that a call to one's alias is `not-allowed`.
+    /// The aliases of a registry's tools. It includes tools outside the view, so that a call to the
+    /// alias of one fails as `not-allowed`.
     pub fn of_tools(registry: &Registry, rule: Rule) -> Aliases {
         Aliases::new(registry.every_name(), rule)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.inward.is_empty()
+        self.by_alias.is_empty()
     }
 
-    /// What the provider calls `name`.
-    pub fn outward<'a>(&'a self, name: &'a str) -> &'a str {
-        self.outward.get(name).map_or(name, String::as_str)
+    /// The name that the provider sees for the real name `name`.
+    pub fn to_provider<'a>(&'a self, name: &'a str) -> &'a str {
+        self.by_name.get(name).map_or(name, String::as_str)
     }
 
-    /// What the provider means by `name`.
-    pub fn inward<'a>(&'a self, name: &'a str) -> &'a str {
-        self.inward.get(name).map_or(name, String::as_str)
+    /// The real name behind a `name` that the provider sent.
+    pub fn to_original<'a>(&'a self, name: &'a str) -> &'a str {
+        self.by_alias.get(name).map_or(name, String::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RULE: Rule = Rule { punctuation: "-", max_length: 64, starts_as_identifier: true };
+
+    #[test]
+    fn every_alias_is_allowed_and_maps_back() {
+        let names = ["notes.add".to_owned(), "2fa".to_owned(), "n".repeat(100), "a-b".to_owned()];
+        let aliases = Aliases::new(names.clone(), RULE);
+        for name in &names {
+            let alias = aliases.to_provider(name);
+            assert!(RULE.allows(alias), "{alias}");
+            assert_eq!(aliases.to_original(alias), name);
+        }
+        assert_eq!(aliases.to_provider("a-b"), "a-b");
     }
 }

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::answer::Answer;
+use super::declarations::{Declarations, Limits, declare};
 use super::names::{Aliases, Rule};
 use super::reply::{self, Source, field};
-use super::{Declarations, Format, Limits, declare, dialect};
+use super::{Format, dialect};
 use crate::registry::{Registry, ToolCall, ToolResult};
 use crate::tool::Problem;
 
@@ -13,10 +14,10 @@ const SOURCE: Source = Source::OpenAi;
 pub(super) const NAMES: Rule = Rule { punctuation: "-", max_length: 64, starts_as_identifier: false };
 const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: 128 };
 
-/// OpenAI's Chat Completions API, which many other servers speak too.
+/// OpenAI's Chat Completions API, which many other servers also implement.
 ///
-/// Results are a list of `tool` messages to append to `messages`. Those hold only text, so an
-/// attachment that is not text is named but not sent.
+/// Results are a list of `tool` messages to append to `messages`. Those contain only text, so an
+/// attachment that is not text is described but not sent.
 ///
 /// ```
 /// use toolcrib::{Registry, formats::OpenAi, json};
@@ -30,7 +31,7 @@ pub struct OpenAi {
 }
 
 impl OpenAi {
-    /// Declares each tool as `strict` if strict mode can express its schema, and the rest as usual.
+    /// Declares each tool as `strict` if strict mode can express its schema, and the rest without it.
     pub fn strict(mut self) -> OpenAi {
         self.strict = true;
         self
@@ -42,7 +43,7 @@ impl Format for OpenAi {
         declare(registry, &LIMITS, |mut function, schema| {
             let (parameters, is_strict) = parameters(schema, self.strict)?;
             function.insert("parameters".into(), parameters);
-            // Some compatible servers refuse the key, so it is there only for those who asked.
+            // Some compatible servers reject this key, so it is sent only if strict mode was requested.
             if self.strict {
                 function.insert("strict".into(), is_strict.into());
             }
@@ -69,7 +70,8 @@ impl Format for OpenAi {
             _ => return Err(SOURCE.unreadable("`choices` with a whole message, or `tool_calls`")),
         };
         let aliases = Aliases::of_tools(registry, NAMES);
-        // A custom tool is one that the embedder declared, and must answer.
+        // A `custom` call is to a tool that the embedder declared itself, so the embedder must answer
+        // it.
         let calls = items.iter().filter(|item| item["type"] != "custom").map(|item| {
             let function =
                 field(item, &["function"]).ok_or_else(|| SOURCE.unreadable("a `function` in each call"))?;

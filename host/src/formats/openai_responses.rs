@@ -2,11 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
+use super::Format;
 use super::answer::Answer;
+use super::declarations::{Declarations, Limits, declare};
 use super::names::Aliases;
 use super::openai::{NAMES, parameters};
 use super::reply::{self, Source, field};
-use super::{Declarations, Format, Limits, declare};
 use crate::registry::{Registry, ToolCall, ToolResult};
 use crate::tool::Problem;
 
@@ -16,7 +17,7 @@ const MEDIA: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", 
 
 /// OpenAI's Responses API.
 ///
-/// Results are a list of `function_call_output` items to append to `input`. They carry images and PDFs.
+/// Results are a list of `function_call_output` items to append to `input`. They can include images and PDFs.
 ///
 /// ```
 /// use toolcrib::formats::{Format, OpenAiResponses};
@@ -32,7 +33,7 @@ pub struct OpenAiResponses {
 }
 
 impl OpenAiResponses {
-    /// Declares each tool as `strict` if strict mode can express its schema, and the rest as usual.
+    /// Declares each tool as `strict` if strict mode can express its schema, and the rest without it.
     pub fn strict(mut self) -> OpenAiResponses {
         self.strict = true;
         self
@@ -45,7 +46,7 @@ impl Format for OpenAiResponses {
             let (parameters, is_strict) = parameters(schema, self.strict)?;
             let mut tool = Map::from_iter([("type".to_owned(), "function".into())]);
             tool.extend(head);
-            // Without the key, this API tries strict mode on its own.
+            // If `strict` is absent, this API tries strict mode by default.
             tool.extend([("parameters".to_owned(), parameters), ("strict".to_owned(), is_strict.into())]);
             Ok(tool.into())
         })
@@ -53,7 +54,7 @@ impl Format for OpenAiResponses {
 
     fn calls(&self, registry: &Registry, reply: &Value) -> Result<Vec<ToolCall>, Problem> {
         SOURCE.check(reply)?;
-        // A stream's last event holds the response.
+        // A stream's last event contains the response.
         let reply = field(reply, &["response"]).unwrap_or(reply);
         let items = match field(reply, &["output"]).unwrap_or(reply) {
             item @ Value::Object(_) => std::slice::from_ref(item),

@@ -1,12 +1,13 @@
-//! For a framework that chooses the provider itself: names that every provider takes, and schemas
-//! that both OpenAI and Anthropic do.
+//! A format for a framework that chooses the provider itself. Every provider accepts its names, and both
+//! OpenAI and Anthropic accept its schemas.
 
 use serde_json::Value;
 
 use super::answer::Answer;
+use super::anthropic;
+use super::declarations::{Declarations, Limits, declare};
 use super::dialect::{self, Plain};
 use super::names::{Aliases, Rule};
-use super::{Declarations, Limits, anthropic, declare};
 use crate::registry::{Registry, ToolCall, ToolResult};
 use crate::tool::Attachment;
 
@@ -26,7 +27,7 @@ pub(crate) fn tools(registry: &Registry) -> Declarations {
 
 /// A call to the tool that was declared as `name`.
 pub(crate) fn call(registry: &Registry, name: &str, arguments: Value) -> ToolCall {
-    let mut call = ToolCall::new("", Aliases::of_tools(registry, NAMES).inward(name), arguments);
+    let mut call = ToolCall::new("", Aliases::of_tools(registry, NAMES).to_original(name), arguments);
     if let Some(keys) = anthropic::key_aliases(registry, &call.name) {
         dialect::restore_keys(&keys, &mut call.arguments);
     }

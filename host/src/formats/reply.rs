@@ -1,5 +1,5 @@
-//! What reading a reply takes for every provider. A reply of the wrong shape must be an error: read
-//! as "no calls", it would end an agent's loop in silence.
+//! Helpers for reading any provider's reply. A reply of the wrong shape must be an error: if it were
+//! read as "no calls", an agent's loop would end silently.
 
 use serde_json::Value;
 
@@ -7,11 +7,11 @@ use super::names::Aliases;
 use crate::registry::ToolCall;
 use crate::tool::{Problem, ProblemKind, text};
 
-/// Stands for arguments that the provider says were cut short. What is left of them may well parse
-/// and pass the schema, and this never does.
+/// Replaces arguments that the provider reports as truncated. The truncated text might still parse and
+/// match the schema, but this never parses, so the call fails.
 pub(super) const CUT_OFF: &str = "{";
 
-/// Whose reply something is.
+/// The API that a reply comes from.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Source {
     OpenAi,
@@ -32,7 +32,7 @@ impl Source {
         }
     }
 
-    /// Refuses a provider's error, and a reply that bears another provider's marks.
+    /// Fails if `reply` is a provider's error response, or has keys that identify another provider.
     pub fn check(self, reply: &Value) -> Result<(), Problem> {
         if let Some(error) = field(reply, &["error"]) {
             let message = text::one_line(
@@ -42,7 +42,7 @@ impl Source {
             return Err(Problem::new(ProblemKind::Format, format_args!("the reply is an error: {message}")));
         }
         let inside = [reply, &reply["content"]].into_iter().filter_map(Value::as_array).flatten();
-        match [reply, &reply["message"]].into_iter().chain(inside).find_map(Source::marked_on) {
+        match [reply, &reply["message"]].into_iter().chain(inside).find_map(Source::detect) {
             Some(other) if other != self => {
                 let message = format!("the reply has the shape of {}, not of {}", other.name(), self.name());
                 Err(Problem::new(ProblemKind::Format, message)
@@ -52,7 +52,8 @@ impl Source {
         }
     }
 
-    fn marked_on(value: &Value) -> Option<Source> {
+    /// The API that `value` comes from, judged by its distinctive keys.
+    fn detect(value: &Value) -> Option<Source> {
         let has = |keys: &[&str]| field(value, keys).is_some();
         if has(&["choices", "tool_calls", "function"]) {
             Some(Source::OpenAi)
@@ -76,13 +77,14 @@ impl Source {
         }
     }
 
+    /// The problem for a reply that does not have the `expected` shape.
     pub fn unreadable(self, expected: &str) -> Problem {
-        let message = format!("the reply is not one of {}: expected {expected}", self.name());
+        let message = format!("the reply is not in the format of {}: expected {expected}", self.name());
         Problem::new(ProblemKind::Format, message)
             .with_help("pass the whole response, its message, or its list of calls")
     }
 
-    /// The items of a list that may be missing.
+    /// The objects in a list, or none if it is missing. `name` describes the list in the error.
     pub fn list<'a>(self, value: &'a Value, name: &str) -> Result<&'a [Value], Problem> {
         match value {
             Value::Null => Ok(&[]),
@@ -92,13 +94,14 @@ impl Source {
     }
 }
 
-/// The first of `keys` that is set. SDKs write an unset field as null.
+/// The value of the first of `keys` that is set. SDKs write an unset field as null.
 pub(super) fn field<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a Value> {
     keys.iter().map(|key| &object[*key]).find(|value| !value.is_null())
 }
 
-/// A call with no name still needs an answer, so it becomes a call to an unknown tool.
+/// Builds a call from a reply's fields. A call with no name still needs a result, so it becomes a call
+/// to an unknown tool.
 pub(super) fn call(aliases: &Aliases, id: &Value, name: &Value, arguments: &Value) -> ToolCall {
     let id = id.as_number().map_or_else(|| id.as_str().unwrap_or_default().to_owned(), ToString::to_string);
-    ToolCall::new(id, aliases.inward(name.as_str().unwrap_or_default()), arguments.clone())
+    ToolCall::new(id, aliases.to_original(name.as_str().unwrap_or_default()), arguments.clone())
 }

@@ -1,18 +1,21 @@
-//! The subset of OpenAPI's schema that Gemini takes as `parameters`.
+//! The subset of OpenAPI's schema that Gemini accepts as `parameters`.
 //!
-//! It has no way to say "any value", "a map" or "the same again". The model is asked for those as
-//! JSON text in a string, which is decoded when the call comes back.
+//! It cannot express a value of any type, a map or a recursive schema. The model is asked to send those
+//! as JSON text in a string, which is decoded when the call arrives.
 
 use serde_json::{Value, json};
 
-use super::reader::Reader;
+use super::keys::{alias_keys, restore_keys};
+use super::keywords::Object;
+use super::plain::Plain;
+use super::reader::{Reader, References};
 use super::shape::{Fields, Form, Kind, Shape, distinct};
-use super::{Object, Plain, alias_keys, describe, is_simple_pattern, restore_keys, write_keywords};
+use super::write::{describe, is_simple_pattern, prepend_description, write_default, write_keywords};
 use crate::formats::names::{Aliases, Rule};
 use crate::tool::text;
 
 const KEYS: Rule = Rule { punctuation: "", max_length: 64, starts_as_identifier: true };
-/// How deep to spell a schema out. One that is too large at a depth is tried at the next.
+/// The nesting depths to try, in order, until the expanded schema is small enough.
 const DEPTHS: [usize; 4] = [12, 6, 3, 1];
 
 pub(in crate::formats) struct GeminiSchema {
@@ -21,12 +24,13 @@ pub(in crate::formats) struct GeminiSchema {
 }
 
 impl GeminiSchema {
-    /// The error completes "its schema ...".
+    /// The error is a phrase to follow "its schema".
     pub fn new(schema: &Value) -> Result<GeminiSchema, String> {
         let mut root = Plain::new(schema)?.schema;
         let aliases = alias_keys(&mut root, KEYS);
-        let shape =
-            DEPTHS.into_iter().find_map(|depth| Reader::new(&root, depth, false).shape(&[&root]).ok());
+        let shape = DEPTHS
+            .into_iter()
+            .find_map(|depth| Reader::new(&root, depth, References::Inline).shape(&[&root]).ok());
         let shape = shape.ok_or("is too large once its references and unions are written out")?;
         let is_typed = |others: &Shape| others.forms.iter().all(|form| form.kind != Kind::Any);
         match shape.forms.first().map(|form| &form.kind) {
@@ -40,12 +44,14 @@ impl GeminiSchema {
         }
     }
 
-    /// `None` for a tool with no arguments, since an object with no properties is refused.
+    /// The `parameters` to declare. It is `None` for a tool with no arguments, since Gemini rejects an
+    /// object with no properties.
     pub fn parameters(&self) -> Option<Value> {
-        self.shape.forms.iter().any(|form| !is_text(&form.kind)).then(|| write(&self.shape).into())
+        self.shape.forms.iter().any(|form| !is_json_text(&form.kind)).then(|| write(&self.shape).into())
     }
 
-    /// Turns arguments that fit [`parameters`](Self::parameters) into what the tool declared.
+    /// Converts arguments that match [`parameters`](Self::parameters) to the form of the tool's own
+    /// schema.
     pub fn restore(&self, arguments: &mut Value) {
         decode(&[&self.shape], arguments);
         restore_keys(&self.aliases, arguments);
@@ -53,9 +59,9 @@ impl GeminiSchema {
 }
 
 /// Whether the model is asked for such a value as JSON text.
-fn is_text(kind: &Kind) -> bool {
+fn is_json_text(kind: &Kind) -> bool {
     match kind {
-        Kind::Any | Kind::Cut(..) | Kind::Reference(_) => true,
+        Kind::Any | Kind::Unexpanded { .. } | Kind::Reference(_) => true,
         Kind::Object(fields) => fields.properties.is_empty(),
         Kind::Null | Kind::Scalar(_) | Kind::Array { .. } => false,
     }
@@ -66,26 +72,16 @@ fn write(shape: &Shape) -> Object {
     if branches.is_empty() {
         branches.push(typed("string", Some("Always null.")));
     }
-    // `anyOf` may have no siblings, so what is said of the whole goes on the first branch.
+    // Gemini allows no keyword next to `anyOf`, so the description, `nullable` and the default go on the
+    // first branch.
     let first = &mut branches[0];
-    let own = first.shift_remove("description");
-    shape
-        .description
-        .as_deref()
-        .into_iter()
-        .chain(own.as_ref().and_then(Value::as_str))
-        .for_each(|line| describe(first, line));
+    prepend_description(first, shape.description.as_deref());
     if shape.allows_null() {
         first.insert("nullable".into(), true.into());
     }
-    let is_plain = matches!(shape.forms.as_slice(), [Form { kind: Kind::Scalar(_), .. }]);
-    let default = shape
-        .default
-        .iter()
-        .filter(|default| !default.is_null())
-        .map(|default| ("default".to_owned(), default.clone()));
-    write_keywords(first, &default.collect(), |_, default| {
-        is_plain && !default.is_object() && !default.is_array()
+    let is_scalar = matches!(shape.forms.as_slice(), [Form { kind: Kind::Scalar(_), .. }]);
+    write_default(first, shape.default.as_ref(), |default| {
+        is_scalar && !default.is_object() && !default.is_array()
     });
     match <[Object; 1]>::try_from(branches) {
         Ok([only]) => only,
@@ -102,7 +98,7 @@ fn write_form(form: &Form) -> Vec<Object> {
         }
         Kind::Array { items, is_tuple } => array(
             write(items).into(),
-            is_tuple.then_some("Each place has its own type, in the order listed."),
+            is_tuple.then_some("Each position has its own type, in the order listed."),
         ),
         Kind::Object(fields) if !fields.properties.is_empty() => object(fields),
         Kind::Object(Fields { others: Some(others), .. })
@@ -112,10 +108,10 @@ fn write_form(form: &Form) -> Vec<Object> {
             typed("string", Some(&format!("A JSON object, written as text. Each of its values is: {values}")))
         }
         Kind::Object(_) => typed("string", Some("A JSON object, written as text.")),
-        Kind::Cut(name, properties) if properties.is_empty() => {
+        Kind::Unexpanded { type_name: name, properties } if properties.is_empty() => {
             typed("string", Some(&format!("A JSON {name}, written as text.")))
         }
-        Kind::Cut(name, properties) => typed(
+        Kind::Unexpanded { type_name: name, properties } => typed(
             "string",
             Some(&format!(
                 "A JSON {name}, written as text. Its properties are {}.",
@@ -126,9 +122,11 @@ fn write_form(form: &Form) -> Vec<Object> {
             typed("string", Some("Any text, or a JSON object or array written as text."))
         }
     };
-    form.description.iter().for_each(|description| describe(&mut schema, description));
+    if let Some(description) = &form.description {
+        describe(&mut schema, description);
+    }
     write_keywords(&mut schema, &distinct(&form.keywords), |keyword, value| {
-        !is_text(&form.kind) && keeps(keyword, value)
+        !is_json_text(&form.kind) && is_supported(keyword, value)
     });
     match form.kind {
         Kind::Any => vec![schema, typed("number", None), typed("boolean", None)],
@@ -136,9 +134,9 @@ fn write_form(form: &Form) -> Vec<Object> {
     }
 }
 
-fn keeps(keyword: &str, value: &Value) -> bool {
+fn is_supported(keyword: &str, value: &Value) -> bool {
     match keyword {
-        // An empty string in an enum is refused.
+        // Gemini rejects an empty string in an enum.
         "enum" => value
             .as_array()
             .is_some_and(|values| values.iter().all(|one| one.as_str().is_some_and(|one| !one.is_empty()))),
@@ -154,7 +152,9 @@ fn keeps(keyword: &str, value: &Value) -> bool {
 
 fn typed(name: &str, description: Option<&str>) -> Object {
     let mut schema = Object::from_iter([("type".to_owned(), name.into())]);
-    description.into_iter().for_each(|description| describe(&mut schema, description));
+    if let Some(description) = description {
+        describe(&mut schema, description);
+    }
     schema
 }
 
@@ -178,28 +178,38 @@ fn object(fields: &Fields) -> Object {
     object
 }
 
-/// Decodes the JSON text that was asked for. Where the schema also names a string, it stays one.
+/// Decodes the values that the model was asked to send as JSON text. Where the schema also allows a
+/// string, the value stays a string.
 fn decode(shapes: &[&Shape], value: &mut Value) {
     let kinds = || shapes.iter().flat_map(|shape| &shape.forms).map(|form| &form.kind);
     match value {
         Value::String(json)
             if json.trim_start().starts_with(['{', '['])
-                && kinds().any(is_text)
+                && kinds().any(is_json_text)
                 && !kinds().any(|kind| *kind == Kind::Scalar("string")) =>
         {
-            serde_json::from_str(json).into_iter().for_each(|decoded| *value = decoded);
+            if let Ok(decoded) = serde_json::from_str(json) {
+                *value = decoded;
+            }
         }
         Value::Array(items) => {
             let shapes: Vec<_> = kinds()
                 .filter_map(|kind| if let Kind::Array { items, .. } = kind { Some(items) } else { None })
                 .collect();
-            items.iter_mut().filter(|_| !shapes.is_empty()).for_each(|item| decode(&shapes, item));
+            if !shapes.is_empty() {
+                for item in items {
+                    decode(&shapes, item);
+                }
+            }
         }
         Value::Object(fields) => {
             let objects: Vec<_> = kinds()
                 .filter_map(|kind| if let Kind::Object(fields) = kind { Some(fields) } else { None })
                 .collect();
-            for (name, field) in fields.iter_mut().filter(|_| !objects.is_empty()) {
+            if objects.is_empty() {
+                return;
+            }
+            for (name, field) in fields {
                 decode(
                     &objects.iter().filter_map(|object| object.properties.get(name)).collect::<Vec<_>>(),
                     field,

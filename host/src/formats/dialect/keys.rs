@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Object, entries, list, visit};
+use super::keywords::{Object, entries, list, visit};
 use crate::formats::names::{Aliases, Rule};
 use crate::schema;
 
@@ -24,16 +24,18 @@ pub(in crate::formats) fn alias_keys(schema: &mut Value, rule: Rule) -> Aliases 
     }
     let rename_all = |names: &mut Value| {
         for name in names.as_array_mut().into_iter().flatten() {
-            *name = aliases.outward(name.as_str().unwrap_or_default()).into();
+            *name = aliases.to_provider(name.as_str().unwrap_or_default()).into();
         }
     };
     visit(schema, &mut |schema| {
-        schema.get_mut("required").map(rename_all);
-        for (keyword, held) in schema.iter_mut().filter(|(keyword, _)| KEYED.contains(&keyword.as_str())) {
-            let Value::Object(named) = held else { continue };
+        if let Some(required) = schema.get_mut("required") {
+            rename_all(required);
+        }
+        for (keyword, content) in schema.iter_mut().filter(|(keyword, _)| KEYED.contains(&keyword.as_str())) {
+            let Value::Object(named) = content else { continue };
             *named = std::mem::take(named)
                 .into_iter()
-                .map(|(name, value)| (aliases.outward(&name).to_owned(), value))
+                .map(|(name, value)| (aliases.to_provider(&name).to_owned(), value))
                 .collect();
             if keyword == "dependentRequired" {
                 named.values_mut().for_each(rename_all);
@@ -43,8 +45,8 @@ pub(in crate::formats) fn alias_keys(schema: &mut Value, rule: Rule) -> Aliases 
     aliases
 }
 
-/// Undoes [`alias_keys`] in a call's arguments. An alias ends in a hash, so it needs no schema to
-/// tell it from a key that is only data.
+/// Undoes [`alias_keys`] in a call's arguments. An alias ends in a hash, so no schema is needed to
+/// distinguish it from a key that is only data.
 pub(in crate::formats) fn restore_keys(aliases: &Aliases, arguments: &mut Value) {
     if aliases.is_empty() {
         return;
@@ -59,7 +61,7 @@ pub(in crate::formats) fn restore_keys(aliases: &Aliases, arguments: &mut Value)
             Value::Object(fields) => {
                 let restored = std::mem::take(fields)
                     .into_iter()
-                    .map(|(key, field)| (aliases.inward(&key).to_owned(), field));
+                    .map(|(key, field)| (aliases.to_original(&key).to_owned(), field));
                 *fields = restored.collect::<Object>();
                 pending.extend(fields.values_mut());
             }

@@ -1,41 +1,44 @@
-//! A root that is a plain object with `properties`, which every provider demands.
+//! Rewrites a schema's root as a plain object with `properties`, which every provider requires.
 
 use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
+use super::keywords::{Object, entries, is_never, list, target, visit};
 use super::upgrade::upgrade;
-use super::{Object, describe, entries, is_never, list, target, visit};
+use super::write::describe;
 use crate::tool::text;
 
-/// What no provider takes at the root.
-const COMBINING: [&str; 10] =
+/// The keywords that no provider accepts at the root.
+const FORBIDDEN_AT_ROOT: [&str; 10] =
     ["$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "enum", "const"];
-/// Most alternatives that a description spells out.
+/// The maximum number of unions, of alternatives in each, and of names in each alternative, that the
+/// root's description lists.
 const MAX_DESCRIBED: usize = 16;
-/// Most required names read, since many references can share one long list. The rest look optional.
+/// The maximum number of required names to read, since many references can share one long list. Any
+/// further properties are declared as optional.
 const MAX_REQUIRED: usize = 100_000;
 
-/// A schema in draft 2020-12 whose root combines nothing.
+/// A schema in draft 2020-12 with none of the [`FORBIDDEN_AT_ROOT`] keywords at its root.
 pub(in crate::formats) struct Plain {
     pub schema: Value,
-    /// Whether the root lost rules on which properties go together.
+    /// Whether flattening the root lost rules about which properties go together.
     pub(super) is_loosened: bool,
 }
 
 impl Plain {
-    /// The error completes "its schema ...".
+    /// The error is a phrase to follow "its schema".
     pub fn new(schema: &Value) -> Result<Plain, String> {
         let mut root = upgrade(schema);
         let mut is_loosened = false;
-        if COMBINING.iter().any(|keyword| root.contains_key(*keyword)) {
+        if FORBIDDEN_AT_ROOT.iter().any(|keyword| root.contains_key(*keyword)) {
             (root, is_loosened) = flatten(&root.into())?;
         }
         root.insert("type".into(), "object".into());
         root.entry("properties").or_insert_with(|| json!({}));
         let mut schema = Value::Object(root);
-        visit(&mut schema, &mut move_foreign_pattern);
+        visit(&mut schema, &mut move_unsupported_pattern);
         Ok(Plain { schema, is_loosened })
     }
 
@@ -52,28 +55,31 @@ impl Plain {
     }
 }
 
-/// Providers check patterns with engines that lack Unicode classes and named groups.
-fn move_foreign_pattern(schema: &mut Object) {
-    let is_foreign = |pattern: &str| {
+/// Moves a pattern with Unicode classes or named groups to the description, since providers' regex
+/// engines reject them.
+fn move_unsupported_pattern(schema: &mut Object) {
+    let is_unsupported = |pattern: &str| {
         ["\\p", "\\P", "\\u{"].iter().any(|mark| pattern.contains(mark))
             || pattern.split("(?<").skip(1).any(|rest| !rest.starts_with(['=', '!']))
     };
-    if let Some(pattern) = schema.get("pattern").and_then(Value::as_str).filter(|pattern| is_foreign(pattern))
+    if let Some(pattern) =
+        schema.get("pattern").and_then(Value::as_str).filter(|pattern| is_unsupported(pattern))
     {
         describe(schema, &format!("(pattern: {pattern})"));
         schema.shift_remove("pattern");
     }
 }
 
-/// One object with the properties of every branch. Only what all branches require stays required.
+/// Merges the root into one object with the properties of every branch. A property stays required only
+/// if all branches require it. Also returns whether any rule was lost.
 fn flatten(root: &Value) -> Result<(Object, bool), String> {
-    let (certain, possible) = (reach(root, false), reach(root, true));
+    let (certain, possible) = (root_layers(root, false), root_layers(root, true));
     if certain.iter().any(|layer| is_never(layer)) {
         return Err("allows no arguments at all".into());
     }
     let mut flat = Object::new();
     for (keyword, value) in certain.iter().copied().flatten() {
-        if !COMBINING.contains(&keyword.as_str()) && !flat.contains_key(keyword) {
+        if !FORBIDDEN_AT_ROOT.contains(&keyword.as_str()) && !flat.contains_key(keyword) {
             flat.insert(keyword.clone(), value.clone());
         }
     }
@@ -103,7 +109,7 @@ fn flatten(root: &Value) -> Result<(Object, bool), String> {
     for branches in
         unions.filter(|branches| (2..=MAX_DESCRIBED).contains(&branches.len())).take(MAX_DESCRIBED)
     {
-        let branches: Vec<_> = branches.iter().map(|branch| requirements.in_words(branch)).collect();
+        let branches: Vec<_> = branches.iter().map(|branch| requirements.summary(branch)).collect();
         describe(&mut flat, &format!("Give one of: {}.", branches.join("; or ")));
     }
     let has_rule =
@@ -111,8 +117,9 @@ fn flatten(root: &Value) -> Result<(Object, bool), String> {
     Ok((flat, possible.len() > certain.len() || certain.iter().any(has_rule)))
 }
 
-/// The schemas that always apply to the root value, or `with_branches` all that may.
-fn reach(root: &Value, with_branches: bool) -> Vec<&Object> {
+/// The schemas that always apply to the root value. If `with_branches` is set, also those that apply
+/// conditionally.
+fn root_layers(root: &Value, with_branches: bool) -> Vec<&Object> {
     let (mut pending, mut seen, mut found) = (vec![root], HashSet::new(), Vec::new());
     while let Some(schema) = pending.pop() {
         let Some(schema) = schema.as_object().filter(|schema| seen.insert(*schema as *const Object)) else {
@@ -138,13 +145,14 @@ fn declarations<'a>(layers: &[&'a Object]) -> IndexMap<&'a str, IndexSet<&'a Val
     declarations
 }
 
+/// Finds required properties, reading at most [`MAX_REQUIRED`] names in all.
 struct Requirements<'a> {
     root: &'a Value,
     names_left: usize,
 }
 
 impl<'a> Requirements<'a> {
-    /// The properties that every object which fits `schema` has.
+    /// The properties that every object which matches `schema` must have.
     fn of(&mut self, schema: &'a Value) -> IndexSet<&'a str> {
         let Value::Object(object) = schema else { return IndexSet::new() };
         let own = list(object, "required").iter().filter_map(Value::as_str).take(self.names_left);
@@ -160,8 +168,8 @@ impl<'a> Requirements<'a> {
         names
     }
 
-    /// Such as "`kind` = 1 and `radius`".
-    fn in_words(&mut self, branch: &'a Value) -> String {
+    /// Describes what a branch requires, such as "`kind` = 1 and `radius`".
+    fn summary(&mut self, branch: &'a Value) -> String {
         let declared = branch.as_object().and_then(|branch| target(self.root, branch)).unwrap_or(branch);
         let word = |name: &str| match declared["properties"][name].get("const") {
             Some(value) => format!("`{name}` = {value}"),

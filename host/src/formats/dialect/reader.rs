@@ -3,26 +3,34 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::layers::{find, is_of, keywords_of, tightest, types};
+use super::keywords::{ANNOTATIONS, Object, entries, is_never, list, target};
+use super::layers::{find, is_of_type, keywords_of, tightest, types};
 use super::shape::{Fields, Form, Kind, Shape};
-use super::{ANNOTATIONS, Object, entries, is_never, list, target};
 use crate::schema::Measure;
 
-/// The least and the most work allowed for one schema, in about the bytes that it would write.
-/// Inlining references and multiplying unions both grow exponentially.
+/// The minimum work budget for one schema. Work is measured roughly in bytes of output. It needs a
+/// budget because inlining references and combining unions both grow exponentially.
 const MIN_BUDGET: usize = 256 << 10;
+/// The maximum work budget for one schema.
 const MAX_BUDGET: usize = 2 << 20;
-/// What each byte of the schema adds to the least.
+/// How much each byte of the schema adds to the minimum budget.
 const BUDGET_PER_BYTE: usize = 8;
 const COST_OF_A_SCHEMA: usize = 16;
 const COST_OF_A_FORM: usize = 96;
 
 /// Keywords that make it matter whether a property is absent or null.
-const ON_PRESENCE: [&str; 7] =
+const PRESENCE_KEYWORDS: [&str; 7] =
     ["not", "if", "oneOf", "dependentRequired", "dependentSchemas", "minProperties", "maxProperties"];
 
-/// The budget ran out, or a reference that is to be kept has rules beside it.
+/// The budget ran out, or a `$ref` that must be kept has other constraints next to it.
 pub(super) struct TooComplex;
+
+/// What to do with each `$ref`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum References {
+    Inline,
+    Keep,
+}
 
 /// Schemas that all apply to one value.
 type Layers<'a> = Vec<&'a Object>;
@@ -30,7 +38,7 @@ type Layers<'a> = Vec<&'a Object>;
 pub(super) struct Reader<'a> {
     root: &'a Value,
     max_depth: usize,
-    keeps_references: bool,
+    references: References,
     budget: usize,
     /// The layers of each array and object around the value being read.
     ancestors: Vec<Layers<'a>>,
@@ -38,17 +46,18 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// `root` is an upgraded schema. Arrays and objects nest at most `max_depth` deep.
-    pub fn new(root: &'a Value, max_depth: usize, keeps_references: bool) -> Reader<'a> {
+    pub fn new(root: &'a Value, max_depth: usize, references: References) -> Reader<'a> {
         let size = Measure::of(root).map_or(0, |measure| measure.bytes);
         let budget = (MIN_BUDGET + BUDGET_PER_BYTE * size).min(MAX_BUDGET);
-        Reader { root, max_depth, keeps_references, budget, ancestors: Vec::new() }
+        Reader { root, max_depth, references, budget, ancestors: Vec::new() }
     }
 
-    /// The shape of a value that fits all of `schemas`.
+    /// The shape of a value that matches all of `schemas`.
     pub fn shape(&mut self, schemas: &[&'a Value]) -> Result<Shape, TooComplex> {
         let choices =
             schemas.iter().try_fold(vec![Layers::new()], |choices, schema| self.apply(choices, schema))?;
         let Some(first) = choices.first() else { return Ok(Shape::default()) };
+        // The layers that all choices start with describe the whole shape. The rest describe one form.
         let shared_with =
             |other: &Layers| first.iter().zip(other).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
         let shared = choices.iter().map(shared_with).min().unwrap_or_default();
@@ -79,7 +88,8 @@ impl<'a> Reader<'a> {
         self.spend(text.map_or(0, str::len)).map(|()| text.map(str::to_owned))
     }
 
-    /// Adds `schema` to each choice, and splits the choices at each of its unions.
+    /// Adds `schema` as a layer to each choice. A choice is one combination of union branches, so each
+    /// union in `schema` multiplies the choices.
     fn apply(
         &mut self,
         mut choices: Vec<Layers<'a>>,
@@ -91,11 +101,8 @@ impl<'a> Reader<'a> {
             return Ok(Vec::new());
         }
         choices.iter_mut().for_each(|layers| layers.push(schema));
-        for part in target(self.root, schema)
-            .filter(|_| !self.keeps_references)
-            .into_iter()
-            .chain(list(schema, "allOf"))
-        {
+        let inlined = target(self.root, schema).filter(|_| self.references == References::Inline);
+        for part in inlined.into_iter().chain(list(schema, "allOf")) {
             choices = self.apply(choices, part)?;
         }
         for branches in
@@ -112,7 +119,7 @@ impl<'a> Reader<'a> {
     /// One form for each type that all of `layers` allow.
     fn forms(&mut self, layers: &[&'a Object]) -> Result<Vec<(Kind, Object)>, TooComplex> {
         if let Some(reference) =
-            find(layers, "$ref").and_then(Value::as_str).filter(|_| self.keeps_references)
+            find(layers, "$ref").and_then(Value::as_str).filter(|_| self.references == References::Keep)
         {
             let is_rule =
                 |keyword: &&String| !ANNOTATIONS.contains(&keyword.as_str()) && !keyword.ends_with("Of");
@@ -133,7 +140,11 @@ impl<'a> Reader<'a> {
             if let Some(values) = values.as_ref().filter(|_| name != "null") {
                 keywords.insert(
                     "enum".into(),
-                    values.iter().filter(|value| is_of(value, name)).map(|value| (*value).clone()).collect(),
+                    values
+                        .iter()
+                        .filter(|value| is_of_type(value, name))
+                        .map(|value| (*value).clone())
+                        .collect(),
                 );
             }
             for keyword in keywords_of(name) {
@@ -154,23 +165,24 @@ impl<'a> Reader<'a> {
     /// The values that every `enum` and `const` allows, if there is any such keyword.
     fn values(&mut self, layers: &[&'a Object]) -> Result<Option<Vec<&'a Value>>, TooComplex> {
         let mut allowed: Option<IndexSet<&Value>> = None;
-        for (keyword, held) in layers
+        for (keyword, content) in layers
             .iter()
             .flat_map(|layer| ["enum", "const"].map(|keyword| layer.get_key_value(keyword)))
             .flatten()
         {
-            self.copy(held)?;
-            let listed: IndexSet<_> = held
+            self.copy(content)?;
+            let listed: IndexSet<_> = content
                 .as_array()
                 .filter(|_| keyword == "enum")
-                .map_or_else(|| [held].into(), |all| all.iter().collect());
+                .map_or_else(|| [content].into(), |all| all.iter().collect());
             allowed = Some(allowed.map_or_else(|| listed.clone(), |allowed| &allowed & &listed));
         }
         Ok(allowed.map(Vec::from_iter))
     }
 
     fn container(&mut self, name: &'static str, layers: &[&'a Object]) -> Result<Option<Kind>, TooComplex> {
-        // The layers that only lead here differ from one visit to the next.
+        // To detect recursion, compare only the layers that declare properties or items. The others,
+        // such as a bare `$ref`, differ from one visit to the next.
         let has_parts = |layer: &&Object| {
             ["properties", "additionalProperties", "items", "prefixItems"]
                 .iter()
@@ -183,7 +195,9 @@ impl<'a> Reader<'a> {
         if self.ancestors.len() >= self.max_depth || (!own.is_empty() && self.ancestors.iter().any(is_same)) {
             let names = own.iter().flat_map(|layer| entries(layer, "properties")).take(32);
             let names: Vec<_> = names.map(|(name, _)| name.clone()).collect();
-            return self.spend(names.iter().map(String::len).sum()).map(|()| Some(Kind::Cut(name, names)));
+            return self
+                .spend(names.iter().map(String::len).sum())
+                .map(|()| Some(Kind::Unexpanded { type_name: name, properties: names }));
         }
         self.ancestors.push(own);
         let kind = if name == "array" { self.array(layers).map(Some) } else { self.object(layers) };
@@ -193,19 +207,19 @@ impl<'a> Reader<'a> {
 
     fn array(&mut self, layers: &[&'a Object]) -> Result<Kind, TooComplex> {
         let rest: Vec<_> = layers.iter().filter_map(|layer| layer.get("items")).collect();
-        let places = find(layers, "prefixItems").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let positions = find(layers, "prefixItems").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         let mut items =
-            if rest.is_empty() && !places.is_empty() { Shape::default() } else { self.shape(&rest)? };
-        for place in places {
-            let Shape { mut description, forms, .. } = self.shape(&[place])?;
-            forms.into_iter().for_each(|form| {
-                items.add(Form { description: description.take().or(form.description.clone()), ..form })
-            });
+            if rest.is_empty() && !positions.is_empty() { Shape::default() } else { self.shape(&rest)? };
+        for position in positions {
+            let Shape { mut description, forms, .. } = self.shape(&[position])?;
+            for form in forms {
+                items.add(Form { description: description.take().or(form.description), ..form });
+            }
         }
-        Ok(Kind::Array { items, is_tuple: !places.is_empty() })
+        Ok(Kind::Array { items, is_tuple: !positions.is_empty() })
     }
 
-    /// Gives `None` if no object fits.
+    /// Returns `None` if no object can match.
     fn object(&mut self, layers: &[&'a Object]) -> Result<Option<Kind>, TooComplex> {
         let (mut declared, mut required) = (IndexMap::<_, Vec<_>>::new(), IndexSet::new());
         for layer in layers {
@@ -229,11 +243,13 @@ impl<'a> Reader<'a> {
         let rest = find(layers, "additionalProperties").or(find(layers, "unevaluatedProperties"));
         let patterned =
             layers.iter().flat_map(|layer| entries(layer, "patternProperties")).map(|(_, schema)| schema);
-        let invited = rest.filter(|rest| **rest != false).into_iter().chain(patterned).next();
-        let others =
-            invited.map(|schema| self.shape(&[schema])).transpose()?.filter(|shape| !shape.forms.is_empty());
+        let others_schema = rest.filter(|rest| **rest != false).into_iter().chain(patterned).next();
+        let others = others_schema
+            .map(|schema| self.shape(&[schema]))
+            .transpose()?
+            .filter(|shape| !shape.forms.is_empty());
         let is_closed = rest.is_some() && others.is_none();
-        let minds_presence = ON_PRESENCE.iter().any(|keyword| find(layers, keyword).is_some());
-        Ok(Some(Kind::Object(Fields { properties, required, is_closed, others, minds_presence })))
+        let depends_on_presence = PRESENCE_KEYWORDS.iter().any(|keyword| find(layers, keyword).is_some());
+        Ok(Some(Kind::Object(Fields { properties, required, is_closed, others, depends_on_presence })))
     }
 }

@@ -1,14 +1,15 @@
-//! A schema reduced to what the narrow dialects can say: a choice of forms, each of one type, with
-//! `$ref` and `allOf` merged in. Rules that cannot be merged, such as `not`, are left to the host.
+//! A simplified model of a schema, with only what the restricted dialects can express: a choice of
+//! forms, each of one type, with `$ref` and `allOf` merged in. Rules that cannot be merged, such as
+//! `not`, are omitted. The host still enforces them.
 
 use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::{Object, list};
+use super::keywords::{Object, list};
 
-/// What a value may be. With no forms, nothing fits.
+/// The alternatives for one value. With no forms, no value is valid.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Shape {
     pub description: Option<String>,
@@ -16,11 +17,12 @@ pub(super) struct Shape {
     pub forms: Vec<Form>,
 }
 
+/// One alternative, of a single type.
 #[derive(Clone, PartialEq)]
 pub(super) struct Form {
     pub kind: Kind,
     pub description: Option<String>,
-    /// The keywords that narrow this type, `enum` among them.
+    /// The keywords that constrain this type, including `enum`.
     pub keywords: Object,
 }
 
@@ -29,15 +31,18 @@ pub(super) enum Kind {
     Any,
     Null,
     Scalar(&'static str),
-    /// For a tuple, `items` is what any of its places may hold.
+    /// For a tuple, `items` is the union of the shapes of all its positions.
     Array {
         items: Shape,
         is_tuple: bool,
     },
     Object(Fields),
-    /// An array or object that recurs or lies too deep, with the names of its properties.
-    Cut(&'static str, Vec<String>),
-    /// A `$ref` that was kept.
+    /// An array or object that was not expanded, because it is recursive or nested too deeply.
+    Unexpanded {
+        type_name: &'static str,
+        properties: Vec<String>,
+    },
+    /// A `$ref` that was not inlined.
     Reference(String),
 }
 
@@ -48,9 +53,10 @@ pub(super) struct Fields {
     pub required: IndexSet<String>,
     /// Whether other properties are forbidden.
     pub is_closed: bool,
-    /// What other properties hold, where the schema invites them.
+    /// The shape of other properties, if the schema explicitly allows them.
     pub others: Option<Shape>,
-    pub minds_presence: bool,
+    /// Whether the schema has a rule that may treat an absent property differently from a null one.
+    pub depends_on_presence: bool,
 }
 
 impl Shape {
@@ -58,7 +64,8 @@ impl Shape {
         self.forms.iter().any(|form| matches!(form.kind, Kind::Null | Kind::Any))
     }
 
-    /// Generators write an enum with documented values as a union of constants. It becomes one again.
+    /// Adds an alternative. Schema generators write an enum with documented values as a union of
+    /// constants, and this merges those back into one enum.
     pub fn add(&mut self, mut form: Form) {
         let is_enum = |form: &Form| {
             matches!(form.kind, Kind::Scalar(_))
@@ -82,14 +89,14 @@ impl Shape {
                 return;
             }
         }
-        // Looking further back would take quadratic time, and a repeat does no harm.
+        // Checking every earlier form would take quadratic time, and a duplicate does no harm.
         if !self.forms.iter().rev().take(16).any(|other| *other == form) {
             self.forms.push(form);
         }
     }
 }
 
-/// An `enum` without the repeats that joining several may have left.
+/// A copy of `keywords` whose `enum` has no duplicates, which merging enums may have left.
 pub(super) fn distinct(keywords: &Object) -> Object {
     let (mut keywords, mut seen) = (keywords.clone(), HashSet::new());
     if let Some(Value::Array(values)) = keywords.get_mut("enum") {

@@ -1,24 +1,29 @@
-//! The strict dialects, in which a provider constrains the model's output to the schema. A schema
-//! that one cannot express gives `None`, and its tool is declared as usual.
+//! The strict dialects, in which a provider constrains the model's output to the schema. The functions
+//! here return `None` for a schema that the dialect cannot express, and its tool is then declared
+//! without strict mode.
 
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::reader::Reader;
+use super::keywords::{Object, list};
+use super::plain::Plain;
+use super::reader::{Reader, References};
 use super::shape::{Fields, Form, Kind, Shape, distinct};
-use super::{Object, Plain, describe, is_simple_pattern, list, write_keywords};
+use super::write::{describe, is_simple_pattern, prepend_description, write_default, write_keywords};
 use crate::schema::resolve;
 
+/// The string formats that both providers support in strict mode.
 const FORMATS: [&str; 9] =
     ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 
-/// OpenAI's limits on one schema. The text is that of property names and enum values.
+/// OpenAI's limits on one schema. `MAX_TEXT` counts the bytes of property names and enum values.
 const MAX_DEPTH: usize = 10;
 const MAX_PROPERTIES: usize = 5000;
 const MAX_ENUM_VALUES: usize = 1000;
 const MAX_TEXT: usize = 120_000;
-/// An enum of more than this many values may hold only that much text.
-const LARGE_ENUM: (usize, usize) = (250, 15_000);
+/// An enum of more than `LARGE_ENUM_VALUES` values may contain at most `MAX_LARGE_ENUM_TEXT` bytes.
+const LARGE_ENUM_VALUES: usize = 250;
+const MAX_LARGE_ENUM_TEXT: usize = 15_000;
 
 /// What is left of Anthropic's limits on the strict tools of one request.
 pub(in crate::formats) struct AnthropicBudget {
@@ -34,13 +39,14 @@ impl Default for AnthropicBudget {
 }
 
 pub(in crate::formats) fn openai_strict(plain: &Plain) -> Option<Value> {
-    // Every property must be sent, which a rule such as "this one or that one" may then refuse.
+    // Strict mode makes the model send every property, which a rule such as "this one or that one" may
+    // then reject.
     if plain.is_loosened {
         return None;
     }
-    // References stay only where inlining fails, as it does for a recursive schema.
-    [false, true].into_iter().find_map(|keeps_references| {
-        let mut reader = Reader::new(&plain.schema, MAX_DEPTH, keeps_references);
+    // References are kept only if inlining fails, as it does for a recursive schema.
+    [References::Inline, References::Keep].into_iter().find_map(|references| {
+        let mut reader = Reader::new(&plain.schema, MAX_DEPTH, references);
         let mut writer = Writer { is_openai: true, ..Writer::default() };
         let mut root = writer.root(&reader.shape(&[&plain.schema]).ok()?)?;
         let mut definitions = Object::new();
@@ -62,9 +68,10 @@ pub(in crate::formats) fn openai_strict(plain: &Plain) -> Option<Value> {
 pub(in crate::formats) fn anthropic_strict(plain: &Plain, budget: &mut AnthropicBudget) -> Option<Value> {
     let tools = budget.tools.checked_sub(1)?;
     let mut writer = Writer::default();
-    let root = writer.root(&Reader::new(&plain.schema, MAX_DEPTH, false).shape(&[&plain.schema]).ok()?)?;
-    let (optional, unions) =
-        (budget.optional.checked_sub(writer.optional)?, budget.unions.checked_sub(writer.unions)?);
+    let root = writer
+        .root(&Reader::new(&plain.schema, MAX_DEPTH, References::Inline).shape(&[&plain.schema]).ok()?)?;
+    let optional = budget.optional.checked_sub(writer.optional)?;
+    let unions = budget.unions.checked_sub(writer.unions)?;
     *budget = AnthropicBudget { tools, optional, unions };
     Some(root)
 }
@@ -86,7 +93,9 @@ impl Writer {
         let [Form { kind: Kind::Object(fields), .. }] = shape.forms.as_slice() else { return None };
         // At the root, an object with no properties is a tool with no arguments, not a map.
         let mut root = self.object(fields)?;
-        shape.description.iter().for_each(|description| describe(&mut root, description));
+        if let Some(description) = &shape.description {
+            describe(&mut root, description);
+        }
         Some(root.into())
     }
 
@@ -98,38 +107,26 @@ impl Writer {
         self.unions += usize::from(branches.len() > 1);
         let is_null = |branch: &Object| branch.get("type").is_some_and(|kind| kind == "null");
         branches.sort_by_key(is_null);
-        let has_notes = shape.description.is_some() || shape.default.is_some();
+        let has_annotations = shape.description.is_some() || shape.default.is_some();
         let mut schema = match branches.as_mut_slice() {
             [] => return None,
-            // A `$ref` may have no siblings.
-            [only] if !(only.contains_key("$ref") && has_notes) => std::mem::take(only),
+            // Strict mode allows no keyword next to a `$ref`.
+            [only] if !(only.contains_key("$ref") && has_annotations) => std::mem::take(only),
             [only, null]
                 if self.is_openai && is_null(null) && !is_null(only) && only.contains_key("type") =>
             {
                 only["type"] = json!([only["type"], "null"]);
-                only.get_mut("enum")
-                    .and_then(Value::as_array_mut)
-                    .into_iter()
-                    .for_each(|values| values.push(Value::Null));
+                if let Some(Value::Array(values)) = only.get_mut("enum") {
+                    values.push(Value::Null);
+                }
                 self.enum_values += usize::from(only.contains_key("enum"));
                 std::mem::take(only)
             }
             _ => Object::from_iter([("anyOf".to_owned(), branches.into())]),
         };
-        let own = schema.shift_remove("description");
-        shape
-            .description
-            .as_deref()
-            .into_iter()
-            .chain(own.as_ref().and_then(Value::as_str))
-            .for_each(|line| describe(&mut schema, line));
-        let default = shape
-            .default
-            .iter()
-            .filter(|default| !default.is_null())
-            .map(|default| ("default".to_owned(), default.clone()));
+        prepend_description(&mut schema, shape.description.as_deref());
         let keeps_default = !self.is_openai && schema.contains_key("type");
-        write_keywords(&mut schema, &default.collect(), |_, _| keeps_default);
+        write_default(&mut schema, shape.default.as_ref(), |_| keeps_default);
         Some(schema)
     }
 
@@ -146,15 +143,19 @@ impl Writer {
                 self.object(fields)?
             }
             Kind::Reference(reference) => {
-                self.references.extend((reference != "#").then(|| reference.clone()));
+                if reference != "#" {
+                    self.references.insert(reference.clone());
+                }
                 return Some(Object::from_iter([("$ref".to_owned(), reference.as_str().into())]));
             }
-            Kind::Any | Kind::Array { .. } | Kind::Object(_) | Kind::Cut(..) => return None,
+            Kind::Any | Kind::Array { .. } | Kind::Object(_) | Kind::Unexpanded { .. } => return None,
         };
         let keywords = distinct(&form.keywords);
         self.count_enum(list(&keywords, "enum"))?;
-        form.description.iter().for_each(|description| describe(&mut schema, description));
-        write_keywords(&mut schema, &keywords, |keyword, value| self.keeps(keyword, value));
+        if let Some(description) = &form.description {
+            describe(&mut schema, description);
+        }
+        write_keywords(&mut schema, &keywords, |keyword, value| self.is_supported(keyword, value));
         Some(schema)
     }
 
@@ -166,8 +167,9 @@ impl Writer {
         let mut properties = Object::new();
         for (name, shape) in &fields.properties {
             let is_optional = !fields.required.contains(name);
-            // The host drops a null that stands for "absent", but not one that the schema allows.
-            if self.is_openai && is_optional && fields.minds_presence && shape.allows_null() {
+            // OpenAI sends null for an absent property. Repair drops that null only if the schema
+            // forbids it, so here the property would count as present.
+            if self.is_openai && is_optional && fields.depends_on_presence && shape.allows_null() {
                 return None;
             }
             self.count_text(name)?;
@@ -192,7 +194,7 @@ impl Writer {
         Some(object)
     }
 
-    fn keeps(&self, keyword: &str, value: &Value) -> bool {
+    fn is_supported(&self, keyword: &str, value: &Value) -> bool {
         match keyword {
             "enum" => true,
             "pattern" => value.as_str().is_some_and(is_simple_pattern),
@@ -217,10 +219,12 @@ impl Writer {
             }
         }
         self.enum_values += values.len();
-        (!self.is_openai || values.len() <= LARGE_ENUM.0 || self.text - before <= LARGE_ENUM.1).then_some(())
+        (!self.is_openai || values.len() <= LARGE_ENUM_VALUES || self.text - before <= MAX_LARGE_ENUM_TEXT)
+            .then_some(())
     }
 
-    /// OpenAI's grammar takes no literal that JSON would have to escape.
+    /// Counts a name or an enum value towards `MAX_TEXT`. Returns `None` for text that JSON would have
+    /// to escape, if the dialect is OpenAI's, which rejects it.
     fn count_text(&mut self, text: &str) -> Option<()> {
         self.text += text.len();
         (!self.is_openai || !text.contains(|c: char| c == '"' || c == '\\' || c.is_control())).then_some(())

@@ -1,4 +1,4 @@
-//! Any draft from 4 on, written as draft 2020-12.
+//! Rewrites a schema of draft 4 or later as draft 2020-12.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -6,10 +6,13 @@ use indexmap::IndexSet;
 use jsonschema::Draft;
 use serde_json::{Value, json};
 
-use super::layers::{TYPES, is_of};
-use super::{ANNOTATIONS, LIST, NAMED, ONE, Object, entries, target};
+use super::keywords::{
+    ANNOTATIONS, LIST_KEYWORDS, MAP_KEYWORDS, Object, SUBSCHEMA_KEYWORDS, entries, target,
+};
+use super::layers::{TYPES, is_of_type};
 use crate::schema::{draft_of, localise, resolve};
 
+/// The formats that draft 2020-12 defines.
 const FORMATS: [&str; 19] = [
     "date-time",
     "date",
@@ -32,8 +35,8 @@ const FORMATS: [&str; 19] = [
     "regex",
 ];
 
-/// A schema of the same meaning in which each `$ref` is `#` or `#/$defs/NAME`, each definition is
-/// used, subschemas are objects, and formats are standard. `schema` must have compiled.
+/// Returns an equivalent schema in which each `$ref` is `#` or `#/$defs/NAME`, each definition is used,
+/// subschemas are objects, and formats are standard. `schema` must be one that compiles.
 pub(super) fn upgrade(schema: &Value) -> Object {
     let Ok(root) = localise(schema) else { return Object::new() };
     let mut upgrade = Upgrade {
@@ -58,18 +61,22 @@ pub(super) fn upgrade(schema: &Value) -> Object {
     upgraded
 }
 
-/// Renaming a keyword would break each pointer that passes through it, so every target of a `$ref`
-/// is copied to `$defs`.
+/// The state of one upgrade. Renaming a keyword would break each pointer that goes through it, so every
+/// target of a `$ref` is copied to `$defs`.
 struct Upgrade<'a> {
     root: &'a Value,
-    /// Up to draft 7, a `$ref` silences the keywords beside it.
+    /// Up to draft 7, the keywords next to a `$ref` are ignored.
     ignores_siblings: bool,
     /// The last step of the pointer to each target.
     targets: HashMap<*const Value, &'a str>,
+    /// The name in `$defs` of each target that has been referred to.
     names: HashMap<*const Value, String>,
+    /// The names in use in `$defs`.
     taken: HashSet<String>,
+    /// The targets that have yet to be copied.
     pending: VecDeque<(String, &'a Value)>,
-    /// Set while copying. A target inside a target is then referred to, or copies would nest.
+    /// Set while copying targets to `$defs`. A target inside another then becomes a `$ref`, or it would
+    /// be copied once for each level of nesting.
     is_hoisting: bool,
 }
 
@@ -77,7 +84,9 @@ impl<'a> Upgrade<'a> {
     fn find_targets(&mut self, value: &'a Value) {
         if let Some(reference) = value["$ref"].as_str() {
             let step = reference.rsplit('/').next().unwrap_or_default();
-            self.targets.extend(resolve(self.root, reference).map(|target| (target as *const Value, step)));
+            if let Some(target) = resolve(self.root, reference) {
+                self.targets.insert(target, step);
+            }
         }
         children(value).for_each(|child| self.find_targets(child));
     }
@@ -109,35 +118,38 @@ impl<'a> Upgrade<'a> {
     fn schema(&mut self, schema: &'a Value) -> Object {
         let mut new = Object::new();
         let Value::Object(old) = schema else {
-            new.extend((schema == false).then(|| ("not".to_owned(), json!({}))));
+            if schema == false {
+                new.insert("not".into(), json!({}));
+            }
             return new;
         };
-        let is_silenced = self.ignores_siblings && old.contains_key("$ref");
+        let is_only_reference = self.ignores_siblings && old.contains_key("$ref");
         for (keyword, value) in old {
-            if !is_silenced || keyword == "$ref" || ANNOTATIONS.contains(&keyword.as_str()) {
+            if !is_only_reference || keyword == "$ref" || ANNOTATIONS.contains(&keyword.as_str()) {
                 self.keyword(keyword, value, old, &mut new);
             }
         }
-        if !is_silenced {
+        if !is_only_reference {
             self.dependencies(old, &mut new);
         }
         new
     }
 
-    /// Adds `dependencies` to the two keywords that replaced it, which may hold the same names.
+    /// Merges `dependencies` into `dependentRequired` and `dependentSchemas`, which replaced it and may
+    /// already have the same names.
     fn dependencies(&mut self, old: &'a Object, new: &mut Object) {
         for (name, dependency) in entries(old, "dependencies") {
             let (keyword, added) = match dependency {
                 Value::Array(names) if names.iter().all(Value::is_string) => {
-                    ("dependentRequired", once_each(names))
+                    ("dependentRequired", deduplicated(names))
                 }
                 Value::Array(_) => continue,
                 _ => ("dependentSchemas", self.child(dependency)),
             };
-            let place = &mut new.entry(keyword).or_insert_with(|| json!({}))[name];
-            *place = match (place.take(), added) {
+            let entry = &mut new.entry(keyword).or_insert_with(|| json!({}))[name];
+            *entry = match (entry.take(), added) {
                 (Value::Null, added) => added,
-                (Value::Array(names), Value::Array(more)) => once_each(&[names, more].concat()),
+                (Value::Array(names), Value::Array(more)) => deduplicated(&[names, more].concat()),
                 (schema, added) => json!({"allOf": [schema, added]}),
             };
         }
@@ -163,17 +175,17 @@ impl<'a> Upgrade<'a> {
                 ("items", self.child(value))
             }
             ("additionalItems" | "dependencies", _) => return,
-            // Clients know these two as flags.
+            // Clients expect these two as booleans, so they are not rewritten as objects.
             ("additionalProperties" | "unevaluatedProperties", Value::Bool(_)) => (keyword, value.clone()),
-            _ if ONE.contains(&keyword) && is_schema => (keyword, self.child(value)),
-            (_, Value::Array(list)) if LIST.contains(&keyword) && !list.is_empty() => {
+            _ if SUBSCHEMA_KEYWORDS.contains(&keyword) && is_schema => (keyword, self.child(value)),
+            (_, Value::Array(list)) if LIST_KEYWORDS.contains(&keyword) && !list.is_empty() => {
                 (keyword, list.iter().map(|child| self.child(child)).collect())
             }
-            (_, Value::Object(named)) if NAMED.contains(&keyword) => {
+            (_, Value::Object(named)) if MAP_KEYWORDS.contains(&keyword) => {
                 (keyword, named.iter().map(|(name, child)| (name.clone(), self.child(child))).collect())
             }
-            ("required" | "type", Value::Array(names)) if is_valid(keyword, &once_each(names)) => {
-                (keyword, once_each(names))
+            ("required" | "type", Value::Array(names)) if is_valid(keyword, &deduplicated(names)) => {
+                (keyword, deduplicated(names))
             }
             _ if is_valid(keyword, value) => (keyword, value.clone()),
             _ => return,
@@ -182,41 +194,43 @@ impl<'a> Upgrade<'a> {
     }
 }
 
-/// Whether a keyword that holds no subschema may stay. Nothing has checked those under a keyword
-/// that is later than the draft.
+/// Whether a keyword with no subschema has a valid value, and so may stay. Compiling does not check what
+/// is nested under a keyword that is newer than the schema's draft.
 fn is_valid(keyword: &str, value: &Value) -> bool {
     let is_type = |name: &Value| name.as_str().is_some_and(|name| TYPES.contains(&name));
     match keyword {
         "const" | "default" => true,
-        "type" => is_type(value) || (is_names(value) && is_type(&value[0]) && children(value).all(is_type)),
-        "required" => is_names(value),
+        "type" => {
+            is_type(value) || (is_name_list(value) && is_type(&value[0]) && children(value).all(is_type))
+        }
+        "required" => is_name_list(value),
         "format" => value.as_str().is_some_and(|format| FORMATS.contains(&format)),
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
         "multipleOf" => value.as_f64() > Some(0.0),
         "minContains" | "maxContains" | "minItems" | "maxItems" | "minLength" | "maxLength"
-        | "minProperties" | "maxProperties" => is_of(value, "integer") && value.as_f64() >= Some(0.0),
+        | "minProperties" | "maxProperties" => is_of_type(value, "integer") && value.as_f64() >= Some(0.0),
         "uniqueItems" | "deprecated" | "readOnly" | "writeOnly" => value.is_boolean(),
         "title" | "description" | "pattern" | "$comment" | "contentEncoding" | "contentMediaType" => {
             value.is_string()
         }
         "enum" | "examples" => value.is_array(),
-        "dependentRequired" => value.as_object().is_some_and(|named| named.values().all(is_names)),
+        "dependentRequired" => value.as_object().is_some_and(|named| named.values().all(is_name_list)),
         "$id" | "$anchor" | "$dynamicAnchor" | "$dynamicRef" | "$recursiveRef" => false,
         _ => {
-            !ONE.contains(&keyword)
-                && !LIST.contains(&keyword)
-                && !NAMED.contains(&keyword)
+            !SUBSCHEMA_KEYWORDS.contains(&keyword)
+                && !LIST_KEYWORDS.contains(&keyword)
+                && !MAP_KEYWORDS.contains(&keyword)
                 && !has_reference(value)
         }
     }
 }
 
-fn once_each(names: &[Value]) -> Value {
+fn deduplicated(names: &[Value]) -> Value {
     names.iter().collect::<IndexSet<_>>().into_iter().cloned().collect()
 }
 
 /// Whether this is a list of distinct strings.
-fn is_names(names: &Value) -> bool {
+fn is_name_list(names: &Value) -> bool {
     let mut seen = HashSet::new();
     names.as_array().is_some_and(|names| names.iter().all(|name| name.is_string() && seen.insert(name)))
 }
