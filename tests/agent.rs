@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 use toolcrib::{Registry, Value, json};
 
-/// A request's body, and the way to answer it.
+/// A request's body, and the channel for its reply.
 type Exchange = (Value, oneshot::Sender<Value>);
 
 async fn serve(listener: TcpListener, exchanges: mpsc::UnboundedSender<Exchange>) {

@@ -12,7 +12,7 @@ fn calls(dialect: Dialect, reply: &Value) -> Vec<ToolCall> {
         .unwrap_or_else(|problem| panic!("{dialect:?}: {problem}: {reply}"))
 }
 
-/// The response, and each smaller part of it that holds all its calls.
+/// The response, and each smaller part of it that contains all its calls.
 fn parts(dialect: Dialect, response: &Value) -> Vec<&Value> {
     let pointers: &[_] = match dialect {
         Chat | ChatStrict => &["", "/choices/0", "/choices/0/message", "/choices/0/message/tool_calls"],
@@ -70,7 +70,7 @@ fn another_providers_reply_is_an_error_that_names_it() {
             let read = |reply| reader.format().calls(&Registry::new(), reply);
             assert!(read(&response).unwrap_err().message().contains(&format!("shape of {title},")));
             for reply in parts(sender, &response) {
-                // Both of Gemini's APIs write a bare call alike.
+                // Both of Gemini's APIs write a bare call in the same form.
                 let is_shared = (sender, reader) == (Live, Google) && reply.is_array();
                 assert_eq!(read(reply).is_ok(), is_shared, "{reader:?} read {reply}");
             }
@@ -79,7 +79,7 @@ fn another_providers_reply_is_an_error_that_names_it() {
 }
 
 #[test]
-fn what_is_no_reply_is_an_error() {
+fn a_value_that_is_not_a_reply_is_an_error() {
     for dialect in Dialect::PROVIDERS {
         for reply in [
             json!(null),
@@ -109,7 +109,7 @@ fn what_is_no_reply_is_an_error() {
 }
 
 #[test]
-fn the_python_sdks_spelling_of_gemini_is_understood() {
+fn the_python_sdks_snake_case_keys_for_gemini_are_understood() {
     let call = json!({"id": null, "name": "a", "args": {"n": 1}});
     let expected = [ToolCall::new("", "a", json!({"n": 1}))];
     assert_eq!(
@@ -130,9 +130,9 @@ async fn one_malformed_call_does_not_stop_the_others() {
         {"id": 3, "function": {"name": "tool", "arguments": {"a": 1}}},
     ]);
     let answer = Chat.format().dispatch(&registry_of(&json!({})), &reply, &Context::default()).await.unwrap();
-    for (place, word) in ["unknown-tool", "invalid-arguments", "success"].into_iter().enumerate() {
-        assert_eq!(answer[place]["tool_call_id"], (place + 1).to_string());
-        assert!(answer[place]["content"].as_str().unwrap().contains(word), "{answer}");
+    for (index, word) in ["unknown-tool", "invalid-arguments", "success"].into_iter().enumerate() {
+        assert_eq!(answer[index]["tool_call_id"], (index + 1).to_string());
+        assert!(answer[index]["content"].as_str().unwrap().contains(word), "{answer}");
     }
 }
 

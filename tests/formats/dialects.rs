@@ -1,4 +1,4 @@
-//! The provider's side of each format, so that one test can speak to them all.
+//! A fake of each provider's side of its format, so that one test can cover them all.
 
 use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiResponses};
 use toolcrib::{Context, Error, Registry, Value, json};
@@ -35,7 +35,8 @@ impl Dialect {
         }
     }
 
-    /// Each declaration, out of its wrapping, once it has passed the provider's rules.
+    /// Each tool's declaration without the provider's wrapper. Asserts that it follows the provider's
+    /// rules.
     pub fn declared(self, registry: &Registry) -> Vec<Value> {
         let tools = self.format().tools(registry).tools.as_array().unwrap().clone();
         let declared: Vec<_> = match self {
@@ -58,7 +59,7 @@ impl Dialect {
         &declaration[if matches!(self, Claude | ClaudeStrict) { "input_schema" } else { "parameters" }]
     }
 
-    /// What the provider is told of `schema`.
+    /// `schema` as it is declared to the provider.
     pub fn export(self, schema: &Value) -> Value {
         self.schema_in(&self.declared(&super::registry_of(schema))[0]).clone()
     }
@@ -69,8 +70,8 @@ impl Dialect {
 
     /// A whole response with some text and these calls, whose ids are `c0`, `c1` and so on.
     pub fn reply(self, calls: &[(&str, Value)]) -> Value {
-        let calls = calls.iter().enumerate().map(|(place, (name, arguments))| {
-            let (id, text) = (format!("c{place}"), arguments.to_string());
+        let calls = calls.iter().enumerate().map(|(index, (name, arguments))| {
+            let (id, text) = (format!("c{index}"), arguments.to_string());
             match self {
                 Chat | ChatStrict => json!({"id": id, "type": "function", "function": {"name": name, "arguments": text}}),
                 Responses | ResponsesStrict => json!({"type": "function_call", "id": "fc", "call_id": id, "name": name, "arguments": text}),
@@ -102,7 +103,7 @@ impl Dialect {
         }
     }
 
-    /// The list of results in what `dispatch` gave.
+    /// The list of results in what `dispatch` returned.
     pub fn results_in(self, answer: &Value) -> &[Value] {
         let list = match self {
             Claude | ClaudeStrict => &answer["content"],

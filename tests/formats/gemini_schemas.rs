@@ -3,17 +3,17 @@
 use toolcrib::{Context, ErrorKind, Registry, Value, json};
 
 use super::Dialect::{Google, Live};
-use super::{echo, holding, object, registry_of, tree};
+use super::{echo, object, object_with_v, registry_of, tree};
 
 #[track_caller]
 fn assert_becomes(schema: Value, expected: Value) {
     for dialect in [Google, Live] {
-        assert_eq!(dialect.export(&holding(schema.clone())), holding(expected.clone()));
+        assert_eq!(dialect.export(&object_with_v(schema.clone())), object_with_v(expected.clone()));
     }
 }
 
 async fn received(schema: Value, sent: Value) -> Value {
-    Google.send(&registry_of(&holding(schema)), "tool", json!({"v": sent})).await.unwrap()["v"].take()
+    Google.send(&registry_of(&object_with_v(schema)), "tool", json!({"v": sent})).await.unwrap()["v"].take()
 }
 
 #[test]
@@ -40,7 +40,7 @@ async fn a_call_with_no_args_runs_the_tool_with_an_empty_object() {
 }
 
 #[test]
-fn references_are_inlined_with_what_stands_beside_them() {
+fn references_are_inlined_with_their_sibling_keywords() {
     let point = object(json!({"x": {"type": "number"}}), &[]);
     let mut schema = object(
         json!({"at": {"$ref": "#/$defs/P"}, "to": {"allOf": [{"$ref": "#/properties/at"}], "description": "End."}}),
@@ -95,7 +95,7 @@ async fn an_enum_that_is_not_of_strings_moves_to_the_description() {
 }
 
 #[tokio::test]
-async fn unknown_keywords_go_and_the_host_still_enforces_them() {
+async fn unknown_keywords_are_removed_and_the_host_still_enforces_them() {
     let expected = object(json!({"q": {"type": "string"}}), &[]);
     let mut schema = expected.clone();
     schema["additionalProperties"] = false.into();
@@ -139,7 +139,7 @@ fn a_missing_type_is_read_from_the_keywords_and_each_keyword_goes_with_its_type(
 
 #[test]
 fn a_tuple_becomes_an_array_of_its_types() {
-    let exported = Google.export(&holding(
+    let exported = Google.export(&object_with_v(
         json!({"type": "array", "prefixItems": [{"type": "string"}, {"type": "integer"}], "items": false}),
     ));
     assert_eq!(
@@ -185,9 +185,9 @@ async fn a_recursive_schema_is_cut_where_it_recurs_and_deeper_values_still_arriv
 }
 
 #[tokio::test]
-async fn the_search_pair_works_with_arguments_as_text() {
+async fn the_search_tools_work_with_arguments_as_text() {
     let registry =
-        Registry::from_tools([echo("add", holding(json!({"type": "integer"})))]).unwrap().with_search();
+        Registry::from_tools([echo("add", object_with_v(json!({"type": "integer"})))]).unwrap().with_search();
     assert_eq!(Google.names(&registry), ["call_tool", "find_tools"]);
     let sent = json!({"name": "add", "arguments": r#"{"v": 1}"#});
     assert_eq!(Google.send(&registry, "call_tool", sent).await.unwrap(), json!({"v": 1}));

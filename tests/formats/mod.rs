@@ -21,6 +21,7 @@ pub fn echo(name: &str, schema: Value) -> impl Tool + use<> {
     crate::registry::echo(Definition::new(name, "Echoes.", schema))
 }
 
+/// A tool that always returns `output`.
 fn answering(name: &str, output: Output) -> impl Tool + use<> {
     from_async_fn(Definition::new(name, "Answers.", json!({})), move |_: Value, _| {
         std::future::ready(Ok(output.clone()))
@@ -41,11 +42,12 @@ pub fn object(properties: Value, required: &[&str]) -> Value {
     schema
 }
 
-/// An object with one required property, `v`.
-pub fn holding(schema: Value) -> Value {
+/// An object schema with one required property, `v`, which has this schema.
+pub fn object_with_v(schema: Value) -> Value {
     object(json!({"v": schema}), &["v"])
 }
 
+/// A recursive schema.
 fn tree() -> Value {
     let node = object(
         json!({"label": {"type": "string"}, "children": {"type": "array", "items": {"$ref": "#/$defs/Node"}}}),

@@ -3,7 +3,7 @@
 use toolcrib::{ErrorKind, Output, Provider, Registry, Value, View, json};
 
 use super::Dialect::{self, *};
-use super::{answering, echo, holding, object, registry_of};
+use super::{answering, echo, object, object_with_v, registry_of};
 
 /// Each tool answers with its own name.
 fn named<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Registry {
@@ -90,7 +90,7 @@ async fn forbidden_property_names_get_aliases_that_route_back_at_any_depth() {
         let sent: Value =
             aliases.map(|alias| (alias, exported["properties"][alias]["description"].clone())).collect();
         assert_eq!(dialect.send(&registry_of(&flat), "tool", sent.clone()).await.unwrap(), expected);
-        let nested = registry_of(&holding(json!({"type": "array", "items": flat})));
+        let nested = registry_of(&object_with_v(json!({"type": "array", "items": flat})));
         assert_eq!(
             dialect.send(&nested, "tool", json!({"v": [sent]})).await.unwrap(),
             json!({"v": [expected]})
@@ -124,7 +124,7 @@ fn a_name_from_two_providers_is_declared_once() {
 }
 
 #[test]
-fn too_many_tools_are_reported_and_never_cut() {
+fn too_many_tools_are_reported_and_all_still_declared() {
     for (dialect, limit) in [(Chat, 128), (Google, 512), (Live, 512)] {
         let registry = named((0..limit).map(|n| format!("t{n}")));
         assert_eq!(dialect.format().tools(&registry).too_many, None);

@@ -1,4 +1,4 @@
-//! What goes back to the model.
+//! The results that are sent back to the model.
 
 use toolcrib::{Attachment, Error, Output, Registry, ToolResult, Value, json};
 
@@ -77,7 +77,7 @@ fn geminis_data_never_overwrites_or_poses_as_the_results_own_fields() {
 }
 
 #[test]
-fn geminis_data_that_is_no_object_goes_under_a_key() {
+fn geminis_data_that_is_not_an_object_goes_under_a_key() {
     assert_eq!(response(Ok(json!([1, 2]).into())), json!({"status": "success", "data": [1, 2]}));
     assert_eq!(response(Ok(Output::default())), json!({"status": "success"}));
 }

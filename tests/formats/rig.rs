@@ -92,7 +92,7 @@ struct Script {
 }
 
 impl Script {
-    /// A model that makes these calls, one a turn, and then says "Done."
+    /// A model that makes these calls, one in each turn, and then says "Done."
     fn calling(calls: &[(&str, Value)]) -> Script {
         let choices = calls.iter().enumerate().map(|(turn, (name, arguments))| {
             let function = json!({"name": name, "arguments": arguments.to_string()});
@@ -221,7 +221,7 @@ async fn a_rig_agent_calls_a_registrys_tools_and_reads_their_errors() {
 }
 
 #[tokio::test]
-async fn an_exported_tool_passes_images_on_and_consults_the_live_registry() {
+async fn an_exported_tool_forwards_images_and_consults_the_live_registry() {
     let registry = Registry::from_tools([answering(
         "plot",
         Output::default().with_attachment(Attachment::new("image/png", [1, 2, 3])),

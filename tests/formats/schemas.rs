@@ -4,10 +4,10 @@ use toolcrib::formats::OpenAi;
 use toolcrib::{Definition, ErrorKind, ProblemKind, Registry, Value, from_fn, json};
 
 use super::Dialect::{self, *};
-use super::{echo, holding, object, registry_of, tree};
+use super::{echo, object, object_with_v, registry_of, tree};
 
 #[test]
-fn an_ordinary_schema_goes_out_as_it_is() {
+fn an_ordinary_schema_is_declared_unchanged() {
     let schema = object(
         json!({"q": {"type": "string", "description": "Words.", "minLength": 1, "x-order": 1}}),
         &["q"],
@@ -38,11 +38,11 @@ fn the_root_gains_a_type_and_properties() {
 #[test]
 fn every_array_gains_items_for_openai() {
     assert_eq!(
-        Chat.export(&holding(json!({"type": "array"}))),
-        holding(json!({"type": "array", "items": {}}))
+        Chat.export(&object_with_v(json!({"type": "array"}))),
+        object_with_v(json!({"type": "array", "items": {}}))
     );
     let nested =
-        |inner: Value| holding(json!({"anyOf": [{"type": "array", "items": inner}, {"type": "null"}]}));
+        |inner: Value| object_with_v(json!({"anyOf": [{"type": "array", "items": inner}, {"type": "null"}]}));
     assert_eq!(
         Responses.export(&nested(json!({"type": ["array", "null"]}))),
         nested(json!({"type": ["array", "null"], "items": {}}))
@@ -68,12 +68,12 @@ fn older_drafts_are_upgraded() {
         ),
     ];
     for (old, new) in cases {
-        assert_eq!(Claude.export(&holding(old)), holding(new));
+        assert_eq!(Claude.export(&object_with_v(old)), object_with_v(new));
     }
 }
 
 #[test]
-fn references_survive_the_upgrade_and_unused_definitions_go() {
+fn references_survive_the_upgrade_and_unused_definitions_are_removed() {
     let schema = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "$id": "urn:example:tool",
@@ -88,7 +88,7 @@ fn references_survive_the_upgrade_and_unused_definitions_go() {
         |name: &str| exported.pointer(&exported["properties"][name]["$ref"].as_str().unwrap()[1..]).unwrap();
     assert_eq!([target("a"), target("b")], [&json!({"type": "string"}), &json!({"type": "integer"})]);
     assert_eq!(exported["$defs"].as_object().unwrap().len(), 2);
-    // In draft 7 the bound beside a `$ref` had no effect, so it must not gain one.
+    // In draft 7 a bound next to a `$ref` has no effect, so it must not gain one.
     assert!(
         exported["properties"]["b"]["description"] == "Kept."
             && exported["properties"]["b"].get("maximum").is_none()
@@ -96,7 +96,7 @@ fn references_survive_the_upgrade_and_unused_definitions_go() {
 }
 
 #[test]
-fn boolean_schemas_become_objects_and_invented_formats_go() {
+fn boolean_schemas_become_objects_and_invented_formats_are_removed() {
     let schema = json!({"data": true, "no": false, "n": {"type": "integer", "format": "uint32", "minimum": 0}, "at": {"format": "date"}});
     let expected = json!({"data": {}, "no": {"not": {}}, "n": {"type": "integer", "minimum": 0}, "at": {"format": "date"}});
     assert_eq!(Claude.export(&object(schema, &[])), object(expected, &[]));
@@ -111,7 +111,7 @@ fn properties_and_examples_that_look_like_keywords_are_left_alone() {
     for dialect in Dialect::ALL {
         assert_eq!(dialect.export(&schema)["properties"], properties, "{dialect:?}");
     }
-    let schema = holding(json!({"default": {"$ref": "elsewhere", "type": "array", "format": "mine"}}));
+    let schema = object_with_v(json!({"default": {"$ref": "elsewhere", "type": "array", "format": "mine"}}));
     assert_eq!(Chat.export(&schema), schema);
 }
 
@@ -176,7 +176,7 @@ fn a_root_reference_and_a_root_all_of_are_merged() {
 
 #[tokio::test]
 async fn a_pattern_that_providers_cannot_compile_moves_to_the_description() {
-    let schema = holding(json!({"type": "string", "pattern": r"^\p{L}+$"}));
+    let schema = object_with_v(json!({"type": "string", "pattern": r"^\p{L}+$"}));
     for dialect in Dialect::ALL {
         assert_eq!(
             dialect.export(&schema)["properties"]["v"],
@@ -228,16 +228,16 @@ fn schemas_that_multiply_when_written_out_stay_small() {
         |n: usize| json!({"anyOf": [{"required": [format!("a{n}")]}, {"required": [format!("b{n}")]}]});
     let unions = json!({"type": "object", "allOf": (0..60).map(union).collect::<Value>()});
     let to = |n: usize| json!({"$ref": format!("#/$defs/d{n}")});
-    let mut doubling = holding(to(0));
+    let mut doubling = object_with_v(to(0));
     doubling["$defs"] =
         (0..12).map(|n| (format!("d{n}"), object(json!({"a": to(n + 1), "b": to(n + 1)}), &[]))).collect();
     doubling["$defs"]["d12"] = json!({"type": "string", "description": "x".repeat(50_000)});
-    let mut tangle = holding(to(0));
+    let mut tangle = object_with_v(to(0));
     tangle["$defs"] = (0..9)
         .map(|n| (format!("d{n}"), object((0..9).map(|m| (format!("p{m}"), to(m))).collect(), &[])))
         .collect();
 
-    for schema in [unions.clone(), holding(unions), doubling, tangle] {
+    for schema in [unions.clone(), object_with_v(unions), doubling, tangle] {
         let registry = registry_of(&schema);
         for dialect in Dialect::ALL {
             let declarations = dialect.format().tools(&registry);
@@ -250,19 +250,19 @@ fn schemas_that_multiply_when_written_out_stay_small() {
 #[test]
 fn a_malformed_keyword_that_validation_never_read_is_not_declared() {
     let unread = json!({"type": 5, "description": 1, "enum": 3, "required": ["a", "a"], "minLength": -1, "maximum": 2});
-    let mut old = holding(json!({"contains": unread}));
+    let mut old = object_with_v(json!({"contains": unread}));
     old["$schema"] = "http://json-schema.org/draft-04/schema#".into();
-    assert_eq!(Claude.export(&old), holding(json!({"contains": {"required": ["a"], "maximum": 2}})));
+    assert_eq!(Claude.export(&old), object_with_v(json!({"contains": {"required": ["a"], "maximum": 2}})));
 }
 
 #[test]
 fn a_count_that_is_written_as_a_float_is_declared() {
-    let schema = holding(json!({"contains": {}, "minContains": 2.0}));
+    let schema = object_with_v(json!({"contains": {}, "minContains": 2.0}));
     assert_eq!(Claude.export(&schema), schema);
 }
 
 #[test]
-fn dependencies_join_the_keywords_that_replaced_them() {
+fn dependencies_are_merged_into_the_keywords_that_replaced_them() {
     let (first, second) = (json!({"required": ["x"]}), json!({"required": ["y"]}));
     let both = json!({
         "dependentRequired": {"a": ["c", "d"]},
@@ -270,5 +270,5 @@ fn dependencies_join_the_keywords_that_replaced_them() {
         "dependentSchemas": {"b": first},
     });
     let joined = json!({"dependentRequired": {"a": ["c", "d", "e"]}, "dependentSchemas": {"b": {"allOf": [first, second]}}});
-    assert_eq!(Claude.export(&holding(both)), holding(joined));
+    assert_eq!(Claude.export(&object_with_v(both)), object_with_v(joined));
 }

@@ -1,7 +1,7 @@
 """Checks JSON against the types of the providers' SDKs.
 
-Standard input holds a list of {"provider", "part", "value"}. Standard output gets a list of the
-same length: null where the value fits, and otherwise why it does not.
+Standard input contains a list of {"provider", "part", "value"}. Standard output gets a list of the
+same length: null where the value is valid, and otherwise the reason.
 """
 
 import json
@@ -36,7 +36,7 @@ ADAPTERS = {
 
 def compare(sent, checked):
     """Finishes what pydantic leaves undone: it checks an Iterable lazily, and drops unknown keys."""
-    # A string passes as an Iterable too, but every union here that has one also allows a string.
+    # A string counts as an Iterable too, but every union here that has one also allows a string.
     if isinstance(checked, BaseModel) or isinstance(sent, str):
         return
     if isinstance(checked, dict):

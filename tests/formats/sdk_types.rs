@@ -7,11 +7,11 @@ use toolcrib::{Error, Output, Registry, ToolResult, Value, json};
 
 use super::Dialect::{self, *};
 use super::results::with_attachments;
-use super::{echo, holding, tree};
+use super::{echo, object_with_v, tree};
 use crate::schema::generate::{any_schema, samples};
 use crate::support::repository;
 
-/// For each case, why the SDK refuses it.
+/// For each case, why the SDK rejects it, or `None` if it is valid.
 fn faults(cases: &[Value]) -> Vec<Option<String>> {
     let python = repository().join("target/venvs/providers/bin/python");
     assert!(
@@ -32,20 +32,18 @@ fn faults(cases: &[Value]) -> Vec<Option<String>> {
 }
 
 #[test]
-fn declarations_replies_and_results_fit_the_official_sdks() {
+fn declarations_replies_and_results_match_the_official_sdks() {
     let registry = Registry::from_tools([
         echo("notes.add", tree()),
         echo("none", json!({})),
-        echo("any", holding(json!({}))),
+        echo("any", object_with_v(json!({}))),
     ])
     .unwrap();
     let generated = samples(60, any_schema()).into_iter().enumerate();
-    assert!(
-        generated
-            .filter(|(n, schema)| registry.register(echo(&format!("t{n}"), schema.clone())).is_ok())
-            .count()
-            > 40
-    );
+    let registered = generated
+        .filter(|(n, schema)| registry.register(echo(&format!("t{n}"), schema.clone())).is_ok())
+        .count();
+    assert!(registered > 40, "only {registered} of 60 generated schemas were registered");
     let outcomes = [
         Ok(Output::default()),
         Ok(Output::text("Hi.").with_data(json!({"a": [1]})).with_instruction("Be brief.")),
@@ -63,8 +61,7 @@ fn declarations_replies_and_results_fit_the_official_sdks() {
         ]
     });
     // These show that the check can fail.
-    let declaring =
-        |schema: Value| json!([{"functionDeclarations": [{"name": "a", "parameters": holding(schema)}]}]);
+    let declaring = |schema: Value| json!([{"functionDeclarations": [{"name": "a", "parameters": object_with_v(schema)}]}]);
     let bad = [
         case(
             Chat,

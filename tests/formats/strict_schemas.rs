@@ -3,7 +3,7 @@
 use toolcrib::{ErrorKind, Registry, Value, json};
 
 use super::Dialect::*;
-use super::{echo, holding, object, registry_of, tree};
+use super::{echo, object, object_with_v, registry_of, tree};
 
 fn closed(mut schema: Value) -> Value {
     schema["additionalProperties"] = false.into();
@@ -14,6 +14,7 @@ fn many(count: usize, schema: Value) -> Value {
     (0..count).map(|n| (format!("p{n}"), schema.clone())).collect()
 }
 
+/// The number of these schemas that Anthropic declares as strict in one request.
 fn strict_count(schemas: impl IntoIterator<Item = Value>) -> usize {
     let tools = schemas.into_iter().enumerate().map(|(n, schema)| echo(&format!("t{n:02}"), schema));
     ClaudeStrict
@@ -44,7 +45,7 @@ async fn openai_makes_an_optional_property_nullable_and_the_host_drops_the_null(
 #[tokio::test]
 async fn openai_makes_enums_unions_and_nested_properties_nullable_too() {
     let row = object(json!({"mode": {"enum": ["a"]}, "id": {"type": ["string", "integer"]}}), &[]);
-    let schema = holding(json!({"type": "array", "items": row}));
+    let schema = object_with_v(json!({"type": "array", "items": row}));
     let expected = json!({
         "mode": {"type": ["string", "null"], "enum": ["a", null]},
         "id": {"anyOf": [{"type": "string"}, {"type": "integer"}, {"type": "null"}]},
@@ -62,8 +63,8 @@ fn one_of_becomes_any_of() {
     let branches = json!([{"type": "string"}, {"type": "integer"}]);
     for dialect in [ChatStrict, ClaudeStrict] {
         assert_eq!(
-            dialect.export(&holding(json!({"oneOf": branches}))),
-            closed(holding(json!({"anyOf": branches})))
+            dialect.export(&object_with_v(json!({"oneOf": branches}))),
+            closed(object_with_v(json!({"anyOf": branches})))
         );
     }
 }
@@ -105,7 +106,7 @@ async fn what_strict_mode_lacks_moves_to_the_description_and_the_host_enforces_i
         ),
     ];
     for (dialect, property, description, bad) in cases {
-        let schema = holding(property);
+        let schema = object_with_v(property);
         assert!(dialect.is_strict(&schema), "{schema}");
         assert_eq!(dialect.export(&schema)["properties"]["v"]["description"], description);
         let error = dialect.send(&registry_of(&schema), "tool", json!({"v": bad})).await.unwrap_err();
@@ -121,19 +122,19 @@ fn what_strict_mode_has_is_kept() {
         (ChatStrict, text),
         (ChatStrict, json!({"type": "integer", "minimum": 1})),
     ] {
-        assert_eq!(dialect.export(&holding(property.clone())), closed(holding(property)));
+        assert_eq!(dialect.export(&object_with_v(property.clone())), closed(object_with_v(property)));
     }
 }
 
 #[test]
-fn a_schema_that_strict_mode_would_narrow_is_declared_as_usual() {
+fn a_schema_that_strict_mode_would_narrow_is_declared_without_strict_mode() {
     let schemas = [
-        holding(json!({"type": "array"})),
-        holding(json!({})),
-        holding(json!({"type": "object"})),
-        holding(json!({"type": "object", "additionalProperties": {"type": "string"}})),
-        holding(json!({"type": "array", "prefixItems": [{"type": "string"}, {"type": "integer"}]})),
-        holding(json!({"enum": [[1], [2]]})),
+        object_with_v(json!({"type": "array"})),
+        object_with_v(json!({})),
+        object_with_v(json!({"type": "object"})),
+        object_with_v(json!({"type": "object", "additionalProperties": {"type": "string"}})),
+        object_with_v(json!({"type": "array", "prefixItems": [{"type": "string"}, {"type": "integer"}]})),
+        object_with_v(json!({"enum": [[1], [2]]})),
         json!({"type": "object", "patternProperties": {"^x-": {"type": "string"}}}),
         object(json!({"a": {"type": "string"}}), &["a", "b"]),
     ];
@@ -159,9 +160,10 @@ fn recursion_is_strict_for_openai_but_not_for_anthropic() {
 
 #[test]
 fn openai_is_strict_up_to_its_limits_and_no_further() {
-    let nested =
-        |levels: usize| (1..levels).fold(holding(json!({"type": "string"})), |inner, _| holding(inner));
-    let choices = |count: usize| holding(json!({"enum": (0..count).collect::<Value>()}));
+    let nested = |levels: usize| {
+        (1..levels).fold(object_with_v(json!({"type": "string"})), |inner, _| object_with_v(inner))
+    };
+    let choices = |count: usize| object_with_v(json!({"enum": (0..count).collect::<Value>()}));
     let wide = |count: usize| object(many(count, json!({"type": "boolean"})), &[]);
     for (within, beyond) in
         [(nested(10), nested(11)), (choices(1000), choices(1001)), (wide(5000), wide(5001))]
@@ -175,8 +177,8 @@ fn anthropics_budgets_are_shared_by_the_whole_request() {
     let optional = |count| object(many(count, json!({"type": "boolean"})), &[]);
     assert_eq!(strict_count([optional(24)]), 1);
     assert_eq!(strict_count([optional(25)]), 0);
-    // The second does not fit, and uses up nothing.
+    // The second exceeds the budget, so it uses none of it.
     assert_eq!(strict_count([optional(20), optional(5), optional(4)]), 2);
-    assert_eq!(strict_count(vec![holding(json!({"type": "string"})); 25]), 20);
-    assert_eq!(strict_count(vec![holding(json!({"type": ["string", "null"]})); 19]), 16);
+    assert_eq!(strict_count(vec![object_with_v(json!({"type": "string"})); 25]), 20);
+    assert_eq!(strict_count(vec![object_with_v(json!({"type": ["string", "null"]})); 19]), 16);
 }

@@ -6,7 +6,7 @@ use toolcrib::{Batch, Context, ErrorKind, Registry, ToolCall, Value, json};
 use super::{Gate, saying};
 use crate::support::soon;
 
-/// Each call's tool is its id without the digits.
+/// Starts a call for each id. The tool's name is the id without its trailing digits.
 fn start(registry: &Registry, ids: &[&str]) -> Batch {
     registry.batch(
         ids.iter().map(|id| ToolCall::new(*id, id.trim_end_matches(char::is_numeric), "")),
@@ -60,7 +60,7 @@ async fn a_sequential_call_runs_alone_in_its_batch() {
 }
 
 #[tokio::test]
-async fn a_sequential_tool_never_runs_beside_itself_even_across_batches_and_versions() {
+async fn a_sequential_tool_never_runs_concurrently_with_itself_even_across_batches_and_versions() {
     let (registry, mut gate) = gated([("s", json!({"sequential_only": true}))]);
     let _first = start(&registry, &["s1"]);
     let held = gate.only(&["s1"]).await;
@@ -88,7 +88,7 @@ async fn a_call_waits_for_every_call_of_the_tools_that_it_depends_on() {
 }
 
 #[tokio::test]
-async fn a_circle_of_dependencies_runs_in_the_order_given() {
+async fn a_cycle_of_dependencies_runs_in_the_order_given() {
     let after = |tool: &str| json!({"depends_on": [tool]});
     let (registry, mut gate) = gated([("a", after("b")), ("b", after("a")), ("c", after("b"))]);
     let _batch = start(&registry, &["c", "a", "b"]);
@@ -121,7 +121,7 @@ async fn dropping_a_batch_stops_its_calls() {
 }
 
 #[tokio::test]
-async fn a_batch_is_bounded_in_width_and_in_length() {
+async fn a_batch_limits_its_concurrency_and_its_number_of_calls() {
     let (registry, mut gate) = gated([("a", json!({}))]);
     let _batch = start(&registry, &["a"; 65]);
     gate.only(&["a"; 64]).await;

@@ -1,4 +1,4 @@
-//! When a result may answer a later call.
+//! When a cached result may be reused for a later call.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use super::call;
 
 const LONG: Duration = Duration::from_secs(3600);
 
-/// Answers with the number of its runs. `tenant` is hidden.
+/// A tool that returns how many times it has run. Its argument `tenant` is hidden.
 fn counting(more_traits: Value) -> impl Tool {
     let runs = AtomicU64::new(0);
     let traits = json!({"read_only": true, "idempotent": true, "model_schema": {"properties": {"q": {}, "trace": {}}}});
@@ -44,9 +44,10 @@ async fn a_repeated_call_is_answered_from_the_cache_whatever_the_order_of_its_ke
 
 #[tokio::test]
 async fn nothing_is_cached_unless_the_embedder_and_the_tool_both_allow_it() {
-    let unfit =
+    let uncacheable =
         [json!({"read_only": false}), json!({"idempotent": false}), json!({"no_cache": true})].map(caching);
-    for registry in unfit.into_iter().chain(Registry::from_tools([counting(json!({}))])) {
+    let without_cache = Registry::from_tools([counting(json!({}))]).unwrap();
+    for registry in uncacheable.into_iter().chain([without_cache]) {
         assert!(!is_cached(&registry, json!({})).await && !is_cached(&registry, json!({})).await);
     }
 }
@@ -60,7 +61,7 @@ async fn a_result_never_answers_another_session_or_other_hidden_arguments() {
     for context in contexts.iter().chain(&contexts) {
         runs.push(registry.call("t", "", context).await.unwrap().data.unwrap());
     }
-    // A call with no session has nobody to share with.
+    // A call with no session is never cached.
     assert_eq!(runs, [1, 2, 3, 4, 5, 1, 2, 3, 4, 6]);
 }
 

@@ -6,7 +6,7 @@ use super::{call, echo};
 use crate::formats::{Dialect, object};
 use crate::support::assert_has;
 
-fn search_tool() -> Definition {
+fn find_tool() -> Definition {
     let full = json!({"q": {"type": "string"}, "tenant": {"type": "string", "default": "public"}, "key": {"type": "string"}});
     let offered = object(json!({"q": {"type": "string", "maxLength": 5}}), &["q"]);
     Definition::new("find", "", object(full, &["q", "tenant"]))
@@ -26,7 +26,7 @@ async fn a_hidden_argument_comes_from_the_embedder_then_the_configuration_then_i
         registry.call("find", json!({"q": "x"}), &context).await.unwrap().data.unwrap()
     };
     let (bare, configured) =
-        (Registry::from_tools([echo(search_tool())]).unwrap(), configured(search_tool(), "tenant", "acme"));
+        (Registry::from_tools([echo(find_tool())]).unwrap(), configured(find_tool(), "tenant", "acme"));
     assert_eq!(received(&bare, Context::default()).await, json!({"q": "x", "tenant": "public"}));
     assert_eq!(received(&configured, Context::default()).await, json!({"q": "x", "tenant": "acme"}));
     let context = Context::default()
@@ -38,7 +38,7 @@ async fn a_hidden_argument_comes_from_the_embedder_then_the_configuration_then_i
 
 #[tokio::test]
 async fn a_model_can_neither_set_a_hidden_argument_nor_exceed_the_model_schema() {
-    let registry = Registry::from_tools([echo(search_tool())]).unwrap();
+    let registry = Registry::from_tools([echo(find_tool())]).unwrap();
     let twice_encoded = Value::from(r#"{"q": "x", "tenant": "other"}"#).to_string();
     for sent in [
         json!({"q": "x", "tenant": "other"}),
@@ -85,7 +85,7 @@ async fn hiding_an_argument_is_refused_once_its_copies_make_the_schema_too_large
 }
 
 #[test]
-fn a_hidden_argument_that_is_most_of_its_schema_is_never_left_showing() {
+fn a_hidden_argument_that_is_most_of_its_schema_is_never_left_visible() {
     let part = object(json!({"root": {"type": "string", "description": "x".repeat(300_000)}}), &["root"]);
     let schema = json!({"allOf": vec![json!({"$ref": "#/$defs/A"}); 5], "$defs": {"A": part}});
     let provider = Provider::new("p", [echo(Definition::new("read", "", schema))]).unwrap();

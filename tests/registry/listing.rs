@@ -1,4 +1,4 @@
-//! Adding, replacing, removing and narrowing.
+//! Adding, replacing and removing tools, and filtering them with views.
 
 use toolcrib::{ErrorKind, ProblemKind, Provider, Registry, View, json};
 
@@ -61,7 +61,7 @@ async fn a_provider_is_replaced_and_removed_as_one() {
 }
 
 #[tokio::test]
-async fn a_duplicate_replaces_the_earlier_tool_in_its_place() {
+async fn a_duplicate_replaces_the_earlier_tool_at_its_position() {
     let registry =
         Registry::from_tools([saying("a", "first"), saying("b", ""), saying("a", "second")]).unwrap();
     assert_eq!(registry.names(), ["a", "b"]);
@@ -76,7 +76,7 @@ async fn a_duplicate_replaces_the_earlier_tool_in_its_place() {
 }
 
 #[test]
-fn a_callback_gets_each_note_once_those_of_construction_included() {
+fn a_callback_gets_each_note_once_including_those_from_before_it_was_added() {
     let (registry, log) = (Registry::from_tools([saying("a", ""), saying("a", "")]).unwrap(), Log::default());
     registry.on_note(|_| panic!("a bad callback"));
     // A callback may use the registry.
@@ -113,10 +113,17 @@ async fn no_call_sees_a_provider_half_replaced() {
     let versions = [group("p", &["a", "b"], "one"), group("p", &["a", "c"], "two")];
     registry.add_provider(versions[0].clone()).unwrap();
     let handle = registry.clone();
+    // The writer waits for the reader before each burst, so it cannot finish before any call has run.
+    let (signal, signals) = std::sync::mpsc::sync_channel(0);
     let writer = std::thread::spawn(move || {
-        versions.iter().cycle().take(2000).for_each(|version| handle.add_provider(version.clone()).unwrap())
+        for () in signals.iter().take(20) {
+            for version in versions.iter().cycle().take(100) {
+                handle.add_provider(version.clone()).unwrap();
+            }
+        }
     });
     while !writer.is_finished() {
+        let _ = signal.try_send(());
         assert!(["one", "two"].contains(&said(&registry, "a").await.as_str()));
         assert_eq!(registry.len(), 2);
     }
@@ -125,7 +132,7 @@ async fn no_call_sees_a_provider_half_replaced() {
 }
 
 #[tokio::test]
-async fn a_subscriber_hears_the_sum_of_what_changed_in_its_view() {
+async fn a_subscriber_gets_the_net_change_in_its_view() {
     let registry = Registry::from_tools([saying("kept", ""), saying("gone", "")]).unwrap();
     let mut changes = registry.view(View::new().only(["kept", "gone", "new", "brief"])).subscribe();
     registry.register_all(["kept", "new", "brief", "unseen"].map(|name| saying(name, ""))).unwrap();
@@ -135,7 +142,7 @@ async fn a_subscriber_hears_the_sum_of_what_changed_in_its_view() {
     assert_eq!([change.added, change.updated, change.removed], [["new"], ["kept"], ["gone"]]);
 }
 
-fn capable() -> Registry {
+fn registry_with_capabilities() -> Registry {
     let tools = [("fetch", "web"), ("post", "web, write"), ("save", "write"), ("plain", "")];
     Registry::from_tools(
         tools.map(|(name, has)| echo(defined(name, json!({"capabilities": has, "routing_hint": "Always."})))),
@@ -144,8 +151,8 @@ fn capable() -> Registry {
 }
 
 #[test]
-fn a_view_goes_by_name_and_by_capability() {
-    let names = |view| capable().view(view).names();
+fn a_view_filters_by_name_and_by_capability() {
+    let names = |view| registry_with_capabilities().view(view).names();
     assert_eq!(names(View::new()).len(), 4);
     assert_eq!(names(View::new().only(["save", "absent"])), ["save"]);
     assert_eq!(names(View::new().include(["web"])), ["fetch", "post"]);
@@ -153,14 +160,17 @@ fn a_view_goes_by_name_and_by_capability() {
     assert_eq!(names(View::new().include(["web"]).exclude(["write"])), ["fetch"]);
     assert!(names(View::new().only([""; 0])).is_empty());
     assert_eq!(
-        capable().view(View::new().include(["web"])).view(View::new().only(["post", "save"])).names(),
+        registry_with_capabilities()
+            .view(View::new().include(["web"]))
+            .view(View::new().only(["post", "save"]))
+            .names(),
         ["post"]
     );
 }
 
 #[tokio::test]
 async fn a_tool_outside_the_view_is_neither_shown_nor_run() {
-    let registry = capable();
+    let registry = registry_with_capabilities();
     let view = registry.view(View::new().exclude(["write"]));
     assert_eq!(call(&view, "save", json!({})).await.unwrap_err().kind(), ErrorKind::NotAllowed);
     assert!(!view.contains("save") && view.search("save", 5).is_empty() && !view.prompt().contains("save"));

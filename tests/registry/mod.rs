@@ -35,6 +35,7 @@ async fn call(registry: &Registry, name: &str, arguments: Value) -> Result<Outpu
     soon(registry.call(name, arguments, &Context::new("chat"))).await
 }
 
+/// Calls a tool with no arguments, and returns its message.
 async fn said(registry: &Registry, name: &str) -> String {
     call(registry, name, json!({})).await.unwrap().message.unwrap()
 }
@@ -87,8 +88,8 @@ impl Gate {
         soon(self.arrivals.recv()).await.unwrap()
     }
 
-    /// Waits for these calls to start, and checks that no other does. On a runtime of one thread,
-    /// yielding runs every task that is ready, so this needs no clock.
+    /// Waits for these calls to start, and checks that no other call does. On a single-threaded runtime,
+    /// yielding runs every task that is ready, so this needs no timer.
     async fn only(&mut self, ids: &[&str]) -> Vec<Held> {
         let mut held = Vec::new();
         while held.len() < ids.len() {

@@ -32,7 +32,7 @@ impl<F: Fn(&Call) -> Option<String> + Send + Sync + 'static> Observer for OnStar
     }
 }
 
-/// Gives its call's id, fails or panics.
+/// Returns its call's id, fails or panics.
 #[tool(persist_context)]
 async fn act(context: &Context, how: u8, #[hidden] _token: Option<String>) -> Result<String, String> {
     match how {
@@ -97,7 +97,7 @@ async fn start_sees_the_context_and_the_repaired_arguments_but_no_hidden_one() {
 }
 
 #[tokio::test]
-async fn the_first_id_that_an_observer_supplies_is_the_calls_but_the_model_gets_its_own_back() {
+async fn the_first_id_that_an_observer_supplies_becomes_the_call_id_but_the_result_keeps_the_models() {
     let registry = Registry::from_tools([act]).unwrap();
     registry.observe(OnStart(|_: &Call| panic!("a bad observer")));
     for id in ["row-1", "row-2"] {
@@ -133,7 +133,7 @@ async fn a_hook_that_panics_approves_nothing() {
 }
 
 #[tokio::test]
-async fn a_call_through_the_search_pair_is_observed_once_as_the_real_tool() {
+async fn a_call_through_call_tool_is_observed_once_as_the_real_tool() {
     let (registry, log) = observed();
     call(&registry.with_search(), "call_tool", json!({"name": "act", "arguments": {"how": 1}}))
         .await

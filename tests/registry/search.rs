@@ -1,4 +1,4 @@
-//! Ranking tools, and the pair that lets a model search.
+//! Ranking tools, and `find_tools` and `call_tool`, which let a model search.
 
 use toolcrib::{Context, Definition, ErrorKind, Registry, ToolCall, View, json};
 
@@ -22,7 +22,7 @@ fn found(registry: &Registry, query: &str) -> Vec<String> {
 }
 
 #[test]
-fn search_goes_by_name_description_and_hint() {
+fn search_matches_name_description_and_hint() {
     let registry = library();
     assert_eq!(found(&registry, "weather"), ["get_weather", "sendEmail"]);
     for (query, name) in [
@@ -64,7 +64,7 @@ fn search_finds_one_tool_among_ten_thousand() {
 }
 
 #[tokio::test]
-async fn a_model_is_offered_the_core_tools_and_a_pair_that_reaches_the_rest() {
+async fn a_model_is_offered_the_core_tools_and_search_tools_that_reach_the_rest() {
     let registry = library();
     let offered = registry.with_search();
     assert_eq!(offered.names(), ["read_file", "find_tools", "call_tool"]);
@@ -90,7 +90,7 @@ async fn a_model_is_offered_the_core_tools_and_a_pair_that_reaches_the_rest() {
 }
 
 #[tokio::test]
-async fn the_pair_stays_inside_the_view_in_either_order() {
+async fn the_search_tools_stay_inside_the_view_in_either_order() {
     let view = || View::new().exclude(["write"]);
     for offered in [library().view(view()).with_search(), library().with_search().view(view())] {
         let data = call(&offered, "find_tools", json!({"query": "email"})).await.unwrap().data.unwrap();

@@ -1,11 +1,11 @@
-//! The traits that have no file of their own, and the operator's overrides.
+//! The traits that no other file here tests, and the operator's overrides.
 
 use toolcrib::{Definition, ErrorKind, Overrides, Provider, Registry, Value, from_fn, json};
 
 use super::{call, defined, echo};
 
 #[test]
-fn trait_values_are_checked_and_plain_spellings_understood() {
+fn trait_values_are_checked_and_informal_forms_understood() {
     let traits =
         defined("t", json!({"read_only": "yes", "destructive": "No", "depends_on": "a, b", "role": "admin"}))
             .traits;
@@ -61,7 +61,8 @@ async fn a_disabled_tool_is_hidden_and_refused() {
 #[tokio::test]
 async fn a_deprecated_tool_still_runs_and_its_use_is_logged() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    // With only one subscriber alive, tracing lets another test's thread switch the log line off.
+    // With only one subscriber, tracing can cache this log line as disabled when another test's thread
+    // reaches it first.
     let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let _logging = tracing::subscriber::set_default(
         tracing_subscriber::fmt().with_writer(file.reopen().unwrap()).finish(),

@@ -1,9 +1,9 @@
-//! Drafts 4 to 2020-12, named or not.
+//! Drafts 4 to 2020-12, whether or not `$schema` names the draft.
 
 use toolcrib::{Value, json};
 
 use super::{receive, refusal};
-use crate::formats::holding;
+use crate::formats::object_with_v;
 
 const DRAFTS: [&str; 5] = [
     "http://json-schema.org/draft-04/schema#",
@@ -31,7 +31,7 @@ fn a_keyword_is_understood_whichever_draft_the_schema_claims() {
         (json!({"dependencies": {"a": ["b"]}}), json!({"a": 1, "b": 2}), json!({"a": 1})),
     ];
     for (property, good, bad) in cases {
-        for schema in in_every_draft(holding(property)) {
+        for schema in in_every_draft(object_with_v(property)) {
             assert_eq!(receive(&schema, json!({"v": good})).unwrap()["v"], good, "{schema}");
             assert!(refusal(&schema, json!({"v": bad})).starts_with("`v"), "{schema}");
         }
@@ -40,7 +40,7 @@ fn a_keyword_is_understood_whichever_draft_the_schema_claims() {
 
 #[test]
 fn repair_works_in_every_draft() {
-    for schema in in_every_draft(holding(json!({"type": "array", "items": {"type": "integer"}}))) {
+    for schema in in_every_draft(object_with_v(json!({"type": "array", "items": {"type": "integer"}}))) {
         assert_eq!(
             receive(&schema, json!({"v": ["1", 2.0, "3.0"]})).unwrap(),
             json!({"v": [1, 2, 3]}),
@@ -50,8 +50,8 @@ fn repair_works_in_every_draft() {
 }
 
 #[test]
-fn a_whole_float_stays_where_only_the_float_fits() {
-    let mut schema = holding(json!({"not": {"type": "integer"}}));
+fn a_whole_float_stays_where_only_the_float_is_valid() {
+    let mut schema = object_with_v(json!({"not": {"type": "integer"}}));
     schema["$schema"] = DRAFTS[0].into();
     assert_eq!(receive(&schema, json!({"v": 3.0})).unwrap(), json!({"v": 3.0}));
 
@@ -84,7 +84,7 @@ fn an_empty_reference_means_the_root() {
 #[test]
 fn a_format_is_only_an_annotation() {
     for format in ["uint32", "email"] {
-        for schema in in_every_draft(holding(json!({"type": "string", "format": format}))) {
+        for schema in in_every_draft(object_with_v(json!({"type": "string", "format": format}))) {
             assert_eq!(receive(&schema, json!({"v": "x"})).unwrap()["v"], "x");
         }
     }

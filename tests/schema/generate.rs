@@ -1,5 +1,6 @@
 //! Seeded generators of schemas and values.
 
+use std::cell::Cell;
 use std::fmt::Debug;
 
 use proptest::prelude::*;
@@ -8,7 +9,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use toolcrib::{Value, json};
 
 fn runner(cases: u32) -> TestRunner {
-    // PROPTEST_RNG_SEED tries other inputs.
+    // The seed is fixed so that runs repeat. Set PROPTEST_RNG_SEED to try other inputs.
     let mut config = Config { cases, failure_persistence: None, max_shrink_iters: 200, ..Config::default() };
     if config.rng_seed == RngSeed::Random {
         config.rng_seed = RngSeed::Fixed(7);
@@ -16,12 +17,27 @@ fn runner(cases: u32) -> TestRunner {
     TestRunner::new(config)
 }
 
+/// Runs `test` on `cases` generated inputs.
 pub fn check<T: Debug>(cases: u32, inputs: impl Strategy<Value = T>, test: impl Fn(T)) {
     let outcome = runner(cases).run(&inputs, |input| {
         test(input);
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+/// Like [`check`], for a test that returns `None` to skip an input, such as a schema that does not
+/// register. Fails unless more than half of the cases ran, so that skipping them all cannot pass.
+#[track_caller]
+pub fn check_most<T: Debug>(cases: u32, inputs: impl Strategy<Value = T>, test: impl Fn(T) -> Option<()>) {
+    let ran = Cell::new(0);
+    check(cases, inputs, |input| {
+        if test(input).is_some() {
+            ran.set(ran.get() + 1);
+        }
+    });
+    let ran = ran.get();
+    assert!(ran > cases / 2, "only {ran} of {cases} cases ran; {} were skipped", cases - ran);
 }
 
 pub fn samples<T: Debug>(count: u32, inputs: impl Strategy<Value = T>) -> Vec<T> {
@@ -105,7 +121,7 @@ pub fn any_schema() -> impl Strategy<Value = Value> {
     )
 }
 
-/// An unambiguous schema, a value that fits, and that value as models garble it.
+/// An unambiguous schema, a value that matches it, and that value with the mistakes that models make.
 #[derive(Clone, Debug)]
 pub struct Case {
     pub schema: Value,
@@ -157,7 +173,7 @@ fn array_of((item, length): (Case, usize)) -> Case {
     Case { schema: json!({"type": "array", "items": item.schema}), value, with_nulls, with_text }
 }
 
-/// A field's number says whether it is required, optional and present, or absent.
+/// Each field's number means: 0 is required, 1 is optional and present, 2 is optional and absent.
 fn object_of(fields: Vec<(Case, i32)>) -> Case {
     let schema = json!({"type": "object", "properties": {}, "required": []});
     let mut all = Case { schema, value: json!({}), with_nulls: json!({}), with_text: json!({}) };
@@ -168,8 +184,9 @@ fn object_of(fields: Vec<(Case, i32)>) -> Case {
             all.schema["required"].as_array_mut().unwrap().push(name.into());
         }
         if presence < 2 {
-            (all.value[name], all.with_nulls[name], all.with_text[name]) =
-                (field.value, field.with_nulls, field.with_text);
+            all.value[name] = field.value;
+            all.with_nulls[name] = field.with_nulls;
+            all.with_text[name] = field.with_text;
         }
     }
     all

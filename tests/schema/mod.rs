@@ -1,4 +1,4 @@
-//! Arguments as models really send them, and schemas that nobody should trust.
+//! Validation and repair of the arguments that models really send, and the limits on untrusted schemas.
 
 mod drafts;
 mod errors;
@@ -11,13 +11,13 @@ use toolcrib::{Context, Error, ErrorKind, Value};
 
 use crate::formats::registry_of;
 
-/// What a tool with this schema receives.
+/// The arguments that a tool with this schema receives when a model sends `sent`.
 fn receive(schema: &Value, sent: impl Into<Value>) -> Result<Value, Error> {
     generate::block_on(registry_of(schema).call("tool", sent, &Context::default()))
         .map(|output| output.data.unwrap())
 }
 
-/// Why the arguments are invalid.
+/// Asserts that the arguments are refused as invalid, and returns the reason.
 #[track_caller]
 fn refusal(schema: &Value, sent: impl Into<Value>) -> String {
     let error = receive(schema, sent).expect_err("the tool ran");

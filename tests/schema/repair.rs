@@ -1,18 +1,18 @@
-//! What is mended, and what would be a guess.
+//! Which mistakes are repaired, and which are refused because a repair would be a guess.
 
 use toolcrib::{Value, json};
 
 use super::{receive, refusal};
-use crate::formats::{holding, object};
+use crate::formats::{object, object_with_v};
 
 #[track_caller]
-fn assert_mended(schema: Value, sent: Value, expected: Value) {
-    assert_eq!(receive(&holding(schema), json!({"v": sent})).unwrap(), json!({"v": expected}));
+fn assert_repaired(schema: Value, sent: Value, expected: Value) {
+    assert_eq!(receive(&object_with_v(schema), json!({"v": sent})).unwrap(), json!({"v": expected}));
 }
 
 #[track_caller]
 fn assert_refused(schema: Value, sent: Value) {
-    let message = refusal(&holding(schema), json!({"v": sent}));
+    let message = refusal(&object_with_v(schema), json!({"v": sent}));
     assert!(message.starts_with("`v"), "{message}");
 }
 
@@ -29,7 +29,7 @@ fn no_text_means_no_arguments() {
     for sent in [json!(""), json!(" \n"), json!(null), json!("null"), json!("\"\""), json!("{}")] {
         assert_eq!(receive(&object(json!({}), &[]), sent).unwrap(), json!({}));
     }
-    assert_eq!(refusal(&holding(of("string")), ""), "`v`: is required");
+    assert_eq!(refusal(&object_with_v(of("string")), ""), "`v`: is required");
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn an_object_that_was_encoded_again_is_decoded_again() {
     let arguments = json!({"v": "Oslo"});
     let twice = Value::from(arguments.to_string()).to_string();
     for sent in [Value::from(twice.as_str()).to_string(), twice, format!("\u{feff} {arguments}\n")] {
-        assert_eq!(receive(&holding(of("string")), sent).unwrap(), arguments);
+        assert_eq!(receive(&object_with_v(of("string")), sent).unwrap(), arguments);
     }
 }
 
@@ -54,42 +54,46 @@ fn text_that_is_not_one_whole_object_never_runs_the_tool() {
 }
 
 #[test]
-fn a_string_is_decoded_where_the_schema_wants_what_it_spells() {
-    assert_mended(of("integer"), json!("7"), json!(7));
-    assert_mended(of("integer"), json!(" -7 "), json!(-7));
-    assert_mended(of("integer"), json!("9007199254740993"), json!(9_007_199_254_740_993_u64));
-    assert_mended(of("number"), json!("2.5"), json!(2.5));
-    assert_mended(of("boolean"), json!("false"), json!(false));
-    assert_mended(of("boolean"), json!("True"), json!(true));
-    assert_mended(json!({"type": ["integer", "null"]}), json!("null"), json!(null));
-    assert_mended(list_of(of("integer")), json!("[1,2]"), json!([1, 2]));
-    assert_mended(of("object"), json!(r#"{"a": "1"}"#), json!({"a": "1"}));
-    assert_mended(json!({"enum": [16, 32]}), json!("16"), json!(16));
-    assert_mended(json!({"const": true}), json!("true"), json!(true));
+fn a_string_is_decoded_where_the_schema_expects_the_decoded_type() {
+    assert_repaired(of("integer"), json!("7"), json!(7));
+    assert_repaired(of("integer"), json!(" -7 "), json!(-7));
+    assert_repaired(of("integer"), json!("9007199254740993"), json!(9_007_199_254_740_993_u64));
+    assert_repaired(of("number"), json!("2.5"), json!(2.5));
+    assert_repaired(of("boolean"), json!("false"), json!(false));
+    assert_repaired(of("boolean"), json!("True"), json!(true));
+    assert_repaired(json!({"type": ["integer", "null"]}), json!("null"), json!(null));
+    assert_repaired(list_of(of("integer")), json!("[1,2]"), json!([1, 2]));
+    assert_repaired(of("object"), json!(r#"{"a": "1"}"#), json!({"a": "1"}));
+    assert_repaired(json!({"enum": [16, 32]}), json!("16"), json!(16));
+    assert_repaired(json!({"const": true}), json!("true"), json!(true));
 }
 
 #[test]
 fn repair_reaches_any_depth_through_any_keyword() {
     let row = object(json!({"n": of("integer"), "a/b~": of("boolean")}), &["n"]);
-    assert_mended(
+    assert_repaired(
         list_of(row.clone()),
         json!(r#"["{\"n\": \"1\", \"a/b~\": \"true\"}"]"#),
         json!([{"n": 1, "a/b~": true}]),
     );
-    assert_mended(
+    assert_repaired(
         json!({"additionalProperties": of("integer")}),
         json!({"0": "1", "": "2"}),
         json!({"0": 1, "": 2}),
     );
-    assert_mended(json!({"prefixItems": [of("string"), of("integer")]}), json!(["1", "2"]), json!(["1", 2]));
-    assert_mended(json!({"allOf": [of("integer"), {"minimum": 1}]}), json!("7"), json!(7));
-    assert_mended(json!({"anyOf": [row.clone(), of("null")]}), json!(r#"{"n": "1"}"#), json!({"n": 1}));
-    assert_mended(
+    assert_repaired(
+        json!({"prefixItems": [of("string"), of("integer")]}),
+        json!(["1", "2"]),
+        json!(["1", 2]),
+    );
+    assert_repaired(json!({"allOf": [of("integer"), {"minimum": 1}]}), json!("7"), json!(7));
+    assert_repaired(json!({"anyOf": [row.clone(), of("null")]}), json!(r#"{"n": "1"}"#), json!({"n": 1}));
+    assert_repaired(
         json!({"if": {"required": ["k"]}, "then": row}),
         json!({"k": 0, "n": "1"}),
         json!({"k": 0, "n": 1}),
     );
-    assert_mended(
+    assert_repaired(
         json!({"$ref": "#/properties/v/$defs/n", "$defs": {"n": of("integer")}}),
         json!("7"),
         json!(7),
@@ -97,7 +101,7 @@ fn repair_reaches_any_depth_through_any_keyword() {
 }
 
 #[test]
-fn a_string_that_fits_stays_a_string() {
+fn a_string_that_is_valid_stays_a_string() {
     for text in ["0042", "[1]", "7", "true", "null", "{}", ""] {
         for schema in [
             of("string"),
@@ -105,7 +109,7 @@ fn a_string_that_fits_stays_a_string() {
             json!({"type": ["integer", "array", "string", "null"]}),
             json!({"anyOf": [of("integer"), of("string")]}),
         ] {
-            assert_mended(schema, json!(text), json!(text));
+            assert_repaired(schema, json!(text), json!(text));
         }
     }
 }
@@ -136,21 +140,21 @@ fn nothing_is_rounded_wrapped_or_guessed() {
 }
 
 #[test]
-fn a_union_is_mended_only_where_its_branches_agree() {
+fn a_union_is_repaired_only_where_its_branches_agree() {
     let tagged =
         |kind: &str, value: Value| object(json!({"kind": {"const": kind}, "x": value}), &["kind", "x"]);
     let union = json!({"oneOf": [tagged("count", of("integer")), tagged("name", of("string"))]});
-    assert_mended(union.clone(), json!({"kind": "count", "x": "7"}), json!({"kind": "count", "x": 7}));
-    assert_mended(union, json!({"kind": "name", "x": "7"}), json!({"kind": "name", "x": "7"}));
+    assert_repaired(union.clone(), json!({"kind": "count", "x": "7"}), json!({"kind": "count", "x": 7}));
+    assert_repaired(union, json!({"kind": "name", "x": "7"}), json!({"kind": "name", "x": "7"}));
     let either = json!({"anyOf": [object(json!({"a": of("integer")}), &[]), object(json!({"b": of("integer")}), &[])]});
     assert_refused(either, json!({"a": "1", "b": "2"}));
 }
 
 #[test]
 fn a_whole_float_becomes_an_integer_only_where_one_is_wanted() {
-    assert_mended(list_of(of("integer")), json!([7.0, "8.0", 1e3]), json!([7, 8, 1000]));
-    assert_mended(json!({"enum": [16, 32]}), json!(16.0), json!(16));
-    assert_mended(of("number"), json!(7.0), json!(7.0));
+    assert_repaired(list_of(of("integer")), json!([7.0, "8.0", 1e3]), json!([7, 8, 1000]));
+    assert_repaired(json!({"enum": [16, 32]}), json!(16.0), json!(16));
+    assert_repaired(of("number"), json!(7.0), json!(7.0));
     assert_refused(of("integer"), json!(1e300));
 }
 
@@ -163,7 +167,7 @@ fn null_for_an_optional_property_means_absent_unless_null_is_allowed() {
         json!({"anyOf": [of("string"), of("integer")]}),
     ] {
         let schema = object(json!({"word": of("string"), "lang": lang}), &["word"]);
-        assert_mended(schema.clone(), json!({"word": "fjord", "lang": null}), json!({"word": "fjord"}));
+        assert_repaired(schema.clone(), json!({"word": "fjord", "lang": null}), json!({"word": "fjord"}));
         assert_eq!(receive(&schema, r#"{"word":"fjord","lang":null}"#).unwrap(), json!({"word": "fjord"}));
         assert_eq!(refusal(&schema, json!({"word": null})), "`word`: expected string, got null");
     }
@@ -205,7 +209,7 @@ fn placeholders_are_dropped_under_any_name_and_behind_references() {
 fn an_entry_of_a_list_or_a_map_is_never_dropped() {
     assert_refused(list_of(of("integer")), json!([1, null]));
     assert_refused(json!({"additionalProperties": of("integer")}), json!({"a": null}));
-    // The entry has the name of the property that holds the map.
+    // The entry has the name of the property that contains the map.
     assert_refused(json!({"additionalProperties": of("integer")}), json!({"v": null}));
 }
 
