@@ -1,7 +1,7 @@
-//! Opening a database whose format has a version. A file that is damaged, from a newer release or
-//! not ours is refused and left as it is.
+//! Opens a SQLite database, and migrates it to the current version of its format. A file that is
+//! damaged, from a newer release or from another program is refused and left unchanged.
 
-use std::fmt::Display;
+use std::error::Error;
 use std::fs::OpenOptions;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -12,104 +12,130 @@ use crate::sandbox::private_dir;
 use crate::tool::{Problem, ProblemKind};
 
 /// How long to wait for another process's write, which normally takes milliseconds.
-const PATIENCE: Duration = Duration::from_secs(10);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Format {
-    /// Such as "state store", for messages.
+    /// What messages call the file, such as "state store".
     pub name: &'static str,
     /// SQLite's `application_id`.
     pub id: i32,
-    /// Step `n` takes the format from version `n` to `n + 1`. A released step never changes.
-    pub steps: &'static [&'static str],
+    /// Migration `n` takes the format from version `n` to `n + 1`. A released migration never changes.
+    pub migrations: &'static [&'static str],
+}
+
+/// Why one attempt to open a database failed.
+enum OpenError {
+    Sqlite(rusqlite::Error),
+    /// The file is another program's database.
+    Foreign,
+    /// The file has this version of the format, which this release does not know.
+    UnknownVersion(i64),
+}
+
+impl From<rusqlite::Error> for OpenError {
+    fn from(error: rusqlite::Error) -> OpenError {
+        OpenError::Sqlite(error)
+    }
 }
 
 impl Format {
-    pub fn problem(&self, path: &Path, cause: impl Display) -> Problem {
-        Problem::new(
-            ProblemKind::Storage,
-            format_args!("cannot use the {} {}: {cause}", self.name, path.display()),
-        )
+    /// A problem with the file at `path`, with `error` as its source.
+    pub fn caused_by(&self, path: &Path, error: impl Error + Send + Sync + 'static) -> Problem {
+        Problem::caused_by(ProblemKind::Storage, self.cannot_use(path), error)
     }
 
-    pub fn sql_problem(&self, path: &Path, error: &rusqlite::Error) -> Problem {
-        let problem = self.problem(path, error);
-        match error.sqlite_error_code() {
+    /// Like [`Format::caused_by`], with help for the SQLite errors that an operator can fix.
+    pub fn sql_problem(&self, path: &Path, error: rusqlite::Error) -> Problem {
+        let code = error.sqlite_error_code();
+        let problem = self.caused_by(path, error);
+        match code {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                problem.with_help("restore it from a backup, or move it away to start afresh")
+                problem.with_help("restore it from a backup, or move it away to start with an empty one")
             }
             Some(ErrorCode::DiskFull) => problem.with_help("free some disk space; what was stored is intact"),
             _ => problem,
         }
     }
 
-    /// Opens the file, and makes it or brings it up to date as needed.
+    /// Opens the file, and creates or migrates it if necessary.
     pub fn open(&self, path: &Path) -> Result<Connection, Problem> {
-        // SQLite would make the file readable by all, and gives its side files the same mode.
+        // Create the file first, because SQLite would make it readable by everyone. Its `-wal` and
+        // `-shm` files get the same mode.
         let mut file = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-        path.parent().map_or(Ok(()), private_dir::create).map_err(|error| self.problem(path, error))?;
+        if let Some(parent) = path.parent() {
+            private_dir::create(parent).map_err(|error| self.caused_by(path, error))?;
+        }
         // Only a new file is opened here: closing a descriptor drops the process's SQLite locks on it.
         drop(file.write(true).create_new(true).open(path));
 
         let started = Instant::now();
         loop {
             match self.try_open(path) {
-                Ok(opened) => return opened,
-                // Turning on the write-ahead log does not wait by itself for a process that does the same.
-                Err(error)
+                Ok(connection) => return Ok(connection),
+                // SQLite ignores the busy timeout when two processes turn on the write-ahead log at once.
+                Err(OpenError::Sqlite(error))
                     if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                        && started.elapsed() < PATIENCE =>
+                        && started.elapsed() < BUSY_TIMEOUT =>
                 {
                     std::thread::sleep(Duration::from_millis(5));
                 }
-                Err(error) => return Err(self.sql_problem(path, &error)),
+                Err(error) => return Err(self.open_problem(path, error)),
             }
         }
     }
 
-    fn try_open(&self, path: &Path) -> rusqlite::Result<Result<Connection, Problem>> {
+    fn try_open(&self, path: &Path) -> Result<Connection, OpenError> {
         let mut connection = Connection::open(path)?;
-        connection.busy_timeout(PATIENCE)?;
-        let version = match self.version(&connection, path)? {
-            Ok(version) => version,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        let version = self.version(&connection)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
-        if version < self.steps.len() {
+        if version < self.migrations.len() {
             let upgrade = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            // Another process may have got there first.
-            match self.version(&upgrade, path)? {
-                Ok(version) => {
-                    self.steps[version..].iter().try_for_each(|step| upgrade.execute_batch(step))?
-                }
-                Err(refusal) => return Ok(Err(refusal)),
+            // Read the version again, because another process may have migrated the file meanwhile.
+            for migration in &self.migrations[self.version(&upgrade)?..] {
+                upgrade.execute_batch(migration)?;
             }
             upgrade.pragma_update(None, "application_id", self.id)?;
-            upgrade.pragma_update(None, "user_version", self.steps.len() as i64)?;
+            upgrade.pragma_update(None, "user_version", self.migrations.len() as i64)?;
             upgrade.commit()?;
         }
-        Ok(Ok(connection))
+        Ok(connection)
     }
 
-    fn version(&self, connection: &Connection, path: &Path) -> rusqlite::Result<Result<usize, Problem>> {
+    /// The version of the file's format, which is 0 for an empty file.
+    fn version(&self, connection: &Connection) -> Result<usize, OpenError> {
         let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
         let (id, version, tables): (i32, i64, i64) = connection.query_row(query, [], |row| row.try_into())?;
-        Ok(match usize::try_from(version) {
+        match usize::try_from(version) {
             _ if (id, version, tables) == (0, 0, 0) => Ok(0),
-            _ if id != self.id => Err(self
-                .problem(path, "it is another program's database")
-                .with_help("choose another data directory")),
-            Ok(version) if version <= self.steps.len() => Ok(version),
-            _ => Err(self
-                .problem(
-                    path,
-                    format_args!(
-                        "it has format {version}, from a newer release, and this one reads up to {}",
-                        self.steps.len()
-                    ),
-                )
-                .with_help("upgrade toolcrib, or choose another data directory")),
-        })
+            _ if id != self.id => Err(OpenError::Foreign),
+            Ok(version) if version <= self.migrations.len() => Ok(version),
+            _ => Err(OpenError::UnknownVersion(version)),
+        }
+    }
+
+    fn open_problem(&self, path: &Path, error: OpenError) -> Problem {
+        let refuse = |reason: &str| {
+            Problem::new(ProblemKind::Storage, format_args!("{}: {reason}", self.cannot_use(path)))
+        };
+        match error {
+            OpenError::Sqlite(error) => self.sql_problem(path, error),
+            OpenError::Foreign => {
+                refuse("it is another program's database").with_help("choose another data directory")
+            }
+            OpenError::UnknownVersion(version) => {
+                let latest = self.migrations.len();
+                refuse(&format!(
+                    "it has format {version}, from a newer release, and this one reads up to {latest}"
+                ))
+                .with_help("upgrade toolcrib, or choose another data directory")
+            }
+        }
+    }
+
+    fn cannot_use(&self, path: &Path) -> String {
+        format!("cannot use the {} {}", self.name, path.display())
     }
 }

@@ -1,4 +1,4 @@
-//! A record of calls.
+//! The journal: a record of calls in SQLite.
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -17,7 +17,7 @@ use crate::tool::{Context, Error, Output, Problem, text};
 const FORMAT: Format = Format {
     name: "journal",
     id: i32::from_be_bytes(*b"tcrJ"),
-    steps: &["
+    migrations: &["
         CREATE TABLE calls (
             number INTEGER PRIMARY KEY, started_nanos INTEGER NOT NULL, id TEXT NOT NULL, session TEXT, turn INTEGER NOT NULL,
             tool TEXT NOT NULL, provider TEXT, arguments TEXT NOT NULL, metadata TEXT NOT NULL, status TEXT NOT NULL,
@@ -26,14 +26,15 @@ const FORMAT: Format = Format {
         CREATE INDEX calls_by_start ON calls (started_nanos);
     "],
 };
-/// Most characters kept of a call's arguments, metadata, message and data, each.
+/// The maximum number of characters that are kept of each of a call's arguments, metadata, message and data.
 const MAX_FIELD: usize = 8 << 10;
-/// Entries that may wait for the disk. Beyond them calls wait too, so that none goes unrecorded.
-const MAX_WAITING: usize = 4096;
+/// The maximum number of entries queued for the writer. When the queue is full, calls wait, so that
+/// every call is recorded.
+const MAX_QUEUED: usize = 4096;
 const RUNNING: &str = "running";
 
-/// An [`Observer`] that records each call in SQLite, on a thread of its own. Dropping it waits for
-/// what is not yet written.
+/// An [`Observer`] that records each call in SQLite, on a thread of its own. Dropping it blocks until
+/// the queued entries are written.
 ///
 /// Hidden arguments are never recorded. Nor is the result of a tool that has any, since it may repeat them.
 ///
@@ -52,21 +53,32 @@ pub struct Journal {
 
 enum Message {
     Record(Box<JournalEntry>),
+    /// The writer drops the sender once it has written the earlier entries.
     Flush(SyncSender<()>),
 }
 
-/// One recorded call. A value that was too long is kept as a string of its start.
+/// One recorded call. A JSON value that was too long is stored as a string, cut to its first 8,192
+/// characters.
+///
+/// ```no_run
+/// use toolcrib::storage::Journal;
+///
+/// for entry in Journal::read("journal.db", Some("chat-7"), 20)? {
+///     println!("{}: {}", entry.tool, entry.status);
+/// }
+/// # Ok::<(), toolcrib::Problem>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct JournalEntry {
-    /// When it started.
+    /// When the call started.
     #[serde(serialize_with = "as_rfc_3339")]
     pub started: SystemTime,
     /// The call's id.
     pub id: String,
     /// The session.
     pub session: Option<String>,
-    /// The turn.
+    /// The conversation's turn.
     pub turn: u32,
     /// The tool's name.
     pub tool: String,
@@ -76,7 +88,7 @@ pub struct JournalEntry {
     pub arguments: Value,
     /// The context's metadata.
     pub metadata: Value,
-    /// "success", the tool's own word, "error", or "running" if its end was never recorded.
+    /// "success", a status that the tool chose, "error", or "running" if the call's end was never recorded.
     pub status: String,
     /// The error's kind.
     pub error: Option<String>,
@@ -97,30 +109,41 @@ fn as_rfc_3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result
 }
 
 impl Journal {
-    /// Opens or makes the journal at `path`, which keeps the latest `keep` calls.
+    /// Opens or creates the journal at `path`, which keeps the latest `keep` calls.
+    ///
+    /// # Errors
+    ///
+    /// [`Storage`](crate::ProblemKind::Storage) if the file cannot be created or opened, is damaged, or
+    /// was written by a newer release or another program, or if the writer's thread cannot start.
     pub fn open(path: impl Into<PathBuf>, keep: usize) -> Result<Journal, Problem> {
         let path = path.into();
         let mut connection = FORMAT.open(&path)?;
         connection
             .pragma_update(None, "synchronous", "NORMAL")
-            .map_err(|error| FORMAT.sql_problem(&path, &error))?;
-        let (sender, receiver) = mpsc::sync_channel(MAX_WAITING);
-        let place = path.clone();
+            .map_err(|error| FORMAT.sql_problem(&path, error))?;
+        let (sender, receiver) = mpsc::sync_channel(MAX_QUEUED);
+        let writer_path = path.clone();
         let writer = std::thread::Builder::new().name("toolcrib-journal".into());
         let writer = writer
-            .spawn(move || write_all(&mut connection, &place, &receiver, keep))
-            .map_err(|error| FORMAT.problem(&path, error))?;
+            .spawn(move || run_writer(&mut connection, &writer_path, &receiver, keep))
+            .map_err(|error| FORMAT.caused_by(&path, error))?;
         Ok(Journal { sender: Some(sender), writer: Some(writer) })
     }
 
-    /// Blocks until all that has been observed is written.
+    /// Blocks until every entry so far has been written.
     pub fn flush(&self) {
         let (sender, receiver) = mpsc::sync_channel(1);
         self.send(Message::Flush(sender));
         let _ = receiver.recv();
     }
 
-    /// The latest `limit` calls in the journal at `path`, of one session or of all, the oldest first.
+    /// Reads the latest `limit` calls from the journal at `path`, oldest first. With a `session`, it
+    /// reads only that session's calls. A file that does not exist has no calls.
+    ///
+    /// # Errors
+    ///
+    /// [`Storage`](crate::ProblemKind::Storage) if the file cannot be read, is damaged, or was written
+    /// by a newer release or another program.
     pub fn read(
         path: impl AsRef<Path>,
         session: Option<&str>,
@@ -135,23 +158,28 @@ impl Journal {
         let read = || {
             connection
                 .prepare(sql)?
-                .query_map(params![session, signed(limit as u64)], from_row)?
+                .query_map(params![session, saturating_i64(limit as u64)], from_row)?
                 .collect::<rusqlite::Result<_>>()
         };
-        read().map_err(|error| FORMAT.sql_problem(path, &error))
+        read().map_err(|error| FORMAT.sql_problem(path, error))
     }
 
     fn send(&self, message: Message) {
-        self.sender.as_ref().map(|sender| sender.send(message));
+        if let Some(sender) = &self.sender {
+            let _ = sender.send(message);
+        }
     }
 
+    /// Records a call's end, or its start if `outcome` is `None`.
     fn record(&self, call: &Call, outcome: Option<Result<&Output, &Error>>) {
         let mut entry = entry(call.tool.name(), &call.context, call.started, outcome);
-        (entry.provider, entry.arguments) =
-            (call.tool.provider().map(str::to_owned), shortened(&call.arguments));
+        entry.provider = call.tool.provider().map(str::to_owned);
+        entry.arguments = shortened(&call.arguments);
         entry.micros = outcome.map(|_| call.elapsed().as_micros() as u64);
+        // A tool with a model schema has hidden arguments, which its result may repeat.
         if call.tool.definition().traits.model_schema.is_some() {
-            (entry.message, entry.data) = (None, Value::Null);
+            entry.message = None;
+            entry.data = Value::Null;
         }
         self.send(Message::Record(Box::new(entry)));
     }
@@ -172,19 +200,18 @@ impl Observer for Journal {
     }
 
     fn refused(&self, name: &str, context: &Context, error: &Error) {
-        self.send(Message::Record(Box::new(entry(
-            &text::clip(name, 256),
-            context,
-            SystemTime::now(),
-            Some(Err(error)),
-        ))));
+        let entry = entry(&text::clip(name, 256), context, SystemTime::now(), Some(Err(error)));
+        self.send(Message::Record(Box::new(entry)));
     }
 }
 
 impl Drop for Journal {
     fn drop(&mut self) {
+        // Closing the channel makes the writer finish the queue and exit.
         self.sender = None;
-        self.writer.take().map(JoinHandle::join);
+        if let Some(writer) = self.writer.take() {
+            let _ = writer.join();
+        }
     }
 }
 
@@ -227,34 +254,42 @@ fn shortened(value: &Value) -> Value {
     }
 }
 
-fn write_all(connection: &mut Connection, path: &Path, messages: &Receiver<Message>, keep: usize) {
+/// The writer's thread. It writes whatever is queued in one transaction, until the channel closes.
+fn run_writer(connection: &mut Connection, path: &Path, messages: &Receiver<Message>, keep: usize) {
     while let Ok(first) = messages.recv() {
-        let (mut entries, mut waiting) = (Vec::new(), Vec::new());
-        for message in [first].into_iter().chain(messages.try_iter().take(MAX_WAITING)) {
+        let mut entries = Vec::new();
+        let mut flushes = Vec::new();
+        for message in [first].into_iter().chain(messages.try_iter().take(MAX_QUEUED)) {
             match message {
                 Message::Record(entry) => entries.push(*entry),
-                Message::Flush(sender) => waiting.push(sender),
+                Message::Flush(sender) => flushes.push(sender),
             }
         }
         if let Err(error) = write(connection, &entries, keep) {
-            tracing::error!("{} entries are lost: {:#}", entries.len(), FORMAT.sql_problem(path, &error));
+            tracing::error!(
+                "{} journal entries were lost: {:#}",
+                entries.len(),
+                FORMAT.sql_problem(path, error)
+            );
         }
-        drop(waiting);
+        drop(flushes);
     }
 }
 
 fn write(connection: &mut Connection, entries: &[JournalEntry], keep: usize) -> rusqlite::Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // A call's end takes the row of its start. The id may have changed, if a later observer gave one.
+    // The entry for a call's end replaces the row for its start. A row with the same id is preferred but
+    // not required, because a later observer may have changed the id.
     let sql = "INSERT OR REPLACE INTO calls VALUES (
         (SELECT number FROM calls WHERE ?15 IS NOT NULL AND started_nanos = ?1 AND tool = ?5 AND micros IS NULL AND error IS NULL ORDER BY id != ?2),
         ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
     for entry in entries {
-        let started = signed(entry.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64);
+        let started =
+            saturating_i64(entry.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64);
         let [arguments, metadata, data] =
             [&entry.arguments, &entry.metadata, &entry.data].map(Value::to_string);
         let [fuel, memory, micros] =
-            [entry.fuel, entry.memory, entry.micros].map(|number| number.map(signed));
+            [entry.fuel, entry.memory, entry.micros].map(|number| number.map(saturating_i64));
         let JournalEntry { id, session, turn, tool, provider, status, error, message, .. } = entry;
         let values = params![
             started, id, session, turn, tool, provider, arguments, metadata, status, error, message, data,
@@ -264,12 +299,12 @@ fn write(connection: &mut Connection, entries: &[JournalEntry], keep: usize) -> 
     }
     transaction.execute(
         "DELETE FROM calls WHERE number <= (SELECT max(number) FROM calls) - ?",
-        [signed(keep as u64)],
+        [saturating_i64(keep as u64)],
     )?;
     transaction.commit()
 }
 
-fn signed(number: u64) -> i64 {
+fn saturating_i64(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 

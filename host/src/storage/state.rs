@@ -1,4 +1,4 @@
-//! Plugins' state in SQLite.
+//! Stores plugins' state in SQLite.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -7,15 +7,16 @@ use std::sync::{Arc, Mutex};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use super::database::Format;
-use super::turn::{Turn, Turns};
+use super::plugin_lock::{PluginLock, PluginLocks};
 use crate::sandbox::{StateStore, StateTransaction, StateWrite};
 use crate::tool::{BoxFuture, Problem, lock};
 
-/// A scope is empty for the plugin's own, and otherwise `:` and the session, which may itself be empty.
+/// The `scope` column is empty for plugin-wide state. For session state it is `:` followed by the
+/// session's name, so that a session with an empty name is still distinct.
 const FORMAT: Format = Format {
     name: "state store",
     id: i32::from_be_bytes(*b"tcrS"),
-    steps: &["
+    migrations: &["
         CREATE TABLE state (plugin TEXT NOT NULL, scope TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (plugin, scope, key));
         CREATE INDEX state_by_scope ON state (scope);
         CREATE TABLE sizes (plugin TEXT PRIMARY KEY, bytes INTEGER NOT NULL);
@@ -44,20 +45,21 @@ pub struct SqliteState(Arc<Shared>);
 struct Shared {
     path: PathBuf,
     connection: Mutex<Option<Connection>>,
-    turns: Turns,
+    locks: PluginLocks,
 }
 
 impl SqliteState {
-    /// A store in the file at `path`. Nothing is opened or made until a plugin uses state.
+    /// Creates a store in the file at `path`. The file is not opened or created until a plugin uses state.
     pub fn new(path: impl Into<PathBuf>) -> SqliteState {
         let path = path.into();
         SqliteState(Arc::new(Shared {
-            turns: Turns::new(path.with_added_extension("locks")),
+            locks: PluginLocks::new(path.with_added_extension("locks")),
             connection: Mutex::default(),
             path,
         }))
     }
 
+    /// Runs `work` on a blocking thread, and opens the database first if necessary.
     async fn query<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
@@ -65,7 +67,7 @@ impl SqliteState {
         let shared = self.0.clone();
         let run = move || {
             let mut slot = lock(&shared.connection);
-            let failed = |error| FORMAT.sql_problem(&shared.path, &error);
+            let failed = |error| FORMAT.sql_problem(&shared.path, error);
             let mut connection = match slot.take() {
                 Some(open) => open,
                 None => {
@@ -74,12 +76,12 @@ impl SqliteState {
                     new
                 }
             };
-            // After an error the connection is dropped, so that a restored file is found.
+            // After an error the connection is dropped, so the next query opens a file restored from backup.
             let answer = work(&mut connection).map_err(failed)?;
             *slot = Some(connection);
             Ok(answer)
         };
-        tokio::task::spawn_blocking(run).await.map_err(|error| FORMAT.problem(&self.0.path, error))?
+        tokio::task::spawn_blocking(run).await.map_err(|error| FORMAT.caused_by(&self.0.path, error))?
     }
 }
 
@@ -90,9 +92,9 @@ fn scope(session: Option<&str>) -> String {
 impl StateStore for SqliteState {
     fn begin<'a>(&'a self, plugin: &'a str) -> BoxFuture<'a, Result<Box<dyn StateTransaction>, Problem>> {
         Box::pin(async move {
-            let turn =
-                self.0.turns.take(plugin).await.map_err(|error| FORMAT.problem(&self.0.path, error))?;
-            Ok(Box::new(Transaction { store: self.clone(), plugin: plugin.into(), turn })
+            let plugin_lock =
+                self.0.locks.acquire(plugin).await.map_err(|error| FORMAT.caused_by(&self.0.path, error))?;
+            Ok(Box::new(Transaction { store: self.clone(), plugin: plugin.into(), plugin_lock })
                 as Box<dyn StateTransaction>)
         })
     }
@@ -112,7 +114,7 @@ impl fmt::Debug for SqliteState {
 struct Transaction {
     store: SqliteState,
     plugin: Arc<str>,
-    turn: Turn,
+    plugin_lock: PluginLock,
 }
 
 impl StateTransaction for Transaction {
@@ -134,7 +136,9 @@ impl StateTransaction for Transaction {
         session: Option<&'a str>,
         prefix: &'a str,
     ) -> BoxFuture<'a, Result<Vec<String>, Problem>> {
-        let (plugin, scope, prefix) = (self.plugin.clone(), scope(session), prefix.to_owned());
+        let plugin = self.plugin.clone();
+        let scope = scope(session);
+        let prefix = prefix.to_owned();
         Box::pin(self.store.query(move |db| {
             let mut select = db.prepare_cached(
                 "SELECT key FROM state WHERE plugin = ? AND scope = ? AND key >= ? ORDER BY key",
@@ -145,18 +149,18 @@ impl StateTransaction for Transaction {
     }
 
     fn size(&mut self) -> BoxFuture<'_, Result<u64, Problem>> {
-        let (plugin, sql) =
-            (self.plugin.clone(), "SELECT coalesce(sum(bytes), 0) FROM sizes WHERE plugin = ?");
+        let plugin = self.plugin.clone();
+        let sql = "SELECT coalesce(sum(bytes), 0) FROM sizes WHERE plugin = ?";
         Box::pin(self.store.query(move |db| {
             db.prepare_cached(sql)?.query_row([plugin], |row| row.get(0).map(i64::unsigned_abs))
         }))
     }
 
     fn commit(self: Box<Self>, writes: Vec<StateWrite>) -> BoxFuture<'static, Result<(), Problem>> {
-        let Transaction { store, plugin, turn } = *self;
+        let Transaction { store, plugin, plugin_lock } = *self;
         let write = move |db: &mut Connection| {
-            // The turn lasts until the writes have landed, even if the call is dropped meanwhile.
-            let _turn = turn;
+            // The lock is held until the writes are committed, even if the call is dropped meanwhile.
+            let _held = plugin_lock;
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for StateWrite { session, key, value } in writes {
                 let scope = scope(session.as_deref());
