@@ -1,4 +1,4 @@
-//! Clients that show what is on the wire.
+//! Minimal MCP clients, for HTTP and stdio, that expose the raw JSON-RPC messages.
 
 use std::process::{ExitStatus, Stdio};
 
@@ -16,7 +16,7 @@ pub fn request(id: u64, method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 }
 
-/// The same request as the current revision writes it.
+/// Adds the `_meta` keys that the current revision requires on every request.
 pub fn current(mut request: Value) -> Value {
     request["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] = CURRENT.into();
     request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
@@ -75,6 +75,7 @@ impl Http {
         client
     }
 
+    /// The same client and session, pointed at another server.
     pub fn at(&self, url: &str) -> Http {
         Http { url: url.to_owned(), ..self.clone() }
     }
@@ -82,9 +83,12 @@ impl Http {
     pub fn route(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.client.request(method, self.url.replace("/mcp", path));
         let request = request.header("accept", "application/json, text/event-stream");
-        let request =
+        let mut request =
             request.header("content-type", "application/json").header("mcp-protocol-version", self.version);
-        self.session.iter().fold(request, |request, id| request.header("mcp-session-id", id))
+        if let Some(id) = &self.session {
+            request = request.header("mcp-session-id", id);
+        }
+        request
     }
 
     pub fn post(&self, message: Value) -> RequestBuilder {
@@ -110,7 +114,7 @@ impl Http {
         self.ask(request(1, "tools/list", json!({}))).await
     }
 
-    /// The stream that tells this revision's clients of changes, once it is open.
+    /// Opens the stream that notifies this revision's clients of changes to the tools.
     pub async fn changes(&self) -> Events {
         if self.version != CURRENT {
             return Events::of(self.route(Method::GET, "/mcp").send().await.unwrap());
@@ -177,7 +181,7 @@ pub struct Piped {
     pub child: Child,
     pub input: Option<ChildStdin>,
     pub output: Lines<BufReader<ChildStdout>>,
-    /// What `answer` passed over.
+    /// The notifications that `answer` skipped.
     pub notifications: Vec<Value>,
 }
 
@@ -218,11 +222,13 @@ impl Piped {
         self.ask(request(1, "tools/list", json!({}))).await
     }
 
-    /// The answers that are left, and how it ended.
+    /// Waits for the server to exit, and returns its remaining answers and its exit status.
     pub async fn ended(mut self) -> (Vec<Value>, ExitStatus) {
         let mut answers = Vec::new();
         while let Some(message) = self.next().await {
-            answers.extend(message.get("method").is_none().then_some(message));
+            if message.get("method").is_none() {
+                answers.push(message);
+            }
         }
         (answers, soon(self.child.wait()).await.unwrap())
     }

@@ -4,7 +4,7 @@ use tokio::net::{TcpListener, TcpStream};
 use toolcrib::{Value, json};
 
 use super::client::{EARLIER, Http, call, names, status, with_meta};
-use super::harness::{Folder, Running, basics, json_from, listening};
+use super::harness::{Folder, Running, basic_registry, json_from, listening};
 use crate::support::soon;
 use crate::support::web::tls;
 
@@ -34,12 +34,13 @@ async fn flags_and_the_token_reach_the_server_and_sigterm_ends_it() {
 async fn two_replicas_share_sessions_state_and_the_folder() {
     let folder = Folder::with(&["conformance"]);
     let (mut first, mut second) = (folder.toolcrib(&SERVE), folder.toolcrib(&SERVE));
-    let ((mut first, here), (_second, there)) = tokio::join!(listening(&mut first), listening(&mut second));
+    let ((mut first, first_url), (_second, second_url)) =
+        tokio::join!(listening(&mut first), listening(&mut second));
     let secret = json!({"toolcrib/session": "0b6f3a52-7c1e-4d09-9a44-5e2f8c7d1b30"});
-    let clients = [(Http::session(&here, EARLIER).await, json!({})), (Http::new(&here), secret)];
+    let clients = [(Http::session(&first_url, EARLIER).await, json!({})), (Http::new(&first_url), secret)];
     let get = async |client: &Http, meta: &Value| {
         let get = with_meta(call(2, "get", json!({"scope": "session", "key": "k"})), meta.clone());
-        client.at(&there).ask(get).await["result"]["structuredContent"]["value"].take()
+        client.at(&second_url).ask(get).await["result"]["structuredContent"]["value"].take()
     };
 
     for (client, meta) in &clients {
@@ -47,12 +48,16 @@ async fn two_replicas_share_sessions_state_and_the_folder() {
         client.ask(with_meta(put, meta.clone())).await;
         assert_eq!(get(client, meta).await, client.version);
     }
-    let (near, far) = (&clients[0].0, clients[0].0.at(&there));
-    assert_eq!((near.metric("calls_total").await, far.metric("calls_total").await), (2.0, 2.0));
-    assert!(near.metric("fuel_total").await > 0.0);
-    assert_eq!(near.list().await, far.list().await);
+    let (first_client, second_client) = (&clients[0].0, clients[0].0.at(&second_url));
+    assert_eq!(
+        (first_client.metric("calls_total").await, second_client.metric("calls_total").await),
+        (2.0, 2.0)
+    );
+    assert!(first_client.metric("fuel_total").await > 0.0);
+    assert_eq!(first_client.list().await, second_client.list().await);
 
-    let streams = [(near, near.changes().await), (&far, far.changes().await)];
+    let streams =
+        [(first_client, first_client.changes().await), (&second_client, second_client.changes().await)];
     folder.add("text");
     for (client, mut stream) in streams {
         assert_eq!(stream.next().await.unwrap()["method"], "notifications/tools/list_changed");
@@ -79,14 +84,14 @@ async fn a_mounted_server_and_its_children_do_not_outlive_a_killed_host() {
 #[tokio::test]
 async fn a_server_behind_tls_is_mounted_only_if_its_certificate_is_trusted() {
     let (acceptor, pem) = tls();
-    let (behind, front) =
-        (Running::serving(&basics()).await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let (backend, proxy) =
+        (Running::serving(&basic_registry()).await, TcpListener::bind("127.0.0.1:0").await.unwrap());
     let folder = Folder::with(&[]);
-    folder.configure(&format!("[mcp.remote]\nurl = \"https://{}/mcp\"", front.local_addr().unwrap()));
+    folder.configure(&format!("[mcp.remote]\nurl = \"https://{}/mcp\"", proxy.local_addr().unwrap()));
     tokio::spawn(async move {
-        while let Ok((stream, _)) = front.accept().await {
+        while let Ok((stream, _)) = proxy.accept().await {
             let (accepting, mut inner) =
-                (acceptor.accept(stream), TcpStream::connect(behind.address()).await.unwrap());
+                (acceptor.accept(stream), TcpStream::connect(backend.address()).await.unwrap());
             tokio::spawn(
                 async move { tokio::io::copy_bidirectional(&mut accepting.await?, &mut inner).await },
             );
@@ -104,7 +109,7 @@ async fn a_server_behind_tls_is_mounted_only_if_its_certificate_is_trusted() {
 }
 
 #[tokio::test]
-async fn what_a_mounted_server_writes_is_logged_harmlessly_and_within_a_limit() {
+async fn a_mounted_servers_output_is_escaped_and_rate_limited_in_the_log() {
     let folder = Folder::with(&[]);
     folder.configure(&format!("[mcp.other]\ncommand = {:?}", super::mount::scripted("noisy")));
     let mut host =

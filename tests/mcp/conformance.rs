@@ -32,7 +32,7 @@ const SCENARIOS: [(&str, &[&str]); 20] = [
     ("http-header-validation", &[CURRENT]),
     ("http-custom-header-server-validation", &[CURRENT]),
 ];
-/// Checks within those scenarios of what toolcrib does not offer. docs/mcp.md gives the reasons.
+/// Checks in those scenarios that test features which toolcrib does not offer. docs/mcp.md gives the reasons.
 const NOT_APPLICABLE: [&str; 7] = [
     "sep-2575-server-rejects-undeclared-capability",
     "sep-2575-missing-capability-http-400",
@@ -144,7 +144,7 @@ async fn the_current_revision_conforms() {
 }
 
 #[tokio::test]
-async fn the_revision_before_it_conforms() {
+async fn the_previous_revision_conforms() {
     run(EARLIER).await;
 }
 

@@ -16,16 +16,17 @@ use toolcrib::{Context, Definition, Error, Output, Problem, Registry, Tool, Valu
 
 use crate::support::{repository, soon};
 
-/// For a state that no event announces.
-pub async fn until(mut holds: impl AsyncFnMut() -> bool) {
+/// Polls until `condition` is true. Use it only where there is no event to wait for.
+pub async fn until(mut condition: impl AsyncFnMut() -> bool) {
     soon(async {
-        while !holds().await {
+        while !condition().await {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     })
     .await;
 }
 
+/// The full path of something that `scripts/setup-mcp` installs under `target`.
 pub fn installed(path: &str) -> String {
     let path = repository().join("target").join(path);
     assert!(path.exists(), "{} is missing: run scripts/setup-mcp", path.display());
@@ -87,11 +88,12 @@ pub async fn terminate(child: &Child) {
     assert!(sent.unwrap().success());
 }
 
-/// A plugin that is in the tests' compile cache. The server waits only 20 s for its first scan, and
-/// on a busy machine a compile can take longer.
+/// Compiles a plugin into the tests' cache, and returns its path. The server waits only 20 s for its
+/// first scan, and on a busy machine a compile can take longer.
 pub fn compiled(plugin: &str) -> PathBuf {
     static CACHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-    let (path, mut cached) = (crate::support::guest(plugin), CACHED.lock().unwrap());
+    let path = crate::support::guest(plugin);
+    let mut cached = CACHED.lock().unwrap();
     if !cached.contains(&path) {
         let checked =
             Folder::with(&[]).toolcrib(&["check", path.to_str().unwrap()]).into_std().output().unwrap();
@@ -109,7 +111,9 @@ impl Folder {
         let folder = Folder(TempDir::new().unwrap());
         std::fs::create_dir(folder.path("plugins")).unwrap();
         folder.configure("");
-        plugins.iter().for_each(|name| folder.add(name));
+        for name in plugins {
+            folder.add(name);
+        }
         folder
     }
 
@@ -130,8 +134,8 @@ impl Folder {
         let mut argv = vec![env!("CARGO_BIN_EXE_toolcrib").to_owned()];
         argv.extend(words.iter().map(|word| word.to_string()));
         argv.extend(["--cache-dir", concat!(env!("CARGO_TARGET_TMPDIR"), "/mcp-cache")].map(str::to_owned));
-        let places = [("--dir", "plugins"), ("--data-dir", "data"), ("--config", "toolcrib.toml")];
-        for (flag, name) in places {
+        let paths = [("--dir", "plugins"), ("--data-dir", "data"), ("--config", "toolcrib.toml")];
+        for (flag, name) in paths {
             argv.extend([flag.to_owned(), self.path(name).to_str().unwrap().to_owned()]);
         }
         argv
@@ -162,9 +166,11 @@ impl Running {
 
     pub fn on(listener: TcpListener, server: Server, options: HttpOptions) -> Running {
         let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-        let (shutdown, asked) = oneshot::channel();
+        let (shutdown, requested) = oneshot::channel();
         let task =
-            tokio::spawn(async move { server.http(listener, options, async { drop(asked.await) }).await });
+            tokio::spawn(
+                async move { server.http(listener, options, async { drop(requested.await) }).await },
+            );
         Running { url, shutdown, task }
     }
 
@@ -190,7 +196,7 @@ pub fn native(
 }
 
 /// A registry with `echo`, which returns its arguments, and `whoami`, which returns its context.
-pub fn basics() -> Registry {
+pub fn basic_registry() -> Registry {
     let registry = Registry::new();
     registry.register(native(definition("echo"), |arguments, _| Ok(arguments.into()))).unwrap();
     let whoami = |_, context: &Context| {
@@ -201,8 +207,8 @@ pub fn basics() -> Registry {
     registry
 }
 
-/// Adds `wait`. Each call hands over a sender: sending on it ends the call, and it closes if the
-/// call is cancelled.
+/// Registers the tool `wait`, which blocks until the test releases it. Each call puts a sender on the
+/// returned channel. Sending on it ends the call, and it closes if the call is cancelled.
 pub fn add_wait(registry: &Registry) -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
     let (started, calls) = mpsc::unbounded_channel();
     let wait = from_async_fn(definition("wait"), move |_: Value, context: toolcrib::Context| {

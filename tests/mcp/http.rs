@@ -1,4 +1,4 @@
-//! The HTTP server: who may ask, sessions, limits, metrics and shutdown.
+//! The HTTP server: access control, sessions, limits, metrics and shutdown.
 
 use reqwest::Method;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -7,13 +7,14 @@ use toolcrib::mcp::{HttpOptions, Server};
 use toolcrib::{ProblemKind, Value, json};
 
 use super::client::{EARLIER, Events, Http, call, cancel, request, status, with_meta};
-use super::harness::{Running, add_wait, basics, definition, native, until};
+use super::harness::{Running, add_wait, basic_registry, definition, native, until};
 use crate::support::soon;
 
 fn echo() -> Value {
     call(1, "echo", json!({"a": 1}))
 }
 
+/// The session that a tool sees when the call names this one, or "refused".
 async fn session_seen(client: &Http, named: Option<&str>) -> Value {
     let mut answer =
         client.ask(with_meta(call(1, "whoami", json!({})), json!({"toolcrib/session": named}))).await;
@@ -21,7 +22,7 @@ async fn session_seen(client: &Http, named: Option<&str>) -> Value {
 }
 
 #[test]
-fn an_address_beyond_loopback_needs_a_token_and_settings_are_checked() {
+fn a_non_loopback_address_needs_a_token_and_settings_are_checked() {
     let (public, local) = (([0, 0, 0, 0], 80).into(), ([127, 0, 0, 1], 80).into());
     let options = HttpOptions::default;
     assert_eq!(options().check(public).unwrap_err().kind(), ProblemKind::Config);
@@ -35,7 +36,7 @@ fn an_address_beyond_loopback_needs_a_token_and_settings_are_checked() {
 
 #[tokio::test]
 async fn a_token_guards_every_route_but_health() {
-    let server = Running::with(Server::new(basics()), HttpOptions::default().token("sesame\n")).await;
+    let server = Running::with(Server::new(basic_registry()), HttpOptions::default().token("sesame\n")).await;
     let client = Http::new(&server.url);
     let refused = client.post(echo()).send().await.unwrap();
     assert_eq!(
@@ -55,7 +56,7 @@ async fn a_token_guards_every_route_but_health() {
 #[tokio::test]
 async fn only_allowed_hosts_and_origins_are_served() {
     let options = HttpOptions::default().allow_host("Tools.example").allow_origin("https://app.example:443/");
-    let server = Running::with(Server::new(basics()), options).await;
+    let server = Running::with(Server::new(basic_registry()), options).await;
     let client = Http::new(&server.url);
     let own = format!("http://{}", server.address());
     let cases = [
@@ -83,7 +84,7 @@ async fn only_allowed_hosts_and_origins_are_served() {
 
 #[tokio::test]
 async fn a_malformed_or_oversized_body_gets_an_error_and_the_server_goes_on() {
-    let server = Running::with(Server::new(basics()).max_message(1024), HttpOptions::default()).await;
+    let server = Running::with(Server::new(basic_registry()).max_message(1024), HttpOptions::default()).await;
     let client = Http::new(&server.url);
     let large = call(1, "echo", json!({"text": "x".repeat(4 << 20)})).to_string();
     for (body, expected, code) in
@@ -97,8 +98,8 @@ async fn a_malformed_or_oversized_body_gets_an_error_and_the_server_goes_on() {
 }
 
 #[tokio::test]
-async fn arguments_up_to_their_own_limit_pass() {
-    let registry = basics();
+async fn arguments_up_to_their_own_limit_are_accepted() {
+    let registry = basic_registry();
     let length = |arguments: Value, _: &_| Ok(arguments["text"].as_str().unwrap().len().to_string().into());
     registry.register(native(definition("length"), length)).unwrap();
     let server = Running::serving(&registry).await;
@@ -108,8 +109,8 @@ async fn arguments_up_to_their_own_limit_pass() {
 }
 
 #[tokio::test]
-async fn a_ninth_large_request_waits_for_its_turn_and_a_small_one_does_not() {
-    let registry = basics();
+async fn a_ninth_large_request_waits_for_a_permit_and_a_small_one_does_not() {
+    let registry = basic_registry();
     let mut calls = add_wait(&registry);
     let server = Running::serving(&registry).await;
     let client = Http::new(&server.url);
@@ -124,7 +125,7 @@ async fn a_ninth_large_request_waits_for_its_turn_and_a_small_one_does_not() {
     for _ in 0..8 {
         running.push(soon(calls.recv()).await.unwrap());
     }
-    // All share one thread, so these round trips are ample for a ninth that is not held back.
+    // Everything runs on one thread, so if the ninth were not blocked it would start during these round trips.
     for _ in 0..10 {
         assert_eq!(status(client.post(echo())).await, 200);
     }
@@ -140,10 +141,10 @@ async fn a_ninth_large_request_waits_for_its_turn_and_a_small_one_does_not() {
     }
 }
 
-// One test, so that the four waits pass together.
+// One test, so that the four long timeouts run concurrently.
 #[tokio::test]
-async fn a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_shutdown_are_each_given_up() {
-    let registry = basics();
+async fn a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_shutdown_each_time_out() {
+    let registry = basic_registry();
     let mut calls = add_wait(&registry);
     let (server, stopping) = (Running::serving(&registry).await, Running::serving(&registry).await);
     let answer_to = async |sent: &str| {
@@ -159,7 +160,7 @@ async fn a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_shutdo
         soon(never_released.closed()).await;
     };
     let queued = async {
-        let crowded = basics();
+        let crowded = basic_registry();
         let (mut calls, server) = (add_wait(&crowded), Running::serving(&crowded).await);
         let (client, text) = (Http::new(&server.url), json!({"text": "x".repeat(1 << 20)}));
         assert_eq!(status(client.post(request(1, "subscriptions/listen", text.clone()))).await, 413);
@@ -177,8 +178,9 @@ async fn a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_shutdo
 }
 
 #[tokio::test]
-async fn a_connection_over_the_limit_is_told_so_until_another_closes() {
-    let server = Running::with(Server::new(basics()), HttpOptions::default().max_connections(1)).await;
+async fn a_connection_over_the_limit_gets_503_until_another_closes() {
+    let server =
+        Running::with(Server::new(basic_registry()), HttpOptions::default().max_connections(1)).await;
     let held = TcpStream::connect(server.address()).await.unwrap();
     let client = Http::new(&server.url);
     assert_eq!(status(client.post(echo())).await, 503);
@@ -188,7 +190,7 @@ async fn a_connection_over_the_limit_is_told_so_until_another_closes() {
 
 #[tokio::test]
 async fn no_client_reaches_the_session_of_another_by_naming_it() {
-    let server = Running::serving(&basics()).await;
+    let server = Running::serving(&basic_registry()).await;
     let (first, second) =
         (Http::session(&server.url, EARLIER).await, Http::session(&server.url, EARLIER).await);
     let current = Http::new(&server.url);
@@ -213,8 +215,8 @@ async fn no_client_reaches_the_session_of_another_by_naming_it() {
 }
 
 #[tokio::test]
-async fn a_name_that_stands_alone_as_a_session_has_32_to_256_bytes() {
-    let server = Running::serving(&basics()).await;
+async fn a_session_name_without_a_session_id_must_have_32_to_256_bytes() {
+    let server = Running::serving(&basic_registry()).await;
     let client = Http::new(&server.url);
     for (length, is_refused) in [(31, true), (32, false), (256, false), (257, true)] {
         let seen = session_seen(&client, Some(&"s".repeat(length))).await;
@@ -224,7 +226,7 @@ async fn a_name_that_stands_alone_as_a_session_has_32_to_256_bytes() {
 
 #[tokio::test]
 async fn a_session_that_ended_or_never_began_is_not_found() {
-    let server = Running::serving(&basics()).await;
+    let server = Running::serving(&basic_registry()).await;
     let mut client = Http::session(&server.url, EARLIER).await;
     assert_eq!(status(client.route(Method::DELETE, "/mcp")).await, 200);
     assert_eq!(status(client.post(echo())).await, 404);
@@ -236,8 +238,8 @@ async fn a_session_that_ended_or_never_began_is_not_found() {
 }
 
 #[tokio::test]
-async fn each_revision_hears_of_changes_until_shutdown() {
-    let registry = basics();
+async fn each_revision_is_notified_of_changes_until_shutdown() {
+    let registry = basic_registry();
     let server = Running::serving(&registry).await;
     let earlier = Http::session(&server.url, EARLIER).await;
     let mut streams = [Http::new(&server.url).changes().await, earlier.changes().await];
@@ -253,7 +255,7 @@ async fn each_revision_hears_of_changes_until_shutdown() {
 
 #[tokio::test]
 async fn a_client_that_hangs_up_cancels_its_call() {
-    let registry = basics();
+    let registry = basic_registry();
     let mut calls = add_wait(&registry);
     let server = Running::serving(&registry).await;
     let asking = tokio::spawn(Http::new(&server.url).post(call(1, "wait", json!({}))).send());
@@ -264,25 +266,25 @@ async fn a_client_that_hangs_up_cancels_its_call() {
 
 #[tokio::test]
 async fn a_cancellation_stops_only_the_call_of_its_own_session() {
-    let registry = basics();
+    let registry = basic_registry();
     let mut calls = add_wait(&registry);
     let server = Running::serving(&registry).await;
     let (first, second) =
         (Http::session(&server.url, EARLIER).await, Http::session(&server.url, EARLIER).await);
     let _cancelled = tokio::spawn(first.post(call(5, "wait", json!({}))).send());
-    let mut of_first = soon(calls.recv()).await.unwrap();
-    let spared = tokio::spawn(async move { second.ask(call(5, "wait", json!({}))).await });
-    let of_second = soon(calls.recv()).await.unwrap();
+    let mut first_call = soon(calls.recv()).await.unwrap();
+    let uncancelled = tokio::spawn(async move { second.ask(call(5, "wait", json!({}))).await });
+    let second_call = soon(calls.recv()).await.unwrap();
 
     assert_eq!(status(first.post(cancel(5))).await, 202);
-    soon(of_first.closed()).await;
-    of_second.send(()).unwrap();
-    assert_eq!(spared.await.unwrap()["result"]["content"][0]["text"], "released");
+    soon(first_call.closed()).await;
+    second_call.send(()).unwrap();
+    assert_eq!(uncancelled.await.unwrap()["result"]["content"][0]["text"], "released");
 }
 
 #[tokio::test]
 async fn shutdown_takes_no_new_connection_and_lets_a_call_finish() {
-    let registry = basics();
+    let registry = basic_registry();
     let mut calls = add_wait(&registry);
     let server = Running::serving(&registry).await;
     let (client, _idle) = (Http::new(&server.url), TcpStream::connect(server.address()).await.unwrap());
@@ -300,7 +302,7 @@ async fn shutdown_takes_no_new_connection_and_lets_a_call_finish() {
 
 #[tokio::test]
 async fn metrics_count_calls_errors_and_reloads() {
-    let registry = basics();
+    let registry = basic_registry();
     registry.register(native(definition("fail"), |_, _| Err("no".into()))).unwrap();
     let server = Running::serving(&registry.with_search()).await;
     let client = Http::new(&server.url);

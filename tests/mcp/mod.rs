@@ -1,5 +1,5 @@
 //! MCP in both directions. `http`, `results` and `mount` use the library with native tools; the rest
-//! run the command, or other people's clients and servers, which `scripts/setup-mcp` installs.
+//! run the command, or third-party clients and servers, which `scripts/setup-mcp` installs.
 
 pub mod client;
 mod command;

@@ -1,4 +1,4 @@
-//! Mounting: a scripted server that misbehaves, and toolcrib's own over HTTP.
+//! Mounting: a fake server that misbehaves on request, and toolcrib's own server over HTTP.
 
 use std::time::Duration;
 
@@ -7,15 +7,16 @@ use toolcrib::mcp::{HttpOptions, Mount, Mounted, Server};
 use toolcrib::{Context, Error, ErrorKind, Event, Output, Overrides, ProblemKind, Registry, Value, json};
 
 use super::client::{EARLIER, Http, call, names};
-use super::harness::{Running, add_wait, basics, definition, native, python, until};
+use super::harness::{Running, add_wait, basic_registry, definition, native, python, until};
 use super::results::rich;
 use crate::support::{overheard, soon};
 
+/// The command line for the fake server, `servers/scripted.py`, in this mode.
 pub fn scripted(mode: &str) -> Vec<String> {
     [python("mcp", "servers/scripted.py"), vec![mode.to_owned()]].concat()
 }
 
-/// Waits until each process has ended. A zombie has, whether or not anything reaps it.
+/// Waits until each process has ended. A zombie counts as ended, because it might never be reaped.
 #[cfg(target_os = "linux")]
 pub async fn all_ended(pids: &Value) {
     for pid in pids.as_array().unwrap() {
@@ -67,13 +68,13 @@ fn wrong_settings_are_found_without_starting_and_secrets_stay_out_of_debug() {
     for mount in wrong {
         assert_eq!(mount.check().unwrap_err().kind(), ProblemKind::Config, "{mount:?}");
     }
-    let secretive = [
+    let with_secrets = [
         Mount::command(["a"]).env("KEY", "sesame"),
         Mount::url("https://u:sesame@tools.example/sesame?key=sesame").header("authorization", "sesame"),
     ];
-    assert!(secretive.iter().all(|mount| mount.check().is_ok()));
-    assert!(!format!("{secretive:?}").contains("sesame"));
-    assert_eq!(secretive[0].start("a", &Registry::new()).unwrap_err().kind(), ProblemKind::System);
+    assert!(with_secrets.iter().all(|mount| mount.check().is_ok()));
+    assert!(!format!("{with_secrets:?}").contains("sesame"));
+    assert_eq!(with_secrets[0].start("a", &Registry::new()).unwrap_err().kind(), ProblemKind::System);
 }
 
 #[tokio::test]
@@ -115,15 +116,15 @@ async fn a_bad_tool_is_left_out_with_a_reason_and_the_rest_serve() {
 }
 
 #[tokio::test]
-async fn a_list_without_end_is_cut() {
+async fn an_endless_list_is_truncated() {
     let server = Fixture::new(Mount::command(scripted("endless"))).await;
     assert_eq!(server.registry.len(), 4096);
     assert!(server.problems().contains("the rest is left out"));
 }
 
 #[tokio::test]
-async fn a_list_of_too_many_bytes_is_cut() {
-    // Its 256 descriptions alone have 16 MiB.
+async fn a_list_of_too_many_bytes_is_truncated() {
+    // The server's 256 descriptions alone add up to 16 MiB.
     let server = Fixture::new(Mount::command(scripted("wordy"))).await;
     assert_eq!(server.registry.len(), 255);
     assert!(server.problems().contains("16 MiB; the rest is left out"), "{}", server.problems());
@@ -152,23 +153,23 @@ async fn a_server_that_cannot_start_says_why() {
 }
 
 #[tokio::test]
-async fn a_server_that_never_starts_is_given_up_on_and_a_listing_goes_ahead_without_it() {
-    let hasty = Fixture::new(Mount::command(scripted("slow")).timeout(Duration::from_secs(1)));
+async fn a_server_that_never_starts_times_out_and_a_listing_goes_ahead_without_it() {
+    let short_timeout = Fixture::new(Mount::command(scripted("slow")).timeout(Duration::from_secs(1)));
 
-    let (registry, directory) = (basics(), TempDir::new().unwrap());
+    let (registry, directory) = (basic_registry(), TempDir::new().unwrap());
     let patient = Mount::command(scripted("slow")).timeout(Duration::from_secs(3600));
     let patient = patient.current_dir(directory.path()).start("patient", &registry).unwrap();
     let server = Running::serving(&registry).await;
     let client = Http::session(&server.url, EARLIER).await;
 
-    let (hasty, listing) = tokio::join!(hasty, soon(client.list()));
-    assert_eq!(hasty.problems(), "server `other`: did not start: no answer within 30s\n");
+    let (short_timeout, listing) = tokio::join!(short_timeout, soon(client.list()));
+    assert_eq!(short_timeout.problems(), "server `other`: did not start: no answer within 30s\n");
     assert_eq!(names(&listing), ["echo", "whoami"]);
     assert_eq!(patient.problems()[0].to_string(), "server `patient`: has not answered yet");
 }
 
 #[tokio::test]
-async fn a_slow_server_holds_up_no_other_and_a_served_call_waits_for_it() {
+async fn a_slow_server_delays_only_the_calls_to_its_own_tools() {
     let (registry, directory) = (Registry::new(), TempDir::new().unwrap());
     let mount = |mode: &str| {
         let overrides = Overrides::new().prefix(format!("{mode}_"));
@@ -217,17 +218,18 @@ async fn a_call_that_is_dropped_or_too_slow_is_cancelled_at_the_server() {
     }
     until(async || server.data("cancelled").await["count"] == 1).await;
 
-    let hasty = Fixture::new(Mount::command(scripted("plain")).timeout(Duration::from_millis(200))).await;
+    let short_timeout =
+        Fixture::new(Mount::command(scripted("plain")).timeout(Duration::from_millis(200))).await;
     assert_eq!(
-        hasty.call("hang", json!({})).await.unwrap_err().message(),
+        short_timeout.call("hang", json!({})).await.unwrap_err().message(),
         "hang: did not finish within 200ms"
     );
-    let has_heard = |output: Output| output.data.unwrap()["count"] != 0;
-    until(async || hasty.call("cancelled", json!({})).await.is_ok_and(has_heard)).await;
+    let was_cancelled = |output: Output| output.data.unwrap()["count"] != 0;
+    until(async || short_timeout.call("cancelled", json!({})).await.is_ok_and(was_cancelled)).await;
 }
 
 #[tokio::test]
-async fn an_oversized_result_fails_its_own_call_alone() {
+async fn an_oversized_result_fails_only_its_own_call() {
     let server = Fixture::new(Mount::command(scripted("plain")).max_output(1 << 20)).await;
     let pid = server.data("whoami").await["pid"].take();
     for size in [2 << 20, 17 << 20] {
@@ -238,7 +240,7 @@ async fn an_oversized_result_fails_its_own_call_alone() {
 }
 
 #[tokio::test]
-async fn odd_answers_become_errors_or_are_salvaged() {
+async fn malformed_answers_become_errors_and_unknown_blocks_are_skipped() {
     let server = Fixture::new(Mount::command(scripted("plain"))).await;
     let blocks = |blocks: Value| json!({"result": {"content": blocks}});
     let failures = [
@@ -277,12 +279,13 @@ async fn a_child_gets_a_minimal_environment_its_own_variables_and_the_context() 
     let seen = server.registry.call("whoami", json!({}), &context).await.unwrap().data.unwrap();
     assert_eq!((&seen["env"]["PROJECT"], seen["env"].get("CARGO_MANIFEST_DIR")), (&json!("acme"), None));
     assert_eq!(seen["env"]["PATH"], std::env::var("PATH").unwrap());
-    let passed = ["session", "turn", "metadata"].map(|key| seen["meta"][format!("toolcrib/{key}")].clone());
-    assert_eq!(passed, [json!("chat-7"), json!(3), json!({"phase": "plan"})]);
+    let forwarded =
+        ["session", "turn", "metadata"].map(|key| seen["meta"][format!("toolcrib/{key}")].clone());
+    assert_eq!(forwarded, [json!("chat-7"), json!(3), json!({"phase": "plan"})]);
 }
 
 #[tokio::test]
-async fn stopping_lets_a_child_tidy_up() {
+async fn stopping_lets_a_child_clean_up() {
     let Fixture { registry, mounted, directory } = Fixture::new(Mount::command(scripted("plain"))).await;
     soon(mounted.stop()).await;
     assert!(registry.is_empty() && directory.path().join("tidied").exists());
@@ -304,7 +307,7 @@ async fn a_definition_a_result_and_events_survive_the_trip_through_another_toolc
         "read_only": true, "destructive": false, "capabilities": ["art"], "output_schema": {"type": "object"},
     });
     let original = definition("rich").with_traits(traits).unwrap();
-    let served = basics();
+    let served = basic_registry();
     let make = |_, context: &Context| {
         context.progress(1.0, Some(2.0), Some("half"));
         context.emit(json!({"type": "step"}));
@@ -337,10 +340,10 @@ async fn a_definition_a_result_and_events_survive_the_trip_through_another_toolc
 
 #[tokio::test]
 async fn headers_reach_a_remote_server_and_a_refusal_does_not_quote_the_url() {
-    let running = Running::with(Server::new(basics()), HttpOptions::default().token("sesame")).await;
+    let running = Running::with(Server::new(basic_registry()), HttpOptions::default().token("sesame")).await;
     let mount = Mount::url(format!("{}?key=hidden", running.url));
     let problems = Fixture::new(mount.clone()).await.problems();
-    assert!(problems.contains("it wants credentials") && !problems.contains("hidden"), "{problems}");
+    assert!(problems.contains("it requires credentials") && !problems.contains("hidden"), "{problems}");
     assert_eq!(
         Fixture::new(mount.header("Authorization", "Bearer sesame")).await.registry.names(),
         ["echo", "whoami"]
@@ -349,7 +352,7 @@ async fn headers_reach_a_remote_server_and_a_refusal_does_not_quote_the_url() {
 
 #[tokio::test]
 async fn a_remote_call_is_cancelled_when_dropped_and_outlasts_its_mount() {
-    let served = basics();
+    let served = basic_registry();
     let mut calls = add_wait(&served);
     let running = Running::serving(&served).await;
     let Fixture { registry, mounted, .. } = Fixture::new(Mount::url(&running.url)).await;
@@ -373,11 +376,11 @@ async fn a_remote_call_is_cancelled_when_dropped_and_outlasts_its_mount() {
 
 #[tokio::test]
 async fn a_remote_server_that_fails_is_unavailable_until_it_returns() {
-    // Between servers the port stays this test's, and hangs up on every connection.
+    // The test keeps the port bound while no server runs, and closes every connection to it.
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     port.set_nonblocking(true).unwrap();
     let listener = || tokio::net::TcpListener::from_std(port.try_clone().unwrap()).unwrap();
-    let start = || Running::on(listener(), Server::new(basics()), HttpOptions::default());
+    let start = || Running::on(listener(), Server::new(basic_registry()), HttpOptions::default());
     let running = start();
     let server = Fixture::new(Mount::url(&running.url)).await;
 
@@ -394,7 +397,7 @@ async fn a_remote_server_that_fails_is_unavailable_until_it_returns() {
 
 #[tokio::test]
 async fn an_oversized_remote_result_is_refused_whether_or_not_it_is_streamed() {
-    let served = basics();
+    let served = basic_registry();
     let large = |arguments: Value, context: &Context| {
         if arguments["streamed"] == true {
             context.progress(1.0, None, None);

@@ -11,14 +11,14 @@ use super::harness::{Folder, command, compiled, installed, json_from, listening,
 use crate::support::{PATIENCE, soon};
 
 fn typescript() -> Command {
-    // Imports in evaluated code start at the working directory, where the packages are.
+    // Imports in `--eval` code are resolved from the working directory, where the packages are.
     let mut node = command(&[installed("mcp-node/node")]);
     node.current_dir(installed("mcp-node"));
     node.args(["--input-type=module", "--eval", include_str!("clients/typescript.mjs")]);
     node
 }
 
-/// Has a client list and call the conformance plugin, then add another plugin and call that.
+/// Makes a client list and call the conformance plugin, then add another plugin and call that.
 async fn drive(client: impl Fn() -> Command, version: &str) {
     for is_http in [false, true] {
         let folder = Folder::with(&["conformance"]);
@@ -33,7 +33,8 @@ async fn drive(client: impl Fn() -> Command, version: &str) {
         if is_http {
             let mut serve = folder.toolcrib(&["serve", "--http", "127.0.0.1:0"]);
             let (child, url) = listening(serve.env("TOOLCRIB_TOKEN", "sesame")).await;
-            (_server, plan["url"]) = (Some(child), url.into());
+            _server = Some(child);
+            plan["url"] = url.into();
         }
         let expected = json!({
             "version": version,
@@ -114,8 +115,8 @@ async fn server_everything_gives_images_resources_data_and_progress() {
     soon(registry.ready()).await;
     assert_eq!(mounted.problems(), []);
 
-    let (heard, events) = std::sync::mpsc::channel();
-    let context = Context::default().with_emitter(move |_, event| Ok(heard.send(event)?));
+    let (sender, events) = std::sync::mpsc::channel();
+    let context = Context::default().with_emitter(move |_, event| Ok(sender.send(event)?));
     let call = async |name, arguments| soon(registry.call(name, arguments, &context)).await.unwrap();
     assert!(call("get-sum", json!({"a": "2", "b": 3})).await.message.unwrap().contains('5'));
     assert!(call("get-tiny-image", json!({})).await.attachments[0].bytes.starts_with(b"\x89PNG"));

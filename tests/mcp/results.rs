@@ -3,8 +3,9 @@
 use toolcrib::{Attachment, Context, Definition, Error, Level, Output, Registry, Value, View, json};
 
 use super::client::{EARLIER, Http, call, names, request, with_meta};
-use super::harness::{Running, basics, definition, native};
+use super::harness::{Running, basic_registry, definition, native};
 
+/// An output with a message, data, a status, an instruction, an audio URL and each kind of attachment.
 pub fn rich() -> Output {
     Output::text("made")
         .with_data(json!({"n": 1}))
@@ -30,7 +31,7 @@ fn kinds(result: &Value) -> Vec<&str> {
 }
 
 #[tokio::test]
-async fn every_part_of_an_output_has_a_place() {
+async fn every_part_of_an_output_appears_in_the_result() {
     let server = serving(Ok(rich().with_client_event(json!({"type": "done"})))).await;
     let result = &Http::new(&server.url).ask(call(1, "it", json!({}))).await["result"];
     let named = |name: &str| json!({"toolcrib/attachment": {"name": name}});
@@ -66,7 +67,7 @@ async fn an_old_revision_gets_only_the_kinds_of_content_that_it_has() {
 }
 
 #[tokio::test]
-async fn data_that_is_no_object_is_structured_only_where_the_revision_allows() {
+async fn data_that_is_not_an_object_is_structured_only_where_the_revision_allows() {
     let list = definition("it").with_traits(json!({"output_schema": {"type": "array"}})).unwrap();
     let server =
         Running::serving(&Registry::from_tools([native(list, |_, _| Ok(json!([1]).into()))]).unwrap()).await;
@@ -106,7 +107,7 @@ async fn an_empty_output_still_has_content() {
 
 #[tokio::test]
 async fn a_tool_that_is_not_offered_is_a_protocol_error_and_bad_arguments_are_a_result() {
-    let registry = basics();
+    let registry = basic_registry();
     let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
     registry
         .register(native(Definition::new("count", "", schema), |arguments, _| Ok(arguments.into())))
@@ -154,7 +155,7 @@ async fn a_listing_has_annotations_and_traits_and_no_hidden_argument() {
 }
 
 #[tokio::test]
-async fn paging_keeps_its_place_when_an_earlier_tool_leaves() {
+async fn paging_keeps_its_position_when_an_earlier_tool_is_removed() {
     let tool = |number| native(definition(&format!("t{number}")), |_, _| Ok("".into()));
     let registry = Registry::from_tools((0..502).map(tool)).unwrap();
     let server = Running::serving(&registry).await;
@@ -172,7 +173,7 @@ async fn paging_keeps_its_place_when_an_earlier_tool_leaves() {
 }
 
 #[tokio::test]
-async fn a_page_of_wordy_tools_ends_at_its_size() {
+async fn a_page_of_large_tools_ends_at_its_size_limit() {
     let tool = |number: u32| {
         let wordy = Definition::new(format!("t{number}"), "x".repeat(64 << 10), json!({"type": "object"}));
         native(wordy, |_, _| Ok("".into()))
@@ -195,28 +196,28 @@ async fn progress_and_logs_come_in_order_before_the_result_to_a_client_that_asks
         Ok("done".into())
     };
     let server = Running::serving(&Registry::from_tools([native(definition("it"), report)]).unwrap()).await;
-    let heard = async |client: &Http, meta: Value| {
+    let notifications = async |client: &Http, meta: Value| {
         let mut messages = client.open(with_meta(call(1, "it", json!({})), meta)).await.all().await;
         assert_eq!(messages.pop().unwrap()["result"]["content"][0]["text"], "done");
-        let gist =
+        let payload =
             |message: &Value| message["params"].get("progress").unwrap_or(&message["params"]["data"]).clone();
-        messages.iter().map(gist).collect::<Value>()
+        messages.iter().map(payload).collect::<Value>()
     };
 
     let current = Http::new(&server.url);
-    assert_eq!(heard(&current, json!({})).await, json!([]));
+    assert_eq!(notifications(&current, json!({})).await, json!([]));
     let asking = json!({"progressToken": "p", "io.modelcontextprotocol/logLevel": "info"});
-    assert_eq!(heard(&current, asking).await, json!([1.0, 2.0, "careful"]));
+    assert_eq!(notifications(&current, asking).await, json!([1.0, 2.0, "careful"]));
 
     let (verbose, usual) =
         (Http::session(&server.url, EARLIER).await, Http::session(&server.url, EARLIER).await);
     verbose.ask(request(2, "logging/setLevel", json!({"level": "debug"}))).await;
-    assert_eq!(heard(&verbose, json!({})).await, json!(["detail", "careful"]));
-    assert_eq!(heard(&usual, json!({})).await, json!(["careful"]));
+    assert_eq!(notifications(&verbose, json!({})).await, json!(["detail", "careful"]));
+    assert_eq!(notifications(&usual, json!({})).await, json!(["careful"]));
 }
 
 #[tokio::test]
-async fn notifications_beyond_those_that_may_wait_are_dropped_and_a_long_one_is_cut() {
+async fn notifications_that_overflow_the_queue_are_dropped_and_a_long_one_is_truncated() {
     // The tool never yields, so nothing is sent before it ends.
     let flood = |_, context: &Context| {
         context.log(Level::Warn, "x".repeat((16 << 10) + 1));
@@ -248,7 +249,7 @@ async fn client_events_beyond_the_limit_are_counted_and_dropped() {
 
 #[tokio::test]
 async fn turn_and_metadata_travel_in_meta_and_a_wrong_one_is_named() {
-    let server = Running::serving(&basics()).await;
+    let server = Running::serving(&basic_registry()).await;
     let client = Http::new(&server.url);
     let whoami = async |meta| client.ask(with_meta(call(1, "whoami", json!({})), meta)).await;
     let answer = whoami(json!({"toolcrib/turn": 3, "toolcrib/metadata": {"phase": "plan"}})).await;
@@ -264,7 +265,7 @@ async fn turn_and_metadata_travel_in_meta_and_a_wrong_one_is_named() {
 
 #[tokio::test]
 async fn with_search_a_client_reaches_a_tool_that_it_never_saw_listed() {
-    let registry = basics();
+    let registry = basic_registry();
     let server = Running::serving(&registry.with_search()).await;
     let client = Http::new(&server.url);
     assert_eq!(names(&client.list().await), ["find_tools", "call_tool"]);

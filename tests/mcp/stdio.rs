@@ -8,7 +8,7 @@ use toolcrib::{Value, json};
 use super::client::{
     CURRENT, EARLIER, Piped, call, cancel, current, initialize, listen, names, request, with_meta,
 };
-use super::harness::{Folder, basics, command, compiled, definition, native};
+use super::harness::{Folder, basic_registry, command, compiled, definition, native};
 use super::mount::scripted;
 use crate::support::soon;
 
@@ -23,7 +23,7 @@ fn text(answer: &Value) -> &str {
     answer["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {answer}"))
 }
 
-/// Starts `spin`, and returns once the server has taken it on.
+/// Starts `spin`, and returns once the server has started the call.
 async fn spin(server: &mut Piped) {
     server.list().await;
     server.send(call(7, "spin", json!({}))).await;
@@ -31,7 +31,7 @@ async fn spin(server: &mut Piped) {
 }
 
 #[tokio::test]
-async fn each_revision_is_agreed_and_an_unknown_one_gets_the_nearest() {
+async fn each_revision_is_negotiated_and_an_unknown_one_gets_the_nearest() {
     let folder = Folder::with(&[]);
     for (asked, agreed) in
         [("2024-11-05", "2024-11-05"), ("2025-06-18", "2025-06-18"), ("1999-01-01", EARLIER)]
@@ -121,7 +121,7 @@ async fn a_connection_is_one_session_unless_a_call_names_another() {
 async fn a_bad_message_gets_an_error_and_the_server_goes_on() {
     let folder = Folder::with(&["conformance"]);
     let mut server = serving(&folder).await;
-    let around =
+    let call_with_params =
         |inner: String| format!(r#"{{"method":"tools/call","params":{inner},"jsonrpc":"2.0","id":5}}"#);
     let cases = [
         ("not json".to_owned(), Value::Null, -32700),
@@ -132,10 +132,10 @@ async fn a_bad_message_gets_an_error_and_the_server_goes_on() {
         (r#"{"jsonrpc":"2.0","id":{},"method":"ping"}"#.to_owned(), Value::Null, -32600),
         (r#"{"jsonrpc":"2.0","id":"a","method":"dance"}"#.to_owned(), json!("a"), -32601),
         (r#"{"jsonrpc":"2.0","id":5,"method":"tools/call"}"#.to_owned(), json!(5), -32602),
-        (around("{}".into()), json!(5), -32602),
-        (around(r#"{"name":"echo","arguments":[]}"#.into()), json!(5), -32602),
-        (around("[".repeat(1000) + &"]".repeat(1000)), json!(5), -32700),
-        (around(format!(r#"{{"name":"{}"}}"#, "x".repeat(32 << 20))), json!(5), -32600),
+        (call_with_params("{}".into()), json!(5), -32602),
+        (call_with_params(r#"{"name":"echo","arguments":[]}"#.into()), json!(5), -32602),
+        (call_with_params("[".repeat(1000) + &"]".repeat(1000)), json!(5), -32700),
+        (call_with_params(format!(r#"{{"name":"{}"}}"#, "x".repeat(32 << 20))), json!(5), -32600),
     ];
     for (line, id, code) in cases {
         let answer = server.ask(&line).await;
@@ -148,14 +148,14 @@ async fn a_bad_message_gets_an_error_and_the_server_goes_on() {
 }
 
 #[tokio::test]
-async fn a_large_argument_and_its_result_pass_whole() {
+async fn a_large_argument_and_its_result_arrive_intact() {
     let folder = Folder::with(&["conformance"]);
     let sent = "é".repeat(15 << 19);
     assert!(text(&serving(&folder).await.ask(call(1, "echo", json!({"text": sent}))).await) == sent);
 }
 
 #[tokio::test]
-async fn cancelling_stops_the_guest_and_frees_its_place() {
+async fn cancelling_stops_the_guest_and_frees_its_slot() {
     let folder = Folder::with(&["conformance"]);
     folder.configure("[limits]\nconcurrency = 1\nfuel = 1_000_000_000_000_000\ntimeout = \"1h\"");
     let mut server = serving(&folder).await;
@@ -193,7 +193,7 @@ async fn end_of_input_and_sigterm_each_let_a_call_finish() {
 }
 
 #[tokio::test]
-async fn files_serve_as_well_as_pipes_and_every_request_gets_its_answer() {
+async fn stdio_can_be_files_and_every_request_gets_its_answer() {
     let folder = Folder::with(&["conformance"]);
     let calls = (1..=200).map(|id| call(id, "echo", json!({"text": id.to_string()})));
     let lines: Vec<_> = [initialize(EARLIER)].into_iter().chain(calls).map(|line| line.to_string()).collect();
@@ -209,13 +209,13 @@ async fn files_serve_as_well_as_pipes_and_every_request_gets_its_answer() {
     assert!(answers[1..].iter().all(|answer| text(answer).parse().ok() == answer["id"].as_u64()));
 }
 
-/// The test binary runs this test again as the server, since only a process has a standard output.
+/// The server needs a standard output of its own, so the test runs itself in a child process as the server.
 #[cfg(unix)]
 #[tokio::test]
 async fn what_a_native_tool_prints_goes_to_standard_error() {
     const AS_SERVER: &str = "MCP_TEST_AS_SERVER";
     if std::env::var_os(AS_SERVER).is_some() {
-        let registry = basics();
+        let registry = basic_registry();
         let chatter = |_, _: &_| {
             println!("chatter");
             Ok("done".into())

@@ -1,4 +1,4 @@
-//! The names under which toolcrib carries what MCP has no field for.
+//! The `_meta` keys and trait names for data that has a field in only one of toolcrib and MCP.
 
 // In a call's `_meta`.
 pub const SESSION: &str = "toolcrib/session";
@@ -18,7 +18,8 @@ pub const SKIP_CONTEXT_CHUNK: &str = "toolcrib/skip_context_chunk";
 pub const PERSIST_CONTEXT: &str = "toolcrib/persist_context";
 
 // In a content block's `_meta`.
-/// Marks text that repeats a key of the result's `_meta`, which clients do not show a model.
+/// Marks a text block that repeats a value from the result's `_meta`, because clients do not show
+/// `_meta` to a model. Its value is the key that is repeated.
 pub const REPEATS: &str = "toolcrib/repeats";
 pub const ATTACHMENT: &str = "toolcrib/attachment";
 
@@ -30,5 +31,6 @@ pub const TRAITS: &str = "toolcrib/traits";
 // Among a tool's traits.
 pub const TITLE_TRAIT: &str = "title";
 pub const OPEN_WORLD_TRAIT: &str = "open_world";
-/// Traits that a listing carries elsewhere, or that are the operator's business alone.
+/// Traits that are omitted from [`TRAITS`]: the schemas have fields of their own in a listing, and
+/// the others concern only the operator.
 pub const UNLISTED_TRAITS: [&str; 4] = ["model_schema", "output_schema", "needs", "disabled"];

@@ -1,4 +1,4 @@
-//! Lines of bounded length from a peer that may send anything.
+//! Reads lines from an untrusted peer, with a limit on their length.
 
 use std::io;
 
@@ -7,14 +7,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-/// What one read takes, and what is kept between lines. A pipe holds no more.
-const BUFFER: usize = 64 << 10;
-/// Most bytes of a message's top level that are searched for its id.
+/// The size of one read, and the capacity that is kept between lines. It is a pipe's usual capacity.
+const BUFFER_SIZE: usize = 64 << 10;
+/// The maximum number of bytes of a message's top level that are searched for its id.
 const MAX_OUTLINE: usize = 4096;
 
 pub enum Line<'a> {
     Whole(&'a [u8]),
-    /// The line was passed over. It was a JSON-RPC message with this id, if any.
+    /// The line exceeded the limit and was skipped. This is its JSON-RPC id, if one was found.
     TooLong(Option<RequestId>),
 }
 
@@ -22,22 +22,23 @@ pub struct Lines<R> {
     input: BufReader<R>,
     limit: usize,
     line: Vec<u8>,
-    /// Set while the rest of a long line is passed over.
+    /// Set while the rest of a long line is being skipped.
     skipping: Option<Outline>,
+    /// Whether `line` has been returned, and so must be cleared before the next read.
     is_delivered: bool,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(input: R, limit: usize) -> Lines<R> {
-        let input = BufReader::with_capacity(BUFFER, input);
+        let input = BufReader::with_capacity(BUFFER_SIZE, input);
         Lines { input, limit, line: Vec::new(), skipping: None, is_delivered: false }
     }
 
-    /// The next line, or `None` at the end. Dropping the future loses nothing.
+    /// The next line, or `None` at the end of the input. It is cancel safe.
     pub async fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         if std::mem::take(&mut self.is_delivered) {
             self.line.clear();
-            self.line.shrink_to(BUFFER);
+            self.line.shrink_to(BUFFER_SIZE);
         }
         loop {
             let read = self.input.fill_buf().await?;
@@ -71,7 +72,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
 }
 
 /// The top level of a JSON object, with each nested value emptied. It finds the id of a message
-/// that is too large or too deep to parse, so that the one who waits for an answer gets one.
+/// that is too large or too deep to parse, so that the request can fail at once and not time out.
 #[derive(Default)]
 pub struct Outline {
     text: Vec<u8>,
@@ -114,8 +115,8 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_long_line_gives_its_own_id_and_spares_its_neighbours() {
-        let long = format!(r#"{{"params":{{"id":1,"text":"\"}}{}"}},"id":7}}"#, "x".repeat(3 * BUFFER));
+    async fn a_long_line_is_skipped_with_its_id_and_the_lines_around_it_are_intact() {
+        let long = format!(r#"{{"params":{{"id":1,"text":"\"}}{}"}},"id":7}}"#, "x".repeat(3 * BUFFER_SIZE));
         let input = format!("first\r\n{long}\nlast");
         let mut lines = Lines::new(input.as_bytes(), 100);
         assert!(matches!(lines.next().await, Ok(Some(Line::Whole(b"first")))));

@@ -12,6 +12,8 @@
 //! # }
 //! ```
 
+// `server` and `mount` do not use each other. They share `ids`, `keys` and `lines`.
+mod ids;
 mod keys;
 mod lines;
 mod mount;
@@ -19,21 +21,3 @@ mod server;
 
 pub use mount::{Mount, Mounted};
 pub use server::{HttpOptions, Server};
-
-use rmcp::model::Implementation;
-use sha2::{Digest, Sha256};
-
-/// How toolcrib introduces itself, as a server and as a client.
-fn identity() -> Implementation {
-    Implementation::new("toolcrib", env!("CARGO_PKG_VERSION"))
-}
-
-/// 128 bits that nobody can guess, in hexadecimal.
-fn random_hex() -> String {
-    format!("{:032x}", rand::random::<u128>())
-}
-
-/// 128 bits, in hexadecimal, that stand for `secret` without giving it away.
-fn digest_hex(secret: &str) -> String {
-    Sha256::digest(secret)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
-}

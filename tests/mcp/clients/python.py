@@ -1,4 +1,4 @@
-"""Drives a server with the official Python client, and prints what it saw. The plan is in official.rs."""
+"""Drives a server with the official Python client, and prints what it saw. official.rs sets PLAN."""
 
 import asyncio
 import json

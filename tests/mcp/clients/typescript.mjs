@@ -1,4 +1,4 @@
-// Drives a server with an official TypeScript client, and prints what it saw. The plan is in official.rs.
+// Drives a server with an official TypeScript client, and prints what it saw. official.rs sets PLAN.
 import { copyFile } from "node:fs/promises";
 import process from "node:process";
 import { URL } from "node:url";
@@ -6,9 +6,9 @@ import { URL } from "node:url";
 const plan = JSON.parse(process.env.PLAN);
 const report = { progress: [], logs: [] };
 const changed = Promise.withResolvers();
-const hear = ({ params }) => void report.logs.push(params.data);
+const onLog = ({ params }) => void report.logs.push(params.data);
 // `onprogress` would miss a report that arrives in the same read as the result.
-const track = ({ params }) => void report.progress.push(params.progress);
+const onProgress = ({ params }) => void report.progress.push(params.progress);
 const identity = { name: "test", version: "1" };
 
 function transport({ StdioClientTransport, StreamableHTTPClientTransport }) {
@@ -23,8 +23,8 @@ async function connectCurrent() {
     ...(await import("@modelcontextprotocol/client/stdio")),
   };
   const client = new sdk.Client(identity, { versionNegotiation: { mode: "auto" } });
-  client.setNotificationHandler("notifications/message", hear);
-  client.setNotificationHandler("notifications/progress", track);
+  client.setNotificationHandler("notifications/message", onLog);
+  client.setNotificationHandler("notifications/progress", onProgress);
   await client.connect(transport(sdk));
   const logging = { [sdk.LOG_LEVEL_META_KEY]: "info" };
   return {
@@ -46,8 +46,8 @@ async function connectEarlier() {
     ...(await import("@modelcontextprotocol/sdk/types.js")),
   };
   const client = new sdk.Client(identity);
-  client.setNotificationHandler(sdk.LoggingMessageNotificationSchema, hear);
-  client.setNotificationHandler(sdk.ProgressNotificationSchema, track);
+  client.setNotificationHandler(sdk.LoggingMessageNotificationSchema, onLog);
+  client.setNotificationHandler(sdk.ProgressNotificationSchema, onProgress);
   await client.connect(transport(sdk));
   return {
     client,

@@ -1,4 +1,4 @@
-"""Runs an ASGI application on a free loopback port, and says which."""
+"""Runs an ASGI application on a free loopback port, and prints its URL."""
 
 import socket
 import sys

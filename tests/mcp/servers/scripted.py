@@ -1,4 +1,4 @@
-"""An MCP server of revision 2025-06-18 that misbehaves to order. Its one argument picks how it starts."""
+"""A fake MCP server of revision 2025-06-18 that misbehaves on request. Its argument selects the mode."""
 
 import json
 import os

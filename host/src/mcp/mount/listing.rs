@@ -1,5 +1,5 @@
-//! A server's list of tools as a provider. It is read as plain JSON, so that one malformed tool
-//! does not lose the rest.
+//! Fetches a server's list of tools, and converts it to a provider. The list is read as plain JSON, so
+//! that one malformed tool does not make the others unreadable.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -8,29 +8,30 @@ use rmcp::model::{ListToolsRequest, PaginatedRequestParams};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 
-use super::link::Link;
 use super::outcome::{take, take_text};
+use super::settings::MAX_LISTING_BYTES;
+use super::shared::Shared;
 use super::tool::MountedTool;
 use crate::mcp::keys;
 use crate::registry::{AnyTool, Provider};
 use crate::tool::{Definition, Problem, ProblemKind, Traits, text};
 
-/// Most tools, pages and bytes that are taken from one server, whose list may have no end.
+/// The maximum number of tools that are read from one server, whose list could be endless.
 const MAX_TOOLS: usize = 4096;
 const MAX_PAGES: usize = MAX_TOOLS;
-pub const MAX_BYTES: usize = 16 << 20;
-/// Most tools whose reason for being left out is given.
+/// The maximum number of invalid tools that are reported one by one. The rest are only counted.
 const MAX_REASONS: usize = 32;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Listing {
     tools: Vec<Value>,
-    is_cut: bool,
+    is_truncated: bool,
 }
 
 impl Listing {
     pub async fn fetch(peer: &Peer<RoleClient>) -> Result<Listing, ServiceError> {
-        let (mut tools, mut bytes) = (Vec::new(), 0);
+        let mut tools = Vec::new();
+        let mut bytes = 0;
         let mut cursor: Option<String> = None;
         'pages: for _ in 0..MAX_PAGES {
             let request =
@@ -41,54 +42,65 @@ impl Listing {
             };
             for tool in listed {
                 bytes += tool.to_string().len();
-                if tools.len() == MAX_TOOLS || bytes > MAX_BYTES {
+                if tools.len() == MAX_TOOLS || bytes > MAX_LISTING_BYTES {
                     break 'pages;
                 }
                 tools.push(tool);
             }
             match take_text(&mut page, "nextCursor").filter(|next| !next.is_empty()) {
-                None => return Ok(Listing { tools, is_cut: false }),
+                None => return Ok(Listing { tools, is_truncated: false }),
                 next if next == cursor => break,
                 next => cursor = next,
             }
         }
-        Ok(Listing { tools, is_cut: true })
+        Ok(Listing { tools, is_truncated: true })
     }
 
-    /// The tools that are fit to use, unless the overrides are not, and what is wrong with the rest.
-    /// It compiles their schemas, so it blocks.
-    pub fn into_provider(self, link: &Arc<Link>) -> (Option<Provider>, Vec<Problem>) {
-        let (mut tools, mut problems, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+    /// Returns a provider of the valid tools, and the problems with the others. There is no provider if
+    /// the overrides cannot be applied. It compiles the schemas, so it blocks.
+    pub fn into_provider(self, shared: &Arc<Shared>) -> (Option<Provider>, Vec<Problem>) {
+        let mut tools = Vec::new();
+        let mut problems = Vec::new();
+        let mut names = HashSet::new();
         for listed in self.tools {
             let tool = definition(listed).and_then(|definition| {
                 if !names.insert(definition.name.clone()) {
                     return Err(definition.problem("it is listed twice"));
                 }
-                let executor = Arc::new(MountedTool { link: link.clone(), name: definition.name.clone() });
+                let executor =
+                    Arc::new(MountedTool { shared: shared.clone(), name: definition.name.clone() });
                 AnyTool::new(definition, executor)
             });
             match tool {
                 Ok(tool) => tools.push(tool),
-                // Its help is for the author of a plugin.
-                Err(problem) => problems
-                    .push(Problem::new(problem.kind(), format_args!("left out {}", problem.message()))),
+                Err(problem) => {
+                    // The help is omitted, because it is written for a plugin's author.
+                    let message = format!("left out {}", problem.message());
+                    problems.push(Problem::new(problem.kind(), message).with_source(problem));
+                }
             }
         }
         if problems.len() > MAX_REASONS {
             let more = problems.split_off(MAX_REASONS).len();
             problems.push(Problem::new(ProblemKind::Definition, format_args!("left out {more} more tools")));
         }
-        if self.is_cut {
-            let limits = format!("{MAX_TOOLS} tools or {}", text::size(MAX_BYTES));
-            let message = format!("its list has no end, or is longer than {limits}; the rest is left out");
+        if self.is_truncated {
+            let limits = format!("{MAX_TOOLS} tools or {}", text::size(MAX_LISTING_BYTES));
+            let message = format!("its list of tools never ends or exceeds {limits}; the rest is left out");
             problems.push(Problem::new(ProblemKind::Mcp, message));
         }
-        let overrides = &link.mount.overrides;
-        let provider = Provider::new(&link.id, tools).and_then(|provider| {
+        let overrides = &shared.settings.overrides;
+        let provider = Provider::new(&shared.id, tools).and_then(|provider| {
             problems.extend(overrides.unmatched(&provider));
             overrides.apply_quietly(provider)
         });
-        (provider.map_err(|problem| problems.push(problem)).ok(), problems)
+        match provider {
+            Ok(provider) => (Some(provider), problems),
+            Err(problem) => {
+                problems.push(problem);
+                (None, problems)
+            }
+        }
     }
 }
 
@@ -111,9 +123,11 @@ fn definition(mut listed: Value) -> Result<Definition, Problem> {
     traits.idempotent = hints["idempotentHint"] == true;
     traits.destructive = hints["destructiveHint"].as_bool();
     traits.output_schema = Some(take(&mut listed, "outputSchema")).filter(Value::is_object);
-    traits.extra.extend(title.map(|title| (keys::TITLE_TRAIT.to_owned(), title.into())));
-    traits.extra.extend(
-        hints["openWorldHint"].as_bool().map(|open| (keys::OPEN_WORLD_TRAIT.to_owned(), open.into())),
-    );
+    if let Some(title) = title {
+        traits.extra.insert(keys::TITLE_TRAIT.to_owned(), title.into());
+    }
+    if let Some(is_open_world) = hints["openWorldHint"].as_bool() {
+        traits.extra.insert(keys::OPEN_WORLD_TRAIT.to_owned(), is_open_world.into());
+    }
     Ok(definition)
 }

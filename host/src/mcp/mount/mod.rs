@@ -1,20 +1,27 @@
-//! Another server's tools in a registry. `supervisor` keeps the connection and the list, `child` and
-//! `remote` are the two ways to connect, and `tool` makes one call.
+//! Adds another MCP server's tools to a registry. [`Mount`] and [`Mounted`] are the public types.
+//!
+//! - `settings` is what a `Mount` builds, and `shared` is the state that the tasks and tools share.
+//! - `supervisor` keeps the server connected, and `registration` keeps its tools in the registry.
+//! - `connection` makes one connection: through `process` and `child` to a command, or through
+//!   `remote` to a URL. `tap` handles the notifications that arrive on it.
+//! - `listing` reads the server's tools, `tool` calls one, and `outcome` reads the result.
+//! - `failure` and `log` report the server's errors and output to the operator.
 
 mod child;
 mod connection;
-mod link;
+mod failure;
 mod listing;
 mod log;
 mod outcome;
 mod process;
+mod registration;
 mod remote;
-mod shelf;
+mod settings;
+mod shared;
 mod supervisor;
 mod tap;
 mod tool;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,11 +30,13 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 
 use crate::registry::{Overrides, Registry};
-use crate::tool::{DEFAULT_MAX_ARGUMENTS, Problem, ProblemKind};
-use link::Link;
-use shelf::Shelf;
+use crate::tool::Problem;
+use registration::Registration;
+use settings::{Settings, Target};
+use shared::Shared;
 
-/// How to reach an MCP server whose tools are to join a registry.
+/// An MCP server to mount: how to reach it, and the limits on its calls. [`Mount::start`] adds its
+/// tools to a registry.
 ///
 /// **A mounted server is not sandboxed.** A command runs with all the rights of this process's user.
 /// Its tools get argument repair, validation, views, deadlines and observers as any others do.
@@ -48,22 +57,7 @@ use shelf::Shelf;
 /// ```
 #[derive(Clone, PartialEq)]
 #[must_use]
-pub struct Mount {
-    target: Target,
-    env: BTreeMap<String, String>,
-    current_dir: Option<PathBuf>,
-    headers: BTreeMap<String, String>,
-    overrides: Overrides,
-    timeout: Duration,
-    max_arguments: usize,
-    max_output: usize,
-}
-
-#[derive(Clone, PartialEq)]
-enum Target {
-    Command(Vec<String>),
-    Url(String),
-}
+pub struct Mount(Settings);
 
 impl Mount {
     /// A program, with its arguments, that speaks MCP on standard input and output. Of this process's
@@ -78,69 +72,66 @@ impl Mount {
     }
 
     fn new(target: Target) -> Mount {
-        Mount {
-            target,
-            env: BTreeMap::new(),
-            current_dir: None,
-            headers: BTreeMap::new(),
-            overrides: Overrides::new(),
-            timeout: Duration::from_secs(30),
-            max_arguments: DEFAULT_MAX_ARGUMENTS,
-            max_output: 16 << 20,
-        }
+        Mount(Settings::new(target))
     }
 
     /// Sets a variable in a command's environment.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Mount {
-        self.env.insert(name.into(), value.into());
+        self.0.env.insert(name.into(), value.into());
         self
     }
 
-    /// Sets a command's working directory, where a relative path to its program also starts.
+    /// Sets a command's working directory. A relative path to the program is resolved against it too.
     pub fn current_dir(self, path: impl Into<PathBuf>) -> Mount {
-        Mount { current_dir: Some(path.into()), ..self }
+        Mount(Settings { current_dir: Some(path.into()), ..self.0 })
     }
 
     /// Sends a header with every request to a URL.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Mount {
-        self.headers.insert(name.into(), value.into());
+        self.0.headers.insert(name.into(), value.into());
         self
     }
 
-    /// Renames, narrows or redescribes the server's tools.
+    /// Renames or filters the server's tools, or changes their definitions.
     pub fn overrides(self, overrides: Overrides) -> Mount {
-        Mount { overrides, ..self }
+        Mount(Settings { overrides, ..self.0 })
     }
 
-    /// Sets each call's deadline, 30 s by default. The server has as long, and at least 30 s, to start.
+    /// Sets each call's deadline, 30 s by default. The server also has this long to start, but never
+    /// less than 30 s.
     pub fn timeout(self, timeout: Duration) -> Mount {
-        Mount { timeout, ..self }
+        Mount(Settings { timeout, ..self.0 })
     }
 
-    /// Sets the most bytes in a call's arguments, 16 MiB by default.
+    /// Sets the maximum size of a call's arguments, 16 MiB by default.
     pub fn max_arguments(self, bytes: usize) -> Mount {
-        Mount { max_arguments: bytes, ..self }
+        Mount(Settings { max_arguments: bytes, ..self.0 })
     }
 
-    /// Sets the most bytes in a call's result, 16 MiB by default.
+    /// Sets the maximum size of a call's result, 16 MiB by default.
     pub fn max_output(self, bytes: usize) -> Mount {
-        Mount { max_output: bytes, ..self }
+        Mount(Settings { max_output: bytes, ..self.0 })
     }
 
-    /// Says whether the settings are valid. It starts nothing and connects to nothing.
+    /// Checks that the settings are valid. It starts nothing and connects to nothing.
+    ///
+    /// # Errors
+    ///
+    /// [`Config`](crate::ProblemKind::Config) if the timeout is 0, the command is empty, a command has
+    /// headers, a URL has environment variables, or the command, the URL, a variable or a header is invalid.
     pub fn check(&self) -> Result<(), Problem> {
-        let wrong =
-            |message: &str, help: &str| Err(Problem::new(ProblemKind::Config, message).with_help(help));
-        match &self.target {
-            _ if self.timeout.is_zero() => wrong("the timeout is 0", "give calls some time, such as 30s"),
-            Target::Command(_) if !self.headers.is_empty() => {
-                wrong("a command takes no `headers`", "use `env`, or give a `url`")
+        let invalid = |message: &str, help: &str| Err(Problem::config(message).with_help(help));
+        let Settings { target, env, headers, timeout, .. } = &self.0;
+        match target {
+            _ if timeout.is_zero() => invalid("the timeout is 0", "give calls some time, such as 30s"),
+            Target::Command(_) if !headers.is_empty() => {
+                invalid("a command takes no `headers`", "use `env`, or give a `url`")
             }
-            Target::Url(_) if !self.env.is_empty() => {
-                wrong("a URL takes no `env`", "use `headers`, or give a `command`")
+            Target::Url(_) if !env.is_empty() => {
+                invalid("a URL takes no `env`", "use `headers`, or give a `command`")
             }
-            Target::Command(argv) => process::check(argv, &self.env),
-            Target::Url(url) => remote::address(url).and(remote::headers(&self.headers)).map(drop),
+            Target::Command(argv) => process::check(argv, env),
+            Target::Url(url) => remote::parse_url(url).and(remote::parse_headers(headers)).map(drop),
         }
     }
 
@@ -150,60 +141,72 @@ impl Mount {
     /// listing or failure. A server that dies is started again, and meanwhile its tools are
     /// [`Unavailable`](crate::ErrorKind::Unavailable). No call is ever sent twice.
     ///
-    /// It fails where [`Mount::check`] does, if `id` is empty, and outside a tokio runtime.
+    /// # Errors
+    ///
+    /// [`Config`](crate::ProblemKind::Config) if `id` is empty or [`Mount::check`] fails, and
+    /// [`System`](crate::ProblemKind::System) outside a tokio runtime. A server that cannot be reached
+    /// is reported by [`Mounted::problems`] instead.
     pub fn start(&self, id: &str, registry: &Registry) -> Result<Mounted, Problem> {
         if id.trim().is_empty() {
-            return Err(Problem::new(ProblemKind::Config, "a mounted server has an empty name"));
+            return Err(Problem::config("a mounted server has an empty name"));
         }
         self.check().map_err(|problem| problem.with_prefix(format_args!("server `{id}`:")))?;
         let runtime = crate::tool::runtime("mounting a server")?;
-        let shelf = Arc::new(Shelf::new(id, registry));
-        let task = runtime.spawn(supervisor::run(Arc::new(Link::new(id, self.clone())), shelf.clone()));
-        Ok(Mounted { shelf, task: Some(task) })
-    }
-
-    /// Most bytes in one message from the server. A result may hold its data twice, and a page of
-    /// tools must fit however small results are to be.
-    fn max_message(&self) -> usize {
-        self.max_output.saturating_mul(2).saturating_add(64 << 10).max(listing::MAX_BYTES)
+        let registration = Arc::new(Registration::new(id, registry));
+        let shared = Arc::new(Shared::new(id, self.0.clone()));
+        let task = runtime.spawn(supervisor::run(shared, registration.clone()));
+        Ok(Mounted { registration, task: Some(task) })
     }
 }
 
-// Variables, headers and the rest of a URL may hold credentials.
+// Omits the values of variables and headers, and all of a URL but its origin: they may contain credentials.
 impl fmt::Debug for Mount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Mount");
-        match &self.target {
-            Target::Command(argv) => fields
-                .field("command", argv)
-                .field("env", &self.env.keys())
-                .field("current_dir", &self.current_dir),
-            Target::Url(url) => {
-                fields.field("url", &remote::shown(url)).field("headers", &self.headers.keys())
+        let Settings { target, env, current_dir, headers, timeout, .. } = &self.0;
+        match target {
+            Target::Command(argv) => {
+                fields.field("command", argv).field("env", &env.keys()).field("current_dir", current_dir)
             }
+            Target::Url(url) => fields.field("url", &remote::redacted(url)).field("headers", &headers.keys()),
         };
-        fields.field("timeout", &self.timeout).finish_non_exhaustive()
+        fields.field("timeout", timeout).finish_non_exhaustive()
     }
 }
 
 /// A server whose tools are in a registry. Dropping it removes them at once, and ends the connection
 /// or the program when the calls in progress have finished.
+///
+/// ```no_run
+/// use toolcrib::Registry;
+/// use toolcrib::mcp::Mount;
+///
+/// # #[tokio::main] async fn main() -> Result<(), toolcrib::Problem> {
+/// let registry = Registry::new();
+/// let wiki = Mount::url("https://wiki.example.com/mcp").start("wiki", &registry)?;
+/// registry.ready().await;
+/// for problem in wiki.problems() {
+///     eprintln!("{problem:#}");
+/// }
+/// wiki.stop().await;
+/// # Ok(()) }
+/// ```
 #[must_use = "dropping it removes the server's tools"]
 pub struct Mounted {
-    shelf: Arc<Shelf>,
+    registration: Arc<Registration>,
     task: Option<JoinHandle<()>>,
 }
 
 impl Mounted {
-    /// What is wrong now: why the server is not running, and which tools were left out.
+    /// The current problems: why the server is not running, and which tools were left out.
     pub fn problems(&self) -> Vec<Problem> {
-        self.shelf.problems()
+        self.registration.problems()
     }
 
-    /// Like dropping it, and waits until the server has ended. Call it before the process exits, or
-    /// a program is killed with no chance to tidy up.
+    /// Removes the tools, as dropping does, and waits until the server has stopped. Call it before the
+    /// process exits, or a command is killed with no chance to clean up.
     pub async fn stop(mut self) {
-        self.shelf.close();
+        self.registration.close();
         if let Some(task) = self.task.take() {
             let _ = task.await;
         }
@@ -212,12 +215,15 @@ impl Mounted {
 
 impl Drop for Mounted {
     fn drop(&mut self) {
-        self.shelf.close();
+        self.registration.close();
     }
 }
 
 impl fmt::Debug for Mounted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Mounted").field("id", &self.shelf.id).field("problems", &self.problems()).finish()
+        f.debug_struct("Mounted")
+            .field("id", &self.registration.id)
+            .field("problems", &self.problems())
+            .finish()
     }
 }

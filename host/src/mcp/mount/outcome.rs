@@ -1,5 +1,5 @@
-//! A server's result as an output or an error. It is read as plain JSON, so that one block of a kind
-//! not yet invented does not lose the rest.
+//! Converts a server's result to an output or an error. It is read as plain JSON, so that a content
+//! block of an unknown type does not make the whole result unreadable.
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -8,14 +8,15 @@ use serde_json::{Map, Value};
 use crate::mcp::keys;
 use crate::tool::{Attachment, Context, Error, ErrorKind, Output, text};
 
-/// Most content blocks, and most client events, in one result.
+/// The maximum number of content blocks, and of client events, in one result.
 const MAX_PARTS: usize = 4096;
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
-/// What a mounted toolcrib may say of its own tool's failure. Other kinds are this host's to give.
-const PASSED_ON: [ErrorKind; 9] = [
+/// The error kinds that are kept when a mounted toolcrib reports them. Any other becomes `ToolError`,
+/// because only this host may decide, for example, that a tool is unknown or not allowed.
+const FORWARDED_KINDS: [ErrorKind; 9] = [
     ErrorKind::InvalidArguments,
     ErrorKind::OutOfFuel,
     ErrorKind::Timeout,
@@ -33,7 +34,7 @@ pub fn read(mut result: Value, max_output: usize, context: &Context) -> Result<O
     }
     if result["resultType"].as_str().is_some_and(|kind| kind != "complete") {
         return Err(Error::tool(
-            "the server wants more input or a task to be followed, which toolcrib cannot do",
+            "the server asked for more input or started a task, and toolcrib supports neither",
         ));
     }
     let mut meta = take(&mut result, "_meta");
@@ -70,17 +71,23 @@ pub fn read(mut result: Value, max_output: usize, context: &Context) -> Result<O
     if size(&output) + events.iter().map(|event| event.to_string().len()).sum::<usize>() > max_output {
         return Err(Error::too_large("the output", max_output));
     }
-    events.into_iter().filter(Value::is_object).for_each(|event| context.emit(event));
+    for event in events.into_iter().filter(Value::is_object) {
+        context.emit(event);
+    }
     if !is_error {
         return Ok(output);
     }
 
-    let claimed = meta[keys::ERROR]["kind"].as_str();
-    let kind =
-        PASSED_ON.into_iter().find(|kind| Some(kind.as_str()) == claimed).unwrap_or(ErrorKind::ToolError);
+    let reported_kind = meta[keys::ERROR]["kind"].as_str();
+    let kind = FORWARDED_KINDS
+        .into_iter()
+        .find(|kind| Some(kind.as_str()) == reported_kind)
+        .unwrap_or(ErrorKind::ToolError);
     let message = output.message.take().unwrap_or_else(|| "failed without a message".to_owned());
-    // A toolcrib puts its name for the tool first, and the registry will put this host's.
-    let cause = message.split_once(": ").filter(|_| claimed.is_some()).map_or(&*message, |(_, cause)| cause);
+    // A mounted toolcrib prefixes the message with its name for the tool. Remove that, because this
+    // host's registry adds its own.
+    let cause =
+        message.split_once(": ").filter(|_| reported_kind.is_some()).map_or(&*message, |(_, cause)| cause);
     let mut error = Error::new(kind, cause);
     *error.output_mut() = output;
     Err(error)
@@ -96,7 +103,7 @@ fn attachment(kind: &str, mut block: Value) -> Result<Attachment, Error> {
         metadata.extend(take_text(&mut body, key).map(|text| (key.to_owned(), text.into())));
     }
     let encoded = take_text(&mut body, "data").or_else(|| take_text(&mut body, "blob"));
-    let (bytes, usual_type) = match (encoded, take_text(&mut body, "text")) {
+    let (bytes, default_type) = match (encoded, take_text(&mut body, "text")) {
         (Some(mut encoded), _) => {
             encoded.retain(|c| !c.is_ascii_whitespace());
             (
@@ -108,13 +115,13 @@ fn attachment(kind: &str, mut block: Value) -> Result<Attachment, Error> {
         (None, None) if kind == "resource_link" => (Vec::new(), "application/octet-stream"),
         (None, None) => return Err(invalid(&format!("has a block of type `{kind}` with no content"))),
     };
-    let mime_type = take_text(&mut body, "mimeType").unwrap_or_else(|| usual_type.to_owned());
+    let mime_type = take_text(&mut body, "mimeType").unwrap_or_else(|| default_type.to_owned());
     Ok(Attachment { mime_type, bytes, uri: take_text(&mut body, "uri"), metadata })
 }
 
 fn size(output: &Output) -> usize {
     let texts = [&output.message, &output.status, &output.instruction, &output.audio_url];
-    let of_attachment = |attachment: &Attachment| {
+    let attachment_size = |attachment: &Attachment| {
         let metadata = serde_json::to_vec(&attachment.metadata).map_or(0, |json| json.len());
         attachment.bytes.len()
             + attachment.mime_type.len()
@@ -123,7 +130,7 @@ fn size(output: &Output) -> usize {
     };
     texts.into_iter().flatten().map(String::len).sum::<usize>()
         + output.data.as_ref().map_or(0, |data| data.to_string().len())
-        + output.attachments.iter().map(of_attachment).sum::<usize>()
+        + output.attachments.iter().map(attachment_size).sum::<usize>()
 }
 
 fn list(value: Value, what: &str) -> Result<Vec<Value>, Error> {
@@ -138,7 +145,7 @@ fn list(value: Value, what: &str) -> Result<Vec<Value>, Error> {
     }
 }
 
-/// Null where `object` is not one, or lacks `key`.
+/// Moves the value of `key` out of `object`. Returns null if there is no such key, or it is not an object.
 pub fn take(object: &mut Value, key: &str) -> Value {
     object.get_mut(key).map(Value::take).unwrap_or_default()
 }

@@ -1,8 +1,10 @@
-//! A server's process, which gets little from the host and does not outlive it.
+//! Starts and stops a server's process. It inherits little of the host's environment, and does not
+//! outlive the host.
 //!
-//! A host that is killed runs no code, so others must act. On Linux the kernel kills the child. On
-//! any Unix a shell that waits on a pipe from the host kills the child's whole group, which matters
-//! because launchers such as `npx` run the real server as a grandchild.
+//! A host that is killed cannot clean up, so two mechanisms do it instead. On Linux the kernel kills
+//! the child. On any Unix a watchdog shell waits for its pipe from the host to close, and then kills
+//! the child's whole process group. That matters because launchers such as `npx` run the real server
+//! as a grandchild.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -14,10 +16,10 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::Mount;
-use crate::tool::{Problem, ProblemKind};
+use super::settings::Settings;
+use crate::tool::Problem;
 
-/// What a program needs in order to run at all. None of them holds a credential.
+/// The environment variables that a program needs in order to run. None of them contains a credential.
 #[cfg(not(windows))]
 const INHERITED: &[&str] = &["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER"];
 #[cfg(windows)]
@@ -33,19 +35,18 @@ const INHERITED: &[&str] = &[
     "USERPROFILE",
 ];
 /// How long a server has to exit after its input ends, and again after SIGTERM.
-const GRACE: Duration = Duration::from_secs(1);
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 pub fn check(argv: &[String], env: &BTreeMap<String, String>) -> Result<(), Problem> {
-    let wrong = |message: &str| Problem::new(ProblemKind::Config, message);
     if argv.first().is_none_or(|program| program.trim().is_empty()) {
         let help = r#"give the program and its arguments, such as ["tracker-mcp", "--stdio"]"#;
-        return Err(wrong("the command is empty").with_help(help));
+        return Err(Problem::config("the command is empty").with_help(help));
     }
     if argv.iter().chain(env.values()).any(|text| text.contains('\0')) {
-        return Err(wrong("the command or its environment holds a NUL character"));
+        return Err(Problem::config("the command or its environment contains a NUL character"));
     }
     match env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-        Some(name) => Err(wrong(&format!("`{name}` cannot be the name of a variable"))),
+        Some(name) => Err(Problem::config(format_args!("`{name}` cannot be the name of a variable"))),
         None => Ok(()),
     }
 }
@@ -53,39 +54,46 @@ pub fn check(argv: &[String], env: &BTreeMap<String, String>) -> Result<(), Prob
 /// Dropping it kills the process, and on Unix those that it started.
 pub struct Process {
     child: Child,
-    /// Leads the child's process group, and kills it when its own input closes.
+    /// Leads the child's process group, and kills the group when its own standard input closes.
     #[cfg(unix)]
-    sentinel: Option<Child>,
-    /// Keeps the thread that started the child.
-    _parent: oneshot::Sender<()>,
+    watchdog: Option<Child>,
+    /// Keeps the thread that started the child alive. See `start`.
+    _parent_thread: oneshot::Sender<()>,
 }
 
-pub type Pipes = (ChildStdin, ChildStdout, ChildStderr);
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
 
 impl Process {
-    pub async fn start(argv: &[String], mount: &Mount) -> io::Result<(Process, Pipes)> {
-        let mut command = command(argv, mount)?;
+    pub async fn start(argv: &[String], settings: &Settings) -> io::Result<(Process, Pipes)> {
+        let mut command = command(argv, settings)?;
         let runtime = tokio::runtime::Handle::current();
         let (started, outcome) = oneshot::channel();
-        // Linux kills the child when the thread that started it ends, and a runtime's threads come and go.
+        // Linux kills the child when the thread that started it ends, and a runtime's threads can end
+        // at any time. So a dedicated thread starts the child, and lives as long as the `Process`.
         std::thread::Builder::new().name("toolcrib-mount".into()).spawn(move || {
-            let (_parent, released) = oneshot::channel();
+            let (_parent_thread, released) = oneshot::channel();
             let entered = runtime.enter();
             #[cfg(unix)]
-            let sentinel = unix::tie_to_host(&mut command);
+            let watchdog = unix::tie_to_host(&mut command);
             let process = command.spawn().map(|child| Process {
                 child,
                 #[cfg(unix)]
-                sentinel,
-                _parent,
+                watchdog,
+                _parent_thread,
             });
-            drop((started.send(process), entered));
+            // If nobody is waiting, this drops the process, which must happen inside the runtime.
+            drop(started.send(process));
+            drop(entered);
             let _ = released.blocking_recv();
         })?;
         let mut process = outcome.await.map_err(io::Error::other)??;
         let Child { stdin, stdout, stderr, .. } = &mut process.child;
         match (stdin.take(), stdout.take(), stderr.take()) {
-            (Some(stdin), Some(stdout), Some(stderr)) => Ok((process, (stdin, stdout, stderr))),
+            (Some(stdin), Some(stdout), Some(stderr)) => Ok((process, Pipes { stdin, stdout, stderr })),
             _ => Err(io::ErrorKind::BrokenPipe.into()),
         }
     }
@@ -94,33 +102,35 @@ impl Process {
         let _ = self.child.wait().await;
     }
 
-    /// Ends a process whose input is closed. Returns its status if it ended unasked.
+    /// Stops a process whose standard input has been closed. Returns its status if it exited without
+    /// being sent a signal.
     pub async fn stop(mut self) -> Option<ExitStatus> {
-        if let Ok(status) = timeout(GRACE, self.child.wait()).await {
+        if let Ok(status) = timeout(GRACE_PERIOD, self.child.wait()).await {
             return status.ok();
         }
         #[cfg(unix)]
         {
-            unix::terminate(self.sentinel.as_ref().unwrap_or(&self.child));
-            let _ = timeout(GRACE, self.child.wait()).await;
+            unix::terminate(self.watchdog.as_ref().unwrap_or(&self.child));
+            let _ = timeout(GRACE_PERIOD, self.child.wait()).await;
         }
-        let _ = timeout(GRACE, self.child.kill()).await;
+        let _ = timeout(GRACE_PERIOD, self.child.kill()).await;
         None
     }
 }
 
-fn command(argv: &[String], mount: &Mount) -> io::Result<Command> {
+fn command(argv: &[String], settings: &Settings) -> io::Result<Command> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let is_path = Path::new(program).components().count() > 1;
-    // Systems differ on where a relative path starts once the directory changes.
-    let mut command = Command::new(match &mount.current_dir {
+    // Platforms differ on whether a relative program path is resolved before or after the change of directory.
+    let mut command = Command::new(match &settings.current_dir {
         Some(directory) if is_path => std::path::absolute(directory.join(program))?,
         _ => PathBuf::from(program),
     });
     let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-    command.args(arguments).env_clear().envs(inherited).envs(&mount.env).kill_on_drop(true);
+    command.args(arguments).env_clear().envs(inherited).envs(&settings.env).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    if let Some(directory) = mount.current_dir.as_ref().filter(|directory| !directory.as_os_str().is_empty())
+    if let Some(directory) =
+        settings.current_dir.as_ref().filter(|directory| !directory.as_os_str().is_empty())
     {
         command.current_dir(directory);
     }
@@ -129,10 +139,14 @@ fn command(argv: &[String], mount: &Mount) -> io::Result<Command> {
 
 #[cfg(unix)]
 mod unix {
-    use super::{Child, Command, Stdio};
+    use std::process::Stdio;
 
-    /// Gives `command` a group of its own, which also keeps a terminal's Ctrl-C from it while the
-    /// host finishes its calls. Returns the sentinel, where there is a shell to be one.
+    use rustix::process::{Pid, Signal, kill_process_group};
+    use tokio::process::{Child, Command};
+
+    /// Arranges for `command` to be killed when the host dies. It gets a process group of its own, which
+    /// also shields it from a terminal's Ctrl-C while the host finishes its calls. Returns the watchdog,
+    /// or `None` if no shell could be started.
     pub fn tie_to_host(command: &mut Command) -> Option<Child> {
         let mut shell = Command::new("/bin/sh");
         shell
@@ -140,16 +154,15 @@ mod unix {
             .env_clear()
             .current_dir("/")
             .process_group(0);
-        let sentinel = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
-        command.process_group(sentinel.as_ref().and_then(Child::id).map_or(0, u32::cast_signed));
+        let watchdog = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
+        command.process_group(watchdog.as_ref().and_then(Child::id).map_or(0, u32::cast_signed));
 
         #[cfg(target_os = "linux")]
         {
             let host = std::process::id();
             let die_with_host = move || {
-                // SAFETY: this option takes a signal's number, and no pointer.
-                unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
-                // The host may have died before that.
+                let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
+                // The host may have died before the signal was set.
                 let is_orphan = std::os::unix::process::parent_id() != host;
                 if is_orphan { Err(std::io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
             };
@@ -157,15 +170,14 @@ mod unix {
             // it may run between `fork` and `exec`.
             unsafe { command.pre_exec(die_with_host) };
         }
-        sentinel
+        watchdog
     }
 
     /// Sends SIGTERM to the group that `leader` leads.
     pub fn terminate(leader: &Child) {
-        if let Some(group) = leader.id() {
-            // SAFETY: it takes no pointer. A child has an id only until it is reaped, so the number
-            // cannot have passed to another's group.
-            unsafe { libc::killpg(group.cast_signed(), libc::SIGTERM) };
+        // A child has an id only until it is reaped, so the id cannot have been reused by another group.
+        if let Some(group) = leader.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            let _ = kill_process_group(group, Signal::TERM);
         }
     }
 }

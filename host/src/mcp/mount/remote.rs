@@ -1,4 +1,4 @@
-//! MCP over Streamable HTTP, as a client.
+//! The MCP transport to a server at a URL, over Streamable HTTP.
 
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
@@ -10,39 +10,42 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use url::{Host, Url};
 
-use super::Mount;
-use crate::tool::{Problem, ProblemKind, text};
+use super::settings::Settings;
+use crate::tool::{Problem, text};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Most requests at once. rmcp's 16 would queue calls behind slow ones.
+/// The maximum number of concurrent requests. rmcp's default of 16 would queue calls behind slow ones.
 const MAX_REQUESTS: usize = 256;
 /// Headers that the transport writes itself.
-const RESERVED: [&str; 6] =
+const RESERVED_HEADERS: [&str; 6] =
     ["accept", "content-length", "content-type", "last-event-id", "mcp-protocol-version", "mcp-session-id"];
 
-type Failure = StreamableHttpError<reqwest::Error>;
+type TransportError = StreamableHttpError<reqwest::Error>;
 
-pub fn address(url: &str) -> Result<Url, Problem> {
-    Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-        Problem::new(ProblemKind::Config, "the URL is not an http or https address")
+pub fn parse_url(url: &str) -> Result<Url, Problem> {
+    let invalid = || {
+        Problem::config("the URL is not an http or https address")
             .with_help("write it in full, such as `https://tools.example.com/mcp`")
-    })
+    };
+    let url = Url::parse(url).map_err(|error| invalid().with_source(error))?;
+    if matches!(url.scheme(), "http" | "https") { Ok(url) } else { Err(invalid()) }
 }
 
-/// As much of a URL as is safe to log. Some services put the key in the path.
-pub fn shown(url: &str) -> String {
-    address(url).map_or_else(|_| "(invalid)".to_owned(), |url| url.origin().ascii_serialization())
+/// The URL's origin, which is all that is safe to log: some services put the key in the path.
+pub fn redacted(url: &str) -> String {
+    parse_url(url).map_or_else(|_| "(invalid)".to_owned(), |url| url.origin().ascii_serialization())
 }
 
-pub fn headers(given: &BTreeMap<String, String>) -> Result<HashMap<HeaderName, HeaderValue>, Problem> {
+pub fn parse_headers(given: &BTreeMap<String, String>) -> Result<HashMap<HeaderName, HeaderValue>, Problem> {
     let header = |(name, value): (&String, &String)| {
-        let wrong = |cause: &str| Problem::new(ProblemKind::Config, format_args!("header `{name}` {cause}"));
-        let name = HeaderName::try_from(name).map_err(|_| wrong("has an invalid name"))?;
-        if RESERVED.contains(&name.as_str()) {
-            return Err(wrong("is set by the protocol").with_help("remove it"));
+        let invalid = |cause: &str| Problem::config(format_args!("header `{name}` {cause}"));
+        let name =
+            HeaderName::try_from(name).map_err(|error| invalid("has an invalid name").with_source(error))?;
+        if RESERVED_HEADERS.contains(&name.as_str()) {
+            return Err(invalid("is set by the protocol").with_help("remove it"));
         }
-        let mut value =
-            HeaderValue::try_from(value.trim()).map_err(|_| wrong("holds a control character"))?;
+        let mut value = HeaderValue::try_from(value.trim())
+            .map_err(|error| invalid("contains a control character").with_source(error))?;
         value.set_sensitive(true);
         Ok((name, value))
     };
@@ -51,9 +54,9 @@ pub fn headers(given: &BTreeMap<String, String>) -> Result<HashMap<HeaderName, H
 
 pub async fn transport(
     url: &str,
-    mount: &Mount,
+    settings: &Settings,
 ) -> Result<StreamableHttpClientTransport<reqwest::Client>, Box<dyn Error + Send + Sync>> {
-    let url = address(url)?;
+    let url = parse_url(url)?;
     let mut roots = rustls::RootCertStore::empty();
     if url.scheme() == "https" {
         roots.add_parsable_certificates(
@@ -69,13 +72,14 @@ pub async fn transport(
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();
-    // A redirect would carry the headers elsewhere. It, a retry or a renewed session would each send a call again.
+    // Redirects, retries and session renewal are off, because each could send a call twice. A redirect
+    // could also send the headers to another host.
     let mut client = reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_TIMEOUT)
-        // Under the 5 s after which Node and uvicorn close theirs, so a call never meets a closing one.
+        // Node and uvicorn close idle connections after 5 s. With less, a call never uses one as it closes.
         .pool_idle_timeout(Duration::from_secs(4))
         .user_agent(concat!("toolcrib/", env!("CARGO_PKG_VERSION")));
     let is_local = match url.host() {
@@ -87,22 +91,22 @@ pub async fn transport(
         client = client.no_proxy();
     }
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-        .custom_headers(headers(&mount.headers)?)
+        .custom_headers(parse_headers(&settings.headers)?)
         .reinit_on_expired_session(false)
         .max_concurrent_requests(MAX_REQUESTS)
-        .max_json_response_size(mount.max_message())
-        .max_sse_event_size(mount.max_message());
+        .max_json_response_size(settings.max_message())
+        .max_sse_event_size(settings.max_message());
     Ok(StreamableHttpClientTransport::with_client(client.build()?, config))
 }
 
 pub fn is_too_large(error: &(dyn Error + 'static)) -> bool {
-    matches!(error.downcast_ref(), Some(Failure::ResponseBodyTooLarge { .. }))
+    matches!(error.downcast_ref(), Some(TransportError::ResponseBodyTooLarge { .. }))
 }
 
-/// Why a transport failed, for the operator. reqwest's own words would quote the URL.
+/// Why a transport failed, for the operator. reqwest's own message would quote the URL.
 pub fn explain(error: &(dyn Error + 'static)) -> String {
     let cause = match error.downcast_ref() {
-        Some(Failure::Client(error)) => {
+        Some(TransportError::Client(error)) => {
             match std::iter::successors(error.source(), |&cause| cause.source()).last() {
                 Some(cause) => cause.to_string(),
                 None => error
@@ -110,8 +114,8 @@ pub fn explain(error: &(dyn Error + 'static)) -> String {
                     .map_or_else(|| "the request failed".to_owned(), |status| format!("HTTP {status}")),
             }
         }
-        Some(Failure::AuthRequired(_) | Failure::InsufficientScope(_)) => {
-            "it wants credentials, or others than those in `headers`".to_owned()
+        Some(TransportError::AuthRequired(_) | TransportError::InsufficientScope(_)) => {
+            "it requires credentials; those in `headers` are missing or were rejected".to_owned()
         }
         _ => error.to_string(),
     };

@@ -1,4 +1,4 @@
-//! Keeps a server connected, and the registry equal to its list.
+//! Keeps a server connected, restarting it if it fails, and keeps the registry in step with its tools.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,131 +8,145 @@ use rmcp::service::Subscription;
 use rmcp::{Peer, RoleClient};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Target;
-use super::connection::{Connection, explain, problem};
-use super::link::Link;
+use super::connection::Connection;
+use super::failure::{explain_request, mcp_problem};
 use super::listing::Listing;
-use super::shelf::Shelf;
+use super::registration::Registration;
+use super::settings::Target;
+use super::shared::Shared;
 
-/// The wait before a restart doubles from the first to the longest.
-const FIRST_WAIT: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
-/// A server that ran this long was not failing at its start, so its wait begins anew.
-const STEADY: Duration = Duration::from_secs(10);
-/// Least time that a server gets to start or to list its tools, however short its calls must be.
-const PATIENCE: Duration = Duration::from_secs(30);
-/// Least time between two listings, however often a server announces changes.
-const SETTLE: Duration = Duration::from_millis(100);
-/// How often a remote server is listed unasked. Its notice of a change, or its death, can go unseen.
-const POLL: Duration = Duration::from_secs(60);
-/// Longest wait for a subscription to be acknowledged, and the pause after one ends.
-const RESUBSCRIBE: Duration = Duration::from_secs(2);
+/// The delay before the first restart. It doubles with each failure, up to the maximum.
+const MIN_BACKOFF: Duration = Duration::from_millis(250);
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
+/// A server that stays up this long is not crashing at start-up, so its backoff is reset.
+const STABLE_UPTIME: Duration = Duration::from_secs(10);
+/// The minimum time that a server gets to start or to list its tools, however short its call timeout is.
+const MIN_SETUP_TIMEOUT: Duration = Duration::from_secs(30);
+/// The minimum time between two listings, however often a server announces changes.
+const MIN_LISTING_INTERVAL: Duration = Duration::from_millis(100);
+/// How often a remote server is polled for its tools, because a change notification can be lost and
+/// the server can die unnoticed.
+const POLL_INTERVAL: Duration = Duration::from_secs(60);
+/// The maximum wait for a subscription to be acknowledged.
+const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(2);
+/// The delay before subscribing again after a subscription ends.
+const RESUBSCRIBE_DELAY: Duration = Duration::from_secs(2);
 
 struct Supervisor {
-    link: Arc<Link>,
-    shelf: Arc<Shelf>,
-    patience: Duration,
-    /// Outlasts a restart, so that an unchanged list is no change to the registry.
-    listed: Option<Listing>,
+    shared: Arc<Shared>,
+    registration: Arc<Registration>,
+    /// The time that the server has to start, or to list its tools.
+    setup_timeout: Duration,
+    /// The last listing. It is kept across restarts, so that an unchanged one leaves the registry alone.
+    last_listing: Option<Listing>,
 }
 
-pub async fn run(link: Arc<Link>, shelf: Arc<Shelf>) {
-    let closed = shelf.closed.clone();
-    let mut supervisor = Supervisor { patience: link.mount.timeout.max(PATIENCE), link, shelf, listed: None };
-    let mut wait = FIRST_WAIT;
-    while let Some(opened) =
-        closed.run_until_cancelled(timeout(supervisor.patience, Connection::open(&supervisor.link))).await
+pub async fn run(shared: Arc<Shared>, registration: Arc<Registration>) {
+    let closed = registration.closed.clone();
+    let mut supervisor = Supervisor {
+        setup_timeout: shared.settings.timeout.max(MIN_SETUP_TIMEOUT),
+        shared,
+        registration,
+        last_listing: None,
+    };
+    let mut backoff = MIN_BACKOFF;
+    while let Some(opened) = closed
+        .run_until_cancelled(timeout(supervisor.setup_timeout, Connection::open(&supervisor.shared)))
+        .await
     {
-        let since = Instant::now();
+        let connected_at = Instant::now();
         match opened {
-            Ok(Ok(connection)) => supervisor.keep(connection).await,
-            Ok(Err(problem)) => supervisor.shelf.set_down(Some(problem)),
-            Err(_) => {
-                supervisor.shelf.set_down(Some(problem(format!("did not start: {}", supervisor.silence()))))
-            }
+            Ok(Ok(connection)) => supervisor.serve(connection).await,
+            Ok(Err(problem)) => supervisor.registration.set_down(Some(problem)),
+            Err(_) => supervisor
+                .registration
+                .set_down(Some(mcp_problem(format!("did not start: {}", supervisor.timeout_message())))),
         }
-        if since.elapsed() >= STEADY {
-            wait = FIRST_WAIT;
+        if connected_at.elapsed() >= STABLE_UPTIME {
+            backoff = MIN_BACKOFF;
         }
-        closed.run_until_cancelled(sleep(wait)).await;
-        wait = LONGEST_WAIT.min(wait * 2);
+        closed.run_until_cancelled(sleep(backoff)).await;
+        backoff = MAX_BACKOFF.min(backoff * 2);
     }
 }
 
 impl Supervisor {
     /// Serves from one connection until it fails or the mount is dropped.
-    async fn keep(&mut self, mut connection: Connection) {
-        let (link, shelf, peer) = (self.link.clone(), self.shelf.clone(), connection.peer());
+    async fn serve(&mut self, mut connection: Connection) {
+        let shared = self.shared.clone();
+        let registration = self.registration.clone();
+        let peer = connection.peer();
         let failure = tokio::select! {
             biased;
-            () = shelf.closed.cancelled() => None,
-            () = connection.lost() => Some("it exited".to_owned()),
-            cause = self.follow(peer) => Some(cause),
+            () = registration.closed.cancelled() => None,
+            () = connection.exited() => Some("it exited".to_owned()),
+            cause = self.sync_tools(peer) => Some(cause),
         };
         if failure.is_none() {
-            // Each has a deadline.
-            link.calls.close();
-            link.calls.wait().await;
+            // Let the calls in progress finish. Each has a deadline, so the wait is bounded.
+            shared.calls.close();
+            shared.calls.wait().await;
         }
-        link.peer.store(None);
-        let ending = connection.close().await;
+        shared.peer.store(None);
+        let exit_report = connection.close().await;
         if let Some(cause) = failure {
-            shelf.set_down(Some(problem(format!("is down: {}", ending.unwrap_or(cause)))));
+            registration.set_down(Some(mcp_problem(format!("is down: {}", exit_report.unwrap_or(cause)))));
         }
     }
 
-    /// Lists the tools whenever they may have changed. Returns why that failed.
-    async fn follow(&mut self, peer: Peer<RoleClient>) -> String {
-        let is_remote = matches!(self.link.mount.target, Target::Url(_));
+    /// Lists the tools whenever they may have changed. It returns only on a failure, with the reason.
+    async fn sync_tools(&mut self, peer: Peer<RoleClient>) -> String {
+        let is_remote = matches!(self.shared.settings.target, Target::Url(_));
         let mut subscription = None;
         loop {
-            // First, so that no change falls between the listing and the subscription.
+            // Subscribe first, so that no change falls between the listing and the subscription.
             if subscription.is_none() {
                 subscription = subscribe(&peer).await;
             }
-            let listing = match timeout(self.patience, Listing::fetch(&peer)).await {
+            let listing = match timeout(self.setup_timeout, Listing::fetch(&peer)).await {
                 Ok(Ok(listing)) => listing,
-                Ok(Err(error)) => return format!("cannot list its tools: {}", explain(&error)),
-                Err(_) => return format!("cannot list its tools: {}", self.silence()),
+                Ok(Err(error)) => return format!("cannot list its tools: {}", explain_request(&error)),
+                Err(_) => return format!("cannot list its tools: {}", self.timeout_message()),
             };
-            self.link.peer.store(Some(Arc::new(peer.clone())));
-            if self.listed.as_ref() != Some(&listing) {
-                let (link, copy) = (self.link.clone(), listing.clone());
-                match tokio::task::spawn_blocking(move || copy.into_provider(&link)).await {
-                    Ok((provider, problems)) => self.shelf.set_tools(provider, problems),
+            self.shared.peer.store(Some(Arc::new(peer.clone())));
+            if self.last_listing.as_ref() != Some(&listing) {
+                let shared = self.shared.clone();
+                let copy = listing.clone();
+                match tokio::task::spawn_blocking(move || copy.into_provider(&shared)).await {
+                    Ok((provider, problems)) => self.registration.set_tools(provider, problems),
                     Err(error) => return format!("cannot read its tools: {error}"),
                 }
-                self.listed = Some(listing);
+                self.last_listing = Some(listing);
             }
-            self.shelf.set_down(None);
+            self.registration.set_down(None);
 
-            sleep(SETTLE).await;
+            sleep(MIN_LISTING_INTERVAL).await;
             tokio::select! {
-                () = self.link.recheck.notified() => {}
-                () = ended(&mut subscription) => {}
-                () = sleep(POLL), if is_remote => {}
+                () = self.shared.recheck.notified() => {}
+                () = subscription_ended(&mut subscription) => {}
+                () = sleep(POLL_INTERVAL), if is_remote => {}
             }
         }
     }
 
-    fn silence(&self) -> String {
-        format!("no answer within {}", humantime::format_duration(self.patience))
+    fn timeout_message(&self) -> String {
+        format!("no answer within {}", humantime::format_duration(self.setup_timeout))
     }
 }
 
-/// From revision 2026-07-28 a server announces changes only to a client that has asked.
+/// From revision 2026-07-28 a server announces changes only to a client that has subscribed.
 async fn subscribe(peer: &Peer<RoleClient>) -> Option<Subscription> {
     let server = peer.peer_info().filter(|server| !server.protocol_version.has_initialize())?;
     server.capabilities.tools.as_ref().filter(|tools| tools.list_changed == Some(true))?;
     let mut filter = SubscriptionFilter::default();
     filter.tools_list_changed = Some(true);
-    timeout(RESUBSCRIBE, peer.listen(filter)).await.ok()?.ok()
+    timeout(SUBSCRIBE_TIMEOUT, peer.listen(filter)).await.ok()?.ok()
 }
 
-/// Reads a subscription to its end. The tap has already acted on what it brings.
-async fn ended(subscription: &mut Option<Subscription>) {
+/// Resolves after the subscription ends. Its notifications are discarded, because `Tap` has handled them.
+async fn subscription_ended(subscription: &mut Option<Subscription>) {
     let Some(open) = subscription else { return std::future::pending().await };
     while let Ok(Some(_)) = open.next().await {}
     *subscription = None;
-    sleep(RESUBSCRIBE).await;
+    sleep(RESUBSCRIBE_DELAY).await;
 }

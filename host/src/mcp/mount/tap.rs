@@ -1,7 +1,7 @@
-//! A server's notifications, taken as they arrive. rmcp gives each to a task of its own, where
-//! progress would lose its order and fall behind the result.
+//! Wraps a transport to handle the server's notifications in the order in which they arrive. rmcp
+//! spawns a task for each, so progress could be reordered, or be delivered after the result.
 
-// Revision 2026-07-28 deprecates logging, and keeps it.
+// Revision 2026-07-28 deprecates logging but still supports it.
 #![expect(deprecated)]
 
 use std::collections::HashMap;
@@ -14,25 +14,26 @@ use rmcp::model::{
 };
 use rmcp::transport::Transport;
 
-use super::link::Link;
 use super::log::MAX_LINE;
+use super::shared::Shared;
 use crate::tool::{Context, text};
 
-/// Goes with a call, in its extensions. It is weak so that nothing reaches a caller who has left.
+/// The context that receives a call's progress. It travels in the request's extensions, and is weak so
+/// that no progress is reported after the call has ended.
 pub type Listener = std::sync::Weak<Context>;
 
 pub struct Tap<T> {
     inner: T,
-    link: Arc<Link>,
+    shared: Arc<Shared>,
     listeners: HashMap<ProgressToken, Listener>,
 }
 
 impl<T> Tap<T> {
-    pub fn new(inner: T, link: &Arc<Link>) -> Tap<T> {
-        Tap { inner, link: link.clone(), listeners: HashMap::new() }
+    pub fn new(inner: T, shared: &Arc<Shared>) -> Tap<T> {
+        Tap { inner, shared: shared.clone(), listeners: HashMap::new() }
     }
 
-    fn hear(&self, notification: &ServerNotification) {
+    fn handle(&self, notification: &ServerNotification) {
         match notification {
             ServerNotification::ProgressNotification(progress) => {
                 let progress = &progress.params;
@@ -42,12 +43,12 @@ impl<T> Tap<T> {
                     context.progress(progress.progress, progress.total, message.as_deref());
                 }
             }
-            // Nothing says which call a line is about, and to guess could show it to another session.
+            // A log message does not identify its call, and a guess could leak it to another session.
             ServerNotification::LoggingMessageNotification(line) => match line.params.data.as_str() {
-                Some(line) => self.link.log.write(line),
-                None => self.link.log.write(&line.params.data.to_string()),
+                Some(line) => self.shared.log.write(line),
+                None => self.shared.log.write(&line.params.data.to_string()),
             },
-            ServerNotification::ToolListChangedNotification(_) => self.link.recheck.notify_one(),
+            ServerNotification::ToolListChangedNotification(_) => self.shared.recheck.notify_one(),
             _ => {}
         }
     }
@@ -71,7 +72,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         let message = self.inner.receive().await?;
         if let JsonRpcMessage::Notification(received) = &message {
-            self.hear(&received.notification);
+            self.handle(&received.notification);
         }
         Some(message)
     }

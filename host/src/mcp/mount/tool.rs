@@ -1,4 +1,4 @@
-//! One call to a mounted server.
+//! A mounted server's tool, which sends each call to that server.
 
 use std::sync::Arc;
 
@@ -7,15 +7,17 @@ use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{RoleClient, ServiceError};
 use serde_json::Value;
 
-use super::link::Link;
+use super::settings::Target;
+use super::shared::Shared;
 use super::tap::Listener;
-use super::{Target, child, outcome, remote};
-use crate::mcp::{digest_hex, keys};
+use super::{child, outcome, remote};
+use crate::mcp::ids::digest_hex;
+use crate::mcp::keys;
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Execute, Executed, text};
 
 pub struct MountedTool {
-    pub link: Arc<Link>,
-    /// The server's name for it, before any prefix.
+    pub shared: Arc<Shared>,
+    /// The server's name for the tool, without any prefix.
     pub name: String,
 }
 
@@ -26,48 +28,51 @@ impl Execute for MountedTool {
         context: &'a Context,
     ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move {
-            let Link { mount, calls, recheck, .. } = &*self.link;
+            let Shared { settings, calls, recheck, .. } = &*self.shared;
             let _running = calls.token();
-            let Ok(answer) = tokio::time::timeout(mount.timeout, self.send(arguments, context)).await else {
+            let Ok(answer) = tokio::time::timeout(settings.timeout, self.send(arguments, context)).await
+            else {
                 recheck.notify_one();
-                return Err(Error::timed_out(mount.timeout));
+                return Err(Error::timed_out(settings.timeout));
             };
-            outcome::read(serde_json::to_value(answer?)?, mount.max_output, context).map(Executed::from)
+            outcome::read(serde_json::to_value(answer?)?, settings.max_output, context).map(Executed::from)
         })
     }
 
     fn max_arguments(&self) -> usize {
-        self.link.mount.max_arguments
+        self.shared.settings.max_arguments
     }
 }
 
 impl MountedTool {
     async fn send(&self, arguments: Value, context: &Context) -> Result<ServerResult, Error> {
-        let peer = self.link.peer.load_full().ok_or_else(|| self.unavailable("is not running"))?;
+        let peer = self.shared.peer.load_full().ok_or_else(|| self.unavailable("is not running"))?;
         let mut params = CallToolRequestParams::new(self.name.clone());
         if let Value::Object(arguments) = arguments {
             params.arguments = Some(arguments);
         }
-        let listening = Arc::new(context.clone());
+        // Progress is reported for as long as this lives.
+        let listener = Arc::new(context.clone());
         let mut request = CallToolRequest::new(params);
-        request.extensions.insert::<Listener>(Arc::downgrade(&listening));
+        request.extensions.insert::<Listener>(Arc::downgrade(&listener));
 
         let options = PeerRequestOptions::no_options().with_meta(self.meta(context));
         let sent = peer.send_request_with_option(request.into(), options).await;
-        let mut pending = Pending(Some(sent.map_err(|_| {
-            self.link.recheck.notify_one();
-            self.unavailable("is not running")
-        })?));
+        let Ok(handle) = sent else {
+            self.shared.recheck.notify_one();
+            return Err(self.unavailable("is not running"));
+        };
+        let mut pending = Pending(Some(handle));
         pending.answer().await.map_err(|error| self.failure(error))
     }
 
     fn meta(&self, context: &Context) -> RequestMetaObject {
         let mut meta = RequestMetaObject::new();
         if let Some(session) = context.session().filter(|session| !session.is_empty()) {
-            let session = match self.link.mount.target {
+            let session = match self.shared.settings.target {
                 Target::Command(_) => session.to_owned(),
                 // The server has other clients, whose sessions may have the same names.
-                Target::Url(_) => digest_hex(&format!("{}{session}", self.link.salt)),
+                Target::Url(_) => digest_hex(&format!("{}{session}", self.shared.salt)),
             };
             meta.insert(keys::SESSION.into(), session.into());
         }
@@ -81,7 +86,7 @@ impl MountedTool {
     }
 
     fn failure(&self, error: ServiceError) -> Error {
-        let too_large = || Error::too_large("the output", self.link.mount.max_output);
+        let too_large = || Error::too_large("the output", self.shared.settings.max_output);
         match error {
             ServiceError::McpError(error) => {
                 let kind = match error.code {
@@ -95,9 +100,9 @@ impl MountedTool {
             ServiceError::TransportSend(error) if remote::is_too_large(&*error.error) => too_large(),
             error => {
                 if let ServiceError::TransportSend(error) = error {
-                    self.link.log.write(&format!("a call failed: {}", remote::explain(&*error.error)));
+                    self.shared.log.write(&format!("a call failed: {}", remote::explain(&*error.error)));
                 }
-                self.link.recheck.notify_one();
+                self.shared.recheck.notify_one();
                 self.unavailable("gave no answer; the call may or may not have run")
             }
         }
@@ -106,12 +111,12 @@ impl MountedTool {
     fn unavailable(&self, cause: &str) -> Error {
         Error::new(
             ErrorKind::Unavailable,
-            format_args!("the server `{}` {cause}", text::one_line(&self.link.id, 80)),
+            format_args!("the server `{}` {cause}", text::one_line(&self.shared.id, 80)),
         )
     }
 }
 
-/// Tells the server to stop work on a request that is dropped before its answer.
+/// A request that awaits its answer. Dropping it before the answer sends the server a cancellation.
 struct Pending(Option<RequestHandle<RoleClient>>);
 
 impl Pending {

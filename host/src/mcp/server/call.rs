@@ -1,6 +1,7 @@
-//! One `tools/call`, on either transport: `_meta` to a context, and events to notifications.
+//! Runs one `tools/call`, on either transport. The request's `_meta` becomes the tool's context, and
+//! the tool's events become notifications.
 
-// Revision 2026-07-28 deprecates logging, and keeps it.
+// Revision 2026-07-28 deprecates logging but still supports it.
 #![expect(deprecated)]
 
 use std::sync::{Arc, Mutex};
@@ -19,11 +20,12 @@ use super::sessions::Caller;
 use crate::mcp::keys;
 use crate::tool::{Context, ErrorKind, Event, Level, lock, text};
 
-/// Most notifications that wait for a slow client. Later ones are dropped, since a tool must not wait.
-pub const MAX_WAITING: usize = 1024;
-/// Most characters of one log line or progress message.
+/// The maximum number of notifications queued for a slow client. Later ones are dropped, because a
+/// tool must never wait for the client.
+pub const MAX_QUEUED: usize = 1024;
+/// The maximum number of characters in one log line or progress message.
 const MAX_TEXT: usize = 16 << 10;
-/// Most bytes of client events in one result. They are held until the call ends.
+/// The maximum total size of the client events in one result. They are buffered until the call ends.
 const MAX_EVENT_BYTES: usize = 4 << 20;
 
 pub struct Request {
@@ -32,7 +34,7 @@ pub struct Request {
     pub meta: RequestMetaObject,
     pub version: ProtocolVersion,
     pub caller: Caller,
-    /// The least level that the client chose for its session, in the revisions that have them.
+    /// The minimum log level that the client set for its session. Only revisions with sessions use it.
     pub session_level: Level,
 }
 
@@ -43,24 +45,24 @@ impl Request {
         served: &Served,
         outgoing: mpsc::Sender<ServerJsonRpcMessage>,
     ) -> Result<CallToolResult, ErrorData> {
-        let asked = self.meta.log_level().map(least_level);
-        let events = Arc::new(Events {
+        let requested_level = self.meta.log_level().map(minimum_level);
+        let events = Arc::new(EventSink {
             tool: self.name.clone(),
-            token: self.meta.get_progress_token(),
-            level: asked.or(self.version.has_initialize().then_some(self.session_level)),
+            progress_token: self.meta.get_progress_token(),
+            level: requested_level.or(self.version.has_initialize().then_some(self.session_level)),
             outgoing,
-            kept: Mutex::default(),
+            state: Mutex::default(),
         });
         let emitter = events.clone();
         let context = self.context()?.with_emitter(move |_, event| {
-            emitter.take(event);
+            emitter.handle(event);
             Ok(())
         });
 
         served.wait_for_tool(&self.name, &self.arguments).await;
         let outcome = served.registry.call(&self.name, self.arguments, &context).await;
-        // To the protocol a tool that is not offered does not exist. A wrong name inside `call_tool`
-        // is the model's mistake, and it reads only results.
+        // Calling a tool that is not offered is a protocol error. But a wrong name given to `call_tool`
+        // is the model's mistake, so that stays a result: a model never sees protocol errors.
         if let Err(error) = &outcome
             && matches!(error.kind(), ErrorKind::UnknownTool | ErrorKind::NotAllowed)
             && !served.registry.contains(&self.name)
@@ -70,44 +72,51 @@ impl Request {
         }
 
         let mut result = reply(outcome, &self.version);
-        let kept = std::mem::replace(&mut *lock(&events.kept), Kept { is_over: true, ..Kept::default() });
-        if !kept.events.is_empty() {
-            result.meta.get_or_insert_default().insert(keys::EVENTS.into(), kept.events.into());
+        let state = std::mem::replace(
+            &mut *lock(&events.state),
+            EventState { has_ended: true, ..EventState::default() },
+        );
+        if !state.events.is_empty() {
+            result.meta.get_or_insert_default().insert(keys::EVENTS.into(), state.events.into());
         }
-        if kept.dropped > 0 {
-            result.meta.get_or_insert_default().insert(keys::EVENTS_DROPPED.into(), kept.dropped.into());
+        if state.dropped > 0 {
+            result.meta.get_or_insert_default().insert(keys::EVENTS_DROPPED.into(), state.dropped.into());
         }
         Ok(result)
     }
 
     fn context(&mut self) -> Result<Context, ErrorData> {
-        let wrong = |key: &str, expected: &str| {
+        let invalid = |key: &str, expected: &str| {
             ErrorData::invalid_params(format!("`{key}` must be {expected}"), None)
         };
         let mut take = |key: &str| self.meta.remove(key).filter(|value| !value.is_null());
         let named = match take(keys::SESSION) {
             None => None,
             Some(Value::String(name)) if (1..=256).contains(&name.len()) => Some(name),
-            Some(_) => return Err(wrong(keys::SESSION, "a string of 1 to 256 bytes")),
+            Some(_) => return Err(invalid(keys::SESSION, "a string of 1 to 256 bytes")),
         };
-        let session = self.caller.session(named).map_err(|expected| wrong(keys::SESSION, &expected))?;
+        let session = self.caller.session(named).map_err(|expected| invalid(keys::SESSION, &expected))?;
         let mut context = session.map(Context::new).unwrap_or_default();
         if let Some(turn) = take(keys::TURN) {
             let turn = turn.as_u64().and_then(|turn| turn.try_into().ok());
-            context = context.with_turn(turn.ok_or_else(|| wrong(keys::TURN, "an unsigned 32-bit integer"))?);
+            context =
+                context.with_turn(turn.ok_or_else(|| invalid(keys::TURN, "an unsigned 32-bit integer"))?);
         }
         match take(keys::METADATA) {
             None => Ok(context),
-            Some(Value::Object(metadata)) => Ok(metadata
-                .into_iter()
-                .fold(context, |context, (key, value)| context.with_metadata(key, value))),
-            Some(_) => Err(wrong(keys::METADATA, "an object")),
+            Some(Value::Object(metadata)) => {
+                for (key, value) in metadata {
+                    context = context.with_metadata(key, value);
+                }
+                Ok(context)
+            }
+            Some(_) => Err(invalid(keys::METADATA, "an object")),
         }
     }
 }
 
-/// The least of toolcrib's levels that a client at `level` wants.
-pub fn least_level(level: LoggingLevel) -> Level {
+/// Converts the minimum log level that a client asks for to toolcrib's.
+pub fn minimum_level(level: LoggingLevel) -> Level {
     match level {
         LoggingLevel::Debug => Level::Debug,
         LoggingLevel::Info => Level::Info,
@@ -116,51 +125,52 @@ pub fn least_level(level: LoggingLevel) -> Level {
     }
 }
 
-struct Events {
+/// Receives a call's events. It sends progress and logs at once, and buffers client events for the result.
+struct EventSink {
     tool: String,
-    token: Option<ProgressToken>,
-    /// `None` where the client wants no log.
+    progress_token: Option<ProgressToken>,
+    /// The minimum level to send, or `None` if the client wants no logs.
     level: Option<Level>,
     outgoing: mpsc::Sender<ServerJsonRpcMessage>,
-    kept: Mutex<Kept>,
+    state: Mutex<EventState>,
 }
 
 #[derive(Default)]
-struct Kept {
+struct EventState {
     events: Vec<Value>,
     bytes: usize,
     dropped: usize,
-    progress: Option<f64>,
-    /// A native tool can keep its context, and nothing may follow a call's result.
-    is_over: bool,
+    last_progress: Option<f64>,
+    /// A native tool can keep its context and emit later, but no notification may follow the result.
+    has_ended: bool,
 }
 
-impl Events {
-    fn take(&self, event: Event) {
-        let mut kept = lock(&self.kept);
+impl EventSink {
+    fn handle(&self, event: Event) {
+        let mut state = lock(&self.state);
         let notification: ServerNotification = match event {
-            _ if kept.is_over => return,
+            _ if state.has_ended => return,
             Event::Client(event) => {
-                match kept.bytes + event.to_string().len() {
-                    bytes if bytes > MAX_EVENT_BYTES => kept.dropped += 1,
+                match state.bytes + event.to_string().len() {
+                    bytes if bytes > MAX_EVENT_BYTES => state.dropped += 1,
                     bytes => {
-                        kept.bytes = bytes;
-                        kept.events.push(event);
+                        state.bytes = bytes;
+                        state.events.push(event);
                     }
                 }
                 return;
             }
             Event::Progress { done, total, message } => {
-                // The protocol wants each value above the last.
-                let is_further = done.is_finite() && kept.progress.is_none_or(|last| done > last);
-                let Some(token) = self.token.as_ref().filter(|_| is_further) else { return };
-                kept.progress = Some(done);
+                // The protocol requires progress to increase with each notification.
+                let has_increased = done.is_finite() && state.last_progress.is_none_or(|last| done > last);
+                let Some(token) = self.progress_token.as_ref().filter(|_| has_increased) else { return };
+                state.last_progress = Some(done);
                 let mut progress = ProgressNotificationParam::new(token.clone(), done);
                 progress.total = total.filter(|total| total.is_finite());
                 progress.message = message.map(|message| text::clip(&message, MAX_TEXT).into_owned());
                 ProgressNotification::new(progress).into()
             }
-            Event::Log { level, .. } if self.level.is_none_or(|least| level < least) => return,
+            Event::Log { level, .. } if self.level.is_none_or(|minimum| level < minimum) => return,
             Event::Log { level, message } => {
                 let level = match level {
                     Level::Debug => LoggingLevel::Debug,

@@ -1,6 +1,7 @@
-//! The answers that rmcp asks for. It does the handshake, the version checks and the subscriptions.
+//! The MCP methods, as rmcp's `ServerHandler`. rmcp itself negotiates the revision, checks each
+//! request's version and manages subscriptions.
 
-// Revision 2026-07-28 deprecates logging, and keeps it.
+// Revision 2026-07-28 deprecates logging but still supports it.
 #![expect(deprecated)]
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use crate::registry::Changes;
 pub struct Handler {
     pub served: Arc<Served>,
     pub sessions: Arc<Sessions>,
-    /// Who sent a request that carries no caller of its own.
+    /// The default caller. An HTTP request carries its own, in its extensions.
     pub caller: Caller,
 }
 
@@ -34,21 +35,23 @@ impl Handler {
     }
 
     fn caller(&self, context: &RequestContext<RoleServer>) -> Caller {
-        let own = context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get());
-        own.unwrap_or(&self.caller).clone()
+        let from_http =
+            context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get());
+        from_http.unwrap_or(&self.caller).clone()
     }
 }
 
-/// Changes since a `subscriptions/listen` arrived. rmcp acknowledges it before it calls `listen`,
-/// and a change between the two must not be lost.
+/// The changes to the tools since a `subscriptions/listen` request arrived. The transport creates it,
+/// because rmcp acknowledges the request before it calls `listen`, and a change between the two must
+/// not be lost.
 #[derive(Clone)]
-pub struct Listening(Arc<tokio::sync::Mutex<Changes>>);
+pub struct Subscription(Arc<tokio::sync::Mutex<Changes>>);
 
-impl Listening {
+impl Subscription {
     pub const METHOD: &str = "subscriptions/listen";
 
-    pub fn from_now(served: &Served) -> Listening {
-        Listening(Arc::new(served.registry.subscribe().into()))
+    pub fn from_now(served: &Served) -> Subscription {
+        Subscription(Arc::new(served.registry.subscribe().into()))
     }
 }
 
@@ -56,7 +59,7 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let capabilities =
             ServerCapabilities::builder().enable_logging().enable_tools().enable_tool_list_changed();
-        ServerConfig::new(capabilities.build()).with_server_info(crate::mcp::identity())
+        ServerConfig::new(capabilities.build()).with_server_info(crate::mcp::ids::identity())
     }
 
     async fn initialize(
@@ -75,7 +78,7 @@ impl ServerHandler for Handler {
         request: SetLevelRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        self.sessions.set_level(&self.caller(&context), call::least_level(request.level));
+        self.sessions.set_level(&self.caller(&context), call::minimum_level(request.level));
         Ok(())
     }
 
@@ -108,7 +111,8 @@ impl ServerHandler for Handler {
             session_level: self.sessions.level(&caller),
             caller,
         };
-        let (outgoing, mut waiting) = mpsc::channel(call::MAX_WAITING);
+        let (outgoing, mut queued) = mpsc::channel(call::MAX_QUEUED);
+        // `outgoing` may never close, because a native tool can keep its context. This channel does.
         let (done, mut is_done) = tokio::sync::oneshot::channel::<()>();
         let run = async {
             let _done = done;
@@ -118,7 +122,7 @@ impl ServerHandler for Handler {
             loop {
                 let message = tokio::select! {
                     biased;
-                    message = waiting.recv() => message,
+                    message = queued.recv() => message,
                     _ = &mut is_done => None,
                 };
                 let Some(JsonRpcMessage::Notification(message)) = message else { return };
@@ -138,14 +142,14 @@ impl ServerHandler for Handler {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let extensions = &context.request_context().extensions;
-        let of_http = || extensions.get::<http::request::Parts>()?.extensions.get::<Listening>();
-        let listening = extensions.get().or_else(of_http).cloned();
-        let Listening(changes) = listening.unwrap_or_else(|| Listening::from_now(&self.served));
+        let from_http = || extensions.get::<http::request::Parts>()?.extensions.get::<Subscription>();
+        let subscription = extensions.get().or_else(from_http).cloned();
+        let Subscription(changes) = subscription.unwrap_or_else(|| Subscription::from_now(&self.served));
         let notify = async {
             let mut changes = changes.lock().await;
             loop {
                 changes.next().await;
-                // The sink refuses it where the client did not ask for it.
+                // This fails, harmlessly, if the client's filter does not include tool changes.
                 let _ = context.sink().notify_tool_list_changed().await;
             }
         };

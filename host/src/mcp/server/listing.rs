@@ -1,4 +1,4 @@
-//! Tools as `tools/list` gives them, a page at a time.
+//! Builds the pages of a `tools/list` result.
 
 use std::sync::Arc;
 
@@ -9,27 +9,29 @@ use crate::formats::{mcp_output_schema, mcp_schema};
 use crate::mcp::keys;
 use crate::registry::AnyTool;
 
-/// Most tools on a page. Some clients read only the first, so it is long.
-const PAGE_TOOLS: usize = 500;
-/// A page ends once it has this many bytes, well short of what clients take in one message.
+/// The maximum number of tools on a page. It is high because some clients read only the first page.
+const MAX_PAGE_TOOLS: usize = 500;
+/// A page ends once it has this many bytes, which is well below clients' limits on a message.
 const PAGE_BYTES: usize = 2 << 20;
 
-/// A cursor is the next tool's place and name. It needs no state, so any replica can go on from
-/// it, and the name keeps the place when tools before it come or go.
+/// Returns the page that starts at `cursor`, which is `INDEX:NAME` of the next tool. The server stores
+/// nothing, so any replica can continue a listing. The name finds the tool even if earlier ones were
+/// added or removed, and the index is the fallback if that tool is gone.
 pub fn page(tools: &[AnyTool], cursor: Option<&str>) -> Result<ListToolsResult, ErrorData> {
     let start = match cursor.filter(|cursor| !cursor.is_empty()) {
         None => 0,
         Some(cursor) => {
-            let read = cursor.split_once(':').and_then(|(place, name)| Some((place.parse().ok()?, name)));
-            let unknown = || ErrorData::invalid_params("the cursor is not one that this server gave", None);
-            let (place, name) = read.ok_or_else(unknown)?;
-            tools.iter().position(|tool| tool.name() == name).unwrap_or(place)
+            let parsed = cursor.split_once(':').and_then(|(index, name)| Some((index.parse().ok()?, name)));
+            let unknown = || ErrorData::invalid_params("the cursor was not issued by this server", None);
+            let (index, name) = parsed.ok_or_else(unknown)?;
+            tools.iter().position(|tool| tool.name() == name).unwrap_or(index)
         }
     };
-    let (mut page, mut bytes) = (ListToolsResult::default(), 0);
-    for (place, tool) in tools.iter().enumerate().skip(start) {
-        if page.tools.len() == PAGE_TOOLS || bytes >= PAGE_BYTES {
-            page.next_cursor = Some(format!("{place}:{}", tool.name()));
+    let mut page = ListToolsResult::default();
+    let mut bytes = 0;
+    for (index, tool) in tools.iter().enumerate().skip(start) {
+        if page.tools.len() == MAX_PAGE_TOOLS || bytes >= PAGE_BYTES {
+            page.next_cursor = Some(format!("{index}:{}", tool.name()));
             break;
         }
         let listed = describe(tool);
@@ -42,8 +44,8 @@ pub fn page(tools: &[AnyTool], cursor: Option<&str>) -> Result<ListToolsResult, 
 fn describe(tool: &AnyTool) -> Tool {
     let definition = tool.definition();
     let traits = &definition.traits;
-    let mark = if traits.deprecated { "Deprecated. " } else { "" };
-    let description = format!("{mark}{}", definition.description);
+    let prefix = if traits.deprecated { "Deprecated. " } else { "" };
+    let description = format!("{prefix}{}", definition.description);
     let mut listed = Tool::new(definition.name.clone(), description, input_schema(tool));
     listed.output_schema = traits.output_schema.as_ref().map(|schema| object(mcp_output_schema(schema)));
     listed.title = traits.extra.get(keys::TITLE_TRAIT).and_then(Value::as_str).map(str::to_owned);
@@ -69,7 +71,7 @@ fn describe(tool: &AnyTool) -> Tool {
     listed
 }
 
-/// A schema that is already as the protocol wants it goes out as written, and any other is upgraded.
+/// The tool's schema in the form that MCP requires. One that is already in that form is sent unchanged.
 pub fn input_schema(tool: &AnyTool) -> Arc<JsonObject> {
     let schema = tool.definition().model_schema();
     let is_current = schema["$schema"] == "https://json-schema.org/draft/2020-12/schema"

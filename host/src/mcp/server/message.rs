@@ -1,4 +1,5 @@
-//! The first look at a client's message. rmcp would drop a malformed one, or the connection with it.
+//! Checks a client's message before rmcp sees it, so that a malformed one gets a JSON-RPC error. rmcp
+//! would ignore it, or close the connection.
 
 use rmcp::model::{ErrorData, RequestId};
 use serde::Deserialize;
@@ -13,7 +14,7 @@ pub const CANCELLED: &str = "notifications/cancelled";
 /// A well-formed JSON-RPC request, notification or response.
 pub struct Message {
     pub id: Option<RequestId>,
-    /// An object.
+    /// The whole message, which is always an object.
     pub json: Value,
 }
 
@@ -44,19 +45,19 @@ impl Message {
         Err(Refusal::invalid(id, cause))
     }
 
-    /// A response has none.
+    /// The method, or `None` for a response.
     pub fn method(&self) -> Option<&str> {
         self.json["method"].as_str()
     }
 
-    /// The request that this message cancels.
-    pub fn cancels(&self) -> Option<RequestId> {
+    /// The id of the request that this message cancels, if it is a cancellation.
+    pub fn cancelled_request(&self) -> Option<RequestId> {
         let is_cancellation = self.method() == Some(CANCELLED);
         is_cancellation.then(|| RequestId::deserialize(&self.json["params"]["requestId"]).ok()).flatten()
     }
 
-    /// Removes `"arguments": null` from a call, which is how some clients write none, and says
-    /// whether it did.
+    /// Removes `"arguments": null` from a call, which some clients send for no arguments. Returns
+    /// whether it was there.
     pub fn drop_null_arguments(&mut self) -> bool {
         let is_null =
             self.method() == Some(CALL) && self.json["params"].get("arguments") == Some(&Value::Null);

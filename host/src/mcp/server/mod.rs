@@ -1,5 +1,11 @@
-//! Serving a registry. `handler` is what rmcp asks, `call` runs one call for either transport, and
-//! `listing` and `reply` put tools and results in MCP's terms.
+//! Serves a registry's tools over MCP. [`Server`] is the public entry point.
+//!
+//! - `stdio` and `http` are the two transports. `streams` opens standard input and output.
+//! - `message` checks that a client's message is well-formed JSON-RPC.
+//! - `handler` implements the MCP methods for rmcp, the protocol library.
+//! - `call` runs one tool call, for either transport.
+//! - `listing` and `reply` convert tools and results to MCP's types.
+//! - `sessions` identifies the caller, and `served` waits for the registry's tools to load.
 
 mod call;
 mod handler;
@@ -12,20 +18,14 @@ mod sessions;
 mod stdio;
 mod streams;
 
-use std::time::Duration;
-
 use tokio::net::TcpListener;
 
 pub use self::http::HttpOptions;
 use crate::registry::Registry;
 use crate::tool::{DEFAULT_MAX_ARGUMENTS, Problem};
 
-/// Longest wait for the calls in progress at shutdown. It is twice a plugin's default deadline, and
-/// stops a native tool that never returns from keeping the process.
-const DRAIN: Duration = Duration::from_secs(60);
-
 /// Offers a registry's tools to MCP clients, in revision 2026-07-28 and the four before it, and
-/// tells them when the tools change.
+/// notifies them when the tools change.
 ///
 /// ```no_run
 /// use toolcrib::Registry;
@@ -43,14 +43,14 @@ pub struct Server {
 }
 
 impl Server {
-    /// A server of what `registry` lists. Pass a [view](Registry::view) to offer less, or
-    /// [`Registry::with_search`] to offer many tools through two.
+    /// Creates a server for the tools that `registry` lists. Pass a [view](Registry::view) to offer
+    /// fewer, or [`Registry::with_search`] to offer them through `find_tools` and `call_tool`.
     pub fn new(registry: Registry) -> Server {
         Server { registry, max_message: 2 * DEFAULT_MAX_ARGUMENTS }
     }
 
-    /// Sets the most bytes in one message from a client. A larger one gets an error. The default,
-    /// 32 MiB, leaves room for 16 MiB of arguments and their escapes.
+    /// Sets the maximum size of one message from a client. A larger one gets an error. The default,
+    /// 32 MiB, leaves room for 16 MiB of arguments and their JSON escapes.
     #[must_use]
     pub fn max_message(self, bytes: usize) -> Server {
         Server { max_message: bytes, ..self }
@@ -61,21 +61,30 @@ impl Server {
     ///
     /// On Unix, where standard output is a pipe or a socket, whatever else the process prints
     /// meanwhile goes to standard error, so a tool's `println!` cannot corrupt the protocol.
+    ///
+    /// # Errors
+    ///
+    /// [`Mcp`](crate::ProblemKind::Mcp) if standard input cannot be read or standard output cannot be
+    /// written. A client that disconnects is not an error.
     pub async fn stdio(&self, shutdown: impl Future<Output = ()> + Send) -> Result<(), Problem> {
-        stdio::serve(self, shutdown).await
+        stdio::serve(&self.registry, self.max_message, shutdown).await
     }
 
     /// Serves Streamable HTTP at `/mcp`, a health check at `/health` and Prometheus metrics at
     /// `/metrics`, until `shutdown` resolves. Calls in progress then have a minute to finish.
     /// Dropping the future cancels them.
     ///
-    /// It fails at once where [`HttpOptions::check`] does.
+    /// # Errors
+    ///
+    /// It fails only before it starts to serve: with [`Config`](crate::ProblemKind::Config) if
+    /// [`HttpOptions::check`] rejects the options, and with [`System`](crate::ProblemKind::System) if
+    /// the listener's address cannot be read.
     pub async fn http(
         &self,
         listener: TcpListener,
         options: HttpOptions,
         shutdown: impl Future<Output = ()> + Send,
     ) -> Result<(), Problem> {
-        self::http::serve(self, listener, options, shutdown).await
+        self::http::serve(&self.registry, self.max_message, listener, options, shutdown).await
     }
 }

@@ -1,4 +1,4 @@
-//! A call's outcome as an MCP result.
+//! Converts a call's output or error to an MCP result.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::model::{
@@ -28,22 +28,25 @@ pub fn reply(outcome: Result<Output, Error>, version: &ProtocolVersion) -> CallT
     if let Some(data) = output.data {
         // Many clients show a model only the text.
         content.push(ContentBlock::text(data.to_string()));
-        // Clients check even a failure's structured content against the output schema, and earlier
-        // revisions take only an object.
+        // Clients validate structured content against the output schema even for a failure, and
+        // revisions before 2026-07-28 accept only an object there.
         if !is_error && (data.is_object() || !version.has_initialize()) {
             result.structured_content = Some(data);
         } else {
             meta.insert(keys::DATA.into(), data);
         }
     }
-    content.extend(output.attachments.into_iter().enumerate().map(|(place, one)| block(one, place, version)));
+    for (index, attachment) in output.attachments.into_iter().enumerate() {
+        content.push(attachment_block(attachment, index, version));
+    }
     let status = output.status.filter(|status| status != "success" && !is_error);
-    // Some providers refuse a result with no content.
+    // Some model providers reject a result with no content.
     if status.is_some() || content.is_empty() {
-        content.push(repeating(keys::STATUS, format!("Status: {}", status.as_deref().unwrap_or("success"))));
+        content
+            .push(meta_as_text(keys::STATUS, format!("Status: {}", status.as_deref().unwrap_or("success"))));
     }
     if let Some(instruction) = &output.instruction {
-        content.push(repeating(keys::INSTRUCTION, format!("Instruction: {instruction}")));
+        content.push(meta_as_text(keys::INSTRUCTION, format!("Instruction: {instruction}")));
     }
 
     let extras = [
@@ -59,7 +62,8 @@ pub fn reply(outcome: Result<Output, Error>, version: &ProtocolVersion) -> CallT
     result
 }
 
-fn repeating(key: &str, text: String) -> ContentBlock {
+/// A text block that shows the model what the result's `_meta` has under `key`.
+fn meta_as_text(key: &str, text: String) -> ContentBlock {
     ContentBlock::Text(TextContent::new(text).with_meta(meta_of(keys::REPEATS, key.into())))
 }
 
@@ -67,13 +71,13 @@ fn meta_of(key: &str, value: Value) -> MetaObject {
     MetaObject([(key.to_owned(), value)].into_iter().collect())
 }
 
-fn block(attachment: Attachment, place: usize, version: &ProtocolVersion) -> ContentBlock {
+fn attachment_block(attachment: Attachment, index: usize, version: &ProtocolVersion) -> ContentBlock {
     let mime_type = attachment.mime_type.clone();
     let kind = mime_type.to_ascii_lowercase();
-    let name = attachment.name().map_or_else(|| (place + 1).to_string(), str::to_owned);
+    let name = attachment.name().map_or_else(|| (index + 1).to_string(), str::to_owned);
     let has_metadata = !attachment.metadata.is_empty();
     let meta = has_metadata.then(|| meta_of(keys::ATTACHMENT, attachment.metadata.clone().into()));
-    // A client rejects the whole result over an address that it cannot parse.
+    // A client rejects the whole result if it cannot parse a URI.
     let uri = attachment.uri.clone().filter(|uri| url::Url::parse(uri).is_ok());
 
     if let Some(given) = attachment.uri.as_ref().filter(|_| attachment.bytes.is_empty()) {
@@ -82,7 +86,8 @@ fn block(attachment: Attachment, place: usize, version: &ProtocolVersion) -> Con
         };
         let mut link = Resource::new(uri, name);
         link.description = attachment.metadata.get("description").and_then(Value::as_str).map(str::to_owned);
-        (link.mime_type, link.meta) = (Some(mime_type), meta);
+        link.mime_type = Some(mime_type);
+        link.meta = meta;
         return ContentBlock::ResourceLink(link);
     }
     if kind.starts_with("image/") {

@@ -1,4 +1,4 @@
-//! A registry while it is served, and the waits for its first tools.
+//! The registry that is being served, with the waits at start-up (for tools to load) and at shutdown.
 
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -9,8 +9,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::registry::Registry;
 
-/// Longest wait for the first scan. Clients give up on a request after 30 s or more.
-const FIRST_SCAN: Duration = Duration::from_secs(20);
+/// The maximum wait at shutdown for the calls in progress. It is twice a plugin's default deadline, and
+/// stops a native tool that never returns from keeping the process alive.
+pub const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(60);
+/// The maximum wait for the tools to load at start-up. Clients give up on a request after 30 s or more.
+const FIRST_SCAN_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Served {
     pub registry: Registry,
@@ -25,8 +28,9 @@ impl Served {
         Served { registry, stopping: CancellationToken::new(), listing_deadline: OnceLock::new() }
     }
 
+    /// Waits until every source of tools has loaded, or the listing deadline has been reached.
     pub async fn wait_for_all(&self) {
-        let deadline = self.listing_deadline.get_or_init(|| Instant::now() + FIRST_SCAN);
+        let deadline = self.listing_deadline.get_or_init(|| Instant::now() + FIRST_SCAN_TIMEOUT);
         let _ = timeout_at(*deadline, self.registry.ready()).await;
     }
 
@@ -40,7 +44,7 @@ impl Served {
         if self.registry.contains(name) {
             return;
         }
-        let arrival = async {
+        let tool_loaded = async {
             let mut changes = self.registry.without_search().subscribe();
             while !self.registry.contains(name) {
                 changes.next().await;
@@ -50,9 +54,9 @@ impl Served {
             tokio::select! {
                 biased;
                 () = self.registry.ready() => {}
-                () = arrival => {}
+                () = tool_loaded => {}
             }
         };
-        let _ = timeout(FIRST_SCAN, either).await;
+        let _ = timeout(FIRST_SCAN_TIMEOUT, either).await;
     }
 }

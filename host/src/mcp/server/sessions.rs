@@ -1,7 +1,7 @@
-//! Whose session a call is in, and the little that a process remembers about one.
+//! Decides which session a call belongs to, and tracks each session's log level and running calls.
 //!
-//! Over HTTP a session is a secret that its client holds. Nothing is stored when one begins, so any
-//! replica can serve it. Plugins and the journal see only its digest.
+//! Over HTTP a session is identified by a secret that its client sends. Nothing is stored when one
+//! begins, so any replica can serve it. Plugins and the journal see only the secret's digest.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -10,22 +10,24 @@ use indexmap::IndexMap;
 use rmcp::model::RequestId;
 use tokio_util::sync::CancellationToken;
 
-use crate::mcp::{digest_hex, random_hex};
+use crate::mcp::ids::{digest_hex, random_hex};
 use crate::tool::{Level, lock};
 
-/// Shortest name that may stand alone as a session over HTTP: a UUID without its hyphens.
-const MIN_SECRET: usize = 32;
-/// Most sessions whose log level or end is remembered. The oldest goes first.
+/// The minimum length of a session name from an anonymous HTTP client, where the name is the only
+/// secret. It is the length of a UUID without its hyphens.
+const MIN_SECRET_LENGTH: usize = 32;
+/// The maximum number of sessions whose log level or end is remembered. The oldest is forgotten first.
 const MAX_REMEMBERED: usize = 4096;
 
+/// Who sent a request.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Caller {
-    /// The program that started this one, with the connection's own session.
+    /// The client on stdio, with the session that was generated for the connection.
     Local(String),
     /// An HTTP client with an `Mcp-Session-Id`, and the session that the id stands for.
-    Known(String),
+    Identified(String),
     /// Any other HTTP client.
-    Unknown,
+    Anonymous,
 }
 
 impl Caller {
@@ -33,27 +35,29 @@ impl Caller {
         Caller::Local(format!("stdio-{}", random_hex()))
     }
 
-    /// A new `Mcp-Session-Id`. Its checksum tells it from a mangled one, or another server's.
+    /// A new `Mcp-Session-Id`. It ends in a checksum, to detect an id that is corrupted or was not
+    /// issued by toolcrib.
     pub fn new_id() -> String {
         let secret = random_hex();
         format!("{secret}{}", &digest_hex(&secret)[..8])
     }
 
+    /// The caller that sent this `Mcp-Session-Id`, or `None` if its checksum is wrong.
     pub fn with_id(id: &str) -> Option<Caller> {
         let (secret, checksum) = id.split_at_checked(32)?;
-        (*checksum == digest_hex(secret)[..8]).then(|| Caller::Known(session_of(id)))
+        (*checksum == digest_hex(secret)[..8]).then(|| Caller::Identified(session_of(id)))
     }
 
-    /// The session for a call that may have `named` one. The error says what the name must be.
+    /// The session for a call, given the name in its `_meta`, if any. The error describes a valid name.
     pub fn session(&self, named: Option<String>) -> Result<Option<String>, String> {
         match (self, named) {
             (Caller::Local(_), Some(name)) => Ok(Some(name)),
-            (Caller::Local(own) | Caller::Known(own), None) => Ok(Some(own.clone())),
-            (Caller::Known(own), Some(name)) => Ok(Some(format!("{own}/{name}"))),
-            (Caller::Unknown, None) => Ok(None),
-            (Caller::Unknown, Some(name)) if name.len() >= MIN_SECRET => Ok(Some(session_of(&name))),
-            (Caller::Unknown, Some(_)) => Err(format!(
-                "a random string of at least {MIN_SECRET} characters, such as a UUID, \
+            (Caller::Local(session) | Caller::Identified(session), None) => Ok(Some(session.clone())),
+            (Caller::Identified(session), Some(name)) => Ok(Some(format!("{session}/{name}"))),
+            (Caller::Anonymous, None) => Ok(None),
+            (Caller::Anonymous, Some(name)) if name.len() >= MIN_SECRET_LENGTH => Ok(Some(session_of(&name))),
+            (Caller::Anonymous, Some(_)) => Err(format!(
+                "a random string of at least {MIN_SECRET_LENGTH} characters, such as a UUID, \
                  because over HTTP whoever knows it can use the session"
             )),
         }
@@ -65,51 +69,58 @@ fn session_of(secret: &str) -> String {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Fact {
+enum SessionState {
     Level(Level),
     Ended,
 }
 
 #[derive(Default)]
 pub struct Sessions {
-    facts: Mutex<IndexMap<Caller, Fact>>,
+    states: Mutex<IndexMap<Caller, SessionState>>,
     running: Mutex<HashMap<(Caller, RequestId), CancellationToken>>,
 }
 
 impl Sessions {
     pub fn level(&self, caller: &Caller) -> Level {
-        match lock(&self.facts).get(caller) {
-            Some(Fact::Level(level)) => *level,
+        match lock(&self.states).get(caller) {
+            Some(SessionState::Level(level)) => *level,
             _ => Level::Info,
         }
     }
 
     pub fn set_level(&self, caller: &Caller, level: Level) {
-        self.remember(caller, Fact::Level(level));
+        self.remember(caller, SessionState::Level(level));
     }
 
     pub fn has_ended(&self, caller: &Caller) -> bool {
-        lock(&self.facts).get(caller) == Some(&Fact::Ended)
+        lock(&self.states).get(caller) == Some(&SessionState::Ended)
     }
 
+    /// Records that the session has ended, and cancels its calls.
     pub fn end(&self, caller: &Caller) {
-        self.remember(caller, Fact::Ended);
-        lock(&self.running).iter().filter(|((own, _), _)| own == caller).for_each(|(_, call)| call.cancel());
-    }
-
-    fn remember(&self, caller: &Caller, fact: Fact) {
-        let mut facts = lock(&self.facts);
-        if *caller != Caller::Unknown
-            && facts.insert(caller.clone(), fact).is_none()
-            && facts.len() > MAX_REMEMBERED
-        {
-            facts.shift_remove_index(0);
+        self.remember(caller, SessionState::Ended);
+        for ((owner, _), call) in lock(&self.running).iter() {
+            if owner == caller {
+                call.cancel();
+            }
         }
     }
 
-    /// Lets the same caller, and no other, cancel `call` for as long as the guard lives.
+    fn remember(&self, caller: &Caller, state: SessionState) {
+        if *caller == Caller::Anonymous {
+            return;
+        }
+        let mut states = lock(&self.states);
+        states.insert(caller.clone(), state);
+        if states.len() > MAX_REMEMBERED {
+            states.shift_remove_index(0);
+        }
+    }
+
+    /// Lets the same caller, and no other, cancel `call` until the returned guard is dropped.
+    /// Anonymous callers cannot be distinguished, so their calls are not tracked.
     pub fn track(&self, caller: &Caller, id: &RequestId, call: &CancellationToken) -> Option<Tracked<'_>> {
-        (*caller != Caller::Unknown).then(|| {
+        (*caller != Caller::Anonymous).then(|| {
             let key = (caller.clone(), id.clone());
             lock(&self.running).insert(key.clone(), call.clone());
             Tracked { sessions: self, key }

@@ -1,7 +1,7 @@
-//! Standard input and output for the runtime.
+//! Asynchronous standard input and output.
 //!
-//! tokio's own pass each read and write to another thread, which takes longer than a sandboxed call.
-//! A client's pipes and sockets can be polled, so on Unix they are.
+//! tokio's `stdin` and `stdout` hand each read and write to another thread, which takes longer than
+//! a sandboxed call. So on Unix, a stream that is a pipe or a socket is polled directly.
 
 use std::io::{self, Read};
 
@@ -15,7 +15,8 @@ pub fn input() -> io::Result<Input> {
     if let Some(polled) = unix::Polled::input() {
         return Ok(Box::new(polled));
     }
-    // A read cannot be interrupted, and one in tokio's pool would hold up the runtime's shutdown.
+    // A blocking read cannot be interrupted, and in tokio's pool it would delay the runtime's
+    // shutdown. So it gets a thread of its own.
     let (input, mut feed) = tokio::io::duplex(64 << 10);
     let runtime = tokio::runtime::Handle::current();
     std::thread::Builder::new().name("toolcrib-stdin".into()).spawn(move || {
@@ -43,19 +44,21 @@ pub fn output() -> Output {
 mod unix {
     use std::fs::File;
     use std::io::{self, Read, Write};
-    use std::os::fd::{AsFd, AsRawFd};
+    use std::os::fd::AsFd;
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
     use std::pin::Pin;
     use std::task::{Context, Poll, ready};
 
+    use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
+    use rustix::stdio::dup2_stdout;
     use tokio::io::unix::AsyncFd;
     use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 
-    /// A copy of a standard stream that does not block. Dropping it puts the stream back as it was.
+    /// A non-blocking duplicate of a standard stream. Dropping it restores the stream.
     pub struct Polled {
         file: AsyncFd<File>,
         was_blocking: bool,
-        is_output: bool,
+        redirected_stdout: bool,
     }
 
     impl Polled {
@@ -67,46 +70,43 @@ mod unix {
         pub fn output() -> Option<Polled> {
             let _ = io::stdout().flush();
             let mut polled = Polled::new(&io::stdout(), Interest::WRITABLE)?;
-            // SAFETY: it takes no pointer, and descriptor 1 is replaced in one step, so stays open.
-            polled.is_output = unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) } != -1;
+            polled.redirected_stdout = dup2_stdout(io::stderr()).is_ok();
             Some(polled)
         }
 
         fn new(stream: &dyn AsFd, interest: Interest) -> Option<Polled> {
             let copy = |stream: &dyn AsFd| stream.as_fd().try_clone_to_owned().map(File::from).ok();
             let file = copy(stream)?;
-            let (own, errors) = (file.metadata().ok()?, copy(&io::stderr())?.metadata().ok()?);
-            // The mode is shared with every copy, and `eprintln!` panics where it would block.
-            let is_errors = (own.dev(), own.ino()) == (errors.dev(), errors.ino());
-            if is_errors || !(own.file_type().is_fifo() || own.file_type().is_socket()) {
+            let metadata = file.metadata().ok()?;
+            let stderr = copy(&io::stderr())?.metadata().ok()?;
+            // Duplicates share the non-blocking mode, and `eprintln!` panics if a write would block.
+            // So a stream that is also standard error must stay blocking.
+            let is_stderr = (metadata.dev(), metadata.ino()) == (stderr.dev(), stderr.ino());
+            if is_stderr || !(metadata.file_type().is_fifo() || metadata.file_type().is_socket()) {
                 return None;
             }
             // SAFETY: the `AsyncFd` owns this copy of the descriptor, which nothing replaces or closes.
             let file = unsafe { AsyncFd::register_with_interest(file, interest) }.ok()?;
-            let was_blocking = set_blocking(file.get_ref(), false)?;
-            Some(Polled { file, was_blocking, is_output: false })
+            let was_blocking = set_blocking(file.get_ref(), false).ok()?;
+            Some(Polled { file, was_blocking, redirected_stdout: false })
         }
     }
 
-    /// Returns the mode that it had.
-    fn set_blocking(file: &File, blocks: bool) -> Option<bool> {
-        // SAFETY: `file` keeps the descriptor open, and this command takes no pointer.
-        let flags = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_GETFL) };
-        let wanted = if blocks { flags & !libc::O_NONBLOCK } else { flags | libc::O_NONBLOCK };
-        // SAFETY: as above.
-        let is_set = flags != -1 && unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, wanted) } != -1;
-        is_set.then_some(flags & libc::O_NONBLOCK == 0)
+    /// Sets the file's mode, and returns whether it was blocking before.
+    fn set_blocking(file: &File, blocking: bool) -> io::Result<bool> {
+        let flags = fcntl_getfl(file)?;
+        fcntl_setfl(file, if blocking { flags - OFlags::NONBLOCK } else { flags | OFlags::NONBLOCK })?;
+        Ok(!flags.contains(OFlags::NONBLOCK))
     }
 
     impl Drop for Polled {
         fn drop(&mut self) {
             if self.was_blocking {
-                set_blocking(self.file.get_ref(), true);
+                let _ = set_blocking(self.file.get_ref(), true);
             }
-            if self.is_output {
+            if self.redirected_stdout {
                 let _ = io::stdout().flush();
-                // SAFETY: `self.file` is still open, and descriptor 1 is replaced in one step.
-                unsafe { libc::dup2(self.file.as_raw_fd(), libc::STDOUT_FILENO) };
+                let _ = dup2_stdout(self.file.get_ref());
             }
         }
     }

@@ -1,5 +1,6 @@
-//! The `/mcp` route. rmcp answers each request as if it stood alone, so that any replica can. What
-//! revisions before 2026-07-28 keep in a session is added here: its id, its stream and cancellation.
+//! The `/mcp` route. rmcp runs in stateless mode, so that any replica can answer any request. This
+//! file adds what a session needs in revisions before 2026-07-28: its id, its stream of notifications
+//! and cancellation.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -18,22 +19,33 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Response, empty, plain, whole, with_header};
-use crate::mcp::server::handler::{Handler, Listening};
+use super::response::{Response, empty, plain_text, with_body, with_header};
+use crate::mcp::server::handler::{Handler, Subscription};
 use crate::mcp::server::message::{Message, Refusal};
 use crate::mcp::server::sessions::Caller;
 
-const SESSION_ID: &str = "mcp-session-id";
-/// Longest wait for a request's body, so that a client that stalls cannot keep its connection.
+pub const SESSION_ID: &str = "mcp-session-id";
+/// The maximum wait for a request's body, so that a client that stalls cannot keep its connection.
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
-/// Bodies above this size take turns. Otherwise every connection could hold the largest at once.
+/// A body above this size needs a permit. Otherwise every connection could buffer one of the maximum
+/// size at the same time.
 const LARGE_BODY: usize = 1 << 20;
+/// The number of permits for large bodies.
 const MAX_LARGE_BODIES: usize = 8;
-/// Longest wait for a turn.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// How often a quiet stream sends a comment, which keeps proxies from closing it.
+/// The maximum wait for a permit.
+const PERMIT_TIMEOUT: Duration = Duration::from_secs(60);
+/// How often an idle event stream sends a comment, which keeps proxies from closing it.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
-const CHANGED: &str = "data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\"}\n\n";
+const TOOLS_CHANGED_EVENT: &str =
+    "data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\"}\n\n";
+
+/// A request's body, read to its end.
+#[derive(Default)]
+struct BufferedBody {
+    bytes: Vec<u8>,
+    /// Set if the body is larger than [`LARGE_BODY`].
+    permit: Option<OwnedSemaphorePermit>,
+}
 
 pub struct Endpoint {
     handler: Handler,
@@ -44,7 +56,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(handler: Handler, max_message: usize) -> Endpoint {
-        // The guard has checked Host and Origin, and `read` the size.
+        // The guard has checked Host and Origin, and `read_body` checks the size.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
@@ -61,21 +73,21 @@ impl Endpoint {
         let caller = self.caller(&parts.headers);
         match (&parts.method, caller) {
             (&Method::POST, caller) => self.post(parts, body, caller).await,
-            (_, None) => no_session(),
-            (&Method::GET, Some(caller @ Caller::Known(_))) => self.changes(caller),
-            (&Method::DELETE, Some(caller @ Caller::Known(_))) => {
+            (_, None) => unknown_session(),
+            (&Method::GET, Some(caller @ Caller::Identified(_))) => self.change_stream(caller),
+            (&Method::DELETE, Some(caller @ Caller::Identified(_))) => {
                 self.handler.sessions.end(&caller);
                 empty(StatusCode::OK)
             }
             _ => with_header(
-                plain(StatusCode::METHOD_NOT_ALLOWED, "send MCP messages by POST"),
+                plain_text(StatusCode::METHOD_NOT_ALLOWED, "send MCP messages by POST"),
                 header::ALLOW,
                 "POST",
             ),
         }
     }
 
-    /// `None` for a session that has ended or never began.
+    /// Who sent the request, or `None` if it names a session that has ended or never began.
     fn caller(&self, headers: &HeaderMap) -> Option<Caller> {
         let version = headers.get("mcp-protocol-version").map(HeaderValue::as_bytes);
         let has_sessions =
@@ -84,13 +96,13 @@ impl Endpoint {
             Some(id) => {
                 Caller::with_id(id.to_str().ok()?).filter(|caller| !self.handler.sessions.has_ended(caller))
             }
-            None => Some(Caller::Unknown),
+            None => Some(Caller::Anonymous),
         }
     }
 
     async fn post(&self, mut parts: Parts, body: Incoming, caller: Option<Caller>) -> Response {
-        let (mut body, turn) = match self.read(body).await {
-            Ok(read) => read,
+        let BufferedBody { bytes: mut body, permit } = match self.read_body(body).await {
+            Ok(body) => body,
             Err(refusal) => return refusal,
         };
         let mut message = match Message::parse(&body) {
@@ -98,16 +110,18 @@ impl Endpoint {
             Err(refusal) => return refuse(StatusCode::BAD_REQUEST, &refusal),
         };
         let begins_session = message.method() == Some("initialize");
-        let Some(caller) = caller.or(begins_session.then_some(Caller::Unknown)) else { return no_session() };
-        if let Some(id) = message.cancels() {
+        let Some(caller) = caller.or(begins_session.then_some(Caller::Anonymous)) else {
+            return unknown_session();
+        };
+        if let Some(id) = message.cancelled_request() {
             self.handler.sessions.cancel(caller.clone(), id);
         }
-        if message.method() == Some(Listening::METHOD) {
-            // It has no end, so it would never give up its turn.
-            if turn.is_some() {
+        if message.method() == Some(Subscription::METHOD) {
+            // A subscription stays open, so it would never release its permit.
+            if permit.is_some() {
                 return refuse(StatusCode::PAYLOAD_TOO_LARGE, &Refusal::too_large(message.id, LARGE_BODY));
             }
-            parts.extensions.insert(Listening::from_now(&self.handler.served));
+            parts.extensions.insert(Subscription::from_now(&self.handler.served));
         }
         if message.drop_null_arguments() {
             body = message.json.to_string().into_bytes();
@@ -116,59 +130,58 @@ impl Endpoint {
 
         parts.extensions.insert(caller);
         let mut response = self.rmcp.handle(Request::from_parts(parts, Full::<Bytes>::from(body))).await;
-        if begins_session && response.status().is_success() {
-            response.headers_mut().extend(
-                Caller::new_id()
-                    .parse()
-                    .ok()
-                    .map(|id: HeaderValue| (header::HeaderName::from_static(SESSION_ID), id)),
-            );
+        if begins_session
+            && response.status().is_success()
+            && let Ok(id) = HeaderValue::try_from(Caller::new_id())
+        {
+            response.headers_mut().insert(SESSION_ID, id);
         }
-        // An answer that is a stream returns here long before its call ends, so it takes the turn along.
-        match turn {
+        match permit {
+            Some(permit) => hold_until_sent(response, permit),
             None => response,
-            Some(turn) => response.map(|body| {
-                let holding = move |never| {
-                    let _held = &turn;
-                    never
-                };
-                // Unlike `map_frame`, this keeps the body's length.
-                body.map_err(holding).boxed()
-            }),
         }
     }
 
-    /// The body, and its turn if it is large. One over the limit is still read to its end, because a
-    /// client that is cut off while it writes never sees the answer.
-    async fn read(&self, mut body: Incoming) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), Response> {
-        let too_slow = |_| plain(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-        let (mut kept, mut deadline) = (Some((Vec::new(), None)), Instant::now() + BODY_TIMEOUT);
+    /// Reads the body, and takes a permit if it is large. A body that exceeds the limit is discarded
+    /// but still read to its end, because a client that is cut off while it writes never sees the response.
+    async fn read_body(&self, mut body: Incoming) -> Result<BufferedBody, Response> {
+        let too_slow = |_| plain_text(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
+        // `None` once the limit has been exceeded.
+        let mut buffered = Some(BufferedBody::default());
+        let mut deadline = Instant::now() + BODY_TIMEOUT;
         while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(too_slow)? {
-            let frame = frame.map_err(|_| plain(StatusCode::BAD_REQUEST, "the body could not be read"))?;
+            let frame =
+                frame.map_err(|_| plain_text(StatusCode::BAD_REQUEST, "the body could not be read"))?;
             let Ok(data) = frame.into_data() else { continue };
-            kept.take_if(|(bytes, _)| bytes.len() + data.len() > self.max_message);
-            let Some((bytes, turn)) = &mut kept else { continue };
+            buffered.take_if(|buffered| buffered.bytes.len() + data.len() > self.max_message);
+            let Some(BufferedBody { bytes, permit }) = &mut buffered else { continue };
             bytes.extend_from_slice(&data);
-            if bytes.len() > LARGE_BODY && turn.is_none() {
-                // The wait is not the client's doing.
-                let asked = Instant::now();
-                let wait = timeout(LONGEST_WAIT, self.large_bodies.clone().acquire_owned());
-                *turn = wait.await.map_err(|_| too_many_large_requests())?.ok();
-                deadline += asked.elapsed();
+            if bytes.len() > LARGE_BODY && permit.is_none() {
+                // Time spent waiting for a permit does not count against the client's deadline.
+                let wait_started = Instant::now();
+                let wait = timeout(PERMIT_TIMEOUT, self.large_bodies.clone().acquire_owned());
+                *permit = wait.await.map_err(|_| too_many_large_requests())?.ok();
+                deadline += wait_started.elapsed();
             }
         }
-        kept.ok_or_else(|| refuse(StatusCode::PAYLOAD_TOO_LARGE, &Refusal::too_large(None, self.max_message)))
+        buffered
+            .ok_or_else(|| refuse(StatusCode::PAYLOAD_TOO_LARGE, &Refusal::too_large(None, self.max_message)))
     }
 
-    /// The stream on which a session hears that the tools have changed.
-    fn changes(&self, caller: Caller) -> Response {
+    /// The stream that notifies a session of changes to the tools.
+    fn change_stream(&self, caller: Caller) -> Response {
         let state = (self.handler.served.registry.subscribe(), self.handler.clone(), caller);
         let events = stream::unfold(state, |(mut changes, handler, caller)| async {
             let next = timeout(KEEP_ALIVE, changes.next());
-            let event = handler.served.stopping.run_until_cancelled(next).await?.map_or(":\n\n", |_| CHANGED);
+            let event = handler
+                .served
+                .stopping
+                .run_until_cancelled(next)
+                .await?
+                .map_or(":\n\n", |_| TOOLS_CHANGED_EVENT);
             (!handler.sessions.has_ended(&caller)).then_some((event, (changes, handler, caller)))
         });
-        // The first comment makes proxies pass the headers on.
+        // Some proxies forward the headers only once the body starts, so it starts with a comment.
         let frames = stream::iter([":\n\n"])
             .chain(events)
             .map(|event| Ok::<_, Infallible>(Frame::data(Bytes::from(event))));
@@ -178,15 +191,27 @@ impl Endpoint {
     }
 }
 
+/// Keeps `permit` until the response's body is dropped. A streamed response is returned long before
+/// its call ends, and the call's arguments stay in memory until then.
+fn hold_until_sent(response: Response, permit: OwnedSemaphorePermit) -> Response {
+    // The closure is never called, and only owns the permit. Unlike `map_frame`, `map_err` keeps the
+    // body's length.
+    let own_permit = move |never| {
+        let _held = &permit;
+        never
+    };
+    response.map(|body| body.map_err(own_permit).boxed())
+}
+
 fn too_many_large_requests() -> Response {
-    let refusal = plain(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are in progress");
+    let refusal = plain_text(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are in progress");
     with_header(refusal, header::RETRY_AFTER, "1")
 }
 
-fn no_session() -> Response {
-    plain(StatusCode::NOT_FOUND, "there is no such session; send `initialize` again")
+fn unknown_session() -> Response {
+    plain_text(StatusCode::NOT_FOUND, "the session is unknown or has ended; send `initialize` again")
 }
 
 fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
-    whole(status, "application/json", refusal.to_json().to_string())
+    with_body(status, "application/json", refusal.to_json().to_string())
 }

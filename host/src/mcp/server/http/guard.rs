@@ -1,16 +1,15 @@
-//! Who may use the HTTP server: by which name, from which web page and with which token.
+//! Access control for the HTTP server: its settings, and the checks of `Host`, `Origin` and the token.
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 
 use http::uri::Authority;
-use http::{HeaderMap, HeaderValue, Request, StatusCode, header};
+use http::{HeaderMap, header};
 use subtle::ConstantTimeEq;
 use url::{Origin, Url};
 
-use super::{Response, empty, with_header};
-use crate::mcp::digest_hex;
-use crate::tool::{Problem, ProblemKind};
+use crate::mcp::ids::digest_hex;
+use crate::tool::Problem;
 
 /// Settings for [`Server::http`](crate::mcp::Server::http). The default suits a loopback address.
 ///
@@ -35,15 +34,15 @@ impl Default for HttpOptions {
 }
 
 impl HttpOptions {
-    /// Asks for `Authorization: Bearer TOKEN` on every route but the health check. An address other
+    /// Requires `Authorization: Bearer TOKEN` on every route but the health check. An address other
     /// than loopback needs one.
     #[must_use]
     pub fn token(self, token: impl Into<String>) -> HttpOptions {
         HttpOptions { token: Some(token.into()), ..self }
     }
 
-    /// Accepts this name in the `Host` header, on any port unless one is written. `localhost` and
-    /// loopback addresses are always accepted, and so is any IP address by a listener beyond loopback.
+    /// Accepts this name in the `Host` header, on any port unless it includes one. `localhost` and
+    /// loopback addresses are always accepted. A listener that is not on loopback also accepts any IP address.
     #[must_use]
     pub fn allow_host(mut self, host: impl Into<String>) -> HttpOptions {
         self.hosts.push(host.into());
@@ -58,13 +57,19 @@ impl HttpOptions {
         self
     }
 
-    /// Sets the most connections open at once, 1,024 by default. One more gets status 503.
+    /// Sets the maximum number of open connections, 1,024 by default. Further ones get status 503.
     #[must_use]
     pub fn max_connections(self, count: usize) -> HttpOptions {
         HttpOptions { max_connections: count, ..self }
     }
 
-    /// Says whether these settings are valid and safe for a listener on `address`.
+    /// Checks that these settings are valid and safe for a listener on `address`.
+    ///
+    /// # Errors
+    ///
+    /// [`Config`](crate::ProblemKind::Config) if `address` is not loopback and there is no token, the
+    /// token is empty or contains a control character, a host or an origin is malformed, or the
+    /// connection limit is 0.
     pub fn check(&self, address: SocketAddr) -> Result<(), Problem> {
         Guard::new(self, address).map(drop)
     }
@@ -81,8 +86,9 @@ impl fmt::Debug for HttpOptions {
     }
 }
 
+/// The validated settings, which check each request.
 pub struct Guard {
-    /// Digests have one length, so comparing them takes the same time for any token.
+    /// All digests have the same length, so comparing them takes the same time for any token.
     token_digest: Option<String>,
     hosts: Vec<Authority>,
     origins: Vec<String>,
@@ -91,32 +97,35 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(options: &HttpOptions, address: SocketAddr) -> Result<Guard, Problem> {
-        let wrong = |message: String, help: &str| Problem::new(ProblemKind::Config, message).with_help(help);
+        let invalid = |message: String, help: &str| Problem::config(message).with_help(help);
         let is_loopback = address.ip().to_canonical().is_loopback();
-        // A token read from a file often ends in a line feed, which no header can.
+        // A token read from a file often ends in a line feed, which a header cannot contain.
         let token = options.token.as_deref().map(str::trim);
         if token.is_none() && !is_loopback {
             let message = format!("serving on {address} needs a token, because other machines can reach it");
-            return Err(wrong(
+            return Err(invalid(
                 message,
                 "set one (for the command, in TOOLCRIB_TOKEN), or listen on 127.0.0.1",
             ));
         }
         if token.is_some_and(|token| token.is_empty() || token.contains(char::is_control)) {
-            let message = "the token is empty or holds a control character".to_owned();
-            return Err(wrong(message, "make one with `openssl rand -hex 32`"));
+            let message = "the token is empty or contains a control character".to_owned();
+            return Err(invalid(message, "make one with `openssl rand -hex 32`"));
         }
         if options.max_connections == 0 {
-            return Err(wrong("the limit on connections is 0".to_owned(), "allow at least one"));
+            return Err(invalid("the limit on connections is 0".to_owned(), "allow at least one"));
         }
         let host = |host: &String| {
-            let parsed = host.parse::<Authority>().ok().filter(|_| !host.contains(['@', '*']));
-            let help = "write a name and perhaps a port, such as `tools.example.com`";
-            parsed.ok_or_else(|| wrong(format!("`{host}` is not a host"), help))
+            let help = "write a name with an optional port, such as `tools.example.com`";
+            let not_a_host = || invalid(format!("`{host}` is not a host"), help);
+            if host.contains(['@', '*']) {
+                return Err(not_a_host());
+            }
+            host.parse::<Authority>().map_err(|error| not_a_host().with_source(error))
         };
         let origin = |origin: &String| {
-            let help = "write a scheme, a host and perhaps a port, such as `https://app.example.com`";
-            origin_of(origin).ok_or_else(|| wrong(format!("`{origin}` is not an origin"), help))
+            let help = "write a scheme, a host and an optional port, such as `https://app.example.com`";
+            normalize_origin(origin).ok_or_else(|| invalid(format!("`{origin}` is not an origin"), help))
         };
         Ok(Guard {
             token_digest: token.map(digest_hex),
@@ -126,28 +135,27 @@ impl Guard {
         })
     }
 
-    /// Checks `Host` and `Origin`, and returns the origin of the page that asks, if one does.
-    pub fn admit<B>(&self, request: &Request<B>) -> Result<Option<HeaderValue>, &'static str> {
-        let headers = request.headers();
+    /// Checks `Host` (against DNS rebinding) and `Origin`. The error is the text of the 403 response.
+    pub fn check_host_and_origin(&self, headers: &HeaderMap) -> Result<(), &'static str> {
         let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-        let Some(host) = host.filter(|host| self.allows(host)) else {
+        let Some(host) = host.filter(|host| self.allows_host(host)) else {
             return Err("this Host is not allowed; the operator can add it with --allow-host");
         };
-        let Some(sent) = headers.get(header::ORIGIN) else { return Ok(None) };
-        // The server has no pages, so its own origin is a client that fills the header in.
-        let is_own = |origin: &String| origin_of(&format!("http://{host}")).as_ref() == Some(origin);
-        match sent.to_str().ok().and_then(origin_of) {
-            Some(origin) if self.origins.contains(&origin) || is_own(&origin) => Ok(Some(sent.clone())),
+        let Some(sent) = headers.get(header::ORIGIN) else { return Ok(()) };
+        // The server has no pages, so its own origin can only come from a client that is not a browser.
+        let is_own = |origin: &String| normalize_origin(&format!("http://{host}")).as_ref() == Some(origin);
+        match sent.to_str().ok().and_then(normalize_origin) {
+            Some(origin) if self.origins.contains(&origin) || is_own(&origin) => Ok(()),
             _ => Err("this Origin is not allowed; the operator can add it with --allow-origin"),
         }
     }
 
-    fn allows(&self, host: &Authority) -> bool {
+    fn allows_host(&self, host: &Authority) -> bool {
         let is_listed = |allowed: &Authority| {
             allowed.host().eq_ignore_ascii_case(host.host())
                 && allowed.port_u16().is_none_or(|port| host.port_u16() == Some(port))
         };
-        // Only a name can be rebound, and probes and scrapers come by address.
+        // DNS rebinding needs a name, so an IP address is safe. Probes and metrics scrapers use one.
         let is_safe = match host.host().trim_matches(['[', ']']).parse::<IpAddr>() {
             Ok(address) => address.is_loopback() || !self.is_loopback,
             Err(_) => host.host().eq_ignore_ascii_case("localhost"),
@@ -165,30 +173,12 @@ impl Guard {
     }
 }
 
-/// An origin in one spelling, so that two can be compared.
-fn origin_of(text: &str) -> Option<String> {
+/// Normalizes an origin, so that two can be compared.
+fn normalize_origin(text: &str) -> Option<String> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.path(), "" | "/") && !text.contains('*'))?;
     match url.origin() {
-        // A browser extension's or a desktop application's.
+        // Browser extensions and desktop applications have schemes of their own.
         Origin::Opaque(_) => url.has_host().then(|| url.as_str().trim_end_matches('/').to_owned()),
         origin => Some(origin.ascii_serialization()),
     }
-}
-
-/// The answer to a browser that asks what a page, already admitted, may send.
-pub fn preflight(asked: &HeaderMap) -> Response {
-    let methods = "GET, POST, DELETE";
-    let mut response =
-        with_header(empty(StatusCode::NO_CONTENT), header::ACCESS_CONTROL_ALLOW_METHODS, methods);
-    if let Some(names) = asked.get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
-        response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_HEADERS, names.clone());
-    }
-    response
-}
-
-/// Lets a page of `origin` read a response.
-pub fn share_with(origin: HeaderValue, headers: &mut HeaderMap) {
-    headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-    headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("mcp-session-id"));
-    headers.append(header::VARY, HeaderValue::from_static("origin"));
 }

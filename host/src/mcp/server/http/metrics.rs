@@ -1,146 +1,163 @@
-//! Counts of a registry's calls and changes, in Prometheus's text format.
+//! Prometheus metrics of a registry's calls and reloads.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
+use prometheus::core::Collector;
+use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, TextEncoder};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::registry::{Call, Observer, Registry};
-use crate::tool::{Context, Error, ErrorKind, Output, Usage, lock};
+use crate::tool::{Context, Error, Output, Usage};
 
+/// `prometheus::TEXT_FORMAT` lacks the charset.
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
-/// In seconds, from the quickest sandboxed call to the default deadline.
+/// The duration histogram's upper bounds in seconds, from the quickest sandboxed call to the default deadline.
 const BUCKETS: [f64; 12] = [0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 30.0];
 
-/// Counts until it is dropped.
+/// Observes a registry until it is dropped.
 pub struct Metrics {
     registry: Registry,
-    counter: Arc<Counter>,
-    _reloads: AbortOnDropHandle<()>,
-}
-
-#[derive(Default)]
-struct Counter(Mutex<Counts>);
-
-#[derive(Clone, Default)]
-struct Counts {
-    started: u64,
-    finished: u64,
-    refused: u64,
-    errors: BTreeMap<&'static str, u64>,
-    /// Calls that took at most as long as each of `BUCKETS`.
-    within: [u64; BUCKETS.len()],
-    seconds: f64,
-    fuel: u64,
-    reloads: u64,
+    /// Not the global one, so that two servers in one process count separately.
+    collectors: prometheus::Registry,
+    calls: Arc<CallMetrics>,
+    tools: IntGauge,
+    _reload_counter: AbortOnDropHandle<()>,
 }
 
 impl Metrics {
-    pub fn start(registry: &Registry) -> Metrics {
-        let (registry, counter) = (registry.without_search(), Arc::<Counter>::default());
-        registry.observe_shared(&counter);
-        let (followed, reloaded) = (registry.clone(), counter.clone());
-        let mut changes = registry.subscribe();
-        let reloads = tokio::spawn(async move {
-            // What the first scan finds is no reload.
-            if followed.ready().now_or_never().is_none() {
-                followed.ready().await;
-                changes = followed.subscribe();
-            }
-            loop {
-                changes.next().await;
-                lock(&reloaded.0).reloads += 1;
-            }
-        });
-        Metrics { registry, counter, _reloads: AbortOnDropHandle::new(reloads) }
+    pub fn start(registry: &Registry) -> prometheus::Result<Metrics> {
+        let collectors = prometheus::Registry::new();
+        let calls = Arc::new(CallMetrics::new(&collectors)?);
+        let tools = register(&collectors, IntGauge::new("toolcrib_tools", "Tools that can be called.")?)?;
+        let reloads =
+            IntCounter::new("toolcrib_reloads_total", "Changes to the tools since the first scan.")?;
+        let reloads = register(&collectors, reloads)?;
+
+        let registry = registry.without_search();
+        registry.observe_shared(&calls);
+        let _reload_counter = count_reloads(registry.clone(), reloads);
+        Ok(Metrics { registry, collectors, calls, tools, _reload_counter })
     }
 
-    pub fn render(&self) -> String {
-        let counts = lock(&self.counter.0).clone();
-        let mut text = String::new();
-        let mut family = |name: &str, kind: &str, help: &str, samples: Vec<String>| {
-            text += &format!("# HELP toolcrib_{name} {help}\n# TYPE toolcrib_{name} {kind}\n");
-            text.extend(samples.iter().map(|sample| format!("toolcrib_{name}{sample}\n")));
-        };
-        let only = |value: u64| vec![format!(" {value}")];
-        let errors = counts.errors.iter().map(|(kind, count)| format!("{{kind=\"{kind}\"}} {count}"));
-        let buckets = BUCKETS
-            .iter()
-            .zip(counts.within)
-            .map(|(bound, count)| format!("_bucket{{le=\"{bound}\"}} {count}"));
-        let totals = [
-            format!("_bucket{{le=\"+Inf\"}} {}", counts.finished),
-            format!("_sum {}", counts.seconds),
-            format!("_count {}", counts.finished),
-        ];
-        family(
-            "calls_total",
-            "counter",
-            "Calls that have ended or were refused.",
-            only(counts.finished + counts.refused),
-        );
-        family("errors_total", "counter", "Calls that failed, by kind.", errors.collect());
-        family("call_duration_seconds", "histogram", "How long calls ran.", buckets.chain(totals).collect());
-        family("fuel_total", "counter", "Fuel that sandboxed calls used.", only(counts.fuel));
-        family(
-            "reloads_total",
-            "counter",
-            "Changes to the tools since the first scan.",
-            only(counts.reloads),
-        );
-        family(
-            "calls_in_progress",
-            "gauge",
-            "Calls running or queued.",
-            only(counts.started - counts.finished),
-        );
-        family("tools", "gauge", "Tools that can be called.", only(self.registry.len() as u64));
-        text
+    /// The current values, in Prometheus's text format.
+    pub fn render(&self) -> prometheus::Result<String> {
+        self.tools.set(self.registry.len() as i64);
+        TextEncoder::new().encode_to_string(&self.collectors.gather())
     }
 }
 
 impl Drop for Metrics {
     fn drop(&mut self) {
-        self.registry.stop_observing(&self.counter);
+        self.registry.stop_observing(&self.calls);
     }
 }
 
-impl Counter {
-    fn finish(&self, call: &Call, usage: Option<Usage>, error: Option<ErrorKind>) {
-        let seconds = call.elapsed().as_secs_f64();
-        let mut counts = lock(&self.0);
-        counts.finished += 1;
-        counts.seconds += seconds;
-        counts.fuel = counts.fuel.wrapping_add(usage.map_or(0, |usage| usage.fuel));
-        counts
-            .within
-            .iter_mut()
-            .zip(BUCKETS)
-            .for_each(|(count, bound)| *count += u64::from(seconds <= bound));
-        if let Some(kind) = error {
-            *counts.errors.entry(kind.as_str()).or_default() += 1;
+fn register<M: Collector + Clone + 'static>(
+    collectors: &prometheus::Registry,
+    metric: M,
+) -> prometheus::Result<M> {
+    collectors.register(Box::new(metric.clone()))?;
+    Ok(metric)
+}
+
+fn count_reloads(registry: Registry, reloads: IntCounter) -> AbortOnDropHandle<()> {
+    // Subscribing before the spawn means that no change is missed while the task starts.
+    let mut changes = registry.subscribe();
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        // The tools that the first scan finds do not count as reloads.
+        if registry.ready().now_or_never().is_none() {
+            registry.ready().await;
+            changes = registry.subscribe();
+        }
+        loop {
+            changes.next().await;
+            reloads.inc();
+        }
+    }))
+}
+
+/// The metrics that each call updates.
+struct CallMetrics {
+    total: IntCounter,
+    errors: IntCounterVec,
+    duration: Histogram,
+    fuel: IntCounter,
+    in_progress: IntGauge,
+}
+
+impl CallMetrics {
+    fn new(collectors: &prometheus::Registry) -> prometheus::Result<CallMetrics> {
+        let total = IntCounter::new("toolcrib_calls_total", "Calls that have ended or were refused.")?;
+        let errors = Opts::new("toolcrib_errors_total", "Calls that failed, by kind.");
+        let duration = HistogramOpts::new("toolcrib_call_duration_seconds", "How long calls ran.");
+        let fuel = IntCounter::new("toolcrib_fuel_total", "Fuel that sandboxed calls used.")?;
+        let in_progress = IntGauge::new("toolcrib_calls_in_progress", "Calls running or queued.")?;
+        Ok(CallMetrics {
+            total: register(collectors, total)?,
+            errors: register(collectors, IntCounterVec::new(errors, &["kind"])?)?,
+            duration: register(collectors, Histogram::with_opts(duration.buckets(BUCKETS.into()))?)?,
+            fuel: register(collectors, fuel)?,
+            in_progress: register(collectors, in_progress)?,
+        })
+    }
+
+    fn count_end(&self, call: &Call, usage: Option<Usage>) {
+        self.in_progress.dec();
+        self.total.inc();
+        self.duration.observe(call.elapsed().as_secs_f64());
+        if let Some(usage) = usage {
+            self.fuel.inc_by(usage.fuel);
         }
     }
+
+    fn count_error(&self, error: &Error) {
+        self.errors.with_label_values(&[error.kind().as_str()]).inc();
+    }
 }
 
-impl Observer for Counter {
+impl Observer for CallMetrics {
     fn start(&self, _: &Call) -> Option<String> {
-        lock(&self.0).started += 1;
+        self.in_progress.inc();
         None
     }
 
     fn complete(&self, call: &Call, output: &Output) {
-        self.finish(call, output.usage.filter(|_| !output.cached), None);
+        self.count_end(call, output.usage.filter(|_| !output.cached));
     }
 
     fn error(&self, call: &Call, error: &Error) {
-        self.finish(call, error.usage(), Some(error.kind()));
+        self.count_end(call, error.usage());
+        self.count_error(error);
     }
 
     fn refused(&self, _: &str, _: &Context, error: &Error) {
-        let mut counts = lock(&self.0);
-        counts.refused += 1;
-        *counts.errors.entry(error.kind().as_str()).or_default() += 1;
+        self.total.inc();
+        self.count_error(error);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_refused_call_is_counted_but_not_timed_and_only_by_its_own_server() {
+        let registry = Registry::new();
+        let metrics = Metrics::start(&registry).unwrap();
+        let other = Metrics::start(&Registry::new()).unwrap();
+        registry.call("missing", serde_json::json!({}), &Context::default()).await.unwrap_err();
+
+        let text = metrics.render().unwrap();
+        for expected in [
+            "toolcrib_calls_total 1",
+            r#"toolcrib_errors_total{kind="unknown-tool"} 1"#,
+            r#"toolcrib_call_duration_seconds_bucket{le="0.0001"} 0"#,
+            r#"toolcrib_call_duration_seconds_bucket{le="30"} 0"#,
+            "toolcrib_calls_in_progress 0",
+        ] {
+            assert!(text.lines().any(|line| line == expected), "no `{expected}` in {text}");
+        }
+        assert!(other.render().unwrap().contains("toolcrib_calls_total 0\n"));
     }
 }

@@ -1,32 +1,33 @@
-//! What a server's tools share with its supervisor.
+//! The state that a mounted server's tools, connection and supervisor share.
 
 use arc_swap::ArcSwapOption;
 use rmcp::{Peer, RoleClient};
 use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 
-use super::Mount;
 use super::log::Log;
-use crate::mcp::random_hex;
+use super::settings::Settings;
+use crate::mcp::ids::random_hex;
 
-pub struct Link {
+pub struct Shared {
     pub id: String,
-    pub mount: Mount,
-    /// Empty while the server is down.
+    pub settings: Settings,
+    /// The handle for sending requests. It is empty while the server is down.
     pub peer: ArcSwapOption<Peer<RoleClient>>,
     /// Asks for the tools to be listed again, which also shows whether the server still answers.
     pub recheck: Notify,
+    /// The calls in progress, which may finish after the mount is dropped.
     pub calls: TaskTracker,
     pub log: Log,
-    /// Makes the sessions that a remote server hears of unguessable.
+    /// Hashed with each session name that is sent to a remote server, so that the result is unguessable.
     pub salt: String,
 }
 
-impl Link {
-    pub fn new(id: &str, mount: Mount) -> Link {
-        Link {
+impl Shared {
+    pub fn new(id: &str, settings: Settings) -> Shared {
+        Shared {
             id: id.to_owned(),
-            mount,
+            settings,
             peer: ArcSwapOption::empty(),
             recheck: Notify::new(),
             calls: TaskTracker::new(),
