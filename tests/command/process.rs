@@ -1,4 +1,4 @@
-//! The command as a process: its pipes, its terminal, its address space and its memory.
+//! The command as a process: its pipes, its address space and its memory.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -47,28 +47,6 @@ fn hiding_an_argument_stops_copying_before_it_fills_the_memory() {
         &cramped(&scratch, &["--config", "c.toml", "check"]).exits(1).stderr,
         &["p.wasm", "its model_schema is larger than 1 MiB"],
     );
-}
-
-#[test]
-fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
-    let scratch = Scratch::with(&["calculator"]);
-    let on_terminal = |arguments: &[&str]| {
-        let script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
-        run(
-            scratch
-                .program("python3")
-                .args(["-c", script, TOOLCRIB])
-                .args(arguments)
-                .env("TERM", "xterm")
-                .env("NO_COLOR", "1"),
-            b"",
-        )
-        .exits(0)
-        .stdout
-    };
-    assert_has(&on_terminal(&["--cache-dir", "cold", "list"]), &["compiling calculator.wasm"]);
-    assert!(!on_terminal(&["--help"]).contains('\x1b'));
-    assert_eq!(scratch.run(&["--cache-dir", "colder", "list"]).exits(0).stderr, "");
 }
 
 #[test]

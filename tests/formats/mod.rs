@@ -5,12 +5,11 @@ mod dialects;
 mod gemini_schemas;
 mod names;
 mod properties;
-mod results;
+pub mod results;
 #[cfg(feature = "rig-0-44")]
 mod rig;
 mod rules;
 mod schemas;
-mod sdk_types;
 mod strict_schemas;
 
 pub use dialects::Dialect;
@@ -48,7 +47,7 @@ pub fn object_with_v(schema: Value) -> Value {
 }
 
 /// A recursive schema.
-fn tree() -> Value {
+pub fn tree() -> Value {
     let node = object(
         json!({"label": {"type": "string"}, "children": {"type": "array", "items": {"$ref": "#/$defs/Node"}}}),
         &["label"],

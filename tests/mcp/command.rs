@@ -70,17 +70,6 @@ async fn two_replicas_share_sessions_state_and_the_folder() {
     }
 }
 
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn a_mounted_server_and_its_children_do_not_outlive_a_killed_host() {
-    let folder = Folder::with(&[]);
-    folder.configure(&format!("[mcp.other]\ncommand = {:?}", super::mount::scripted("stubborn")));
-    let mut host = super::client::Piped::start(&mut folder.toolcrib(&["serve"]));
-    let answer = host.ask(call(1, "spawn", json!({}))).await;
-    host.child.kill().await.unwrap();
-    super::mount::all_ended(&answer["result"]["structuredContent"]["pids"]).await;
-}
-
 #[tokio::test]
 async fn a_server_behind_tls_is_mounted_only_if_its_certificate_is_trusted() {
     let (acceptor, pem) = tls();
@@ -106,18 +95,4 @@ async fn a_server_behind_tls_is_mounted_only_if_its_certificate_is_trusted() {
         json_from(echo.env("SSL_CERT_FILE", folder.path("trusted.pem"))).await["data"],
         json!({"a": 1})
     );
-}
-
-#[tokio::test]
-async fn a_mounted_servers_output_is_escaped_and_rate_limited_in_the_log() {
-    let folder = Folder::with(&[]);
-    folder.configure(&format!("[mcp.other]\ncommand = {:?}", super::mount::scripted("noisy")));
-    let mut host =
-        super::client::Piped::start(folder.toolcrib(&["serve"]).stderr(std::process::Stdio::piped()));
-    assert!(names(&host.list().await).contains(&"add"));
-    host.input = None;
-    let log = String::from_utf8(soon(host.child.wait_with_output()).await.unwrap().stderr).unwrap();
-    assert!((1..=200).contains(&log.matches(r"server `other`: \u{1b}[2Jnoise").count()), "{log}");
-    assert!(log.contains("the rest are dropped") && !log.contains('\x1b'), "{log}");
-    assert!(folder.path("tidied").exists(), "the server had time to end by itself");
 }

@@ -1,4 +1,4 @@
-//! Servers and folders for the tests, and the programs that `scripts/setup-mcp` installs.
+//! Servers and folders for the tests.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -14,7 +14,7 @@ use tokio::task::JoinHandle;
 use toolcrib::mcp::{HttpOptions, Server};
 use toolcrib::{Context, Definition, Error, Output, Problem, Registry, Tool, Value, from_async_fn, json};
 
-use crate::support::{repository, soon};
+use crate::support::soon;
 
 /// Polls until `condition` is true. Use it only where there is no event to wait for.
 pub async fn until(mut condition: impl AsyncFnMut() -> bool) {
@@ -24,25 +24,6 @@ pub async fn until(mut condition: impl AsyncFnMut() -> bool) {
         }
     })
     .await;
-}
-
-/// The full path of something that `scripts/setup-mcp` installs under `target`.
-pub fn installed(path: &str) -> String {
-    let path = repository().join("target").join(path);
-    assert!(path.exists(), "{} is missing: run scripts/setup-mcp", path.display());
-    path.to_str().unwrap().to_owned()
-}
-
-/// The command line for a script in this folder, in one of the virtual environments.
-pub fn python(venv: &str, script: &str) -> Vec<String> {
-    let script = repository().join("tests/mcp").join(script);
-    vec![installed(&format!("venvs/{venv}/bin/python")), script.to_str().unwrap().to_owned()]
-}
-
-/// The command line for a program of an `@modelcontextprotocol` package.
-pub fn node(package: &str) -> Vec<String> {
-    let program = format!("mcp-node/node_modules/@modelcontextprotocol/{package}/dist/index.js");
-    vec![installed("mcp-node/node"), installed(&program)]
 }
 
 pub fn command(argv: &[String]) -> Command {

@@ -1,12 +1,10 @@
-//! MCP in both directions. `http`, `results` and `mount` use the library with native tools; the rest
-//! run the command, or third-party clients and servers, which `scripts/setup-mcp` installs.
+//! MCP in both directions. `http`, `results` and `mount` use the library with native tools, and
+//! `command` and `stdio` run the command.
 
 pub mod client;
 mod command;
-mod conformance;
-mod harness;
+pub mod harness;
 mod http;
-mod mount;
-mod official;
+pub mod mount;
 mod results;
 mod stdio;

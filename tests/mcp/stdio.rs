@@ -9,7 +9,6 @@ use super::client::{
     CURRENT, EARLIER, Piped, call, cancel, current, initialize, listen, names, request, with_meta,
 };
 use super::harness::{Folder, basic_registry, command, compiled, definition, native};
-use super::mount::scripted;
 use crate::support::soon;
 
 async fn serving(folder: &Folder) -> Piped {
@@ -46,19 +45,6 @@ async fn each_revision_is_negotiated_and_an_unknown_one_gets_the_nearest() {
         let meta = json!({"io.modelcontextprotocol/protocolVersion": version});
         assert_eq!(server.ask(with_meta(call(2, "any", json!({})), meta)).await["error"]["code"], code);
     }
-}
-
-#[tokio::test]
-async fn the_handshake_does_not_wait_for_the_first_scan_and_the_listing_does() {
-    let folder = Folder::with(&["text"]);
-    folder.configure(&format!("[mcp.slow]\ncommand = {:?}", scripted("slow")));
-    let mut server = Piped::start(folder.toolcrib(&["serve"]).current_dir(folder.path("")));
-    server.ask(initialize(EARLIER)).await;
-    server.send(request(1, "tools/list", json!({}))).await;
-    assert_eq!(server.ask(request(2, "ping", json!({}))).await["id"], 2);
-    std::fs::write(folder.path("go"), "").unwrap();
-    let listing = server.answer().await;
-    assert!(["word_count", "add"].iter().all(|name| names(&listing).contains(name)), "{listing}");
 }
 
 #[tokio::test]

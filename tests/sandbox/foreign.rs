@@ -4,10 +4,8 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use toolcrib::ErrorKind::{InvalidArguments, OutOfFuel, ToolError};
-use toolcrib::{Dir, Event, Grants, Overrides, PluginSettings, Value, json};
+use toolcrib::{Event, Grants, Overrides, PluginSettings, Value, json};
 
-use crate::support::scratch::{Scratch, run};
-use crate::support::web::Web;
 use crate::support::{Loaded, assert_has, granted, guest, limited, overheard, repository, sandbox};
 
 async fn foreign() -> Loaded {
@@ -194,37 +192,4 @@ async fn wasi_config_and_logging_are_provided() {
     let (context, mut events) = overheard();
     plugin.0.call("log_line", json!({"text": "hello"}), &context).await.unwrap();
     assert!(matches!(events.try_recv(), Ok(Event::Log { message, .. }) if message.ends_with("hello")));
-}
-
-fn built(language: &str) -> Vec<u8> {
-    let (scratch, script) =
-        (Scratch::new(), repository().join(format!("tests/fixtures/foreign/{language}/build")));
-    run(scratch.program(script.to_str().unwrap()).arg(scratch.path("out.wasm")), b"").exits(0);
-    std::fs::read(scratch.path("out.wasm")).unwrap()
-}
-
-#[tokio::test]
-async fn a_jco_component_fetches_through_wasi_http() {
-    let (web, other) = (Web::ok().await, Web::ok().await);
-    let plugin = Loaded::bytes(&sandbox(), "js", built("js"), granted(Grants::new().host(web.grant()))).await;
-    assert_eq!(plugin.0.names(), ["fetch_text"]);
-    assert_eq!(plugin.text("fetch_text", json!({"url": web.url("/")})).await, "ok");
-    plugin.fails("fetch_text", json!({"url": other.url("/")}), ToolError, "").await;
-    assert!(other.take().is_empty());
-}
-
-#[tokio::test]
-async fn a_componentize_py_component_reads_a_granted_file() {
-    let scratch = Scratch::new();
-    scratch.write("notes/a.txt", "café");
-    let plugin = Loaded::bytes(
-        &sandbox(),
-        "python",
-        built("python"),
-        granted(Grants::new().dir(Dir::new(scratch.path("notes"), "/notes").unwrap())),
-    )
-    .await;
-    assert_eq!(plugin.0.names(), ["read_text"]);
-    assert_eq!(plugin.text("read_text", json!({"path": "/notes/a.txt"})).await, "café");
-    plugin.fails("read_text", json!({"path": "/notes/missing"}), ToolError, "").await;
 }

@@ -12,27 +12,12 @@ use crate::support::web::{Web, reply};
 use crate::support::{Loaded, granted, guest, limited, sandbox};
 
 #[tokio::test]
-async fn rust() {
+async fn the_rust_sdk_conforms() {
     conforms(std::fs::read(guest("conformance")).unwrap(), Trap).await;
 }
 
-#[tokio::test]
-async fn go() {
-    conforms(super::build(&Scratch::new(), "tests/fixtures/conformance/go"), Trap).await;
-}
-
-#[tokio::test]
-async fn javascript() {
-    conforms(super::build(&Scratch::new(), "tests/fixtures/conformance/js"), ToolError).await;
-}
-
-#[tokio::test]
-async fn python() {
-    conforms(super::build(&Scratch::new(), "tests/fixtures/conformance/python"), ToolError).await;
-}
-
 /// `crash` is the kind of a panic or an uncaught exception.
-async fn conforms(bytes: Vec<u8>, crash: ErrorKind) {
+pub async fn conforms(bytes: Vec<u8>, crash: ErrorKind) {
     let load = async |settings| Loaded::bytes(&sandbox(), "conformance", bytes.clone(), settings).await;
     let plain = load(limited(|limits| limits.timeout = Duration::from_secs(600))).await;
     schemas(&plain).await;

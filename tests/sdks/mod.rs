@@ -1,14 +1,15 @@
-mod conformance;
-mod projects;
+//! The Rust SDK, and `new` and `build`. `interop` runs the same checks on the other SDKs.
 
-use std::path::Path;
+pub mod conformance;
+pub mod projects;
+
 use std::process::Command;
 
 use crate::support::repository;
-use crate::support::scratch::{Scratch, run};
+use crate::support::scratch::Scratch;
 
 /// The command, with compilers' caches that outlive the scratch folder.
-fn toolcrib(scratch: &Scratch, arguments: &[&str]) -> Command {
+pub fn toolcrib(scratch: &Scratch, arguments: &[&str]) -> Command {
     let mut command = scratch.command(arguments);
     command.env("CARGO_TARGET_DIR", repository().join("target/guests"));
     let own_go = repository().join("target/toolchains/go/bin");
@@ -18,13 +19,4 @@ fn toolcrib(scratch: &Scratch, arguments: &[&str]) -> Command {
             .unwrap(),
     );
     command
-}
-
-/// Builds a project of this repository into the scratch folder's plugins.
-fn build(scratch: &Scratch, project: &str) -> Vec<u8> {
-    run(toolcrib(scratch, &["build"]).arg(repository().join(project)), b"").exits(0);
-    std::fs::read(
-        scratch.path("plugins").join(Path::new(project).file_name().unwrap()).with_extension("wasm"),
-    )
-    .unwrap()
 }

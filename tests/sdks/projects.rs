@@ -1,15 +1,15 @@
-//! `new` and `build` in an empty folder, the guides, and the example plugins of each language.
+//! `new` and `build` in an empty folder, and the SDKs' guides.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use super::{build, toolcrib};
+use super::toolcrib;
 use crate::support::scratch::{Scratch, run};
 use crate::support::{assert_has, repository};
 
 /// A new project that has been built, and answers.
-fn started(language: &str) -> (Scratch, String) {
+pub fn started(language: &str) -> (Scratch, String) {
     let (scratch, project) = (Scratch::new(), format!("My {language}"));
     run(&mut toolcrib(&scratch, &["new", &project, "--lang", language]), b"").exits(0);
     run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(0);
@@ -22,7 +22,7 @@ fn assert_greets(scratch: &Scratch, greeting: &str) {
 }
 
 /// Breaks the main file, and then puts the guide's code in its place and runs the guide's calls.
-fn follows_its_guide(language: &str, main: &str, guide: &str) {
+pub fn follows_its_guide(language: &str, main: &str, guide: &str) {
     let (scratch, project) = started(language);
     scratch.write(&format!("{project}/{main}"), "this is ( not code");
     assert_has(&run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(1).stderr, &[main]);
@@ -43,46 +43,8 @@ fn follows_its_guide(language: &str, main: &str, guide: &str) {
 }
 
 #[test]
-fn rust() {
+fn a_rust_project_follows_its_guide() {
     follows_its_guide("rust", "src/lib.rs", "rust.md");
-}
-
-#[test]
-fn go() {
-    follows_its_guide("go", "main.go", "go.md");
-}
-
-#[test]
-fn javascript() {
-    started("js");
-}
-
-#[test]
-fn typescript() {
-    follows_its_guide("ts", "index.ts", "javascript.md");
-}
-
-#[test]
-fn python() {
-    follows_its_guide("python", "tools.py", "python.md");
-}
-
-#[test]
-fn the_example_plugins_of_other_languages_build_and_answer() {
-    let scratch = Scratch::new();
-    for (project, tool, arguments, answer) in [
-        (
-            "plugins/dates",
-            "time_between",
-            r#"{"from": "2026-01-01", "to": "2026-03-01"}"#,
-            r#""total_days":59"#,
-        ),
-        ("plugins/markdown", "markdown_to_html", r#"{"markdown": "*a*"}"#, "<em>a</em>"),
-        ("plugins/tables", "convert_table", r#"{"table": {"text": "a,b\n1,2"}, "to": "json"}"#, r#""b""#),
-    ] {
-        build(&scratch, project);
-        assert_has(&scratch.run(&["call", tool, arguments]).exits(0).stdout, &[answer]);
-    }
 }
 
 #[test]

@@ -137,7 +137,7 @@ impl Step {
 
     fn replace_shown(&self, task: String) {
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
-        terminal::end_task(&std::mem::replace(&mut shown, task));
+        terminal::end_task(&std::mem::replace(&mut *shown, task));
     }
 }
 

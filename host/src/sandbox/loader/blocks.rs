@@ -12,6 +12,10 @@ use std::ops::Range;
 pub const HEADER_SIZE: usize = 12;
 
 /// Writes an entry. `name` is part of each checksum, so an entry that is renamed does not verify.
+///
+/// # Errors
+///
+/// If `file` cannot be written.
 pub fn write_blocks(file: &mut impl Write, blocks: &[&[u8]], name: &str) -> io::Result<()> {
     for block in blocks {
         file.write_all(&(block.len() as u64).to_le_bytes())?;

@@ -6,8 +6,9 @@ use tokio::process::Command;
 use toolcrib::mcp::Mount;
 use toolcrib::{Context, Registry, Value, json};
 
-use super::client::{CURRENT, EARLIER};
-use super::harness::{Folder, command, compiled, installed, json_from, listening, node, python};
+use super::{installed, node, python};
+use crate::mcp::client::{CURRENT, EARLIER};
+use crate::mcp::harness::{Folder, command, compiled, json_from, listening};
 use crate::support::{PATIENCE, soon};
 
 fn typescript() -> Command {

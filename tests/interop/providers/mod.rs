@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 
 use toolcrib::{Error, Output, Registry, ToolResult, Value, json};
 
-use super::Dialect::{self, *};
-use super::results::with_attachments;
-use super::{echo, object_with_v, tree};
+use crate::formats::Dialect::{self, *};
+use crate::formats::results::with_attachments;
+use crate::formats::{echo, object_with_v, tree};
 use crate::schema::generate::{any_schema, samples};
 use crate::support::repository;
 
@@ -16,7 +16,7 @@ fn faults(cases: &[Value]) -> Vec<Option<String>> {
     let python = repository().join("target/venvs/providers/bin/python");
     assert!(
         python.exists(),
-        "the providers' SDKs are missing: install tests/formats/requirements.txt in a venv at target/venvs/providers"
+        "the providers' SDKs are missing: install tests/interop/providers/requirements.txt in a venv at target/venvs/providers"
     );
     let mut command = Command::new(python);
     let mut child = command

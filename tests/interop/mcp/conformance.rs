@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tempfile::TempDir;
 use toolcrib::{Attachment, Context, Definition, Level, Output, Registry, Value, json};
 
-use super::client::{CURRENT, EARLIER};
-use super::harness::{Running, command, definition, native, node};
+use super::node;
+use crate::mcp::client::{CURRENT, EARLIER};
+use crate::mcp::harness::{Running, command, definition, native};
 use crate::support::{repository, soon};
 
 const BOTH: &[&str] = &[EARLIER, CURRENT];

@@ -1,0 +1,27 @@
+//! MCP against other people's clients and servers, and against a fake server in Python.
+//! `scripts/setup-mcp` installs what they need.
+
+mod child;
+mod conformance;
+mod official;
+
+use crate::support::repository;
+
+/// The full path of something that `scripts/setup-mcp` installs under `target`.
+fn installed(path: &str) -> String {
+    let path = repository().join("target").join(path);
+    assert!(path.exists(), "{} is missing: run scripts/setup-mcp", path.display());
+    path.to_str().unwrap().to_owned()
+}
+
+/// The command line for a script in this folder, in one of the virtual environments.
+fn python(venv: &str, script: &str) -> Vec<String> {
+    let script = repository().join("tests/interop/mcp").join(script);
+    vec![installed(&format!("venvs/{venv}/bin/python")), script.to_str().unwrap().to_owned()]
+}
+
+/// The command line for a program of an `@modelcontextprotocol` package.
+fn node(package: &str) -> Vec<String> {
+    let program = format!("mcp-node/node_modules/@modelcontextprotocol/{package}/dist/index.js");
+    vec![installed("mcp-node/node"), installed(&program)]
+}

@@ -1,0 +1,8 @@
+//! Every test that needs Go, Node.js or Python. `scripts/test` installs those only to run a test in this
+//! module, and `scripts/test --quick` skips it.
+
+mod foreign;
+mod mcp;
+mod providers;
+mod sdks;
+mod terminal;

@@ -1,0 +1,73 @@
+//! The Go, JavaScript and Python SDKs, with the same checks that `sdks` runs on the Rust SDK.
+
+use std::path::Path;
+
+use toolcrib::ErrorKind::{ToolError, Trap};
+
+use crate::sdks::conformance::conforms;
+use crate::sdks::projects::{follows_its_guide, started};
+use crate::sdks::toolcrib;
+use crate::support::scratch::{Scratch, run};
+use crate::support::{assert_has, repository};
+
+/// Builds a project of this repository into the scratch folder's plugins.
+fn build(scratch: &Scratch, project: &str) -> Vec<u8> {
+    run(toolcrib(scratch, &["build"]).arg(repository().join(project)), b"").exits(0);
+    std::fs::read(
+        scratch.path("plugins").join(Path::new(project).file_name().unwrap()).with_extension("wasm"),
+    )
+    .unwrap()
+}
+
+#[tokio::test]
+async fn the_go_sdk_conforms() {
+    conforms(build(&Scratch::new(), "tests/fixtures/conformance/go"), Trap).await;
+}
+
+#[tokio::test]
+async fn the_javascript_sdk_conforms() {
+    conforms(build(&Scratch::new(), "tests/fixtures/conformance/js"), ToolError).await;
+}
+
+#[tokio::test]
+async fn the_python_sdk_conforms() {
+    conforms(build(&Scratch::new(), "tests/fixtures/conformance/python"), ToolError).await;
+}
+
+#[test]
+fn a_go_project_follows_its_guide() {
+    follows_its_guide("go", "main.go", "go.md");
+}
+
+#[test]
+fn a_new_javascript_project_builds_and_answers() {
+    started("js");
+}
+
+#[test]
+fn a_typescript_project_follows_its_guide() {
+    follows_its_guide("ts", "index.ts", "javascript.md");
+}
+
+#[test]
+fn a_python_project_follows_its_guide() {
+    follows_its_guide("python", "tools.py", "python.md");
+}
+
+#[test]
+fn the_example_plugins_of_other_languages_build_and_answer() {
+    let scratch = Scratch::new();
+    for (project, tool, arguments, answer) in [
+        (
+            "plugins/dates",
+            "time_between",
+            r#"{"from": "2026-01-01", "to": "2026-03-01"}"#,
+            r#""total_days":59"#,
+        ),
+        ("plugins/markdown", "markdown_to_html", r#"{"markdown": "*a*"}"#, "<em>a</em>"),
+        ("plugins/tables", "convert_table", r#"{"table": {"text": "a,b\n1,2"}, "to": "json"}"#, r#""b""#),
+    ] {
+        build(&scratch, project);
+        assert_has(&scratch.run(&["call", tool, arguments]).exits(0).stdout, &[answer]);
+    }
+}
