@@ -69,18 +69,25 @@ fn a_file_reads_the_same_however_it_was_saved() {
     let marked = format!("\u{feff}{}", toml.replace('\n', "\r\n"));
     let utf16 =
         |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
-    for bytes in [
-        marked.clone().into(),
-        utf16(&marked, u16::to_le_bytes),
-        utf16(&marked, u16::to_be_bytes),
-        utf16(toml, u16::to_le_bytes),
-    ] {
+    for bytes in [marked.clone().into(), utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes)] {
         scratch.write("c.toml", bytes);
         let mut call = scratch.command(&["--config", "c.toml", "call", "read", r#"{"path": "/n/a"}"#]);
         assert_eq!(run(call.env("HOME", scratch.path("home")), b"").exits(0).stdout, "found\n");
     }
-    scratch.write("c.toml", b"\n# caf\xe9");
-    assert_has(&scratch.run(&["--config", "c.toml", "list"]).exits(2).stderr, &["line 2", "UTF-8"]);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_as_text_is_refused_with_the_cause() {
+    let scratch = Scratch::new();
+    let unmarked_utf16: Vec<_> = "journal = true".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, words) in [
+        (&b"\n# caf\xe9"[..], ["line 2", "not valid UTF-8"]),
+        (&unmarked_utf16, ["line 1", "UTF-16 without a byte-order mark"]),
+        (b"# A comment.\r[limits]\rfuel = 1\r", ["line 1", "LF or CRLF line ends"]),
+    ] {
+        scratch.write("c.toml", bytes);
+        assert_has(&scratch.run(&["--config", "c.toml", "list"]).exits(2).stderr, &words);
+    }
 }
 
 #[test]

@@ -218,7 +218,7 @@ async fn a_call_in_progress_finishes_on_its_own_version() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn two_hundred_swaps_under_concurrent_calls_fail_none() {
+async fn slow_two_hundred_swaps_under_concurrent_calls_fail_none() {
     let scratch = Scratch::new();
     scratch.write("plugins/p.wasm", answering("t", "0"));
     let sandbox = Sandbox::builder().cache_dir(scratch.path("cache")).build().unwrap();

@@ -143,7 +143,7 @@ async fn a_ninth_large_request_waits_for_a_permit_and_a_small_one_does_not() {
 
 // One test, so that the four long timeouts run concurrently.
 #[tokio::test]
-async fn a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_shutdown_each_time_out() {
+async fn slow_a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_shutdown_each_time_out() {
     let registry = basic_registry();
     let mut calls = add_wait(&registry);
     let (server, stopping) = (Running::serving(&registry).await, Running::serving(&registry).await);

@@ -78,7 +78,7 @@ async fn a_fifo_is_refused_even_through_a_link() {
 }
 
 #[tokio::test]
-async fn writes_new_files_and_open_files_are_capped() {
+async fn slow_writes_new_files_and_open_files_are_capped() {
     let (scratch, plugin) = granted_folders().await;
     let (files, folders) = (scratch.dir("rw/files"), scratch.dir("rw/folders"));
     for (tool, arguments, limit) in [

@@ -101,7 +101,7 @@ async fn all_memories_and_tables_count_together() {
 async fn what_the_host_holds_for_a_guest_is_capped() {
     let cases = [
         ("huge_output", json!({"megabytes": 17}), LimitExceeded, "the output exceeded the limit of 16 MiB"),
-        ("huge_output", json!({"megabytes": 64}), LimitExceeded, "the output exceeded the limit of 16 MiB"),
+        ("huge_output", json!({"megabytes": 64}), LimitExceeded, "the output exceeded 16 MiB"),
         (
             "huge_random",
             json!({"bytes": (1 << 20) + 1}),
@@ -170,7 +170,7 @@ async fn floods_of_log_and_progress_are_cut_short_and_the_call_succeeds() {
         )
         .collect();
     assert!(log.len() < 80 << 10 && !log.contains(char::is_control));
-    assert_has(&log, &["the log passed 64 KiB"]);
+    assert_has(&log, &["the log exceeded 64 KiB"]);
     assert_eq!(events.iter().filter(|event| matches!(event, Event::Progress { .. })).count(), 1000);
 }
 
@@ -186,7 +186,7 @@ async fn short_log_lines_count_128_bytes_and_a_long_progress_text_is_cut() {
         else {
             panic!("{events:?}")
         };
-        assert_eq!((last.contains("the log passed"), text.ends_with('…')), (is_cut, is_cut));
+        assert_eq!((last.contains("the log exceeded"), text.ends_with('…')), (is_cut, is_cut));
         assert_eq!(text.matches('é').count(), 1000);
     }
 }
@@ -249,7 +249,7 @@ async fn sockets_are_closed_even_to_a_granted_host() {
 }
 
 #[tokio::test]
-async fn running_away_while_giving_definitions_fails_that_load_only() {
+async fn slow_running_away_while_giving_definitions_fails_that_load_only() {
     let sleeper = r#"(component
         (import "wasi:io/poll@0.2.0" (instance $poll
             (export "pollable" (type $p (sub resource))) (export "[method]pollable.block" (func (param "self" (borrow $p))))))

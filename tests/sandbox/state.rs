@@ -103,7 +103,7 @@ async fn the_quota_holds_across_calls_and_deleting_makes_room() {
 }
 
 #[tokio::test]
-async fn one_call_writes_only_so_many_keys() {
+async fn slow_one_call_writes_only_so_many_keys() {
     let scratch = Scratch::new();
     let plugin = Loaded::guest("misbehaving", granted(Grants::new()).state(store(&scratch))).await;
     plugin.fails("fill_state", json!({"bytes": 0}), ToolError, "100000 keys").await;

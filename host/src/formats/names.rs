@@ -89,7 +89,7 @@ impl Aliases {
     /// The aliases of a registry's tools. It includes tools outside the view, so that a call to the
     /// alias of one fails as `not-allowed`.
     pub fn of_tools(registry: &Registry, rule: Rule) -> Aliases {
-        Aliases::new(registry.every_name(), rule)
+        Aliases::new(registry.all_names(), rule)
     }
 
     pub fn is_empty(&self) -> bool {

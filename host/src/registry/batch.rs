@@ -138,8 +138,10 @@ impl Registry {
                     ErrorKind::LimitExceeded,
                     format_args!("a batch may contain at most {MAX_CALLS} calls"),
                 );
-                let _ =
-                    sender.send((index, ToolResult::new(call.id, &call.name, Err(error.naming(&call.name)))));
+                let _ = sender.send((
+                    index,
+                    ToolResult::new(call.id, &call.name, Err(error.with_tool_name(&call.name))),
+                ));
                 continue;
             }
             let step = self.step(&call);
@@ -157,8 +159,9 @@ impl Registry {
                 let result = cancel.run_until_cancelled(run).await;
                 let _ = sender.send((
                     index,
-                    result
-                        .unwrap_or_else(|| ToolResult::new(id, &name, Err(Error::cancelled().naming(&name)))),
+                    result.unwrap_or_else(|| {
+                        ToolResult::new(id, &name, Err(Error::cancelled().with_tool_name(&name)))
+                    }),
                 ));
                 index
             });

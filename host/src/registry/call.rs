@@ -92,7 +92,7 @@ impl Registry {
         };
         let hooks = self.shared().hooks();
         let refuse = |error: Error| {
-            let error = error.naming(&name);
+            let error = error.with_tool_name(&name);
             hooks.refused(&name, context, &error);
             error
         };
@@ -113,7 +113,7 @@ impl Registry {
             AssertUnwindSafe(run).catch_unwind().await
         }
         .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
-        .map_err(|error| error.naming(&name));
+        .map_err(|error| error.with_tool_name(&name));
 
         let output = outcome.as_mut().unwrap_or_else(Error::output_mut);
         output.skip_context_chunk = traits.skip_context_chunk;

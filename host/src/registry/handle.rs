@@ -265,7 +265,7 @@ impl Registry {
     }
 
     /// The name of every tool, whether or not this handle allows it.
-    pub(crate) fn every_name(&self) -> Vec<String> {
+    pub(crate) fn all_names(&self) -> Vec<String> {
         self.shared().snapshot().tools.keys().cloned().collect()
     }
 

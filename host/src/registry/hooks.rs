@@ -99,7 +99,7 @@ impl Observed {
 impl Drop for Observed {
     fn drop(&mut self) {
         if !self.is_finished {
-            let error = Error::cancelled().naming(self.call.tool.name());
+            let error = Error::cancelled().with_tool_name(self.call.tool.name());
             self.hooks.notify(|observer| observer.error(&self.call, &error));
         }
     }

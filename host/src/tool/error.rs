@@ -155,7 +155,7 @@ impl Error {
     }
 
     /// Puts the name of the tool before the message.
-    pub(crate) fn naming(mut self, tool: &str) -> Error {
+    pub(crate) fn with_tool_name(mut self, tool: &str) -> Error {
         // If the error already names a tool, it came from another call that this tool made. Its kind,
         // such as `unknown-tool`, would mislead this tool's caller.
         if self.0.reason_start > 0 {
