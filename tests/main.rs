@@ -5,6 +5,9 @@ mod agent;
 mod architecture;
 mod command;
 mod compat;
+// Declared here, because `compat/mod.rs` is one of the files that never change.
+#[path = "compat/needs_text_and_units.rs"]
+mod compat_needs_text_and_units;
 mod config;
 mod docs;
 mod folder;

@@ -33,6 +33,8 @@ pub struct CallContext {
 impl Capability for CallContext {
     type Settings = ();
 
+    const INTERFACES: &[&str] = &["toolcrib:plugin/context", "wasi:logging/"];
+
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
         wit::add_to_linker::<T, HasAccess<Self>>(linker, T::access)?;
         for name in ["wasi:logging/logging", "wasi:logging/logging@0.1.0-draft"] {

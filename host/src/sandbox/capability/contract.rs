@@ -18,6 +18,10 @@ pub trait Capability: Default + Send + 'static {
     /// What the operator decides for one plugin. The default grants nothing.
     type Settings: Clone + Debug + Default + PartialEq + Send + Sync;
 
+    /// What the names of the interfaces that it links start with. A plugin that does not load is told
+    /// which of its imports no capability lists.
+    const INTERFACES: &[&str];
+
     /// Defines the functions that a guest can import. Runs once for each sandbox.
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()>;
 

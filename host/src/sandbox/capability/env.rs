@@ -25,6 +25,8 @@ pub struct Settings {
 impl Capability for Env {
     type Settings = Settings;
 
+    const INTERFACES: &[&str] = &["wasi:config/"];
+
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
         for name in CONFIG_INTERFACES {
             let mut interface = linker.instance(name)?;

@@ -48,6 +48,10 @@ macro_rules! capabilities {
             }
         })*
 
+        pub(super) fn lists_interface(name: &str) -> bool {
+            [$(<$type>::INTERFACES),*].concat().iter().any(|prefix| name.starts_with(prefix))
+        }
+
         pub(super) fn link<T: $(Provides<$type> +)*>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
             linker.allow_shadowing(true);
             $(<$type>::link(linker)?;)*

@@ -12,6 +12,8 @@ pub struct Seed;
 impl Capability for Seed {
     type Settings = ();
 
+    const INTERFACES: &[&str] = &["wasi:random/insecure-seed"];
+
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
         insecure_seed::add_to_linker::<T, HasAccess<Self>>(linker, T::access)
     }

@@ -36,6 +36,8 @@ impl Stdio {
 impl Capability for Stdio {
     type Settings = ();
 
+    const INTERFACES: &[&str] = &[];
+
     // The streams are part of standard WASI, so there is nothing more to link.
     fn link<T: Provides<Self>>(_: &mut Linker<T>) -> wasmtime::Result<()> {
         Ok(())

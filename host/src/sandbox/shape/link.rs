@@ -4,6 +4,7 @@ use wasmtime::Engine;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 
+use crate::sandbox::capability;
 use crate::sandbox::guest::Guest;
 use crate::tool::{Problem, text};
 
@@ -67,16 +68,11 @@ pub(super) fn check_version(component: &Component, imports: &[String]) -> Result
 }
 
 /// Explains why the linker refused a component. wasmtime names only the first missing import, so this
-/// lists those from packages that the host has nothing of.
+/// lists all those that no capability knows.
 pub(super) fn missing_imports(imports: &[String], error: wasmtime::Error) -> Problem {
-    let wasi = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets", "config", "logging"];
-    let is_known_package = |name: &str| {
-        let package = name.strip_prefix("wasi:").and_then(|rest| rest.split('/').next());
-        name.starts_with(OWN_PACKAGE)
-            || (package.is_some_and(|package| wasi.contains(&package)) && !name.contains("@0.3"))
-    };
+    let is_known = |name: &str| capability::lists_interface(name) && !name.contains("@0.3");
     let help = "a plugin may import WASI 0.2 and toolcrib:plugin@0.1; rebuild it without the rest, or use the host that it was made for";
-    let missing = text::quoted(imports.iter().filter(|name| !is_known_package(name)).take(10));
+    let missing = text::quoted(imports.iter().filter(|name| !is_known(name)).take(10));
     if missing.is_empty() {
         Problem::plugin_caused_by("has an import that this host does not provide", error, help)
     } else {

@@ -25,6 +25,8 @@ pub struct Settings {
 impl Capability for Files {
     type Settings = Settings;
 
+    const INTERFACES: &[&str] = &["wasi:filesystem/"];
+
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
         guard::link(linker, |guest| &mut guest.access().state.0)
     }

@@ -47,6 +47,8 @@ struct Hooks {
 impl Capability for Http {
     type Settings = Settings;
 
+    const INTERFACES: &[&str] = &["toolcrib:plugin/http", "wasi:http/"];
+
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
         wit::add_to_linker::<T, HasAccess<Self>>(linker, T::access)?;
         wasi_http::http::outgoing_handler::add_to_linker::<T, WasiHttp>(linker, wasi_view)?;

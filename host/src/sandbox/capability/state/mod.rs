@@ -51,6 +51,8 @@ impl ScopedKey {
 impl Capability for State {
     type Settings = Settings;
 
+    const INTERFACES: &[&str] = &["toolcrib:plugin/state"];
+
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
         wit::add_to_linker::<T, HasAccess<Self>>(linker, T::access)
     }
