@@ -1,4 +1,5 @@
-//! The manual's settings and links. Its Rust code runs as doc tests, and its guides in `sdks`.
+//! Checks the manual's configuration examples and links. Its Rust code runs as doc tests, and the
+//! `sdks` tests follow its SDK guides.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,11 +9,12 @@ use toolcrib::Config;
 use crate::support::repository;
 use crate::support::scratch::Scratch;
 
-/// Each fenced block's language and text.
+/// Returns the language and the text of each fenced code block.
 pub fn blocks(page: &str) -> Vec<(&str, &str)> {
     page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect()
 }
 
+/// The path and text of each page in `docs/`, and of the READMEs.
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
     let manual = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     manual
@@ -21,12 +23,14 @@ fn pages() -> impl Iterator<Item = (PathBuf, String)> {
 }
 
 #[test]
-fn every_configuration_shown_is_valid() {
+fn every_configuration_example_is_valid() {
     let (scratch, mut checked) = (Scratch::new(), 0);
     for (path, page) in pages() {
-        let is_ours =
+        let is_toolcrib_config =
             |toml: &str| ["[plugins.", "[mcp.", "[limits]"].iter().any(|section| toml.contains(section));
-        for (_, toml) in blocks(&page).into_iter().filter(|(kind, toml)| *kind == "toml" && is_ours(toml)) {
+        for (_, toml) in
+            blocks(&page).into_iter().filter(|(kind, toml)| *kind == "toml" && is_toolcrib_config(toml))
+        {
             Config::new()
                 .file(scratch.write("c.toml", toml))
                 .places()
@@ -38,12 +42,15 @@ fn every_configuration_shown_is_valid() {
 }
 
 #[test]
-fn every_link_within_the_repository_leads_somewhere() {
+fn every_relative_link_points_to_an_existing_file() {
+    let mut checked = 0;
     for (path, page) in pages() {
         let prose: String = page.split("```").step_by(2).collect();
         let targets = prose.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
         for target in targets.filter(|target| !target.contains("://")) {
             assert!(path.with_file_name(target).exists(), "{} links to {target}", path.display());
+            checked += 1;
         }
     }
+    assert!(checked > 0, "no links were found");
 }

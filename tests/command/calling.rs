@@ -1,4 +1,4 @@
-//! `call`, `dispatch` and `calls`.
+//! The `call`, `dispatch` and `calls` subcommands.
 
 use toolcrib::json;
 
@@ -7,7 +7,7 @@ use crate::support::scratch::{Scratch, run};
 use crate::support::tiny::answering;
 
 #[test]
-fn arguments_come_from_the_line_or_standard_input_and_are_repaired() {
+fn arguments_come_from_the_command_line_or_standard_input_and_are_repaired() {
     let scratch = Scratch::with(&["conformance"]);
     assert_eq!(scratch.run(&["call", "echo", r#""{\"text\": \"twice\"}""#]).exits(0).stdout, "twice\n");
     assert_eq!(
@@ -69,20 +69,13 @@ fn a_failed_call_exits_with_1_and_wrong_usage_with_2() {
 }
 
 #[test]
-fn a_guests_output_goes_capped_to_the_log_and_no_control_character_gets_out() {
+fn guest_output_is_logged_up_to_a_limit_and_without_control_characters() {
     let scratch = Scratch::with(&["misbehaving"]);
     scratch.write("plugins/p.wasm", answering("escape", "\x1b[2J\u{9b}\x07"));
     for tool in ["stdout_flood", "stderr_flood", "log_flood", "escape"] {
-        for json in [&["--json"][..], &[]] {
-            let ran = scratch
-                .run(
-                    &[
-                        &["call", tool, r#"{"megabytes": 1}"#][..2 + usize::from(tool.starts_with("std"))],
-                        json,
-                    ]
-                    .concat(),
-                )
-                .exits(0);
+        let arguments: &[&str] = if tool.starts_with("std") { &[r#"{"megabytes": 1}"#] } else { &[] };
+        for flags in [&["--json"][..], &[]] {
+            let ran = scratch.run(&[&["call", tool], arguments, flags].concat()).exits(0);
             assert_eq!(ran.stdout.lines().count(), 1);
             assert!(
                 ran.stderr.len() < 128 << 10 && (tool == "escape" || ran.stderr.len() > 1000),
@@ -99,7 +92,7 @@ fn a_guests_output_goes_capped_to_the_log_and_no_control_character_gets_out() {
 fn only_the_end_of_a_guests_output_is_logged() {
     let log =
         Scratch::with(&["misbehaving"]).run(&["call", "stdout_flood", r#"{"megabytes": 1}"#]).exits(0).stderr;
-    // The guest writes as many lines of six bytes as fit in a megabyte.
+    // The guest writes as many lines of six bytes as fit in 1 MiB, and the log keeps the last 16 KiB.
     let dropped = (1 << 20) / 6 * 6 - (16 << 10);
     assert_has(&log, &[&format!("[{dropped} earlier bytes dropped]")]);
 }
@@ -142,7 +135,7 @@ fn dispatch_answers_each_providers_reply() {
 }
 
 #[test]
-fn the_journal_is_off_until_asked_for_and_then_has_each_call() {
+fn the_journal_is_off_by_default_and_records_every_call_once_enabled() {
     let scratch = Scratch::with(&["conformance"]);
     scratch.run(&["call", "echo", r#"{"text": "unrecorded"}"#]).exits(0);
     assert_has(&scratch.run(&["calls"]).exits(0).stderr, &["journal = true"]);

@@ -1,4 +1,4 @@
-//! `list`, `search` and `check`.
+//! The `list`, `search` and `check` subcommands, and the help.
 
 use toolcrib::json;
 
@@ -39,9 +39,11 @@ fn list_prints_every_format() {
 }
 
 #[test]
-fn too_many_tools_for_a_provider_is_reported_and_not_cut() {
+fn exceeding_a_providers_tool_limit_is_reported_and_every_tool_is_still_listed() {
     let scratch = Scratch::new();
-    (0..129).for_each(|number| drop(scratch.write(&format!("plugins/p{number}.wasm"), answering("t", "ok"))));
+    for number in 0..129 {
+        scratch.write(&format!("plugins/p{number}.wasm"), answering("t", "ok"));
+    }
     scratch.write(
         "c.toml",
         (0..129).map(|number| format!("plugins.p{number}.prefix = 'p{number}'\n")).collect::<String>(),
@@ -52,7 +54,7 @@ fn too_many_tools_for_a_provider_is_reported_and_not_cut() {
 }
 
 #[test]
-fn a_bad_file_fails_check_and_not_list() {
+fn a_bad_file_makes_check_fail_but_not_list() {
     let scratch = Scratch::new();
     assert_has(&scratch.run(&["list"]).exits(0).stderr, &["does not exist", "toolcrib new"]);
     scratch.write(
@@ -74,12 +76,12 @@ fn check_fills_the_cache_for_a_host_that_never_compiles() {
     let scratch = Scratch::new();
     scratch.write("plugins/p.wasm", answering("t", "ok"));
     scratch.write("c.toml", "precompiled_only = true");
-    let with = |arguments: &[&str]| {
+    let run_with_config = |arguments: &[&str]| {
         scratch.run(&[&["--config", "c.toml", "--cache-dir", "cache"], arguments].concat())
     };
-    assert_has(&with(&["call", "t"]).exits(1).stderr, &["p.wasm is not in the compile cache"]);
-    with(&["check"]).exits(0);
-    with(&["call", "t"]).exits(0);
+    assert_has(&run_with_config(&["call", "t"]).exits(1).stderr, &["p.wasm is not in the compile cache"]);
+    run_with_config(&["check"]).exits(0);
+    run_with_config(&["call", "t"]).exits(0);
 }
 
 #[test]

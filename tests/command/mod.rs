@@ -1,3 +1,5 @@
+//! The `toolcrib` command, run as a real process.
+
 mod calling;
 mod listing;
 #[cfg(target_os = "linux")]

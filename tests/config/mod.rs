@@ -1,2 +1,4 @@
+//! The configuration file.
+
 mod reading;
 mod reloading;

@@ -1,3 +1,5 @@
+//! Reading the configuration file: its errors, encodings and precedence, and the effect of its settings.
+
 use toolcrib::json;
 
 use crate::support::assert_has;
@@ -62,14 +64,16 @@ fn each_mistake_is_refused_with_its_cause() {
 }
 
 #[test]
-fn a_file_reads_the_same_however_it_was_saved() {
+fn utf8_and_utf16_files_with_a_byte_order_mark_and_crlf_are_read() {
     let scratch = Scratch::with(&["misbehaving"]);
     scratch.write("home/notes/a", "found");
     let toml = "# café\n[limits]\ntimeout = '10 s'\nmemory = '256mb'\n[plugins.Misbehaving]\ndirs = [{ host = '~/notes', guest = '/n' }]\n";
-    let marked = format!("\u{feff}{}", toml.replace('\n', "\r\n"));
+    let with_bom = format!("\u{feff}{}", toml.replace('\n', "\r\n"));
     let utf16 =
         |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
-    for bytes in [marked.clone().into(), utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes)] {
+    for bytes in
+        [with_bom.clone().into(), utf16(&with_bom, u16::to_le_bytes), utf16(&with_bom, u16::to_be_bytes)]
+    {
         scratch.write("c.toml", bytes);
         let mut call = scratch.command(&["--config", "c.toml", "call", "read", r#"{"path": "/n/a"}"#]);
         assert_eq!(run(call.env("HOME", scratch.path("home")), b"").exits(0).stdout, "found\n");
@@ -79,10 +83,10 @@ fn a_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_file_that_cannot_be_read_as_text_is_refused_with_the_cause() {
     let scratch = Scratch::new();
-    let unmarked_utf16: Vec<_> = "journal = true".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16_without_bom: Vec<_> = "journal = true".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (bytes, words) in [
         (&b"\n# caf\xe9"[..], ["line 2", "not valid UTF-8"]),
-        (&unmarked_utf16, ["line 1", "UTF-16 without a byte-order mark"]),
+        (&utf16_without_bom, ["line 1", "UTF-16 without a byte-order mark"]),
         (b"# A comment.\r[limits]\rfuel = 1\r", ["line 1", "LF or CRLF line ends"]),
     ] {
         scratch.write("c.toml", bytes);
@@ -91,7 +95,7 @@ fn a_file_that_cannot_be_read_as_text_is_refused_with_the_cause() {
 }
 
 #[test]
-fn a_file_is_read_only_when_named_and_its_paths_start_at_it() {
+fn a_file_is_not_read_unless_named_and_its_paths_are_relative_to_it() {
     let scratch = Scratch::new();
     scratch.write("toolcrib.toml", "not TOML");
     scratch.write("etc/tools/p.wasm", answering("t", "ok"));
@@ -102,47 +106,52 @@ fn a_file_is_read_only_when_named_and_its_paths_start_at_it() {
 }
 
 #[test]
-fn a_plugins_limit_beats_a_flag_which_beats_a_variable_which_beats_the_file() {
+fn a_limit_comes_from_the_plugins_section_then_a_flag_then_a_variable_then_the_file() {
     let scratch = Scratch::with(&["misbehaving"]);
     scratch.write("general.toml", "[limits]\nfuel = 100_004");
     scratch.write("own.toml", "[plugins.misbehaving.limits]\nfuel = 100_001");
-    for (config, flag, variable, limit) in [
+    for (config, has_flag, has_variable, limit) in [
         ("own.toml", true, true, "100001"),
         ("general.toml", true, true, "100002"),
         ("general.toml", false, true, "100003"),
         ("general.toml", false, false, "100004"),
     ] {
         let mut call = scratch.command(&["--config", config, "call", "spin"]);
-        call.args(flag.then_some("--fuel=100002")).envs(variable.then_some(("TOOLCRIB_FUEL", "100003")));
+        if has_flag {
+            call.arg("--fuel=100002");
+        }
+        if has_variable {
+            call.env("TOOLCRIB_FUEL", "100003");
+        }
         assert_has(&run(&mut call, b"").exits(1).stderr, &["out-of-fuel", limit]);
     }
 }
 
 #[test]
-fn overrides_rename_narrow_and_fill_in_a_plugins_tools() {
+fn overrides_rename_and_filter_tools_and_supply_hidden_arguments() {
     let scratch = Scratch::with(&["conformance"]);
     let tool = "tools.echo = { description = 'Mine.', traits = { is_core = 'yes' }, arguments = { text = 'hidden-value' } }";
     scratch.write(
         "c.toml",
         format!("journal = true\n[plugins.conformance]\nprefix = 'my_'\nonly = ['echo']\n{tool}"),
     );
-    let with = |arguments: &[&str]| scratch.run(&[&["--config", "c.toml"], arguments].concat());
-    let listed = with(&["list", "--format", "json"]).exits(0).json();
+    let run_with_config = |arguments: &[&str]| scratch.run(&[&["--config", "c.toml"], arguments].concat());
+    let listed = run_with_config(&["list", "--format", "json"]).exits(0).json();
     assert_eq!(
         (listed.as_array().unwrap().len(), &listed[0]["name"], &listed[0]["description"]),
         (1, &json!("my_echo"), &json!("Mine."))
     );
     assert_eq!(listed[0]["metadata"]["is_core"], true);
     assert_eq!(
-        with(&["list", "--format", "anthropic"]).exits(0).json()[0]["input_schema"]["properties"],
+        run_with_config(&["list", "--format", "anthropic"]).exits(0).json()[0]["input_schema"]["properties"],
         json!({})
     );
-    assert_eq!(with(&["call", "my_echo"]).exits(0).stdout, "hidden-value\n");
+    assert_eq!(run_with_config(&["call", "my_echo"]).exits(0).stdout, "hidden-value\n");
     assert_eq!(
-        with(&["call", "my_echo", r#"{"text": "x"}"#, "--json"]).exits(1).json()["error"]["kind"],
+        run_with_config(&["call", "my_echo", r#"{"text": "x"}"#, "--json"]).exits(1).json()["error"]["kind"],
         "invalid-arguments"
     );
-    let journal = with(&["calls", "--json"]).exits(0);
+    let journal = run_with_config(&["calls", "--json"]).exits(0);
     assert!(journal.json().as_array().unwrap().len() == 2 && !journal.stdout.contains("hidden-value"));
 }
 
@@ -173,19 +182,20 @@ async fn hosts_and_secrets_in_the_file_are_enforced() {
 }
 
 #[test]
-fn the_lines_that_check_prints_grant_what_a_plugin_asks_for() {
+fn the_configuration_that_check_suggests_grants_what_a_plugin_asks_for() {
     let scratch = Scratch::with(&["files", "web"]);
     let report = scratch.run(&["check"]).exits(0).stdout;
     assert_has(
         &report,
         &["imports", "wasi:filesystem", "toolcrib:plugin/http", "asks for", "has       nothing"],
     );
-    let section = |line: &str| {
+    // The suggested configuration is the lines that are indented by exactly four spaces.
+    let suggested_line = |line: &str| {
         line.strip_prefix("    ").filter(|rest| !rest.starts_with(' ')).map(|rest| format!("{rest}\n"))
     };
-    scratch.write("c.toml", report.lines().filter_map(section).collect::<String>());
+    scratch.write("c.toml", report.lines().filter_map(suggested_line).collect::<String>());
     scratch.dir("files");
-    let granted = scratch.run(&["--config", "c.toml", "check"]).exits(0).stdout;
-    assert_has(&granted, &["as /files, writable", "has       host"]);
-    assert!(!granted.contains("[plugins."), "{granted}");
+    let second_report = scratch.run(&["--config", "c.toml", "check"]).exits(0).stdout;
+    assert_has(&second_report, &["as /files, writable", "has       host"]);
+    assert!(!second_report.contains("[plugins."), "{second_report}");
 }

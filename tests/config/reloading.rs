@@ -1,3 +1,5 @@
+//! Applying changes to the configuration file while the host is running.
+
 use tokio::sync::mpsc;
 use toolcrib::storage::Journal;
 use toolcrib::{Config, ErrorKind, FolderEvent, Registry, json};
@@ -7,14 +9,16 @@ use crate::support::tiny::answering;
 use crate::support::web::Web;
 use crate::support::{Loaded, assert_has, shared_cache, soon};
 
+/// Writes `toml` to `c.toml`, and returns a configuration that reads that file.
 fn config(scratch: &Scratch, toml: &str) -> Config {
     Config::new().file(scratch.write("c.toml", toml)).cache_dir(shared_cache()).data_dir(scratch.path("data"))
 }
 
 #[tokio::test]
-async fn a_revoked_grant_holds_from_the_next_call_and_a_broken_edit_changes_nothing() {
-    let (scratch, tools, (sender, mut problems)) =
-        (Scratch::with(&["misbehaving"]), Loaded(Registry::new()), mpsc::unbounded_channel());
+async fn revoking_a_grant_affects_the_next_call_and_an_invalid_edit_changes_nothing() {
+    let scratch = Scratch::with(&["misbehaving"]);
+    let tools = Loaded(Registry::new());
+    let (sender, mut problems) = mpsc::unbounded_channel();
     scratch.write("notes/a", "found");
     let config =
         config(&scratch, "dir = 'plugins'\n[plugins.misbehaving]\ndirs = [{ host = 'notes', guest = '/n' }]")
@@ -41,19 +45,21 @@ async fn a_revoked_grant_holds_from_the_next_call_and_a_broken_edit_changes_noth
 #[tokio::test]
 async fn the_folder_the_queue_and_the_journal_change_without_a_restart() {
     let (scratch, tools) = (Scratch::new(), Loaded(Registry::new()));
-    ["a", "b"].iter().for_each(|dir| drop(scratch.write(&format!("{dir}/p.wasm"), answering("t", dir))));
+    for dir in ["a", "b"] {
+        scratch.write(&format!("{dir}/p.wasm"), answering("t", dir));
+    }
     let applied = config(&scratch, "dir = 'a'").load(&tools.0).await.unwrap();
     assert_eq!(tools.text("t", json!({})).await, "a");
     scratch.write("c.toml", "dir = 'b'\njournal = true\njournal_keep = 2\n[limits]\nconcurrency = 1");
     applied.reload().await.unwrap();
-    for turn in 1..=3 {
-        assert_eq!(tools.text("t", json!({"turn": turn})).await, "b");
+    for number in 1..=3 {
+        assert_eq!(tools.text("t", json!({"turn": number})).await, "b");
     }
     scratch.write("c.toml", "dir = 'b'");
     applied.reload().await.unwrap();
     tools.text("t", json!({})).await;
-    let kept = Journal::read(scratch.path("data/journal.db"), None, 10).unwrap();
-    assert_eq!(kept.iter().map(|entry| &entry.arguments["turn"]).collect::<Vec<_>>(), [2, 3]);
+    let entries = Journal::read(scratch.path("data/journal.db"), None, 10).unwrap();
+    assert_eq!(entries.iter().map(|entry| &entry.arguments["turn"]).collect::<Vec<_>>(), [2, 3]);
 }
 
 #[tokio::test]

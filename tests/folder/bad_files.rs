@@ -1,3 +1,5 @@
+//! Files in the plugin folder that are invalid, oddly named or not plugins at all.
+
 use super::{Watched, folder};
 use crate::support::assert_has;
 use crate::support::scratch::Scratch;
@@ -7,7 +9,8 @@ fn wat(text: &str) -> Vec<u8> {
     wat::parse_str(text).unwrap()
 }
 
-/// A component that exports `count` functions of no arguments, each as `export` says.
+/// A component with `count` exports, whose text `export` returns for each index. An export can refer to
+/// the function `$f`, which takes no arguments, or to the instance `$run`.
 fn exporting(count: usize, export: impl Fn(usize) -> String) -> Vec<u8> {
     let exports: String = (0..count).map(export).collect();
     wat(&format!(
@@ -17,7 +20,7 @@ fn exporting(count: usize, export: impl Fn(usize) -> String) -> Vec<u8> {
 }
 
 #[tokio::test]
-async fn each_bad_file_gets_one_message_with_its_cause_and_cure_and_the_rest_load() {
+async fn each_bad_file_gets_one_message_with_its_cause_and_fix_and_the_rest_load() {
     let tiny = |change: fn(&mut Tiny)| {
         let mut tiny = Tiny::default();
         change(&mut tiny);
@@ -26,6 +29,7 @@ async fn each_bad_file_gets_one_message_with_its_cause_and_cure_and_the_rest_loa
     let good = answering("good", "ok");
     let asynchronous = r#"(component (core module $m (func (export "f"))) (core instance $i (instantiate $m))
         (func (export "f") async (canon lift (core func $i "f") async)))"#;
+    // The file name, its content, words from the message, and words from the help.
     let cases = [
         ("empty", Vec::new(), "is empty", "copy"),
         ("cut", good[..good.len() - 9].to_vec(), "is cut off", "copy"),
@@ -118,9 +122,9 @@ async fn each_bad_file_gets_one_message_with_its_cause_and_cure_and_the_rest_loa
     ];
     let scratch = Scratch::new();
     scratch.write("plugins/good.wasm", &good);
-    cases
-        .iter()
-        .for_each(|(name, content, ..)| drop(scratch.write(&format!("plugins/{name}.wasm"), content)));
+    for (name, content, ..) in &cases {
+        scratch.write(&format!("plugins/{name}.wasm"), content);
+    }
     std::fs::File::options()
         .write(true)
         .open(scratch.path("plugins/huge.wasm"))
@@ -132,7 +136,7 @@ async fn each_bad_file_gets_one_message_with_its_cause_and_cure_and_the_rest_loa
     watched.watch.rescan().await;
     let messages: Vec<_> = std::iter::from_fn(|| watched.problems.try_recv().ok()).collect();
     assert_eq!(messages.len(), cases.len(), "{messages:#?}");
-    for (name, _, cause, cure) in cases {
+    for (name, _, cause, fix) in cases {
         let (message, help) = messages
             .iter()
             .find(|message| message.starts_with(&format!("{name}.wasm ")))
@@ -140,14 +144,14 @@ async fn each_bad_file_gets_one_message_with_its_cause_and_cure_and_the_rest_loa
             .split_once("\n  help: ")
             .unwrap();
         assert_has(message, &[cause]);
-        assert_has(help, &[cure]);
+        assert_has(help, &[fix]);
         assert!(!message.contains(char::is_control), "{message:?}");
     }
     assert_eq!(watched.tools.0.names(), ["good"]);
 }
 
 #[tokio::test]
-async fn odd_names_load_and_other_files_are_passed_over() {
+async fn unusual_file_names_load_and_other_files_are_ignored() {
     let scratch = Scratch::new();
     for (file, tool) in
         [("Tool.WASM", "a"), ("my tools.wasm", "b"), ("Cafe\u{301}.wasm", "c"), ("v1.2.wasm", "d")]
@@ -172,7 +176,7 @@ async fn odd_names_load_and_other_files_are_passed_over() {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn a_second_file_with_the_same_id_a_fifo_and_a_dead_link_are_refused() {
+async fn a_duplicate_id_a_fifo_and_a_dangling_link_are_refused() {
     let scratch = Scratch::new();
     scratch.write("plugins/tool.wasm", answering("t", "first"));
     let watched = Watched::start(folder(&scratch)).await;

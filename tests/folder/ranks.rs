@@ -1,3 +1,5 @@
+//! Which tool is served when several have the same name.
+
 use toolcrib::{Definition, PluginSettings, Value, from_fn, json};
 
 use super::{Watched, folder};
@@ -5,7 +7,7 @@ use crate::support::scratch::Scratch;
 use crate::support::tiny::answering;
 
 #[tokio::test]
-async fn rank_then_id_decides_a_name_in_any_order_and_the_hidden_tool_returns() {
+async fn a_name_clash_is_decided_by_rank_then_id_and_removing_the_winner_restores_the_next() {
     for order in [["a", "b", "named"], ["named", "b", "a"], ["b", "named", "a"]] {
         let scratch = Scratch::new();
         scratch.dir("plugins");
@@ -24,6 +26,7 @@ async fn rank_then_id_decides_a_name_in_any_order_and_the_hidden_tool_returns() 
             format!("tool `t` from code replaces the one from plugin `{}`", order[0])
         );
         registry.unregister("t").unwrap();
+        // A plugin that has settings outranks the others, which are ordered by id.
         for winner in ["named", "a", "b"] {
             assert_eq!(watched.answer("t").await, winner);
             std::fs::remove_file(scratch.path(&format!("plugins/{winner}.wasm"))).unwrap();

@@ -1,3 +1,5 @@
+//! Reloading plugins when their files or settings change.
+
 use std::fs;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,8 +12,9 @@ use toolcrib::{Context, FolderEvent, Grants, PluginSettings, Registry, Sandbox, 
 use super::{Watched, folder};
 use crate::support::scratch::Scratch;
 use crate::support::tiny::answering;
-use crate::support::{Loaded, assert_has, granted, soon};
+use crate::support::{Loaded, assert_has, soon, with_grants};
 
+/// A watched folder with one plugin, `p`, whose tool `t` answers `v1`.
 async fn serving_v1() -> (Scratch, Watched) {
     let scratch = Scratch::new();
     scratch.write("plugins/p.wasm", answering("t", "v1"));
@@ -41,7 +44,7 @@ async fn adding_replacing_renaming_and_deleting_are_each_one_change() {
 }
 
 #[tokio::test]
-async fn cp_over_the_file_is_noticed_even_with_the_old_size_and_time() {
+async fn overwriting_a_file_is_detected_even_if_its_size_and_mtime_are_unchanged() {
     let (scratch, mut watched) = serving_v1().await;
     let modified = scratch.path("plugins/p.wasm").metadata().unwrap().modified().unwrap();
     fs::File::options()
@@ -72,7 +75,7 @@ async fn a_slow_copy_leaves_the_old_version_serving_and_is_reported_once() {
 async fn a_broken_replacement_leaves_the_last_good_version_serving() {
     let scratch = Scratch::new();
     scratch.write("plugins/p.wasm", answering("t", "v1"));
-    // No call has loaded the code yet, and the bytes that made it are about to go.
+    // No call has loaded the compiled code yet, and the file that it came from is about to be replaced.
     let mut watched = Watched::start(folder(&scratch)).await;
     scratch.replace("plugins/p.wasm", "<html>");
     assert_has(&soon(watched.problems.recv()).await.unwrap(), &["p.wasm", "HTML", "last good version"]);
@@ -88,10 +91,10 @@ async fn a_broken_replacement_leaves_the_last_good_version_serving() {
 }
 
 #[tokio::test]
-async fn a_file_that_could_not_be_read_for_its_compile_is_tried_again_with_the_same_bytes() {
+async fn a_file_that_vanished_before_compilation_is_retried_even_if_its_bytes_are_unchanged() {
     let (scratch, tools) = (Scratch::new(), Loaded(Registry::new()));
     let file = scratch.write("plugins/p.wasm", answering("t", "v1"));
-    // The compiler reads the file anew, and the first time finds it gone.
+    // The compiler reads the file again. Move the file away just before the first compilation.
     let (first, aside) = (Once::new(), scratch.path("aside"));
     let watch = folder(&scratch)
         .sandbox(Sandbox::builder().no_cache().concurrency(1).build().unwrap())
@@ -117,7 +120,7 @@ async fn a_folder_that_cannot_be_read_keeps_its_tools_and_is_read_again() {
     let (scratch, tools) = (Scratch::new(), Loaded(Registry::new()));
     scratch.write("plugins/p.wasm", answering("t", "v1"));
     let watch = folder(&scratch).load(&tools.0).await.unwrap();
-    // Listing a file fails even for root.
+    // Replace the folder with a file. Unlike missing permissions, that makes listing fail even for root.
     fs::remove_dir_all(scratch.path("plugins")).unwrap();
     let obstacle = scratch.write("plugins", "");
     watch.rescan().await;
@@ -143,39 +146,40 @@ async fn unchanged_bytes_cause_no_reload() {
     assert_eq!(*watched.compiles.lock().unwrap(), compiles);
 }
 
+/// Atomically makes `link` a symbolic link to `target`.
 #[cfg(unix)]
-fn point(scratch: &Scratch, link: &str, target: &str) {
+fn set_link(scratch: &Scratch, link: &str, target: &str) {
     std::os::unix::fs::symlink(target, scratch.path(".link")).unwrap();
     fs::rename(scratch.path(".link"), scratch.path(link)).unwrap();
 }
 
 #[cfg(unix)]
 #[tokio::test]
-async fn links_that_are_pointed_elsewhere_are_followed() {
-    // The file's own link, a ConfigMap's `..data`, and the folder's.
+async fn changing_a_links_target_reloads_the_plugin() {
+    // The link is the plugin's file, the `..data` link of a Kubernetes ConfigMap, or the folder itself.
     for (link, first, second) in [
         ("plugins/p.wasm", "../v1/p.wasm", "../v2/p.wasm"),
         ("plugins/..data", "../v1", "../v2"),
         ("plugins", "v1", "v2"),
     ] {
         let scratch = Scratch::new();
-        ["v1", "v2"]
-            .iter()
-            .for_each(|version| drop(scratch.write(&format!("{version}/p.wasm"), answering("t", version))));
+        for version in ["v1", "v2"] {
+            scratch.write(&format!("{version}/p.wasm"), answering("t", version));
+        }
         if link != "plugins" {
             scratch.dir("plugins");
-            point(&scratch, "plugins/p.wasm", "..data/p.wasm");
+            set_link(&scratch, "plugins/p.wasm", "..data/p.wasm");
         }
-        point(&scratch, link, first);
+        set_link(&scratch, link, first);
         let mut watched = Watched::start(folder(&scratch)).await;
         assert_eq!(watched.answer("t").await, "v1");
-        point(&scratch, link, second);
+        set_link(&scratch, link, second);
         assert_becomes_v2(&mut watched).await;
     }
 }
 
 #[tokio::test]
-async fn a_folder_that_is_deleted_and_made_again_is_watched_again() {
+async fn a_folder_that_is_deleted_and_recreated_is_watched_again() {
     let (scratch, mut watched) = serving_v1().await;
     fs::remove_dir_all(scratch.path("plugins")).unwrap();
     assert_eq!(watched.change().await.removed, ["t"]);
@@ -196,11 +200,11 @@ async fn a_file_system_that_sends_no_events_is_rescanned() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_call_in_progress_finishes_on_its_own_version() {
+async fn a_call_in_progress_finishes_on_the_version_that_it_started_with() {
     let scratch = Scratch::with(&["misbehaving"]);
     let mut watched = Watched::start(folder(&scratch)).await;
-    let ((started, mut wait), (resume, paused)) =
-        (tokio::sync::mpsc::unbounded_channel(), std::sync::mpsc::channel::<()>());
+    let (started, mut has_started) = tokio::sync::mpsc::unbounded_channel();
+    let (resume, paused) = std::sync::mpsc::channel::<()>();
     let paused = std::sync::Mutex::new(paused);
     // The guest stays inside `emit` until the reload is done.
     let context = Context::default().with_emitter(move |_, event| {
@@ -209,7 +213,7 @@ async fn a_call_in_progress_finishes_on_its_own_version() {
     });
     let registry = watched.tools.0.clone();
     let call = tokio::spawn(async move { registry.call("sleep", json!({"millis": 1}), &context).await });
-    soon(wait.recv()).await;
+    soon(has_started.recv()).await.expect("the call ended before it reached the guest");
     scratch.replace("plugins/misbehaving.wasm", answering("sleep", "new"));
     assert_eq!(watched.change().await.updated, ["sleep"]);
     assert_eq!(watched.answer("sleep").await, "new");
@@ -218,12 +222,12 @@ async fn a_call_in_progress_finishes_on_its_own_version() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn slow_two_hundred_swaps_under_concurrent_calls_fail_none() {
+async fn slow_no_concurrent_call_fails_during_two_hundred_reloads() {
     let scratch = Scratch::new();
     scratch.write("plugins/p.wasm", answering("t", "0"));
     let sandbox = Sandbox::builder().cache_dir(scratch.path("cache")).build().unwrap();
-    let (mut watched, done) =
-        (Watched::start(folder(&scratch).sandbox(sandbox)).await, Arc::new(AtomicBool::new(false)));
+    let mut watched = Watched::start(folder(&scratch).sandbox(sandbox)).await;
+    let done = Arc::new(AtomicBool::new(false));
     let callers = [(); 4].map(|()| {
         let (tools, done) = (watched.tools.clone(), done.clone());
         tokio::spawn(async move {
@@ -240,9 +244,9 @@ async fn slow_two_hundred_swaps_under_concurrent_calls_fail_none() {
     for version in 1..=200 {
         let bytes = answering("t", &version.to_string());
         if version % 2 == 0 {
-            scratch.replace("plugins/p.wasm", bytes)
+            scratch.replace("plugins/p.wasm", bytes);
         } else {
-            drop(scratch.write("plugins/p.wasm", bytes))
+            scratch.write("plugins/p.wasm", bytes);
         }
         assert_eq!(watched.change().await.updated, ["t"]);
     }
@@ -253,7 +257,7 @@ async fn slow_two_hundred_swaps_under_concurrent_calls_fail_none() {
 }
 
 #[tokio::test]
-async fn a_long_compile_holds_up_neither_calls_nor_small_plugins() {
+async fn a_long_compilation_blocks_neither_calls_nor_small_plugins() {
     let (scratch, large) = (Scratch::new(), fs::read(crate::support::guest("text")).unwrap());
     scratch.write("plugins/p.wasm", answering("t", "v1"));
     let mut watched =
@@ -266,17 +270,17 @@ async fn a_long_compile_holds_up_neither_calls_nor_small_plugins() {
 }
 
 #[tokio::test]
-async fn new_settings_reach_the_last_good_version_and_a_failed_pin_ends_it() {
+async fn new_settings_apply_to_the_last_good_version_and_a_mismatched_pin_unloads_it() {
     let scratch = Scratch::with(&["misbehaving"]);
-    let with = |settings| folder(&scratch).plugin("Misbehaving", settings);
-    let watched = Watched::start(with(granted(Grants::new().env("A", "1")))).await;
+    let folder_with = |settings| folder(&scratch).plugin("Misbehaving", settings);
+    let watched = Watched::start(folder_with(with_grants(Grants::new().env("A", "1")))).await;
     assert_eq!(watched.tools.data("environment", json!({})).await, json!({"A": "1"}));
     let digest = watched.watch.plugins()[0].sha256();
 
     scratch.replace("plugins/misbehaving.wasm", "broken");
     watched
         .watch
-        .reconfigure(with(PluginSettings::new().sha256(&digest.to_uppercase()).unwrap()))
+        .reconfigure(folder_with(PluginSettings::new().sha256(&digest.to_uppercase()).unwrap()))
         .await
         .unwrap();
     assert_eq!(watched.tools.data("environment", json!({})).await, json!({}));
@@ -285,7 +289,11 @@ async fn new_settings_reach_the_last_good_version_and_a_failed_pin_ends_it() {
     assert_has(watched.watch.problems()[0].message(), &["sha256 pin", &digest]);
     assert_eq!(watched.tools.data("environment", json!({})).await, json!({}));
 
-    watched.watch.reconfigure(with(PluginSettings::new().sha256(&"0".repeat(64)).unwrap())).await.unwrap();
+    watched
+        .watch
+        .reconfigure(folder_with(PluginSettings::new().sha256(&"0".repeat(64)).unwrap()))
+        .await
+        .unwrap();
     assert!(watched.tools.0.is_empty());
 }
 
@@ -293,7 +301,7 @@ async fn new_settings_reach_the_last_good_version_and_a_failed_pin_ends_it() {
 async fn a_folder_that_is_loaded_again_takes_over_from_a_watch_that_has_ended() {
     let (scratch, tools) = (Scratch::with(&["misbehaving"]), Loaded(toolcrib::Registry::new()));
     let gone = scratch.write("plugins/gone.wasm", answering("gone", "here"));
-    let granting = |value| folder(&scratch).plugin("misbehaving", granted(Grants::new().env("A", value)));
+    let granting = |value| folder(&scratch).plugin("misbehaving", with_grants(Grants::new().env("A", value)));
     drop(granting("first").watch(&tools.0).await.unwrap());
     assert_eq!(tools.text("gone", json!({})).await, "here");
 
@@ -302,7 +310,7 @@ async fn a_folder_that_is_loaded_again_takes_over_from_a_watch_that_has_ended() 
     assert_eq!(tools.data("environment", json!({})).await, json!({"A": "second"}));
     assert_eq!(tools.0.providers(), ["misbehaving"]);
 
-    // An assignment drops the old watch only once the new one is there.
+    // Drop the old watch after the new one has started, as assigning to a variable would.
     let third = granting("third").watch(&tools.0).await.unwrap();
     drop(second);
     assert_eq!(tools.data("environment", json!({})).await, json!({"A": "third"}));
@@ -319,7 +327,7 @@ async fn a_folder_that_is_loaded_again_takes_over_from_a_watch_that_has_ended() 
 }
 
 #[test]
-fn starting_without_a_runtime_is_a_problem_and_no_panic() {
+fn starting_without_a_runtime_returns_an_error_instead_of_panicking() {
     let problem = folder(&Scratch::new()).start(&toolcrib::Registry::new()).unwrap_err();
     assert_has(problem.message(), &["needs a tokio runtime"]);
 }

@@ -5,7 +5,7 @@ use toolcrib::{Dir, Grants, json};
 
 use crate::support::scratch::{Scratch, run};
 use crate::support::web::Web;
-use crate::support::{Loaded, granted, repository, sandbox};
+use crate::support::{Loaded, repository, sandbox, with_grants};
 
 fn built(language: &str) -> Vec<u8> {
     let (scratch, script) =
@@ -17,7 +17,8 @@ fn built(language: &str) -> Vec<u8> {
 #[tokio::test]
 async fn a_jco_component_fetches_through_wasi_http() {
     let (web, other) = (Web::ok().await, Web::ok().await);
-    let plugin = Loaded::bytes(&sandbox(), "js", built("js"), granted(Grants::new().host(web.grant()))).await;
+    let plugin =
+        Loaded::bytes(&sandbox(), "js", built("js"), with_grants(Grants::new().host(web.grant()))).await;
     assert_eq!(plugin.0.names(), ["fetch_text"]);
     assert_eq!(plugin.text("fetch_text", json!({"url": web.url("/")})).await, "ok");
     plugin.fails("fetch_text", json!({"url": other.url("/")}), ToolError, "").await;
@@ -32,7 +33,7 @@ async fn a_componentize_py_component_reads_a_granted_file() {
         &sandbox(),
         "python",
         built("python"),
-        granted(Grants::new().dir(Dir::new(scratch.path("notes"), "/notes").unwrap())),
+        with_grants(Grants::new().dir(Dir::new(scratch.path("notes"), "/notes").unwrap())),
     )
     .await;
     assert_eq!(plugin.0.names(), ["read_text"]);

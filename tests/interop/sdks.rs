@@ -5,7 +5,7 @@ use std::path::Path;
 use toolcrib::ErrorKind::{ToolError, Trap};
 
 use crate::sdks::conformance::conforms;
-use crate::sdks::projects::{follows_its_guide, started};
+use crate::sdks::projects::{create_and_build, follows_its_guide};
 use crate::sdks::toolcrib;
 use crate::support::scratch::{Scratch, run};
 use crate::support::{assert_has, repository};
@@ -41,7 +41,7 @@ fn a_go_project_follows_its_guide() {
 
 #[test]
 fn a_new_javascript_project_builds_and_answers() {
-    started("js");
+    create_and_build("js");
 }
 
 #[test]

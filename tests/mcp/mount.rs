@@ -8,7 +8,7 @@ use toolcrib::{Context, Error, ErrorKind, Event, Output, ProblemKind, Registry, 
 
 use super::harness::{Running, add_wait, basic_registry, definition, native, until};
 use super::results::rich;
-use crate::support::{overheard, soon};
+use crate::support::{context_with_events, soon};
 
 pub struct Fixture {
     pub registry: Registry,
@@ -82,7 +82,7 @@ async fn a_definition_a_result_and_events_survive_the_trip_through_another_toolc
     let server = Fixture::new(Mount::url(&running.url)).await;
 
     assert_eq!(*server.registry.get("rich").unwrap().definition(), original);
-    let (context, mut events) = overheard();
+    let (context, mut events) = context_with_events();
     assert_eq!(server.registry.call("rich", json!({}), &context).await.unwrap(), rich());
     assert!(matches!(events.try_recv(), Ok(Event::Progress { done: 1.0, total: Some(2.0), .. })));
     assert_eq!(events.try_recv(), Ok(Event::Client(json!({"type": "step"}))));

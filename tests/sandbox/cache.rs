@@ -1,3 +1,5 @@
+//! The compile cache.
+
 use std::fs;
 use std::path::PathBuf;
 
@@ -11,11 +13,13 @@ fn builder(scratch: &Scratch) -> SandboxBuilder {
     Sandbox::builder().cache_dir(scratch.path("cache")).concurrency(2)
 }
 
+/// The paths of the files in the cache.
 fn entries(scratch: &Scratch) -> Vec<PathBuf> {
     fs::read_dir(scratch.path("cache/compiled")).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
-async fn answer(builder: SandboxBuilder, text: &str) -> String {
+/// Builds a sandbox, loads a plugin that answers `text`, and returns the message from calling it.
+async fn load_and_call(builder: SandboxBuilder, text: &str) -> String {
     Loaded::bytes(&builder.build().unwrap(), "tiny", answering("tiny", text), PluginSettings::new())
         .await
         .text("tiny", json!({}))
@@ -23,10 +27,10 @@ async fn answer(builder: SandboxBuilder, text: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_second_sandbox_needs_no_compiler() {
+async fn a_second_sandbox_loads_from_the_cache_without_compiling() {
     let scratch = Scratch::new();
-    let strict = builder(&scratch).precompiled_only(true);
-    let refusal = strict
+    let precompiled_only = builder(&scratch).precompiled_only(true);
+    let refusal = precompiled_only
         .clone()
         .build()
         .unwrap()
@@ -34,40 +38,43 @@ async fn a_second_sandbox_needs_no_compiler() {
         .await
         .unwrap_err();
     assert_has(&format!("{refusal:#}"), &["not in the compile cache", "toolcrib check"]);
-    assert_eq!(answer(builder(&scratch), "a").await, "a");
-    assert_eq!(answer(strict, "a").await, "a");
+    assert_eq!(load_and_call(builder(&scratch), "a").await, "a");
+    assert_eq!(load_and_call(precompiled_only, "a").await, "a");
 }
 
 #[tokio::test]
 async fn a_damaged_entry_is_compiled_again_and_never_run() {
     let scratch = Scratch::new();
-    answer(builder(&scratch), "other").await;
+    load_and_call(builder(&scratch), "other").await;
     let other = fs::read(&entries(&scratch)[0]).unwrap();
     fs::remove_dir_all(scratch.path("cache")).unwrap();
-    answer(builder(&scratch), "intact").await;
+    load_and_call(builder(&scratch), "intact").await;
     let (entry, good) = (entries(&scratch).remove(0), fs::read(&entries(&scratch)[0]).unwrap());
 
-    let flipped = |at: usize| {
+    let flipped = |offset: usize| {
         good.iter()
             .enumerate()
-            .map(|(index, byte)| if index == at { byte ^ 1 } else { *byte })
+            .map(|(index, byte)| if index == offset { byte ^ 1 } else { *byte })
             .collect::<Vec<_>>()
     };
-    let in_answer = good.windows(6).rposition(|window| window == b"intact").unwrap();
+    let answer_offset = good.windows(6).rposition(|window| window == b"intact").unwrap();
     for damaged in
-        [Vec::new(), good[..good.len() / 2].to_vec(), flipped(7), flipped(20), flipped(in_answer), other]
+        [Vec::new(), good[..good.len() / 2].to_vec(), flipped(7), flipped(20), flipped(answer_offset), other]
     {
         fs::write(&entry, damaged).unwrap();
-        assert_eq!(answer(builder(&scratch), "intact").await, "intact");
-        assert_eq!(answer(builder(&scratch).precompiled_only(true), "intact").await, "intact");
+        assert_eq!(load_and_call(builder(&scratch), "intact").await, "intact");
+        assert_eq!(load_and_call(builder(&scratch).precompiled_only(true), "intact").await, "intact");
     }
 }
 
 #[tokio::test]
 async fn a_cache_that_is_unwritable_absent_or_deleted_only_costs_time() {
     let scratch = Scratch::new();
-    assert_eq!(answer(builder(&scratch).cache_dir(scratch.write("file", "").join("cache")), "a").await, "a");
-    assert_eq!(answer(builder(&scratch).no_cache(), "a").await, "a");
+    assert_eq!(
+        load_and_call(builder(&scratch).cache_dir(scratch.write("file", "").join("cache")), "a").await,
+        "a"
+    );
+    assert_eq!(load_and_call(builder(&scratch).no_cache(), "a").await, "a");
     let plugin = Loaded::bytes(
         &builder(&scratch).build().unwrap(),
         "tiny",
@@ -80,7 +87,7 @@ async fn a_cache_that_is_unwritable_absent_or_deleted_only_costs_time() {
 }
 
 #[tokio::test]
-async fn compiling_a_lost_entry_again_holds_up_no_other_call() {
+async fn recompiling_a_deleted_entry_does_not_block_other_calls() {
     let scratch = Scratch::new();
     let sandbox = builder(&scratch).concurrency(1).queue(0).build().unwrap();
     let load =
@@ -94,15 +101,15 @@ async fn compiling_a_lost_entry_again_holds_up_no_other_call() {
 }
 
 #[tokio::test]
-async fn the_cache_stays_under_its_size() {
+async fn the_cache_stays_within_its_size_limit() {
     let scratch = Scratch::new();
-    answer(builder(&scratch), "0").await;
+    load_and_call(builder(&scratch), "0").await;
     let cap = 3 * fs::metadata(&entries(&scratch)[0]).unwrap().len();
     for text in 1..8 {
-        answer(builder(&scratch).cache_size(cap), &text.to_string()).await;
+        load_and_call(builder(&scratch).cache_size(cap), &text.to_string()).await;
     }
     assert_eq!(entries(&scratch).len(), 3);
-    assert_eq!(answer(builder(&scratch).precompiled_only(true), "7").await, "7");
+    assert_eq!(load_and_call(builder(&scratch).precompiled_only(true), "7").await, "7");
 }
 
 #[cfg(unix)]
@@ -110,13 +117,13 @@ async fn the_cache_stays_under_its_size() {
 async fn the_cache_is_private_and_an_entry_that_others_can_write_is_not_trusted() {
     use std::os::unix::fs::PermissionsExt;
     let scratch = Scratch::new();
-    answer(builder(&scratch), "a").await;
+    load_and_call(builder(&scratch), "a").await;
     for path in [scratch.path("cache"), scratch.path("cache/compiled"), entries(&scratch).remove(0)] {
         assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0);
     }
     fs::set_permissions(&entries(&scratch)[0], fs::Permissions::from_mode(0o666)).unwrap();
-    let strict = builder(&scratch).precompiled_only(true).build().unwrap();
-    assert!(strict.load("tiny", answering("tiny", "a"), &PluginSettings::new()).await.is_err());
+    let precompiled_only = builder(&scratch).precompiled_only(true).build().unwrap();
+    assert!(precompiled_only.load("tiny", answering("tiny", "a"), &PluginSettings::new()).await.is_err());
 }
 
 #[tokio::test]
@@ -138,7 +145,7 @@ async fn the_same_bytes_compile_once_in_a_sandbox() {
 }
 
 #[tokio::test]
-async fn more_plugins_than_stay_loaded_all_answer() {
+async fn every_plugin_answers_when_there_are_too_many_to_keep_loaded() {
     let scratch = Scratch::new();
     let sandbox = builder(&scratch).build().unwrap();
     let mut plugins = Vec::new();
@@ -154,11 +161,11 @@ async fn more_plugins_than_stay_loaded_all_answer() {
 }
 
 #[test]
-fn processes_share_a_cold_cache() {
+fn concurrent_processes_can_fill_the_same_empty_cache() {
     let scratch = Scratch::new();
-    (0..10).for_each(|number| {
-        drop(scratch.write(&format!("plugins/{number}.wasm"), answering(&format!("t{number}"), "ok")))
-    });
+    for number in 0..10 {
+        scratch.write(&format!("plugins/{number}.wasm"), answering(&format!("t{number}"), "ok"));
+    }
     std::thread::scope(|threads| {
         for _ in 0..4 {
             threads.spawn(|| {

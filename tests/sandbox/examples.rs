@@ -7,10 +7,10 @@ use toolcrib::{Dir, ErrorKind, Grants, PluginSettings, json};
 
 use crate::support::scratch::Scratch;
 use crate::support::web::{Web, reply};
-use crate::support::{Loaded, assert_has, granted};
+use crate::support::{Loaded, assert_has, with_grants};
 
 #[tokio::test]
-async fn text_json_and_calculator_need_no_grants() {
+async fn the_text_json_and_calculator_plugins_need_no_grants() {
     assert_eq!(
         Loaded::guest("text", PluginSettings::new()).await.data("word_count", json!({"text": "a b"})).await["words"],
         2
@@ -22,11 +22,11 @@ async fn text_json_and_calculator_need_no_grants() {
 }
 
 #[tokio::test]
-async fn files_reads_and_writes_its_granted_folder() {
+async fn the_files_plugin_reads_and_writes_its_granted_folder() {
     let scratch = Scratch::new();
     let files = Loaded::guest(
         "files",
-        granted(Grants::new().dir(Dir::new(scratch.dir("notes"), "/files").unwrap().writable())),
+        with_grants(Grants::new().dir(Dir::new(scratch.dir("notes"), "/files").unwrap().writable())),
     )
     .await;
     files.call("write_file", json!({"path": "/files/a.txt", "text": "needle"})).await.unwrap();
@@ -41,7 +41,7 @@ async fn files_reads_and_writes_its_granted_folder() {
 }
 
 #[tokio::test]
-async fn web_fetches_a_page_as_text() {
+async fn the_web_plugin_fetches_a_page_as_text() {
     let server = Web::start(|_| {
         reply(
             200,
@@ -50,7 +50,7 @@ async fn web_fetches_a_page_as_text() {
         )
     })
     .await;
-    let web = Loaded::guest("web", granted(Grants::new().host(server.grant()))).await;
+    let web = Loaded::guest("web", with_grants(Grants::new().host(server.grant()))).await;
     let page = web.text("fetch_page", json!({"url": server.url("/")})).await;
     assert_has(&page, &["Title", "Body & soul_mate", r"`a\.b`"]);
     assert!(!page.contains("hidden") && !page.contains('<'));

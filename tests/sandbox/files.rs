@@ -1,3 +1,5 @@
+//! A guest's access to granted directories, and the grants that the host refuses.
+
 #![cfg(unix)]
 
 use std::os::unix::fs::symlink;
@@ -6,9 +8,10 @@ use toolcrib::ErrorKind::{LimitExceeded, ToolError, Unavailable};
 use toolcrib::{Dir, Folder, Grants, Registry, Sandbox, Secret, json};
 
 use crate::support::scratch::Scratch;
-use crate::support::{Loaded, assert_has, granted};
+use crate::support::{Loaded, assert_has, with_grants};
 
-/// `/ro` and `/rw`, each with a `file`, and beside them `outside`.
+/// Loads a plugin that is granted `/ro` (read-only) and `/rw` (writable). Each contains a `file`. The file
+/// `outside` is next to them, and is not granted.
 async fn granted_folders() -> (Scratch, Loaded) {
     let scratch = Scratch::new();
     for name in ["ro/file", "rw/file", "outside"] {
@@ -16,7 +19,8 @@ async fn granted_folders() -> (Scratch, Loaded) {
     }
     let dir = |name: &str| Dir::new(scratch.path(name), format!("/{name}")).unwrap();
     let plugin =
-        Loaded::guest("misbehaving", granted(Grants::new().dir(dir("ro")).dir(dir("rw").writable()))).await;
+        Loaded::guest("misbehaving", with_grants(Grants::new().dir(dir("ro")).dir(dir("rw").writable())))
+            .await;
     (scratch, plugin)
 }
 
@@ -39,7 +43,7 @@ async fn a_directory_is_read_only_unless_writable() {
 }
 
 #[tokio::test]
-async fn no_path_or_link_leads_out() {
+async fn no_path_or_link_escapes_a_granted_directory() {
     let (scratch, plugin) = granted_folders().await;
     symlink("../outside", scratch.path("rw/up")).unwrap();
     symlink(scratch.path("outside"), scratch.path("rw/absolute")).unwrap();
@@ -78,7 +82,7 @@ async fn a_fifo_is_refused_even_through_a_link() {
 }
 
 #[tokio::test]
-async fn slow_writes_new_files_and_open_files_are_capped() {
+async fn slow_bytes_written_files_created_and_files_open_are_capped() {
     let (scratch, plugin) = granted_folders().await;
     let (files, folders) = (scratch.dir("rw/files"), scratch.dir("rw/folders"));
     for (tool, arguments, limit) in [
@@ -121,11 +125,11 @@ async fn grants_that_reach_the_hosts_own_files_are_refused() {
         Secret::from_file(scratch.write("keys/token", "s3cret"), "api.example.com".parse().unwrap()).unwrap();
     symlink(scratch.dir("var/data"), scratch.path("shortcut")).unwrap();
     let folder = Folder::new(scratch.dir("plugins")).sandbox(sandbox).data_dir(scratch.path("var/data"));
-    let folder = folder.plugin("keeper", granted(Grants::new().secret(secret)));
+    let folder = folder.plugin("keeper", with_grants(Grants::new().secret(secret)));
     let load = async |dir: Dir| {
         folder
             .clone()
-            .plugin("greedy", granted(Grants::new().dir(dir)))
+            .plugin("greedy", with_grants(Grants::new().dir(dir)))
             .load(&Registry::new())
             .await
             .map(drop)
@@ -145,10 +149,10 @@ async fn grants_that_reach_the_hosts_own_files_are_refused() {
 }
 
 #[tokio::test]
-async fn a_link_on_the_way_to_a_plugin_cannot_be_made_writable() {
+async fn a_link_in_the_path_to_a_plugin_cannot_be_made_writable() {
     let scratch = Scratch::new();
     scratch.write("release/plugins/t.wasm", crate::support::tiny::answering("t", "ok"));
-    let writer = granted(Grants::new().dir(Dir::new(scratch.dir("app"), "/app").unwrap().writable()));
+    let writer = with_grants(Grants::new().dir(Dir::new(scratch.dir("app"), "/app").unwrap().writable()));
     symlink("../release", scratch.path("app/current")).unwrap();
     symlink("../app/current/plugins/t.wasm", scratch.dir("links").join("t.wasm")).unwrap();
     let registry = Registry::new();

@@ -6,14 +6,16 @@ use rand::{RngExt, SeedableRng};
 use toolcrib::ErrorKind::{InvalidArguments, OutOfFuel, ToolError};
 use toolcrib::{Event, Grants, Overrides, PluginSettings, Value, json};
 
-use crate::support::{Loaded, assert_has, granted, guest, limited, overheard, repository, sandbox};
+use crate::support::{
+    Loaded, assert_has, context_with_events, guest, repository, sandbox, with_grants, with_limits,
+};
 
 async fn foreign() -> Loaded {
     Loaded::guest("foreign", PluginSettings::new()).await
 }
 
 #[tokio::test]
-async fn each_function_is_a_tool_and_only_a_clash_gets_a_prefix() {
+async fn each_function_is_a_tool_and_only_clashing_names_get_a_prefix() {
     let plugin = foreign().await;
     assert_eq!(plugin.text("shout", json!({"text": "a"})).await, "A");
     assert_eq!(plugin.text("words_reverse", json!({"text": "ab"})).await, "ba");
@@ -22,14 +24,14 @@ async fn each_function_is_a_tool_and_only_a_clash_gets_a_prefix() {
     assert_eq!(plugin.call("do_nothing", json!({})).await.unwrap().data, None);
     assert_eq!(plugin.data("divide", json!({"dividend": 6, "divisor": "3"})).await, 2);
     plugin.fails("divide", json!({"dividend": 6, "divisor": 0}), ToolError, "zero").await;
-    Loaded::guest("foreign", limited(|limits| limits.fuel = 10))
+    Loaded::guest("foreign", with_limits(|limits| limits.fuel = 10))
         .await
         .fails("shout", json!({"text": "a"}), OutOfFuel, "10")
         .await;
 }
 
 #[tokio::test]
-async fn a_resources_functions_are_left_out_with_a_reason() {
+async fn functions_of_a_resource_are_skipped_with_a_warning() {
     let plugin = sandbox()
         .load("foreign", std::fs::read(guest("foreign")).unwrap(), &PluginSettings::new())
         .await
@@ -51,6 +53,7 @@ async fn a_description_comes_from_the_operator_then_the_docs_then_the_signature(
     let docs = wit_parser::PackageMetadata::extract(&resolve, package).encode().unwrap();
     let escaped: String = docs.iter().map(|byte| format!("\\{byte:02x}")).collect();
     let section = wat::parse_str(format!(r#"(component (@custom "package-docs" "{escaped}"))"#)).unwrap();
+    // Append the custom section, without the 8-byte header of the component around it.
     let bytes = [&std::fs::read(guest("foreign")).unwrap(), &section[8..]].concat();
     let plugin = Loaded::bytes(
         &sandbox(),
@@ -65,7 +68,7 @@ async fn a_description_comes_from_the_operator_then_the_docs_then_the_signature(
 }
 
 #[tokio::test]
-async fn values_follow_the_documented_table() {
+async fn wit_values_map_to_json_as_documented() {
     let plugin = foreign().await;
     for (tool, good, bad) in [
         ("echo_u8", json!(255), json!(256)),
@@ -90,19 +93,19 @@ async fn values_follow_the_documented_table() {
     }
     plugin.fails("echo_result", json!({"value": {"err": "no"}}), ToolError, "no").await;
 
-    let reciprocal = r#"(component
+    let ratio = r#"(component
         (core module $m (func (export "f") (param f64 f64) (result f64) (f64.div (local.get 0) (local.get 1))))
         (core instance $i (instantiate $m))
         (func (export "ratio") (param "a" f64) (param "b" f64) (result f64) (canon lift (core func $i "f"))))"#;
     let plugin =
-        Loaded::bytes(&sandbox(), "ratio", wat::parse_str(reciprocal).unwrap(), PluginSettings::new()).await;
-    for (a, spelled) in [(0, "NaN"), (1, "Infinity"), (-1, "-Infinity")] {
-        assert_eq!(plugin.data("ratio", json!({"a": a, "b": 0})).await, spelled);
+        Loaded::bytes(&sandbox(), "ratio", wat::parse_str(ratio).unwrap(), PluginSettings::new()).await;
+    for (a, encoded) in [(0, "NaN"), (1, "Infinity"), (-1, "-Infinity")] {
+        assert_eq!(plugin.data("ratio", json!({"a": a, "b": 0})).await, encoded);
     }
 }
 
 #[tokio::test]
-async fn a_result_or_a_type_that_would_swell_in_the_host_is_refused() {
+async fn a_result_or_type_that_expands_too_much_in_the_host_is_refused() {
     let cases: String = (0..10_000).map(|case| format!(r#""c{case}" "#)).collect();
     let component = format!(
         r#"(component
@@ -125,13 +128,13 @@ async fn a_result_or_a_type_that_would_swell_in_the_host_is_refused() {
         .await;
 }
 
-/// A value that fits a generated schema, in the form that the host gives back.
-fn sample(schema: &Value, random: &mut StdRng) -> Value {
+/// A random value that matches a generated schema, in the form in which the host returns it.
+fn random_value(schema: &Value, random: &mut StdRng) -> Value {
     if let Some(options) = schema["enum"].as_array() {
         return options.choose(random).unwrap().clone();
     }
     if let Some(branches) = schema["anyOf"].as_array() {
-        return sample(branches.choose(random).unwrap(), random);
+        return random_value(branches.choose(random).unwrap(), random);
     }
     let kind = schema["type"].as_array().map_or(&schema["type"], |kinds| kinds.choose(random).unwrap());
     match (kind.as_str().unwrap(), &schema["items"]) {
@@ -148,30 +151,30 @@ fn sample(schema: &Value, random: &mut StdRng) -> Value {
             .collect::<String>()
             .into(),
         ("array", Value::Null) => {
-            schema["prefixItems"].as_array().unwrap().iter().map(|item| sample(item, random)).collect()
+            schema["prefixItems"].as_array().unwrap().iter().map(|item| random_value(item, random)).collect()
         }
-        // Flags, which come back in their declared order.
+        // WIT flags, which the host returns in their declared order.
         ("array", items) if items["enum"].is_array() => {
             items["enum"].as_array().unwrap().iter().filter(|_| random.random()).cloned().collect()
         }
-        ("array", items) => (0..random.random_range(0..4)).map(|_| sample(items, random)).collect(),
+        ("array", items) => (0..random.random_range(0..4)).map(|_| random_value(items, random)).collect(),
         _ => schema["properties"]
             .as_object()
             .unwrap()
             .iter()
-            .map(|(name, property)| (name.clone(), sample(property, random)))
+            .map(|(name, property)| (name.clone(), random_value(property, random)))
             .collect(),
     }
 }
 
 #[tokio::test]
-async fn random_nested_values_come_back_the_same_and_fit_the_schemas() {
+async fn random_nested_values_round_trip_and_match_the_schemas() {
     let (plugin, mut random) = (foreign().await, StdRng::seed_from_u64(7));
     let tool = plugin.0.get("echo_nested").unwrap();
     let output_schema =
         jsonschema::validator_for(tool.definition().traits.output_schema.as_ref().unwrap()).unwrap();
     for _ in 0..300 {
-        let arguments = sample(&tool.definition().schema, &mut random);
+        let arguments = random_value(&tool.definition().schema, &mut random);
         let returned = plugin.data("echo_nested", arguments.clone()).await;
         assert_eq!(returned, arguments["value"]);
         assert!(output_schema.is_valid(&returned));
@@ -180,7 +183,7 @@ async fn random_nested_values_come_back_the_same_and_fit_the_schemas() {
 
 #[tokio::test]
 async fn wasi_config_and_logging_are_provided() {
-    let plugin = Loaded::guest("foreign", granted(Grants::new().env("REGION", "north"))).await;
+    let plugin = Loaded::guest("foreign", with_grants(Grants::new().env("REGION", "north"))).await;
     assert_eq!(plugin.data("settings", json!({})).await, json!([["REGION", "north"]]));
     assert_eq!(
         [
@@ -189,7 +192,7 @@ async fn wasi_config_and_logging_are_provided() {
         ],
         [json!("north"), json!(null)]
     );
-    let (context, mut events) = overheard();
+    let (context, mut events) = context_with_events();
     plugin.0.call("log_line", json!({"text": "hello"}), &context).await.unwrap();
     assert!(matches!(events.try_recv(), Ok(Event::Log { message, .. }) if message.ends_with("hello")));
 }

@@ -1,5 +1,5 @@
-//! The gate, through both of its doors. The address rules are tested beside their code, with an
-//! injected resolver.
+//! Guests' HTTP requests, through both `toolcrib:plugin/http` and `wasi:http`. The rules for IP addresses
+//! have unit tests next to their code, which use a fake resolver.
 
 use std::time::Duration;
 
@@ -11,17 +11,19 @@ use toolcrib::{Grants, HostGrant, Network, PluginSettings, json};
 
 use crate::support::scratch::Scratch;
 use crate::support::web::{Reply, Web, reply};
-use crate::support::{Loaded, granted, limited, overheard, soon};
+use crate::support::{Loaded, context_with_events, soon, with_grants, with_limits};
 
-pub const DOORS: [&str; 2] = ["fetch", "wasi_fetch"];
+/// The guest's tools that make a request: one through `toolcrib:plugin/http`, one through `wasi:http`.
+pub const FETCH_TOOLS: [&str; 2] = ["fetch", "wasi_fetch"];
 
-async fn allowed(grant: HostGrant) -> Loaded {
-    Loaded::guest("misbehaving", granted(Grants::new().host(grant))).await
+async fn load_with_host(grant: HostGrant) -> Loaded {
+    Loaded::guest("misbehaving", with_grants(Grants::new().host(grant))).await
 }
 
+/// Asserts that both interfaces deny the request, and that the message omits the advice for the operator.
 async fn assert_denied(plugin: &Loaded, method: &str, url: &str) {
-    for door in DOORS {
-        let error = plugin.fails(door, json!({"method": method, "url": url}), ToolError, "").await;
+    for tool in FETCH_TOOLS {
+        let error = plugin.fails(tool, json!({"method": method, "url": url}), ToolError, "").await;
         let message = error.message().to_lowercase();
         assert!(
             message.contains("denied") && !message.contains("`hosts`") && !message.contains("allow_private"),
@@ -33,11 +35,11 @@ async fn assert_denied(plugin: &Loaded, method: &str, url: &str) {
 #[tokio::test]
 async fn a_granted_request_goes_out_as_the_guest_wrote_it() {
     let web = Web::start(|_| reply(201, &[("x-reply", "yes")], "made")).await;
-    let plugin = allowed(web.grant()).await;
-    for door in DOORS {
+    let plugin = load_with_host(web.grant()).await;
+    for tool in FETCH_TOOLS {
         let response = plugin
             .data(
-                door,
+                tool,
                 json!({"method": "POST", "url": web.url("/a?b=c"), "headers": {"x-sent": "1"}, "body": "é"}),
             )
             .await;
@@ -55,10 +57,10 @@ async fn a_granted_request_goes_out_as_the_guest_wrote_it() {
 }
 
 #[tokio::test]
-async fn nothing_else_is_reached() {
+async fn a_request_outside_the_grant_is_denied() {
     let (web, other) = (Web::ok().await, Web::ok().await);
     assert_denied(&Loaded::guest("misbehaving", PluginSettings::new()).await, "GET", &web.url("/")).await;
-    let plugin = allowed(web.grant().methods(["get"]).unwrap().paths(["/repos/acme/"]).unwrap()).await;
+    let plugin = load_with_host(web.grant().methods(["get"]).unwrap().paths(["/repos/acme/"]).unwrap()).await;
     assert_denied(&plugin, "GET", &other.url("/repos/acme/")).await;
     assert_denied(&plugin, "GET", &web.url("/repos/acme/").replace("http:", "https:")).await;
     assert_denied(&plugin, "DELETE", &web.url("/repos/acme/")).await;
@@ -77,7 +79,7 @@ async fn nothing_else_is_reached() {
 }
 
 #[test]
-fn a_grant_matches_what_it_says_and_no_lookalike() {
+fn a_grant_matches_its_own_urls_and_rejects_lookalikes() {
     let permits = |grant: &str, url: &str| grant.parse::<HostGrant>().unwrap().permits("GET", url);
     for (grant, url) in [
         ("API.Example.com", "https://api.example.com.:443/x"),
@@ -99,7 +101,7 @@ fn a_grant_matches_what_it_says_and_no_lookalike() {
     ] {
         assert!(!permits(grant, url), "{grant} {url}");
     }
-    for written in [
+    for invalid in [
         "",
         "api.example.com/v1",
         "ftp://example.com",
@@ -108,10 +110,10 @@ fn a_grant_matches_what_it_says_and_no_lookalike() {
         "user@example.com",
         "a.example, b.example",
     ] {
-        assert!(written.parse::<HostGrant>().is_err(), "{written}");
+        assert!(invalid.parse::<HostGrant>().is_err(), "{invalid}");
     }
     let grant = "a.example".parse::<HostGrant>().unwrap().paths(["/acme"]).unwrap();
-    for (path, is_below) in [
+    for (path, is_permitted) in [
         ("/acme", true),
         ("/%61cme/a%2Fb", true),
         ("/acme2", false),
@@ -120,7 +122,7 @@ fn a_grant_matches_what_it_says_and_no_lookalike() {
         ("/acme/%252e%252e/x", false),
         ("/acme/..%5cx", false),
     ] {
-        assert_eq!(grant.permits("GET", &format!("https://a.example{path}")), is_below, "{path}");
+        assert_eq!(grant.permits("GET", &format!("https://a.example{path}")), is_permitted, "{path}");
     }
     assert!(
         !grant.permits("TRACE", "https://a.example/acme")
@@ -131,7 +133,7 @@ fn a_grant_matches_what_it_says_and_no_lookalike() {
 #[tokio::test]
 async fn a_guest_cannot_reroute_a_request_with_headers() {
     let web = Web::ok().await;
-    let plugin = allowed(web.grant()).await;
+    let plugin = load_with_host(web.grant()).await;
     let headers = json!({"host": "other.example", "x-http-method-override": "DELETE", "transfer-encoding": "chunked", "content-length": "9"});
     plugin.call("fetch", json!({"url": web.url("/"), "headers": headers})).await.unwrap();
     let request = web.take().remove(0);
@@ -148,19 +150,20 @@ async fn a_guest_cannot_reroute_a_request_with_headers() {
 }
 
 #[tokio::test]
-async fn a_name_or_a_wildcard_reaches_a_private_address_only_by_leave() {
+async fn a_name_or_a_wildcard_reaches_a_private_address_only_with_allow_private() {
     let web = Web::ok().await;
     let by_name = format!("http://localhost:{}", web.port);
-    assert_denied(&allowed(by_name.parse().unwrap()).await, "GET", &by_name).await;
+    assert_denied(&load_with_host(by_name.parse().unwrap()).await, "GET", &by_name).await;
     let any = || format!("http://*:{}", web.port).parse().unwrap();
-    assert_denied(&allowed(any()).await, "GET", &web.url("/")).await;
+    assert_denied(&load_with_host(any()).await, "GET", &web.url("/")).await;
     assert!(web.take().is_empty());
-    let plugin = Loaded::guest("misbehaving", granted(Grants::new().host(any()).allow_private(true))).await;
+    let plugin =
+        Loaded::guest("misbehaving", with_grants(Grants::new().host(any()).allow_private(true))).await;
     assert_eq!(plugin.data("fetch", json!({"url": web.url("/")})).await["body"], "ok");
 }
 
 #[tokio::test]
-async fn each_redirect_is_checked_anew() {
+async fn each_redirect_is_checked_against_the_grants() {
     let other = Web::ok().await;
     let elsewhere = other.url("/");
     let web = Web::start(move |request| match &*request.target {
@@ -171,15 +174,15 @@ async fn each_redirect_is_checked_anew() {
         _ => reply(200, &[], format!("{} {}", request.method, request.body.len())),
     })
     .await;
-    let plugin = allowed(web.grant()).await;
-    for door in DOORS {
-        for (path, arrived) in [("/see-other", "GET 0"), ("/keep", "POST 3")] {
+    let plugin = load_with_host(web.grant()).await;
+    for tool in FETCH_TOOLS {
+        for (path, expected) in [("/see-other", "GET 0"), ("/keep", "POST 3")] {
             assert_eq!(
-                plugin.data(door, json!({"method": "POST", "url": web.url(path), "body": "abc"})).await["body"],
-                arrived
+                plugin.data(tool, json!({"method": "POST", "url": web.url(path), "body": "abc"})).await["body"],
+                expected
             );
         }
-        plugin.fails(door, json!({"url": web.url("/loop")}), ToolError, "10 redirects").await;
+        plugin.fails(tool, json!({"url": web.url("/loop")}), ToolError, "10 redirects").await;
     }
     assert_denied(&plugin, "GET", &web.url("/away")).await;
     assert!(other.take().is_empty());
@@ -189,10 +192,10 @@ async fn each_redirect_is_checked_anew() {
 async fn ten_redirects_are_followed_and_no_more() {
     let web = Web::start(|request| match request.target[1..].parse::<u32>().unwrap() {
         0 => reply(200, &[], "end"),
-        left => reply(302, &[("location", &format!("/{}", left - 1))], ""),
+        remaining => reply(302, &[("location", &format!("/{}", remaining - 1))], ""),
     })
     .await;
-    let plugin = allowed(web.grant()).await;
+    let plugin = load_with_host(web.grant()).await;
     assert_eq!(plugin.data("fetch", json!({"url": web.url("/10")})).await["body"], "end");
     plugin.fails("fetch", json!({"url": web.url("/11")}), ToolError, "10 redirects").await;
 }
@@ -201,8 +204,8 @@ async fn ten_redirects_are_followed_and_no_more() {
 async fn requests_and_bodies_are_capped() {
     let web =
         Web::start(|request| reply(200, &[], vec![b'x'; request.target[1..].parse().unwrap_or(0)])).await;
-    let plugin = allowed(web.grant()).await;
-    for (door, wasi) in DOORS.into_iter().zip([false, true]) {
+    let plugin = load_with_host(web.grant()).await;
+    for (tool, wasi) in FETCH_TOOLS.into_iter().zip([false, true]) {
         plugin
             .fails(
                 "fetch_many",
@@ -222,18 +225,18 @@ async fn requests_and_bodies_are_capped() {
             .await;
         assert!(web.take().is_empty());
         plugin
-            .fails(door, json!({"url": web.url(&format!("/{}", (32 << 20) + 1))}), ToolError, "32 MiB")
+            .fails(tool, json!({"url": web.url(&format!("/{}", (32 << 20) + 1))}), ToolError, "32 MiB")
             .await;
         web.take();
     }
-    let long = web.url("/");
-    plugin.fails("fetch", json!({"url": format!("{long:x<16385}")}), ToolError, "16 KiB").await;
+    let base_url = web.url("/");
+    plugin.fails("fetch", json!({"url": format!("{base_url:x<16385}")}), ToolError, "16 KiB").await;
     let headers = json!({"x": "x".repeat(32 << 10)});
-    plugin.fails("fetch", json!({"url": long, "headers": headers}), ToolError, "32 KiB").await;
+    plugin.fails("fetch", json!({"url": base_url, "headers": headers}), ToolError, "32 KiB").await;
     plugin.fails("fetch_many", json!({"url": web.url("/30000000"), "count": 5}), ToolError, "128 MiB").await;
 }
 
-/// The next connection, once its request has been read.
+/// Accepts the next connection, reads its request's headers, and returns it without answering.
 async fn next_request(listener: &TcpListener) -> TcpStream {
     let (mut stream, mut head) = (BufReader::new(soon(listener.accept()).await.unwrap().0), String::new());
     while soon(stream.read_line(&mut head)).await.unwrap() > 2 {}
@@ -245,25 +248,26 @@ async fn a_seventh_request_waits_until_one_of_six_is_answered() {
     const ANSWER: &[u8] = b"HTTP/1.1 204 X\r\nconnection: close\r\n\r\n";
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let (plugin, (context, mut started)) = (allowed(url.parse().unwrap()).await, overheard());
+    let plugin = load_with_host(url.parse().unwrap()).await;
+    let (context, mut started) = context_with_events();
     let fetch = async {
         let output = plugin.0.call("fetch_at_once", json!({"url": url, "count": 7}), &context).await.unwrap();
         assert_eq!(output.data.unwrap()["statuses"], json!(vec![204; 7]));
     };
     let serve = async {
         soon(started.recv()).await.unwrap();
-        let mut held = Vec::new();
+        let mut unanswered = Vec::new();
         for _ in 0..6 {
-            held.push(next_request(&listener).await);
+            unanswered.push(next_request(&listener).await);
         }
-        // On one thread, yielding runs every task that is ready, so this needs no clock.
+        // On one thread, yielding runs every task that is ready, so the test does not need to sleep.
         for _ in 0..32 {
             tokio::task::yield_now().await;
         }
         assert!(listener.accept().now_or_never().is_none(), "the seventh did not wait");
-        held.remove(0).write_all(ANSWER).await.unwrap();
-        held.push(next_request(&listener).await);
-        for mut stream in held {
+        unanswered.remove(0).write_all(ANSWER).await.unwrap();
+        unanswered.push(next_request(&listener).await);
+        for mut stream in unanswered {
             stream.write_all(ANSWER).await.unwrap();
         }
     };
@@ -271,45 +275,50 @@ async fn a_seventh_request_waits_until_one_of_six_is_answered() {
 }
 
 #[tokio::test]
-async fn a_dripping_response_ends_at_the_deadline() {
-    let web = Web::start(|_| Reply::Drip).await;
-    let settings =
-        limited(|limits| limits.timeout = Duration::from_millis(300)).grants(Grants::new().host(web.grant()));
+async fn an_endless_response_ends_at_the_deadline() {
+    let web = Web::start(|_| Reply::Endless).await;
+    let settings = with_limits(|limits| limits.timeout = Duration::from_millis(300))
+        .grants(Grants::new().host(web.grant()));
     let plugin = Loaded::guest("misbehaving", settings).await;
-    for door in DOORS {
-        plugin.fails(door, json!({"url": web.url("/")}), Timeout, "300ms").await;
+    for tool in FETCH_TOOLS {
+        plugin.fails(tool, json!({"url": web.url("/")}), Timeout, "300ms").await;
     }
 }
 
 #[tokio::test]
 async fn tls_trusts_the_ca_file_and_goes_through_the_proxy() {
-    let ((secure, pem), plain, scratch) = (Web::secure().await, Web::ok().await, Scratch::new());
+    let (secure, pem) = Web::secure().await;
+    let plain = Web::ok().await;
+    let scratch = Scratch::new();
     let port = secure.port;
     let proxy = Web::start(move |request| {
         if request.method == "CONNECT" { Reply::Tunnel(port) } else { reply(200, &[], "proxied") }
     })
     .await;
     let grants = Grants::new().host(secure.grant()).host(plain.grant());
-    let through =
-        async |network| Loaded::guest("misbehaving", granted(grants.clone()).network(network)).await;
-    through(Network::new())
+    let load_with_network =
+        async |network| Loaded::guest("misbehaving", with_grants(grants.clone()).network(network)).await;
+    load_with_network(Network::new())
         .await
         .fails("fetch", json!({"url": secure.url("/")}), ToolError, "certificate")
         .await;
 
     let trusting = Network::new().ca_file(scratch.write("ca.pem", pem)).unwrap();
     assert_eq!(
-        through(trusting.clone()).await.data("wasi_fetch", json!({"url": secure.url("/")})).await["body"],
+        load_with_network(trusting.clone()).await.data("wasi_fetch", json!({"url": secure.url("/")})).await["body"],
         "secure"
     );
-    let plugin = through(trusting.proxy(&proxy.url("").replace("//", "//me:p%40ss@")).unwrap()).await;
+    let plugin =
+        load_with_network(trusting.proxy(&proxy.url("").replace("//", "//me:p%40ss@")).unwrap()).await;
     assert_eq!(plugin.data("fetch", json!({"url": secure.url("/")})).await["body"], "secure");
     assert_eq!(plugin.data("fetch", json!({"url": plain.url("/x")})).await["body"], "proxied");
-    let seen = proxy.take();
-    assert_eq!([&seen[0].target, &seen[1].target], [&format!("127.0.0.1:{port}"), &plain.url("/x")]);
-    assert!(seen.iter().all(|request| request.header("proxy-authorization") == Some("Basic bWU6cEBzcw==")));
+    let proxied = proxy.take();
+    assert_eq!([&proxied[0].target, &proxied[1].target], [&format!("127.0.0.1:{port}"), &plain.url("/x")]);
     assert!(
-        plain.take().is_empty()
-            && secure.take().iter().all(|request| request.header("proxy-authorization").is_none())
+        proxied.iter().all(|request| request.header("proxy-authorization") == Some("Basic bWU6cEBzcw=="))
     );
+    assert!(plain.take().is_empty());
+    let secure_requests = secure.take();
+    assert_eq!(secure_requests.len(), 2, "one direct request, and one through the proxy");
+    assert!(secure_requests.iter().all(|request| request.header("proxy-authorization").is_none()));
 }

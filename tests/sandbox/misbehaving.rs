@@ -1,4 +1,4 @@
-//! Guests that run away or take too much. Each ends its own call and no other.
+//! Guests that crash, never finish or exceed a limit. Only the call that misbehaves fails.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -7,9 +7,11 @@ use toolcrib::ErrorKind::{self, *};
 use toolcrib::{Context, Event, Grants, PluginSettings, Value, json};
 
 use crate::support::tiny::Tiny;
-use crate::support::{Loaded, assert_has, granted, limited, sandbox};
+use crate::support::{Loaded, assert_has, sandbox, with_grants, with_limits};
 
-async fn each_fails(settings: PluginSettings, cases: &[(&str, Value, ErrorKind, &str)]) {
+/// Asserts that each call fails as expected, and that the plugin still works afterwards. A case is a
+/// tool, its arguments, the error kind, and words from the message.
+async fn assert_each_fails(settings: PluginSettings, cases: &[(&str, Value, ErrorKind, &str)]) {
     let plugin = Loaded::guest("misbehaving", settings).await;
     for (tool, arguments, kind, words) in cases {
         let error = plugin.fails(tool, arguments.clone(), *kind, words).await;
@@ -20,30 +22,37 @@ async fn each_fails(settings: PluginSettings, cases: &[(&str, Value, ErrorKind, 
 }
 
 #[tokio::test]
-async fn crashes_are_traps_that_say_why() {
-    let clipped = format!("panicked: {}…", "x".repeat(2000));
+async fn a_crash_is_reported_as_a_trap_with_its_cause() {
+    let truncated = format!("panicked: {}…", "x".repeat(2000));
     let cases = [
         ("panic", json!({"message": "two\nlines"}), Trap, "panicked: two\nlines"),
         ("panic", json!({"message": "\x1b[2J"}), Trap, "panicked: \\u{1b}[2J"),
-        ("panic", json!({"message": "x".repeat(2001)}), Trap, clipped.as_str()),
+        ("panic", json!({"message": "x".repeat(2001)}), Trap, truncated.as_str()),
         ("recurse", json!({}), Trap, "overflowed its stack"),
         ("recurse_with_buffers", json!({}), Trap, "stack overflow"),
         ("exit_0", json!({}), Trap, "exited with status 0"),
         ("exit_1", json!({}), Trap, "exited with status 1"),
     ];
-    each_fails(PluginSettings::new(), &cases).await;
+    assert_each_fails(PluginSettings::new(), &cases).await;
 }
 
 #[tokio::test]
 async fn an_endless_loop_runs_out_of_fuel() {
-    each_fails(limited(|limits| limits.fuel = 5_000_000), &[("spin", json!({}), OutOfFuel, "5000000")]).await;
+    assert_each_fails(
+        with_limits(|limits| limits.fuel = 5_000_000),
+        &[("spin", json!({}), OutOfFuel, "5000000")],
+    )
+    .await;
 }
 
 #[tokio::test]
-async fn time_that_burns_no_fuel_ends_at_the_deadline() {
+async fn a_call_that_does_not_run_out_of_fuel_ends_at_the_deadline() {
     let plugin = Loaded::guest(
         "misbehaving",
-        limited(|limits| (limits.timeout, limits.fuel) = (Duration::from_millis(200), u64::MAX)),
+        with_limits(|limits| {
+            limits.timeout = Duration::from_millis(200);
+            limits.fuel = u64::MAX;
+        }),
     )
     .await;
     for (tool, arguments) in
@@ -55,8 +64,8 @@ async fn time_that_burns_no_fuel_ends_at_the_deadline() {
 
 #[tokio::test]
 async fn memory_is_capped_and_reported() {
-    let settings = limited(|limits| limits.memory = 32 << 20);
-    each_fails(
+    let settings = with_limits(|limits| limits.memory = 32 << 20);
+    assert_each_fails(
         settings.clone(),
         &[
             ("hog", json!({}), OutOfMemory, "32 MiB"),
@@ -75,7 +84,7 @@ async fn memory_is_capped_and_reported() {
 }
 
 #[tokio::test]
-async fn all_memories_and_tables_count_together() {
+async fn all_memories_and_tables_count_towards_one_memory_limit() {
     let grow_or_trap = |grow: &str| format!("(if (i32.eq ({grow}) (i32.const -1)) (then unreachable))");
     let two_memories =
         grow_or_trap("memory.grow 0 (i32.const 10)") + &grow_or_trap("memory.grow 1 (i32.const 10)");
@@ -85,7 +94,8 @@ async fn all_memories_and_tables_count_together() {
     {
         let bytes = Tiny { module: module.into(), on_execute, ..Tiny::default() }.build();
         let tight =
-            Loaded::bytes(&sandbox(), "tiny", bytes.clone(), limited(|limits| limits.memory = 1 << 20)).await;
+            Loaded::bytes(&sandbox(), "tiny", bytes.clone(), with_limits(|limits| limits.memory = 1 << 20))
+                .await;
         tight.fails("tiny", json!({}), OutOfMemory, "1 MiB").await;
         assert_eq!(
             Loaded::bytes(&sandbox(), "tiny", bytes, PluginSettings::new())
@@ -98,7 +108,7 @@ async fn all_memories_and_tables_count_together() {
 }
 
 #[tokio::test]
-async fn what_the_host_holds_for_a_guest_is_capped() {
+async fn host_resources_used_for_a_guest_are_capped() {
     let cases = [
         ("huge_output", json!({"megabytes": 17}), LimitExceeded, "the output exceeded the limit of 16 MiB"),
         ("huge_output", json!({"megabytes": 64}), LimitExceeded, "the output exceeded 16 MiB"),
@@ -118,7 +128,7 @@ async fn what_the_host_holds_for_a_guest_is_capped() {
         ("invalid_event", json!({"text": "[]"}), InvalidOutput, "not a JSON object"),
         ("wrong_output", json!({}), InvalidOutput, "`count`: expected integer"),
     ];
-    each_fails(PluginSettings::new(), &cases).await;
+    assert_each_fails(PluginSettings::new(), &cases).await;
     let plugin = Loaded::guest("misbehaving", PluginSettings::new()).await;
     for (tool, arguments) in [
         ("event_flood", json!({"count": 1000})),
@@ -131,7 +141,7 @@ async fn what_the_host_holds_for_a_guest_is_capped() {
 
 #[tokio::test]
 async fn a_result_of_too_many_values_is_refused_before_it_is_parsed() {
-    let plugin = Loaded::guest("conformance", granted(Grants::new())).await;
+    let plugin = Loaded::guest("conformance", with_grants(Grants::new())).await;
     let arguments = json!({"at": {"x": 0, "y": 0}, "tags": vec![""; 2_000_001], "unit": "feet"});
     let error = plugin.call("shapes", arguments).await.unwrap_err();
     assert_eq!(error.message(), "shapes: its result exceeded the limit of 2000000 JSON values");
@@ -151,12 +161,12 @@ async fn a_guests_own_handles_are_capped() {
 }
 
 #[tokio::test]
-async fn floods_of_log_and_progress_are_cut_short_and_the_call_succeeds() {
+async fn log_and_progress_floods_are_truncated_and_the_call_succeeds() {
     let plugin = Loaded::guest("misbehaving", PluginSettings::new()).await;
     let events = Arc::new(Mutex::new(Vec::new()));
-    let record = events.clone();
+    let recorded = events.clone();
     let context = Context::default().with_emitter(move |_, event| {
-        record.lock().unwrap().push(event);
+        recorded.lock().unwrap().push(event);
         Ok(())
     });
     for tool in ["log_flood", "progress_flood"] {
@@ -175,26 +185,32 @@ async fn floods_of_log_and_progress_are_cut_short_and_the_call_succeeds() {
 }
 
 #[tokio::test]
-async fn short_log_lines_count_128_bytes_and_a_long_progress_text_is_cut() {
+async fn a_short_log_line_counts_as_128_bytes_and_a_long_progress_message_is_truncated() {
     let plugin = Loaded::guest("misbehaving", PluginSettings::new()).await;
-    for (excess, is_cut) in [(0, false), (1, true)] {
-        let (context, mut heard) = crate::support::overheard();
+    for (excess, is_truncated) in [(0, false), (1, true)] {
+        let (context, mut receiver) = crate::support::context_with_events();
         let arguments = json!({"lines": 512 + excess, "characters": 1000 + excess});
         plugin.0.call("chatter", arguments, &context).await.unwrap();
-        let events: Vec<_> = std::iter::from_fn(|| heard.try_recv().ok()).collect();
+        let events: Vec<_> = std::iter::from_fn(|| receiver.try_recv().ok()).collect();
         let [.., Event::Log { message: last, .. }, Event::Progress { message: Some(text), .. }] = &events[..]
         else {
             panic!("{events:?}")
         };
-        assert_eq!((last.contains("the log exceeded"), text.ends_with('…')), (is_cut, is_cut));
+        assert_eq!((last.contains("the log exceeded"), text.ends_with('…')), (is_truncated, is_truncated));
         assert_eq!(text.matches('é').count(), 1000);
     }
 }
 
 #[tokio::test]
 async fn arguments_and_output_have_limits_that_can_be_set() {
-    let plugin =
-        Loaded::guest("conformance", limited(|limits| (limits.arguments, limits.output) = (1000, 500))).await;
+    let plugin = Loaded::guest(
+        "conformance",
+        with_limits(|limits| {
+            limits.arguments = 1000;
+            limits.output = 500;
+        }),
+    )
+    .await;
     assert_eq!(plugin.text("echo", json!({"text": "x".repeat(500)})).await.len(), 500);
     plugin
         .fails(
@@ -204,7 +220,7 @@ async fn arguments_and_output_have_limits_that_can_be_set() {
             "the output exceeded the limit of 500 bytes",
         )
         .await;
-    // Escapes count: the second is 200 characters and 1,200 bytes of JSON.
+    // The limit applies to the JSON encoding: the second text has 200 characters, but escapes to 1,200 bytes.
     for text in ["x".repeat(990), "\u{1}".repeat(200)] {
         plugin
             .fails(
@@ -227,13 +243,13 @@ async fn bad_arguments_never_reach_the_guest() {
 }
 
 #[tokio::test]
-async fn only_listed_variables_are_seen() {
-    let plugin = Loaded::guest("misbehaving", granted(Grants::new().env("LANG", "en"))).await;
+async fn a_guest_sees_only_the_granted_environment_variables() {
+    let plugin = Loaded::guest("misbehaving", with_grants(Grants::new().env("LANG", "en"))).await;
     assert_eq!(plugin.data("environment", json!({})).await, json!({"LANG": "en"}));
 }
 
 #[tokio::test]
-async fn sockets_are_closed_even_to_a_granted_host() {
+async fn raw_sockets_are_denied_even_for_a_granted_host() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let address = listener.local_addr().unwrap();
@@ -244,12 +260,12 @@ async fn sockets_are_closed_even_to_a_granted_host() {
         ("bind_udp", json!({"address": "127.0.0.1:0"}), ToolError, ""),
         ("look_up", json!({"name": "localhost"}), ToolError, ""),
     ];
-    each_fails(granted(grants), &cases).await;
+    assert_each_fails(with_grants(grants), &cases).await;
     assert!(listener.accept().is_err());
 }
 
 #[tokio::test]
-async fn slow_running_away_while_giving_definitions_fails_that_load_only() {
+async fn slow_a_guest_that_misbehaves_while_describing_its_tools_fails_only_its_own_load() {
     let sleeper = r#"(component
         (import "wasi:io/poll@0.2.0" (instance $poll
             (export "pollable" (type $p (sub resource))) (export "[method]pollable.block" (func (param "self" (borrow $p))))))
@@ -265,29 +281,37 @@ async fn slow_running_away_while_giving_definitions_fails_that_load_only() {
         (core func $exit (canon lower (func $exit "exit")))
         (core module $s (import "" "exit" (func $exit (param i32))) (func $start (call $exit (i32.const 0))) (start $start))
         (core instance (instantiate $s (with "" (instance (export "exit" (func $exit))))))"#;
-    let describing = |code: &str| Tiny { on_describe: code.into(), ..Tiny::default() };
-    let starting =
+    let running_on_describe = |code: &str| Tiny { on_describe: code.into(), ..Tiny::default() };
+    let running_on_start =
         |items: &str| Tiny { imports: items.trim_start_matches("(component").into(), ..Tiny::default() };
     for (guest, cause) in [
         (
-            describing("(loop (memory.fill (i32.const 100) (i32.const 0) (i32.const 60000)) (br 0))"),
+            running_on_describe(
+                "(loop (memory.fill (i32.const 100) (i32.const 0) (i32.const 60000)) (br 0))",
+            ),
             "ran out of fuel",
         ),
         (
-            describing("(loop (br_if 0 (i32.ne (memory.grow (i32.const 100)) (i32.const -1)))) unreachable"),
+            running_on_describe(
+                "(loop (br_if 0 (i32.ne (memory.grow (i32.const 100)) (i32.const -1)))) unreachable",
+            ),
             "ran out of memory",
         ),
-        (describing("(drop (call $name))"), "overflowed its stack"),
-        (describing("unreachable"), "unreachable"),
-        (starting(sleeper), "did not finish within 3s"),
-        (starting(exiter), "exited with status 0"),
+        (running_on_describe("(drop (call $name))"), "overflowed its stack"),
+        (running_on_describe("unreachable"), "unreachable"),
+        (running_on_start(sleeper), "did not finish within 3s"),
+        (running_on_start(exiter), "exited with status 0"),
     ] {
-        let settings = limited(|limits| (limits.fuel, limits.timeout) = (1, Duration::from_millis(1)));
+        let settings = with_limits(|limits| {
+            limits.fuel = 1;
+            limits.timeout = Duration::from_millis(1);
+        });
         let problem = sandbox().load("runaway", guest.build(), &settings).await.unwrap_err();
         assert_has(problem.message(), &["`runaway` failed to give its definitions", cause]);
     }
-    let patient = limited(|limits| limits.timeout = Duration::from_secs(11));
-    let problem = sandbox().load("runaway", starting(sleeper).build(), &patient).await.unwrap_err();
+    let long_timeout = with_limits(|limits| limits.timeout = Duration::from_secs(11));
+    let problem =
+        sandbox().load("runaway", running_on_start(sleeper).build(), &long_timeout).await.unwrap_err();
     assert_has(problem.message(), &["did not finish within 10s"]);
     assert_eq!(
         Loaded::bytes(&sandbox(), "tiny", Tiny::default().build(), PluginSettings::new())

@@ -1,3 +1,5 @@
+//! The sandbox: what a guest can do, and the limits and grants that restrict it.
+
 mod cache;
 mod examples;
 mod files;

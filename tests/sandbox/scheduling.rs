@@ -1,4 +1,4 @@
-//! Calls side by side: isolation, fairness, the queue and cancellation.
+//! Concurrent calls: isolation, fairness, the queue and cancellation.
 
 use std::time::Duration;
 
@@ -7,30 +7,36 @@ use tokio::task::JoinHandle;
 use toolcrib::{Error, ErrorKind, Output, PluginSettings, Sandbox, json};
 
 use crate::support::tiny::Tiny;
-use crate::support::{Loaded, guest, limited, overheard, sandbox, shared_cache, soon};
+use crate::support::{Loaded, context_with_events, guest, sandbox, shared_cache, soon, with_limits};
 
-async fn alone(concurrency: usize, queue: usize) -> Loaded {
+/// Loads the misbehaving guest in a sandbox of its own, with practically unlimited fuel and time.
+async fn load_in_own_sandbox(concurrency: usize, queue: usize) -> Loaded {
     let sandbox =
         Sandbox::builder().cache_dir(shared_cache()).concurrency(concurrency).queue(queue).build().unwrap();
-    let patient = limited(|limits| (limits.fuel, limits.timeout) = (u64::MAX, Duration::from_secs(3600)));
-    Loaded::bytes(&sandbox, "misbehaving", std::fs::read(guest("misbehaving")).unwrap(), patient).await
+    let settings = with_limits(|limits| {
+        limits.fuel = u64::MAX;
+        limits.timeout = Duration::from_secs(3600);
+    });
+    Loaded::bytes(&sandbox, "misbehaving", std::fs::read(guest("misbehaving")).unwrap(), settings).await
 }
 
-/// A call that is inside its guest, and will stay there.
-async fn sleeping(plugin: &Loaded) -> JoinHandle<Result<Output, Error>> {
-    let (registry, (context, mut wait)) = (plugin.0.clone(), overheard());
+/// Starts a call that sleeps for longer than the test runs, and waits until its guest is running.
+async fn start_sleeping_call(plugin: &Loaded) -> JoinHandle<Result<Output, Error>> {
+    let registry = plugin.0.clone();
+    let (context, mut events) = context_with_events();
     let call =
         tokio::spawn(async move { registry.call("sleep", json!({"millis": 3_000_000}), &context).await });
-    soon(wait.recv()).await.unwrap();
+    soon(events.recv()).await.unwrap();
     call
 }
 
 #[tokio::test]
 async fn nothing_left_in_memory_is_seen_by_the_next_call() {
-    // It traps if it finds its own mark, in the first pages or in one that it grew.
-    let mark = |at: u32| {
+    // The guest writes markers to its initial memory and to pages that it adds. It traps if a marker is
+    // already there.
+    let mark = |address: u32| {
         format!(
-            "(if (i32.load (i32.const {at})) (then unreachable)) (i32.store (i32.const {at}) (i32.const 7))"
+            "(if (i32.load (i32.const {address})) (then unreachable)) (i32.store (i32.const {address}) (i32.const 7))"
         )
     };
     let on_execute = format!(
@@ -53,7 +59,7 @@ async fn nothing_left_in_memory_is_seen_by_the_next_call() {
 
 #[tokio::test(flavor = "current_thread")]
 async fn guests_that_never_end_do_not_starve_a_call_on_the_same_thread() {
-    let plugin = alone(16, 0).await;
+    let plugin = load_in_own_sandbox(16, 0).await;
     plugin.call("environment", json!({})).await.unwrap();
     let run = |tool| {
         let plugin = plugin.clone();
@@ -66,9 +72,9 @@ async fn guests_that_never_end_do_not_starve_a_call_on_the_same_thread() {
 }
 
 #[tokio::test]
-async fn calls_past_the_limit_wait_and_past_the_queue_are_busy() {
-    let plugin = alone(1, 1).await;
-    let running = sleeping(&plugin).await;
+async fn calls_over_the_concurrency_limit_wait_and_fail_as_busy_once_the_queue_is_full() {
+    let plugin = load_in_own_sandbox(1, 1).await;
+    let running = start_sleeping_call(&plugin).await;
     let mut waiting = Box::pin(plugin.call("environment", json!({})));
     assert!((&mut waiting).now_or_never().is_none());
     plugin.fails("environment", json!({}), ErrorKind::Busy, "1 running and 1 waiting").await;
@@ -77,8 +83,8 @@ async fn calls_past_the_limit_wait_and_past_the_queue_are_busy() {
 }
 
 #[tokio::test]
-async fn dropping_a_call_stops_its_guest_and_frees_its_place() {
-    let plugin = alone(1, 1).await;
+async fn dropping_a_call_stops_its_guest_and_frees_its_slot() {
+    let plugin = load_in_own_sandbox(1, 1).await;
     plugin.call("environment", json!({})).await.unwrap();
     for _ in 0..20 {
         let (mut running, mut waiting) =
@@ -89,11 +95,11 @@ async fn dropping_a_call_stops_its_guest_and_frees_its_place() {
 }
 
 #[tokio::test]
-async fn every_place_in_the_pool_can_be_used_at_once() {
-    let plugin = alone(64, 0).await;
+async fn every_slot_in_the_pool_can_be_used_at_once() {
+    let plugin = load_in_own_sandbox(64, 0).await;
     let mut calls = Vec::new();
     for _ in 0..64 {
-        calls.push(sleeping(&plugin).await);
+        calls.push(start_sleeping_call(&plugin).await);
     }
     plugin.fails("environment", json!({}), ErrorKind::Busy, "64 running").await;
     assert!(calls.iter().all(|call| !call.is_finished()));

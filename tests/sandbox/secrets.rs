@@ -1,18 +1,21 @@
+//! Secrets: where the host sends them, and how it keeps them from guests, callers and logs.
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use toolcrib::ErrorKind::{ToolError, Trap};
 use toolcrib::{Grants, Secret, json};
 
-use super::http::DOORS;
+use super::http::FETCH_TOOLS;
 use crate::support::scratch::{Scratch, run};
 use crate::support::web::{Reply, Web, reply};
-use crate::support::{Loaded, assert_has, granted};
+use crate::support::{Loaded, assert_has, with_grants};
 
 const TOKEN: &str = "tok/en+0123456789abcdef";
 
-async fn holding(secret: Secret, hosts: &[&Web]) -> Loaded {
+/// Loads a plugin that is granted `secret` and access to `hosts`.
+async fn load_with_secret(secret: Secret, hosts: &[&Web]) -> Loaded {
     Loaded::guest(
         "misbehaving",
-        granted(hosts.iter().fold(Grants::new().secret(secret), |grants, web| grants.host(web.grant()))),
+        with_grants(hosts.iter().fold(Grants::new().secret(secret), |grants, web| grants.host(web.grant()))),
     )
     .await
 }
@@ -22,7 +25,7 @@ fn bearer(web: &Web) -> Secret {
 }
 
 #[tokio::test]
-async fn a_secret_goes_to_its_own_host_and_not_across_a_redirect() {
+async fn a_secret_is_sent_only_to_its_own_host_even_after_a_redirect() {
     let other = Web::ok().await;
     let elsewhere = other.url("");
     // Many servers keep the query when they redirect.
@@ -34,37 +37,39 @@ async fn a_secret_goes_to_its_own_host_and_not_across_a_redirect() {
         (bearer(&own), &*format!("Bearer {TOKEN}"), "/?key=mine&a=b"),
         (in_query, "mine", "/?a=b&key=tok%2Fen%2B0123456789abcdef"),
     ] {
-        let plugin = holding(secret, &[&own, &other]).await;
-        for door in DOORS {
+        let plugin = load_with_secret(secret, &[&own, &other]).await;
+        for tool in FETCH_TOOLS {
             plugin
-                .call(door, json!({"url": own.url("/?key=mine&a=b"), "headers": {"authorization": "mine"}}))
+                .call(tool, json!({"url": own.url("/?key=mine&a=b"), "headers": {"authorization": "mine"}}))
                 .await
                 .unwrap();
-            plugin.call(door, json!({"url": other.url("/")})).await.unwrap();
+            plugin.call(tool, json!({"url": other.url("/")})).await.unwrap();
             let request = own.take().remove(0);
             assert_eq!((request.header("authorization"), &*request.target), (Some(header), target));
-            let leaked = format!("{:?}", other.take());
+            let other_requests = format!("{:?}", other.take());
             assert!(
-                leaked.contains("a=b") && !leaked.contains("0123456789") && !leaked.contains("authorization"),
-                "{leaked}"
+                other_requests.contains("a=b")
+                    && !other_requests.contains("0123456789")
+                    && !other_requests.contains("authorization"),
+                "{other_requests}"
             );
         }
     }
 }
 
 #[tokio::test]
-async fn an_echo_is_masked_before_the_guest_reads_it() {
+async fn a_secret_echoed_by_the_server_is_masked_before_the_guest_reads_it() {
     let web = Web::start(|request| {
         let sent = request.header("authorization").unwrap();
         let body = format!("{sent} {} {}", sent.replace('/', "\\/"), BASE64_STANDARD.encode(sent));
-        let chunks = body.chars().map(|one| format!("1\r\n{one}\r\n"));
+        let chunks = body.chars().map(|character| format!("1\r\n{character}\r\n"));
         let head = format!("HTTP/1.1 200 OK\r\nx-echo: {sent}\r\ntransfer-encoding: chunked\r\n\r\n");
         Reply::Pieces([head].into_iter().chain(chunks).chain(["0\r\n\r\n".into()]).map(Vec::from).collect())
     })
     .await;
-    let plugin = holding(bearer(&web), &[&web]).await;
-    for door in DOORS {
-        let response = plugin.data(door, json!({"url": web.url("/")})).await;
+    let plugin = load_with_secret(bearer(&web), &[&web]).await;
+    for tool in FETCH_TOOLS {
+        let response = plugin.data(tool, json!({"url": web.url("/")})).await;
         let body = response["body"].as_str().unwrap();
         assert_eq!(response["headers"]["x-echo"], "Bearer [redacted]");
         assert!(
@@ -72,23 +77,24 @@ async fn an_echo_is_masked_before_the_guest_reads_it() {
                 && body.matches("[redacted]").count() == 3,
             "{body}"
         );
-        // The gate writes this length, so the guest read the masked body and not only the caller.
+        // The host sets this header before the guest reads the response. A matching length shows that the
+        // body was masked by then, and not only in the output of the call.
         assert_eq!(response["headers"]["content-length"], body.len().to_string());
     }
 }
 
 #[tokio::test]
-async fn a_compressed_answer_to_a_secret_is_refused() {
+async fn a_compressed_response_to_a_request_with_a_secret_is_refused() {
     let web = Web::start(|_| reply(200, &[("content-encoding", "gzip")], "...")).await;
     let arguments = json!({"url": web.url("/"), "headers": {"accept-encoding": "gzip"}});
-    holding(bearer(&web), &[&web]).await.fails("fetch", arguments, ToolError, "compressed").await;
+    load_with_secret(bearer(&web), &[&web]).await.fails("fetch", arguments, ToolError, "compressed").await;
     assert_eq!(web.take()[0].header("accept-encoding"), Some("identity"));
 }
 
 #[tokio::test]
-async fn a_secret_that_reaches_a_guest_by_other_ways_is_masked_on_the_way_out() {
+async fn a_secret_that_a_guest_learns_some_other_way_is_masked_in_its_output() {
     let settings =
-        granted(Grants::new().secret(Secret::new(TOKEN, "api.example.com".parse().unwrap()).unwrap()));
+        with_grants(Grants::new().secret(Secret::new(TOKEN, "api.example.com".parse().unwrap()).unwrap()));
     assert!(!format!("{settings:?}").contains(TOKEN));
     let plugin = Loaded::guest("conformance", settings).await;
     assert_eq!(plugin.text("echo", json!({"text": TOKEN})).await, "[redacted]");

@@ -1,3 +1,5 @@
+//! Plugins' persistent state: its isolation, quota and durability.
+
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -10,24 +12,26 @@ use toolcrib::{Context, Grants, PluginSettings, StateStore, Value, json};
 
 use crate::mcp::client::{call, initialize};
 use crate::support::scratch::{Scratch, run};
-use crate::support::{Loaded, assert_has, granted, guest, limited, sandbox};
+use crate::support::{Loaded, assert_has, guest, sandbox, with_grants, with_limits};
 
 fn store(scratch: &Scratch) -> Arc<SqliteState> {
     Arc::new(SqliteState::new(scratch.path("data/state.db")))
 }
 
-async fn keeping(name: &str, scratch: &Scratch) -> Loaded {
+/// Loads the guest `name` with a state store in `scratch`.
+async fn load_with_state(name: &str, scratch: &Scratch) -> Loaded {
     Loaded::guest(name, PluginSettings::new().state(store(scratch))).await
 }
 
-async fn count(plugin: &Loaded, scope: &str, session: &str) -> Value {
+/// Adds one to the stored counter, and returns its new value.
+async fn increment(plugin: &Loaded, scope: &str, session: &str) -> Value {
     plugin.0.call("increment", json!({"scope": scope}), &Context::new(session)).await.unwrap().data.unwrap()["count"].take()
 }
 
 #[tokio::test]
-async fn state_is_kept_apart_by_session_plugin_and_tenant() {
+async fn state_is_isolated_by_session_plugin_and_tenant() {
     let (scratch, tenant) = (Scratch::new(), Scratch::new());
-    let plugin = keeping("misbehaving", &scratch).await;
+    let plugin = load_with_state("misbehaving", &scratch).await;
     for (scope, session, expected) in [
         ("session", "a", 1),
         ("session", "a", 2),
@@ -36,37 +40,37 @@ async fn state_is_kept_apart_by_session_plugin_and_tenant() {
         ("plugin", "a", 1),
         ("plugin", "b", 2),
     ] {
-        assert_eq!(count(&plugin, scope, session).await, expected, "{scope} {session}");
+        assert_eq!(increment(&plugin, scope, session).await, expected, "{scope} {session}");
     }
-    let twin = Loaded::bytes(
+    let same_code_other_id = Loaded::bytes(
         &sandbox(),
         "twin",
         fs::read(guest("misbehaving")).unwrap(),
         PluginSettings::new().state(store(&scratch)),
     )
     .await;
-    assert_eq!(count(&twin, "plugin", "a").await, 1);
-    assert_eq!(count(&keeping("misbehaving", &tenant).await, "plugin", "a").await, 1);
+    assert_eq!(increment(&same_code_other_id, "plugin", "a").await, 1);
+    assert_eq!(increment(&load_with_state("misbehaving", &tenant).await, "plugin", "a").await, 1);
 
     store(&scratch).delete_session("a").await.unwrap();
     assert_eq!(
         [
-            count(&plugin, "session", "a").await,
-            count(&plugin, "session", "b").await,
-            count(&plugin, "plugin", "a").await
+            increment(&plugin, "session", "a").await,
+            increment(&plugin, "session", "b").await,
+            increment(&plugin, "plugin", "a").await
         ],
         [1, 2, 3]
     );
 }
 
 #[tokio::test]
-async fn state_needs_a_store_and_session_state_a_session() {
+async fn state_needs_a_store_and_session_state_needs_a_session() {
     let scratch = Scratch::new();
     Loaded::guest("misbehaving", PluginSettings::new())
         .await
         .fails("read_pair", json!({}), ToolError, "keeps no state")
         .await;
-    let plugin = keeping("misbehaving", &scratch).await;
+    let plugin = load_with_state("misbehaving", &scratch).await;
     let error =
         plugin.0.call("increment", json!({"scope": "session"}), &Context::default()).await.unwrap_err();
     assert_has(error.message(), &["no session"]);
@@ -82,13 +86,13 @@ async fn writes_are_discarded_if_the_output_is_refused() {
     let strict =
         Loaded::guest("misbehaving", PluginSettings::new().state(store(&scratch)).overrides(overrides)).await;
     strict.fails("increment", json!({"scope": "plugin"}), toolcrib::ErrorKind::InvalidOutput, "absent").await;
-    assert_eq!(count(&keeping("misbehaving", &scratch).await, "plugin", "a").await, 1);
+    assert_eq!(increment(&load_with_state("misbehaving", &scratch).await, "plugin", "a").await, 1);
 }
 
 #[tokio::test]
-async fn the_quota_holds_across_calls_and_deleting_makes_room() {
+async fn the_quota_applies_across_calls_and_deleting_a_key_frees_space() {
     let scratch = Scratch::new();
-    let settings = limited(|limits| limits.state = 1000).state(store(&scratch));
+    let settings = with_limits(|limits| limits.state = 1000).state(store(&scratch));
     let plugin = Loaded::guest("conformance", settings.clone()).await;
     let put = |scope, key| json!({"scope": scope, "key": key, "value": "x".repeat(600)});
     plugin.call("put", put("plugin", "a")).await.unwrap();
@@ -103,20 +107,20 @@ async fn the_quota_holds_across_calls_and_deleting_makes_room() {
 }
 
 #[tokio::test]
-async fn slow_one_call_writes_only_so_many_keys() {
+async fn slow_the_number_of_keys_that_one_call_writes_is_capped() {
     let scratch = Scratch::new();
-    let plugin = Loaded::guest("misbehaving", granted(Grants::new()).state(store(&scratch))).await;
+    let plugin = Loaded::guest("misbehaving", with_grants(Grants::new()).state(store(&scratch))).await;
     plugin.fails("fill_state", json!({"bytes": 0}), ToolError, "100000 keys").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn concurrent_updates_all_succeed_once_across_tasks_and_processes() {
+async fn concurrent_updates_from_tasks_and_processes_are_each_applied_exactly_once() {
     let scratch = Arc::new(Scratch::with(&["misbehaving"]));
-    let plugin = keeping("misbehaving", &scratch).await;
+    let plugin = load_with_state("misbehaving", &scratch).await;
     let mut calls = tokio::task::JoinSet::new();
     for _ in 0..100 {
         let plugin = plugin.clone();
-        calls.spawn(async move { count(&plugin, "plugin", "a").await });
+        calls.spawn(async move { increment(&plugin, "plugin", "a").await });
     }
     for _ in 0..12 {
         let scratch = scratch.clone();
@@ -130,7 +134,7 @@ async fn concurrent_updates_all_succeed_once_across_tasks_and_processes() {
 }
 
 #[test]
-fn killing_the_host_during_writes_loses_no_acknowledged_one_and_splits_none() {
+fn writes_are_durable_and_atomic_when_the_host_is_killed() {
     let (scratch, mut random) = (Scratch::with(&["misbehaving"]), rand::rngs::StdRng::seed_from_u64(7));
     let mut sent = 0;
     for _ in 0..25 {
@@ -139,7 +143,7 @@ fn killing_the_host_during_writes_loses_no_acknowledged_one_and_splits_none() {
         let (mut input, mut output) =
             (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()).lines());
         let mut send = |message: Value| writeln!(input, "{message}").unwrap();
-        let mut answer = || {
+        let mut next_reply = || {
             output
                 .by_ref()
                 .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap())
@@ -147,18 +151,18 @@ fn killing_the_host_during_writes_loses_no_acknowledged_one_and_splits_none() {
                 .unwrap()
         };
         send(initialize("2025-06-18"));
-        answer();
+        next_reply();
         let mut write_next = || {
             sent += 1;
             send(call(1, "write_pair", json!({"n": sent})));
         };
         for _ in 0..random.random_range(1..5) {
             write_next();
-            let reply = answer();
+            let reply = next_reply();
             assert!(reply["result"].is_object() && reply["result"]["isError"] != true, "{reply}");
         }
         write_next();
-        // The pause only picks the moment of the kill.
+        // This sleep waits for nothing. It only varies the moment at which the host is killed.
         std::thread::sleep(std::time::Duration::from_micros(random.random_range(0..6000)));
         host.kill().unwrap();
         host.wait().unwrap();
@@ -177,7 +181,7 @@ fn a_full_disk_gives_an_error_and_destroys_nothing() {
     let scratch = Scratch::with(&["conformance"]);
     let put = |value: String| json!({"scope": "plugin", "key": "k", "value": value}).to_string();
     scratch.run(&["call", "put", &put("kept".into())]).exits(0);
-    // A cap on file size fails a write as a full disk does.
+    // A limit on file size makes a write fail, as a full disk would.
     let script = r#"trap '' XFSZ; ulimit -f 1024; exec "$0" call put - --json"#;
     let full = run(
         scratch.program("bash").args(["-c", script, env!("CARGO_BIN_EXE_toolcrib")]),
@@ -193,16 +197,18 @@ fn a_full_disk_gives_an_error_and_destroys_nothing() {
 }
 
 #[test]
-fn a_database_that_is_damaged_newer_or_anothers_is_refused_and_left_alone() {
+fn a_corrupt_newer_or_unrelated_database_is_refused_and_left_unchanged() {
     let scratch = Scratch::with(&["misbehaving"]);
     scratch.run(&["call", "write_pair", r#"{"n": 1}"#]).exits(0);
     let (path, good) = (scratch.path("data/state.db"), fs::read(scratch.path("data/state.db")).unwrap());
-    let changed = |at: usize, bytes: &[u8]| [&good[..at], bytes, &good[at + bytes.len()..]].concat();
+    let patched =
+        |offset: usize, bytes: &[u8]| [&good[..offset], bytes, &good[offset + bytes.len()..]].concat();
+    // SQLite's header has the user version at offset 60 and the application id at 68. Page 2 starts at 4096.
     for (content, cause) in [
-        (changed(0, b"not a database"), "not a database"),
-        (changed(4096, &vec![0xff; good.len() - 4096]), "malformed"),
-        (changed(60, &99_u32.to_be_bytes()), "format 99, from a newer release"),
-        (changed(68, b"else"), "another program's"),
+        (patched(0, b"not a database"), "not a database"),
+        (patched(4096, &vec![0xff; good.len() - 4096]), "malformed"),
+        (patched(60, &99_u32.to_be_bytes()), "format 99, from a newer release"),
+        (patched(68, b"else"), "another program's"),
     ] {
         fs::write(&path, &content).unwrap();
         assert_has(

@@ -1,4 +1,4 @@
-//! The same cases against the same plugin, written with each SDK.
+//! Checks that every SDK behaves the same, by running the same cases on its version of one plugin.
 
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -9,55 +9,57 @@ use toolcrib::{Context, Dir, ErrorKind, Event, Grants, Level, PluginSettings, js
 
 use crate::support::scratch::Scratch;
 use crate::support::web::{Web, reply};
-use crate::support::{Loaded, granted, guest, limited, sandbox};
+use crate::support::{Loaded, guest, sandbox, with_grants, with_limits};
 
 #[tokio::test]
 async fn the_rust_sdk_conforms() {
     conforms(std::fs::read(guest("conformance")).unwrap(), Trap).await;
 }
 
-/// `crash` is the kind of a panic or an uncaught exception.
-pub async fn conforms(bytes: Vec<u8>, crash: ErrorKind) {
+/// Runs every check on the plugin in `bytes`. `crash_kind` is the error kind that a panic or an uncaught
+/// exception produces with its SDK.
+pub async fn conforms(bytes: Vec<u8>, crash_kind: ErrorKind) {
     let load = async |settings| Loaded::bytes(&sandbox(), "conformance", bytes.clone(), settings).await;
-    let plain = load(limited(|limits| limits.timeout = Duration::from_secs(600))).await;
-    schemas(&plain).await;
-    text(&plain).await;
-    context(&plain).await;
-    freshness(&plain).await;
+    let without_grants = load(with_limits(|limits| limits.timeout = Duration::from_secs(600))).await;
+    check_schemas(&without_grants).await;
+    check_text_round_trips(&without_grants).await;
+    check_context_events_and_output(&without_grants).await;
+    check_fresh_instances_clock_and_randomness(&without_grants).await;
 
-    let error = plain.fails("fail", json!({"message": "nö"}), ToolError, "nö").await;
+    let error = without_grants.fails("fail", json!({"message": "nö"}), ToolError, "nö").await;
     assert_eq!(error.output().data, Some(json!({"code": 7})));
-    plain.fails("crash", json!({"message": "it broke"}), crash, "it broke").await;
-    load(limited(|limits| limits.fuel = 100_000_000))
+    without_grants.fails("crash", json!({"message": "it broke"}), crash_kind, "it broke").await;
+    load(with_limits(|limits| limits.fuel = 100_000_000))
         .await
         .fails("spin", json!({}), OutOfFuel, "100000000")
         .await;
-    load(limited(|limits| limits.memory = 64 << 20))
+    load(with_limits(|limits| limits.memory = 64 << 20))
         .await
         .fails("hog", json!({}), OutOfMemory, "64 MiB")
         .await;
 
-    let (scratch, web) = (
-        Scratch::new(),
+    let scratch = Scratch::new();
+    let web =
         Web::start(|request| reply(201, &[("x-reply", request.header("x-sent").unwrap())], &request.body))
-            .await,
-    );
+            .await;
     scratch.write("notes/a.txt", "café");
     let (post, read) = (json!({"url": web.url("/"), "body": "bödy"}), json!({"path": "/notes/a.txt"}));
-    plain.fails("post", post.clone(), ToolError, "").await;
-    plain.fails("read_file", read.clone(), ToolError, "").await;
+    without_grants.fails("post", post.clone(), ToolError, "").await;
+    without_grants.fails("read_file", read.clone(), ToolError, "").await;
     assert!(web.take().is_empty());
-    let trusted = load(granted(
+    let with_access = load(with_grants(
         Grants::new().host(web.grant()).dir(Dir::new(scratch.path("notes"), "/notes").unwrap()),
     ))
     .await;
-    assert_eq!(trusted.data("post", post).await, json!({"status": 201, "header": "yes", "body": "bödy"}));
-    assert_eq!(trusted.text("read_file", read).await, "café");
-    state(&load(PluginSettings::new().state(Arc::new(SqliteState::new(scratch.path("state.db"))))).await)
-        .await;
+    assert_eq!(with_access.data("post", post).await, json!({"status": 201, "header": "yes", "body": "bödy"}));
+    assert_eq!(with_access.text("read_file", read).await, "café");
+    check_state(
+        &load(PluginSettings::new().state(Arc::new(SqliteState::new(scratch.path("state.db"))))).await,
+    )
+    .await;
 }
 
-async fn schemas(plugin: &Loaded) {
+async fn check_schemas(plugin: &Loaded) {
     let echo = plugin.0.get("echo").unwrap().definition().clone();
     assert_eq!(
         (&*echo.description, &echo.schema["properties"]["text"]["description"]),
@@ -70,13 +72,13 @@ async fn schemas(plugin: &Loaded) {
         plugin.data("shapes", good.clone()).await,
         json!({"at": good["at"], "tags": ["a"], "unit": "feet", "note": null, "count": 3})
     );
-    let with = |key: &str, value| {
+    let with_field = |key: &str, value| {
         let mut arguments = good.clone();
         arguments[key] = value;
         arguments
     };
-    assert_eq!(plugin.data("shapes", with("count", json!(7.0))).await["count"], 7);
-    assert_eq!(plugin.data("shapes", with("note", json!(null))).await["note"], json!(null));
+    assert_eq!(plugin.data("shapes", with_field("count", json!(7.0))).await["count"], 7);
+    assert_eq!(plugin.data("shapes", with_field("note", json!(null))).await["note"], json!(null));
     for (key, bad) in [
         ("at", json!({"x": 1})),
         ("tags", json!([1])),
@@ -84,11 +86,11 @@ async fn schemas(plugin: &Loaded) {
         ("count", json!(1.5)),
         ("note", json!(1)),
     ] {
-        plugin.fails("shapes", with(key, bad), InvalidArguments, key).await;
+        plugin.fails("shapes", with_field(key, bad), InvalidArguments, key).await;
     }
 }
 
-async fn text(plugin: &Loaded) {
+async fn check_text_round_trips(plugin: &Loaded) {
     for text in
         ["añ日本🦀\u{0}\"\\\n\u{2028}".to_owned(), "x".repeat(8_000_000), "é🦀 ".repeat(8_000_000 / 7)]
     {
@@ -96,7 +98,7 @@ async fn text(plugin: &Loaded) {
     }
 }
 
-async fn context(plugin: &Loaded) {
+async fn check_context_events_and_output(plugin: &Loaded) {
     let (sender, events) = mpsc::channel();
     let context = Context::new("chat")
         .with_turn(3)
@@ -129,18 +131,20 @@ async fn context(plugin: &Loaded) {
     assert_eq!((rich, events.try_recv().unwrap()), (expected, Event::Client(json!({"type": "done"}))));
 }
 
-async fn freshness(plugin: &Loaded) {
+async fn check_fresh_instances_clock_and_randomness(plugin: &Loaded) {
     let mut numbers = std::collections::HashSet::new();
     for _ in 0..5 {
         assert_eq!(plugin.data("instance_calls", json!({})).await["calls"], 1);
         let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as f64;
-        let (before, entropy, after) = (now(), plugin.data("entropy", json!({})).await, now());
+        let before = now();
+        let entropy = plugin.data("entropy", json!({})).await;
+        let after = now();
         assert!((before - 1.0..=after + 1.0).contains(&entropy["now"].as_f64().unwrap()), "{entropy}");
         assert!(numbers.insert(entropy["random"].to_string()));
     }
 }
 
-async fn state(plugin: &Loaded) {
+async fn check_state(plugin: &Loaded) {
     for scope in ["session", "plugin"] {
         let get = async || plugin.data("get", json!({"scope": scope, "key": "k"})).await;
         assert_eq!(get().await, json!({"value": null, "keys": []}));

@@ -1,4 +1,4 @@
-//! `new` and `build` in an empty folder, and the SDKs' guides.
+//! The `new` and `build` subcommands in an empty folder, and the examples in the SDKs' guides.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -8,8 +8,9 @@ use super::toolcrib;
 use crate::support::scratch::{Scratch, run};
 use crate::support::{assert_has, repository};
 
-/// A new project that has been built, and answers.
-pub fn started(language: &str) -> (Scratch, String) {
+/// Creates and builds a project, and checks that its tool answers. Returns the scratch folder and the
+/// project's name.
+pub fn create_and_build(language: &str) -> (Scratch, String) {
     let (scratch, project) = (Scratch::new(), format!("My {language}"));
     run(&mut toolcrib(&scratch, &["new", &project, "--lang", language]), b"").exits(0);
     run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(0);
@@ -21,9 +22,10 @@ fn assert_greets(scratch: &Scratch, greeting: &str) {
     assert_eq!(scratch.run(&["call", "greet", r#"{"name": "Ada"}"#]).exits(0).stdout.trim(), greeting);
 }
 
-/// Breaks the main file, and then puts the guide's code in its place and runs the guide's calls.
+/// Checks that a failed build keeps the last good plugin. Then builds the guide's first code block as the
+/// file `main`, and checks that each call in the guide prints what the guide shows.
 pub fn follows_its_guide(language: &str, main: &str, guide: &str) {
-    let (scratch, project) = started(language);
+    let (scratch, project) = create_and_build(language);
     scratch.write(&format!("{project}/{main}"), "this is ( not code");
     assert_has(&run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(1).stderr, &[main]);
     assert_greets(&scratch, "Hello, Ada!");
@@ -32,8 +34,8 @@ pub fn follows_its_guide(language: &str, main: &str, guide: &str) {
     let blocks = crate::docs::blocks(&guide);
     scratch.write(&format!("{project}/{main}"), blocks[0].1);
     run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(0);
-    let session = blocks.iter().find(|(kind, _)| *kind == "console").unwrap().1;
-    let calls: Vec<_> = session.split("$ toolcrib call ").skip(1).collect();
+    let transcript = blocks.iter().find(|(kind, _)| *kind == "console").unwrap().1;
+    let calls: Vec<_> = transcript.split("$ toolcrib call ").skip(1).collect();
     assert!(!calls.is_empty());
     for call in calls {
         let (line, expected) = call.split_once('\n').unwrap();
@@ -74,7 +76,7 @@ fn a_missing_compiler_gets_one_line_on_how_to_install_it() {
 }
 
 #[test]
-fn watch_builds_again_on_save() {
+fn build_watch_rebuilds_when_a_file_is_saved() {
     let scratch = Scratch::new();
     scratch.run(&["new", "watched", "--lang", "rust"]).exits(0);
     let mut watcher =

@@ -1,5 +1,5 @@
-//! What the tests share: built guests, a scratch folder with the command in it, tiny components
-//! and a loopback web server.
+//! Helpers that the tests share: compiled guests, a temporary folder in which to run `toolcrib`, tiny
+//! components and a loopback web server.
 
 pub mod scratch;
 pub mod tiny;
@@ -14,6 +14,7 @@ use toolcrib::{
     Context, Error, ErrorKind, Event, Grants, Limits, Output, PluginSettings, Registry, Sandbox, Value,
 };
 
+/// The repository's root directory.
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
@@ -23,7 +24,7 @@ pub fn shared_cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }
 
-/// The built plugin of a crate in `plugins/` or `tests/fixtures/`.
+/// The `.wasm` file of a crate in `plugins/` or `tests/fixtures/`. The first call builds them all.
 pub fn guest(name: &str) -> PathBuf {
     static BUILD: Once = Once::new();
     let target = repository().join("target/guests");
@@ -42,45 +43,51 @@ pub fn guest(name: &str) -> PathBuf {
     target.join(format!("wasm32-wasip2/release/{name}.wasm"))
 }
 
+/// The sandbox that the tests share, which has the default settings.
 pub fn sandbox() -> Sandbox {
     static SANDBOX: LazyLock<Sandbox> =
         LazyLock::new(|| Sandbox::builder().cache_dir(shared_cache()).build().unwrap());
     SANDBOX.clone()
 }
 
-/// Turns a hang into a failure. It is no claim about speed.
-pub const PATIENCE: Duration = Duration::from_secs(180);
+/// How long a test waits before it treats a hang as a failure. It is not a performance requirement.
+pub const HANG_TIMEOUT: Duration = Duration::from_secs(180);
 
+/// Awaits `future`, and panics if that takes longer than [`HANG_TIMEOUT`].
 pub async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, future).await.expect("it never happened")
+    tokio::time::timeout(HANG_TIMEOUT, future).await.expect("the test timed out while waiting")
 }
 
-/// A context, and the events of the calls that are made with it.
-pub fn overheard() -> (Context, mpsc::UnboundedReceiver<Event>) {
-    let (heard, events) = mpsc::unbounded_channel();
-    (Context::new("test").with_emitter(move |_, event| Ok(heard.send(event)?)), events)
+/// A context, and a receiver for the events of the calls that are made with it.
+pub fn context_with_events() -> (Context, mpsc::UnboundedReceiver<Event>) {
+    let (sender, events) = mpsc::unbounded_channel();
+    (Context::new("test").with_emitter(move |_, event| Ok(sender.send(event)?)), events)
 }
 
-pub fn limited(change: impl FnOnce(&mut Limits)) -> PluginSettings {
+/// Settings with the default limits, as modified by `change`.
+pub fn with_limits(change: impl FnOnce(&mut Limits)) -> PluginSettings {
     let mut limits = Limits::default();
     change(&mut limits);
     PluginSettings::new().limits(limits)
 }
 
-/// With a long deadline, so that a slow machine meets the limit under test first.
-pub fn granted(grants: Grants) -> PluginSettings {
-    limited(|limits| limits.timeout = Duration::from_secs(600)).grants(grants)
+/// Settings with these grants. The timeout is long, so that even a slow machine reaches the limit under
+/// test before the deadline.
+pub fn with_grants(grants: Grants) -> PluginSettings {
+    with_limits(|limits| limits.timeout = Duration::from_secs(600)).grants(grants)
 }
 
-/// A registry with one plugin, and short ways to call it.
+/// A registry, usually of one plugin, with shortcuts for calling its tools.
 #[derive(Clone)]
 pub struct Loaded(pub Registry);
 
 impl Loaded {
+    /// Loads the compiled [`guest`] called `name` in the shared sandbox.
     pub async fn guest(name: &str, settings: PluginSettings) -> Loaded {
         Loaded::bytes(&sandbox(), name, std::fs::read(guest(name)).unwrap(), settings).await
     }
 
+    /// Loads the component in `bytes` as the plugin `id`.
     pub async fn bytes(sandbox: &Sandbox, id: &str, bytes: Vec<u8>, settings: PluginSettings) -> Loaded {
         let registry = Registry::new();
         registry.add_provider(sandbox.load(id, bytes, &settings).await.unwrap()).unwrap();
@@ -91,15 +98,18 @@ impl Loaded {
         self.0.call(tool, arguments, &Context::new("test")).await
     }
 
+    /// Makes a call that must succeed, and returns its message.
     pub async fn text(&self, tool: &str, arguments: Value) -> String {
         self.call(tool, arguments).await.unwrap().message.unwrap()
     }
 
+    /// Makes a call that must succeed, and returns its data.
     pub async fn data(&self, tool: &str, arguments: Value) -> Value {
         self.call(tool, arguments).await.unwrap().data.unwrap()
     }
 
-    /// Asserts that a call fails in this way, and that its message names the tool and has `words`.
+    /// Asserts that a call fails with `kind`, and that its message starts with the tool's name and
+    /// contains `words`.
     pub async fn fails(&self, tool: &str, arguments: Value, kind: ErrorKind, words: &str) -> Error {
         let error = self.call(tool, arguments.clone()).await.expect_err(&format!("{tool} {arguments}"));
         assert_eq!(error.kind(), kind, "{error}");
@@ -111,6 +121,7 @@ impl Loaded {
     }
 }
 
+/// Asserts that `text` contains each of `words`.
 #[track_caller]
 pub fn assert_has(text: &str, words: &[&str]) {
     for word in words {

@@ -1,4 +1,4 @@
-//! A temporary folder, and the real command run in it.
+//! A temporary folder, and helpers that run the real `toolcrib` binary in it.
 
 use std::fs;
 use std::io::Write;
@@ -7,10 +7,13 @@ use std::process::{Command, Stdio};
 
 use toolcrib::Value;
 
+/// A temporary folder that is deleted on drop. Its methods take paths relative to it.
 pub struct Scratch(tempfile::TempDir);
 
+/// The result of a process that has ended.
 #[derive(Debug)]
 pub struct Ran {
+    /// The exit code, or -1 if a signal ended the process.
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
@@ -21,7 +24,7 @@ impl Scratch {
         Scratch(tempfile::tempdir().unwrap())
     }
 
-    /// A folder whose `plugins` holds these built guests.
+    /// A folder whose `plugins` directory contains these compiled guests.
     pub fn with(guests: &[&str]) -> Scratch {
         let scratch = Scratch::new();
         for name in guests {
@@ -34,11 +37,13 @@ impl Scratch {
         self.0.path().join(name)
     }
 
+    /// Creates a directory, and returns its path.
     pub fn dir(&self, name: &str) -> PathBuf {
         fs::create_dir_all(self.path(name)).unwrap();
         self.path(name)
     }
 
+    /// Writes a file in place, creating its parent directories, and returns its path.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -46,7 +51,7 @@ impl Scratch {
         path
     }
 
-    /// Writes a file by a rename.
+    /// Writes a file atomically, by renaming a temporary file over it.
     pub fn replace(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::rename(self.write(".incoming", content), self.path(name)).unwrap();
     }
@@ -55,7 +60,8 @@ impl Scratch {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// A program that runs here, with the command's variables pointing at no user's folders.
+    /// A command that runs `program` in this folder. The user's `TOOLCRIB_*` variables are removed, and
+    /// the cache and data directories are the tests' own.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLCRIB_")) {
@@ -68,17 +74,20 @@ impl Scratch {
         command
     }
 
+    /// A command that runs `toolcrib` in this folder.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_toolcrib"));
         command.args(arguments);
         command
     }
 
+    /// Runs `toolcrib` with empty standard input, and waits for it to end.
     pub fn run(&self, arguments: &[&str]) -> Ran {
         run(&mut self.command(arguments), b"")
     }
 }
 
+/// Runs `command` with `input` as its standard input, and waits for it to end.
 pub fn run(command: &mut Command, input: &[u8]) -> Ran {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -93,12 +102,14 @@ pub fn run(command: &mut Command, input: &[u8]) -> Ran {
 }
 
 impl Ran {
+    /// Asserts that the exit code is `status`.
     #[track_caller]
     pub fn exits(self, status: i32) -> Ran {
         assert_eq!(self.status, status, "{}\n{}", self.stdout, self.stderr);
         self
     }
 
+    /// Parses standard output as JSON.
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))

@@ -1,21 +1,26 @@
-//! Real components that compile in milliseconds, on the bare `tool` interface.
+//! Real components that compile in milliseconds. They implement the `tool` interface without an SDK.
 
+/// The parts of a component with one tool. Code is in the WebAssembly text format.
 #[derive(Clone)]
 pub struct Tiny {
     pub name: String,
     pub description: String,
     pub schema: String,
+    /// The text that every call returns.
     pub answer: String,
+    /// The name under which the interface is exported.
     pub interface: String,
-    /// More items for the component, and for its core module.
+    /// Extra items for the component, such as imports.
     pub imports: String,
+    /// Extra items for the core module.
     pub module: String,
-    /// Instructions that run first in `name`, and in `execute`.
+    /// Instructions that run at the start of `name`, when the host reads the tool's definition.
     pub on_describe: String,
+    /// Instructions that run at the start of `execute`.
     pub on_execute: String,
 }
 
-/// A plugin whose one tool, `name`, always gives `answer`.
+/// A plugin whose one tool, `name`, always returns `answer`.
 pub fn answering(name: &str, answer: &str) -> Vec<u8> {
     Tiny { name: name.into(), answer: answer.into(), ..Tiny::default() }.build()
 }
@@ -37,6 +42,7 @@ impl Default for Tiny {
 }
 
 impl Tiny {
+    /// Returns the component's binary.
     pub fn build(&self) -> Vec<u8> {
         // Each text has a slot of 12 bytes: a result's tag, then the pointer and the length.
         let (mut slots, mut texts) = (Vec::new(), Vec::new());

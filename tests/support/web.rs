@@ -1,4 +1,4 @@
-//! A loopback HTTP server that a test scripts byte by byte.
+//! A loopback HTTP server whose responses a test controls byte by byte.
 
 use std::sync::{Arc, Mutex};
 
@@ -23,14 +23,15 @@ impl Request {
 }
 
 pub enum Reply {
-    /// Each piece is written and flushed apart.
+    /// Raw bytes. Each piece is written and flushed separately.
     Pieces(Vec<Vec<u8>>),
-    /// A body that never ends.
-    Drip,
-    /// As a proxy answers CONNECT, to this loopback port.
+    /// A response whose body arrives slowly and never ends.
+    Endless,
+    /// A proxy's response to CONNECT: a tunnel to this loopback port.
     Tunnel(u16),
 }
 
+/// A complete response, after which the connection closes.
 pub fn reply(status: u16, headers: &[(&str, &str)], body: impl AsRef<[u8]>) -> Reply {
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let head = format!(
@@ -40,100 +41,106 @@ pub fn reply(status: u16, headers: &[(&str, &str)], body: impl AsRef<[u8]>) -> R
     Reply::Pieces(vec![head.into(), body.as_ref().into()])
 }
 
-/// The server's side of TLS for 127.0.0.1, and its certificate in PEM form.
+/// A TLS acceptor for 127.0.0.1, and its self-signed certificate in PEM form.
 pub fn tls() -> (TlsAcceptor, String) {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+    let certified = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(certified.signing_key.serialize_der());
     #[allow(deprecated, reason = "the host uses the same provider")]
     let builder =
         rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
     let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let config = builder.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
-    (Arc::new(config).into(), made.cert.pem())
+    let config = builder.with_single_cert(vec![certified.cert.der().clone()], key.into()).unwrap();
+    (Arc::new(config).into(), certified.cert.pem())
 }
 
-type Script = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
+type Handler = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
 
+/// A running server, which records its requests. It stops accepting connections on drop.
 pub struct Web {
     pub port: u16,
     scheme: &'static str,
-    seen: Arc<Mutex<Vec<Request>>>,
+    requests: Arc<Mutex<Vec<Request>>>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Web {
-    pub async fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Web {
-        Web::listen(None, Arc::new(script)).await
+    /// Starts a server that answers each request with the reply from `handler`.
+    pub async fn start(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Web {
+        Web::listen(None, Arc::new(handler)).await
     }
 
+    /// Starts a server that answers every request with status 200 and the body `ok`.
     pub async fn ok() -> Web {
         Web::start(|_| reply(200, &[], "ok")).await
     }
 
-    /// A server over [`tls`], and its certificate.
+    /// Starts an HTTPS server. Returns it, and its certificate in PEM form.
     pub async fn secure() -> (Web, String) {
         let (acceptor, pem) = tls();
         (Web::listen(Some(acceptor), Arc::new(|_| reply(200, &[], "secure"))).await, pem)
     }
 
-    async fn listen(tls: Option<TlsAcceptor>, script: Script) -> Web {
+    async fn listen(tls: Option<TlsAcceptor>, handler: Handler) -> Web {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (port, scheme) =
-            (listener.local_addr().unwrap().port(), if tls.is_some() { "https" } else { "http" });
-        let seen = Arc::new(Mutex::new(Vec::new()));
-        let record = seen.clone();
+        let port = listener.local_addr().unwrap().port();
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let recorded = requests.clone();
         let task = tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 stream.set_nodelay(true).unwrap();
-                let (tls, script, record) = (tls.clone(), script.clone(), record.clone());
+                let (tls, handler, recorded) = (tls.clone(), handler.clone(), recorded.clone());
                 tokio::spawn(async move {
                     match tls {
-                        Some(tls) => answer(tls.accept(stream).await?, script, record).await,
-                        None => answer(stream, script, record).await,
+                        Some(tls) => serve_connection(tls.accept(stream).await?, handler, recorded).await,
+                        None => serve_connection(stream, handler, recorded).await,
                     }
                 });
             }
         });
-        Web { port, scheme, seen, _task: AbortOnDropHandle::new(task) }
+        Web { port, scheme, requests, _task: AbortOnDropHandle::new(task) }
     }
 
     pub fn url(&self, path: &str) -> String {
         format!("{}://127.0.0.1:{}{path}", self.scheme, self.port)
     }
 
+    /// A grant that lets a plugin reach this server.
     pub fn grant(&self) -> HostGrant {
         self.url("").parse().unwrap()
     }
 
-    /// The requests since the last time.
+    /// Removes and returns the requests that have been recorded so far.
     pub fn take(&self) -> Vec<Request> {
-        std::mem::take(&mut self.seen.lock().unwrap())
+        std::mem::take(&mut self.requests.lock().unwrap())
     }
 }
 
-async fn answer(
+/// Reads one request from `stream`, records it, and writes the reply.
+async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin,
-    script: Script,
-    seen: Arc<Mutex<Vec<Request>>>,
+    handler: Handler,
+    requests: Arc<Mutex<Vec<Request>>>,
 ) -> std::io::Result<()> {
     let (mut stream, mut head) = (BufReader::new(stream), String::new());
+    // The headers end at an empty line, which is two bytes long.
     while stream.read_line(&mut head).await? > 2 {}
     let mut lines = head.lines();
-    let mut words = lines.next().unwrap_or_default().split(' ').map(str::to_owned);
+    let mut request_line = lines.next().unwrap_or_default().split(' ').map(str::to_owned);
     let headers = lines
         .filter_map(|line| line.split_once(": "))
         .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         .collect();
     let mut request = Request {
-        method: words.next().unwrap_or_default(),
-        target: words.next().unwrap_or_default(),
+        method: request_line.next().unwrap_or_default(),
+        target: request_line.next().unwrap_or_default(),
         headers,
         body: Vec::new(),
     };
     request.body = vec![0; request.header("content-length").map_or(0, |length| length.parse().unwrap())];
     stream.read_exact(&mut request.body).await?;
-    let reply = script(&request);
-    seen.lock().unwrap().push(request);
+    let reply = handler(&request);
+    requests.lock().unwrap().push(request);
     match reply {
         Reply::Pieces(pieces) => {
             for piece in pieces {
@@ -142,7 +149,7 @@ async fn answer(
                 tokio::task::yield_now().await;
             }
         }
-        Reply::Drip => {
+        Reply::Endless => {
             stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
             loop {
                 stream.write_all(b".").await?;

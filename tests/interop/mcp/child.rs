@@ -10,7 +10,7 @@ use super::python;
 use crate::mcp::client::{EARLIER, Http, Piped, call, initialize, names, request};
 use crate::mcp::harness::{Folder, Running, basic_registry, until};
 use crate::mcp::mount::Fixture;
-use crate::support::{overheard, soon};
+use crate::support::{context_with_events, soon};
 
 /// The command line for the fake server, `servers/scripted.py`, in this mode.
 fn scripted(mode: &str) -> Vec<String> {
@@ -160,7 +160,7 @@ async fn a_server_that_dies_is_unavailable_then_restarted_and_the_call_is_not_se
 #[tokio::test]
 async fn a_call_that_is_dropped_or_too_slow_is_cancelled_at_the_server() {
     let server = Fixture::new(Mount::command(scripted("plain"))).await;
-    let (context, mut events) = overheard();
+    let (context, mut events) = context_with_events();
     tokio::select! {
         outcome = server.registry.call("hang", json!({}), &context) => panic!("{outcome:?}"),
         event = soon(events.recv()) => assert!(matches!(event, Some(Event::Progress { done: 1.0, .. }))),

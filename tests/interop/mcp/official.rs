@@ -9,7 +9,7 @@ use toolcrib::{Context, Registry, Value, json};
 use super::{installed, node, python};
 use crate::mcp::client::{CURRENT, EARLIER};
 use crate::mcp::harness::{Folder, command, compiled, json_from, listening};
-use crate::support::{PATIENCE, soon};
+use crate::support::{HANG_TIMEOUT, soon};
 
 fn typescript() -> Command {
     // Imports in `--eval` code are resolved from the working directory, where the packages are.
@@ -97,7 +97,7 @@ async fn python_servers_of_both_revisions_are_mounted_on_both_transports() {
         let (_server, url) = listening(command(&argv).arg("http")).await;
         for mount in [Mount::command(&argv), Mount::url(url)] {
             let registry = Registry::new();
-            let mounted = mount.clone().timeout(PATIENCE).start("python", &registry).unwrap();
+            let mounted = mount.clone().timeout(HANG_TIMEOUT).start("python", &registry).unwrap();
             soon(registry.ready()).await;
             assert_eq!(mounted.problems(), [], "{mount:?}");
             let output =
@@ -111,8 +111,10 @@ async fn python_servers_of_both_revisions_are_mounted_on_both_transports() {
 #[tokio::test]
 async fn server_everything_gives_images_resources_data_and_progress() {
     let registry = Registry::new();
-    let mounted =
-        Mount::command(node("server-everything")).timeout(PATIENCE).start("everything", &registry).unwrap();
+    let mounted = Mount::command(node("server-everything"))
+        .timeout(HANG_TIMEOUT)
+        .start("everything", &registry)
+        .unwrap();
     soon(registry.ready()).await;
     assert_eq!(mounted.problems(), []);
 
