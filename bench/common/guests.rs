@@ -17,9 +17,9 @@ fn version_key(number: usize) -> String {
 /// Patches `bench_rust_bare` to use `number` as its result's key, so that a result shows which version ran.
 pub fn version(bare: &[u8], number: usize) -> Result<Vec<u8>> {
     ensure!(number < 100_000, "there are only 100,000 versions");
-    let at =
+    let offset =
         memchr::memmem::find(bare, br#"{"words":"#).context("the guest does not hold its answer's key")?;
     let mut wasm = bare.to_vec();
-    wasm[at + 2..at + 7].copy_from_slice(version_key(number).as_bytes());
+    wasm[offset + 2..offset + 7].copy_from_slice(version_key(number).as_bytes());
     Ok(wasm)
 }

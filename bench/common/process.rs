@@ -17,7 +17,9 @@ pub fn status(pid: u32, field: &str) -> Result<u64> {
 pub fn memory(pid: u32) -> Result<u64> {
     let descriptors = fs::read_dir(format!("/proc/{pid}/fd"))?.flatten().map(|entry| entry.path());
     let images = descriptors
-        .filter(|link| fs::read_link(link).is_ok_and(|to| to.to_string_lossy().starts_with("/memfd:")))
+        .filter(|link| {
+            fs::read_link(link).is_ok_and(|target| target.to_string_lossy().starts_with("/memfd:"))
+        })
         .filter_map(|link| Some(fs::metadata(link).ok()?.blocks() * 512));
     Ok((status(pid, "RssAnon")? + status(pid, "RssFile")?) * 1024 + images.sum::<u64>())
 }

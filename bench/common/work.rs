@@ -15,15 +15,15 @@ pub struct Work {
 impl Work {
     /// One sentence: 54 bytes of arguments.
     pub fn small() -> Work {
-        Work::of(SENTENCE)
+        Work::from_text(SENTENCE)
     }
 
     /// Lines of that sentence, in a little over `bytes` of arguments.
     pub fn sized(bytes: usize) -> Work {
-        Work::of(&format!("{SENTENCE}\n").repeat(bytes.div_ceil(SENTENCE.len() + 2)))
+        Work::from_text(&format!("{SENTENCE}\n").repeat(bytes.div_ceil(SENTENCE.len() + 2)))
     }
 
-    fn of(text: &str) -> Work {
+    fn from_text(text: &str) -> Work {
         Work { arguments: json!({"text": text}).to_string(), words: text.split_whitespace().count() }
     }
 

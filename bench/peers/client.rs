@@ -21,7 +21,9 @@ pub struct Client {
 /// The command that runs `toolcrib serve` on these plugins, with all its files in `scratch`.
 pub fn toolcrib(scratch: &Path, plugins: &[(&str, Vec<u8>)]) -> Result<Command> {
     fs::create_dir(scratch.join("plugins"))?;
-    plugins.iter().try_for_each(|(id, wasm)| fs::write(scratch.join(format!("plugins/{id}.wasm")), wasm))?;
+    for (id, wasm) in plugins {
+        fs::write(scratch.join(format!("plugins/{id}.wasm")), wasm)?;
+    }
     let mut command = Command::new(env!("CARGO_BIN_EXE_toolcrib"));
     command.args(["serve", "--cache-dir", "cache", "--data-dir", "data"]).current_dir(scratch);
     Ok(command)
@@ -33,10 +35,11 @@ impl Client {
         let mut server = spawned.with_context(|| format!("cannot start {command:?}"))?;
         let (input, output) = server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
         let mut client = Client { server, input, output: BufReader::new(output), last_id: 0 };
-        let about = json!({"name": "bench", "version": "1"});
-        client.ask(
+        let client_info = json!({"name": "bench", "version": "1"});
+        client.request(
             "initialize",
-            &json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": about}).to_string(),
+            &json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client_info})
+                .to_string(),
         )?;
         client.notify("notifications/initialized", &json!({}))?;
         Ok(client)
@@ -49,13 +52,13 @@ impl Client {
     /// Calls `word_count`, checks its answer, and returns the round-trip time in seconds.
     pub fn call(&mut self, work: &Work) -> Result<f64> {
         let params = format!(r#"{{"name":"word_count","arguments":{}}}"#, work.arguments);
-        let (result, seconds) = self.ask("tools/call", &params)?;
+        let (result, seconds) = self.request("tools/call", &params)?;
         let text = result["content"][0]["text"].as_str().with_context(|| format!("no text in {result}"))?;
         work.check(&serde_json::from_str(text).with_context(|| format!("no JSON in {result}"))?)?;
         Ok(seconds)
     }
 
-    /// Sends a request without waiting, and returns its id. A response to it makes the next `ask` fail.
+    /// Sends a request without waiting, and returns its id. A response to it makes the next `request` fail.
     pub fn send(&mut self, method: &str, params: &str) -> Result<u64> {
         self.last_id += 1;
         let line =
@@ -70,7 +73,7 @@ impl Client {
     }
 
     /// Sends a request and waits. Returns its result, and the round-trip time in seconds.
-    pub fn ask(&mut self, method: &str, params: &str) -> Result<(Value, f64)> {
+    pub fn request(&mut self, method: &str, params: &str) -> Result<(Value, f64)> {
         let started = Instant::now();
         let id = self.send(method, params)?;
         loop {

@@ -12,8 +12,8 @@ use crate::common::process;
 use crate::common::work::Work;
 use crate::setup::Setup;
 
-/// The flag that makes this program run [`probe_here`] and print the result.
-pub const PROBE: &str = "--probe";
+/// The flag that makes this program run [`probe_in_this_process`] and print the result.
+pub const PROBE_FLAG: &str = "--probe";
 
 #[derive(Serialize, Deserialize)]
 pub struct Probe {
@@ -22,7 +22,7 @@ pub struct Probe {
     /// Resident bytes after the first call.
     pub memory: f64,
     /// Resident bytes after every plugin has been called.
-    pub memory_once_called: f64,
+    pub memory_after_calling_all: f64,
 }
 
 pub fn cache_dir(setup: &Setup) -> PathBuf {
@@ -33,7 +33,7 @@ fn plugins_dir(setup: &Setup, count: usize) -> PathBuf {
     setup.dir.join(format!("fleet/{count}"))
 }
 
-pub fn tool(number: usize) -> String {
+pub fn tool_name(number: usize) -> String {
     format!("p{number}_word_count")
 }
 
@@ -65,21 +65,21 @@ pub async fn load(setup: &Setup, count: usize) -> Result<Registry> {
 
 /// Measures a start with `count` plugins, in a new process.
 pub fn probe(count: usize) -> Result<Probe> {
-    crate::probe::run(PROBE, &[count])
+    crate::probe::run(PROBE_FLAG, &[count])
 }
 
 /// Measures a start with `count` plugins, in this process.
-pub fn probe_here(setup: &Setup, count: usize) -> Result<Probe> {
+pub fn probe_in_this_process(setup: &Setup, count: usize) -> Result<Probe> {
     setup.runtime.block_on(async {
         let (work, started) = (Work::small(), Instant::now());
         let registry = load(setup, count).await?;
-        work.call(&registry, &tool(0), &setup.context).await?;
+        work.call(&registry, &tool_name(0), &setup.context).await?;
         let (seconds, memory) =
             (started.elapsed().as_secs_f64(), process::memory(std::process::id())? as f64);
         for number in 0..count {
-            work.call(&registry, &tool(number), &setup.context).await?;
+            work.call(&registry, &tool_name(number), &setup.context).await?;
         }
-        let memory_once_called = process::memory(std::process::id())? as f64;
-        Ok(Probe { seconds, memory, memory_once_called })
+        let memory_after_calling_all = process::memory(std::process::id())? as f64;
+        Ok(Probe { seconds, memory, memory_after_calling_all })
     })
 }

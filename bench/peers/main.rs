@@ -30,9 +30,11 @@ fn main() -> Result<()> {
     };
     let setup = Setup::new(dir.into())?;
     let probed = match &arguments[..] {
-        [flag, count] if flag == fleet::PROBE => Some(json!(fleet::probe_here(&setup, count.parse()?)?)),
-        [flag, case, size] if flag == growth::PROBE => {
-            Some(json!(growth::probe_here(&setup, case.parse()?, size.parse()?)?))
+        [flag, count] if flag == fleet::PROBE_FLAG => {
+            Some(json!(fleet::probe_in_this_process(&setup, count.parse()?)?))
+        }
+        [flag, case, size] if flag == growth::PROBE_FLAG => {
+            Some(json!(growth::probe_in_this_process(&setup, case.parse()?, size.parse()?)?))
         }
         _ => None,
     };
@@ -46,8 +48,9 @@ fn main() -> Result<()> {
     }
 
     let mut report = Report::default();
-    let mut chosen =
-        rows::ALL.iter().filter(|(name, _)| arguments.is_empty() || arguments.iter().any(|it| it == name));
+    let mut chosen = rows::ALL
+        .iter()
+        .filter(|(name, _)| arguments.is_empty() || arguments.iter().any(|argument| argument == name));
     let outcome = chosen.try_for_each(|(name, run)| {
         eprintln!("measuring `{name}`");
         run(&setup, &mut report).with_context(|| format!("row `{name}`"))

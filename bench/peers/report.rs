@@ -40,40 +40,42 @@ impl Report {
         unit: Unit,
         goal: Goal,
     ) {
-        let ratios = own.with(other, |own, other| own / other);
+        let ratios = own.combine_with(other, |own, other| own / other);
         let (result, goal) = match goal {
-            Goal::AtMost(most) => {
-                (Unit::Times.spread(&ratios), Some((format!("at most {most}x"), ratios.median() <= most)))
-            }
-            Goal::AtLeast(least) => {
-                (Unit::Times.spread(&ratios), Some((format!("at least {least}x"), ratios.median() >= least)))
-            }
-            Goal::Faster(least) => {
-                let gains = other.with(own, |other, own| other / own);
-                let goal = (format!("at least {least}x faster"), gains.median() >= least);
-                (format!("{} faster", Unit::Times.spread(&gains)), Some(goal))
-            }
-            Goal::Within(most) => {
-                let excess = own.with(other, |own, other| own - other);
-                let goal = (format!("at most {} more", unit.one(most)), excess.median() <= most);
-                (format!("{} more", unit.spread(&excess)), Some(goal))
-            }
-            Goal::Under(most) => (
-                Unit::Times.spread(&ratios),
-                Some((format!("under {}", unit.one(most)), own.median() < most)),
+            Goal::AtMost(max) => (
+                Unit::Times.format_series(&ratios),
+                Some((format!("at most {max}x"), ratios.median() <= max)),
             ),
-            Goal::None => (Unit::Times.spread(&ratios), None),
+            Goal::AtLeast(min) => (
+                Unit::Times.format_series(&ratios),
+                Some((format!("at least {min}x"), ratios.median() >= min)),
+            ),
+            Goal::Faster(min) => {
+                let speedups = other.combine_with(own, |other, own| other / own);
+                let goal = (format!("at least {min}x faster"), speedups.median() >= min);
+                (format!("{} faster", Unit::Times.format_series(&speedups)), Some(goal))
+            }
+            Goal::Within(max) => {
+                let excess = own.combine_with(other, |own, other| own - other);
+                let goal = (format!("at most {} more", unit.format_value(max)), excess.median() <= max);
+                (format!("{} more", unit.format_series(&excess)), Some(goal))
+            }
+            Goal::Under(max) => (
+                Unit::Times.format_series(&ratios),
+                Some((format!("under {}", unit.format_value(max)), own.median() < max)),
+            ),
+            Goal::None => (Unit::Times.format_series(&ratios), None),
         };
-        self.add([work, &unit.spread(own), against, &unit.spread(other), &result], goal);
+        self.add_row([work, &unit.format_series(own), against, &unit.format_series(other), &result], goal);
     }
 
-    /// Adds a row that checks a figure against the maximum `most`, with no peer to compare it to.
-    pub fn bound(&mut self, work: &str, own: &Series, unit: Unit, most: f64) {
-        let goal = (format!("at most {}", unit.one(most)), own.median() <= most);
-        self.add([work, &unit.spread(own), "", "", ""], Some(goal));
+    /// Adds a row that checks a figure against the maximum `max`, with no peer to compare it to.
+    pub fn check_maximum(&mut self, work: &str, own: &Series, unit: Unit, max: f64) {
+        let goal = (format!("at most {}", unit.format_value(max)), own.median() <= max);
+        self.add_row([work, &unit.format_series(own), "", "", ""], Some(goal));
     }
 
-    fn add(&mut self, cells: [&str; 5], goal: Option<(String, bool)>) {
+    fn add_row(&mut self, cells: [&str; 5], goal: Option<(String, bool)>) {
         let goal =
             goal.map(|(goal, is_met)| format!("{goal}: {}", if is_met { "met" } else { "**falls short**" }));
         self.comparisons.push(format!("| {} | {} |", cells.join(" | "), goal.unwrap_or_default()));
@@ -82,8 +84,8 @@ impl Report {
     /// Each pair is the figure at the usual size, and at ten times that.
     pub fn growth(&mut self, work: &str, seconds: [Series; 2], bytes: [Series; 2]) {
         let cells = |unit: Unit, [usual, tenfold]: [Series; 2]| {
-            let ratios = tenfold.with(&usual, |tenfold, usual| tenfold / usual);
-            format!("{} | {}", unit.one(usual.median()), Unit::Times.spread(&ratios))
+            let ratios = tenfold.combine_with(&usual, |tenfold, usual| tenfold / usual);
+            format!("{} | {}", unit.format_value(usual.median()), Unit::Times.format_series(&ratios))
         };
         self.growth.push(format!(
             "| {work} | {} | {} |",
@@ -93,8 +95,9 @@ impl Report {
     }
 
     pub fn language(&mut self, name: &str, bytes: usize, compile: f64, call: &Series) {
-        let (size, compile) = (Unit::Bytes.one(bytes as f64), Unit::Seconds.one(compile));
-        self.languages.push(format!("| {name} | {size} | {compile} | {} |", Unit::Seconds.spread(call)));
+        let (size, compile) = (Unit::Bytes.format_value(bytes as f64), Unit::Seconds.format_value(compile));
+        self.languages
+            .push(format!("| {name} | {size} | {compile} | {} |", Unit::Seconds.format_series(call)));
     }
 }
 
@@ -108,12 +111,12 @@ impl fmt::Display for Report {
                 &self.growth,
             ),
         ];
-        for (heads, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+        for (headings, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
             writeln!(
                 f,
                 "| {} |\n|{}\n{}\n",
-                heads.join(" | "),
-                " --- |".repeat(heads.len()),
+                headings.join(" | "),
+                " --- |".repeat(headings.len()),
                 rows.join("\n")
             )?;
         }
@@ -135,18 +138,18 @@ impl Unit {
         }
     }
 
-    fn one(self, value: f64) -> String {
-        self.spread(&Series(vec![value]))
+    fn format_value(self, value: f64) -> String {
+        self.format_series(&Series(vec![value]))
     }
 
     /// The median, and the quartiles if there are several figures.
-    fn spread(self, series: &Series) -> String {
+    fn format_series(self, series: &Series) -> String {
         let (factor, suffix) = self.scale(series.median());
-        let [low, median, high] = [0.25, 0.5, 0.75].map(|share| series.quantile(share) * factor);
-        let places = usize::from(median.abs() < 100.0) + usize::from(median.abs() < 10.0);
+        let [low, median, high] = [0.25, 0.5, 0.75].map(|fraction| series.quantile(fraction) * factor);
+        let decimals = usize::from(median.abs() < 100.0) + usize::from(median.abs() < 10.0);
         match series.0.len() {
-            1 => format!("{median:.places$}{suffix}"),
-            _ => format!("{median:.places$}{suffix} ({low:.places$}–{high:.places$})"),
+            1 => format!("{median:.decimals$}{suffix}"),
+            _ => format!("{median:.decimals$}{suffix} ({low:.decimals$}–{high:.decimals$})"),
         }
     }
 }

@@ -19,7 +19,7 @@ pub struct Setup {
 }
 
 /// A sandbox with the default settings and an empty cache.
-pub struct Cold {
+pub struct ColdSandbox {
     pub sandbox: Sandbox,
     pub scratch: TempDir,
 }
@@ -34,13 +34,16 @@ impl Setup {
         guests::read(&self.dir.join(format!("guests/{name}.wasm")))
     }
 
-    pub fn cold(&self) -> Result<Cold> {
+    pub fn cold_sandbox(&self) -> Result<ColdSandbox> {
         let scratch = tempfile::tempdir_in(&self.dir)?;
-        Ok(Cold { sandbox: Sandbox::builder().cache_dir(scratch.path().join("cache")).build()?, scratch })
+        Ok(ColdSandbox {
+            sandbox: Sandbox::builder().cache_dir(scratch.path().join("cache")).build()?,
+            scratch,
+        })
     }
 
     /// Loads one plugin into a new registry. Returns the registry, and the load time in seconds.
-    pub fn load(&self, cold: &Cold, wasm: Vec<u8>) -> Result<(Registry, f64)> {
+    pub fn load(&self, cold: &ColdSandbox, wasm: Vec<u8>) -> Result<(Registry, f64)> {
         let (registry, started) = (Registry::new(), Instant::now());
         let plugin = self.runtime.block_on(cold.sandbox.load("guest", wasm, &PluginSettings::new()))?;
         let seconds = started.elapsed().as_secs_f64();

@@ -8,7 +8,7 @@ use tokio::runtime::Runtime;
 
 pub const ROUNDS: usize = 41;
 /// How long one contender repeats a quick call in one round.
-pub const TURN: Duration = Duration::from_millis(25);
+pub const ROUND_TIME: Duration = Duration::from_millis(25);
 
 /// One of the things being compared. Each call measures it for one round, and returns the figure.
 pub type Contender<'a> = Box<dyn FnMut() -> Result<f64> + 'a>;
@@ -18,10 +18,10 @@ pub type Contender<'a> = Box<dyn FnMut() -> Result<f64> + 'a>;
 pub struct Series(pub Vec<f64>);
 
 impl Series {
-    pub fn quantile(&self, share: f64) -> f64 {
+    pub fn quantile(&self, fraction: f64) -> f64 {
         let mut sorted = self.0.clone();
         sorted.sort_by(f64::total_cmp);
-        sorted[((sorted.len() - 1) as f64 * share).round() as usize]
+        sorted[((sorted.len() - 1) as f64 * fraction).round() as usize]
     }
 
     pub fn median(&self) -> f64 {
@@ -29,7 +29,7 @@ impl Series {
     }
 
     /// Combines the figures round by round. If a series has only one figure, every round uses it.
-    pub fn with(&self, other: &Series, combine: fn(f64, f64) -> f64) -> Series {
+    pub fn combine_with(&self, other: &Series, combine: fn(f64, f64) -> f64) -> Series {
         let pairs = self.0.iter().cycle().zip(other.0.iter().cycle());
         Series(
             pairs.take(self.0.len().max(other.0.len())).map(|(own, other)| combine(*own, *other)).collect(),
@@ -39,22 +39,22 @@ impl Series {
 
 /// Runs a warm-up round, and then each contender once in every round. The order rotates between rounds.
 pub fn interleave<const N: usize>(rounds: usize, mut contenders: [Contender; N]) -> Result<[Series; N]> {
-    contenders.iter_mut().try_for_each(|turn| turn().map(drop))?;
+    contenders.iter_mut().try_for_each(|contender| contender().map(drop))?;
     let mut series = std::array::from_fn(|_| Series::default());
     for round in 0..rounds {
-        for place in (0..N).map(|place| (place + round) % N) {
-            series[place].0.push(contenders[place]()?);
+        for index in (0..N).map(|offset| (offset + round) % N) {
+            series[index].0.push(contenders[index]()?);
         }
     }
     Ok(series)
 }
 
-/// A contender that repeats `call` for the duration [`TURN`], and returns the mean seconds per call.
+/// A contender that repeats `call` for [`ROUND_TIME`], and returns the mean seconds per call.
 pub fn repeated<'a>(runtime: &'a Runtime, mut call: impl AsyncFnMut() -> Result<()> + 'a) -> Contender<'a> {
     Box::new(move || {
         runtime.block_on(async {
             let (started, mut calls) = (Instant::now(), 0);
-            while started.elapsed() < TURN {
+            while started.elapsed() < ROUND_TIME {
                 call().await?;
                 calls += 1;
             }

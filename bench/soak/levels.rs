@@ -7,14 +7,14 @@ use anyhow::{Result, ensure};
 
 use crate::common::process;
 
-pub const COUNT: usize = 5;
+pub const RESOURCE_COUNT: usize = 5;
 
 /// Each resource, and how much it may grow before that counts as a leak. Memory grows in steps,
 /// because the pool keeps up to 2 MiB for each slot in which a guest has used a lot of memory.
-const RESOURCES: [(&str, u64); COUNT] =
+const RESOURCES: [(&str, u64); RESOURCE_COUNT] =
     [("memory, KiB", 16 << 10), ("descriptors", 2), ("mappings", 24), ("threads", 3), ("cache, KiB", 512)];
 
-pub struct Sample([u64; COUNT]);
+pub struct Sample([u64; RESOURCE_COUNT]);
 
 impl Sample {
     pub fn take(cache: &Path) -> Result<Sample> {
@@ -48,14 +48,14 @@ pub fn cache_bytes(cache: &Path) -> Result<u64> {
 pub fn check(samples: &[Sample]) -> Result<()> {
     let quarter = samples.len() / 4;
     let mut rising = Vec::new();
-    for (resource, (name, slack)) in RESOURCES.into_iter().enumerate() {
+    for (resource, (name, allowed_growth)) in RESOURCES.into_iter().enumerate() {
         let [early, late] = [quarter, samples.len() - quarter].map(|start| {
             let mut amounts: Vec<_> =
                 samples[start..][..quarter].iter().map(|sample| sample.0[resource]).collect();
             amounts.sort_unstable();
             amounts[quarter / 2]
         });
-        if late > early + slack {
+        if late > early + allowed_growth {
             rising.push(format!("{name}: from {early} to {late}"));
         }
     }

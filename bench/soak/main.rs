@@ -5,9 +5,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod fixtures;
+mod host;
 mod levels;
 mod mix;
-mod site;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,13 +16,13 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 
+use host::Host;
 use levels::Sample;
-use site::Site;
 
-/// The number of equal parts of the run. Resource usage is sampled after each.
-const STRETCHES: usize = 20;
+/// The number of times that resource usage is sampled, at equal intervals.
+const SAMPLES: usize = 20;
 /// The number of reloads before measuring starts. The pool's warm slots take about this many to stabilise.
-const WARM_UP: usize = 50;
+const WARM_UP_RELOADS: usize = 50;
 const CALLERS: usize = 4;
 
 fn main() -> Result<()> {
@@ -37,34 +37,38 @@ fn main() -> Result<()> {
             return Ok(());
         }
     };
-    ensure!(reloads >= STRETCHES, "it takes {STRETCHES} reloads or more to see a trend");
+    ensure!(reloads >= SAMPLES, "it takes {SAMPLES} reloads or more to see a trend");
     ensure!(
-        calls >= STRETCHES * mix::PERIOD,
+        calls >= SAMPLES * mix::PERIOD,
         "it takes {} calls or more to see a trend",
-        STRETCHES * mix::PERIOD
+        SAMPLES * mix::PERIOD
     );
     fixtures::build()?;
     common::runtime()?.block_on(soak(calls, reloads))
 }
 
 async fn soak(calls: usize, reloads: usize) -> Result<()> {
-    let site = Arc::new(Site::open().await?);
-    site.burst().await?;
-    for version in 1..=WARM_UP {
-        round(&site, version, 0..mix::PERIOD).await?;
+    let host = Arc::new(Host::open().await?);
+    host.burst().await?;
+    for version in 1..=WARM_UP_RELOADS {
+        round(&host, version, 0..mix::PERIOD).await?;
     }
     let (started, mut samples, mut misbehaved) = (Instant::now(), Vec::new(), 0);
-    println!("| calls | reloads | {} |\n|{}", levels::heading(), " ---: |".repeat(2 + levels::COUNT));
+    println!(
+        "| calls | reloads | {} |\n|{}",
+        levels::heading(),
+        " ---: |".repeat(2 + levels::RESOURCE_COUNT)
+    );
     for reload in 1..=reloads {
         let numbers = calls * (reload - 1) / reloads..calls * reload / reloads;
-        misbehaved += round(&site, WARM_UP + reload, numbers.clone()).await?;
-        if reload * STRETCHES / reloads > samples.len() {
-            let sample = Sample::take(&site.cache_dir())?;
+        misbehaved += round(&host, WARM_UP_RELOADS + reload, numbers.clone()).await?;
+        if reload * SAMPLES / reloads > samples.len() {
+            let sample = Sample::take(&host.cache_dir())?;
             println!("| {} | {reload} | {sample} |", numbers.end);
             samples.push(sample);
         }
     }
-    site.check_state().await?;
+    host.check_state().await?;
     println!(
         "\n{} good and {misbehaved} misbehaving calls ended as they should, across {reloads} reloads, in {:.0?}.",
         calls - misbehaved,
@@ -76,11 +80,11 @@ async fn soak(calls: usize, reloads: usize) -> Result<()> {
 }
 
 /// Makes the calls with these numbers during one reload, and returns how many misbehaved on purpose.
-async fn round(site: &Arc<Site>, version: usize, numbers: Range<usize>) -> Result<usize> {
+async fn round(host: &Arc<Host>, version: usize, numbers: Range<usize>) -> Result<usize> {
     let callers = (0..CALLERS).map(|caller| {
-        let (site, numbers) = (site.clone(), numbers.clone().skip(caller).step_by(CALLERS));
-        async move { tokio::spawn(async move { mix::run(&site, numbers).await }).await? }
+        let (host, numbers) = (host.clone(), numbers.clone().skip(caller).step_by(CALLERS));
+        async move { tokio::spawn(async move { mix::run(&host, numbers).await }).await? }
     });
-    let (counts, ()) = tokio::try_join!(try_join_all(callers), site.replace(version))?;
+    let (counts, ()) = tokio::try_join!(try_join_all(callers), host.replace(version))?;
     Ok(counts.iter().sum())
 }

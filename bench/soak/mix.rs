@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use toolcrib::ErrorKind;
 
-use crate::site::Site;
+use crate::host::Host;
 
 /// The number of calls after which the mix repeats. Every kind of call occurs within one period.
-pub const PERIOD: usize = 20 * (MISDEEDS.len() + 1);
+pub const PERIOD: usize = 20 * (FAILING_CALLS.len() + 1);
 
 /// A tool, its arguments, and the error that must stop it.
-const MISDEEDS: [(&str, &str, ErrorKind); 11] = [
+const FAILING_CALLS: [(&str, &str, ErrorKind); 11] = [
     ("spin", "{}", ErrorKind::OutOfFuel),
     ("hog", "{}", ErrorKind::OutOfMemory),
     ("hasty_long_sleep", "{}", ErrorKind::Timeout),
@@ -26,18 +26,18 @@ const MISDEEDS: [(&str, &str, ErrorKind); 11] = [
 ];
 
 /// Makes the calls with these numbers, and returns how many misbehaved on purpose: one in twenty.
-pub async fn run(site: &Site, numbers: impl Iterator<Item = usize>) -> Result<usize> {
+pub async fn run(host: &Host, numbers: impl Iterator<Item = usize>) -> Result<usize> {
     let mut misbehaved = 0;
     for number in numbers {
         let outcome = match number % PERIOD {
-            place if place % 20 == 0 => {
+            position if position % 20 == 0 => {
                 misbehaved += 1;
-                misbehave(site, place / 20).await
+                misbehave(host, position / 20).await
             }
-            1 => site.large.call(&site.registry, "word_count", &site.context).await,
-            2 => site.increment().await.map(drop),
-            place if place % 2 == 0 => site.call_changing().await.map(drop),
-            _ => site.small.call(&site.registry, "word_count", &site.context).await,
+            1 => host.large.call(&host.registry, "word_count", &host.context).await,
+            2 => host.increment().await.map(drop),
+            position if position % 2 == 0 => host.call_changing().await.map(drop),
+            _ => host.small.call(&host.registry, "word_count", &host.context).await,
         };
         outcome.with_context(|| format!("call {number}"))?;
         // A quick call never yields, so yield here to let the folder's watcher run.
@@ -46,14 +46,15 @@ pub async fn run(site: &Site, numbers: impl Iterator<Item = usize>) -> Result<us
     Ok(misbehaved)
 }
 
-async fn misbehave(site: &Site, which: usize) -> Result<()> {
-    let Some(&(tool, arguments, kind)) = MISDEEDS.get(which) else {
-        let abandoned = site.registry.call("long_sleep", "{}", &site.context);
+/// Makes the failing call at `index`. The index after the last one starts a call and cancels it.
+async fn misbehave(host: &Host, index: usize) -> Result<()> {
+    let Some(&(tool, arguments, kind)) = FAILING_CALLS.get(index) else {
+        let abandoned = host.registry.call("long_sleep", "{}", &host.context);
         let outcome = tokio::time::timeout(Duration::from_millis(1), abandoned).await;
         ensure!(outcome.is_err(), "a day's sleep ended: {outcome:?}");
         return Ok(());
     };
-    match site.registry.call(tool, arguments, &site.context).await {
+    match host.registry.call(tool, arguments, &host.context).await {
         Err(error) if error.kind() == kind => Ok(()),
         other => bail!("`{tool}` should end with {}, not {other:?}", kind.as_str()),
     }

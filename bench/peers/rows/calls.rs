@@ -19,16 +19,16 @@ pub fn large(setup: &Setup, report: &mut Report) -> Result<()> {
 }
 
 fn against_bare(setup: &Setup, report: &mut Report, name: &str, work: &Work) -> Result<()> {
-    let (cold, wasm) = (setup.cold()?, setup.guest("rust-bare")?);
+    let (cold, wasm) = (setup.cold_sandbox()?, setup.guest("rust-bare")?);
     let (bare, (registry, _)) = (Bare::new(&wasm, work)?, setup.load(&cold, wasm)?);
-    let floor = repeated(&setup.runtime, async || bare.call().await);
-    let [own, floor] = interleave(ROUNDS, [setup.caller(&registry, work), floor])?;
-    report.compare((name, &own), ("bare wasmtime", &floor), Unit::Seconds, Goal::AtMost(1.3));
+    let baseline = repeated(&setup.runtime, async || bare.call().await);
+    let [own, baseline] = interleave(ROUNDS, [setup.caller(&registry, work), baseline])?;
+    report.compare((name, &own), ("bare wasmtime", &baseline), Unit::Seconds, Goal::AtMost(1.3));
     Ok(())
 }
 
 pub fn extism(setup: &Setup, report: &mut Report) -> Result<()> {
-    let (cold, work) = (setup.cold()?, Work::small());
+    let (cold, work) = (setup.cold_sandbox()?, Work::small());
     let (registry, _) = setup.load(&cold, setup.guest("rust-bare")?)?;
     let extism = Extism::new(&setup.dir.join("libextism.so"), &setup.guest("extism")?, &work)?;
     let mut instance = extism.instance()?;
@@ -44,12 +44,13 @@ pub fn extism(setup: &Setup, report: &mut Report) -> Result<()> {
 pub fn sdks(setup: &Setup, report: &mut Report) -> Result<()> {
     let work = Work::small();
     for (language, prefix) in [("Rust", "rust"), ("Go", "go"), ("JavaScript", "js"), ("Python", "python")] {
-        let (cold, wasm) = (setup.cold()?, setup.guest(&format!("{prefix}-sdk-1"))?);
+        let (cold, wasm) = (setup.cold_sandbox()?, setup.guest(&format!("{prefix}-sdk-1"))?);
         // Time this compilation first, because the other guests would leave compiled functions in the cache.
         let (size, (one, compile)) = (wasm.len(), setup.load(&cold, wasm)?);
         let (fifty, _) = setup.load(&cold, setup.guest(&format!("{prefix}-sdk-50"))?)?;
         let (bare, _) = setup.load(&cold, setup.guest(&format!("{prefix}-bare"))?)?;
-        let [one, fifty, bare] = interleave(ROUNDS, [&one, &fifty, &bare].map(|it| setup.caller(it, &work)))?;
+        let [one, fifty, bare] =
+            interleave(ROUNDS, [&one, &fifty, &bare].map(|registry| setup.caller(registry, &work)))?;
         for (tools, own) in [("1 tool", &one), ("50 tools", &fifty)] {
             let name = format!("the {language} SDK, {tools}");
             report.compare((&name, own), ("bare bindings", &bare), Unit::Seconds, Goal::AtMost(1.5));

@@ -11,7 +11,7 @@ use crate::client::{self, Client};
 use crate::common::work::Work;
 use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
-use crate::timing::{Contender, ROUNDS, Series, TURN, interleave};
+use crate::timing::{Contender, ROUND_TIME, ROUNDS, Series, interleave};
 
 /// The number of calls that loop forever in the background while latency is measured.
 const SPINNERS: usize = 8;
@@ -19,7 +19,7 @@ const SPINNERS: usize = 8;
 const QUICK_CALLS: usize = 500;
 
 pub fn cores(setup: &Setup, report: &mut Report) -> Result<()> {
-    let cold = setup.cold()?;
+    let cold = setup.cold_sandbox()?;
     let (registry, _) = setup.load(&cold, setup.guest("rust-bare")?)?;
     let [two, one] = interleave(ROUNDS, [2, 1].map(|callers| throughput(setup, &registry, callers)))?;
     report.compare(("calls on two cores", &two), ("one core", &one), Unit::PerSecond, Goal::AtLeast(1.4));
@@ -35,7 +35,7 @@ fn throughput<'a>(setup: &'a Setup, registry: &'a Registry, callers: usize) -> C
                 (registry.clone(), Work::small(), Context::new(format!("{caller}")));
             setup.runtime.spawn(async move {
                 let mut calls = 0;
-                while started.elapsed() < 4 * TURN {
+                while started.elapsed() < 4 * ROUND_TIME {
                     work.call(&registry, "word_count", &context).await?;
                     calls += 1;
                 }
@@ -52,10 +52,11 @@ pub fn spinners(setup: &Setup, report: &mut Report) -> Result<()> {
     let (scratch, work) = (tempfile::tempdir_in(&setup.dir)?, Work::small());
     let plugins = [("words", setup.guest("rust-sdk-1")?), ("misbehaving", setup.guest("misbehaving")?)];
     let mut client = Client::start(&mut client::toolcrib(scratch.path(), &plugins)?)?;
-    client.ask("tools/call", r#"{"name":"environment"}"#)?;
+    client.request("tools/call", r#"{"name":"environment"}"#)?;
     let (client, work) = (&RefCell::new(client), &work);
-    let beside = |spinners| -> Contender { Box::new(move || p99(&mut client.borrow_mut(), work, spinners)) };
-    let [busy, idle] = interleave(7, [beside(SPINNERS), beside(0)])?;
+    let with_spinners =
+        |spinners| -> Contender { Box::new(move || p99(&mut client.borrow_mut(), work, spinners)) };
+    let [busy, idle] = interleave(7, [with_spinners(SPINNERS), with_spinners(0)])?;
     let own = ("an MCP call's p99 while 8 guests spin", &busy);
     report.compare(own, ("the same, idle", &idle), Unit::Seconds, Goal::Under(5e-3));
     Ok(())
@@ -66,12 +67,12 @@ pub fn spinners(setup: &Setup, report: &mut Report) -> Result<()> {
 fn p99(client: &mut Client, work: &Work, spinners: usize) -> Result<f64> {
     let ids =
         (0..spinners).map(|_| client.send("tools/call", r#"{"name":"spin"}"#)).collect::<Result<Vec<_>>>()?;
-    let trips = (0..QUICK_CALLS).map(|_| {
+    let round_trips = (0..QUICK_CALLS).map(|_| {
         // Pause, so that the server is running the spinners again when the call arrives.
         std::thread::sleep(Duration::from_millis(1));
         client.call(work)
     });
-    let trips = Series(trips.collect::<Result<_>>()?);
+    let round_trips = Series(round_trips.collect::<Result<_>>()?);
     ids.into_iter().try_for_each(|id| client.notify("notifications/cancelled", &json!({"requestId": id})))?;
-    Ok(trips.quantile(0.99))
+    Ok(round_trips.quantile(0.99))
 }

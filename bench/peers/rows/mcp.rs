@@ -10,7 +10,7 @@ use crate::common::process;
 use crate::common::work::Work;
 use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
-use crate::timing::{Contender, ROUNDS, Series, TURN, interleave};
+use crate::timing::{Contender, ROUND_TIME, ROUNDS, Series, interleave};
 
 const WARM_UP_CALLS: usize = 10_000;
 const STARTS: usize = 7;
@@ -26,16 +26,16 @@ const PEERS: [(&str, Goal); 4] = [
 pub fn servers(setup: &Setup, report: &mut Report) -> Result<()> {
     let (scratch, work) = (tempfile::tempdir_in(&setup.dir)?, &Work::small());
     let mut commands = commands(setup, scratch.path())?;
-    let starts = interleave(STARTS, commands.each_mut().map(|command| starter(command, work)))?;
+    let starts = interleave(STARTS, commands.each_mut().map(|command| start_timer(command, work)))?;
 
-    let [a, b, c, d, e] = commands.each_mut().map(|command| warmed_up(command, work));
+    let [a, b, c, d, e] = commands.each_mut().map(|command| start_and_warm_up(command, work));
     let mut clients = [a?, b?, c?, d?, e?];
-    let trips = interleave(ROUNDS, clients.each_mut().map(|client| caller(client, work)))?;
+    let round_trips = interleave(ROUNDS, clients.each_mut().map(|client| round_trip_timer(client, work)))?;
     let memory = clients.iter().map(|client| Ok(Series(vec![process::memory(client.pid())? as f64])));
     let memory = memory.collect::<Result<Vec<_>>>()?;
 
-    for ((peer, goal), trip) in PEERS.into_iter().zip(&trips[1..]) {
-        report.compare(("MCP round trip on stdio", &trips[0]), (peer, trip), Unit::Seconds, goal);
+    for ((peer, goal), round_trip) in PEERS.into_iter().zip(&round_trips[1..]) {
+        report.compare(("MCP round trip on stdio", &round_trips[0]), (peer, round_trip), Unit::Seconds, goal);
     }
     for (name, series, unit) in
         [("MCP server's start", &starts[..], Unit::Seconds), ("MCP server's memory", &memory, Unit::Bytes)]
@@ -67,7 +67,7 @@ fn commands(setup: &Setup, scratch: &std::path::Path) -> Result<[Command; 5]> {
 }
 
 /// A contender that measures the time from starting the server until its first call returns.
-fn starter<'a>(command: &'a mut Command, work: &'a Work) -> Contender<'a> {
+fn start_timer<'a>(command: &'a mut Command, work: &'a Work) -> Contender<'a> {
     Box::new(|| {
         let started = Instant::now();
         let mut client = Client::start(command)?;
@@ -76,19 +76,19 @@ fn starter<'a>(command: &'a mut Command, work: &'a Work) -> Contender<'a> {
     })
 }
 
-fn warmed_up(command: &mut Command, work: &Work) -> Result<Client> {
+fn start_and_warm_up(command: &mut Command, work: &Work) -> Result<Client> {
     let mut client = Client::start(command)?;
     (0..WARM_UP_CALLS).try_for_each(|_| client.call(work).map(drop))?;
     Ok(client)
 }
 
 /// A contender that repeats a call for one round, and returns the median round-trip time.
-fn caller<'a>(client: &'a mut Client, work: &'a Work) -> Contender<'a> {
+fn round_trip_timer<'a>(client: &'a mut Client, work: &'a Work) -> Contender<'a> {
     Box::new(|| {
-        let (started, mut trips) = (Instant::now(), Series::default());
-        while started.elapsed() < 2 * TURN {
-            trips.0.push(client.call(work)?);
+        let (started, mut round_trips) = (Instant::now(), Series::default());
+        while started.elapsed() < 2 * ROUND_TIME {
+            round_trips.0.push(client.call(work)?);
         }
-        Ok(trips.median())
+        Ok(round_trips.median())
     })
 }

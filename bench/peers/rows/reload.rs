@@ -10,25 +10,25 @@ use toolcrib::{Folder, Registry, Watch};
 use crate::common::guests;
 use crate::common::work::Work;
 use crate::report::{Goal, Report, Unit};
-use crate::setup::{Cold, Setup};
+use crate::setup::{ColdSandbox, Setup};
 use crate::timing::{Contender, Series, interleave};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
 pub fn rename(setup: &Setup, report: &mut Report) -> Result<()> {
     let (watched, direct, bare, work) =
-        (setup.cold()?, setup.cold()?, setup.guest("rust-bare")?, Work::small());
+        (setup.cold_sandbox()?, setup.cold_sandbox()?, setup.guest("rust-bare")?, Work::small());
     let (registry, _watch) = watch(setup, &watched, &guests::version(&bare, 0)?)?;
-    let (mut renamed, mut compiled) = (0, 0);
+    let (mut renamed_version, mut compiled_version) = (0, 0);
     let rename: Contender = Box::new(|| {
-        renamed += 1;
-        replace(setup, watched.scratch.path(), &guests::version(&bare, renamed)?, async || {
-            Ok(work.call_version(&registry, "word_count", &setup.context).await? == renamed)
+        renamed_version += 1;
+        replace(setup, watched.scratch.path(), &guests::version(&bare, renamed_version)?, async || {
+            Ok(work.call_version(&registry, "word_count", &setup.context).await? == renamed_version)
         })
     });
     let compile: Contender = Box::new(|| {
-        compiled += 1;
-        Ok(setup.load(&direct, guests::version(&bare, compiled)?)?.1)
+        compiled_version += 1;
+        Ok(setup.load(&direct, guests::version(&bare, compiled_version)?)?.1)
     });
     let [rename, compile] = interleave(21, [rename, compile])?;
     let own = ("from a file's rename to its new answer", &rename);
@@ -42,7 +42,7 @@ pub fn javascript(setup: &Setup, report: &mut Report) -> Result<()> {
     let (before, after, work) = (setup.guest("js-sdk-1")?, setup.guest("js-sdk-50")?, Work::small());
     let (mut first, mut edited) = (Series::default(), Series::default());
     for _ in 0..3 {
-        let (cold, started) = (setup.cold()?, Instant::now());
+        let (cold, started) = (setup.cold_sandbox()?, Instant::now());
         let (registry, _watch) = watch(setup, &cold, &before)?;
         setup.runtime.block_on(work.call(&registry, "word_count", &setup.context))?;
         first.0.push(started.elapsed().as_secs_f64());
@@ -57,7 +57,11 @@ pub fn javascript(setup: &Setup, report: &mut Report) -> Result<()> {
 }
 
 /// Watches a new folder that contains one plugin.
-fn watch(setup: &Setup, Cold { sandbox, scratch }: &Cold, wasm: &[u8]) -> Result<(Registry, Watch)> {
+fn watch(
+    setup: &Setup,
+    ColdSandbox { sandbox, scratch }: &ColdSandbox,
+    wasm: &[u8],
+) -> Result<(Registry, Watch)> {
     let (registry, plugins) = (Registry::new(), scratch.path().join("plugins"));
     fs::create_dir(&plugins)?;
     fs::write(plugins.join("words.wasm"), wasm)?;

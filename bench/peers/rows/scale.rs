@@ -10,7 +10,7 @@ use crate::common::work::Work;
 use crate::fleet::{self, Probe};
 use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
-use crate::timing::{Contender, ROUNDS, Series, TURN, interleave};
+use crate::timing::{Contender, ROUND_TIME, ROUNDS, Series, interleave};
 
 const PLUGINS: usize = 1000;
 const STARTS: usize = 7;
@@ -36,15 +36,15 @@ pub fn start(setup: &Setup, report: &mut Report) -> Result<()> {
         Goal::AtMost(12.0),
     );
     let idle = series(|round| (round[0].memory - round[2].memory) / (PLUGINS - 1) as f64);
-    report.bound("memory per idle plugin, of 1,000", &idle, Unit::Bytes, 100e3);
-    let called = series(|round| (round[0].memory_once_called - round[2].memory) / (PLUGINS - 1) as f64);
-    report.bound("the same, after a call to each", &called, Unit::Bytes, 100e3);
+    report.check_maximum("memory per idle plugin, of 1,000", &idle, Unit::Bytes, 100e3);
+    let called = series(|round| (round[0].memory_after_calling_all - round[2].memory) / (PLUGINS - 1) as f64);
+    report.check_maximum("the same, after a call to each", &called, Unit::Bytes, 100e3);
     Ok(())
 }
 
 pub fn rotate(setup: &Setup, report: &mut Report) -> Result<()> {
     fleet::write(setup, PLUGINS)?;
-    let usual = limit_descriptors(256)?;
+    let previous_limit = set_open_file_limit(256)?;
     let registry = setup.runtime.block_on(fleet::load(setup, PLUGINS))?;
     rotation(setup, &registry, PLUGINS)()?;
     // Measured separately, because the larger rotation would evict the smaller one's loaded plugins.
@@ -53,16 +53,16 @@ pub fn rotate(setup: &Setup, report: &mut Report) -> Result<()> {
         let name = format!("calls that rotate over {plugins} of 1,000 plugins, `ulimit -n 256`");
         report.compare((&name, &own), ("one plugin", &one), Unit::Seconds, goal);
     }
-    limit_descriptors(usual).map(drop)
+    set_open_file_limit(previous_limit).map(drop)
 }
 
 /// A contender that cycles through the first `plugins` plugins, and returns the mean seconds per call.
 fn rotation<'a>(setup: &'a Setup, registry: &'a Registry, plugins: usize) -> Contender<'a> {
-    let (tools, work) = ((0..plugins).map(fleet::tool).collect::<Vec<_>>(), Work::small());
+    let (tools, work) = ((0..plugins).map(fleet::tool_name).collect::<Vec<_>>(), Work::small());
     Box::new(move || {
         setup.runtime.block_on(async {
             let (started, mut calls) = (Instant::now(), 0);
-            while started.elapsed() < TURN {
+            while started.elapsed() < ROUND_TIME {
                 for tool in &tools {
                     work.call(registry, tool, &setup.context).await?;
                 }
@@ -74,20 +74,20 @@ fn rotation<'a>(setup: &'a Setup, registry: &'a Registry, plugins: usize) -> Con
 }
 
 /// Sets this process's soft limit on open files, and returns the previous limit.
-fn limit_descriptors(most: libc::rlim_t) -> Result<libc::rlim_t> {
+fn set_open_file_limit(max: libc::rlim_t) -> Result<libc::rlim_t> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: both calls get a pointer to a live `rlimit`.
     let is_set = unsafe {
         libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) == 0
-            && libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: most, ..limit }) == 0
+            && libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: max, ..limit }) == 0
     };
     ensure!(is_set, "cannot limit open files: {}", io::Error::last_os_error());
     Ok(limit.rlim_cur)
 }
 
 pub fn tools(setup: &Setup, report: &mut Report) -> Result<()> {
-    let (cold, work) = (setup.cold()?, Work::small());
-    let among = |tools: usize| {
+    let (cold, work) = (setup.cold_sandbox()?, Work::small());
+    let registry_of = |tools: usize| {
         let (registry, _) = setup.load(&cold, setup.guest("rust-bare")?)?;
         registry.register_all((1..tools).map(|number| {
             let definition =
@@ -97,7 +97,7 @@ pub fn tools(setup: &Setup, report: &mut Report) -> Result<()> {
         ensure!(registry.len() == tools, "{} of {tools} tools are registered", registry.len());
         Ok(registry)
     };
-    let registries = [among(10_000)?, among(10)?];
+    let registries = [registry_of(10_000)?, registry_of(10)?];
     let [many, few] =
         interleave(ROUNDS, registries.each_ref().map(|registry| setup.caller(registry, &work)))?;
     report.compare(

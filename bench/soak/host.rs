@@ -15,12 +15,12 @@ use crate::common::work::Work;
 use crate::{fixtures, levels};
 
 /// The cache space beyond what the initial plugins need. A few reloads fill it, so eviction is tested too.
-const CACHE_ROOM: u64 = 2 << 20;
+const CACHE_HEADROOM: u64 = 2 << 20;
 /// The number of calls in a burst, which is the default maximum that may run at once.
-const BURST: usize = 64;
+const BURST_CALLS: usize = 64;
 const RELOAD_DEADLINE: Duration = Duration::from_secs(60);
 
-pub struct Site {
+pub struct Host {
     pub registry: Registry,
     pub context: Context,
     pub small: Work,
@@ -34,8 +34,8 @@ pub struct Site {
     scratch: TempDir,
 }
 
-impl Site {
-    pub async fn open() -> Result<Site> {
+impl Host {
+    pub async fn open() -> Result<Host> {
         let (scratch, bare) = (tempfile::tempdir()?, fixtures::read("bench_rust_bare")?);
         let (plugins, cache) = (scratch.path().join("plugins"), scratch.path().join("cache"));
         fs::create_dir(&plugins)?;
@@ -48,7 +48,9 @@ impl Site {
         // Only the `hasty` copy of the plugin has a short deadline. On a busy machine, that deadline
         // would expire before a call reached the limits that the `tight` copy tests.
         let (mut tight, mut hasty) = (Limits::default(), Limits::default());
-        (tight.fuel, tight.memory, tight.output) = (5_000_000, 4 << 20, 64 << 10);
+        tight.fuel = 5_000_000;
+        tight.memory = 4 << 20;
+        tight.output = 64 << 10;
         hasty.timeout = Duration::from_millis(2);
         let prefixed = |prefix| PluginSettings::new().overrides(Overrides::new().prefix(prefix));
         let folder = Folder::new(plugins)
@@ -59,11 +61,11 @@ impl Site {
 
         let sandbox = Sandbox::builder().cache_dir(&cache);
         drop(folder.clone().sandbox(sandbox.clone().build()?).load(&Registry::new()).await?);
-        let sandbox = sandbox.cache_size(levels::cache_bytes(&cache)? + CACHE_ROOM).build()?;
+        let sandbox = sandbox.cache_size(levels::cache_bytes(&cache)? + CACHE_HEADROOM).build()?;
         let registry = Registry::new();
         let watch = folder.sandbox(sandbox).watch(&registry).await?;
         ensure!(watch.problems().is_empty(), "{:?}", watch.problems());
-        Ok(Site {
+        Ok(Host {
             registry,
             context: Context::new("soak"),
             small: Work::small(),
@@ -79,10 +81,11 @@ impl Site {
     /// Uses every slot of the instance pool. The pool keeps a bounded number of slots warm. Without a
     /// burst, that number would still be rising at the end of a short run, and would look like a leak.
     pub async fn burst(&self) -> Result<()> {
-        let Site { registry, context, large, .. } = self;
-        try_join_all((0..BURST).map(|_| registry.call("sleep", json!({"millis": 50}), context))).await?;
-        try_join_all((0..BURST).map(|_| large.call(registry, "word_count", context))).await?;
-        try_join_all((0..BURST).map(|_| large.call_version(registry, "changing_word_count", context)))
+        let Host { registry, context, large, .. } = self;
+        try_join_all((0..BURST_CALLS).map(|_| registry.call("sleep", json!({"millis": 50}), context)))
+            .await?;
+        try_join_all((0..BURST_CALLS).map(|_| large.call(registry, "word_count", context))).await?;
+        try_join_all((0..BURST_CALLS).map(|_| large.call_version(registry, "changing_word_count", context)))
             .await?;
         Ok(())
     }
@@ -93,9 +96,9 @@ impl Site {
 
     /// Renames a new version into the folder, and calls the plugin until that version answers.
     pub async fn replace(&self, number: usize) -> Result<()> {
-        let draft = self.scratch.path().join("draft");
-        fs::write(&draft, guests::version(&self.bare, number)?)?;
-        fs::rename(draft, self.scratch.path().join("plugins/changing.wasm"))?;
+        let staged = self.scratch.path().join("draft");
+        fs::write(&staged, guests::version(&self.bare, number)?)?;
+        fs::rename(staged, self.scratch.path().join("plugins/changing.wasm"))?;
         let started = Instant::now();
         while self.call_changing().await? != number {
             ensure!(started.elapsed() < RELOAD_DEADLINE, "version {number} never answered");
@@ -121,8 +124,8 @@ impl Site {
 
     /// Checks that no write to the stored counter was lost.
     pub async fn check_state(&self) -> Result<()> {
-        let (stored, made) = (self.increment().await?, self.increments.load(Ordering::SeqCst));
-        ensure!(stored == Some(made), "the counter is {stored:?} after {made} increments");
+        let (stored, increments) = (self.increment().await?, self.increments.load(Ordering::SeqCst));
+        ensure!(stored == Some(increments), "the counter is {stored:?} after {increments} increments");
         Ok(())
     }
 }
