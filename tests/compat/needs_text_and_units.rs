@@ -26,13 +26,18 @@ async fn a_plugins_needs_are_typed_data() -> Result<(), Problem> {
     let [
         Need::Host { host, methods: Some(methods), paths: None, .. },
         Need::Dir { guest, write: true, .. },
-        Need::Secret { from_env: Some(variable), host: None, header: None, query: None, prefix: None, .. },
+        Need::Secret {
+            from_env: Some(variable), host: None, header: None, query: None, prefix: None, ..
+        },
     ] = &needs[..]
     else {
         panic!("{needs:?}")
     };
     assert_eq!([host, &methods[0], guest, variable], ["api.example.com", "GET", "/notes", "API_TOKEN"]);
-    assert_eq!(needs.iter().map(|need| need.is_met_by(plugin.grants())).collect::<Vec<_>>(), [true, false, false]);
+    assert_eq!(
+        needs.iter().map(|need| need.is_met_by(plugin.grants())).collect::<Vec<_>>(),
+        [true, false, false]
+    );
     Ok(())
 }
 

@@ -1,9 +1,10 @@
 //! Start-up time, memory and the cost of a call when there are many plugins or many tools.
 
+use std::fs;
 use std::time::Instant;
-use std::{fs, io};
 
 use anyhow::{Result, ensure};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use toolcrib::{Definition, Registry, Value, from_fn, json};
 
 use crate::common::work::Work;
@@ -44,7 +45,7 @@ pub fn start(setup: &Setup, report: &mut Report) -> Result<()> {
 
 pub fn rotate(setup: &Setup, report: &mut Report) -> Result<()> {
     fleet::write(setup, PLUGINS)?;
-    let previous_limit = set_open_file_limit(256)?;
+    let previous_limit = set_open_file_limit(Some(256))?;
     let registry = setup.runtime.block_on(fleet::load(setup, PLUGINS))?;
     rotation(setup, &registry, PLUGINS)()?;
     // Measured separately, because the larger rotation would evict the smaller one's loaded plugins.
@@ -74,15 +75,10 @@ fn rotation<'a>(setup: &'a Setup, registry: &'a Registry, plugins: usize) -> Con
 }
 
 /// Sets this process's soft limit on open files, and returns the previous limit.
-fn set_open_file_limit(max: libc::rlim_t) -> Result<libc::rlim_t> {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls get a pointer to a live `rlimit`.
-    let is_set = unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) == 0
-            && libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: max, ..limit }) == 0
-    };
-    ensure!(is_set, "cannot limit open files: {}", io::Error::last_os_error());
-    Ok(limit.rlim_cur)
+fn set_open_file_limit(limit: Option<u64>) -> Result<Option<u64>> {
+    let previous = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: limit, ..previous })?;
+    Ok(previous.current)
 }
 
 pub fn tools(setup: &Setup, report: &mut Report) -> Result<()> {
