@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::json;
 use crate::sandbox::instance::Run;
 use crate::sandbox::limits::Limits;
 use crate::tool::{Error, ErrorKind, Output};
@@ -25,7 +24,7 @@ pub(super) type Answer = Result<Output, Output>;
 /// Writes the validated arguments as JSON. The guest never gets the model's own text, because that
 /// could contain a key twice, and the guest's parser might pick the value that was not validated.
 pub(super) fn arguments_json(arguments: Value, limits: &Limits) -> Result<String, Error> {
-    let json = json::to_string(&arguments);
+    let json = serde_json::to_string(&arguments)?;
     if json.len() > limits.arguments {
         Err(Error::too_large("the arguments", limits.arguments))
     } else {

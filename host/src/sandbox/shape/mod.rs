@@ -9,7 +9,6 @@ mod call;
 mod definitions;
 mod execute;
 mod foreign;
-mod json;
 mod link;
 mod manifest;
 mod tool;

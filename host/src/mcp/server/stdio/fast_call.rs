@@ -1,8 +1,10 @@
 //! The fast path for `tools/call` on stdio.
 //!
-//! rmcp's loop would add two spawns and a second parse to each call. Here a well-formed call starts
-//! on the connection's own task, and a quick one is answered before that task yields. Any call that
-//! this file declines goes through rmcp to `Handler::call_tool`, as all calls over HTTP do.
+//! It exists because the benchmark's `mcp` row takes more than twice as long through rmcp's loop.
+//!
+//! That loop adds two spawns and a second parse to each call. Here a well-formed call starts on the
+//! connection's own task, and a quick one is answered before that task yields. Any call that this file
+//! declines goes through rmcp to `Handler::call_tool`, as all calls over HTTP do.
 
 use std::collections::HashMap;
 use std::task::{Context, Poll, Waker};
