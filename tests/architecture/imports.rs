@@ -1,9 +1,9 @@
 //! Finds which files of a crate use which others, by reading its source.
 //!
-//! A name counts as a use of the file that defines it. Declaring a module or re-exporting a name is
-//! not a use, and neither is anything in a `#[cfg(test)]` module.
+//! A name counts as a use of the file that defines it. Declaring a module or re-exporting a name from
+//! inside it is not a use, and neither is anything in a `#[cfg(test)]` module.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -28,24 +28,31 @@ impl Imports {
         Imports(files.iter().map(used_by).collect())
     }
 
-    /// Each import that is part of a circle, as `a uses b`.
-    pub fn circular(&self) -> Vec<String> {
-        let on_a_circle = self.pairs().filter(|(user, used)| self.reaches(used, user));
-        on_a_circle.map(|(user, used)| format!("crate::{user} uses crate::{used}")).collect()
+    /// The shortest circle of imports, if there is any, as `a -> b -> a`.
+    pub fn shortest_circle(&self) -> Option<String> {
+        let circle = self.0.keys().filter_map(|start| self.route_back_to(start)).min_by_key(Vec::len)?;
+        Some(circle.iter().map(|module| format!("crate::{module}")).collect::<Vec<_>>().join(" -> "))
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().flat_map(|(user, all)| all.iter().map(move |used| (user.as_str(), used.as_str())))
     }
 
-    fn reaches(&self, start: &str, goal: &str) -> bool {
-        let (mut pending, mut seen) = (vec![start], BTreeSet::new());
-        while let Some(module) = pending.pop() {
-            if seen.insert(module) {
-                pending.extend(self.0[module].iter().map(String::as_str));
+    /// Searches breadth first, so the route that it finds is the shortest.
+    fn route_back_to<'a>(&'a self, start: &'a str) -> Option<Vec<&'a str>> {
+        let (mut routes, mut seen) = (VecDeque::from([vec![start]]), BTreeSet::new());
+        while let Some(route) = routes.pop_front() {
+            for used in &self.0[route[route.len() - 1]] {
+                let longer = [&route[..], &[used]].concat();
+                if used == start {
+                    return Some(longer);
+                }
+                if seen.insert(used) {
+                    routes.push_back(longer);
+                }
             }
         }
-        seen.contains(goal)
+        None
     }
 }
 
@@ -116,7 +123,7 @@ impl File {
         }
         let alias = alias.unwrap_or_else(|| path[path.len() - 1].clone());
         let path = self.relative_to_file(path);
-        if !is_reexport {
+        if !is_reexport || matches!(path[0].as_str(), "crate" | "super") {
             self.paths.insert(path.clone());
         }
         if alias != "*" && path != [alias.clone()] {

@@ -39,7 +39,11 @@ fn no_module_uses_one_that_is_listed_below_it() {
     let page = fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
     let imports = Imports::of_crate(&repository().join("host/src/lib.rs"));
     assert!(imports.pairs().any(|(user, used)| user.starts_with("folder") && used.starts_with("sandbox")));
-    assert_eq!(layer_violations(&imports, &layers(&page)), [""; 0]);
+    let violations = layer_violations(&imports, &layers(&page));
+    assert!(
+        violations.is_empty(),
+        "a module uses one that docs/architecture.md lists below it: {violations:#?}"
+    );
 }
 
 #[test]
@@ -55,7 +59,8 @@ fn no_files_import_each_other_in_a_circle() {
     let plugins =
         plugins.map(|plugin| plugin.unwrap().path().join("src/lib.rs")).filter(|root| root.exists());
     for root in crates.map(|root| repository().join(root)).into_iter().chain(plugins) {
-        assert_eq!(Imports::of_crate(&root).circular(), [""; 0], "in {}", root.display());
+        let circle = Imports::of_crate(&root).shortest_circle();
+        assert_eq!(circle, None, "in {}; move what the files share into a file of its own", root.display());
     }
 }
 
@@ -102,6 +107,7 @@ fn the_checks_find_a_use_however_it_is_written() {
         "use crate::{high::{High as Other}};",
         "use crate::high::*;",
         "use crate::High;",
+        "pub(crate) use crate::high::High;",
         "use crate::high; fn f(_: high::High) {}",
         "fn f() -> Vec<super::super::High> { todo() }",
         "fn f() { assert!(crate::high::High::new()); }",
@@ -109,9 +115,10 @@ fn the_checks_find_a_use_however_it_is_written() {
     ] {
         let imports = crate_with(source);
         assert_eq!(layer_violations(&imports, &layers), ["low::inner uses high"], "{source}");
-        assert_eq!(imports.circular().len(), 2, "{source}");
+        let circle = imports.shortest_circle();
+        assert_eq!(circle.as_deref(), Some("crate::high -> crate::low::inner -> crate::high"), "{source}");
     }
     let imports =
         crate_with("/// See [`crate::High`].\nfn f() {} #[cfg(test)] mod tests { use crate::High; }");
-    assert!(layer_violations(&imports, &layers).is_empty() && imports.circular().is_empty());
+    assert!(layer_violations(&imports, &layers).is_empty() && imports.shortest_circle().is_none());
 }
