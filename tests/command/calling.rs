@@ -158,6 +158,7 @@ fn the_journal_is_off_by_default_and_records_every_call_once_enabled() {
     );
     let table = scratch.run(&["calls", "--session", "a", "--limit", "1"]).exits(0).stdout;
     assert!(table.lines().count() == 2 && table.contains("trap"), "{table}");
+    assert_has(&scratch.run(&["calls", "--session", "c"]).exits(0).stderr, &["for that session"]);
 }
 
 #[test]

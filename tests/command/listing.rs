@@ -3,7 +3,7 @@
 use toolcrib::json;
 
 use crate::support::assert_has;
-use crate::support::scratch::Scratch;
+use crate::support::scratch::{Scratch, run};
 use crate::support::tiny::{Tiny, answering};
 
 #[test]
@@ -69,6 +69,17 @@ fn a_bad_file_makes_check_fail_but_not_list() {
     }
     assert_has(&scratch.run(&["check", "plugins/good.wasm"]).exits(0).stdout, &["ok good"]);
     assert_has(&scratch.run(&["check", "absent.wasm"]).exits(1).stderr, &["absent.wasm does not exist"]);
+}
+
+#[test]
+fn check_names_a_failing_server_once_at_any_log_level() {
+    let scratch = Scratch::new();
+    scratch.write("c.toml", "[mcp.broken]\ncommand = ['./absent']");
+    for level in ["off", "error", "warn", "info"] {
+        let mut check = scratch.command(&["--config", "c.toml", "check"]);
+        let stderr = run(check.env("TOOLCRIB_LOG", level), b"").exits(1).stderr;
+        assert_eq!(stderr.lines().filter(|line| line.contains("broken")).count(), 1, "{level}: {stderr}");
+    }
 }
 
 #[test]

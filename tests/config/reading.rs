@@ -35,6 +35,9 @@ fn each_mistake_is_refused_with_its_cause() {
         ),
         ("[plugins.a]\nsecrets = [{ from_env = 'PATH', host = 'a.example' }]", &["`header` and `query`"]),
         ("[plugins.a]\nsecrets = [{ from_env = 'PATH', host = '*', header = 'x' }]", &["every host"]),
+        ("[plugins.a]\nsecrets = ['hunter2']", &["line 2", "found a string", "from_env"]),
+        ("[mcp.a]\nheaders = 'Authorization: x, expected hunter2'", &["line 2", "found a string"]),
+        ("[mcp.a]\ncommand = 'server --token hunter2'", &["line 2", "found a string"]),
         ("[plugins.a]\n[plugins.A]", &["two sections"]),
         ("[mcp.a]\ncommand = ['x']\nurl = 'http://127.0.0.1/'", &["[mcp.a]", "either"]),
     ] {

@@ -107,6 +107,19 @@ async fn a_secret_that_a_guest_learns_some_other_way_is_masked_in_its_output() {
     plugin.fails("crash", json!({"message": TOKEN}), Trap, "[redacted]").await;
 }
 
+#[cfg(unix)]
+#[test]
+fn a_variable_that_is_not_unicode_is_named_without_its_value() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let scratch = Scratch::new();
+    scratch
+        .write("c.toml", "[plugins.a]\nsecrets = [{ from_env = 'KEY', host = 'a.example', header = 'x' }]");
+    let mut list = scratch.command(&["--config", "c.toml", "list"]);
+    let stderr = run(list.env("KEY", std::ffi::OsStr::from_bytes(b"hunter2\xff")), b"").exits(2).stderr;
+    assert!(stderr.contains("KEY is not valid Unicode") && !stderr.contains("hunter2"), "{stderr}");
+}
+
 #[test]
 fn a_secret_is_in_neither_the_log_nor_the_journal() {
     let scratch = Scratch::with(&["conformance"]);

@@ -59,6 +59,7 @@ fn new_overwrites_nothing() {
         ("mine".into(), 1)
     );
     assert_has(&scratch.run(&["build", "mine"]).exits(2).stderr, &["no plugin project", "toolcrib new"]);
+    assert_has(&scratch.run(&["build", "absent"]).exits(2).stderr, &["absent does not exist"]);
 }
 
 #[test]

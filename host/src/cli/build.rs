@@ -77,9 +77,8 @@ fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
         if found.is_empty() {
             let help =
                 format!("start one with `toolcrib new`; a project contains one of {}", Project::markers());
-            return Err(usage_error(format_args!("{} contains no plugin project", path.display()))
-                .with_help(help)
-                .into());
+            let cause = if path.exists() { "contains no plugin project" } else { "does not exist" };
+            return Err(usage_error(format_args!("{} {cause}", path.display())).with_help(help).into());
         }
         for project in found {
             match projects.iter().find(|other| other.name.to_lowercase() == project.name.to_lowercase()) {
@@ -101,9 +100,9 @@ fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
 impl Builder {
     async fn build(&self, project: &Arc<Project>) -> Result<()> {
         let step = Arc::new(Step { project: project.name.clone(), shown: Mutex::default() });
-        let (compiled, tools, progress) = (project.clone(), self.tools.clone(), step.clone());
+        let (to_compile, tools, progress) = (project.clone(), self.tools.clone(), step.clone());
         let component =
-            tokio::task::spawn_blocking(move || compiled.compile(&tools, &|name| progress.show(name)))
+            tokio::task::spawn_blocking(move || to_compile.compile(&tools, &|name| progress.show(name)))
                 .await??;
         step.show("checking that it loads");
         let plugin = self.sandbox.load(&project.name, component.clone(), &PluginSettings::new()).await?;

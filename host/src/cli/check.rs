@@ -35,8 +35,10 @@ async fn report_all(registry: &Registry, applied: &Applied) -> Result<ExitCode> 
         ))?;
     }
     applied.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
-    // A server's problems are in the log already.
-    let not_logged = problems.iter().filter(|problem| problem.kind() != ProblemKind::Mcp);
+    // The library logs a server's problems as warnings, so they may have been shown already.
+    let log_shows_warnings = tracing::enabled!(target: "toolcrib", tracing::Level::WARN);
+    let not_logged =
+        problems.iter().filter(|problem| !(log_shows_warnings && problem.kind() == ProblemKind::Mcp));
     not_logged.for_each(|problem| terminal::error(&format!("{problem:#}")));
     Ok(exit::status(problems.is_empty()))
 }

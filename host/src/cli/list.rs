@@ -44,7 +44,7 @@ fn print_listing(registry: &Registry, listing: Listing, format: Option<Box<dyn F
 
 pub async fn search(config: Config, query: &str, limit: usize, json: bool) -> Result<ExitCode> {
     let found = with_tools(config, async |registry, _| Ok(registry.search(query, limit))).await?;
-    if found.is_empty() {
+    if found.is_empty() && limit > 0 {
         terminal::note("no tool matches; `toolcrib list` shows them all");
     }
     print_tools(&found, json).map(|()| ExitCode::SUCCESS)
@@ -84,10 +84,11 @@ pub fn calls(config: &Config, session: Option<&str>, limit: usize, json: bool) -
         Some(path) => Journal::read(path, session, limit)?,
         None => Vec::new(),
     };
-    if entries.is_empty() {
-        terminal::note(
-            "no calls are on record\n  help: set `journal = true` in the configuration, and name the same --config and --dir here",
-        );
+    if entries.is_empty() && limit > 0 {
+        let of_session = if session.is_some() { " for that session" } else { "" };
+        terminal::note(&format!(
+            "no calls are on record{of_session}\n  help: calls are recorded only with `journal = true` in the configuration; name the same --config and --dir here",
+        ));
     }
     if json {
         terminal::print_json(&format!("{:#}", json!(entries)))?;

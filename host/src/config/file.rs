@@ -201,8 +201,10 @@ pub(crate) fn parse(toml: &str) -> Result<File, Problem> {
     })?;
     File::deserialize(document).map_err(|error| {
         let (number, _) = line_of(&error, toml);
-        let problem =
-            unknown_key(error.message()).unwrap_or_else(|| Problem::config(error.message().trim_end()));
+        let message = error.message().trim_end();
+        let problem = unknown_key(message)
+            .or_else(|| misplaced_string(message))
+            .unwrap_or_else(|| Problem::config(message));
         problem.with_prefix(format_args!("line {number}:"))
     })
 }
@@ -238,6 +240,13 @@ fn unknown_key(message: &str) -> Option<Problem> {
     let nearest = text::quoted(text::nearest(key, valid.iter().copied(), 1));
     let problem = Problem::config(format_args!("unknown key `{key}`; did you mean {nearest}?"));
     Some(problem.with_help(format!("the keys here are {}", valid.join(", "))))
+}
+
+/// Rewords serde's message about a string where something else belongs. That message quotes the
+/// string, which may be a token, as in `headers = "Authorization: ..."`.
+fn misplaced_string(message: &str) -> Option<Problem> {
+    let (_, expected) = message.strip_prefix("invalid type: string ")?.rsplit_once(", expected ")?;
+    Some(Problem::config(format_args!("found a string, but expected {expected}")))
 }
 
 #[cfg(test)]

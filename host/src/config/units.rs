@@ -78,8 +78,10 @@ pub fn parse_fuel(text: &str) -> Result<u64, ParseError> {
 ///
 /// If `text` is not a time, has no unit, or is zero.
 pub fn parse_time(text: &str) -> Result<Duration, ParseError> {
-    if text.trim().parse::<f64>().is_ok() {
-        return Err(Cause::TimeWithoutUnit.of(text));
+    match text.trim().parse::<f64>() {
+        Ok(0.0) => return Err(Cause::ZeroTime.of(text)),
+        Ok(number) if number.is_finite() && number > 0.0 => return Err(Cause::TimeWithoutUnit.of(text)),
+        _ => {}
     }
     match humantime::parse_duration(&text.trim().to_lowercase()) {
         Ok(Duration::ZERO) => Err(Cause::ZeroTime.of(text)),
@@ -138,7 +140,11 @@ mod tests {
     #[test]
     fn ambiguous_amounts_are_refused() {
         assert_eq!(parse_time("30").unwrap_err().cause, Cause::TimeWithoutUnit);
-        assert_eq!(parse_time("0s").unwrap_err().cause, Cause::ZeroTime);
+        assert_eq!(["0s", "0"].map(|time| parse_time(time).unwrap_err().cause), [Cause::ZeroTime; 2]);
+        assert_eq!(
+            ["inf", "nan", "-1"].map(|time| parse_time(time).unwrap_err().cause),
+            [Cause::NotATime; 3]
+        );
         assert_eq!(parse_memory("256").unwrap_err().cause, Cause::LessThanAPage { bytes: 256 });
         for size in ["1,5GB", "-1", "lots", "", "99EiB", "18446744073709551616"] {
             assert_eq!(parse_size(size), Err(Cause::NotASize.of(size)));

@@ -1,5 +1,6 @@
 //! Secrets, which the host adds to a plugin's requests and masks in the responses.
 
+use std::env::VarError;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -71,14 +72,16 @@ impl Secret {
     ///
     /// # Errors
     ///
-    /// A [`Config`](ProblemKind::Config) problem if the variable is not set, and as for [`new`](Secret::new).
+    /// A [`Config`](ProblemKind::Config) problem if the variable is not set or is not Unicode, and as
+    /// for [`new`](Secret::new).
     pub fn from_env(name: &str, host: HostGrant) -> Result<Secret, Problem> {
         // The error is not kept as a source, because it may contain the value.
-        let unset = |_| {
-            Problem::config(format_args!("the variable {name} is not set"))
+        let unusable = |error| {
+            let cause = if error == VarError::NotPresent { "is not set" } else { "is not valid Unicode" };
+            Problem::config(format_args!("the variable {name} {cause}"))
                 .with_help("set it, or remove the secret")
         };
-        Secret::new(&std::env::var(name).map_err(unset)?, host)
+        Secret::new(&std::env::var(name).map_err(unusable)?, host)
     }
 
     /// Reads a secret from a file. A directory grant that would expose the file is then refused.
