@@ -15,7 +15,7 @@ pub fn under(folder: &str) -> impl Iterator<Item = (&'static str, &'static [u8])
     ASSETS.iter().filter_map(move |(path, content)| Some((path.strip_prefix(&prefix)?, *content)))
 }
 
-/// Copies the files below `folder` to `to`, and removes any that an older release put there.
+/// Copies the files below `folder` to `to`. If an older release put other files there, `to` is emptied first.
 pub fn sync(folder: &str, to: &Path) -> Result<()> {
     let names: String = under(folder).map(|(path, _)| format!("{path}\n")).collect();
     let index = to.join(".files");

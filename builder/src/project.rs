@@ -46,7 +46,7 @@ impl Project {
     ///
     /// # Errors
     ///
-    /// If one of those folders cannot be read.
+    /// If a project's absolute path cannot be found. A folder that cannot be listed has no projects.
     pub fn find_all(folder: &Path) -> Result<Vec<Project>> {
         if !folder.is_dir() {
             return Ok(Vec::new());

@@ -216,7 +216,7 @@ impl Shared {
         if settings == *earlier {
             return Ok(());
         }
-        // The steps that can fail come first, so that a failure changes nothing.
+        // The sandbox and the journal are prepared first, so that a failure in either changes nothing.
         let sandbox = if settings.sandbox == earlier.sandbox {
             sandbox.clone()
         } else {

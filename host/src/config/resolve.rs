@@ -270,8 +270,8 @@ impl Document<'_> {
                 let base = std::path::absolute(self.base().join(".")).map_err(|error| {
                     Problem::caused_by(ProblemKind::Config, "cannot find its directory", error)
                 })?;
-                // A bare name is looked up in PATH, as a shell would.
                 let mut program = units::expand_home(Path::new(program));
+                // A path is relative to the file. A bare name is left for the system to find in PATH.
                 if program.components().count() > 1 {
                     program = base.join(program);
                     protected.forbid_writes("a mounted server's program", &program);

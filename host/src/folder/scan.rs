@@ -277,7 +277,8 @@ impl Scanner {
                 }
             }
             Err(problem) => {
-                // Such a fault can go away with no change to the file, so the next scan tries again.
+                // A fault of the system, such as too many open files, can end with no change to the
+                // file. Forgetting the content makes the next scan try again.
                 if problem.kind() == ProblemKind::System {
                     entry.content = None;
                 }

@@ -1,5 +1,6 @@
 //! The path that every call takes: look up the tool, check that it is allowed, repair and validate the
-//! arguments, notify observers, execute, check the output, commit state, emit the client event.
+//! arguments, notify observers, ask for approval, try the result cache, execute, check the output,
+//! commit state, emit the client event.
 
 use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;

@@ -6,8 +6,8 @@ use super::capability;
 use super::capability::files::Dir;
 use super::capability::http::{HostGrant, Secret};
 
-/// What a plugin may access. With no grants, it can still compute, read the clock, draw random
-/// numbers and keep its own state.
+/// What a plugin may access. With no grants, it can still compute, read the clock and draw random
+/// numbers. It can also keep its own state, if it has a [`StateStore`](crate::StateStore).
 ///
 /// ```no_run
 /// use toolcrib::{Dir, Grants, HostGrant, Secret};
@@ -24,7 +24,8 @@ use super::capability::http::{HostGrant, Secret};
 #[must_use]
 pub struct Grants(pub(super) capability::Settings);
 
-// Only the state store and the network would opt out of these, and `PluginSettings` sets those on a copy.
+// The compiler cannot derive these, because the settings have fields for a state store and a network.
+// Both are always empty here: `PluginSettings` fills them in on its own copy.
 impl UnwindSafe for Grants {}
 impl RefUnwindSafe for Grants {}
 

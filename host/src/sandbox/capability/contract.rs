@@ -18,15 +18,16 @@ pub trait Capability: Default + Send + 'static {
     /// What the operator decides for one plugin. The default grants nothing.
     type Settings: Clone + Debug + Default + PartialEq + Send + Sync;
 
-    /// What the names of the interfaces that it links start with. A plugin that does not load is told
-    /// which of its imports no capability lists.
+    /// Prefixes of the names of the interfaces that it links, such as `wasi:http/`. They serve only
+    /// error messages: when a plugin fails to link, the error names its imports that match no prefix.
     const INTERFACES: &[&str];
 
     /// Defines the functions that a guest can import. Runs once for each sandbox.
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()>;
 
-    /// Runs before the guest does, and an error fails the call. `wasi` is `None` until a capability
-    /// has something to put in it that cannot wait for [`configure_wasi`](Self::configure_wasi).
+    /// Runs before the guest does, and an error fails the call. Use `wasi` only for set-up that can
+    /// fail, such as opening a directory, and create it if it is `None`. Other set-up belongs in
+    /// [`configure_wasi`](Self::configure_wasi), which most calls skip.
     fn start_call(
         _settings: &Self::Settings,
         _plugin: &PluginInfo,

@@ -1,5 +1,5 @@
 //! What a guest may import. Each capability owns its settings, its linking and its state for one
-//! call: `contract` defines the trait, and `env` is the shortest example.
+//! call: `contract` defines the trait, and `env` is a short example.
 //!
 //! Every capability is always linked, so that ordinary guests load. What the operator did not grant
 //! fails when the guest uses it.

@@ -2,7 +2,8 @@
 //!
 //! A plugin's entry has two blocks, the manifest and then the code, so that listing its tools reads
 //! only the first. Entries appear by rename, so processes can share the folder without a lock.
-//! Checksums detect damage. Against tampering, the folder is private and another user's file is never read.
+//! Checksums detect damage. To prevent tampering, the folder is private, and a file is read only if it
+//! belongs to this user or to root and nobody else can write it.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash as _, Hasher};

@@ -20,9 +20,7 @@ const MAX_LOADED_BYTES: usize = 1 << 30;
 pub(in crate::sandbox) struct Code {
     pub(super) hash: Hash,
     pub(super) manifest: OnceLock<Manifest>,
-    /// The machine code, if the cache could not store it. This is also the lock that is held while
-    /// compiling or loading, so that each happens only once.
-    pub(super) uncached: tokio::sync::Mutex<Option<Arc<[u8]>>>,
+    uncached: tokio::sync::Mutex<Option<Arc<[u8]>>>,
     linked: ArcSwapOption<Linked>,
     /// The table's clock when this code was last called.
     last_used: AtomicU64,
@@ -32,6 +30,12 @@ impl Code {
     /// It is `None` only until the code has been compiled or found in the cache.
     pub fn manifest(&self) -> Option<&Manifest> {
         self.manifest.get()
+    }
+
+    /// Takes the lock that is held while compiling or loading, so that each happens only once. The
+    /// guard contains the machine code, if the cache could not store it.
+    pub(super) async fn lock_for_loading(&self) -> tokio::sync::MutexGuard<'_, Option<Arc<[u8]>>> {
+        self.uncached.lock().await
     }
 }
 

@@ -2,8 +2,9 @@
 //! the `cache` on disk, the `code` in memory, and the `lanes` in which plugins wait to `compile`.
 //! `inspect` explains why a file cannot be loaded.
 //!
-//! The loader knows nothing of grants or calls. Its problems' messages have no subject, as in "is
-//! empty": the caller puts the name of the file or the plugin in front.
+//! The loader knows nothing of grants or calls. It runs a plugin only once, with no grants, to ask for
+//! its tools. Its problems' messages have no subject, as in "is empty": the caller puts the name of the
+//! file or the plugin in front.
 
 pub(crate) mod blocks;
 mod cache;
@@ -97,7 +98,7 @@ impl Loader {
         limits: Limits,
     ) -> Result<Arc<Code>, Problem> {
         let code = self.codes.get_or_insert(source.hash);
-        let mut uncached = code.uncached.lock().await;
+        let mut uncached = code.lock_for_loading().await;
         if code.manifest().is_none() {
             // The linked code is dropped, so that a plugin that is never called stays small.
             let compiled = self.compile(id, source, limits).await?;
@@ -121,7 +122,7 @@ impl Loader {
         source: &Source,
         limits: Limits,
     ) -> Result<Arc<Linked>, Problem> {
-        let mut uncached = code.uncached.lock().await;
+        let mut uncached = code.lock_for_loading().await;
         if let Some(linked) = self.codes.linked(code) {
             return Ok(linked);
         }

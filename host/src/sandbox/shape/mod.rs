@@ -30,7 +30,7 @@ use super::thread::on_own_thread;
 use crate::tool::Problem;
 use definitions::Tools;
 
-/// It is stored in the compile cache, as part of the manifest.
+/// How one component offers its tools. It is stored in the compile cache, as part of the manifest.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Shape {
     Tool,

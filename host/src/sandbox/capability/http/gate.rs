@@ -129,7 +129,8 @@ impl Gate {
         if self.requests.fetch_add(1, Ordering::Relaxed) >= MAX_REQUESTS {
             return Err(Failure::Failed(format!("the call exceeded the limit of {MAX_REQUESTS} requests")));
         }
-        let matching: Vec<_> = settings.hosts.iter().filter(|grant| grant.allows(method, url)).collect();
+        let matching: Vec<_> =
+            settings.hosts.iter().filter(|grant| grant.permits_parsed(method, url)).collect();
         if matching.is_empty() {
             let (origin, path) = (url.origin().ascii_serialization(), text::one_line(url.path(), 200));
             self.log_denial(format_args!(
@@ -141,7 +142,7 @@ impl Gate {
 
         let mut target = url.clone();
         let secrets: Vec<_> =
-            settings.secrets.iter().filter(|secret| secret.host().allows(method, url)).collect();
+            settings.secrets.iter().filter(|secret| secret.host().permits_parsed(method, url)).collect();
         secrets.iter().for_each(|secret| secret.add_to(&mut target, &mut headers));
         if !secrets.is_empty() {
             // A secret cannot be found in a compressed body.

@@ -132,7 +132,7 @@ impl HostGrant {
         Method::from_str(method)
             .ok()
             .zip(Url::parse(url).ok())
-            .is_some_and(|(method, url)| self.allows(&method, &url))
+            .is_some_and(|(method, url)| self.permits_parsed(&method, &url))
     }
 
     /// Whether this grant includes every host that `other` does. Methods and paths are ignored.
@@ -145,7 +145,7 @@ impl HostGrant {
         covers_hosts && (self.is_tls, self.port) == (other.is_tls, other.port)
     }
 
-    pub(super) fn allows(&self, method: &Method, url: &Url) -> bool {
+    pub(super) fn permits_parsed(&self, method: &Method, url: &Url) -> bool {
         let is_below = |path: &str, start: &String| {
             path.strip_prefix(start)
                 .is_some_and(|rest| start.ends_with('/') || rest.is_empty() || rest.starts_with('/'))

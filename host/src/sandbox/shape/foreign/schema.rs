@@ -8,7 +8,7 @@ use super::names::identifier;
 /// The maximum number of types and names in one function, once aliases are expanded. A few lines of
 /// WIT can expand to a million.
 const MAX_TYPES: usize = 20_000;
-/// A name counts as one more for each this many bytes of its length.
+/// Long names use more of that budget: one extra unit for every 32 bytes.
 const NAME_BYTES: usize = 32;
 
 /// Here and in `of_result`, the error continues the sentence "a function which ...".
