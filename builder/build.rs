@@ -1,4 +1,5 @@
 //! Lists the files in `assets/` for `assets.rs` to include: the WIT, the SDKs and the project templates.
+//! It also assembles the module that imports a Python project.
 //!
 //! The SDKs there are links into the rest of the repository, which `cargo package` follows. It
 //! leaves out any folder with a `Cargo.toml`, so those are stored as `Cargo.toml.in`.
@@ -8,6 +9,7 @@ use std::{env, fs, io};
 
 /// An SDK's own tests and its tools' caches are of no use to a plugin project.
 const LEFT_OUT_OF_SDKS: [&str; 3] = ["tests", "node_modules", "__pycache__"];
+const IMPORT_PROJECT: &str = "src/python/import_project.wat";
 
 fn main() -> io::Result<()> {
     let mut entries = Vec::new();
@@ -16,6 +18,9 @@ fn main() -> io::Result<()> {
     list(&env::current_dir()?.join("assets"), "", &mut entries)?;
     entries.sort();
     let out = env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("OUT_DIR is not set"))?;
+    println!("cargo::rerun-if-changed={IMPORT_PROJECT}");
+    let module = wat::parse_file(IMPORT_PROJECT).map_err(io::Error::other)?;
+    fs::write(Path::new(&out).join("import_project.wasm"), module)?;
     fs::write(Path::new(&out).join("assets.rs"), format!("&[{}]", entries.concat()))
 }
 

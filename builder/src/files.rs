@@ -28,6 +28,14 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Creates `folder`, or deletes everything in it.
+pub fn make_empty(folder: &Path) -> Result<()> {
+    let removed = if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) };
+    removed
+        .and_then(|()| fs::create_dir_all(folder))
+        .with_context(|| format!("cannot replace {}", folder.display()))
+}
+
 /// Writes `path`, which is in `dir`, by a rename. A host that watches `dir` never sees half a file.
 pub fn write_atomically(dir: &Path, path: &Path, content: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {

@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+use crate::files;
+
 /// One build of one project. Its paths are absolute.
 pub struct Job<'a> {
     pub project: &'a Path,
@@ -14,8 +16,31 @@ pub struct Job<'a> {
     pub work_dir: &'a Path,
     /// Where build tools such as componentize-py are installed. All projects share it.
     pub tools: &'a Path,
+    pub host: &'a dyn Host,
+}
+
+/// What a build needs from the program that runs it.
+pub trait Host {
     /// Called with the name of each step as it starts.
-    pub progress: &'a dyn Fn(&str),
+    fn begin_step(&self, name: &str);
+
+    /// Calls the only tool of `plugin` in a sandbox, with no arguments, and returns the content of its
+    /// result's attachment.
+    ///
+    /// # Errors
+    ///
+    /// If the plugin does not load, or the call fails.
+    fn run_plugin(&self, plugin: Vec<u8>, mounts: &[Mount]) -> Result<Vec<u8>>;
+}
+
+/// A folder that [`Host::run_plugin`] grants.
+pub struct Mount {
+    /// Where it is.
+    pub host: PathBuf,
+    /// The path under which the plugin sees it.
+    pub guest: &'static str,
+    /// Whether the plugin may change it.
+    pub is_writable: bool,
 }
 
 impl Job<'_> {
@@ -29,7 +54,7 @@ impl Job<'_> {
     /// Runs one step and returns its standard output. If it fails, the error contains the program's
     /// own message; if the program is missing, the error says `how_to_install`.
     pub fn run(&self, step: &str, command: &mut Command, how_to_install: &str) -> Result<String> {
-        (self.progress)(step);
+        self.host.begin_step(step);
         let program = command.get_program().to_string_lossy().into_owned();
         let output = match command.output() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -62,10 +87,7 @@ impl Job<'_> {
         let folder = self.tools.join(name);
         let complete = folder.join(".complete");
         if !complete.exists() {
-            if folder.exists() {
-                fs::remove_dir_all(&folder).with_context(unwritable)?;
-            }
-            fs::create_dir(&folder).with_context(unwritable)?;
+            files::make_empty(&folder)?;
             install(&folder)?;
             File::create(complete).with_context(unwritable)?;
         }

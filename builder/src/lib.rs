@@ -1,5 +1,5 @@
 //! Creates plugin projects, and compiles them to components. This is the work behind `toolcrib new`
-//! and `toolcrib build`. It prints nothing, and knows nothing of the host.
+//! and `toolcrib build`. It prints nothing, and reaches the sandbox only through [`Host`].
 //!
 //! Start at [`Project`]. Each language has a folder here that defines its `Toolchain`, and runs its
 //! programs through a `Job`. The SDKs and the templates are compiled in, as `assets`.
@@ -16,8 +16,11 @@ mod js;
 mod project;
 mod python;
 mod rust;
+mod snapshot;
 mod sources;
 mod toolchain;
 
+pub use job::{Host, Mount};
 pub use project::Project;
 pub use sources::Sources;
+pub use toolchain::Built;

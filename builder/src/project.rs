@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::job::Job;
+use crate::job::{Host, Job};
 use crate::sources::{self, Sources};
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Built, Toolchain};
 use crate::{assets, files, go, js, python, rust};
 
 /// A project's folder for the SDK and intermediate files. Git ignores it, and each build restores it.
@@ -97,16 +97,15 @@ impl Project {
         Ok(project)
     }
 
-    /// Compiles the project, and returns the component. Build tools are installed under `tools` on
-    /// first use. `progress` is called with the name of each step.
+    /// Compiles the project. Build tools are installed under `tools` on first use.
     ///
     /// # Errors
     ///
     /// If a program is missing or fails. The error contains the compiler's own message.
-    pub fn compile(&self, tools: &Path, progress: &dyn Fn(&str)) -> Result<Vec<u8>> {
+    pub fn compile(&self, tools: &Path, host: &dyn Host) -> Result<Built> {
         self.write_sdk()?;
         let work_dir = self.folder.join(WORK_DIR);
-        (self.toolchain.compile)(&Job { project: &self.folder, work_dir: &work_dir, tools, progress })
+        (self.toolchain.compile)(&Job { project: &self.folder, work_dir: &work_dir, tools, host })
     }
 
     /// Puts the project's compiled `component` in a plugin folder, and returns the file's path.

@@ -1,5 +1,7 @@
 //! What each language provides.
 
+use std::process::Command;
+
 use anyhow::Result;
 
 use crate::job::Job;
@@ -10,6 +12,20 @@ pub struct Toolchain {
     pub markers: &'static [&'static str],
     /// The folders of `assets/` that are copied into the project's `.toolcrib` folder.
     pub sdk: &'static [&'static str],
-    /// Compiles the project, and returns the component.
-    pub compile: fn(&Job) -> Result<Vec<u8>>,
+    pub compile: fn(&Job) -> Result<Built>,
+}
+
+/// A compiled project.
+pub struct Built {
+    /// The plugin.
+    pub component: Vec<u8>,
+    /// A command that checks the project's types, if compiling did not. It has not been started, so
+    /// that the caller can decide whether to wait for it. It prints any errors, and then fails.
+    pub type_check: Option<Command>,
+}
+
+impl From<Vec<u8>> for Built {
+    fn from(component: Vec<u8>) -> Built {
+        Built { component, type_check: None }
+    }
 }

@@ -144,11 +144,6 @@ pub fn cache(input: &[u8]) -> Option<()> {
     if let Some([first, second]) = read(input, "entry") {
         assert!(input.starts_with(&write(&first, &second)));
     }
-    for (key, value) in private::index_records(input) {
-        let mut record = Vec::new();
-        private::add_record(&mut record, &key, &input[value.clone()]);
-        assert!(input[..value.end].ends_with(&record));
-    }
 
     let (&[position, bits], content) = input.split_first_chunk()?;
     let (first, second) = content.split_at(content.len() / 2);

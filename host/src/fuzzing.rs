@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-pub use crate::sandbox::blocks::{add_record, index_records, read_blocks, write_blocks};
+pub use crate::sandbox::blocks::{read_blocks, write_blocks};
 
 use crate::config::{file, units};
 use crate::sandbox::HostGrant;

@@ -78,7 +78,7 @@ pub use registry::{
 };
 pub use sandbox::{
     Dir, Grants, HostGrant, Limits, Need, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
-    StateStore, StateTransaction, StateWrite,
+    StateStore, StateTransaction, StateWrite, run_if_compile_worker,
 };
 pub use serde_json::{Map, Value, json};
 pub use tool::{

@@ -8,7 +8,7 @@ use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 use wit_parser::Resolve;
 
 use crate::job::Job;
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Built, Toolchain};
 use crate::{assets, files};
 
 const INSTALL_GO: &str = "get Go 1.24 or later from https://go.dev/dl";
@@ -16,7 +16,7 @@ const WORLD: &str = "toolset-plugin";
 
 pub const TOOLCHAIN: Toolchain = Toolchain { markers: &["go.mod"], sdk: &["guest-sdk/go"], compile };
 
-fn compile(job: &Job) -> Result<Vec<u8>> {
+fn compile(job: &Job) -> Result<Built> {
     let path = job.work_dir.join("module.wasm");
     let mut go = job.command("go");
     go.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")]);
@@ -29,8 +29,8 @@ fn compile(job: &Job) -> Result<Vec<u8>> {
         "the program offers no tools\n  help: import \"toolcrib\", and call `toolcrib.Register` from `init`"
     );
 
-    (job.progress)("making a component");
-    componentize(module).context("cannot turn go's module into a component")
+    job.host.begin_step("making a component");
+    componentize(module).map(Built::from).context("cannot turn go's module into a component")
 }
 
 fn exports_tools(module: &[u8]) -> bool {

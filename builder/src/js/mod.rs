@@ -1,5 +1,5 @@
-//! JavaScript and TypeScript: esbuild bundles the project, and ComponentizeJS snapshots the bundle
-//! in StarlingMonkey. Both are Node libraries, so a script in the SDK's `toolchain` folder drives them.
+//! JavaScript and TypeScript: esbuild bundles the project, StarlingMonkey runs the bundle's top level, and
+//! the plugin is a snapshot of the result. A script in the SDK's `toolchain` folder does that in Node.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use crate::files;
 use crate::job::Job;
-use crate::toolchain::Toolchain;
+use crate::snapshot::with_memory;
+use crate::toolchain::{Built, Toolchain};
 
 const INSTALL_NODE: &str = "get Node.js 20.19 or later, with npm, from https://nodejs.org";
 const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
@@ -24,22 +25,22 @@ const OTHER_LOCK_FILES: [(&str, &str); 3] =
 
 pub const TOOLCHAIN: Toolchain = Toolchain { markers: &["package.json"], sdk: &[SDK, "wit"], compile };
 
-fn compile(job: &Job) -> Result<Vec<u8>> {
+fn compile(job: &Job) -> Result<Built> {
     check_node(job)?;
     let dependencies = dependencies(job.project)?;
     install_dependencies(job, &dependencies)?;
-    check_types(job, &dependencies)?;
 
     let toolchain = job.work_dir.join(SDK).join("toolchain");
     let tools = install_tools(job, &toolchain)?;
-    let component = job.work_dir.join("plugin.wasm");
+    let memory = job.work_dir.join("memory.bin");
     let mut node = job.command("node");
     // ComponentizeJS grows a WebAssembly memory in small steps, and each step starts a garbage
-    // collection. Running those on other threads makes the build three times slower.
-    node.arg("--single-threaded-gc");
-    node.arg(toolchain.join("build.js")).arg(tools).arg(&component);
-    job.run("compiling with esbuild and ComponentizeJS", &mut node, INSTALL_NODE)?;
-    files::read(&component)
+    // collection. Running those on other threads makes the first build three times slower.
+    node.args(["--single-threaded-gc", "--no-warnings"]);
+    node.arg(toolchain.join("build.js")).arg(tools).arg(&memory);
+    let engine = job.run("compiling with esbuild and ComponentizeJS", &mut node, INSTALL_NODE)?;
+    let component = with_memory(&files::read(Path::new(engine.trim_end()))?, &files::read(&memory)?)?;
+    Ok(Built { component, type_check: type_check(job, &dependencies) })
 }
 
 /// With an old Node, npm only warns, and skips the native packages that need a newer one.
@@ -92,8 +93,8 @@ fn install_dependencies(job: &Job, dependencies: &[String]) -> Result<()> {
     job.run("installing the project's packages", &mut install, INSTALL_NODE).map(drop)
 }
 
-/// esbuild removes types without checking them, so this runs the project's own TypeScript, if it has one.
-fn check_types(job: &Job, dependencies: &[String]) -> Result<()> {
+/// esbuild removes types without checking them, so the check is the project's own TypeScript, if it has one.
+fn type_check(job: &Job, dependencies: &[String]) -> Option<Command> {
     // `tsconfig.build.json` excludes the tests, so that an outdated test does not stop a build.
     let config =
         ["tsconfig.build.json", "tsconfig.json"].into_iter().find(|file| job.project.join(file).exists());
@@ -101,10 +102,9 @@ fn check_types(job: &Job, dependencies: &[String]) -> Result<()> {
         .iter()
         .find(|name| *name == "typescript")
         .and_then(|name| find_package(job.project, name));
-    let (Some(config), Some(typescript)) = (config, typescript) else { return Ok(()) };
     let mut tsc = job.command("node");
-    tsc.arg(typescript.join("bin/tsc")).args(["--noEmit", "--project", config]);
-    job.run("checking types", &mut tsc, INSTALL_NODE).map(drop)
+    tsc.arg(typescript?.join("bin/tsc")).args(["--noEmit", "--project", config?]);
+    Some(tsc)
 }
 
 fn install_tools(job: &Job, toolchain: &Path) -> Result<PathBuf> {

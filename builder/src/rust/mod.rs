@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::files;
 use crate::job::Job;
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Built, Toolchain};
 
 const TARGET: &str = "wasm32-wasip2";
 const INSTALL_RUST: &str = "get Rust from https://rustup.rs";
@@ -23,7 +23,7 @@ pub fn is_only_a_workspace(folder: &Path) -> bool {
     manifest.is_some_and(|manifest| manifest.contains_key("workspace") && !manifest.contains_key("package"))
 }
 
-fn compile(job: &Job) -> Result<Vec<u8>> {
+fn compile(job: &Job) -> Result<Built> {
     add_target(job)?;
     let mut cargo = job.command("cargo");
     cargo.args([
@@ -45,7 +45,7 @@ fn compile(job: &Job) -> Result<Vec<u8>> {
     let component = component.context(
         "cargo made no .wasm file\n  help: add `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml",
     )?;
-    files::read(Path::new(&component))
+    files::read(Path::new(&component)).map(Built::from)
 }
 
 fn add_target(job: &Job) -> Result<()> {

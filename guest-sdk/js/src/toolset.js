@@ -6,6 +6,7 @@
 import { collect } from "./collect.js";
 import { createContext } from "./context.js";
 import { ToolError, encode, messageOf } from "./output.js";
+import { describeError } from "./report.js";
 import { isFromLibrary } from "./schema.js";
 import { warm } from "./warm.js";
 
@@ -13,9 +14,6 @@ import { warm } from "./warm.js";
 
 /** SpiderMonkey throws this string, not an Error, when memory cannot grow. */
 const OUT_OF_MEMORY = "out of memory";
-
-/** The maximum number of stack frames to log, so that a runaway recursion cannot fill the log. */
-const MAX_FRAMES = 10;
 
 /**
  * @param {object} exports The exports of the project's main file.
@@ -50,7 +48,7 @@ export function createToolset(exports, host) {
     if (thrown === OUT_OF_MEMORY) throw new Error(OUT_OF_MEMORY);
     try {
       if (thrown instanceof ToolError) return { tag: "err", val: encode(thrown.output, false) };
-      if (thrown instanceof Error) host.log("warn", formatStack(thrown));
+      if (thrown instanceof Error) host.log("warn", describeError(thrown));
       return { tag: "err", val: encode(messageOf(thrown), false) };
     } catch (encodingError) {
       return {
@@ -82,14 +80,6 @@ export function createToolset(exports, host) {
       }
     },
   };
-}
-
-/** @param {Error} error */
-function formatStack(error) {
-  const frames = String(error.stack ?? "").split("\n");
-  // `initializer.js` is ComponentizeJS's generated glue code.
-  const pluginFrames = frames.filter((frame) => frame !== "" && !frame.includes("initializer.js"));
-  return [String(error), ...pluginFrames.slice(0, MAX_FRAMES)].join("\n  ");
 }
 
 /**

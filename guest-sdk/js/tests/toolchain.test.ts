@@ -112,15 +112,16 @@ test("an exception during the build is traced to the author's file", async (t) =
     explainStartFailure(report, map),
     "the plugin does not load: ReferenceError: Intl is not defined\n  at index.js:2:1",
   );
-  assert.match(explainStartFailure("wasm backtrace:\n   0: 0x1 - f\ntrap", map), /^wasm backtrace:\ntrap\n {2}help/);
+  assert.match(explainStartFailure("the top level called the host: f", map), /host: f\n {2}help/);
   assert.equal(explainStartFailure("no space left", map), "no space left");
 });
 
 test("the checks use the versions that builds use", () => {
   const pins = (folder: string) =>
     JSON.parse(readFileSync(new URL(`${folder}/package.json`, import.meta.url), "utf8")).dependencies;
-  const { esbuild, acorn } = pins("../toolchain");
+  const { esbuild, acorn, "@jridgewell/sourcemap-codec": codec } = pins("../toolchain");
   const used = {
+    "@jridgewell/sourcemap-codec": codec,
     esbuild,
     acorn,
     marked: pins("../../../plugins/markdown").marked,

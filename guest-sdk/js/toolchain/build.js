@@ -1,27 +1,29 @@
-// `node build.js TOOLS OUT.wasm` compiles the project in the working directory. `toolcrib build`
-// runs it, after installing the packages from this folder's `package.json` in the folder TOOLS.
+// `node build.js TOOLS MEMORY` runs the top level of the project in the working directory. It writes
+// the engine's memory to the file MEMORY, and prints the path of the component that the memory belongs in.
+// `toolcrib build` runs it, after installing the packages from this folder's `package.json` in TOOLS.
 
-import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { readFileSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 
 import { bundle } from "./bundle.js";
-import { componentize } from "./componentize.js";
+import { engineFor } from "./engine.js";
 import { explainStartFailure } from "./explain.js";
+import { StartFailure, snapshot } from "./snapshot.js";
 
 const [tools, out] = process.argv.slice(2).map((path) => resolve(path));
-// The bundle is kept after the build, because stack traces in the host's log refer to its lines.
 const source = resolve(".toolcrib/bundle/plugin.js");
 
 try {
-  if (!tools || !out) throw new Error("usage: node build.js TOOLS OUT.wasm");
+  if (!tools || !out) throw new Error("usage: node build.js TOOLS MEMORY");
   await bundle(tools, process.cwd(), source);
-  const component = await componentize(tools, source).catch(async (/** @type {Error} */ cause) => {
-    const map = JSON.parse(await readFile(`${source}.map`, "utf8"));
-    throw new Error(explainStartFailure(cause.message, map), { cause });
-  });
-  await mkdir(dirname(out), { recursive: true });
-  await writeFile(out, component);
+  const engine = await engineFor(tools, readFileSync(source, "utf8"));
+  writeFileSync(out, snapshot(engine, source));
+  console.log(engine.component);
 } catch (error) {
-  console.error(error instanceof Error ? error.message : error);
+  if (error instanceof StartFailure) {
+    console.error(explainStartFailure(error.message, JSON.parse(readFileSync(`${source}.map`, "utf8"))));
+  } else {
+    console.error(error instanceof Error ? error.message : error);
+  }
   process.exitCode = 1;
 }

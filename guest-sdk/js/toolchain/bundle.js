@@ -5,6 +5,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
+import { embedSourceLines } from "./lines.js";
 import { supportUnicodeProperties } from "./unicode.js";
 
 const MAIN_FILES = ["index.ts", "index.js", "src/index.ts", "src/index.js"];
@@ -71,7 +72,9 @@ export async function bundle(tools, project, outfile) {
     const messages = await esbuild.formatMessages(errors.map(explainNodeImport), { kind: "error" });
     throw new Error(messages.join(""), { cause: error });
   }
-  writeFileSync(outfile, supportUnicodeProperties(readFileSync(outfile, "utf8"), require("acorn")));
+  const code = supportUnicodeProperties(readFileSync(outfile, "utf8"), require("acorn"));
+  const map = JSON.parse(readFileSync(`${outfile}.map`, "utf8"));
+  writeFileSync(outfile, code + embedSourceLines(map, require("@jridgewell/sourcemap-codec")));
 }
 
 /** @param {string} project */

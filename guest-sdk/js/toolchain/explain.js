@@ -1,7 +1,8 @@
 // Builds the error message for a plugin whose top-level code fails at build time.
 
 import { SourceMap } from "node:module";
-import { posix } from "node:path";
+
+import { pathInProject } from "./lines.js";
 
 /**
  * Rewrites the engine's error report to point at the author's source files, without the engine's internals.
@@ -13,9 +14,9 @@ export function explainStartFailure(report, map) {
   const thrown = /^(?:\S*plugin\.js:\d+:\d+|uncaught exception:) (.+(?:\n(?!Stack:|Additionally,|\S*plugin\.js:).+)*)/m;
   const message = thrown.exec(report)?.[1];
   if (message) return [`the plugin does not load: ${message}`, ...sourceLocations(report, map)].join("\n  at ");
-  if (!report.includes("wasm backtrace")) return report;
+  if (!report.includes("the top level called the host")) return report;
   return (
-    `${report.replace(/^ +\d+: +0x.*\n/gm, "").trimEnd()}\n` +
+    `${report.trimEnd()}\n` +
     "  help: a module's top level runs during the build, with no host. Create each Request, Response, " +
     "Headers and timer inside a tool."
   );
@@ -31,7 +32,7 @@ function sourceLocations(report, map) {
   const found = Array.from(stack.matchAll(/plugin\.js:(\d+):(\d+)/g)).flatMap(([, line, column]) => {
     const entry = sourceMap.findEntry(Number(line) - 1, Number(column) - 1);
     if (!("originalSource" in entry)) return [];
-    const file = posix.join(".toolcrib/bundle", decodeURIComponent(entry.originalSource));
+    const file = pathInProject(entry.originalSource);
     const isSdk = file.includes("guest-sdk/js/src/") || file.endsWith("<toolcrib>");
     return isSdk ? [] : [`${file}:${entry.originalLine + 1}:${entry.originalColumn + 1}`];
   });

@@ -13,7 +13,7 @@ import pytest
 
 from toolcrib import http
 from toolcrib._component import event_loop, generators, log_handler, url_opener
-from toolcrib._component.late_imports import Archive
+from toolcrib._component.late_imports import Archive, compress
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_archived_modules_import_after_their_files_are_gone(project):
     )
     imported = []
     archive = Archive(imported.append)
-    archive.add(folder, skip=["tests"])
+    archive.add(compress(folder, skip=["tests"]))
     shutil.rmtree(folder)
     sys.meta_path.append(archive)
 

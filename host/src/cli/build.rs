@@ -1,22 +1,24 @@
 //! The `new` and `build` subcommands. The crate `toolcrib-builder` does the work.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::process::{Command, ExitCode, Output};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use toolcrib::{AnyTool, Config, PluginSettings, Sandbox};
-use toolcrib_builder::Project;
+use tokio_util::task::AbortOnDropHandle;
+use toolcrib::{AnyTool, Config, Plugin, PluginSettings, Sandbox};
+use toolcrib_builder::{Built, Host, Project};
 
+use crate::build_host::BuildHost;
 use crate::exit::{self, usage_error};
 use crate::flags::Language;
 use crate::terminal;
 
 /// How often `--watch` checks a project's source. It polls, because file notifications would also come
 /// from all the build output.
-const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+const WATCH_INTERVAL: Duration = Duration::from_millis(30);
 
 pub fn new(path: &Path, language: Language) -> Result<ExitCode> {
     let language = language.to_possible_value().context("a language has no name")?;
@@ -47,26 +49,10 @@ pub async fn build(config: Config, paths: Vec<PathBuf>, watch: bool) -> Result<E
     let builder =
         Builder { dir: places.dir, tools, sandbox: config.precompiled_only(false).build_sandbox()? };
 
-    let mut built_from = vec![None; projects.len()];
-    loop {
-        let mut all_succeeded = true;
-        for (project, built_from) in projects.iter().zip(&mut built_from) {
-            // Taken before the build, so that a save during it is not missed.
-            let sources = watch.then(|| project.sources());
-            if watch && *built_from == sources {
-                continue;
-            }
-            if let Err(error) = builder.build(project).await {
-                terminal::error(&format!("{} did not build: {}", project.name, exit::explain(&error)));
-                all_succeeded = false;
-            }
-            *built_from = sources;
-        }
-        if !watch {
-            return Ok(exit::status(all_succeeded));
-        }
-        tokio::time::sleep(WATCH_INTERVAL).await;
+    if watch {
+        builder.watch(&projects).await
     }
+    Ok(exit::status(builder.build_all(&projects).await))
 }
 
 fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
@@ -98,17 +84,67 @@ fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
 }
 
 impl Builder {
-    async fn build(&self, project: &Arc<Project>) -> Result<()> {
-        let step = Arc::new(Step { project: project.name.clone(), shown: Mutex::default() });
-        let (to_compile, tools, progress) = (project.clone(), self.tools.clone(), step.clone());
-        let component =
-            tokio::task::spawn_blocking(move || to_compile.compile(&tools, &|name| progress.show(name)))
-                .await??;
-        step.show("checking that it loads");
-        let plugin = self.sandbox.load(&project.name, component.clone(), &PluginSettings::new()).await?;
-        drop(step);
+    /// Builds every project once, and returns whether all succeeded.
+    async fn build_all(&self, projects: &[Arc<Project>]) -> bool {
+        let mut all_succeeded = true;
+        for project in projects {
+            let build = async {
+                let Built { component, type_check } = self.compile(project).await?;
+                let (plugin, ()) = tokio::try_join!(self.load(project, &component), check_types(type_check))?;
+                self.install(project, &component, &plugin)
+            };
+            all_succeeded &= report(project, build.await).is_some();
+        }
+        all_succeeded
+    }
 
-        let file = project.install(&component, &self.dir)?;
+    /// Builds each project whenever its source changes. Type errors do not hold back a plugin.
+    async fn watch(&self, projects: &[Arc<Project>]) -> ! {
+        let mut watched: Vec<_> = projects.iter().map(|project| (project, None, None)).collect();
+        loop {
+            let mut looking = Duration::ZERO;
+            for (project, built_from, running_check) in &mut watched {
+                // Taken before the build, so that a save during it is not missed.
+                let (started, sources) = (Instant::now(), Some(project.sources()));
+                looking += started.elapsed();
+                if *built_from == sources {
+                    continue;
+                }
+                *built_from = sources;
+                // Dropping it stops the check of the previous version.
+                drop(running_check.take());
+                let build = async {
+                    let Built { component, type_check } = self.compile(project).await?;
+                    let plugin = self.load(project, &component).await?;
+                    self.install(project, &component, &plugin).map(|()| type_check)
+                };
+                let (type_check, name) = (report(project, build.await).flatten(), project.name.clone());
+                *running_check = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+                    if let Err(error) = check_types(type_check).await {
+                        terminal::error(&format!("{name} was built, but {error:#}"));
+                    }
+                })));
+            }
+            // For a very large project, this keeps the looking to a twentieth of the time.
+            tokio::time::sleep(WATCH_INTERVAL.max(looking * 20)).await;
+        }
+    }
+
+    async fn compile(&self, project: &Arc<Project>) -> Result<Built> {
+        let host = BuildHost::new(&project.name, &self.sandbox);
+        let (project, tools) = (project.clone(), self.tools.clone());
+        tokio::task::spawn_blocking(move || project.compile(&tools, &host)).await?
+    }
+
+    /// This also puts the plugin in the compile cache, where a server finds it.
+    async fn load(&self, project: &Project, component: &[u8]) -> Result<Plugin> {
+        let progress = BuildHost::new(&project.name, &self.sandbox);
+        progress.begin_step("checking that it loads");
+        Ok(self.sandbox.load(&project.name, component, &PluginSettings::new()).await?)
+    }
+
+    fn install(&self, project: &Project, component: &[u8], plugin: &Plugin) -> Result<()> {
+        let file = project.install(component, &self.dir)?;
         plugin.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
         let tools: Vec<_> = plugin.tools().iter().map(AnyTool::name).collect();
         terminal::note(&format!(
@@ -121,27 +157,20 @@ impl Builder {
     }
 }
 
-/// Shows a build's current step in the spinner, until it is dropped.
-struct Step {
-    project: String,
-    shown: Mutex<String>,
+async fn check_types(command: Option<Command>) -> Result<()> {
+    let Some(command) = command else { return Ok(()) };
+    let output = tokio::process::Command::from(command).kill_on_drop(true).output().await;
+    let Output { status, stdout, stderr } = output.context("cannot check its types")?;
+    let printed = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
+    ensure!(status.success(), "checking types failed ({status}):\n{}", printed.trim_end());
+    Ok(())
 }
 
-impl Step {
-    fn show(&self, name: &str) {
-        let task = format!("{}: {name}", self.project);
-        terminal::begin_task(&task);
-        self.replace_shown(task);
-    }
-
-    fn replace_shown(&self, task: String) {
-        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
-        terminal::end_task(&std::mem::replace(&mut *shown, task));
-    }
-}
-
-impl Drop for Step {
-    fn drop(&mut self) {
-        self.replace_shown(String::new());
-    }
+/// Prints the error of a build that failed.
+fn report<T>(project: &Project, outcome: Result<T>) -> Option<T> {
+    outcome
+        .inspect_err(|error| {
+            terminal::error(&format!("{} did not build: {}", project.name, exit::explain(error)))
+        })
+        .ok()
 }

@@ -36,9 +36,7 @@ pub async fn call(
         }
     });
     let outcome = match arguments {
-        Ok(arguments) => {
-            with_tools(config, async |registry, _| run(registry, name, arguments, &context).await).await?
-        }
+        Ok(arguments) => run(config, name, arguments, &context).await?,
         Err(error) => Err(Error::new(error.kind(), format_args!("{name}: {error}"))),
     };
     if json {
@@ -55,16 +53,23 @@ pub async fn call(
 }
 
 async fn run(
-    registry: &Registry,
+    config: Config,
     name: &str,
     arguments: String,
     context: &Context,
 ) -> Result<Result<Output, Error>> {
-    let interrupted = interrupted()?;
-    Ok(tokio::select! {
-        outcome = registry.call(name, arguments, context) => outcome,
+    let (registry, interrupted) = (Registry::new(), interrupted()?);
+    let applied = config.start(&registry)?;
+    let call = async {
+        registry.ready_for(name).await;
+        registry.call(name, arguments, context).await
+    };
+    let outcome = tokio::select! {
+        outcome = call => outcome,
         () = interrupted => Err(Error::new(ErrorKind::Cancelled, format_args!("{name}: the call was cancelled"))),
-    })
+    };
+    applied.stop().await;
+    Ok(outcome)
 }
 
 fn print(outcome: &Result<Output, Error>) -> Result<()> {

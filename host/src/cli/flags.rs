@@ -67,6 +67,9 @@ impl Options {
     pub fn config(self) -> Config {
         // An MCP client starts the command without a shell, so nothing else would expand `~`.
         let mut config = Config::new().on_event(terminal::show_event);
+        if let Some(program) = this_program() {
+            config = config.compile_worker(program);
+        }
         if let Some(path) = self.config {
             config = config.file(units::expand_home(&path));
         }
@@ -91,6 +94,14 @@ impl Options {
         // Without the flag, the file decides.
         if self.precompiled_only { config.precompiled_only(true) } else { config }
     }
+}
+
+/// The path by which to start this program again.
+fn this_program() -> Option<PathBuf> {
+    // On Linux this link still leads to the running version after an upgrade has replaced the file.
+    Some(PathBuf::from("/proc/self/exe"))
+        .filter(|link| link.exists())
+        .or_else(|| std::env::current_exe().ok())
 }
 
 #[derive(Subcommand)]

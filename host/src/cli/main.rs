@@ -2,6 +2,7 @@
 //! through `terminal`. The subcommands are in `build`, `call`, `check`, `list` and `serve`.
 
 mod build;
+mod build_host;
 mod call;
 mod check;
 mod exit;
@@ -20,6 +21,7 @@ use clap::{CommandFactory, Parser};
 use flags::{Command, Flags};
 
 fn main() -> ExitCode {
+    toolcrib::run_if_compile_worker();
     let flags = Flags::parse();
     terminal::start_log();
     // By default Tokio checks for I/O and new tasks only after every 61 polls, and one poll of a busy guest is long.

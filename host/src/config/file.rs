@@ -22,6 +22,10 @@ pub(crate) struct File {
     #[serde(deserialize_with = "size")]
     pub cache_size: Option<usize>,
     pub precompiled_only: bool,
+    #[serde(deserialize_with = "time")]
+    pub compile_timeout: Option<Duration>,
+    #[serde(deserialize_with = "memory")]
+    pub compile_memory: Option<usize>,
     pub ca_file: Option<PathBuf>,
     pub proxy: Option<String>,
     pub journal: bool,

@@ -93,6 +93,12 @@ impl Config {
         Config(Options { precompiled_only: Some(only), ..self.0 })
     }
 
+    /// See [`SandboxBuilder::compile_worker`](crate::SandboxBuilder::compile_worker). The file's
+    /// `compile_timeout` and `compile_memory` apply only with a worker.
+    pub fn compile_worker(self, program: impl Into<PathBuf>) -> Config {
+        Config(Options { compile_worker: Some(program.into()), ..self.0 })
+    }
+
     /// Loads only these files, instead of the plugin folder and the servers. Each gets the settings
     /// that the configuration has for its id.
     pub fn plugin_files(self, files: impl IntoIterator<Item = impl Into<PathBuf>>) -> Config {

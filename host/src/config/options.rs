@@ -19,6 +19,7 @@ pub(super) struct Options {
     pub timeout: Option<Duration>,
     pub memory: Option<usize>,
     pub precompiled_only: Option<bool>,
+    pub compile_worker: Option<PathBuf>,
     pub plugin_files: Option<Vec<PathBuf>>,
     pub on_event: Option<OnEvent>,
 }

@@ -113,6 +113,15 @@ impl Document<'_> {
         if let Some(bytes) = file.cache_size {
             builder = builder.cache_size(bytes as u64);
         }
+        if let Some(program) = &options.compile_worker {
+            builder = builder.compile_worker(program);
+        }
+        if let Some(timeout) = file.compile_timeout {
+            builder = builder.compile_timeout(timeout);
+        }
+        if let Some(bytes) = file.compile_memory {
+            builder = builder.compile_memory(bytes);
+        }
         if let Some(calls) = file.limits.concurrency {
             builder = builder.concurrency(calls);
         }

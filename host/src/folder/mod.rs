@@ -2,11 +2,12 @@
 //!
 //! `settings` defines [`Folder`], and `resolved` checks one and fills in its defaults. `watch` runs the
 //! loop: `hints` says when to look at the directory, `listing` reads it, and `scan` applies the changes
-//! and reports each as an `event`.
+//! and reports each as an `event`. A file that must be compiled first becomes a `job`.
 
 mod data_dir;
 mod event;
 pub(crate) mod hints;
+mod job;
 mod listing;
 mod resolved;
 mod scan;

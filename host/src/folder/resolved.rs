@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::data_dir::{data_dir_for, data_root, normalised};
 use super::settings::Folder;
+use crate::registry::Rank;
 use crate::sandbox::{PluginSettings, Protected, Sandbox, StateStore};
 use crate::tool::Problem;
 
@@ -79,9 +80,9 @@ impl ResolvedFolder {
         self.folder.plugins.get(id).cloned().unwrap_or_default().with_defaults(&self.folder.defaults)
     }
 
-    /// Whether the operator gave settings for this plugin.
-    pub(super) fn is_configured(&self, id: &str) -> bool {
-        self.folder.plugins.contains_key(id)
+    /// A plugin ranks higher if the operator gave settings for it.
+    pub(super) fn rank(&self, id: &str) -> Rank {
+        if self.folder.plugins.contains_key(id) { Rank::ConfiguredFile } else { Rank::File }
     }
 }
 

@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio_util::sync::{CancellationToken, DropGuard};
+
 use super::event::{self, FolderEvent};
+use super::job::Job;
 use super::listing::{self, Stamp};
 use super::resolved::ResolvedFolder;
-use crate::registry::{Provider, Rank, Registry, Scope};
-use crate::sandbox::{Plugin, PluginSettings, Sandbox, Source, is_incomplete};
+use crate::registry::{Pending, Provider, Registry, Scope};
+use crate::sandbox::{Plugin, PluginSettings, Source, is_incomplete};
 use crate::tool::{Problem, ProblemKind, text};
 
 /// How long a file must stay broken before it is reported. It may still be being copied.
@@ -26,8 +29,6 @@ pub(super) struct Scanner {
     warnings: Vec<Problem>,
     /// The ids of the plugins that were added, replaced or removed since the last commit.
     changed: Vec<String>,
-    /// Numbers the attempts to load.
-    attempts: u64,
 }
 
 struct Entry {
@@ -36,29 +37,13 @@ struct Entry {
     settings: PluginSettings,
     /// The file's content when it was last read. `None` makes the next scan try again.
     content: Option<Result<Source, Problem>>,
-    /// The number of the latest attempt to load. The outcome of an earlier one is ignored.
-    attempt: u64,
+    /// Dropping this stops the job that compiles `content`, and its outcome is then ignored.
+    job: Option<DropGuard>,
     /// The last version that loaded.
     serving: Option<Plugin>,
     problem: Option<Problem>,
     report_at: Option<Instant>,
     reported: Option<Problem>,
-}
-
-/// A file that needs compiling.
-pub(super) struct Job {
-    pub file: PathBuf,
-    id: String,
-    attempt: u64,
-    source: Source,
-    settings: PluginSettings,
-    sandbox: Sandbox,
-}
-
-impl Job {
-    pub async fn run(&self) -> Result<Plugin, Problem> {
-        self.sandbox.load_source(&self.id, &self.source, &self.settings).await
-    }
 }
 
 /// What a [`Watch`](super::Watch) reports about the folder.
@@ -72,16 +57,7 @@ pub(super) struct Status {
 impl Scanner {
     pub fn new(resolved: Arc<ResolvedFolder>, registry: &Registry, scope: Scope) -> Scanner {
         let (entries, problems, warnings, changed) = Default::default();
-        Scanner {
-            resolved,
-            registry: registry.clone(),
-            scope,
-            entries,
-            problems,
-            warnings,
-            changed,
-            attempts: 0,
-        }
+        Scanner { resolved, registry: registry.clone(), scope, entries, problems, warnings, changed }
     }
 
     /// Gives every loaded plugin its new settings in one step, even if its file is now broken.
@@ -91,7 +67,7 @@ impl Scanner {
             let settings = self.resolved.settings(id);
             if settings != entry.settings
                 || earlier.sandbox != self.resolved.sandbox
-                || earlier.is_configured(id) != self.resolved.is_configured(id)
+                || earlier.rank(id) != self.resolved.rank(id)
             {
                 if let Some(serving) = entry.serving.take() {
                     entry.serving = serving.with_settings(&settings).ok();
@@ -99,7 +75,7 @@ impl Scanner {
                 }
                 entry.settings = settings;
                 entry.content = None;
-                entry.attempt = 0;
+                entry.job = None;
             }
             // Check the file again: it may be a link into a directory that another plugin can now write.
             entry.stamp = None;
@@ -214,7 +190,7 @@ impl Scanner {
             stamp: None,
             settings: self.resolved.settings(&id),
             content: None,
-            attempt: 0,
+            job: None,
             serving: None,
             problem: None,
             report_at: None,
@@ -235,22 +211,22 @@ impl Scanner {
             self.record_outcome(&id, Ok(plugin));
             return None;
         }
-        self.attempts += 1;
-        entry.attempt = self.attempts;
+        entry.job = None;
         let outcome = match entry.content.clone()? {
             Err(problem) => Err(problem),
             Ok(source) => match sandbox.load_cached(&id, &source, &entry.settings) {
                 Some(outcome) => outcome,
                 None => {
                     (entry.problem, entry.report_at) = (None, None);
-                    return Some(Job {
-                        file: entry.file.clone(),
-                        id,
-                        attempt: entry.attempt,
-                        source,
-                        settings: entry.settings.clone(),
-                        sandbox,
+                    let outdated = CancellationToken::new();
+                    entry.job = Some(outdated.clone().drop_guard());
+                    let (file, settings) = (entry.file.clone(), entry.settings.clone());
+                    let _loading = self.registry.begin_loading(Pending::Source {
+                        label: listing::name_of(&file),
+                        rank: self.resolved.rank(&id),
+                        overrides: settings.overrides.clone(),
                     });
+                    return Some(Job { file, id, source, settings, sandbox, outdated, _loading });
                 }
             },
         };
@@ -259,7 +235,7 @@ impl Scanner {
     }
 
     pub fn finish(&mut self, job: &Job, outcome: Result<Plugin, Problem>) {
-        if self.entries.get(&job.id).is_some_and(|entry| entry.attempt == job.attempt) {
+        if !job.outdated.is_cancelled() {
             self.record_outcome(&job.id, outcome);
             self.commit();
         }
@@ -297,7 +273,7 @@ impl Scanner {
         }
         let changed = std::mem::take(&mut self.changed);
         let serving = |id: &String| self.entries.get(id)?.serving.as_ref();
-        let rank = |id: &str| if self.resolved.is_configured(id) { Rank::ConfiguredFile } else { Rank::File };
+        let rank = |id: &str| self.resolved.rank(id);
         let set = changed.iter().filter_map(|id| Some((Provider::from(serving(id)?), rank(id)))).collect();
         let removed: Vec<_> = changed.iter().filter(|id| serving(id).is_none()).cloned().collect();
         self.registry.update(self.scope, set, &removed);

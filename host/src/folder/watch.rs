@@ -10,10 +10,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::event::FolderEvent;
 use super::hints::Hints;
+use super::job::Job;
 use super::resolved::ResolvedFolder;
-use super::scan::{Job, Scanner, Status};
+use super::scan::{Scanner, Status};
 use super::settings::Folder;
-use crate::registry::{Loading, Registry, Scope};
+use crate::registry::{Loading, Pending, Registry, Scope};
 use crate::sandbox::{Plugin, StateStore};
 use crate::tool::{Problem, lock};
 
@@ -100,7 +101,7 @@ impl Watch {
             Scanner::new(resolved.clone(), registry, scope),
             inbox,
             publisher,
-            registry.begin_loading(),
+            [Pending::Start, Pending::Unlisted].map(|pending| registry.begin_loading(pending)),
             follows_changes,
         ));
         let (resolved, registry) = (Mutex::new(resolved), registry.clone());
@@ -184,14 +185,15 @@ async fn run(
     mut scanner: Scanner,
     mut requests: mpsc::UnboundedReceiver<Request>,
     status: watch::Sender<Option<Status>>,
-    loading: Loading,
+    [starting, unlisted]: [Loading; 2],
     follows_changes: bool,
 ) {
     let hints_for = |ResolvedFolder { dir, folder, .. }: &ResolvedFolder| {
         follows_changes.then(|| Hints::new(dir, folder.uses_events, folder.rescan))
     };
-    let (mut hints, mut loading, mut waiting) = (hints_for(&scanner.resolved), Some(loading), Vec::new());
-    let mut jobs = JoinSet::<(Job, Result<Plugin, Problem>)>::new();
+    let (mut hints, mut waiting) = (hints_for(&scanner.resolved), Vec::new());
+    let mut jobs = JoinSet::<(Job, Option<Result<Plugin, Problem>>)>::new();
+    let (mut starting, mut unlisted, mut finished_job) = (Some(starting), Some(unlisted), None);
     let mut must_scan = true;
     loop {
         if must_scan {
@@ -207,14 +209,14 @@ async fn run(
             }
         }
         // Someone who waits for the scan gets its problems at once, with no grace period.
-        let is_awaited = loading.is_some() || !waiting.is_empty();
-        scanner.report_problems(is_awaited);
-        if jobs.is_empty() || loading.is_none() {
+        scanner.report_problems(starting.is_some() || !waiting.is_empty());
+        if jobs.is_empty() || starting.is_none() {
             status.send_replace(Some(scanner.status()));
         }
+        // Dropping these wakes whoever waits, so it comes after the problems have been reported.
+        drop((unlisted.take(), finished_job.take()));
         if jobs.is_empty() {
-            // Dropping these wakes whoever is waiting for the scan.
-            loading = None;
+            starting = None;
             waiting.clear();
         }
 
@@ -223,7 +225,8 @@ async fn run(
             Some(finished) = jobs.join_next() => {
                 if let Ok((job, outcome)) = finished {
                     scanner.report(FolderEvent::Compiled { file: &job.file });
-                    scanner.finish(&job, outcome);
+                    outcome.into_iter().for_each(|outcome| scanner.finish(&job, outcome));
+                    finished_job = Some(job);
                 }
                 false
             }

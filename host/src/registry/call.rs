@@ -183,6 +183,8 @@ impl Registry {
 
     /// The error for a name that [`Registry::get`] did not find.
     fn lookup_error(&self, name: &str) -> Error {
+        const STILL_LOADING: &str =
+            "there is no such tool yet, but plugins or servers are still loading, so try again shortly";
         match self.shared().snapshot().tools.get(name) {
             Some(tool) if tool.definition().traits.disabled => {
                 Error::new(ErrorKind::NotAllowed, "this tool is disabled")
@@ -192,11 +194,12 @@ impl Registry {
             }
             _ => {
                 let callable = self.callable();
-                let cause = match text::quoted(text::nearest(name, callable.iter().map(AnyTool::name), 3)) {
-                    nearest if nearest.is_empty() => {
-                        "there is no such tool; no tools are available".to_owned()
-                    }
-                    nearest => format!("there is no such tool; the nearest names are {nearest}"),
+                let nearest = text::quoted(text::nearest(name, callable.iter().map(AnyTool::name), 3));
+                let cause = match (self.shared().is_loading(), nearest.is_empty()) {
+                    (false, true) => "there is no such tool; no tools are available".to_owned(),
+                    (false, false) => format!("there is no such tool; the nearest names are {nearest}"),
+                    (true, true) => STILL_LOADING.to_owned(),
+                    (true, false) => format!("{STILL_LOADING}; the nearest names so far are {nearest}"),
                 };
                 Error::new(ErrorKind::UnknownTool, cause)
             }

@@ -13,7 +13,8 @@ use super::cache::ResultCache;
 use super::catalog::Catalog;
 use super::finder::{self, InnerCall, SearchTools};
 use super::hooks::Approval;
-use super::shared::{Loading, Shared};
+use super::loading::{Loading, Pending};
+use super::shared::Shared;
 use super::table::{Rank, Scope, Snapshot};
 use super::{AnyTool, Call, IntoProvider, IntoTool, Note, Observer, Provider, View, marked, prompt};
 use crate::tool::Problem;
@@ -189,6 +190,15 @@ impl Registry {
         self.shared().ready().await;
     }
 
+    /// Like [`ready`](Registry::ready), but waits only for the plugins and servers that could supply
+    /// the tool `name`, as far as their `prefix` and `only` show.
+    ///
+    /// Once there is such a tool, it waits only for a source that would win the name. Unless that
+    /// source's settings mention the name, it waits for at most 2 s.
+    pub async fn ready_for(&self, name: &str) {
+        self.shared().ready_for(name).await;
+    }
+
     /// The latest 1,024 notes about name conflicts, the oldest first.
     pub fn notes(&self) -> Vec<Note> {
         self.shared().notes()
@@ -253,8 +263,8 @@ impl Registry {
     }
 
     /// Makes [`Registry::ready`] wait until the returned value is dropped.
-    pub(crate) fn begin_loading(&self) -> Loading {
-        self.shared().begin_loading()
+    pub(crate) fn begin_loading(&self, pending: Pending) -> Loading {
+        self.shared().begin_loading(pending)
     }
 
     /// Every tool that a call could reach, including those that [`Registry::with_search`] does not list.

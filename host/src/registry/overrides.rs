@@ -128,6 +128,17 @@ impl Overrides {
         named.filter(|name| !known().any(|known| known == *name)).map(problem).collect()
     }
 
+    /// Whether a source with these overrides can have a tool that callers know as `name`.
+    pub(super) fn allows(&self, name: &str) -> bool {
+        name.strip_prefix(&self.prefix)
+            .is_some_and(|own| self.only.as_ref().is_none_or(|only| only.iter().any(|kept| kept == own)))
+    }
+
+    /// Whether the overrides suggest that the source has a tool with this name, given that they allow it.
+    pub(super) fn expects(&self, name: &str) -> bool {
+        !self.prefix.is_empty() || self.only.is_some() || self.tools.contains_key(name)
+    }
+
     fn apply_to_tool(&self, tool: &AnyTool, siblings: &[AnyTool]) -> Result<AnyTool, Problem> {
         let own = match self.tools.get(tool.name()) {
             None if self.prefix.is_empty() => return Ok(tool.clone()),

@@ -5,9 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::sync::{OwnedMutexGuard, watch};
+use tokio::time::{Instant, timeout_at};
 
 use super::Note;
 use super::hooks::{Hooks, NoteCallback};
+use super::loading::{GRACE, Loading, Pending, PendingSources, Wait};
 use super::table::{Snapshot, Table};
 use crate::tool::{KeyedLocks, keyed_lock, lock, shielded};
 
@@ -20,22 +22,12 @@ pub(super) struct Shared {
     /// Built from the table when first needed, so that registering tools one by one takes linear time.
     snapshot: ArcSwapOption<Snapshot>,
     changed: watch::Sender<()>,
-    /// The number of folders and servers that have not finished their first load.
-    loading: watch::Sender<usize>,
+    loading: watch::Sender<PendingSources>,
     hooks: ArcSwap<Hooks>,
     notes: Mutex<VecDeque<Note>>,
     /// A lock for each `sequential_only` tool in use. The key is the tool's name, so the old and new
     /// versions of a reloaded tool share one lock.
     sequential_locks: Mutex<KeyedLocks>,
-}
-
-/// Keeps [`Registry::ready`](crate::Registry::ready) waiting until it is dropped.
-pub(crate) struct Loading(watch::Sender<usize>);
-
-impl Drop for Loading {
-    fn drop(&mut self) {
-        self.0.send_modify(|sources| *sources -= 1);
-    }
 }
 
 impl Shared {
@@ -76,14 +68,39 @@ impl Shared {
         self.changed.subscribe()
     }
 
-    pub fn begin_loading(&self) -> Loading {
-        self.loading.send_modify(|sources| *sources += 1);
-        Loading(self.loading.clone())
+    pub fn begin_loading(&self, pending: Pending) -> Loading {
+        Loading::begin(&self.loading, pending)
     }
 
-    /// Waits until every [`Loading`] has been dropped.
+    pub fn is_loading(&self) -> bool {
+        self.loading.borrow().iter().next().is_some()
+    }
+
+    /// Waits until every source has finished its first load.
     pub async fn ready(&self) {
-        let _ = self.loading.subscribe().wait_for(|sources| *sources == 0).await;
+        let _ = self.loading.subscribe().wait_for(|sources| !sources.iter().any(Pending::is_start)).await;
+    }
+
+    /// Waits until no source that is loading could change what a call to `name` does.
+    pub async fn ready_for(&self, name: &str) {
+        let (mut sources, grace_ends) = (self.loading.subscribe(), Instant::now() + GRACE);
+        loop {
+            // A source adds its tools before it ends its loading, so reading in this order misses none.
+            let wait = {
+                let pending = sources.borrow_and_update();
+                let holder = self.table().rank_of(name);
+                pending.iter().map(|source| source.wait_for(name, holder)).max()
+            };
+            match wait {
+                None | Some(Wait::No) => return,
+                Some(Wait::UntilLoaded) => drop(sources.changed().await),
+                Some(Wait::Briefly(label)) => {
+                    if timeout_at(grace_ends, sources.changed()).await.is_err() {
+                        return tracing::info!("{label} is still loading, so the call does not wait for it");
+                    }
+                }
+            }
+        }
     }
 
     pub fn hooks(&self) -> Arc<Hooks> {

@@ -240,6 +240,11 @@ impl Table {
         (std::mem::take(&mut self.notes), std::mem::take(&mut self.removed))
     }
 
+    /// The rank of the source whose tool has this name.
+    pub fn rank_of(&self, name: &str) -> Option<Rank> {
+        Some(self.claims.get(name)?.first()?.rank)
+    }
+
     pub fn providers(&self) -> Vec<String> {
         let mut ids: Vec<_> = self.providers.iter().map(|((_, id), entry)| (entry.added, id)).collect();
         ids.sort();

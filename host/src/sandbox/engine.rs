@@ -11,7 +11,7 @@ const KEEP_RESIDENT: usize = 2 << 20;
 // The maximums for one component. The pool reserves them for every call, so no guest can take
 // another's share.
 const MAX_MEMORIES: u32 = 8;
-const MAX_TABLES: u32 = 24;
+pub const MAX_TABLES: u32 = 24;
 const MAX_CORE_INSTANCES: u32 = 512;
 const MAX_TABLE_ELEMENTS: usize = 500_000;
 

@@ -32,6 +32,7 @@ mod time_slice;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 pub use capability::files::Dir;
 pub use capability::http::{HostGrant, Network, Secret};
@@ -41,6 +42,7 @@ pub(crate) use hash::Hash;
 pub use limits::Limits;
 #[cfg(feature = "_fuzzing")]
 pub(crate) use loader::blocks;
+pub use loader::run_if_compile_worker;
 pub(crate) use loader::{MAX_PLUGIN_SIZE, Source, check_file, is_incomplete, too_large};
 pub use needs::Need;
 pub use plugin::Plugin;
@@ -48,7 +50,7 @@ pub(crate) use protected::Protected;
 pub use settings::PluginSettings;
 
 use crate::tool::{Problem, ProblemKind};
-use loader::{Loader, LoaderOptions};
+use loader::{Loader, LoaderOptions, Worker};
 use plugin::Runtime;
 use queue::Queue;
 use thread::on_own_thread;
@@ -86,6 +88,9 @@ pub struct SandboxBuilder {
     concurrency: usize,
     queue: usize,
     precompiled_only: bool,
+    compile_worker: Option<PathBuf>,
+    compile_timeout: Duration,
+    compile_memory: usize,
 }
 
 impl Sandbox {
@@ -97,6 +102,9 @@ impl Sandbox {
             concurrency: 64,
             queue: 1024,
             precompiled_only: false,
+            compile_worker: None,
+            compile_timeout: Duration::from_secs(300),
+            compile_memory: 4 << 30,
         }
     }
 
@@ -127,7 +135,7 @@ impl Sandbox {
     ///   match their pin, or describe their tools wrongly.
     /// - [`Config`](ProblemKind::Config) or [`Definition`](ProblemKind::Definition) if a grant would
     ///   expose the host's own files, or an override does not fit the tool.
-    /// - [`System`](ProblemKind::System) if the compiler's thread cannot be started.
+    /// - [`System`](ProblemKind::System) if the compiler's thread or process cannot be started.
     pub async fn load(
         &self,
         id: &str,
@@ -182,6 +190,13 @@ impl Sandbox {
         if let Some(dir) = self.cache_dir() {
             protected.forbid_writes("the compile cache", dir);
         }
+        // Whoever can replace the running program already controls the host, worker or not.
+        let this_program = std::env::current_exe().and_then(std::fs::canonicalize).ok();
+        if let Some(program) = &self.options.compile_worker
+            && program.canonicalize().is_ok_and(|worker| Some(worker) != this_program)
+        {
+            protected.forbid_writes("the compile worker", program);
+        }
         protected
     }
 }
@@ -215,10 +230,32 @@ impl SandboxBuilder {
         SandboxBuilder { queue: calls, ..self }
     }
 
-    /// Loads only plugins that are already in the cache, as they are after `toolcrib check`. Compiling
-    /// has no limit on time or memory and cannot be stopped, so a server may prefer never to do it.
+    /// Loads only plugins that are already in the cache, as they are after `toolcrib check`. A server
+    /// then spends no time or memory on compiling, whatever is put in its folder.
     pub fn precompiled_only(self, only: bool) -> SandboxBuilder {
         SandboxBuilder { precompiled_only: only, ..self }
+    }
+
+    /// Compiles in a separate process, which has limits on time and memory and is stopped when its
+    /// plugin is no longer wanted. Without this, the sandbox compiles in threads, which have no limits
+    /// and cannot be stopped.
+    ///
+    /// `program` is the `toolcrib` command, or a program that calls [`run_if_compile_worker`]. It must
+    /// have the same version of this library. The code that it returns is run unchecked, so it must be
+    /// as trusted as the host itself. The Tokio runtime needs its I/O driver.
+    pub fn compile_worker(self, program: impl Into<PathBuf>) -> SandboxBuilder {
+        SandboxBuilder { compile_worker: Some(program.into()), ..self }
+    }
+
+    /// Sets how long one [worker](SandboxBuilder::compile_worker) may run. The default is 5 minutes.
+    pub fn compile_timeout(self, timeout: Duration) -> SandboxBuilder {
+        SandboxBuilder { compile_timeout: timeout, ..self }
+    }
+
+    /// Sets how many bytes of memory one [worker](SandboxBuilder::compile_worker) may use. The default
+    /// is 4 GiB.
+    pub fn compile_memory(self, bytes: usize) -> SandboxBuilder {
+        SandboxBuilder { compile_memory: bytes, ..self }
     }
 
     /// Creates the sandbox.
@@ -237,6 +274,11 @@ impl SandboxBuilder {
             cache_dir: self.cache_dir.as_deref(),
             cache_size: self.cache_size,
             precompiled_only: self.precompiled_only,
+            worker: self.compile_worker.clone().map(|program| Worker {
+                program,
+                timeout: self.compile_timeout,
+                max_memory: self.compile_memory,
+            }),
             max_calls: self.concurrency,
         });
         let loader = loader.map_err(|error| {

@@ -1,12 +1,16 @@
 // Installs the SDK's patches to the engine's globals. The bundle runs this before any of the plugin's code.
 
+import { reportTimerErrors } from "../report.js";
 import { explainFailures } from "./fetch.js";
 import { guardLoading } from "./loading.js";
 import { withUnicodeProperties } from "./regexp.js";
+import { mapStacks } from "./stack.js";
 
 // `toolchain/unicode.js` sets this at the start of a bundle that uses Unicode properties.
 const ranges = Reflect.get(globalThis, "__toolcribUnicodeRanges");
 if (ranges) globalThis.RegExp = withUnicodeProperties(RegExp, ranges);
 
 globalThis.fetch = explainFailures(fetch);
+mapStacks(globalThis);
+reportTimerErrors(globalThis, (text) => console.error(text));
 guardLoading(globalThis);

@@ -1,31 +1,42 @@
 """The component's exports.
 
-componentize-py imports this module once, at build time, and saves the interpreter's memory as a
-snapshot. Top-level code therefore adds no time to a call, which runs only `Toolset`'s methods.
+The build imports this module, calls `load`, and saves the interpreter's memory as a snapshot. Neither
+adds any time to a call, which runs only `Toolset`'s methods.
 """
 
-import traceback
+import random
 
 from componentize_py_types import Err
 from wit_world.exports import toolset
 
 from .. import _coerce, _host, _json, _wire
 from .._output import Attachment, Output, ToolError, failure
-from . import connection, generators, snapshot
+from .._tools import Tool
+from . import connection, generators, snapshot, tracebacks
 
-_DEBUG = 10  # `logging.DEBUG`, without importing `logging` into every plugin
+_WARNING = 30  # `logging.WARNING`, without importing `logging` into every plugin
 
-with generators.find_unseeded() as _unseeded:
-    _tools = snapshot.load()
-_definitions = [
-    toolset.Definition(
-        tool.name,
-        _coerce.text(tool.description),
-        _coerce.text(_json.dumps(tool.schema)),
-        _coerce.text(_json.dumps(tool.traits)) if tool.traits else None,
-    )
-    for tool in _tools.values()
-]
+_tools: dict[str, Tool] = {}
+_unseeded: list[random.Random] = []
+# Until `load` has run, the only tool is the one through which `toolcrib build` runs it.
+_definitions = [toolset.Definition("load", "Imports the project.", '{"type": "object"}', None)]
+
+
+def load() -> None:
+    with generators.find_unseeded() as unseeded:
+        _tools.update(snapshot.load_project() or {})
+    _unseeded.extend(unseeded)
+    _definitions[:] = [
+        toolset.Definition(
+            tool.name,
+            _coerce.text(tool.description),
+            _coerce.text(_json.dumps(tool.schema)),
+            _coerce.text(_json.dumps(tool.traits)) if tool.traits else None,
+        )
+        for tool in _tools.values()
+    ]
+    _host.connect(connection.HostConnection())
+    snapshot.freeze()
 
 
 class Toolset:
@@ -54,20 +65,13 @@ def _to_wit(result: object) -> toolset.Output:
 
 
 def _report_failure(error: BaseException) -> toolset.Output:
-    """Returns the output that the model receives for `error`, and logs where it was raised."""
+    """Returns the output that the model receives for `error`, and logs its traceback."""
     if not isinstance(error, ToolError):
-        # `traceback.format_exception` would look for source files, and compile modules to do it.
-        # Skip `Toolset.execute` and `Tool.call`, and keep the 20 innermost frames.
-        frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)][2:][-20:]
-        locations = [
-            f"{snapshot.display_path(code.co_filename)}:{line} in {code.co_name}" for code, line in frames
-        ]
-        connection.log(_DEBUG, ", from ".join([type(error).__name__, *reversed(locations)]))
+        connection.log(_WARNING, tracebacks.describe(error).rstrip())
     try:
         return _to_wit(failure(error))
     except (TypeError, ValueError) as encoding_error:
         return _to_wit(f"{error} (its data was lost: {encoding_error})")
 
 
-_host.connect(connection.HostConnection())
-snapshot.freeze()
+snapshot.prepare_interpreter()

@@ -15,26 +15,45 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 
+# Maps a module's name to its file and its compressed source.
+Sources = dict[str, tuple[str, bytes]]
+
+
+def compress(folder: str, *, skip: Collection[str] = (), package: str = "") -> Sources:
+    """Returns the modules under `folder`. As in Python, a package wins over a module of the same name."""
+    sources: Sources = {}
+    for entry in sorted(os.listdir(folder)):
+        path, stem = os.path.join(folder, entry), entry.removesuffix(".py")
+        name = f"{package}.{stem}" if package else stem
+        if not stem.isidentifier() or stem in skip or stem in ("__init__", "__main__", "__pycache__"):
+            continue
+        if os.path.isdir(path):
+            sources[name] = _compress_file(os.path.join(path, "__init__.py"))
+            sources |= compress(path, skip=skip, package=name)
+        elif stem != entry and name not in sources:
+            sources[name] = _compress_file(path)
+    return sources
+
+
+def _compress_file(file: str) -> tuple[str, bytes]:
+    source = b""  # a namespace package has no file
+    if os.path.exists(file):
+        with open(file, "rb") as stream:
+            source = stream.read()
+    return file, zlib.compress(source)
+
+
 class Archive:
     """An importer for source that is held in memory."""
 
     def __init__(self, on_import: Callable[[str], None]) -> None:
         self._on_import = on_import
-        self._sources: dict[str, tuple[str, bytes]] = {}
+        self._sources: Sources = {}
         self._failures: dict[str, str] = {}
 
-    def add(self, folder: str, *, skip: Collection[str] = (), package: str = "") -> None:
-        """Stores the modules under `folder` that are not imported yet. The first with a given name wins."""
-        for entry in sorted(os.listdir(folder)):
-            path, stem = os.path.join(folder, entry), entry.removesuffix(".py")
-            name = f"{package}.{stem}" if package else stem
-            if not stem.isidentifier() or stem in skip or stem in ("__init__", "__main__", "__pycache__"):
-                continue
-            if os.path.isdir(path):
-                self._store(name, os.path.join(path, "__init__.py"))
-                self.add(path, skip=skip, package=name)
-            elif stem != entry:
-                self._store(name, path)
+    def add(self, sources: Sources) -> None:
+        """Stores the modules that are not imported yet. The first with a given name wins."""
+        self._sources = {name: it for name, it in sources.items() if name not in sys.modules} | self._sources
 
     def import_ahead(self, is_project_file: Callable[[str], bool]) -> None:
         """Runs the imports inside the functions of the project's modules, including newly imported ones."""
@@ -76,15 +95,6 @@ class Archive:
         file, compressed = self._sources[name]
         exec(compile(zlib.decompress(compressed), file, "exec", dont_inherit=True), vars(module))
         self._on_import(name)
-
-    def _store(self, name: str, file: str) -> None:
-        if name in sys.modules or name in self._sources:
-            return
-        source = b""  # a namespace package has no file
-        if os.path.exists(file):
-            with open(file, "rb") as stream:
-                source = stream.read()
-        self._sources[name] = file, zlib.compress(source)
 
 
 def _imports_in_functions(file: str) -> Iterator[tuple[str, list[str]]]:

@@ -1,20 +1,22 @@
-"""Loads the project, and prepares the interpreter for the snapshot that every call starts from."""
+"""Prepares the interpreter for the snapshot that every call starts from. That has two stages.
+
+`prepare_interpreter` runs once on each machine, and does whatever does not depend on a project.
+`load_project` runs on every build, starting from a snapshot of the first stage.
+"""
 
 import encodings
 import gc
 import importlib.machinery
 import inspect
+import marshal
 import os
 import sys
-import traceback
 
 from .. import _tools
 from .._schema.model import DefinitionError
-from . import connection
-from .late_imports import Archive
-
-# Where componentize-py mounts the standard library, and the `--python-path` folders of `toolcrib build`.
-_STANDARD_LIBRARY, _SDK, _PROJECT, _WORK, _DEPENDENCIES = "/python", "/0", "/1", "/2", "/3"
+from . import bytecode, connection, tracebacks
+from .late_imports import Archive, Sources, compress
+from .mounts import DEPENDENCIES, PROJECT, SDK, STANDARD_LIBRARY, WORK, display_path
 
 # Parts of the standard library that need a screen, a process or native code.
 _UNUSABLE = (
@@ -33,19 +35,30 @@ _UNUSABLE = (
 _COMMONLY_LATE = ("_strptime", "unicodedata")
 _COMMON_CODECS = ("ascii", "cp1252", "idna", "latin-1", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
+_bundled: Sources = {}
 
-def load() -> dict[str, _tools.Tool]:
-    """Returns the project's tools. On failure, writes the reason to a file for `toolcrib build` to show."""
+
+def prepare_interpreter() -> None:
     sys.dont_write_bytecode = True
+    _copy(STANDARD_LIBRARY, f"{WORK}/standard-library")
+    _bundled.update(compress(STANDARD_LIBRARY, skip=_UNUSABLE) | compress(f"{SDK}/toolcrib", package="toolcrib"))
+    tracebacks.warm_up()
+    freeze()
+
+
+def load_project() -> dict[str, _tools.Tool] | None:
+    """Returns the project's tools. On failure, writes the reason to a file for `toolcrib build` to show."""
     # Python's usual search order, without componentize-py's own virtual environment.
-    sys.path[:] = [_PROJECT, _STANDARD_LIBRARY, _SDK, _DEPENDENCIES]
+    sys.path[:] = [PROJECT, STANDARD_LIBRARY, SDK, DEPENDENCIES]
+    sys.path_importer_cache.clear()
     try:
-        tools = _tools.find(importlib.import_module("tools"))
-        _prepare_imports(tools)
+        with bytecode.cached(f"{WORK}/bytecode", except_under=PROJECT):
+            tools = _tools.find(importlib.import_module("tools"))
+            _prepare_imports(tools)
     except BaseException as error:
-        with open(f"{_WORK}/error.txt", "w", encoding="utf-8") as report:
+        with open(f"{WORK}/error.txt", "w", encoding="utf-8") as report:
             report.write(_describe_failure(error))
-        raise
+        return None
     return tools
 
 
@@ -55,16 +68,24 @@ def freeze() -> None:
     gc.freeze()
 
 
-def display_path(file: str) -> str:
-    """Removes the mount point from a path, so that the plugin's author recognises it."""
-    for folder in (_PROJECT, _DEPENDENCIES, _STANDARD_LIBRARY, _SDK):
-        file = file.removeprefix(f"{folder}/")
-    return file
+def _copy(source: str, destination: str) -> None:
+    """Like `shutil.copytree`, which would add its module to every plugin."""
+    if os.path.isdir(source):
+        os.mkdir(destination)
+        for name in os.listdir(source):
+            _copy(f"{source}/{name}", f"{destination}/{name}")
+    elif not source.endswith(".pyc"):
+        with open(source, "rb") as original, open(destination, "wb") as copy:
+            copy.write(original.read())
+
+
+def _is_project_file(file: str) -> bool:
+    return file.startswith(f"{PROJECT}/") and file.endswith(".py")
 
 
 def _prepare_imports(tools: dict[str, _tools.Tool]) -> None:
     archive = Archive(on_import=_adapt)
-    archive.import_ahead(lambda file: file.startswith(f"{_PROJECT}/"))
+    archive.import_ahead(_is_project_file)
     for name in _COMMONLY_LATE:
         importlib.import_module(name)
     for codec in _COMMON_CODECS:
@@ -74,19 +95,34 @@ def _prepare_imports(tools: dict[str, _tools.Tool]) -> None:
         importlib.import_module("asyncio")
     for name in list(sys.modules):
         _adapt(name)
+    files = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
+    tracebacks.keep_source(file for file in files if file and _is_project_file(file))
 
     # From the project, archive only the imported packages, so that its scripts and tests are not shipped.
-    for name in os.listdir(_PROJECT):
-        if f"{_PROJECT}/{name}" in getattr(sys.modules.get(name), "__path__", ()):
-            archive.add(f"{_PROJECT}/{name}", package=name, skip=["tests"])
-    archive.add(f"{_SDK}/toolcrib", package="toolcrib")
-    archive.add(_STANDARD_LIBRARY, skip=_UNUSABLE)
-    archive.add(_DEPENDENCIES, skip=["tests"])
+    for name in os.listdir(PROJECT):
+        if f"{PROJECT}/{name}" in getattr(sys.modules.get(name), "__path__", ()):
+            archive.add(compress(f"{PROJECT}/{name}", package=name, skip=["tests"]))
+    archive.add(_bundled)
+    archive.add(_compressed_dependencies())
     sys.meta_path.append(archive)
     # During a call, these paths could resolve to a granted directory that is mounted under the same name.
     sys.path.clear()
     sys.path_importer_cache.clear()
     sys.meta_path.remove(importlib.machinery.PathFinder)
+
+
+def _compressed_dependencies() -> Sources:
+    """Compresses them once. `toolcrib build` deletes the file when the dependencies change."""
+    file = f"{WORK}/dependencies.marshal"
+    sources: Sources
+    try:
+        with open(file, "rb") as stream:
+            sources = marshal.load(stream)
+    except (FileNotFoundError, EOFError):  # the second after a build was interrupted
+        sources = compress(DEPENDENCIES, skip=["tests"])
+        with open(file, "wb") as stream:
+            marshal.dump(sources, stream)
+    return sources
 
 
 def _adapt(name: str) -> None:
@@ -109,13 +145,7 @@ def _adapt(name: str) -> None:
 def _describe_failure(error: BaseException) -> str:
     if isinstance(error, DefinitionError):
         return "\n".join(map(display_path, str(error).splitlines()))
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        frame
-        for frame in report.stack
-        if not frame.filename.startswith((f"{_SDK}/", "<frozen", "/python/importlib/"))
-    ]
-    text = "".join(report.format()).replace(f'File "{_PROJECT}/', 'File "')
+    text = tracebacks.describe(error)
     if (
         isinstance(error, ModuleNotFoundError)
         and str(error.name).partition(".")[0] in sys.stdlib_module_names

@@ -152,7 +152,7 @@ impl Mount {
         }
         self.check().map_err(|problem| problem.with_prefix(format_args!("server `{id}`:")))?;
         let runtime = crate::tool::runtime("mounting a server")?;
-        let registration = Arc::new(Registration::new(id, registry));
+        let registration = Arc::new(Registration::new(id, self.0.overrides.clone(), registry));
         let shared = Arc::new(Shared::new(id, self.0.clone()));
         let task = runtime.spawn(supervisor::run(shared, registration.clone()));
         Ok(Mounted { registration, task: Some(task) })

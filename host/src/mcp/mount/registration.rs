@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::failure::mcp_problem;
-use crate::registry::{Loading, Provider, Rank, Registry, Scope};
+use crate::registry::{Loading, Overrides, Pending, Provider, Rank, Registry, Scope};
 use crate::tool::{Problem, lock};
 
 pub struct Registration {
@@ -19,16 +19,18 @@ pub struct Registration {
 
 struct State {
     /// Keeps `Registry::ready` waiting until the server has first answered or failed.
-    loading: Option<Loading>,
+    loading: Option<[Loading; 2]>,
     /// Why the server is not running.
     down: Option<Problem>,
     tool_problems: Vec<Problem>,
 }
 
 impl Registration {
-    pub fn new(id: &str, registry: &Registry) -> Registration {
+    pub fn new(id: &str, overrides: Overrides, registry: &Registry) -> Registration {
+        let label = format!("server `{id}`");
+        let pending = [Pending::Start, Pending::Source { label, rank: Rank::Server, overrides }];
         let state = Mutex::new(State {
-            loading: Some(registry.begin_loading()),
+            loading: Some(pending.map(|pending| registry.begin_loading(pending))),
             down: None,
             tool_problems: Vec::new(),
         });

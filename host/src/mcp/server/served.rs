@@ -54,6 +54,7 @@ impl Served {
             tokio::select! {
                 biased;
                 () = self.registry.ready() => {}
+                () = self.registry.ready_for(name) => {}
                 () = tool_loaded => {}
             }
         };

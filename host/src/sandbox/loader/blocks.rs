@@ -1,12 +1,9 @@
 //! The file format of a cache entry, which is a sequence of blocks.
 //!
 //! A block is the content's length (8 bytes), a CRC-32 of the entry's name and the content (4 bytes),
-//! and then the content. The function cache's one block is a pack of records. A record is the key's
-//! length and the value's length (4 bytes each), and then the key and the value.
+//! and then the content.
 
-use std::collections::HashMap;
 use std::io::{self, Read, Write};
-use std::ops::Range;
 
 /// The number of bytes before each block's content.
 pub const HEADER_SIZE: usize = 12;
@@ -45,30 +42,4 @@ fn checksum(name: &str, block: &[u8]) -> u32 {
     crc.update(name.as_bytes());
     crc.update(block);
     crc.finalize()
-}
-
-/// Returns whether the record was small enough to add.
-pub fn add_record(pack: &mut Vec<u8>, key: &[u8], value: &[u8]) -> bool {
-    let (Ok(key_length), Ok(value_length)) = (u32::try_from(key.len()), u32::try_from(value.len())) else {
-        return false;
-    };
-    for part in [&key_length.to_le_bytes(), &value_length.to_le_bytes(), key, value] {
-        pack.extend_from_slice(part);
-    }
-    true
-}
-
-/// Maps each key to the position of its value in `pack`. It stops at the first truncated record.
-pub fn index_records(pack: &[u8]) -> HashMap<Vec<u8>, Range<usize>> {
-    let length_at = |at: usize| Some(u32::from_le_bytes(*pack.get(at..)?.first_chunk()?) as usize);
-    let (mut index, mut at) = (HashMap::new(), 0);
-    while let Some((key_length, value_length)) = length_at(at).zip(length_at(at + 4)) {
-        let value = at + 8 + key_length..at + 8 + key_length + value_length;
-        if value.end > pack.len() {
-            break;
-        }
-        index.insert(pack[at + 8..value.start].to_vec(), value.clone());
-        at = value.end;
-    }
-    index
 }

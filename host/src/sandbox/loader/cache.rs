@@ -1,16 +1,15 @@
 //! Compiled code and manifests on disk, keyed by content and by the engine's settings.
 //!
-//! A plugin's entry has two blocks, the manifest and then the code, so that listing its tools reads
-//! only the first. Entries appear by rename, so processes can share the folder without a lock.
+//! Entries appear by rename, so processes can share the folder without a lock.
 //! Checksums detect damage. To prevent tampering, the folder is private, and a file is read only if it
 //! belongs to this user or to root and nobody else can write it.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash as _, Hasher};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
-use std::{fmt, io};
 
 use wasmtime::Engine;
 
@@ -20,7 +19,7 @@ use crate::sandbox::private_dir;
 use crate::tool::lock;
 
 /// Raise this when the same bytes would give a different manifest, or would fail a new check.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// An entry's modification time records its last use. Reading updates it at most this often.
 const TOUCH_INTERVAL: Duration = Duration::from_secs(3600);
 /// Listing the folder on every write would make a first start quadratic. Other processes write to it
@@ -59,17 +58,18 @@ impl Cache {
         Cache { dir, engine_key: format!("{:016x}", key.finish()), max_bytes, estimate: Mutex::default() }
     }
 
-    pub fn is_enabled(&self) -> bool {
-        self.dir.is_some()
+    fn entry_name(&self, hash: Hash) -> String {
+        format!("{hash}-{}", self.engine_key)
     }
 
-    /// The file name for `key`, which is a plugin's hash or a function cache's key.
-    pub fn entry_name(&self, key: impl fmt::Display) -> String {
-        format!("{key}-{}", self.engine_key)
+    /// Whether an entry exists. It is not checked for damage, but it counts as used.
+    pub fn contains(&self, hash: Hash) -> bool {
+        self.read::<0>(hash).is_some()
     }
 
     /// Returns an entry's first `N` blocks, if it exists and they are undamaged.
-    pub fn read<const N: usize>(&self, name: &str) -> Option<[Vec<u8>; N]> {
+    pub fn read<const N: usize>(&self, hash: Hash) -> Option<[Vec<u8>; N]> {
+        let name = &self.entry_name(hash);
         let mut file = File::open(self.dir.as_ref()?.join(name)).ok()?;
         let metadata = file.metadata().ok().filter(private_dir::is_trusted)?;
         let blocks = read_blocks(&mut file, metadata.len(), name);
@@ -83,8 +83,9 @@ impl Cache {
     }
 
     /// Stores an entry, and returns whether that worked. To make room it evicts the least recently
-    /// used entries, but never that of a plugin for which `is_in_use` returns true.
-    pub fn write(&self, name: &str, blocks: &[&[u8]], is_in_use: &dyn Fn(Hash) -> bool) -> bool {
+    /// used entries, but never one for which `is_in_use` returns true.
+    pub fn write(&self, hash: Hash, blocks: &[&[u8]], is_in_use: &dyn Fn(Hash) -> bool) -> bool {
+        let name = &self.entry_name(hash);
         let size = blocks.iter().map(|block| (HEADER_SIZE + block.len()) as u64).sum();
         let Some(dir) = self.dir.as_ref().filter(|_| size <= self.max_bytes) else { return false };
         let write = || -> io::Result<()> {

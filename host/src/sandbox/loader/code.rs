@@ -1,84 +1,84 @@
-//! Plugins' code in memory, by content hash. A plugin's manifest stays as long as anything uses the
-//! plugin. Its machine code is loaded on its first call, and unloaded when too many others are loaded.
+//! Plugins' code in memory. A plugin's manifest stays as long as anything uses the plugin. Its machine
+//! code is loaded on its first call, and unloaded when too many others are loaded.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use arc_swap::ArcSwapOption;
 
+use super::image::MachineCode;
+use super::shared::{SharedCode, SharedModule};
 use crate::sandbox::hash::Hash;
 use crate::sandbox::shape::{Linked, Manifest};
 use crate::tool::lock;
 
 /// The maximum number of plugins loaded at once. Each uses a file descriptor, and macOS allows 256.
 const MAX_LOADED: usize = 128;
-/// The maximum total size of loaded machine code. A JavaScript plugin has about 40 MB.
+/// The maximum total size of loaded machine code. Shared code counts once.
 const MAX_LOADED_BYTES: usize = 1 << 30;
 
 /// The code for one sequence of bytes, shared by every plugin that was loaded from them.
 pub(in crate::sandbox) struct Code {
     pub(super) hash: Hash,
-    pub(super) manifest: OnceLock<Manifest>,
-    uncached: tokio::sync::Mutex<Option<Arc<[u8]>>>,
+    pub(super) outline: OnceLock<Outline>,
+    uncached: tokio::sync::Mutex<Option<Arc<MachineCode>>>,
     linked: ArcSwapOption<Linked>,
+    /// The shared modules in `linked`. Holding them lets other plugins find them.
+    modules: Mutex<Vec<Arc<SharedModule>>>,
     /// The table's clock when this code was last called.
     last_used: AtomicU64,
 }
 
+/// What is known of a plugin without its machine code.
+pub(super) struct Outline {
+    pub manifest: Manifest,
+    /// The modules that its machine code imports, in order.
+    pub shared: Vec<Arc<SharedCode>>,
+}
+
+/// A plugin's machine code, linked with its shared modules.
+pub(super) struct Loaded {
+    pub linked: Arc<Linked>,
+    pub modules: Vec<Arc<SharedModule>>,
+}
+
 impl Code {
+    pub(super) fn new(hash: Hash) -> Code {
+        let (outline, uncached, linked, modules, last_used) = Default::default();
+        Code { hash, outline, uncached, linked, modules, last_used }
+    }
+
     /// It is `None` only until the code has been compiled or found in the cache.
     pub fn manifest(&self) -> Option<&Manifest> {
-        self.manifest.get()
+        Some(&self.outline.get()?.manifest)
     }
 
     /// Takes the lock that is held while compiling or loading, so that each happens only once. The
     /// guard contains the machine code, if the cache could not store it.
-    pub(super) async fn lock_for_loading(&self) -> tokio::sync::MutexGuard<'_, Option<Arc<[u8]>>> {
+    pub(super) async fn lock_for_loading(&self) -> tokio::sync::MutexGuard<'_, Option<Arc<MachineCode>>> {
         self.uncached.lock().await
     }
 }
 
+/// Keeps the most recently used code loaded.
 #[derive(Default)]
-pub(super) struct CodeTable {
-    by_hash: Mutex<HashMap<Hash, Weak<Code>>>,
-    loaded: Mutex<Vec<Loaded>>,
+pub(super) struct LoadedCode {
+    entries: Mutex<Vec<Entry>>,
     /// Advances with each load. Calls only read it, so that cores do not contend for its cache line.
     clock: AtomicU64,
 }
 
-struct Loaded {
+struct Entry {
     code: Weak<Code>,
     size: usize,
+    shared_sizes: Vec<(Hash, usize)>,
 }
 
-impl CodeTable {
-    /// Returns the code for `hash`, which starts out empty if nothing else uses it.
-    pub fn get_or_insert(&self, hash: Hash) -> Arc<Code> {
-        let mut by_hash = lock(&self.by_hash);
-        if let Some(code) = by_hash.get(&hash).and_then(Weak::upgrade) {
-            return code;
-        }
-        if by_hash.len() == by_hash.capacity() {
-            by_hash.retain(|_, code| code.strong_count() > 0);
-        }
-        let code = Arc::new(Code {
-            hash,
-            manifest: OnceLock::new(),
-            uncached: Default::default(),
-            linked: ArcSwapOption::empty(),
-            last_used: AtomicU64::new(0),
-        });
-        by_hash.insert(hash, Arc::downgrade(&code));
-        code
-    }
-
-    pub fn is_in_use(&self, hash: Hash) -> bool {
-        lock(&self.by_hash).get(&hash).is_some_and(|code| code.strong_count() > 0)
-    }
-
+impl LoadedCode {
     /// Returns the machine code if it is loaded, and records that it was used.
-    pub fn linked(&self, code: &Code) -> Option<Arc<Linked>> {
+    pub fn get(&self, code: &Code) -> Option<Arc<Linked>> {
         let now = self.clock.load(Ordering::Relaxed);
         if code.last_used.load(Ordering::Relaxed) != now {
             code.last_used.store(now, Ordering::Relaxed);
@@ -86,26 +86,36 @@ impl CodeTable {
         code.linked.load_full()
     }
 
-    /// Keeps `linked` loaded, and unloads the least recently used code to stay within the limits.
-    pub fn set_linked(&self, code: &Arc<Code>, linked: Arc<Linked>) {
-        let image = linked.instance.component().image_range();
-        let size = image.end.addr() - image.start.addr();
+    /// Keeps `code` loaded, and unloads the least recently used code to stay within the limits.
+    pub fn insert(&self, code: &Arc<Code>, Loaded { linked, modules }: Loaded) {
+        let size = |image: Range<*const u8>| image.end.addr() - image.start.addr();
+        let new = Entry {
+            code: Arc::downgrade(code),
+            size: size(linked.instance.component().image_range()),
+            shared_sizes: modules.iter().map(|it| (it.hash, size(it.module.image_range()))).collect(),
+        };
         code.last_used.store(self.clock.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
         code.linked.store(Some(linked));
+        *lock(&code.modules) = modules;
 
-        let mut loaded = lock(&self.loaded);
-        loaded.retain(|other| other.code.strong_count() > 0);
-        while loaded.len() >= MAX_LOADED
-            || loaded.iter().map(|other| other.size).sum::<usize>() + size > MAX_LOADED_BYTES
-        {
+        let mut entries = lock(&self.entries);
+        entries.retain(|other| other.code.strong_count() > 0);
+        while entries.len() >= MAX_LOADED || total_size(entries.iter().chain([&new])) > MAX_LOADED_BYTES {
             let last_used = |index: &usize| {
-                loaded[*index].code.upgrade().map(|code| code.last_used.load(Ordering::Relaxed))
+                entries[*index].code.upgrade().map(|code| code.last_used.load(Ordering::Relaxed))
             };
-            let Some(oldest) = (0..loaded.len()).min_by_key(last_used) else { break };
-            if let Some(evicted) = loaded.swap_remove(oldest).code.upgrade() {
+            let Some(oldest) = (0..entries.len()).min_by_key(last_used) else { break };
+            if let Some(evicted) = entries.swap_remove(oldest).code.upgrade() {
+                lock(&evicted.modules).clear();
                 evicted.linked.store(None);
             }
         }
-        loaded.push(Loaded { code: Arc::downgrade(code), size });
+        entries.push(new);
     }
+}
+
+fn total_size<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> usize {
+    let shared: HashMap<_, _> =
+        entries.clone().flat_map(|entry| entry.shared_sizes.iter().copied()).collect();
+    entries.map(|entry| entry.size).sum::<usize>() + shared.values().sum::<usize>()
 }

@@ -3,18 +3,13 @@
 use std::error::Error;
 use std::fmt;
 
-use wasmparser::{Parser, Validator, WasmFeatures};
+use wasmparser::Parser;
 
+use super::compiler::sections;
 use crate::tool::{Problem, text};
 
-/// The maximum size of a plugin. Compiling takes many times a file's size in memory, and cannot be stopped.
+/// The maximum size of a plugin. Compiling takes many times a file's size in memory.
 pub(crate) const MAX_PLUGIN_SIZE: usize = 128 << 20;
-
-/// The features of WASI 0.3.
-const ASYNC: WasmFeatures = WasmFeatures::CM_ASYNC
-    .union(WasmFeatures::CM_ASYNC_STACKFUL)
-    .union(WasmFeatures::CM_MORE_ASYNC_BUILTINS)
-    .union(WasmFeatures::CM_ERROR_CONTEXT);
 
 /// What a file is, as far as its first bytes and its length show, when it is not a whole component.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +28,7 @@ enum NotAComponent {
 impl NotAComponent {
     fn recognise(bytes: &[u8]) -> Option<NotAComponent> {
         if Parser::is_component(bytes) {
-            return is_truncated(bytes).then_some(NotAComponent::Truncated);
+            return sections(bytes).is_none().then_some(NotAComponent::Truncated);
         }
         let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(256)]).0.trim_start().to_lowercase();
         Some(match bytes {
@@ -109,39 +104,6 @@ pub(crate) fn too_large() -> Problem {
     )
 }
 
-/// Whether the last top-level section runs past the end of the file.
-fn is_truncated(component: &[u8]) -> bool {
-    let mut reader = wasmparser::BinaryReader::new(component.get(8..).unwrap_or_default(), 0);
-    while !reader.eof() {
-        let size = reader.read_u8().and_then(|_section_id| reader.read_var_u32());
-        if size.and_then(|size| reader.read_bytes(size as usize)).is_err() {
-            return true;
-        }
-    }
-    false
-}
-
-/// Explains a failed compile, by finding out which features `wasm` needs beyond those `enabled`.
-pub(super) fn not_compiled(wasm: &[u8], enabled: WasmFeatures, error: wasmtime::Error) -> Problem {
-    let is_valid = |features| Validator::new_with_features(features).validate_all(wasm).is_ok();
-    let (what, help) = if is_valid(enabled) {
-        ("could not be compiled", "build it in release mode, or split it into several plugins")
-    } else if is_valid(WasmFeatures::all() - ASYNC) {
-        (
-            "uses a WebAssembly feature that is off here",
-            "build it without GC, threads, exceptions and 64-bit memory",
-        )
-    } else if is_valid(WasmFeatures::all()) {
-        (
-            "uses async functions, streams or futures (WASI 0.3), which this host lacks",
-            "build it with synchronous exports, for WASI 0.2",
-        )
-    } else {
-        ("is not a valid component", "copy or download it again, or rebuild it")
-    };
-    Problem::plugin_caused_by(what, error, help)
-}
-
 /// Explains why code that has just been compiled could not be loaded. That step is where wasmtime
 /// checks a component against the maximums of the pool.
 pub(super) fn does_not_fit_pool(error: wasmtime::Error) -> Problem {
@@ -172,14 +134,5 @@ mod tests {
         let empty = check_file(b"").unwrap_err();
         assert!(!is_incomplete(&Problem::plugin(empty.message(), empty.help().unwrap())));
         assert!(!is_incomplete(&check_file(b"\xef\xbb\xbf<html>").unwrap_err()));
-    }
-
-    #[test]
-    fn names_in_an_invalid_component_do_not_change_the_explanation() {
-        let invalid =
-            wat::parse_str(r#"(component (import "async-feature" (func)) (import "async-feature" (func)))"#);
-        let error = wasmtime::format_err!("import name `async-feature` conflicts with previous name");
-        let problem = not_compiled(&invalid.unwrap(), WasmFeatures::default(), error);
-        assert!(problem.message().starts_with("is not a valid component"), "{problem}");
     }
 }

@@ -1,50 +1,63 @@
-//! Takes a plugin from its bytes to code that is ready to instantiate. [`Loader`] owns the parts:
-//! the `cache` on disk, the `code` in memory, and the `lanes` in which plugins wait to `compile`.
-//! `inspect` explains why a file cannot be loaded.
+//! Takes a plugin from its bytes to code that is ready to instantiate. [`Loader`] owns the parts: the
+//! `compiler`, the `entries` in the `cache` on disk, and the `code` and `shared` code in memory.
+//! `inspect` explains why a file is not a component.
 //!
 //! The loader knows nothing of grants or calls. It runs a plugin only once, with no grants, to ask for
 //! its tools. Its problems' messages have no subject, as in "is empty": the caller puts the name of the
 //! file or the plugin in front.
 
 pub(crate) mod blocks;
+mod by_hash;
 mod cache;
 mod code;
-mod compile;
-mod function_cache;
+mod compiler;
+mod entries;
+mod image;
 mod inspect;
-mod lanes;
+mod shared;
 mod source;
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
 use wasmtime::Engine;
-use wasmtime::component::{Component, Linker};
+use wasmtime::component::Linker;
 
 pub(super) use code::Code;
+pub(super) use compiler::Worker;
+pub use compiler::run_if_compile_worker;
 pub(crate) use inspect::{MAX_PLUGIN_SIZE, check_file, is_incomplete, too_large};
 pub(crate) use source::Source;
 
-use super::engine::{self, Layout};
 use super::guest::Guest;
 use super::hash::Hash;
 use super::limits::Limits;
-use super::shape::{Docs, Linked, Manifest};
+use super::shape::{Docs, Linked};
 use super::thread::on_own_thread;
-use super::{capability, shape};
+use super::{capability, engine, shape};
 use crate::tool::{Problem, ProblemKind};
 use cache::Cache;
-use code::CodeTable;
-use function_cache::FunctionCache;
-use lanes::Lanes;
+use code::{Loaded, LoadedCode, Outline};
+use compiler::{Compiled, Compiler};
+use entries::Entries;
+use image::MachineCode;
+use shared::{SharedCode, SharedModule};
+
+/// The maximum number of plugins that are asked for their tools at once. Each takes a slot in the pool.
+const MAX_DESCRIBING: usize = 4;
+/// The maximum number of plugins that keep their own compiled code while their shared code compiles.
+const MAX_AWAITING_SHARED: usize = 8;
 
 pub(super) struct Loader {
     engine: Engine,
-    layout: Layout,
     linker: Linker<Guest>,
-    cache: Cache,
-    codes: CodeTable,
-    lanes: Lanes,
+    compiler: Compiler,
+    entries: Entries,
+    loaded: LoadedCode,
+    describing: Semaphore,
+    awaiting_shared: Semaphore,
     precompiled_only: bool,
 }
 
@@ -52,40 +65,42 @@ pub(super) struct LoaderOptions<'a> {
     pub cache_dir: Option<&'a Path>,
     pub cache_size: u64,
     pub precompiled_only: bool,
+    pub worker: Option<Worker>,
     /// How many calls may run at once, which sets the size of the engine's pool.
     pub max_calls: usize,
 }
 
-struct Compiled {
-    manifest: Manifest,
-    linked: Arc<Linked>,
-    /// The machine code, if the cache could not store it.
-    uncached: Option<Arc<[u8]>>,
+/// A plugin that has just been compiled, before it is linked.
+struct Parts {
+    machine_code: MachineCode,
+    /// Each shared module, with its WebAssembly.
+    shared: Vec<(Arc<SharedCode>, Arc<Vec<u8>>)>,
+    /// Whether all of those have been compiled before.
+    has_shared_code: bool,
 }
 
 impl Loader {
     pub fn new(options: LoaderOptions) -> wasmtime::Result<Loader> {
-        // Each compile also runs its plugin once, to list the tools.
-        let (engine, layout) = engine::for_running(options.max_calls + lanes::MAX_COMPILES)?;
+        let (engine, layout) = engine::for_running(options.max_calls + MAX_DESCRIBING)?;
         let mut linker = Linker::new(&engine);
         capability::link(&mut linker)?;
         Ok(Loader {
-            cache: Cache::new(options.cache_dir, options.cache_size, &engine),
-            codes: CodeTable::default(),
-            lanes: Lanes::new(),
+            compiler: Compiler::new(layout, options.worker),
+            entries: Entries::new(Cache::new(options.cache_dir, options.cache_size, &engine)),
+            loaded: LoadedCode::default(),
+            describing: Semaphore::new(MAX_DESCRIBING),
+            awaiting_shared: Semaphore::new(MAX_AWAITING_SHARED),
             precompiled_only: options.precompiled_only,
             engine,
-            layout,
             linker,
         })
     }
 
     /// Returns the code for `hash` if its manifest is in memory or in the cache. It blocks on a read.
     pub fn find(&self, hash: Hash) -> Option<Arc<Code>> {
-        let code = self.codes.get_or_insert(hash);
+        let code = self.entries.plugin(hash);
         if code.manifest().is_none() {
-            let [json] = self.cache.read(&self.cache.entry_name(hash))?;
-            let _ = code.manifest.set(serde_json::from_slice(&json).ok()?);
+            let _ = code.outline.set(self.entries.read_outline(hash)?);
         }
         Some(code)
     }
@@ -97,13 +112,13 @@ impl Loader {
         source: &Source,
         limits: Limits,
     ) -> Result<Arc<Code>, Problem> {
-        let code = self.codes.get_or_insert(source.hash);
+        let code = self.entries.plugin(source.hash);
         let mut uncached = code.lock_for_loading().await;
         if code.manifest().is_none() {
-            // The linked code is dropped, so that a plugin that is never called stays small.
-            let compiled = self.compile(id, source, limits).await?;
-            *uncached = compiled.uncached;
-            let _ = code.manifest.set(compiled.manifest);
+            // The loaded code is dropped, so that a plugin that is never called stays small.
+            let outline;
+            (outline, _, *uncached) = self.compile(id, source, limits).await?;
+            let _ = code.outline.set(outline);
         }
         drop(uncached);
         Ok(code)
@@ -111,10 +126,10 @@ impl Loader {
 
     /// Returns the machine code if it is already loaded. This is all that most calls need.
     pub fn linked(&self, code: &Code) -> Option<Arc<Linked>> {
-        self.codes.linked(code)
+        self.loaded.get(code)
     }
 
-    /// Loads the machine code from the cache, or compiles it again if the entry is missing or damaged.
+    /// Loads the machine code from the cache, or compiles it again if an entry is missing or damaged.
     pub async fn load(
         self: &Arc<Self>,
         id: &str,
@@ -123,101 +138,184 @@ impl Loader {
         limits: Limits,
     ) -> Result<Arc<Linked>, Problem> {
         let mut uncached = code.lock_for_loading().await;
-        if let Some(linked) = self.codes.linked(code) {
+        if let Some(linked) = self.loaded.get(code) {
             return Ok(linked);
         }
-        let stored = tokio::task::spawn_blocking({
-            let (loader, code, uncached) = (self.clone(), code.clone(), uncached.clone());
-            move || loader.link_stored(&code, uncached.as_deref())
-        });
-        let linked = match stored.await.ok().flatten() {
-            Some(linked) => Arc::new(linked),
+        let loaded = match self.load_stored(code, uncached.clone()).await {
+            Some(loaded) => loaded,
             None => {
-                let compiled = self.compile(id, source, limits).await?;
-                *uncached = compiled.uncached;
-                compiled.linked
+                let loaded;
+                (_, loaded, *uncached) = self.compile(id, source, limits).await?;
+                loaded
             }
         };
-        self.codes.set_linked(code, linked.clone());
+        let linked = loaded.linked.clone();
+        self.loaded.insert(code, loaded);
         Ok(linked)
     }
 
-    fn link_stored(&self, code: &Code, uncached: Option<&[u8]>) -> Option<Linked> {
-        let component = match uncached {
-            Some(machine_code) => self.deserialize(machine_code),
-            None => {
-                let [_manifest, machine_code] = self.cache.read(&self.cache.entry_name(code.hash))?;
-                self.deserialize(&machine_code)
+    async fn load_stored(
+        self: &Arc<Self>,
+        code: &Arc<Code>,
+        uncached: Option<Arc<MachineCode>>,
+    ) -> Option<Loaded> {
+        let mut modules = Vec::new();
+        for shared in &code.outline.get()?.shared {
+            modules.push(self.load_shared(shared, &mut *shared.copies.lock().await).await?);
+        }
+        let (loader, code) = (self.clone(), code.clone());
+        let link = move || {
+            let machine_code = uncached.or_else(|| loader.entries.read_plugin(code.hash).map(Arc::new))?;
+            let component = machine_code.to_component(&loader.engine).ok()?;
+            drop(machine_code);
+            if !modules.is_empty() {
+                image::release_free_memory();
             }
+            let linked =
+                code.manifest()?.shape.link(&*loader.linker_with(&modules).ok()?, &component).ok()?;
+            Some(Loaded { linked: Arc::new(linked), modules })
         };
-        code.manifest()?.shape.link(&self.linker, &component.ok()?).ok()
+        tokio::task::spawn_blocking(link).await.ok()?
     }
 
-    /// Compiles a plugin, asks it for its tools, and stores both in the cache.
+    /// Returns a shared module from memory or from the cache.
+    async fn load_shared(
+        self: &Arc<Self>,
+        shared: &SharedCode,
+        copies: &mut shared::Copies,
+    ) -> Option<Arc<SharedModule>> {
+        if let Some(module) = copies.loaded.upgrade() {
+            return Some(module);
+        }
+        let (loader, hash, uncached) = (self.clone(), shared.hash, copies.uncached.clone());
+        let load = move || {
+            let machine_code = uncached.or_else(|| loader.entries.read_shared(hash).map(Arc::new))?;
+            machine_code.to_module(&loader.engine).ok()
+        };
+        let module = Arc::new(SharedModule { hash, module: tokio::task::spawn_blocking(load).await.ok()?? });
+        copies.loaded = Arc::downgrade(&module);
+        Some(module)
+    }
+
+    /// The host's imports, and a plugin's shared modules under the names that its machine code expects.
+    fn linker_with(&self, modules: &[Arc<SharedModule>]) -> wasmtime::Result<Cow<'_, Linker<Guest>>> {
+        let mut linker = Cow::Borrowed(&self.linker);
+        for (position, shared) in modules.iter().enumerate() {
+            linker.to_mut().root().module(&compiler::import_name(position), &shared.module)?;
+        }
+        Ok(linker)
+    }
+
+    /// Compiles a plugin, asks it for its tools, and stores both in the cache. The last value is the
+    /// machine code, if the cache could not store it.
     #[tracing::instrument(level = "debug", skip(self, source, limits))]
     async fn compile(
         self: &Arc<Self>,
         id: &str,
         source: &Source,
         limits: Limits,
-    ) -> Result<Compiled, Problem> {
+    ) -> Result<(Outline, Loaded, Option<Arc<MachineCode>>), Problem> {
         if self.precompiled_only {
             return Err(Problem::plugin(
                 "is not in the compile cache, and compiling is turned off",
                 "run `toolcrib check` with the same cache directory",
             ));
         }
-        let permit = self.lanes.enter(source.size).await;
-        // The permit moves to the thread, which keeps running even if this future is dropped.
-        let (machine_code, component, docs, _permit) = on_own_thread({
-            let (loader, source) = (self.clone(), source.clone());
-            move || {
-                let wasm = source.read()?;
-                let machine_code = loader.machine_code(&wasm)?;
-                let component = loader.deserialize(&machine_code).map_err(inspect::does_not_fit_pool)?;
-                Ok((machine_code, component, Docs::of(&wasm), permit))
+        let mut parts = self.compile_own_code(source).await?;
+        // On a first start, every plugin in a folder may wait for the same interpreter. Beyond a few,
+        // they give up what they hold and compile it again afterwards.
+        let mut place = None;
+        if !parts.has_shared_code {
+            place = self.awaiting_shared.try_acquire().ok();
+            if place.is_none() {
+                drop(parts);
+                place = self.awaiting_shared.acquire().await.ok();
+                parts = self.compile_own_code(source).await?;
             }
+        }
+        let Parts { machine_code, shared: with_wasm, .. } = parts;
+        let (mut shared, mut modules) = (Vec::new(), Vec::new());
+        for (code, wasm) in with_wasm {
+            modules.push(self.load_or_compile_shared(&code, wasm).await?);
+            shared.push(code);
+        }
+        drop(place);
+
+        let place = self.describing.acquire().await;
+        let (loader, to_read) = (self.clone(), source.clone());
+        let (machine_code, component, docs) = on_own_thread(move || {
+            let component = machine_code.to_component(&loader.engine).map_err(inspect::does_not_fit_pool)?;
+            Ok((machine_code, component, Docs::of(&to_read.read()?)))
         })
         .await?;
-        let (manifest, linked) = shape::describe(&self.linker, &component, docs, id, limits).await?;
+        let linker = self
+            .linker_with(&modules)
+            .map_err(|error| Problem::caused_by(ProblemKind::System, "could not be linked", error))?;
+        let supplied: Vec<_> = (0..modules.len()).map(compiler::import_name).collect();
+        let (manifest, linked) = shape::describe(&linker, &component, &supplied, docs, id, limits).await?;
+        drop(place);
 
         let (loader, hash) = (self.clone(), source.hash);
         on_own_thread(move || {
-            let json = serde_json::to_vec(&manifest)
-                .map_err(|error| Problem::caused_by(ProblemKind::System, "could not be cached", error))?;
-            let is_cached = loader.store(&loader.cache.entry_name(hash), &[&json, &machine_code]);
-            let uncached = (!is_cached).then(|| machine_code.into());
-            compile::release_free_memory();
-            Ok(Compiled { manifest, linked: Arc::new(linked), uncached })
+            let outline = Outline { manifest, shared };
+            let is_cached = loader.entries.write_plugin(hash, &outline, &machine_code);
+            let uncached = (!is_cached).then_some(machine_code).map(Arc::new);
+            image::release_free_memory();
+            Ok((outline, Loaded { linked: Arc::new(linked), modules }, uncached))
         })
         .await
     }
 
-    /// Runs the compiler, with the functions that it compiled for similar plugins.
-    fn machine_code(&self, wasm: &[u8]) -> Result<Vec<u8>, Problem> {
-        let failed = |error| inspect::not_compiled(wasm, self.engine.get_wasm_features(), error);
-        let Some(key) = function_cache::key(wasm).filter(|_| self.cache.is_enabled()) else {
-            return compile::compile(wasm, self.layout, None).map_err(failed);
-        };
-        let entry = self.cache.entry_name(key);
-        let [pack] = self.cache.read(&entry).unwrap_or_default();
-        let functions = Arc::new(FunctionCache::from_pack(pack));
-        let machine_code = compile::compile(wasm, self.layout, Some(functions.clone())).map_err(failed)?;
-        if let Some(pack) = functions.replacement_pack() {
-            self.store(&entry, &[&pack]);
+    async fn compile_own_code(self: &Arc<Self>, source: &Source) -> Result<Parts, Problem> {
+        let (loader, to_read) = (self.clone(), source.clone());
+        let Compiled { machine_code, shared } =
+            self.compiler.compile(source.size, move || to_read.read().map(Arc::new)).await?;
+        on_own_thread(move || {
+            let identify = |wasm: Vec<u8>| (loader.entries.shared(Hash::of(&wasm)), Arc::new(wasm));
+            let shared: Vec<_> = shared.into_iter().map(identify).collect();
+            let has_shared_code =
+                shared.iter().all(|(code, _)| code.is_in_memory() || loader.entries.is_cached(code.hash));
+            // SAFETY: the compiler has just produced it.
+            Ok(Parts { machine_code: unsafe { MachineCode::new(machine_code) }, shared, has_shared_code })
+        })
+        .await
+    }
+
+    /// Afterwards the module is in the cache, unless the cache cannot store it.
+    async fn load_or_compile_shared(
+        self: &Arc<Self>,
+        shared: &SharedCode,
+        wasm: Arc<Vec<u8>>,
+    ) -> Result<Arc<SharedModule>, Problem> {
+        let (loader, hash) = (self.clone(), shared.hash);
+        let mut copies = shared.copies.lock().await;
+        if let Some(loaded) = self.load_shared(shared, &mut copies).await {
+            if copies.uncached.is_none() {
+                let module = loaded.module.clone();
+                copies.uncached = on_own_thread(move || Ok(loader.restore_shared(hash, &module))).await?;
+            }
+            return Ok(loaded);
         }
-        Ok(machine_code)
+        let compiled = self.compiler.compile(wasm.len(), move || Ok(wasm.clone())).await?;
+        let (module, uncached) = on_own_thread(move || {
+            // SAFETY: the compiler has just produced it.
+            let machine_code = unsafe { MachineCode::new(compiled.machine_code) };
+            let module = machine_code.to_module(&loader.engine).map_err(inspect::does_not_fit_pool)?;
+            let is_cached = loader.entries.write_shared(hash, &machine_code);
+            Ok((Arc::new(SharedModule { hash, module }), (!is_cached).then_some(machine_code).map(Arc::new)))
+        })
+        .await?;
+        *copies = shared::Copies { loaded: Arc::downgrade(&module), uncached };
+        Ok(module)
     }
 
-    fn store(&self, entry: &str, blocks: &[&[u8]]) -> bool {
-        self.cache.write(entry, blocks, &|hash| self.codes.is_in_use(hash))
-    }
-
-    /// This copies the code. Mapping the cache's file would be a little faster, but damage to the file
-    /// would then change the code under a running guest.
-    fn deserialize(&self, machine_code: &[u8]) -> wasmtime::Result<Component> {
-        // SAFETY: `machine_code` is the output of `compile`. It was either just produced, or read from
-        // a cache entry that only this user can write and whose checksum matched.
-        unsafe { Component::deserialize(&self.engine, machine_code) }
+    /// Writes a loaded module to the cache again, if its entry has been deleted. Returns its machine
+    /// code if that fails.
+    fn restore_shared(&self, hash: Hash, module: &wasmtime::Module) -> Option<Arc<MachineCode>> {
+        if self.entries.is_cached(hash) {
+            return None;
+        }
+        let machine_code = MachineCode::of(module)?;
+        (!self.entries.write_shared(hash, &machine_code)).then(|| Arc::new(machine_code))
     }
 }

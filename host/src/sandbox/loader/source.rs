@@ -11,14 +11,14 @@ use crate::tool::{Problem, ProblemKind};
 #[derive(Clone)]
 pub(crate) struct Source {
     pub hash: Hash,
-    pub size: u64,
+    pub size: usize,
     read: Arc<dyn Fn() -> io::Result<Vec<u8>> + Send + Sync>,
 }
 
 impl Source {
     /// `read` should return `bytes` again.
     pub fn new(bytes: &[u8], read: impl Fn() -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Source {
-        Source { hash: Hash::of(bytes), size: bytes.len() as u64, read: Arc::new(read) }
+        Source { hash: Hash::of(bytes), size: bytes.len(), read: Arc::new(read) }
     }
 
     /// Returns the bytes that were hashed. If they have changed, the problem is of the kind `System`,

@@ -26,15 +26,18 @@ pub(in crate::sandbox) struct Manifest {
     pub left_out: Vec<String>,
 }
 
-/// Links a component, asks it for its tools with nothing granted, and checks them.
+/// Links a component, asks it for its tools with nothing granted, and checks them. `supplied` names
+/// the imports that the loader added, which are not the plugin's own.
 pub(in crate::sandbox) async fn describe(
     linker: &Linker<Guest>,
     component: &Component,
+    supplied: &[String],
     docs: Docs,
     id: &str,
     limits: Limits,
 ) -> Result<(Manifest, Linked), Problem> {
-    let imports = link::imports(component);
+    let mut imports = link::imports(component);
+    imports.retain(|name| !supplied.contains(name));
     link::check_version(component, &imports)?;
     let code = linker.instantiate_pre(component).map_err(|error| link::missing_imports(&imports, error))?;
 

@@ -1,0 +1,79 @@
+//! Builds CPython with the SDK already imported, once for all projects. componentize-py does that, and
+//! takes many seconds, because it compiles the interpreter in order to run it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::importer::importer;
+use super::pip::{self, COMPONENTIZE_PY, INSTALL_PYTHON};
+use crate::job::Job;
+use crate::{assets, files, sources};
+
+pub const SDK: &str = "guest-sdk/python";
+/// How the file of a native extension ends. componentize-py links each into the interpreter.
+const NATIVE_SUFFIX: &str = ".cpython-314-wasm32-wasi.so";
+
+/// A folder among the build tools.
+pub struct Interpreter(PathBuf);
+
+impl Interpreter {
+    /// Returns the interpreter for a project whose dependencies are in `packages`.
+    pub fn get(job: &Job, packages: &Path) -> Result<Interpreter> {
+        let mut version = DefaultHasher::new();
+        COMPONENTIZE_PY.hash(&mut version);
+        assets::under(SDK).chain(assets::under("wit")).for_each(|file| file.hash(&mut version));
+        let mut has_native_code = false;
+        for (position, folder) in [job.project, packages].into_iter().enumerate() {
+            for file in sources::files(folder).filter(|file| file.to_string_lossy().ends_with(NATIVE_SUFFIX))
+            {
+                (position, file.strip_prefix(folder)?, files::read(&file)?).hash(&mut version);
+                has_native_code = true;
+            }
+        }
+        let native_code_in = has_native_code.then_some([job.project, packages]);
+        let name = format!("python-{:016x}", version.finish());
+        job.installed(&name, |folder| build(job, &Interpreter(folder.to_owned()), native_code_in))
+            .map(Interpreter)
+    }
+
+    /// What tells it from an interpreter with another SDK or other native code.
+    pub fn name(&self) -> String {
+        self.0.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn component(&self) -> PathBuf {
+        self.0.join("interpreter.wasm")
+    }
+
+    /// The same, as a plugin that imports a project. See [`importer`].
+    pub fn importer(&self) -> PathBuf {
+        self.0.join("importer.wasm")
+    }
+
+    /// The SDK's `snapshot.py` copies it here, since componentize-py unpacks it only while it runs.
+    pub fn standard_library(&self) -> PathBuf {
+        self.0.join("standard-library")
+    }
+}
+
+fn build(job: &Job, interpreter: &Interpreter, native_code_in: Option<[&Path; 2]>) -> Result<()> {
+    let programs = pip::install_componentizer(job)?;
+    let empty = [tempfile::tempdir()?, tempfile::tempdir()?];
+    let [project, packages] = native_code_in.unwrap_or([empty[0].path(), empty[1].path()]);
+
+    let mut command = job.command(programs.join("componentize-py"));
+    command.args(["--quiet", "--world", "toolset-plugin", "--wit-path"]).arg(job.work_dir.join("wit"));
+    command.args(["componentize", "toolcrib._component.entry", "--output"]).arg(interpreter.component());
+    // It mounts them as `/0` to `/3`, and the SDK's `mounts.py` relies on this order.
+    for folder in [&job.work_dir.join(SDK), project, &interpreter.0, packages] {
+        command.arg("--python-path").arg(folder);
+    }
+    // Without a virtual environment, it would search the user's global packages too.
+    command.env("VIRTUAL_ENV", programs.parent().unwrap_or(&programs));
+    job.run("building the Python interpreter (once)", &mut command, INSTALL_PYTHON)?;
+
+    let importer = importer(&files::read(&interpreter.component())?);
+    files::write(&interpreter.importer(), importer.context("componentize-py made an unexpected component")?)
+}

@@ -1,0 +1,51 @@
+// Makes stack traces name the author's files and lines, instead of the bundle's.
+//
+// The build embeds a table of records, sorted by their position in the bundle. A record has four fields
+// of four base-36 digits: the bundle's line, the column where the record starts, the index of the source
+// file, and the line there. It is searched as it is, so a call that throws spends no time on decoding it.
+
+/** @typedef {{ files: string[], records: string }} SourceLines */
+
+const [RADIX, FIELD, RECORD] = [36, 4, 16];
+const MAX_FIELD = RADIX ** FIELD - 1;
+
+/** @param {number[]} fields */
+export const encodeFields = (fields) =>
+  fields.map((field) => Math.min(field, MAX_FIELD).toString(RADIX).padStart(FIELD, "0")).join("");
+
+/**
+ * @param {string} stack
+ * @param {SourceLines} table
+ */
+export function mapStack(stack, { files, records }) {
+  return stack.replace(/(?<=@)\/?plugin\.js:(\d+):(\d+)$/gm, (location, line, column) => {
+    const position = encodeFields([Number(line), Number(column)]);
+    // Finds the number of records that start at or before the position.
+    let [low, high] = [0, records.length / RECORD];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (records.slice(middle * RECORD, middle * RECORD + 2 * FIELD) <= position) low = middle + 1;
+      else high = middle;
+    }
+    const record = records.slice((low - 1) * RECORD, low * RECORD);
+    const field = (/** @type {number} */ index) => parseInt(record.slice(index * FIELD, (index + 1) * FIELD), RADIX);
+    return field(0) === Number(line) ? `${files[field(2)]}:${field(3)}` : location;
+  });
+}
+
+/**
+ * Maps every `error.stack`. SpiderMonkey computes that property in a getter that all errors inherit.
+ * @param {typeof globalThis} global
+ */
+export function mapStacks(global) {
+  const stack = Object.getOwnPropertyDescriptor(global.Error.prototype, "stack");
+  const original = stack?.get;
+  if (!original) return;
+  Object.defineProperty(global.Error.prototype, "stack", {
+    ...stack,
+    get() {
+      const table = Reflect.get(global, "__toolcribSourceLines");
+      return table ? mapStack(original.call(this), table) : original.call(this);
+    },
+  });
+}

@@ -1,0 +1,43 @@
+"""Formats an exception for the plugin's author, as Python would in the project's folder."""
+
+import linecache
+import tokenize
+import traceback
+from collections.abc import Iterable
+
+from . import mounts
+
+# The innermost frames that are shown of each exception. The host limits the size of a call's log.
+_MAX_FRAMES = 100
+_NOT_THE_AUTHORS = (f"{mounts.SDK}/", "<frozen importlib", f"{mounts.STANDARD_LIBRARY}/importlib/")
+
+
+def describe(error: BaseException) -> str:
+    """Returns the traceback with its causes and groups, without the frames of the SDK and the import system."""
+    report = traceback.TracebackException.from_exception(error, limit=-_MAX_FRAMES, lookup_lines=False)
+    remaining = [report]
+    while remaining:
+        part = remaining.pop()
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(_NOT_THE_AUTHORS)]
+        remaining += filter(None, [part.__cause__, part.__context__, *(part.exceptions or ())])
+    text = "".join(report.format())
+    for folder in (mounts.PROJECT, mounts.DEPENDENCIES, mounts.STANDARD_LIBRARY):
+        text = text.replace(f'File "{folder}/', 'File "')
+    return text
+
+
+def keep_source(files: Iterable[str]) -> None:
+    """Keeps the lines of these files in memory, so that a traceback in a call can quote them."""
+    for file in files:
+        with tokenize.open(file) as stream:
+            # With no modification time, `linecache` never looks for the file again.
+            linecache.cache[file] = (0, None, stream.readlines(), file)
+
+
+def warm_up() -> None:
+    """Formats one exception, so that the modules that this needs are imported before the snapshot."""
+    try:
+        compile("(", "<warm-up>", "exec")
+    except SyntaxError as error:
+        traceback.format_exception(error)
+    linecache.clearcache()
