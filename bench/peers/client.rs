@@ -58,6 +58,13 @@ impl Client {
         Ok(seconds)
     }
 
+    /// Calls a tool that takes a name, as the one in a new project does, and returns its text.
+    pub fn greet(&mut self, tool: &str) -> Result<String> {
+        let (result, _) =
+            self.request("tools/call", &json!({"name": tool, "arguments": {"name": "Ada"}}).to_string())?;
+        Ok(result["content"][0]["text"].as_str().with_context(|| format!("no text in {result}"))?.to_owned())
+    }
+
     /// Sends a request without waiting, and returns its id. A response to it makes the next `request` fail.
     pub fn send(&mut self, method: &str, params: &str) -> Result<u64> {
         self.last_id += 1;

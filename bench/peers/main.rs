@@ -9,6 +9,7 @@ mod engine;
 mod extism;
 mod fleet;
 mod probe;
+mod project;
 mod report;
 mod rows;
 mod setup;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
-use toolcrib::{Context, PluginSettings, Registry, Sandbox};
+use toolcrib::{Context, PluginSettings, Registry, Sandbox, SandboxBuilder};
 
 use crate::common::work::Work;
 use crate::common::{self, guests};
@@ -35,11 +35,17 @@ impl Setup {
     }
 
     pub fn cold_sandbox(&self) -> Result<ColdSandbox> {
+        self.cold_sandbox_from(Sandbox::builder())
+    }
+
+    /// One that compiles as the command does.
+    pub fn cold_sandbox_with_worker(&self) -> Result<ColdSandbox> {
+        self.cold_sandbox_from(Sandbox::builder().compile_worker(env!("CARGO_BIN_EXE_toolcrib")))
+    }
+
+    fn cold_sandbox_from(&self, builder: SandboxBuilder) -> Result<ColdSandbox> {
         let scratch = tempfile::tempdir_in(&self.dir)?;
-        Ok(ColdSandbox {
-            sandbox: Sandbox::builder().cache_dir(scratch.path().join("cache")).build()?,
-            scratch,
-        })
+        Ok(ColdSandbox { sandbox: builder.cache_dir(scratch.path().join("cache")).build()?, scratch })
     }
 
     /// Loads one plugin into a new registry. Returns the registry, and the load time in seconds.

@@ -1,6 +1,8 @@
 //! The `toolcrib` command, run as a real process.
 
 mod calling;
+#[cfg(target_os = "linux")]
+mod compiling;
 mod listing;
 #[cfg(target_os = "linux")]
 mod process;

@@ -1,6 +1,7 @@
 //! Every test that needs Go, Node.js or Python. `scripts/test` installs those only to run a test in this
 //! module, and `scripts/test --quick` skips it.
 
+mod editing;
 mod foreign;
 mod mcp;
 mod providers;

@@ -8,4 +8,5 @@ mod http;
 mod misbehaving;
 mod scheduling;
 mod secrets;
+mod sharing;
 mod state;

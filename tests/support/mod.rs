@@ -1,6 +1,7 @@
 //! Helpers that the tests share: compiled guests, a temporary folder in which to run `toolcrib`, tiny
 //! components and a loopback web server.
 
+pub mod heavy;
 pub mod scratch;
 pub mod tiny;
 pub mod web;

@@ -45,7 +45,7 @@ pub fn sdks(setup: &Setup, report: &mut Report) -> Result<()> {
     let work = Work::small();
     for (language, prefix) in [("Rust", "rust"), ("Go", "go"), ("JavaScript", "js"), ("Python", "python")] {
         let (cold, wasm) = (setup.cold_sandbox()?, setup.guest(&format!("{prefix}-sdk-1"))?);
-        // Time this compilation first, because the other guests would leave compiled functions in the cache.
+        // Time this compilation first, because the other guests would leave their interpreter in the cache.
         let (size, (one, compile)) = (wasm.len(), setup.load(&cold, wasm)?);
         let (fifty, _) = setup.load(&cold, setup.guest(&format!("{prefix}-sdk-50"))?)?;
         let (bare, _) = setup.load(&cold, setup.guest(&format!("{prefix}-bare"))?)?;

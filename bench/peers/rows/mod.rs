@@ -1,18 +1,20 @@
 //! The measurements, by the names that `scripts/bench` takes.
 
 mod calls;
+mod edit;
 pub mod growth;
 mod load;
 mod mcp;
 mod reload;
 mod scale;
+mod sharing;
 
 use crate::report::Report;
 use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 13] = [
+pub const ALL: [(&str, Row); 15] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
@@ -25,5 +27,7 @@ pub const ALL: [(&str, Row); 13] = [
     ("tools", scale::tools),
     ("growth", growth::tenfold),
     ("reload", reload::rename),
-    ("js-reload", reload::javascript),
+    ("share", sharing::load_and_call),
+    ("memory", sharing::memory),
+    ("edit", edit::languages),
 ];

@@ -11,7 +11,7 @@ use crate::common::guests;
 use crate::common::work::Work;
 use crate::report::{Goal, Report, Unit};
 use crate::setup::{ColdSandbox, Setup};
-use crate::timing::{Contender, Series, interleave};
+use crate::timing::{Contender, interleave};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -33,26 +33,6 @@ pub fn rename(setup: &Setup, report: &mut Report) -> Result<()> {
     let [rename, compile] = interleave(21, [rename, compile])?;
     let own = ("from a file's rename to its new answer", &rename);
     report.compare(own, ("compiling it", &compile), Unit::Seconds, Goal::Within(0.1));
-    Ok(())
-}
-
-/// Times the reload of an edited JavaScript plugin. The edit replaces the plugin that has one tool
-/// with the plugin that has fifty.
-pub fn javascript(setup: &Setup, report: &mut Report) -> Result<()> {
-    let (before, after, work) = (setup.guest("js-sdk-1")?, setup.guest("js-sdk-50")?, Work::small());
-    let (mut first, mut edited) = (Series::default(), Series::default());
-    for _ in 0..3 {
-        let (cold, started) = (setup.cold_sandbox()?, Instant::now());
-        let (registry, _watch) = watch(setup, &cold, &before)?;
-        setup.runtime.block_on(work.call(&registry, "word_count", &setup.context))?;
-        first.0.push(started.elapsed().as_secs_f64());
-        edited.0.push(replace(setup, cold.scratch.path(), &after, async || {
-            Ok(registry.len() == 50
-                && work.call(&registry, "word_count", &setup.context).await.map(|()| true)?)
-        })?);
-    }
-    let own = ("reloading an edited JavaScript plugin", &edited);
-    report.compare(own, ("its first compile", &first), Unit::Seconds, Goal::Faster(3.0));
     Ok(())
 }
 

@@ -33,14 +33,21 @@ fn compile(job: &Job) -> Result<Built> {
     let toolchain = job.work_dir.join(SDK).join("toolchain");
     let tools = install_tools(job, &toolchain)?;
     let memory = job.work_dir.join("memory.bin");
-    let mut node = job.command("node");
+    let mut node = offline_node(job);
     // ComponentizeJS grows a WebAssembly memory in small steps, and each step starts a garbage
     // collection. Running those on other threads makes the first build three times slower.
     node.args(["--single-threaded-gc", "--no-warnings"]);
     node.arg(toolchain.join("build.js")).arg(tools).arg(&memory);
-    let engine = job.run("compiling with esbuild and ComponentizeJS", &mut node, INSTALL_NODE)?;
+    let engine = job.run("bundling and starting the plugin", &mut node, INSTALL_NODE)?;
     let component = with_memory(&files::read(Path::new(engine.trim_end()))?, &files::read(&memory)?)?;
     Ok(Built { component, type_check: type_check(job, &dependencies) })
+}
+
+/// Node, for a script that uses no network. Reading extra certificates would triple its start-up time.
+fn offline_node(job: &Job) -> Command {
+    let mut node = job.command("node");
+    node.env_remove("NODE_EXTRA_CA_CERTS");
+    node
 }
 
 /// With an old Node, npm only warns, and skips the native packages that need a newer one.
@@ -102,7 +109,7 @@ fn type_check(job: &Job, dependencies: &[String]) -> Option<Command> {
         .iter()
         .find(|name| *name == "typescript")
         .and_then(|name| find_package(job.project, name));
-    let mut tsc = job.command("node");
+    let mut tsc = offline_node(job);
     tsc.arg(typescript?.join("bin/tsc")).args(["--noEmit", "--project", config?]);
     Some(tsc)
 }

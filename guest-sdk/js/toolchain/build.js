@@ -6,7 +6,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 
 import { bundle } from "./bundle.js";
-import { engineFor } from "./engine.js";
+import { preparedEngine } from "./engine.js";
 import { explainStartFailure } from "./explain.js";
 import { StartFailure, snapshot } from "./snapshot.js";
 
@@ -16,7 +16,7 @@ const source = resolve(".toolcrib/bundle/plugin.js");
 try {
   if (!tools || !out) throw new Error("usage: node build.js TOOLS MEMORY");
   await bundle(tools, process.cwd(), source);
-  const engine = await engineFor(tools, readFileSync(source, "utf8"));
+  const engine = await preparedEngine(tools);
   writeFileSync(out, snapshot(engine, source));
   console.log(engine.component);
 } catch (error) {

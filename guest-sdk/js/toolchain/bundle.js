@@ -72,7 +72,7 @@ export async function bundle(tools, project, outfile) {
     const messages = await esbuild.formatMessages(errors.map(explainNodeImport), { kind: "error" });
     throw new Error(messages.join(""), { cause: error });
   }
-  const code = supportUnicodeProperties(readFileSync(outfile, "utf8"), require("acorn"));
+  const code = supportUnicodeProperties(readFileSync(outfile, "utf8"), require("acorn"), tools);
   const map = JSON.parse(readFileSync(`${outfile}.map`, "utf8"));
   writeFileSync(outfile, code + embedSourceLines(map, require("@jridgewell/sourcemap-codec")));
 }

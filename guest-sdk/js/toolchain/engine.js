@@ -1,4 +1,4 @@
-// Prepares the JavaScript engine, once for all projects that import the same interfaces.
+// Prepares the JavaScript engine, once for all projects.
 //
 // ComponentizeJS adds bindings to StarlingMonkey, has Wizer run a module's top level in it, and makes a
 // component of the result. That takes many seconds, and only the resulting memory depends on the module.
@@ -12,7 +12,7 @@ import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { worldFor } from "./world.js";
+import { pluginWorld } from "./world.js";
 
 /**
  * Replaces ComponentizeJS's string encoder with one that uses the native `TextEncoder`. The original
@@ -48,11 +48,10 @@ const filesIn = (folder) => ({
 
 /**
  * @param {string} tools The folder where the toolchain's packages are installed.
- * @param {string} code The bundle.
  * @returns {Promise<Engine>}
  */
-export async function engineFor(tools, code) {
-  const world = worldFor(tools, code);
+export async function preparedEngine(tools) {
+  const world = pluginWorld(tools);
   const hash = createHash("sha256").update(JSON.stringify([world, FAST_STRINGS]));
   const folder = join(tools, `engine-${hash.digest("hex").slice(0, 16)}`);
   if (existsSync(folder)) return filesIn(folder);
@@ -71,7 +70,7 @@ export async function engineFor(tools, code) {
 
 /**
  * @param {string} tools
- * @param {ReturnType<typeof worldFor>} world
+ * @param {ReturnType<typeof pluginWorld>} world
  * @param {string} folder
  */
 async function prepare(tools, world, folder) {

@@ -17,6 +17,7 @@ export const pathInProject = (source) => posix.join(".toolcrib/bundle", decodeUR
 export function embedSourceLines(map, codec) {
   let records = "";
   codec.decode(map.mappings).forEach((segments, line) => {
+    /** @type {{ file: number, sourceLine: number } | undefined} */
     let previous;
     for (const [column, file = 0, sourceLine = 0] of segments) {
       // Only lines are reported, so most of a line's segments add nothing.

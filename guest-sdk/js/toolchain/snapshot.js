@@ -6,6 +6,7 @@
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { WASI } from "node:wasi";
 
 /** @import { Engine } from "./engine.js" */
@@ -19,6 +20,8 @@ export class StartFailure extends Error {}
  * @returns {Uint8Array}
  */
 export function snapshot(engine, source) {
+  // A top level ends before optimising its hot functions would pay off, and most functions never run.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering --wasm-lazy-validation");
   const streams = mkdtempSync(join(tmpdir(), "toolcrib-"));
   const [input, output] = [join(streams, "input"), join(streams, "output")];
   // The engine reads its command line from standard input.

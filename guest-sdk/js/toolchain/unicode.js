@@ -1,6 +1,11 @@
 // Build-time support for `\p{...}` in regular expressions. The run-time part is `src/engine/regexp.js`.
 
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
 const LAST_CODE_POINT = 0x10ffff;
+/** `\p{` with a backslash that is not itself escaped. In a string it would be, so this may be a regex literal. */
+const UNESCAPED_PROPERTY = /(?<!\\)(?:\\\\)*\\[pP]\{/;
 
 /**
  * Turns each regex literal that uses a Unicode property into a call of `RegExp`, and embeds the code
@@ -8,12 +13,15 @@ const LAST_CODE_POINT = 0x10ffff;
  *
  * @param {string} code
  * @param {typeof import("acorn")} acorn Finds the literals. esbuild can rewrite them too, but misses `[\p{L}]`.
+ * @param {string} cache A folder in which to keep the ranges, since each takes long to compute.
  */
-export function supportUnicodeProperties(code, acorn) {
-  const ranges = unicodeRanges(code);
+export function supportUnicodeProperties(code, acorn, cache) {
+  const ranges = unicodeRanges(code, cache);
   if (Object.keys(ranges).length === 0) return code;
 
   let rewritten = `globalThis.__toolcribUnicodeRanges = ${JSON.stringify(ranges)}; `;
+  // Parsing the bundle would take a third of a build's time.
+  if (!UNESCAPED_PROPERTY.test(code)) return rewritten + code;
   let copied = 0;
   acorn.parse(code, {
     ecmaVersion: "latest",
@@ -29,12 +37,13 @@ export function supportUnicodeProperties(code, acorn) {
 }
 
 /**
- * Computes the ranges of each property that `code` mentions, by testing every code point with Node's `RegExp`.
+ * Returns the ranges of each property that `code` mentions.
  *
  * @param {string} code
+ * @param {string} cache
  * @returns {Record<string, string>} Character class contents, keyed by `p{L}`, `P{L}` and so on.
  */
-function unicodeRanges(code) {
+function unicodeRanges(code, cache) {
   const names = new Set(Array.from(code.matchAll(/\\[pP]\{([\w=]+)\}/g), ([, name]) => name));
   /** @type {Record<string, string>} */
   const ranges = {};
@@ -45,21 +54,34 @@ function unicodeRanges(code) {
     } catch {
       continue; // Text that only looks like a property.
     }
-    let inside = "";
-    let outside = "";
-    let runStart = 0;
-    let runMatches = property.test("\0");
-    for (let point = 1; point <= LAST_CODE_POINT + 1; point++) {
-      if (point <= LAST_CODE_POINT && property.test(String.fromCodePoint(point)) === runMatches) continue;
-      // Even one code point is written as a range, so that a hyphen after `\p{...}` stays a literal hyphen.
-      const range = `\\u{${runStart.toString(16)}}-\\u{${(point - 1).toString(16)}}`;
-      if (runMatches) inside += range;
-      else outside += range;
-      runStart = point;
-      runMatches = !runMatches;
+    const file = join(cache, `unicode-${process.versions.unicode}-${name}.json`);
+    if (!existsSync(file)) {
+      // Written under a temporary name and then renamed, so that another build never reads a partial file.
+      writeFileSync(`${file}.${process.pid}`, JSON.stringify(insideAndOutside(property)));
+      renameSync(`${file}.${process.pid}`, file);
     }
-    ranges[`p{${name}}`] = inside;
-    ranges[`P{${name}}`] = outside;
+    [ranges[`p{${name}}`], ranges[`P{${name}}`]] = JSON.parse(readFileSync(file, "utf8"));
   }
   return ranges;
+}
+
+/**
+ * Tests every code point, and returns the ranges of those that match and of those that do not.
+ * @param {RegExp} property
+ */
+function insideAndOutside(property) {
+  let inside = "";
+  let outside = "";
+  let runStart = 0;
+  let runMatches = property.test("\0");
+  for (let point = 1; point <= LAST_CODE_POINT + 1; point++) {
+    if (point <= LAST_CODE_POINT && property.test(String.fromCodePoint(point)) === runMatches) continue;
+    // Even one code point is written as a range, so that a hyphen after `\p{...}` stays a literal hyphen.
+    const range = `\\u{${runStart.toString(16)}}-\\u{${(point - 1).toString(16)}}`;
+    if (runMatches) inside += range;
+    else outside += range;
+    runStart = point;
+    runMatches = !runMatches;
+  }
+  return [inside, outside];
 }

@@ -6,24 +6,22 @@ import { join } from "node:path";
 
 const WASI = "0.2.12";
 const WASI_PACKAGES = ["io", "clocks", "filesystem", "random", "sockets", "cli"];
-const OPTIONAL_IMPORTS = [`wasi:cli/environment@${WASI}`, `wasi:filesystem/preopens@${WASI}`];
+const WASI_IMPORTS = [`wasi:cli/environment@${WASI}`, `wasi:filesystem/preopens@${WASI}`];
 
 /**
- * Returns the WIT and the name of the world for a bundle. Bindings for files and environment
- * variables slow a plugin's start, so only a bundle that imports them gets them.
+ * Returns the WIT and the name of the world. Every plugin gets the bindings for files and environment
+ * variables, used or not. They add about a tenth to a small call, but other bindings would mean other
+ * engine code, which every host would have to compile separately.
  *
  * @param {string} tools The folder where the toolchain's packages are installed.
- * @param {string} code The bundle.
  */
-export function worldFor(tools, code) {
+export function pluginWorld(tools) {
   const wit = readFileSync(new URL("../../../wit/tool.wit", import.meta.url), "utf8");
-  const imports = OPTIONAL_IMPORTS.filter((name) => code.includes(`from "${name}"`));
-  if (imports.length === 0) return { witWorld: wit, worldName: "toolset-plugin" };
-
   const packages = WASI_PACKAGES.map((name) => {
     const path = join(tools, `node_modules/@bytecodealliance/jco/lib/wit/builtin/${WASI}/wasi-${name}/package.wit`);
     return `${readFileSync(path, "utf8").replace(/^(package .*);/m, "$1 {")}\n}`;
   });
-  const world = `world with-wasi { include toolset-plugin; ${imports.map((name) => `import ${name};`).join(" ")} }`;
+  const imports = WASI_IMPORTS.map((name) => `import ${name};`).join(" ");
+  const world = `world with-wasi { include toolset-plugin; ${imports} }`;
   return { witWorld: [wit, world, ...packages].join("\n"), worldName: "with-wasi" };
 }

@@ -1,4 +1,4 @@
-"""Keeps libraries' bytecode between builds, because compiling them is most of the time that an import takes."""
+"""Keeps libraries' bytecode between builds, because compiling is most of an import's time."""
 
 import contextlib
 import itertools

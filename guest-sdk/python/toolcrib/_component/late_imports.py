@@ -14,7 +14,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-
 # Maps a module's name to its file and its compressed source.
 Sources = dict[str, tuple[str, bytes]]
 

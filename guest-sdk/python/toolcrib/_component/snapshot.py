@@ -41,7 +41,9 @@ _bundled: Sources = {}
 def prepare_interpreter() -> None:
     sys.dont_write_bytecode = True
     _copy(STANDARD_LIBRARY, f"{WORK}/standard-library")
-    _bundled.update(compress(STANDARD_LIBRARY, skip=_UNUSABLE) | compress(f"{SDK}/toolcrib", package="toolcrib"))
+    _bundled.update(
+        compress(STANDARD_LIBRARY, skip=_UNUSABLE) | compress(f"{SDK}/toolcrib", package="toolcrib")
+    )
     tracebacks.warm_up()
     freeze()
 

@@ -13,7 +13,7 @@ _NOT_THE_AUTHORS = (f"{mounts.SDK}/", "<frozen importlib", f"{mounts.STANDARD_LI
 
 
 def describe(error: BaseException) -> str:
-    """Returns the traceback with its causes and groups, without the frames of the SDK and the import system."""
+    """Returns the traceback with its causes and groups, without the SDK's and the importer's frames."""
     report = traceback.TracebackException.from_exception(error, limit=-_MAX_FRAMES, lookup_lines=False)
     remaining = [report]
     while remaining:
