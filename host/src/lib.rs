@@ -131,6 +131,7 @@ pub mod __private {
 
 #[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/compiling.md")]
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/formats.md")]
 #[doc = include_str!("../../docs/mcp.md")]

@@ -81,7 +81,7 @@ async fn slow_files_are_logged_hold_up_no_reload_and_stop_compiling_when_they_go
     let mut log = BufReader::new(server.child.stderr.take().unwrap()).lines();
     let mut logged =
         async |words: &str| while !soon(log.next_line()).await.unwrap().unwrap().contains(words) {};
-    let mut answers = async |server: &mut Piped, tool, text: &str| {
+    let answers = async |server: &mut Piped, tool, text: &str| {
         until(async || server.ask(call(1, tool, json!({}))).await["result"]["content"][0]["text"] == text)
             .await
     };

@@ -47,9 +47,9 @@ async fn plugins_that_differ_only_in_their_data_share_their_code_and_nothing_els
         large(Tiny {
             answer: answer.into(),
             module: "(global $g (mut i32) (i32.const 0)) (table $t 0 funcref)".into(),
-            on_execute: "(if (i32.or (i32.or (global.get $g) (table.size $t)) (i32.load (i32.const 65532))) (then unreachable))
+            on_execute: "(if (i32.or (i32.or (global.get $g) (table.size $t)) (i32.load (i32.const 0))) (then unreachable))
                 (global.set $g (i32.const 1)) (drop (table.grow $t (ref.null func) (i32.const 1)))
-                (i32.store (i32.const 65532) (i32.const 1))"
+                (i32.store (i32.const 0) (i32.const 1))"
                 .into(),
             ..Tiny::default()
         })
@@ -179,7 +179,6 @@ async fn sharing_lets_in_no_plugin_that_would_be_refused_whole() {
         (Tiny { on_execute: "i64.add".into(), ..Tiny::default() }, "is not a valid component"),
     ];
     for (tiny, words) in cases {
-        // `large` fills the first module, so any other comes in a component of its own.
         assert_has(&refusal(builder(&scratch), large(tiny)).await, &[words]);
     }
 }

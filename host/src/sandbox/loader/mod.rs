@@ -1,6 +1,6 @@
 //! Takes a plugin from its bytes to code that is ready to instantiate. [`Loader`] owns the parts: the
-//! `compiler`, the `entries` in the `cache` on disk, and the `code` and `shared` code in memory.
-//! `inspect` explains why a file is not a component.
+//! `compiler`, the `entries` in the `cache` on disk, the `code` in memory, and the `shared_modules`
+//! that plugins have in common. `inspect` explains why a file is not a component.
 //!
 //! The loader knows nothing of grants or calls. It runs a plugin only once, with no grants, to ask for
 //! its tools. Its problems' messages have no subject, as in "is empty": the caller puts the name of the
@@ -15,6 +15,7 @@ mod entries;
 mod image;
 mod inspect;
 mod shared;
+mod shared_modules;
 mod source;
 
 use std::borrow::Cow;
@@ -44,6 +45,7 @@ use compiler::{Compiled, Compiler};
 use entries::Entries;
 use image::MachineCode;
 use shared::{SharedCode, SharedModule};
+use shared_modules::SharedModules;
 
 /// The maximum number of plugins that are asked for their tools at once. Each takes a slot in the pool.
 const MAX_DESCRIBING: usize = 4;
@@ -54,7 +56,8 @@ pub(super) struct Loader {
     engine: Engine,
     linker: Linker<Guest>,
     compiler: Compiler,
-    entries: Entries,
+    entries: Arc<Entries>,
+    shared_modules: SharedModules,
     loaded: LoadedCode,
     describing: Semaphore,
     awaiting_shared: Semaphore,
@@ -84,9 +87,11 @@ impl Loader {
         let (engine, layout) = engine::for_running(options.max_calls + MAX_DESCRIBING)?;
         let mut linker = Linker::new(&engine);
         capability::link(&mut linker)?;
+        let entries = Arc::new(Entries::new(Cache::new(options.cache_dir, options.cache_size, &engine)));
         Ok(Loader {
             compiler: Compiler::new(layout, options.worker),
-            entries: Entries::new(Cache::new(options.cache_dir, options.cache_size, &engine)),
+            shared_modules: SharedModules { engine: engine.clone(), entries: entries.clone() },
+            entries,
             loaded: LoadedCode::default(),
             describing: Semaphore::new(MAX_DESCRIBING),
             awaiting_shared: Semaphore::new(MAX_AWAITING_SHARED),
@@ -161,7 +166,7 @@ impl Loader {
     ) -> Option<Loaded> {
         let mut modules = Vec::new();
         for shared in &code.outline.get()?.shared {
-            modules.push(self.load_shared(shared, &mut *shared.copies.lock().await).await?);
+            modules.push(self.shared_modules.load(shared).await?);
         }
         let (loader, code) = (self.clone(), code.clone());
         let link = move || {
@@ -176,25 +181,6 @@ impl Loader {
             Some(Loaded { linked: Arc::new(linked), modules })
         };
         tokio::task::spawn_blocking(link).await.ok()?
-    }
-
-    /// Returns a shared module from memory or from the cache.
-    async fn load_shared(
-        self: &Arc<Self>,
-        shared: &SharedCode,
-        copies: &mut shared::Copies,
-    ) -> Option<Arc<SharedModule>> {
-        if let Some(module) = copies.loaded.upgrade() {
-            return Some(module);
-        }
-        let (loader, hash, uncached) = (self.clone(), shared.hash, copies.uncached.clone());
-        let load = move || {
-            let machine_code = uncached.or_else(|| loader.entries.read_shared(hash).map(Arc::new))?;
-            machine_code.to_module(&loader.engine).ok()
-        };
-        let module = Arc::new(SharedModule { hash, module: tokio::task::spawn_blocking(load).await.ok()?? });
-        copies.loaded = Arc::downgrade(&module);
-        Some(module)
     }
 
     /// The host's imports, and a plugin's shared modules under the names that its machine code expects.
@@ -236,7 +222,7 @@ impl Loader {
         let Parts { machine_code, shared: with_wasm, .. } = parts;
         let (mut shared, mut modules) = (Vec::new(), Vec::new());
         for (code, wasm) in with_wasm {
-            modules.push(self.load_or_compile_shared(&code, wasm).await?);
+            modules.push(self.shared_modules.load_or_compile(&code, wasm, &self.compiler).await?);
             shared.push(code);
         }
         drop(place);
@@ -279,43 +265,5 @@ impl Loader {
             Ok(Parts { machine_code: unsafe { MachineCode::new(machine_code) }, shared, has_shared_code })
         })
         .await
-    }
-
-    /// Afterwards the module is in the cache, unless the cache cannot store it.
-    async fn load_or_compile_shared(
-        self: &Arc<Self>,
-        shared: &SharedCode,
-        wasm: Arc<Vec<u8>>,
-    ) -> Result<Arc<SharedModule>, Problem> {
-        let (loader, hash) = (self.clone(), shared.hash);
-        let mut copies = shared.copies.lock().await;
-        if let Some(loaded) = self.load_shared(shared, &mut copies).await {
-            if copies.uncached.is_none() {
-                let module = loaded.module.clone();
-                copies.uncached = on_own_thread(move || Ok(loader.restore_shared(hash, &module))).await?;
-            }
-            return Ok(loaded);
-        }
-        let compiled = self.compiler.compile(wasm.len(), move || Ok(wasm.clone())).await?;
-        let (module, uncached) = on_own_thread(move || {
-            // SAFETY: the compiler has just produced it.
-            let machine_code = unsafe { MachineCode::new(compiled.machine_code) };
-            let module = machine_code.to_module(&loader.engine).map_err(inspect::does_not_fit_pool)?;
-            let is_cached = loader.entries.write_shared(hash, &machine_code);
-            Ok((Arc::new(SharedModule { hash, module }), (!is_cached).then_some(machine_code).map(Arc::new)))
-        })
-        .await?;
-        *copies = shared::Copies { loaded: Arc::downgrade(&module), uncached };
-        Ok(module)
-    }
-
-    /// Writes a loaded module to the cache again, if its entry has been deleted. Returns its machine
-    /// code if that fails.
-    fn restore_shared(&self, hash: Hash, module: &wasmtime::Module) -> Option<Arc<MachineCode>> {
-        if self.entries.is_cached(hash) {
-            return None;
-        }
-        let machine_code = MachineCode::of(module)?;
-        (!self.entries.write_shared(hash, &machine_code)).then(|| Arc::new(machine_code))
     }
 }
