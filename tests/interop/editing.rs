@@ -172,7 +172,7 @@ fn a_javascript_top_level_that_fails_or_needs_the_host_says_where_or_why() {
     for (top_level, words) in [
         ("null.a;", &["TypeError", "at index.js:2:"][..]),
         ("await Promise.reject(new Error('later'));", &["Error: later"]),
-        ("new Response('');", &["wasi:http", "inside a tool"]),
+        ("await (await import('node:fs/promises')).readFile('/a');", &["wasi:filesystem", "inside a tool"]),
     ] {
         let index = format!(
             "import {{ tool }} from 'toolcrib';\n{top_level}\nexport const it = tool({{ description: 'A.' }}, () => 1);"

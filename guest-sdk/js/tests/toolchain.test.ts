@@ -112,7 +112,7 @@ test("an exception during the build is traced to the author's file", async (t) =
     explainStartFailure(report, map),
     "the plugin does not load: ReferenceError: Intl is not defined\n  at index.js:2:1",
   );
-  assert.match(explainStartFailure("the top level called the host: f", map), /host: f\n {2}help/);
+  assert.match(explainStartFailure("the engine stopped: trap", map), /trap\n {2}help/);
   assert.equal(explainStartFailure("no space left", map), "no space left");
 });
 

@@ -14,7 +14,7 @@ export function explainStartFailure(report, map) {
   const thrown = /^(?:\S*plugin\.js:\d+:\d+|uncaught exception:) (.+(?:\n(?!Stack:|Additionally,|\S*plugin\.js:).+)*)/m;
   const message = thrown.exec(report)?.[1];
   if (message) return [`the plugin does not load: ${message}`, ...sourceLocations(report, map)].join("\n  at ");
-  if (!report.includes("the top level called the host")) return report;
+  if (!report.includes("the engine stopped")) return report;
   return (
     `${report.trimEnd()}\n` +
     "  help: a module's top level runs during the build, with no host. Create each Request, Response, " +

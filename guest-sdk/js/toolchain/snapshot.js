@@ -38,7 +38,8 @@ export function snapshot(engine, source) {
     });
     return run(new WebAssembly.Module(readFileSync(engine.module)), wasi);
   } catch (cause) {
-    const thrown = cause instanceof Error ? cause.message : "";
+    const isTrap = cause instanceof WebAssembly.RuntimeError;
+    const thrown = cause instanceof Error ? `${isTrap ? "the engine stopped: " : ""}${cause.message}` : "";
     throw new StartFailure(`${readFileSync(output, "utf8")}${thrown}`, { cause });
   } finally {
     [stdin, stdout].forEach(closeSync);
@@ -55,7 +56,7 @@ function run(module, wasi) {
   const imports = {};
   for (const { module: from, name } of WebAssembly.Module.imports(module)) {
     const unavailable = () => {
-      throw new Error(`the top level called the host: ${from} ${name}`);
+      throw new WebAssembly.RuntimeError(`the top level called \`${name}\` in ${from}`);
     };
     const provided = from === "wasi_snapshot_preview1" ? wasi.wasiImport[name] : undefined;
     // The wrapper keeps V8 from calling Node's WASI by its fast path, which crashes some versions.
