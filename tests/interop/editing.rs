@@ -115,6 +115,10 @@ async def crash_in_a_task() -> None:
         return 1 / 0
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(divide())
+
+def leave() -> None:
+    """Exits."""
+    raise SystemExit(3)
 "#;
     let (scratch, built) =
         build(&[("tools.py", tools), ("helper.py", "import json\ndef parse():\n    json.loads('{')")]);
@@ -129,6 +133,7 @@ async def crash_in_a_task() -> None:
         "RuntimeError: no settings",
     ];
     assert_traced(&scratch, "crash", &trace);
+    assert_traced(&scratch, "leave", &[r#"File "tools.py", line 21, in leave"#, "SystemExit: 3"]);
     assert_traced(
         &scratch,
         "crash_in_a_task",
@@ -154,6 +159,11 @@ export const crash = tool({ description: "Crashes." }, async () => {
 export const crash_in_a_timer = tool({ description: "Crashes." }, () => new Promise(() => {
   setTimeout(() => parse(), 1);
 }));
+export const crash_in_a_library = tool({ description: "Crashes." }, () => Promise.any([(async () => {
+  const error = Object.assign(new Error("as zod does"), { toString: () => "unnamed" });
+  Error.captureStackTrace(error);
+  throw error;
+})()]));
 "#;
     let parse = "// A comment.\n\nexport function parse(): never {\n  throw new RangeError('too far');\n}";
     let (scratch, built) = build(&[("package.json", "{}"), ("index.ts", index), ("lib/parse.ts", parse)]);
@@ -163,6 +173,11 @@ export const crash_in_a_timer = tool({ description: "Crashes." }, () => new Prom
         &scratch,
         "crash",
         &["Error: no settings", "@index.ts:11\n", "caused by", cause[1], "@index.ts:9\n"],
+    );
+    assert_traced(
+        &scratch,
+        "crash_in_a_library",
+        &["AggregateError", "Error: as zod does", "@index.ts:19\n"],
     );
     assert_traced(&scratch, "crash_in_a_timer", &[cause[0], cause[1], "@index.ts:15\n"]);
 }

@@ -6,6 +6,7 @@
 (module
   (import "memory" "memory" (memory 0))
   (import "malloc" "malloc" (func $malloc (param i32) (result i32)))
+  (import "free" "free" (func $free (param i32)))
   (import "PyGILState_Ensure" "PyGILState_Ensure" (func $take_gil (result i32)))
   (import "PyGILState_Release" "PyGILState_Release" (func $release_gil (param i32)))
   (import "PyRun_SimpleString" "PyRun_SimpleString" (func $run (param i32) (result i32)))
@@ -27,6 +28,7 @@
     ;; The handles of the build's directories and streams would mean nothing in a call.
     (call $reset_adapter)
     (call $reset_libc)
+    (call $clear_free_memory)
 
     ;; The result goes in a new page, outside the snapshot. Its zeros already say `ok` and `none`.
     (local.set $end (i32.shl (memory.grow (i32.const 1)) (i32.const 16)))
@@ -39,6 +41,25 @@
     (i32.store offset=68 (local.get $end) (i32.const 24))
     (i32.store offset=76 (local.get $end) (local.get $end))
     (local.get $end))
+
+  ;; Importing leaves megabytes of freed memory, which takes no room in the plugin once it is zero. This
+  ;; allocates blocks of 4 KiB until the memory has to grow, clears them, and frees them again.
+  (func $clear_free_memory
+    (local $pages i32) (local $block i32) (local $previous i32)
+    (local.set $pages (memory.size))
+    (loop $allocate
+      (local.set $block (call $malloc (i32.const 4096)))
+      (if (i32.eqz (local.get $block)) (then unreachable))
+      (memory.fill (local.get $block) (i32.const 0) (i32.const 4096))
+      ;; Each block holds the address of the one before.
+      (i32.store (local.get $block) (local.get $previous))
+      (local.set $previous (local.get $block))
+      (br_if $allocate (i32.eq (memory.size) (local.get $pages))))
+    (loop $release
+      (local.set $previous (i32.load (local.get $block)))
+      (i32.store (local.get $block) (i32.const 0))
+      (call $free (local.get $block))
+      (br_if $release (local.tee $block (local.get $previous)))))
 
   (func (export "after_execute") (param i32))
 )

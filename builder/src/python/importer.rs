@@ -13,7 +13,7 @@ use crate::snapshot::sections;
 
 /// `import_project.wat`. Each of its imports has a module name of its own, since they come from
 /// different instances.
-const IMPORT_PROJECT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/import_project.wasm"));
+pub const IMPORT_PROJECT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/import_project.wasm"));
 
 /// The interpreter's core exports that are replaced, and their replacements.
 const REPLACED: [(&str, &str); 2] = [

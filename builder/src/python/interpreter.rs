@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::importer::importer;
+use super::importer::{IMPORT_PROJECT, importer};
 use super::pip::{self, COMPONENTIZE_PY, INSTALL_PYTHON};
 use crate::job::Job;
 use crate::{assets, files, sources};
@@ -22,7 +22,7 @@ impl Interpreter {
     /// Returns the interpreter for a project whose dependencies are in `packages`.
     pub fn get(job: &Job, packages: &Path) -> Result<Interpreter> {
         let mut version = DefaultHasher::new();
-        COMPONENTIZE_PY.hash(&mut version);
+        (COMPONENTIZE_PY, IMPORT_PROJECT).hash(&mut version);
         assets::under(SDK).chain(assets::under("wit")).for_each(|file| file.hash(&mut version));
         let mut has_native_code = false;
         for (position, folder) in [job.project, packages].into_iter().enumerate() {

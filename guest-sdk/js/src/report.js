@@ -2,8 +2,8 @@
 
 /** The maximum number of frames of each error, so that a runaway recursion cannot fill the log. */
 const MAX_FRAMES = 30;
-/** The maximum number of causes. An error may even be its own cause. */
-const MAX_CAUSES = 10;
+/** The maximum number of errors in one report, counting the causes. */
+const MAX_ERRORS = 10;
 
 /** Frames in the SDK, or in the glue code that ComponentizeJS generates. */
 const NOT_THE_AUTHORS = /guest-sdk\/js\/src\/|initializer\.js/;
@@ -12,17 +12,26 @@ const NOT_THE_AUTHORS = /guest-sdk\/js\/src\/|initializer\.js/;
  * Returns the error's message and stack, followed by those of its causes.
  *
  * @param {unknown} error
- * @param {number} [depth]
+ * @param {Set<unknown>} [seen] The errors so far. An error may be its own cause.
  * @returns {string}
  */
-export function describeError(error, depth = 0) {
+export function describeError(error, seen = new Set()) {
   if (!(error instanceof Error)) return String(error);
   const frames = String(error.stack ?? "")
     .split("\n")
-    .filter((frame) => frame !== "" && !NOT_THE_AUTHORS.test(frame));
-  const text = [String(error), ...frames.slice(0, MAX_FRAMES)].join("\n  ");
-  const hasCause = error.cause instanceof Error || typeof error.cause === "string";
-  return hasCause && depth < MAX_CAUSES ? `${text}\ncaused by ${describeError(error.cause, depth + 1)}` : text;
+    // A function that calls itself is shown once.
+    .filter((frame, index, all) => frame !== "" && frame !== all[index - 1] && !NOT_THE_AUTHORS.test(frame));
+  // A library's own `toString` may leave out the error's name.
+  const text = [Error.prototype.toString.call(error), ...frames.slice(0, MAX_FRAMES)].join("\n  ");
+
+  seen.add(error);
+  const causes = [error.cause, ...(error instanceof AggregateError ? error.errors : [])];
+  const isShown = (/** @type {unknown} */ cause) =>
+    (cause instanceof Error || typeof cause === "string") && !seen.has(cause) && seen.size < MAX_ERRORS;
+  return causes.reduce(
+    (all, cause) => (isShown(cause) ? `${all}\ncaused by ${describeError(cause, seen)}` : all),
+    text,
+  );
 }
 
 /**

@@ -62,6 +62,7 @@ test("the main file is the one that package.json names", async (t) => {
 test("a failure is esbuild's own message, with advice that fits a plugin", async (t) => {
   await assert.rejects(build(t, { "index.js": "let a = ;" }), /Unexpected ";"\s+index\.js:1:8/);
   await assert.rejects(build(t, { "index.js": 'import "node:net";' }), /"node:net"[^]*runs outside Node/);
+  await assert.rejects(build(t, { "index.js": 'import "absent";' }), /"absent"[^]*in package\.json/);
 });
 
 test("Math.random is fixed while loading, and a saved reference to it is random in a call", async (t) => {

@@ -69,7 +69,7 @@ export async function bundle(tools, project, outfile) {
   } catch (error) {
     const { errors } = /** @type {Partial<import("esbuild").BuildFailure>} */ (error);
     if (!errors) throw error;
-    const messages = await esbuild.formatMessages(errors.map(explainNodeImport), { kind: "error" });
+    const messages = await esbuild.formatMessages(errors.map(explainMissingImport), { kind: "error" });
     throw new Error(messages.join(""), { cause: error });
   }
   const code = supportUnicodeProperties(readFileSync(outfile, "utf8"), require("acorn"), tools);
@@ -89,12 +89,15 @@ function mainFile(project) {
 }
 
 /**
- * Replaces esbuild's advice on importing a Node module. It says to bundle for Node, which a plugin cannot do.
+ * Replaces esbuild's advice on a package that it cannot find. It says to bundle for Node or to leave the
+ * package out, and a plugin can do neither.
  * @param {import("esbuild").Message} error
  */
-function explainNodeImport(error) {
-  const name = /^Could not resolve "(.+)"$/.exec(error.text)?.[1];
-  if (!name || !isBuiltin(name)) return error;
-  const text = "A plugin runs outside Node. Use a web API, node:fs/promises, or a package that works in a browser.";
+function explainMissingImport(error) {
+  const name = /^Could not resolve "([^./].*)"$/.exec(error.text)?.[1];
+  if (!name) return error;
+  const text = isBuiltin(name)
+    ? "A plugin runs outside Node. Use a web API, node:fs/promises, or a package that works in a browser."
+    : 'List its package under "dependencies" in package.json.';
   return { ...error, notes: [{ text }] };
 }

@@ -28,11 +28,11 @@ pub(crate) enum Pending {
 }
 
 /// How long a call should wait for one source.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Wait {
     No,
-    /// For [`GRACE`]. It contains the source's label.
-    Briefly(String),
+    /// For [`GRACE`].
+    Briefly,
     UntilLoaded,
 }
 
@@ -41,19 +41,23 @@ impl Pending {
         matches!(self, Pending::Start)
     }
 
+    pub(super) fn label(&self) -> &str {
+        if let Pending::Source { label, .. } = self { label } else { "the plugin folder" }
+    }
+
     /// `holder` is the rank of the source that has a tool called `name` now.
     pub(super) fn wait_for(&self, name: &str, holder: Option<Rank>) -> Wait {
-        let (label, rank, overrides) = match self {
+        let (rank, overrides) = match self {
             Pending::Start => return Wait::No,
             Pending::Unlisted => return Wait::UntilLoaded,
-            Pending::Source { label, rank, overrides } => (label, rank, overrides),
+            Pending::Source { rank, overrides, .. } => (rank, overrides),
         };
         match holder {
             _ if !overrides.allows(name) => Wait::No,
             None => Wait::UntilLoaded,
             Some(holder) if holder <= *rank => Wait::No,
             Some(_) if overrides.expects(name) => Wait::UntilLoaded,
-            Some(_) => Wait::Briefly(label.clone()),
+            Some(_) => Wait::Briefly,
         }
     }
 }
@@ -107,7 +111,7 @@ mod tests {
         assert_eq!(wait(any().prefix("web_"), None), Wait::No);
         assert_eq!(wait(any().prefix("db_").only(["set"]), None), Wait::No);
         assert_eq!(wait(any(), Some(Rank::ConfiguredFile)), Wait::No);
-        assert_eq!(wait(any(), file), Wait::Briefly("s".into()));
+        assert_eq!(wait(any(), file), Wait::Briefly);
         for expecting in [any().prefix("db_"), any().only(["db_get"]), any().description("db_get", "Gets.")] {
             assert_eq!(wait(expecting, file), Wait::UntilLoaded);
         }

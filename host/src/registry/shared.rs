@@ -83,20 +83,26 @@ impl Shared {
 
     /// Waits until no source that is loading could change what a call to `name` does.
     pub async fn ready_for(&self, name: &str) {
-        let (mut sources, grace_ends) = (self.loading.subscribe(), Instant::now() + GRACE);
+        let (mut sources, mut grace_ends) = (self.loading.subscribe(), Some(Instant::now() + GRACE));
         loop {
             // A source adds its tools before it ends its loading, so reading in this order misses none.
-            let wait = {
+            let longest = {
                 let pending = sources.borrow_and_update();
                 let holder = self.table().rank_of(name);
-                pending.iter().map(|source| source.wait_for(name, holder)).max()
+                pending.iter().map(|source| (source.wait_for(name, holder), source.label().to_owned())).max()
             };
-            match wait {
-                None | Some(Wait::No) => return,
-                Some(Wait::UntilLoaded) => drop(sources.changed().await),
-                Some(Wait::Briefly(label)) => {
-                    if timeout_at(grace_ends, sources.changed()).await.is_err() {
-                        return tracing::info!("{label} is still loading, so the call does not wait for it");
+            match (longest, grace_ends) {
+                (None | Some((Wait::No, _)), _) => return,
+                (Some((Wait::Briefly, label)), None) => {
+                    return tracing::info!("{label} is still loading, so the call does not wait for it");
+                }
+                (Some(_), None) => drop(sources.changed().await),
+                (Some((wait, label)), Some(deadline)) => {
+                    if timeout_at(deadline, sources.changed()).await.is_err() {
+                        grace_ends = None;
+                        if wait == Wait::UntilLoaded {
+                            tracing::info!("the call waits for {label}, which may have its tool");
+                        }
                     }
                 }
             }

@@ -262,13 +262,21 @@ impl SandboxBuilder {
     ///
     /// # Errors
     ///
-    /// A [`Config`](ProblemKind::Config) problem if the concurrency is out of range, or a
-    /// [`System`](ProblemKind::System) problem if the engine cannot start on this machine.
+    /// - [`Config`](ProblemKind::Config) if the concurrency is out of range, or if a worker is set and
+    ///   this process was itself started as one.
+    /// - [`System`](ProblemKind::System) if the engine cannot start on this machine.
     pub fn build(self) -> Result<Sandbox, Problem> {
         if !(1..=MAX_CONCURRENCY).contains(&self.concurrency) {
             let message =
                 format_args!("concurrency must be from 1 to {MAX_CONCURRENCY}, not {}", self.concurrency);
             return Err(Problem::config(message));
+        }
+        // Otherwise a program that is its own worker would start copies of itself without end.
+        if self.compile_worker.is_some() && loader::is_worker() {
+            return Err(Problem::config(
+                "this program was started as a compile worker, but did not act as one",
+            )
+            .with_help("call `toolcrib::run_if_compile_worker()` first in `main`"));
         }
         let loader = Loader::new(LoaderOptions {
             cache_dir: self.cache_dir.as_deref(),

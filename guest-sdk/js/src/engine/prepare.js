@@ -1,5 +1,8 @@
 // Installs the SDK's patches to the engine's globals. The bundle runs this before any of the plugin's code.
 
+// @ts-expect-error Only a component has this module.
+import { log } from "toolcrib:plugin/context@0.1.0";
+
 import { reportTimerErrors } from "../report.js";
 import { explainFailures } from "./fetch.js";
 import { guardLoading } from "./loading.js";
@@ -12,5 +15,5 @@ if (ranges) globalThis.RegExp = withUnicodeProperties(RegExp, ranges);
 
 globalThis.fetch = explainFailures(fetch);
 mapStacks(globalThis);
-reportTimerErrors(globalThis, (text) => console.error(text));
+reportTimerErrors(globalThis, (text) => log("warn", text));
 guardLoading(globalThis);

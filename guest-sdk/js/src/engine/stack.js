@@ -34,18 +34,30 @@ export function mapStack(stack, { files, records }) {
 }
 
 /**
- * Maps every `error.stack`. SpiderMonkey computes that property in a getter that all errors inherit.
+ * Maps every `error.stack` when it is read. SpiderMonkey computes that property in a getter that all
+ * errors inherit, except where a library has called `Error.captureStackTrace`.
+ *
  * @param {typeof globalThis} global
  */
 export function mapStacks(global) {
-  const stack = Object.getOwnPropertyDescriptor(global.Error.prototype, "stack");
-  const original = stack?.get;
+  const inherited = Object.getOwnPropertyDescriptor(global.Error.prototype, "stack");
+  const original = inherited?.get;
   if (!original) return;
+  const mapped = (/** @type {string} */ stack) => {
+    const table = Reflect.get(global, "__toolcribSourceLines");
+    return table ? mapStack(stack, table) : stack;
+  };
   Object.defineProperty(global.Error.prototype, "stack", {
-    ...stack,
+    ...inherited,
     get() {
-      const table = Reflect.get(global, "__toolcribSourceLines");
-      return table ? mapStack(original.call(this), table) : original.call(this);
+      return mapped(original.call(this));
     },
   });
+
+  const capture = global.Error.captureStackTrace;
+  global.Error.captureStackTrace = function captureStackTrace(target, above) {
+    capture(target, above ?? captureStackTrace);
+    const stack = Reflect.get(target, "stack");
+    Object.defineProperty(target, "stack", { ...inherited, get: () => mapped(stack) });
+  };
 }

@@ -50,8 +50,11 @@ class Toolset:
             if name not in _tools:
                 raise ToolError(f"this plugin has no tool named `{name}`")
             return _to_wit(_tools[name].call(arguments))
-        except (MemoryError, SystemExit):
-            # These end the instance, so that the host reports `out-of-memory` or `trap`, not `tool-error`.
+        # These two end the instance, so that the host reports `out-of-memory` or `trap`, not `tool-error`.
+        except MemoryError:
+            raise
+        except SystemExit as error:
+            _log_traceback(error)
             raise
         except BaseException as error:
             raise Err(_report_failure(error)) from None
@@ -64,10 +67,14 @@ def _to_wit(result: object) -> toolset.Output:
     return toolset.Output(message, data, [toolset.Attachment(*fields) for fields in attachments], metadata)
 
 
+def _log_traceback(error: BaseException) -> None:
+    connection.log(_WARNING, tracebacks.describe(error).rstrip())
+
+
 def _report_failure(error: BaseException) -> toolset.Output:
     """Returns the output that the model receives for `error`, and logs its traceback."""
     if not isinstance(error, ToolError):
-        connection.log(_WARNING, tracebacks.describe(error).rstrip())
+        _log_traceback(error)
     try:
         return _to_wit(failure(error))
     except (TypeError, ValueError) as encoding_error:

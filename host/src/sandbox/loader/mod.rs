@@ -27,8 +27,8 @@ use wasmtime::Engine;
 use wasmtime::component::Linker;
 
 pub(super) use code::Code;
-pub(super) use compiler::Worker;
 pub use compiler::run_if_compile_worker;
+pub(super) use compiler::{Worker, is_worker};
 pub(crate) use inspect::{MAX_PLUGIN_SIZE, check_file, is_incomplete, too_large};
 pub(crate) use source::Source;
 

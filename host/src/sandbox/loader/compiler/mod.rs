@@ -17,6 +17,7 @@ mod worker_main;
 use std::sync::Arc;
 
 pub(super) use compile::Compiled;
+pub(in crate::sandbox) use protocol::is_worker;
 pub(super) use sections::sections;
 pub(super) use split::import_name;
 pub(in crate::sandbox) use worker::Worker;

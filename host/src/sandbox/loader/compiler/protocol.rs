@@ -21,6 +21,11 @@ const NAME: &str = concat!("toolcrib ", env!("CARGO_PKG_VERSION"));
 /// The maximum size of a block. It only keeps a damaged length from causing a huge allocation.
 const MAX_BLOCK: u64 = 4 << 30;
 
+/// Whether this process was started as a worker.
+pub fn is_worker() -> bool {
+    std::env::args_os().skip(1).eq([WORKER_ARGUMENT])
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     pub is_compact: bool,

@@ -34,7 +34,7 @@ impl Worker {
             let limit = humantime::format_duration(self.timeout);
             return Err(Problem::plugin(
                 format_args!("took longer than the limit of {limit} to compile"),
-                "build it in release mode, or raise `compile_timeout`",
+                "if you trust the file, raise `compile_timeout` in the configuration",
             ));
         };
         let mut output = output.map_err(|error| self.cannot_start(error))?;
@@ -52,19 +52,19 @@ impl Worker {
         match status.code() {
             Some(protocol::OUT_OF_MEMORY) => Problem::plugin(
                 format_args!("needed more than the limit of {} to compile", text::size(self.max_memory)),
-                "build it in release mode, or raise `compile_memory`",
+                "if you trust the file, raise `compile_memory` in the configuration",
             ),
-            // 1 is the worker's code after a panic, and there is no code after a signal.
-            Some(1) | None => {
-                let said = text::one_line(&String::from_utf8_lossy(stderr), 300);
-                let message = format!("crashed the compiler ({status}) {said}");
-                Problem::new(ProblemKind::Plugin, message.trim_end())
-            }
-            Some(_) => Problem::config(format_args!(
+            // Another program succeeds without a reply, or rejects the argument with the usual code 2.
+            Some(0 | 2 | protocol::NOT_UNDERSTOOD) => Problem::config(format_args!(
                 "could not be compiled, because {} did not answer as a compile worker ({status})",
                 self.program.display()
             ))
             .with_help(concat!("the worker must be a program with toolcrib ", env!("CARGO_PKG_VERSION"))),
+            _ => {
+                let said = text::one_line(&String::from_utf8_lossy(stderr), 300);
+                let message = format!("crashed the compiler ({status}) {said}");
+                Problem::new(ProblemKind::Plugin, message.trim_end())
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::compile::compile;
-use super::protocol::{self, Request, WORKER_ARGUMENT};
+use super::protocol::{self, Request};
 use crate::sandbox::thread::STACK_SIZE;
 
 /// How often the worker measures its memory. The compiler can allocate a few tens of megabytes meanwhile.
@@ -23,7 +23,7 @@ const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 /// # Ok(()) }
 /// ```
 pub fn run_if_compile_worker() {
-    if std::env::args_os().skip(1).ne([WORKER_ARGUMENT]) {
+    if !protocol::is_worker() {
         return;
     }
     let Some((request, wasm)) = Request::read(&mut io::stdin().lock()) else {
