@@ -120,10 +120,14 @@ impl<'a> Definition<'a> {
                 }
             }
             Payload::ComponentInstanceSection(instances) => {
-                instances.into_iter().try_for_each(|instance| Ok(self.add_instance(instance?)))?
+                for instance in instances {
+                    self.add_instance(instance?);
+                }
             }
             Payload::ComponentAliasSection(aliases) => {
-                aliases.into_iter().try_for_each(|alias| Ok(self.add_alias(alias?)))?
+                for alias in aliases {
+                    self.add_alias(alias?);
+                }
             }
             _ => {}
         }

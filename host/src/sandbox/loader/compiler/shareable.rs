@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{
@@ -127,8 +128,8 @@ fn signature(types: TypesRef) -> Option<ModuleType> {
     let mut encode = |signature: &mut ModuleType, entity| {
         Some(match entity {
             types::EntityType::Func(id) => {
-                if !function_types.contains_key(&id) {
-                    function_types.insert(id, signature.type_count());
+                if let Entry::Vacant(new) = function_types.entry(id) {
+                    new.insert(signature.type_count());
                     let function = types.get(id)?.unwrap_func().clone();
                     signature.ty().func_type(&RoundtripReencoder.func_type(function).ok()?);
                 }
