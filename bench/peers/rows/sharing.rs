@@ -60,17 +60,19 @@ pub fn memory(setup: &Setup, report: &mut Report) -> Result<()> {
         project.run(&["build", "greeter"])?;
         fs::rename(scratch.join("plugins/greeter.wasm"), scratch.join(format!("plugins/{number}.wasm")))?;
     }
-    let own = memory_after_calls(env!("CARGO_BIN_EXE_toolcrib").as_ref(), scratch)?;
-    let released = memory_after_calls(&setup.dir.join("released-toolcrib"), scratch)?;
+    // Not in the system's temporary folder, which may itself be in memory.
+    let cache = tempfile::tempdir_in(&setup.dir)?;
+    let own = memory_after_calls(env!("CARGO_BIN_EXE_toolcrib").as_ref(), scratch, cache.path())?;
+    let released = memory_after_calls(&setup.dir.join("released-toolcrib"), scratch, cache.path())?;
     let work = format!("a server's memory with {PLUGINS} Python plugins");
     report.compare((&work, &own), ("the last release", &released), Unit::Bytes, Goal::AtMost(0.33));
     Ok(())
 }
 
-fn memory_after_calls(program: &Path, scratch: &Path) -> Result<Series> {
+fn memory_after_calls(program: &Path, scratch: &Path, cache: &Path) -> Result<Series> {
     let command = |subcommand| {
         let mut command = Command::new(program);
-        command.args([subcommand, "--cache-dir", "cache", "--data-dir", "data"]).current_dir(scratch);
+        command.args([subcommand, "--data-dir", "data", "--cache-dir"]).arg(cache).current_dir(scratch);
         command
     };
     ensure!(command("check").output()?.status.success(), "{} cannot load the plugins", program.display());

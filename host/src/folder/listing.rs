@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::sandbox::{MAX_PLUGIN_SIZE, Source, check_file, too_large};
+use crate::sandbox::{MAX_PLUGIN_SIZE, Source, check_file, temporary_buffer, too_large};
 use crate::tool::{Problem, ProblemKind};
 
 /// The resolution of the coarsest file system's timestamps. Two writes this close may get the same time.
@@ -98,7 +98,7 @@ fn bytes(file: &Path) -> io::Result<Vec<u8>> {
         metadata if metadata.len() > MAX_PLUGIN_SIZE as u64 => return Err(io::ErrorKind::FileTooLarge.into()),
         metadata => metadata.len() as usize,
     };
-    let mut bytes = Vec::with_capacity(size + 1);
+    let mut bytes = temporary_buffer(size + 1);
     File::open(file)?.take(MAX_PLUGIN_SIZE as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

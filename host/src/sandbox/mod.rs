@@ -43,7 +43,7 @@ pub use limits::Limits;
 #[cfg(feature = "_fuzzing")]
 pub(crate) use loader::blocks;
 pub use loader::run_if_compile_worker;
-pub(crate) use loader::{MAX_PLUGIN_SIZE, Source, check_file, is_incomplete, too_large};
+pub(crate) use loader::{MAX_PLUGIN_SIZE, Source, check_file, is_incomplete, temporary_buffer, too_large};
 pub use needs::Need;
 pub use plugin::Plugin;
 pub(crate) use protected::Protected;

@@ -5,6 +5,8 @@
 
 use std::io::{self, Read, Write};
 
+use super::buffer::temporary_buffer;
+
 /// The number of bytes before each block's content.
 pub const HEADER_SIZE: usize = 12;
 
@@ -29,7 +31,7 @@ pub fn read_blocks<const N: usize>(file: &mut impl Read, size: u64, name: &str) 
         let mut header = [0; HEADER_SIZE];
         file.read_exact(&mut header).ok()?;
         let length = Some(u64::from_le_bytes(*header.first_chunk()?)).filter(|length| *length <= size)?;
-        let mut block = Vec::with_capacity(usize::try_from(length).ok()?);
+        let mut block = temporary_buffer(usize::try_from(length).ok()?);
         file.take(length).read_to_end(&mut block).ok()?;
         (block.len() as u64 == length && checksum(name, &block) == u32::from_le_bytes(*header.last_chunk()?))
             .then_some(block)

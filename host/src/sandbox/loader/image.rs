@@ -3,8 +3,14 @@
 //! The code is always copied. Mapping the cache's file would be a little faster, but damage to the file
 //! would then change the code under a running guest.
 
+use std::path::Path;
+
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
+
+/// For a smaller component, mapping a file saves too little memory to be worth the time.
+#[cfg(target_os = "linux")]
+const MIN_MAPPED_SIZE: usize = 4 << 20;
 
 /// Bytes that this program's compiler produced, for an engine with the loader's settings.
 pub(super) struct MachineCode(Vec<u8>);
@@ -30,48 +36,40 @@ impl MachineCode {
         unsafe { Module::deserialize(engine, &self.0) }
     }
 
-    pub fn to_component(&self, engine: &Engine) -> wasmtime::Result<Component> {
+    /// `scratch` is a directory on disk for temporary files, if there is one.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn to_component(&self, engine: &Engine, scratch: Option<&Path>) -> wasmtime::Result<Component> {
         #[cfg(target_os = "linux")]
-        if let Some(component) = self.to_mapped_component(engine) {
-            return Ok(component);
+        if self.0.len() >= MIN_MAPPED_SIZE {
+            // A cache may be read-only, and either place may be full or forbid running code.
+            let temp_dir = std::env::temp_dir();
+            if let Some(component) =
+                scratch.into_iter().chain([&*temp_dir]).find_map(|dir| self.map_from(dir, engine))
+            {
+                return Ok(component);
+            }
         }
         // SAFETY: the bytes are the compiler's output, as `new` requires.
         unsafe { Component::deserialize(engine, &self.0) }
     }
 
     /// A Python or JavaScript plugin is mostly the initial content of its memory. From bytes, wasmtime
-    /// keeps that twice: as loaded, and in a file that instances map. If the copy is itself a file in
-    /// memory, instances map that one. This is `None` if the system does not allow such a file.
+    /// keeps that in memory twice. From a file, instances map it, and the system need keep only the
+    /// pages that calls use.
     #[cfg(target_os = "linux")]
-    fn to_mapped_component(&self, engine: &Engine) -> Option<Component> {
+    fn map_from(&self, dir: &Path, engine: &Engine) -> Option<Component> {
+        use std::io::Write;
         use std::os::fd::AsRawFd;
-        use std::os::unix::fs::FileExt;
 
-        use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
-
-        /// For less code than this, the saving is not worth the extra system calls.
-        const MIN_SIZE: usize = 1 << 20;
-        const EMPTY_PAGE: [u8; 4096] = [0; 4096];
-
-        if self.0.len() < MIN_SIZE {
-            return None;
-        }
-        let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
-        let file = std::fs::File::from(memfd_create("toolcrib-code", flags).ok()?);
-        file.set_len(self.0.len() as u64).ok()?;
-        // A page that is not written takes no memory.
-        for (offset, page) in (0..).step_by(EMPTY_PAGE.len()).zip(self.0.chunks(EMPTY_PAGE.len())) {
-            if page != EMPTY_PAGE {
-                file.write_all_at(page, offset).ok()?;
-            }
-        }
-        fcntl_add_seals(&file, SealFlags::WRITE | SealFlags::SHRINK | SealFlags::GROW).ok()?;
-        // SAFETY: the file contains the compiler's output, and its seals prevent any change.
+        let mut file = tempfile::tempfile_in(dir).ok()?;
+        // After one large write, Linux may cache the file in large pieces, and map each one whole.
+        self.0.chunks(16 << 10).try_for_each(|chunk| file.write_all(chunk)).ok()?;
+        // SAFETY: the file contains the compiler's output. It has no name, so nothing can change it.
         unsafe { Component::deserialize_file(engine, format!("/proc/self/fd/{}", file.as_raw_fd())) }.ok()
     }
 }
 
-/// Returns freed memory to the system. glibc would keep it, and after compiling or loading a large
+/// Returns freed memory to the system. glibc would keep it, and after compiling a large
 /// plugin it is tens or hundreds of megabytes.
 pub(super) fn release_free_memory() {
     // Neither std nor rustix wraps this, because it belongs to glibc's allocator.

@@ -7,6 +7,7 @@
 //! file or the plugin in front.
 
 pub(crate) mod blocks;
+mod buffer;
 mod by_hash;
 mod cache;
 mod code;
@@ -19,13 +20,14 @@ mod shared_modules;
 mod source;
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 
+pub(crate) use buffer::temporary_buffer;
 pub(super) use code::Code;
 pub use compiler::run_if_compile_worker;
 pub(super) use compiler::{Worker, is_worker};
@@ -61,6 +63,7 @@ pub(super) struct Loader {
     loaded: LoadedCode,
     describing: Semaphore,
     awaiting_shared: Semaphore,
+    cache_dir: Option<PathBuf>,
     precompiled_only: bool,
 }
 
@@ -95,6 +98,7 @@ impl Loader {
             loaded: LoadedCode::default(),
             describing: Semaphore::new(MAX_DESCRIBING),
             awaiting_shared: Semaphore::new(MAX_AWAITING_SHARED),
+            cache_dir: options.cache_dir.map(Path::to_owned),
             precompiled_only: options.precompiled_only,
             engine,
             linker,
@@ -171,11 +175,7 @@ impl Loader {
         let (loader, code) = (self.clone(), code.clone());
         let link = move || {
             let machine_code = uncached.or_else(|| loader.entries.read_plugin(code.hash).map(Arc::new))?;
-            let component = machine_code.to_component(&loader.engine).ok()?;
-            drop(machine_code);
-            if !modules.is_empty() {
-                image::release_free_memory();
-            }
+            let component = machine_code.to_component(&loader.engine, loader.cache_dir.as_deref()).ok()?;
             let linked =
                 code.manifest()?.shape.link(&*loader.linker_with(&modules).ok()?, &component).ok()?;
             Some(Loaded { linked: Arc::new(linked), modules })
@@ -230,7 +230,9 @@ impl Loader {
         let place = self.describing.acquire().await;
         let (loader, to_read) = (self.clone(), source.clone());
         let (machine_code, component, docs) = on_own_thread(move || {
-            let component = machine_code.to_component(&loader.engine).map_err(inspect::does_not_fit_pool)?;
+            let component = machine_code
+                .to_component(&loader.engine, loader.cache_dir.as_deref())
+                .map_err(inspect::does_not_fit_pool)?;
             Ok((machine_code, component, Docs::of(&to_read.read()?)))
         })
         .await?;
