@@ -14,7 +14,7 @@ import sys
 
 from .. import _tools
 from .._schema.model import DefinitionError
-from . import bytecode, connection, tracebacks
+from . import adapters, bytecode, tracebacks
 from .late_imports import Archive, Sources, compress
 from .mounts import DEPENDENCIES, PROJECT, SDK, STANDARD_LIBRARY, WORK, display_path
 
@@ -55,6 +55,7 @@ def load_project() -> dict[str, _tools.Tool] | None:
     sys.path_importer_cache.clear()
     try:
         with bytecode.cached(f"{WORK}/bytecode", except_under=PROJECT):
+            adapters.install()
             tools = _tools.find(importlib.import_module("tools"))
             _prepare_imports(tools)
     except BaseException as error:
@@ -86,7 +87,7 @@ def _is_project_file(file: str) -> bool:
 
 
 def _prepare_imports(tools: dict[str, _tools.Tool]) -> None:
-    archive = Archive(on_import=_adapt)
+    archive = Archive(on_import=adapters.adapt)
     archive.import_ahead(_is_project_file)
     for name in _COMMONLY_LATE:
         importlib.import_module(name)
@@ -95,8 +96,7 @@ def _prepare_imports(tools: dict[str, _tools.Tool]) -> None:
     functions = [tool.function for tool in tools.values()]
     if any(map(inspect.iscoroutinefunction, [*functions, *map(inspect.unwrap, functions)])):
         importlib.import_module("asyncio")
-    for name in list(sys.modules):
-        _adapt(name)
+    adapters.before_snapshot()
     files = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
     tracebacks.keep_source(file for file in files if file and _is_project_file(file))
 
@@ -125,23 +125,6 @@ def _compressed_dependencies() -> Sources:
         with open(file, "wb") as stream:
             marshal.dump(sources, stream)
     return sources
-
-
-def _adapt(name: str) -> None:
-    """Adapts a newly imported standard module to the sandbox."""
-    # Each adapter is imported lazily, so that only the plugins that use its module include it.
-    if name == "logging":
-        from . import log_handler
-
-        log_handler.install(connection.log)
-    elif name == "asyncio":
-        from . import event_loop
-
-        event_loop.install()
-    elif name == "urllib.request":
-        from . import url_opener
-
-        url_opener.install()
 
 
 def _describe_failure(error: BaseException) -> str:
