@@ -2,9 +2,10 @@
 
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
+import { intlPrelude } from "./intl.js";
 import { embedSourceLines } from "./lines.js";
 import { supportUnicodeProperties } from "./unicode.js";
 
@@ -74,7 +75,10 @@ export async function bundle(tools, project, outfile) {
   }
   const code = supportUnicodeProperties(readFileSync(outfile, "utf8"), require("acorn"), tools);
   const map = JSON.parse(readFileSync(`${outfile}.map`, "utf8"));
-  writeFileSync(outfile, code + embedSourceLines(map, require("@jridgewell/sourcemap-codec")));
+  // The prelude is a module of its own, so it has its own scope. An import is hoisted, so it can come last.
+  writeFileSync(join(dirname(outfile), "prelude.js"), await intlPrelude({ code, project, tools }));
+  const lines = embedSourceLines(map, require("@jridgewell/sourcemap-codec"));
+  writeFileSync(outfile, `${code}${lines}import "./prelude.js";\n`);
 }
 
 /** @param {string} project */
