@@ -49,7 +49,7 @@ pub struct Options {
     /// Where plugins' state and the journal are kept
     #[arg(long, global = true, env = "TOOLCRIB_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// The fuel limit for each call; an instruction uses about one unit [default: 10_000_000_000]
+    /// The fuel limit for each call; an instruction uses about one unit [default: 200_000_000_000]
     #[arg(long, global = true, env = "TOOLCRIB_FUEL", value_parser = units::parse_fuel)]
     fuel: Option<u64>,
     /// The time limit for each call [default: 30s]

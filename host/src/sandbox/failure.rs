@@ -27,7 +27,11 @@ pub(super) fn explain(error: &wasmtime::Error, guest: &Guest) -> Error {
     let known = match error.downcast_ref::<Trap>() {
         Some(Trap::OutOfFuel) => Some(Error::new(
             ErrorKind::OutOfFuel,
-            format_args!("ran out of fuel: the limit is {}", plugin.limits.fuel),
+            format_args!(
+                "ran out of fuel: the limit is {}; to raise it, set `limits.fuel` for the plugin `{}` in the \
+                 configuration, or pass --fuel",
+                plugin.limits.fuel, plugin.id
+            ),
         )),
         Some(_) => None,
         None => exceeded_wasmtime_limit(error, &plugin.limits),

@@ -14,7 +14,7 @@ use crate::tool::DEFAULT_MAX_ARGUMENTS;
 #[non_exhaustive]
 pub struct Limits {
     /// The fuel for one call. A WebAssembly instruction uses about one unit. The default is
-    /// 10,000,000,000, which is several seconds of computing.
+    /// 200,000,000,000, which is about as much as ordinary code uses in the default timeout.
     pub fuel: u64,
     /// The time from the start of the instance, including sleeping and waiting. The default is 30 s.
     pub timeout: Duration,
@@ -32,7 +32,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Limits {
         Limits {
-            fuel: 10_000_000_000,
+            fuel: 200_000_000_000,
             timeout: Duration::from_secs(30),
             memory: 256 << 20,
             arguments: DEFAULT_MAX_ARGUMENTS,
@@ -48,7 +48,7 @@ impl Limits {
     pub(super) fn for_definitions(self) -> Limits {
         let default = Limits::default();
         Limits {
-            fuel: self.fuel.max(default.fuel / 10),
+            fuel: self.fuel.max(1_000_000_000),
             memory: self.memory.max(default.memory),
             timeout: self.timeout.clamp(Duration::from_secs(3), Duration::from_secs(10)),
             ..default

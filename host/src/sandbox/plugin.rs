@@ -80,11 +80,12 @@ impl Plugin {
             |reason| Problem::new(ProblemKind::Definition, format_args!("plugin `{id}` leaves out {reason}"));
         let mut warnings: Vec<_> = manifest.left_out.iter().map(left_out).collect();
 
+        let policy = Arc::new(settings.policy(id, &manifest.imports));
         let version = Arc::new(Version {
             runtime: runtime.clone(),
             code,
             source: Mutex::new(source.clone()),
-            policy: Arc::new(settings.policy(id)),
+            policy,
             grants: settings.grants.clone(),
         });
         let tools = definitions.into_iter().enumerate().map(|(index, definition)| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::capability::http::Network;
+use super::capability::http::{Network, Pool};
 use super::capability::state::{SharedStore, StateStore};
 use super::grants::Grants;
 use super::guest::Policy;
@@ -86,10 +86,12 @@ impl PluginSettings {
         self
     }
 
-    pub(super) fn policy(&self, id: &str) -> Policy {
+    pub(super) fn policy(&self, id: &str, imports: &[String]) -> Policy {
         let mut capabilities = self.grants.0.clone();
         capabilities.state.store = self.state.clone();
         capabilities.http.network = self.network.clone();
+        capabilities.http.pool = Some(Pool::default());
+        capabilities.files.serve(imports);
         Policy::new(id, self.limits.unwrap_or_default(), capabilities)
     }
 

@@ -2,7 +2,7 @@
 //! thread forever. Each replacement makes its checks and then calls wasmtime's implementation.
 
 use wasmtime::StoreContextMut;
-use wasmtime::component::{Linker, Resource};
+use wasmtime::component::{Linker, Resource, ResourceTable};
 use wasmtime_wasi::WasiView;
 use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
@@ -11,6 +11,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{DynOutputStream, FsError, FsResult};
 
 use super::quota::Quota;
+use super::temporary::Temporary;
 
 /// The version that wasmtime-wasi defines, which serves every 0.2 guest. If an upgrade changes that
 /// version, the test that a guest cannot create a link fails.
@@ -19,18 +20,24 @@ const INTERFACE: &str = "wasi:filesystem/types@0.2.12";
 type Fd = Resource<Descriptor>;
 type Stream = Resource<DynOutputStream>;
 
-/// `quota` finds the call's quota in a store's data.
-pub(super) fn link<T: WasiView + 'static>(
-    linker: &mut Linker<T>,
-    quota: fn(&mut T) -> &mut Quota,
-) -> wasmtime::Result<()> {
+/// What one call has done with files.
+#[derive(Default)]
+pub(super) struct Usage {
+    quota: Quota,
+    pub temporary: Temporary,
+}
+
+/// Finds a call's usage and its descriptors in a store's data.
+type Find<T> = fn(&mut T) -> (&mut Usage, &mut ResourceTable);
+
+pub(super) fn link<T: WasiView + 'static>(linker: &mut Linker<T>, find: Find<T>) -> wasmtime::Result<()> {
     let mut types = linker.instance(INTERFACE)?;
     macro_rules! replace {
         ($name:literal => $method:ident($($argument:ident),*)) => {
             types.func_wrap_async(
                 concat!("[method]descriptor.", $name),
                 move |mut store: StoreContextMut<T>, ($($argument,)*)| Box::new(async move {
-                    let outcome = Guard { guest: store.data_mut(), quota }.$method($($argument),*).await;
+                    let outcome = Guard { guest: store.data_mut(), find }.$method($($argument),*).await;
                     // An error code goes back to the guest. Any other error ends the call.
                     Ok((match outcome {
                         Ok(value) => Ok(value),
@@ -54,7 +61,7 @@ pub(super) fn link<T: WasiView + 'static>(
 
 struct Guard<'a, T> {
     guest: &'a mut T,
-    quota: fn(&mut T) -> &mut Quota,
+    find: Find<T>,
 }
 
 impl<T: WasiView> Guard<'_, T> {
@@ -72,6 +79,7 @@ impl<T: WasiView> Guard<'_, T> {
         if self.type_at(&dir, PathFlags::empty(), &from).await == Some(DescriptorType::SymbolicLink) {
             return Err(ErrorCode::NotPermitted.into());
         }
+        self.prepare(&to_dir)?;
         self.guest.filesystem().rename_at(dir, from, to_dir, to).await
     }
 
@@ -84,6 +92,7 @@ impl<T: WasiView> Guard<'_, T> {
         access: DescriptorFlags,
     ) -> FsResult<Fd> {
         use DescriptorType::{Directory, RegularFile, SymbolicLink};
+        self.prepare(&dir)?;
         match self.type_at(&dir, how, &path).await {
             None if open.contains(OpenFlags::CREATE) => {
                 self.quota().count_created().map_err(FsError::trap)?
@@ -103,6 +112,7 @@ impl<T: WasiView> Guard<'_, T> {
     }
 
     async fn create_directory_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
+        self.prepare(&dir)?;
         if self.type_at(&dir, PathFlags::empty(), &path).await.is_none() {
             self.quota().count_created().map_err(FsError::trap)?;
         }
@@ -131,7 +141,13 @@ impl<T: WasiView> Guard<'_, T> {
     }
 
     fn quota(&mut self) -> &mut Quota {
-        (self.quota)(self.guest)
+        &mut (self.find)(self.guest).0.quota
+    }
+
+    /// Must come before anything is opened or created in `dir`, which may be the temporary directory.
+    fn prepare(&mut self, dir: &Fd) -> FsResult<()> {
+        let (usage, table) = (self.find)(self.guest);
+        Ok(usage.temporary.prepare(table, dir)?)
     }
 
     /// Returns the type of the file at `path`, or `None` if there is none that the guest can see.

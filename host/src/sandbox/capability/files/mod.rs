@@ -1,34 +1,64 @@
-//! Granted directories. wasmtime keeps a guest inside them. `guard` checks the operations that
+//! Granted directories, and a call's `temporary` one. wasmtime keeps a guest inside them. `guard` checks the operations that
 //! could still do harm there, and `quota` counts what one call uses.
 
 mod dir;
 mod guard;
 mod quota;
+mod temporary;
 
+use wasmtime::StoreContextMut;
 use wasmtime::component::Linker;
+use wasmtime_wasi::filesystem::WasiFilesystemView;
+use wasmtime_wasi::p2::bindings::filesystem::preopens::Host;
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
 pub use dir::Dir;
 
-use super::contract::{Capability, PluginInfo, Provides};
+use super::contract::{Access, Capability, PluginInfo, Provides};
 use crate::tool::{Error, ErrorKind};
-use quota::Quota;
+use guard::Usage;
+
+/// Importing this is how a plugin asks for a temporary directory. Others are not shown one, since a
+/// plugin may take each directory that it sees for one that the operator chose.
+const TEMPORARY: &str = "toolcrib:plugin/temporary@0.1.0";
 
 #[derive(Default)]
-pub struct Files(Quota);
+pub struct Files(Usage);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub dirs: Vec<Dir>,
+    has_temporary: bool,
+}
+
+impl Settings {
+    /// Adapts the settings to a plugin with these imports.
+    pub fn serve(&mut self, imports: &[String]) {
+        let is_wanted = imports.iter().any(|name| name.split('@').next() == TEMPORARY.split('@').next());
+        self.has_temporary = is_wanted && !self.dirs.iter().any(temporary::is_taken_by);
+    }
 }
 
 impl Capability for Files {
     type Settings = Settings;
 
-    const INTERFACES: &[&str] = &["wasi:filesystem/"];
+    const INTERFACES: &[&str] = &["toolcrib:plugin/temporary", "wasi:filesystem/"];
 
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
-        guard::link(linker, |guest| &mut guest.access().state.0)
+        linker.instance(TEMPORARY)?.func_wrap("directory", |_, (): ()| Ok((temporary::PATH,)))?;
+        let mut preopens = linker.instance("wasi:filesystem/preopens@0.2.12")?;
+        preopens.func_wrap("get-directories", |mut store: StoreContextMut<T>, (): ()| {
+            let mut directories = store.data_mut().filesystem().get_directories()?;
+            let Access { state, settings, table, .. } = store.data_mut().access();
+            if settings.has_temporary {
+                directories.push((state.0.temporary.list(table)?, temporary::PATH.to_owned()));
+            }
+            Ok((directories,))
+        })?;
+        guard::link(linker, |guest| {
+            let Access { state, table, .. } = guest.access();
+            (&mut state.0, table)
+        })
     }
 
     fn start_call(
@@ -44,6 +74,10 @@ impl Capability for Files {
             }
         }
         Ok(())
+    }
+
+    fn end_call(&mut self, _: &PluginInfo) {
+        self.0.temporary.delete();
     }
 }
 

@@ -1,5 +1,5 @@
 //! Every request goes through here. The gate checks it and each of its redirects against the grants,
-//! adds secrets, and masks them in the response.
+//! adds secrets, decodes the response, and masks the secrets in it.
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,16 +11,18 @@ use http::{Method, Response, StatusCode};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use url::Url;
 
+use super::coding::{self, Accepted};
 use super::grant::HostGrant;
-use super::message::{Failure, MAX_BODY, Request, is_reserved_header};
-use super::network::Network;
+use super::message::{Failure, MAX_BODY, Options, Request, is_reserved_header};
+use super::network::{Network, Outgoing};
+use super::pool::Pool;
 use super::secret::Secret;
 use crate::sandbox::capability::contract::PluginInfo;
 use crate::sandbox::mask::Mask;
 use crate::tool::text;
 
 /// The maximum number of requests in one call, including denied requests and redirects.
-const MAX_REQUESTS: usize = 100;
+pub(super) const MAX_REQUESTS: usize = 100;
 /// The maximum number of one call's requests in progress at once. Each uses a socket and up to two bodies.
 const MAX_CONCURRENT: usize = 6;
 /// The maximum total size of one call's responses. The host keeps each until the guest reads it.
@@ -37,6 +39,8 @@ pub struct Settings {
     pub secrets: Vec<Secret>,
     /// `None` means direct connections and the system's certificates.
     pub network: Option<Arc<Network>>,
+    /// Set for each loaded plugin, so that it is never shared through a clone of its grants.
+    pub pool: Option<Pool>,
 }
 
 /// One call's gate. It has its own copy of the settings, because `wasi:http` sends from other tasks.
@@ -44,6 +48,7 @@ pub(super) struct Gate {
     plugin_id: String,
     settings: Settings,
     network: Arc<Network>,
+    pool: Pool,
     mask: Mask,
     requests: AtomicUsize,
     received: AtomicUsize,
@@ -56,6 +61,7 @@ impl Gate {
             plugin_id: plugin.id.clone(),
             settings: settings.clone(),
             network: settings.network.clone().unwrap_or_default(),
+            pool: settings.pool.clone().unwrap_or_default(),
             mask: plugin.mask.clone(),
             requests: AtomicUsize::new(0),
             received: AtomicUsize::new(0),
@@ -68,10 +74,11 @@ impl Gate {
         self.permits.acquire().await.ok()
     }
 
-    pub async fn send(&self, request: Request) -> Result<Response<Bytes>, Failure> {
-        self.follow_redirects(request).await.map_err(|mut failure| {
-            let (Failure::Denied(cause) | Failure::Failed(cause)) = &mut failure;
-            self.mask.string(cause);
+    pub async fn send(&self, request: Request, options: Options) -> Result<Response<Bytes>, Failure> {
+        self.follow_redirects(request, options).await.map_err(|mut failure| {
+            if let Failure::Denied(cause) | Failure::Failed(cause) = &mut failure {
+                self.mask.string(cause);
+            }
             failure
         })
     }
@@ -79,6 +86,7 @@ impl Gate {
     async fn follow_redirects(
         &self,
         Request { mut method, url, mut headers, mut body }: Request,
+        options: Options,
     ) -> Result<Response<Bytes>, Failure> {
         if body.len() > MAX_BODY {
             return Err(Failure::body_too_large("request"));
@@ -91,8 +99,9 @@ impl Gate {
         headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
 
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.exchange(&method, &url, headers.clone(), body.clone()).await?;
-            let is_redirect = matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308);
+            let response = self.exchange(&method, &url, headers.clone(), body.clone(), options).await?;
+            let is_redirect = !options.returns_redirects
+                && matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308);
             // The response is already masked, so a secret that the server put in `Location` is not sent on.
             let Some(location) = response.headers().get(header::LOCATION).filter(|_| is_redirect) else {
                 return Ok(response);
@@ -124,19 +133,16 @@ impl Gate {
         url: &Url,
         mut headers: HeaderMap,
         body: Bytes,
+        options: Options,
     ) -> Result<Response<Bytes>, Failure> {
-        let Gate { settings, network, .. } = self;
+        let Gate { settings, network, pool, .. } = self;
         if self.requests.fetch_add(1, Ordering::Relaxed) >= MAX_REQUESTS {
             return Err(Failure::Failed(format!("the call exceeded the limit of {MAX_REQUESTS} requests")));
         }
         let matching: Vec<_> =
             settings.hosts.iter().filter(|grant| grant.permits_parsed(method, url)).collect();
         if matching.is_empty() {
-            let (origin, path) = (url.origin().ascii_serialization(), text::one_line(url.path(), 200));
-            self.log_denial(format_args!(
-                "{method} {origin}{path}; to allow it, add \"{origin}\" to its `hosts`"
-            ));
-            return Err(Failure::Denied(format!("this plugin is not allowed to {method} {origin}{path}")));
+            return Err(self.deny(method, url));
         }
         let may_be_private = settings.allow_private || matching.iter().any(|grant| grant.is_ip_address());
 
@@ -145,17 +151,23 @@ impl Gate {
             settings.secrets.iter().filter(|secret| secret.host().permits_parsed(method, url)).collect();
         secrets.iter().for_each(|secret| secret.add_to(&mut target, &mut headers));
         if !secrets.is_empty() {
-            // A secret cannot be found in a compressed body.
+            // A secret cannot be found in a body whose coding the host does not know.
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
-        let response =
-            network.send(method, &target, headers, body, may_be_private).await.inspect_err(|failure| {
-                if let Failure::Denied(cause) = failure {
-                    self.log_denial(format_args!(
-                        "a request, because {cause}; to allow it, set its `allow_private`"
-                    ));
-                }
-            })?;
+        let accepted = Accepted::by(&headers);
+        let timeouts = options.timeouts;
+        let outgoing = Outgoing { method, url: &target, headers, body, may_be_private, timeouts, pool };
+        let mut response = network.send(&outgoing).await.inspect_err(|failure| {
+            if let Failure::Denied(cause) = failure {
+                self.log_denial(format_args!(
+                    "a request, because {cause}; to allow it, set its `allow_private`"
+                ));
+            }
+        })?;
+        // A guest that asked for a coding expects to decode it, but secrets can be masked only in plain text.
+        if options.always_decodes || !self.mask.is_empty() || !accepted.covers(&response) {
+            response = coding::decode(response).await?;
+        }
 
         let size = response.body().len();
         if self.received.fetch_add(size, Ordering::Relaxed) + size > MAX_RECEIVED {
@@ -164,15 +176,27 @@ impl Gate {
                 text::size(MAX_RECEIVED)
             )));
         }
-        if !secrets.is_empty()
-            && size > 0
-            && response.headers().get_all(header::CONTENT_ENCODING).iter().any(|coding| coding != "identity")
-        {
+        if !secrets.is_empty() && !coding::codings(&response).is_empty() {
             return Err(Failure::Failed(
                 "the response is compressed, so it cannot be checked for secrets".into(),
             ));
         }
         Ok(self.masked(response))
+    }
+
+    /// Explains why no grant allows a request, to the guest and to the operator.
+    fn deny(&self, method: &Method, url: &Url) -> Failure {
+        let (origin, path) = (url.origin().ascii_serialization(), text::one_line(url.path(), 200));
+        let mut for_host = self.settings.hosts.iter().filter(|grant| grant.permits_origin(url)).peekable();
+        let (reason, advice) = if for_host.peek().is_none() {
+            ("", format!("add \"{origin}\" to its `hosts`"))
+        } else if for_host.any(|grant| grant.permits_path(url)) {
+            (": the host is granted, but not this method", format!("add {method} to that host's `methods`"))
+        } else {
+            (": the host is granted, but not this path", "add the path to that host's `paths`".to_owned())
+        };
+        self.log_denial(format_args!("{method} {origin}{path}{reason}; to allow it, {advice}"));
+        Failure::Denied(format!("this plugin is not allowed to {method} {origin}{path}{reason}"))
     }
 
     fn masked(&self, response: Response<Bytes>) -> Response<Bytes> {

@@ -146,17 +146,25 @@ impl HostGrant {
     }
 
     pub(super) fn permits_parsed(&self, method: &Method, url: &Url) -> bool {
+        self.permits_origin(url)
+            && self.methods.as_ref().map_or(is_grantable(method), |methods| methods.contains(method))
+            && self.permits_path(url)
+    }
+
+    pub(super) fn permits_origin(&self, url: &Url) -> bool {
+        url.scheme() == self.scheme()
+            && url.port_or_known_default() == Some(self.port)
+            && host_of(url).is_some_and(|host| self.hosts.include(&host))
+    }
+
+    pub(super) fn permits_path(&self, url: &Url) -> bool {
         let is_below = |path: &str, start: &String| {
             path.strip_prefix(start)
                 .is_some_and(|rest| start.ends_with('/') || rest.is_empty() || rest.starts_with('/'))
         };
-        url.scheme() == self.scheme()
-            && url.port_or_known_default() == Some(self.port)
-            && host_of(url).is_some_and(|host| self.hosts.include(&host))
-            && self.methods.as_ref().map_or(is_grantable(method), |methods| methods.contains(method))
-            && self.paths.as_ref().is_none_or(|starts| {
-                normalised(url.path()).is_some_and(|path| starts.iter().any(|start| is_below(&path, start)))
-            })
+        self.paths.as_ref().is_none_or(|starts| {
+            normalised(url.path()).is_some_and(|path| starts.iter().any(|start| is_below(&path, start)))
+        })
     }
 
     /// Whether the operator granted an IP address, which is then allowed even if it is private.

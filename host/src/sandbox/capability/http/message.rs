@@ -1,10 +1,12 @@
 //! A request as the host holds it, the limits on messages, and the ways in which a request fails.
 
 use std::fmt;
+use std::pin::pin;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, Method};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 
 use crate::tool::text;
 
@@ -44,11 +46,56 @@ pub(super) struct Request {
     pub body: Bytes,
 }
 
+/// How the guest wants a request to be sent. By default it waits until the call's deadline, and the
+/// host follows redirects.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Options {
+    pub timeouts: Timeouts,
+    pub returns_redirects: bool,
+    /// Whether to decode even a content coding that the guest asked for.
+    pub always_decodes: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Timeouts {
+    pub connection: Option<Duration>,
+    pub head: Option<Duration>,
+    /// Applies to each part of the body, so a large download may take longer in all.
+    pub body: Option<Duration>,
+}
+
+/// What a request is waiting for.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Wait {
+    Connection,
+    Head,
+    Body,
+}
+
+impl Timeouts {
+    pub fn each(timeout: Option<Duration>) -> Timeouts {
+        Timeouts { connection: timeout, head: timeout, body: timeout }
+    }
+
+    pub async fn limit<T>(&self, wait: Wait, work: impl Future<Output = T>) -> Result<T, Failure> {
+        let limit = match wait {
+            Wait::Connection => self.connection,
+            Wait::Head => self.head,
+            Wait::Body => self.body,
+        };
+        match limit {
+            Some(limit) => tokio::time::timeout(limit, work).await.map_err(|_| Failure::Timeout(wait, limit)),
+            None => Ok(work.await),
+        }
+    }
+}
+
 /// Why a request has no response. The guest sees the text.
 #[derive(Debug)]
 pub(super) enum Failure {
     /// The plugin's grants do not allow the request.
     Denied(String),
+    Timeout(Wait, Duration),
     Failed(String),
 }
 
@@ -63,6 +110,14 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Failure::Denied(cause) => write!(f, "request denied: {cause}"),
+            Failure::Timeout(wait, limit) => {
+                let awaited = match wait {
+                    Wait::Connection => "a connection",
+                    Wait::Head => "the response",
+                    Wait::Body => "the rest of the response",
+                };
+                write!(f, "the request timed out after waiting {limit:?} for {awaited}")
+            }
             Failure::Failed(cause) => f.write_str(cause),
         }
     }
@@ -75,13 +130,19 @@ pub(super) fn is_reserved_header(name: &HeaderName) -> bool {
 }
 
 /// Reads a whole body, up to `MAX_BODY`. `what` is "request" or "response".
-pub(super) async fn read_body<B>(body: B, what: &str) -> Result<Bytes, Failure>
+pub(super) async fn read_body<B>(body: B, what: &str, timeouts: Timeouts) -> Result<Bytes, Failure>
 where
-    B: http_body::Body<Error: Into<Box<dyn std::error::Error + Send + Sync>>>,
+    B: http_body::Body<Data = Bytes, Error: fmt::Display>,
 {
-    match Limited::new(body, MAX_BODY).collect().await {
-        Ok(body) => Ok(body.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => Err(Failure::body_too_large(what)),
-        Err(error) => Err(Failure::Failed(format!("the {what}'s body ended early: {error}"))),
+    let (mut body, mut whole) = (pin!(body), Vec::new());
+    while let Some(frame) = timeouts.limit(Wait::Body, body.frame()).await? {
+        let frame =
+            frame.map_err(|error| Failure::Failed(format!("the {what}'s body ended early: {error}")))?;
+        let part = frame.data_ref().map_or(&[][..], |data| data);
+        if whole.len() + part.len() > MAX_BODY {
+            return Err(Failure::body_too_large(what));
+        }
+        whole.extend_from_slice(part);
     }
+    Ok(whole.into())
 }

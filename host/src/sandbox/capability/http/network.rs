@@ -21,7 +21,8 @@ use tokio_util::task::AbortOnDropHandle;
 use url::{Host, Position, Url};
 
 use super::address::is_public;
-use super::message::{Failure, read_body};
+use super::message::{Failure, Timeouts, Wait, read_body};
+use super::pool::{Connection, Key, Pool};
 use super::proxy::Proxy;
 use crate::tool::{BoxFuture, Problem, ProblemKind, text_file};
 
@@ -43,6 +44,37 @@ pub struct Network {
     authorities: Vec<CertificateDer<'static>>,
     tls: Arc<OnceLock<Result<Arc<ClientConfig>, rustls::Error>>>,
     dialer: Option<Arc<dyn Dialer>>,
+    mock: Option<Arc<Mock>>,
+}
+
+type Mock = dyn Fn(Request<Vec<u8>>) -> BoxFuture<'static, Result<Response<Vec<u8>>, String>> + Send + Sync;
+
+/// A request that the gate has allowed.
+pub(super) struct Outgoing<'a> {
+    pub method: &'a Method,
+    pub url: &'a Url,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    pub may_be_private: bool,
+    pub timeouts: Timeouts,
+    pub pool: &'a Pool,
+}
+
+impl Outgoing<'_> {
+    fn authority(&self) -> &str {
+        &self.url[Position::BeforeHost..Position::AfterPort]
+    }
+
+    fn failed(&self, cause: &dyn fmt::Display) -> Failure {
+        Failure::Failed(format!("the request to {} failed: {cause}", self.authority()))
+    }
+
+    fn request(&self, target: &str) -> Result<Request<()>, Failure> {
+        let request = Request::builder().method(self.method).uri(target).body(());
+        let mut request = request.map_err(|error| self.failed(&error))?;
+        *request.headers_mut() = self.headers.clone();
+        Ok(request)
+    }
 }
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -110,55 +142,88 @@ impl Network {
         Ok(Network { tls: Arc::default(), ..self })
     }
 
-    pub(super) async fn send(
-        &self,
-        method: &Method,
-        url: &Url,
-        mut headers: HeaderMap,
-        body: Bytes,
-        may_be_private: bool,
-    ) -> Result<Response<Bytes>, Failure> {
-        let authority = &url[Position::BeforeHost..Position::AfterPort];
-        let failed =
-            |cause: &dyn fmt::Display| Failure::Failed(format!("the request to {authority} failed: {cause}"));
+    /// Answers every request with `answer`, so that a test needs no server. The plugin's grants and
+    /// secrets apply as usual. An error's text reaches the plugin as the cause of a failed request.
+    ///
+    /// ```
+    /// let network = toolcrib::Network::new()
+    ///     .mock(|request| async move { Ok(http::Response::new(request.uri().to_string().into())) });
+    /// ```
+    pub fn mock<F>(self, answer: impl Fn(Request<Vec<u8>>) -> F + Send + Sync + 'static) -> Network
+    where
+        F: Future<Output = Result<Response<Vec<u8>>, String>> + Send + 'static,
+    {
+        Network { mock: Some(Arc::new(move |request| Box::pin(answer(request)))), ..self }
+    }
+
+    pub(super) async fn send(&self, outgoing: &Outgoing<'_>) -> Result<Response<Bytes>, Failure> {
+        let Outgoing { url, method, timeouts, pool, .. } = outgoing;
+        if let Some(mock) = &self.mock {
+            let request = outgoing.request(&url[..Position::AfterQuery])?.map(|()| outgoing.body.to_vec());
+            let response = timeouts.limit(Wait::Head, mock(request)).await?;
+            return Ok(response.map_err(Failure::Failed)?.map(Bytes::from));
+        }
+        let key = Key::new(url, outgoing.may_be_private);
+        let mut idle = pool.take(&key).await;
+        loop {
+            let is_reused = idle.is_some();
+            let mut connection = match idle.take() {
+                Some(connection) => connection,
+                None => timeouts.limit(Wait::Connection, self.open(outgoing)).await??,
+            };
+            let sending = connection.sender.try_send_request(self.on_the_wire(outgoing)?);
+            match timeouts.limit(Wait::Head, sending).await? {
+                Ok(response) => {
+                    let (head, body) = response.into_parts();
+                    let body = read_body(body, "response", *timeouts).await?;
+                    pool.put(key, connection);
+                    return Ok(Response::from_parts(head, body));
+                }
+                // The server closed an idle connection. A request that it may have acted on is sent
+                // again only if that is harmless.
+                Err(error) if is_reused && (error.message().is_some() || method.is_idempotent()) => {}
+                Err(error) => return Err(outgoing.failed(error.error())),
+            }
+        }
+    }
+
+    fn on_the_wire(&self, outgoing: &Outgoing) -> Result<Request<Full<Bytes>>, Failure> {
+        let Outgoing { url, method, body, .. } = outgoing;
+        let plain_proxy = self.proxy.as_ref().filter(|_| url.scheme() == "http");
+        let start = if plain_proxy.is_some() { Position::BeforeScheme } else { Position::BeforePath };
+        let mut request = outgoing.request(&url[start..Position::AfterQuery])?;
+        let headers = request.headers_mut();
+        headers.insert(header::HOST, outgoing.authority().parse().map_err(|error| outgoing.failed(&error))?);
+        headers.extend(plain_proxy.map(Proxy::headers).unwrap_or_default());
+        if body.is_empty() && [Method::POST, Method::PUT, Method::PATCH].contains(method) {
+            headers.insert(header::CONTENT_LENGTH, 0.into());
+        }
+        Ok(request.map(|()| Full::new(body.clone())))
+    }
+
+    async fn open(&self, outgoing: &Outgoing<'_>) -> Result<Connection, Failure> {
+        let url = outgoing.url;
         let addresses = self.addresses(url).await;
-        if !may_be_private && addresses.iter().flatten().any(|address| !is_public(address.ip())) {
-            return Err(Failure::Denied(format!("{authority} is at a private address")));
+        if !outgoing.may_be_private && addresses.iter().flatten().any(|address| !is_public(address.ip())) {
+            return Err(Failure::Denied(format!("{} is at a private address", outgoing.authority())));
         }
         let is_tls = url.scheme() == "https";
-        let mut target = &url[Position::BeforePath..Position::AfterQuery];
         let mut stream = match &self.proxy {
-            None => self.connect(addresses).await.map_err(|error| failed(&error))?,
+            None => self.connect(addresses).await.map_err(|error| outgoing.failed(&error))?,
             // Behind a proxy, outside names often do not resolve on this machine, so that is no error.
             Some(proxy) => {
-                let proxy_failed = |cause: &dyn fmt::Display| failed(&format_args!("its proxy: {cause}"));
+                let failed = |cause: &dyn fmt::Display| outgoing.failed(&format_args!("its proxy: {cause}"));
                 let stream = self.connect(self.addresses(&proxy.url).await).await;
-                let stream = stream.map_err(|error| proxy_failed(&error))?;
-                if is_tls {
-                    proxy.tunnel(stream, url).await.map_err(|error| proxy_failed(&error))?
-                } else {
-                    target = &url[..Position::AfterQuery];
-                    headers.extend(proxy.headers());
-                    stream
-                }
+                let stream = stream.map_err(|error| failed(&error))?;
+                if is_tls { proxy.tunnel(stream, url).await.map_err(|error| failed(&error))? } else { stream }
             }
         };
         if is_tls {
-            stream = self.start_tls(stream, url).await.map_err(|error| failed(&error))?;
+            stream = self.start_tls(stream, url).await.map_err(|error| outgoing.failed(&error))?;
         }
-
-        let mut request = Request::builder().method(method).uri(target).header(header::HOST, authority);
-        if body.is_empty() && [Method::POST, Method::PUT, Method::PATCH].contains(method) {
-            request = request.header(header::CONTENT_LENGTH, 0);
-        }
-        let mut request = request.body(Full::new(body)).map_err(|error| failed(&error))?;
-        request.headers_mut().extend(headers);
         let handshake = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await;
-        let (mut sender, connection) = handshake.map_err(|error| failed(&error))?;
-        // Dropping this handle closes the connection, so a cancelled call leaves none open.
-        let _connection = AbortOnDropHandle::new(tokio::spawn(connection));
-        let (head, body) = sender.send_request(request).await.map_err(|error| failed(&error))?.into_parts();
-        Ok(Response::from_parts(head, read_body(body, "response").await?))
+        let (sender, task) = handshake.map_err(|error| outgoing.failed(&error))?;
+        Ok(Connection { sender, task: AbortOnDropHandle::new(tokio::spawn(task)) })
     }
 
     fn dialer(&self) -> &dyn Dialer {
@@ -227,7 +292,8 @@ impl Network {
 
 impl PartialEq for Network {
     fn eq(&self, other: &Network) -> bool {
-        (&self.proxy, &self.authorities) == (&other.proxy, &other.authorities)
+        let mock = |network: &Network| network.mock.as_ref().map(|mock| Arc::as_ptr(mock).cast::<()>());
+        (&self.proxy, &self.authorities, mock(self)) == (&other.proxy, &other.authorities, mock(other))
     }
 }
 
@@ -280,9 +346,16 @@ mod tests {
             .collect();
         let dialer = Arc::new(FakeDialer { answers: Mutex::new(answers), connected: Mutex::default() });
         let network = Network { dialer: Some(dialer.clone()), ..Network::new() };
-        let outcome = network
-            .send(&Method::GET, &url.parse().unwrap(), HeaderMap::new(), Bytes::new(), may_be_private)
-            .await;
+        let outgoing = Outgoing {
+            method: &Method::GET,
+            url: &url.parse().unwrap(),
+            headers: HeaderMap::new(),
+            body: Bytes::new(),
+            may_be_private,
+            timeouts: Timeouts::default(),
+            pool: &Pool::default(),
+        };
+        let outcome = network.send(&outgoing).await;
         (outcome, dialer.connected.lock().unwrap().clone())
     }
 
