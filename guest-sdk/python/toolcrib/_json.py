@@ -7,12 +7,19 @@ import decimal
 import enum
 import json
 import os
+import sys
 import uuid
 from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
+from typing import Any
+
+from . import _pydantic
 
 
 def _simplify(value: object) -> object:
     """Converts the outermost level of `value` to a type that `json` can encode."""
+    # pydantic has its own way to write its dataclasses, and models that are also mappings or sequences.
+    if hasattr(type(value), "__pydantic_serializer__"):
+        return _pydantic.serialize(value, _expand)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     match value:
@@ -36,7 +43,23 @@ def _simplify(value: object) -> object:
                 return list(value)
         case Sequence() | ValuesView():
             return list(value)
+    if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.ndarray | numpy.generic):
+        return _from_numpy(value, numpy)
+    if (simple := _pydantic.serialize(value, _expand)) is not NotImplemented:
+        return simple
     raise TypeError(f"a value of type {type(value).__name__} cannot be written as JSON")
+
+
+def _from_numpy(value: Any, numpy: Any) -> object:
+    # For these kinds, `tolist` can give nanoseconds with no unit, or NumPy's own type again.
+    match value.dtype.kind:
+        case "M":
+            return numpy.where(numpy.isnat(value), None, numpy.datetime_as_string(value)).tolist()
+        case "m" | "c":
+            raise TypeError(f"a value of type {value.dtype} cannot be written as JSON")
+        case "f":
+            return value.astype(float, copy=False).tolist()
+    return value.tolist()
 
 
 # Made once: `json.dumps` builds an encoder on each call that has an option.

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from . import _pydantic
+
 
 @dataclass(frozen=True, slots=True)
 class Attachment:
@@ -84,6 +86,8 @@ def failure(error: BaseException) -> Output:
         # A task group's own message says only how many tasks failed.
         causes = [failure(cause) for cause in error.exceptions]
         return causes[0] if len(causes) == 1 else Output("; ".join(str(cause.message) for cause in causes))
+    if _pydantic.is_validation_error(error):
+        return Output(f"invalid {error.title}: {_pydantic.describe(error)}")  # type: ignore[attr-defined]
     message = str(error)
     kind = type(error).__name__
     if not message:

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from . import _docstring, _host, _json, _traits
 from ._host import Context
 from ._output import ToolError
+from ._schema import pydantic_hints
 from ._schema.hints import hints_of
 from ._schema.model import NO_DEFAULT, DefinitionError, Field, Schema
 from ._schema.reader import Reader
@@ -120,6 +121,9 @@ def _parameters(
         if hints[name] in (Context, Context | None):
             contexts.append(name)
         else:
+            # pydantic 1's `validate_arguments`, which sets `vd`, applies its `Field(...)` itself.
+            if not hasattr(function, "vd"):
+                pydantic_hints.reject_version_1(parameter.default, *pydantic_hints.notes(hints[name]))
             required = parameter.default is NO_DEFAULT
             fields.append(Field(name, hints[name], described.get(name), parameter.default, required))
     if unknown := [name for name in described if name not in parameters]:

@@ -40,7 +40,7 @@ class Options(TypedDict, total=False):
     parallel_with: Sequence[str]
     depends_on: Sequence[str]
     cache_key_args: Sequence[str]
-    needs: Mapping[str, Sequence[object]]
+    needs: Mapping[str, Sequence[object] | Mapping[str, object]]
 
 
 @overload
@@ -58,6 +58,8 @@ def tool(function: Callable[..., object] | None = None, /, **options: Unpack[Opt
     - `name` and `description`, which replace the function's name and docstring;
     - `output_schema`, a type or a JSON Schema that the host validates the result's data against;
     - `extra`, a dict of custom traits.
+
+    `needs` can also ask for variables and limits: `{"env": ["REGION"], "limits": {"memory": "1GiB"}}`.
 
     Raises:
         TypeError: An option is unknown, has the wrong type, or is not given as a keyword.

@@ -1,5 +1,6 @@
 """Looks up the type hints and docstrings of functions and classes."""
 
+import dataclasses
 import typing
 from typing import Annotated, Any
 
@@ -32,3 +33,15 @@ def qualifiers(hint: Any) -> list[object]:
     if origin in (Annotated, typing.Required, typing.NotRequired) or is_read_only(origin):
         return [origin, *qualifiers(typing.get_args(hint)[0])]
     return []
+
+
+def unqualified(hint: Any) -> Any:
+    """Returns a field's type without `Required`, `InitVar` and the like, but with its annotations."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if isinstance(hint, dataclasses.InitVar):
+        return unqualified(hint.type)
+    if origin in (typing.Required, typing.NotRequired, typing.Final) or is_read_only(origin):
+        return unqualified(arguments[0])
+    if origin is Annotated and (inner := unqualified(arguments[0])) is not arguments[0]:
+        return Annotated[inner, *arguments[1:]]
+    return hint

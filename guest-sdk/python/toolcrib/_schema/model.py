@@ -30,3 +30,7 @@ class Field(NamedTuple):
     description: str | None = None
     default: object = NO_DEFAULT
     required: bool = True
+    alias: str | None = None
+    """Its name in JSON, if that differs."""
+    make_default: Callable[[dict[str, Any]], object] | None = None
+    """Makes its value from the other fields' when it is left out, if Python would not supply one."""

@@ -9,8 +9,9 @@ from collections import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from . import keywords, scalars, validate
-from .hints import hints_of, is_read_only, own_docstring, qualifiers
+from . import keywords, pydantic_hints, records, scalars, validate
+from .definitions import PREFIX, Definitions
+from .hints import hints_of, own_docstring, qualifiers, unqualified
 from .model import NO_DEFAULT, Decoder, DefinitionError, Field, Schema, Shape
 
 _ARRAYS: dict[object, type] = {
@@ -30,7 +31,8 @@ class Reader:
 
     def __init__(self, *, for_output: bool = False) -> None:
         self._for_output = for_output
-        self._defs: dict[str, Schema] = {}
+        self._definitions = Definitions()
+        self._defs = self._definitions.schemas
         self._def_names: dict[object, str] = {}
         self._in_progress: list[object] = []
         self._def_decoders: dict[object, Decoder | None] = {}
@@ -40,24 +42,25 @@ class Reader:
         if not self._defs:
             return schema
         # Model providers require the root to state its type, so a `$ref` there is inlined.
-        inlined = self._defs.get(schema.get("$ref", "").removeprefix("#/$defs/"), schema)
+        inlined = self._defs.get(schema.get("$ref", "").removeprefix(PREFIX), schema)
         return {**inlined, "$defs": dict(self._defs)}
 
     def shape(self, hint: Any) -> Shape:
         """Returns the shape of `hint`, or raises `DefinitionError` if it has no JSON form."""
+        hint = unqualified(hint)
+        if pydantic_hints.is_for_pydantic(hint):
+            from . import pydantic_shapes
+
+            return pydantic_shapes.shape(hint, self._definitions, for_output=self._for_output)
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
         if origin is Annotated:
             return self._annotated(arguments[0], arguments[1:])
-        if origin in (typing.Required, typing.NotRequired, typing.Final) or is_read_only(origin):
-            return self.shape(arguments[0])
         if origin in (typing.Union, types.UnionType):
             return self._union([self.shape(argument) for argument in arguments])
         if origin is Literal:
             return scalars.choice(arguments)
         if isinstance(hint, typing.NewType):
             return self.shape(hint.__supertype__)
-        if isinstance(hint, dataclasses.InitVar):
-            return self.shape(hint.type)
         if type(hint).__name__ == "TypeAliasType":  # `type X = ...`, which Python 3.11 lacks
             return self._maybe_recursive(hint, lambda: self.shape(hint.__value__))
         if not isinstance(origin, abc.Hashable):
@@ -80,6 +83,7 @@ class Reader:
             if issubclass(hint, tuple) and hasattr(hint, "_fields"):
                 fields = [hints_of(hint).get(name, Any) for name in hint._fields]
                 return self._maybe_recursive(hint, lambda: self._tuple(fields, lambda items: hint(*items)))
+        pydantic_hints.reject_version_1(hint)
         raise DefinitionError(
             f"{inspect.formatannotation(hint)} has no JSON form; "
             "use str, int, float, bool, a Literal, a list, a dict or a dataclass"
@@ -87,44 +91,18 @@ class Reader:
 
     def record(self, fields: Iterable[Field]) -> Shape:
         """Returns the shape of an object with these fields, which decodes to a dict."""
-        properties: dict[str, Schema] = {}
-        required: list[str] = []
-        nullable: list[str] = []
-        decoders: list[tuple[str, Decoder]] = []
-        for field in fields:
-            try:
-                schema, decode = self.shape(field.hint)
-            except DefinitionError as error:
-                raise DefinitionError(f"`{field.name}`: {error}") from None
-            described = {"description": field.description} if field.description else {}
-            properties[field.name] = schema | described | keywords.default(field.default)
-            if field.required:
-                may_be_absent = not self._for_output and keywords.lists_null(schema)
-                (nullable if may_be_absent else required).append(field.name)
-            if decode:
-                decoders.append((field.name, decode))
+        return records.shape(map(self._field, fields), for_output=self._for_output)
 
-        def decode_fields(given: dict[str, Any]) -> dict[str, Any]:
-            values = given.copy()  # if this fails, a union tries its next branch on the original
-            for name, decode in decoders:
-                if name in values:
-                    try:
-                        values[name] = decode(values[name])
-                    except (ValueError, TypeError, OverflowError) as error:
-                        raise ValueError(f"`{name}`: {error}") from error
-            for name in nullable:
-                values.setdefault(name, None)
-            return values
+    def _field(self, field: Field) -> tuple[Field, Shape]:
+        field = field._replace(hint=unqualified(field.hint))
+        try:
+            if not pydantic_hints.has_field_info(field):
+                return field, self.shape(field.hint)
+            from . import pydantic_shapes
 
-        schema = {
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": False,
-        }
-        if not required:
-            del schema["required"]
-        return Shape(schema, decode_fields if decoders or nullable else None)
+            return pydantic_shapes.read_field(field, self._definitions, for_output=self._for_output)
+        except DefinitionError as error:
+            raise DefinitionError(f"`{field.name}`: {error}") from None
 
     def _annotated(self, hint: Any, annotations: Sequence[object]) -> Shape:
         schema, decode = self.shape(hint)
@@ -237,10 +215,7 @@ class Reader:
         """Returns the shape from `read`, or a `$ref` to it if `hint` turns out to contain itself."""
         # Meeting a type while it is still being read shows that it is recursive.
         if hint in self._in_progress and hint not in self._def_names:
-            name = hint.__name__
-            self._def_names[hint] = (
-                f"{name}{len(self._def_names)}" if name in self._def_names.values() else name
-            )
+            self._def_names[hint] = self._definitions.reserve(hint.__name__)
         if hint not in self._def_names:
             self._in_progress.append(hint)
             shape = read()
@@ -248,7 +223,7 @@ class Reader:
             if hint not in self._def_names:
                 return shape
             self._defs[self._def_names[hint]], self._def_decoders[hint] = shape
-        reference = {"$ref": f"#/$defs/{self._def_names[hint]}"}
+        reference = {"$ref": PREFIX + self._def_names[hint]}
         return Shape(reference, lambda value: (self._def_decoders[hint] or _identity)(value))
 
 

@@ -34,11 +34,13 @@ def problems(value: Any, schema: Mapping[str, Any], defs: Mapping[str, Any], at:
 
     if isinstance(value, list):
         fixed = schema.get("prefixItems", [])
-        if fixed and len(fixed) != len(value):
+        if fixed and not schema.get("minItems", len(fixed)) <= len(value) <= schema.get(
+            "maxItems", len(value)
+        ):
             yield f"{subject} must have {len(fixed)} items"
         for index, item in enumerate(value):
             item_schema = fixed[index] if index < len(fixed) else schema.get("items")
-            if item_schema:
+            if item_schema and item_schema is not True:
                 yield from problems(item, item_schema, defs, f"{at}[{index}]")
     elif isinstance(value, dict):
         prefix = f"{at}." if at else ""
