@@ -4,6 +4,7 @@
 import { log } from "toolcrib:plugin/context@0.1.0";
 
 import { reportTimerErrors } from "../report.js";
+import { mendWebGlobals } from "../web/globals.js";
 import { explainFailures } from "./fetch.js";
 import { guardLoading } from "./loading.js";
 import { withUnicodeProperties } from "./regexp.js";
@@ -13,6 +14,7 @@ import { mapStacks } from "./stack.js";
 const ranges = Reflect.get(globalThis, "__toolcribUnicodeRanges");
 if (ranges) globalThis.RegExp = withUnicodeProperties(RegExp, ranges);
 
+mendWebGlobals(globalThis);
 globalThis.fetch = explainFailures(fetch);
 mapStacks(globalThis);
 reportTimerErrors(globalThis, (text) => log("warn", text));
