@@ -24,6 +24,9 @@ pub trait Host {
     /// Called with the name of each step as it starts.
     fn begin_step(&self, name: &str);
 
+    /// Tells the author something that does not stop the build.
+    fn note(&self, text: &str);
+
     /// Calls the only tool of `plugin` in a sandbox, with no arguments, and returns the content of its
     /// result's attachment.
     ///

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
@@ -103,9 +104,22 @@ impl Project {
     ///
     /// If a program is missing or fails. The error contains the compiler's own message.
     pub fn compile(&self, tools: &Path, host: &dyn Host) -> Result<Built> {
+        self.run(self.toolchain.compile, tools, host)
+    }
+
+    /// Returns the command that runs the project's tests natively, after a build. It has not been started.
+    ///
+    /// # Errors
+    ///
+    /// If what the tests need cannot be installed.
+    pub fn test_runner(&self, tools: &Path, host: &dyn Host) -> Result<Command> {
+        self.run(self.toolchain.test_runner, tools, host)
+    }
+
+    fn run<T>(&self, work: fn(&Job) -> Result<T>, tools: &Path, host: &dyn Host) -> Result<T> {
         self.write_sdk()?;
         let work_dir = self.folder.join(WORK_DIR);
-        (self.toolchain.compile)(&Job { project: &self.folder, work_dir: &work_dir, tools, host })
+        work(&Job { project: &self.folder, work_dir: &work_dir, tools, host })
     }
 
     /// Puts the project's compiled `component` in a plugin folder, and returns the file's path.

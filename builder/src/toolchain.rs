@@ -6,13 +6,15 @@ use anyhow::Result;
 
 use crate::job::Job;
 
-/// How one language's projects are recognised and compiled.
+/// How one language's projects are recognised, compiled and tested.
 pub struct Toolchain {
     /// A folder that contains any of these files is a project in this language.
     pub markers: &'static [&'static str],
     /// The folders of `assets/` that are copied into the project's `.toolcrib` folder.
     pub sdk: &'static [&'static str],
     pub compile: fn(&Job) -> Result<Built>,
+    /// Returns the command that runs the project's tests. The user's arguments are added to its end.
+    pub test_runner: fn(&Job) -> Result<Command>,
 }
 
 /// A compiled project.

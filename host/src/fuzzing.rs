@@ -6,9 +6,10 @@ use serde_json::Value;
 
 pub use crate::sandbox::blocks::{read_blocks, write_blocks};
 
-use crate::config::{file, units};
+use crate::config::file;
 use crate::sandbox::HostGrant;
 use crate::schema::{self, Measure};
+use crate::tool::units;
 use crate::tool::{Error, Problem, text};
 
 pub struct Schema(schema::Schema);

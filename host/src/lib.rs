@@ -70,7 +70,7 @@ mod schema;
 pub mod storage;
 mod tool;
 
-pub use config::{Applied, Config, Places, units};
+pub use config::{Applied, Config, Places};
 pub use folder::{Folder, FolderEvent, Watch};
 pub use registry::{
     AnyTool, Batch, Call, Canceller, Change, Changes, IntoProvider, IntoTool, Note, Observer, Overrides,
@@ -83,7 +83,7 @@ pub use sandbox::{
 pub use serde_json::{Map, Value, json};
 pub use tool::{
     Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Event, Level, Output, Problem, ProblemKind,
-    Tool, Traits, Usage, text,
+    Tool, Traits, Usage, text, units,
 };
 /// Makes a tool of a function, sync or async, or a [`Provider`] of an `impl` block.
 ///

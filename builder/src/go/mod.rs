@@ -14,7 +14,15 @@ use crate::{assets, files};
 const INSTALL_GO: &str = "get Go 1.24 or later from https://go.dev/dl";
 const WORLD: &str = "toolset-plugin";
 
-pub const TOOLCHAIN: Toolchain = Toolchain { markers: &["go.mod"], sdk: &["guest-sdk/go"], compile };
+pub const TOOLCHAIN: Toolchain =
+    Toolchain { markers: &["go.mod"], sdk: &["guest-sdk/go"], compile, test_runner };
+
+fn test_runner(job: &Job) -> Result<std::process::Command> {
+    let mut go = job.command("go");
+    // A cached result would make no call.
+    go.args(["test", "-count=1", "./..."]);
+    Ok(go)
+}
 
 fn compile(job: &Job) -> Result<Built> {
     let path = job.work_dir.join("module.wasm");

@@ -23,7 +23,14 @@ const SDK_DEPENDENCY: &str = "file:.toolcrib/guest-sdk/js";
 const OTHER_LOCK_FILES: [(&str, &str); 3] =
     [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")];
 
-pub const TOOLCHAIN: Toolchain = Toolchain { markers: &["package.json"], sdk: &[SDK, "wit"], compile };
+pub const TOOLCHAIN: Toolchain =
+    Toolchain { markers: &["package.json"], sdk: &[SDK, "wit"], compile, test_runner };
+
+fn test_runner(job: &Job) -> Result<Command> {
+    let mut npm = job.command(NPM);
+    npm.args(["test", "--"]);
+    Ok(npm)
+}
 
 fn compile(job: &Job) -> Result<Built> {
     check_node(job)?;
@@ -43,10 +50,12 @@ fn compile(job: &Job) -> Result<Built> {
     Ok(Built { component, type_check: type_check(job, &dependencies) })
 }
 
-/// Node, for a script that uses no network. Reading extra certificates would triple its start-up time.
+/// Node, for a script that seldom uses the network. Reading extra certificates would triple its start-up
+/// time, so their path goes in another variable, for a script that must run npm.
 fn offline_node(job: &Job) -> Command {
     let mut node = job.command("node");
     node.env_remove("NODE_EXTRA_CA_CERTS");
+    node.envs(std::env::var_os("NODE_EXTRA_CA_CERTS").map(|path| ("TOOLCRIB_EXTRA_CA_CERTS", path)));
     node
 }
 

@@ -1,13 +1,15 @@
 //! Python: the project is imported in CPython for WASI, and the plugin is a snapshot of the result.
 //!
-//! `pip` installs what is needed. The `interpreter` is built once, and its `importer` runs in the
+//! `pip` installs the build's programs, and `dependencies` the project's packages. The `interpreter` is built once, and its `importer` runs in the
 //! sandbox on every build.
 
+mod dependencies;
 mod importer;
 mod interpreter;
 mod pip;
 
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Result, bail};
 
@@ -18,15 +20,23 @@ use crate::toolchain::{Built, Toolchain};
 use interpreter::{Interpreter, SDK};
 
 pub const TOOLCHAIN: Toolchain =
-    Toolchain { markers: &["tools.py", "tools/__init__.py"], sdk: &[SDK, "wit"], compile };
+    Toolchain { markers: &["tools.py", "tools/__init__.py"], sdk: &[SDK, "wit"], compile, test_runner };
+
+/// pytest also runs tests that were written for unittest.
+fn test_runner(job: &Job) -> Result<Command> {
+    let mut pytest = job.command(dependencies::install_for_tests(job, &job.work_dir.join("python"))?);
+    pytest.env("PYTHONPATH", job.work_dir.join(SDK)).env("PYTHONDONTWRITEBYTECODE", "1");
+    pytest.args(["-m", "pytest", "--override-ini=cache_dir=.toolcrib/python/pytest"]);
+    Ok(pytest)
+}
 
 fn compile(job: &Job) -> Result<Built> {
-    let (requirements, work) = (pip::requirements(job.project)?, job.work_dir.join("python"));
-    let packages = pip::install_dependencies(job, &work, &requirements)?;
+    let work = job.work_dir.join("python");
+    let dependencies::Installed { folder: packages, identity } = dependencies::install(job, &work)?;
     let interpreter = Interpreter::get(job, &packages)?;
 
     // The SDK keeps compiled and compressed libraries here, which are valid for these inputs only.
-    let (scratch, inputs) = (work.join("scratch"), format!("{}\n{requirements:?}", interpreter.name()));
+    let (scratch, inputs) = (work.join("scratch"), format!("{}\n{identity}", interpreter.name()));
     let (stamp, report) = (scratch.join("inputs.txt"), scratch.join("error.txt"));
     if !fs::read_to_string(&stamp).is_ok_and(|written| written == inputs) {
         files::make_empty(&scratch)?;

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -14,7 +15,13 @@ const TARGET: &str = "wasm32-wasip2";
 const INSTALL_RUST: &str = "get Rust from https://rustup.rs";
 
 pub const TOOLCHAIN: Toolchain =
-    Toolchain { markers: &["Cargo.toml"], sdk: &["guest-sdk/rust", "macros"], compile };
+    Toolchain { markers: &["Cargo.toml"], sdk: &["guest-sdk/rust", "macros"], compile, test_runner };
+
+fn test_runner(job: &Job) -> Result<Command> {
+    let mut cargo = job.command("cargo");
+    cargo.arg("test");
+    Ok(cargo)
+}
 
 /// Whether `folder` is a workspace with no package of its own, and so is not a plugin.
 pub fn is_only_a_workspace(folder: &Path) -> bool {

@@ -32,30 +32,23 @@ pub fn new(path: &Path, language: Language) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-struct Builder {
+pub struct Builder {
     dir: PathBuf,
     /// Where build tools are installed.
     tools: PathBuf,
-    sandbox: Sandbox,
+    pub sandbox: Sandbox,
 }
 
 pub async fn build(config: Config, paths: Vec<PathBuf>, watch: bool) -> Result<ExitCode> {
-    let places = config.places()?;
-    let projects = projects(&paths, &places.dir)?;
-    let cache = places
-        .cache_dir
-        .ok_or_else(|| usage_error("there is no cache directory").with_help("name one with --cache-dir"))?;
-    let tools = std::path::absolute(cache.join("tools"))?;
-    let builder =
-        Builder { dir: places.dir, tools, sandbox: config.precompiled_only(false).build_sandbox()? };
-
+    let projects = projects(&paths, &config.places()?.dir)?;
+    let builder = Builder::new(config)?;
     if watch {
         builder.watch(&projects).await
     }
     Ok(exit::status(builder.build_all(&projects).await))
 }
 
-fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
+pub fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
     let default = [if Project::find(Path::new("."))?.is_some() { ".".into() } else { plugin_dir.to_owned() }];
     let mut projects = Vec::<Arc<Project>>::new();
     for path in if paths.is_empty() { &default } else { paths } {
@@ -84,8 +77,22 @@ fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
 }
 
 impl Builder {
+    pub fn new(config: Config) -> Result<Builder> {
+        let places = config.places()?;
+        let cache = places.cache_dir.ok_or_else(|| {
+            usage_error("there is no cache directory").with_help("name one with --cache-dir")
+        })?;
+        let tools = std::path::absolute(cache.join("tools"))?;
+        Ok(Builder { dir: places.dir, tools, sandbox: config.precompiled_only(false).build_sandbox()? })
+    }
+
+    /// Installs what the project's tests need, and returns the command that runs them.
+    pub async fn test_runner(&self, project: &Arc<Project>) -> Result<Command> {
+        self.run(project, Project::test_runner).await
+    }
+
     /// Builds every project once, and returns whether all succeeded.
-    async fn build_all(&self, projects: &[Arc<Project>]) -> bool {
+    pub async fn build_all(&self, projects: &[Arc<Project>]) -> bool {
         let mut all_succeeded = true;
         for project in projects {
             let build = async {
@@ -131,9 +138,17 @@ impl Builder {
     }
 
     async fn compile(&self, project: &Arc<Project>) -> Result<Built> {
+        self.run(project, Project::compile).await
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        project: &Arc<Project>,
+        work: fn(&Project, &Path, &dyn Host) -> Result<T>,
+    ) -> Result<T> {
         let host = BuildHost::new(&project.name, &self.sandbox);
         let (project, tools) = (project.clone(), self.tools.clone());
-        tokio::task::spawn_blocking(move || project.compile(&tools, &host)).await?
+        tokio::task::spawn_blocking(move || work(&project, &tools, &host)).await?
     }
 
     /// This also puts the plugin in the compile cache, where a server finds it.

@@ -58,6 +58,10 @@ impl Host for BuildHost {
         self.replace_shown(task);
     }
 
+    fn note(&self, text: &str) {
+        terminal::note(&format!("{}: {text}", self.project));
+    }
+
     fn run_plugin(&self, plugin: Vec<u8>, mounts: &[Mount]) -> Result<Vec<u8>> {
         self.runtime.block_on(async {
             let plugin = self.sandbox.load(&self.project, plugin, &self.settings(mounts)?).await?;

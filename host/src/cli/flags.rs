@@ -192,6 +192,18 @@ pub enum Command {
         #[arg(long)]
         watch: bool,
     },
+    /// Build a project, and run its tests against the plugin in the sandbox
+    #[command(
+        after_help = "Examples:\n  toolcrib test\n  toolcrib test weather --config toolcrib.toml -- -k forecast"
+    )]
+    Test {
+        /// The project's folder
+        #[arg(default_value = ".")]
+        path: PathBuf,
+        /// Arguments for the language's test runner
+        #[arg(last = true)]
+        arguments: Vec<String>,
+    },
     /// Show the call journal, which `journal = true` in the configuration turns on
     #[command(after_help = "Example:\n  toolcrib calls --config toolcrib.toml --session chat-7 --json")]
     Calls {

@@ -1,5 +1,5 @@
 //! The `toolcrib` command. It parses `flags`, calls the library through its public API, and prints
-//! through `terminal`. The subcommands are in `build`, `call`, `check`, `list` and `serve`.
+//! through `terminal`. The subcommands are in `build`, `call`, `check`, `list`, `serve` and `test`.
 
 mod build;
 mod build_host;
@@ -13,6 +13,7 @@ mod needs;
 mod serve;
 mod signals;
 mod terminal;
+mod test;
 
 use std::process::ExitCode;
 
@@ -60,6 +61,7 @@ async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
         Command::Check { files } => check::check(config, files).await,
         Command::New { path, lang } => build::new(&path, lang),
         Command::Build { paths, watch } => build::build(config, paths, watch).await,
+        Command::Test { path, arguments } => test::test(config, &path, arguments).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Flags::command(), "toolcrib", &mut script);

@@ -9,21 +9,26 @@ pub fn lines(needs: &[Need]) -> Vec<String> {
     let entries: Vec<_> = needs.iter().filter_map(entry).collect();
     let line = |same_key: &[(&str, Value)]| {
         let values: Vec<_> = same_key.iter().map(|(_, value)| value.clone()).collect();
-        format!("{} = {}", same_key[0].0, Value::from(values))
+        match same_key[0].0 {
+            key @ ("env" | "limits") => {
+                let fields = values.iter().filter_map(Value::as_table).flat_map(Table::clone);
+                format!("{key} = {}", Value::from(Table::from_iter(fields)))
+            }
+            key => format!("{key} = {}", Value::from(values)),
+        }
     };
     entries.chunk_by(|a, b| a.0 == b.0).map(line).collect()
 }
 
 /// The section that would grant whatever the plugin asks for and does not have, if there is any such thing.
 pub fn missing_section(plugin: &Plugin) -> Option<String> {
-    let mut missing = plugin.needs();
-    missing.retain(|need| !need.is_met_by(plugin.grants()));
+    let missing = plugin.unmet_needs();
     let is_bare_key = plugin.id().chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
     let id = if is_bare_key { plugin.id().to_owned() } else { Value::from(plugin.id()).to_string() };
     (!missing.is_empty()).then(|| format!("[plugins.{id}]\n{}", lines(&missing).join("\n")))
 }
 
-/// The key that grants `need`, and the item for that key's list. A value that the plugin left open
+/// The key that grants `need`, and the item for that key's list or table. A value that the plugin left open
 /// gets a placeholder.
 fn entry(need: &Need) -> Option<(&'static str, Value)> {
     Some(match need.clone() {
@@ -60,6 +65,11 @@ fn entry(need: &Need) -> Option<(&'static str, Value)> {
             ];
             ("secrets", table(fields.map(|(key, text)| (key, text.map(Value::from)))))
         }
+        Need::Variable { name, .. } => ("env", table([(&name, Some("VALUE".into()))])),
+        Need::Limit { name, amount, .. } => (
+            "limits",
+            table([(&name, Some(amount.parse::<i64>().map_or_else(|_| amount.into(), Value::from)))]),
+        ),
         _ => return None,
     })
 }

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor, value::MapAccessDeserializer};
 use serde_json::{Map, Value};
 
-use super::units;
 use crate::sandbox::HostGrant;
+use crate::tool::units;
 use crate::tool::{Problem, Traits, text};
 
 #[derive(Default, Deserialize)]

@@ -1,13 +1,12 @@
 //! Applies a configuration file, and reloads it when it changes.
 //!
-//! `file` parses the TOML, with `units` for amounts. `resolve` combines it with the `options` that were
+//! `file` parses the TOML. `resolve` combines it with the `options` that were
 //! set in code, to give the library's own settings. `applied` keeps a registry up to date with those.
 
 mod applied;
 pub(crate) mod file;
 mod options;
 mod resolve;
-pub mod units;
 
 use std::fmt;
 use std::path::PathBuf;

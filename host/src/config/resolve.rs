@@ -4,13 +4,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::file;
 use super::options::Options;
-use super::{file, units};
 use crate::folder::{Folder, data_dir_for, plugin_id};
 use crate::registry::Overrides;
 use crate::sandbox::{
     Dir, Grants, Limits, Network, PluginSettings, Protected, Sandbox, SandboxBuilder, Secret,
 };
+use crate::tool::units;
 use crate::tool::{Problem, ProblemKind, text_file};
 
 /// The maximum size of a configuration file. Sections for a thousand plugins fit many times over.

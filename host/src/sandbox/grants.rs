@@ -24,8 +24,8 @@ use super::capability::http::{HostGrant, Secret};
 #[must_use]
 pub struct Grants(pub(super) capability::Settings);
 
-// The compiler cannot derive these, because the settings have fields for a state store and a network.
-// Both are always empty here: `PluginSettings` fills them in on its own copy.
+// The compiler cannot derive these, because the settings have fields for a state store, a network and a
+// pool. They are always empty here: `PluginSettings` fills them in on its own copy.
 impl UnwindSafe for Grants {}
 impl RefUnwindSafe for Grants {}
 

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::capability::http::HostGrant;
 use super::grants::Grants;
-use crate::tool::text;
+use super::limits::Limits;
+use crate::tool::{text, units};
 
 /// The maximum number of needs of each kind that are reported. The rest are ignored.
 const MAX_OF_EACH_KIND: usize = 64;
@@ -61,11 +62,64 @@ pub enum Need {
         /// The text before it, such as `Bearer `.
         prefix: Option<String>,
     },
+    /// An environment variable.
+    #[non_exhaustive]
+    Variable {
+        /// Its name.
+        name: String,
+    },
+    /// One of the [`Limits`], at no less than some amount.
+    #[non_exhaustive]
+    Limit {
+        /// The limit's key in the configuration, such as `fuel`.
+        name: String,
+        /// The amount as the configuration would have it, such as `1GiB`. It is always valid.
+        amount: String,
+    },
+}
+
+/// A limit that a plugin can ask for. Both functions count in the same unit.
+struct Askable {
+    name: &'static str,
+    parse: fn(&str) -> Option<u128>,
+    get: fn(&Limits) -> u128,
+}
+
+const ASKABLE: [Askable; 6] = [
+    Askable {
+        name: "fuel",
+        parse: |text| units::parse_fuel(text).ok().map(u128::from),
+        get: |it| it.fuel.into(),
+    },
+    Askable {
+        name: "timeout",
+        parse: |text| Some(units::parse_time(text).ok()?.as_nanos()),
+        get: |it| it.timeout.as_nanos(),
+    },
+    Askable {
+        name: "memory",
+        parse: |text| Some(units::parse_memory(text).ok()? as u128),
+        get: |it| it.memory as u128,
+    },
+    Askable { name: "arguments", parse: parse_size, get: |it| it.arguments as u128 },
+    Askable { name: "output", parse: parse_size, get: |it| it.output as u128 },
+    Askable { name: "state", parse: parse_size, get: |it| it.state as u128 },
+];
+
+fn parse_size(text: &str) -> Option<u128> {
+    Some(units::parse_size(text).ok()? as u128)
 }
 
 impl Need {
     /// Whether `grants` already include this. For a host, methods and paths are not compared.
+    ///
+    /// Grants have no limits, so a limit is compared with its default.
+    /// [`Plugin::unmet_needs`](crate::Plugin::unmet_needs) compares it with the plugin's own.
     pub fn is_met_by(&self, grants: &Grants) -> bool {
+        self.is_met(grants, &Limits::default())
+    }
+
+    pub(super) fn is_met(&self, grants: &Grants, limits: &Limits) -> bool {
         let covers = |grant: &HostGrant, host: &str| host.parse().is_ok_and(|host| grant.covers(&host));
         match self {
             Need::Host { host, .. } => grants.hosts().iter().any(|grant| covers(grant, host)),
@@ -76,11 +130,15 @@ impl Need {
             Need::Secret { host, .. } => host
                 .as_ref()
                 .is_some_and(|host| grants.secrets().iter().any(|secret| covers(secret.host(), host))),
+            Need::Variable { name } => grants.env_names().any(|granted| granted == name),
+            Need::Limit { name, amount } => ASKABLE
+                .iter()
+                .any(|limit| limit.name == name && (limit.parse)(amount) <= Some((limit.get)(limits))),
         }
     }
 }
 
-/// Merges the `needs` traits of a plugin's tools: hosts first, then directories, then secrets.
+/// Merges the `needs` traits of a plugin's tools: hosts, directories, secrets, variables and then limits.
 pub(super) fn collect<'a>(traits: impl Iterator<Item = &'a Value> + Clone) -> Vec<Need> {
     let of_kind = |key: &str, parse: fn(&Value) -> Option<Need>| {
         let mut needs = Vec::new();
@@ -101,7 +159,20 @@ pub(super) fn collect<'a>(traits: impl Iterator<Item = &'a Value> + Clone) -> Ve
     let mut needs = of_kind("hosts", parse_host);
     needs.extend(dirs.iter().filter(|need| !is_redundant(need)).cloned());
     needs.extend(of_kind("secrets", parse_secret));
+    needs.extend(of_kind("env", |need| Some(Need::Variable { name: field(need)? })));
+    needs.extend(ASKABLE.iter().filter_map(|limit| highest(limit, traits.clone())));
     needs
+}
+
+/// The most that any tool asks for. An amount that does not parse is ignored.
+fn highest<'a>(limit: &Askable, traits: impl Iterator<Item = &'a Value>) -> Option<Need> {
+    let amounts = traits.filter_map(|needs| {
+        let amount = &needs["limits"][limit.name];
+        // JavaScript and Python may write a whole number as a float.
+        let amount = field(amount).or_else(|| Some(amount.as_f64()?.to_string()))?;
+        Some(((limit.parse)(&amount)?, amount))
+    });
+    Some(Need::Limit { name: limit.name.to_owned(), amount: amounts.max()?.1 })
 }
 
 // Each kind is either an object, or a string that stands for its main field.
@@ -158,6 +229,28 @@ mod tests {
                 Need::Host { host: "b.test ".into(), methods: Some(vec!["GET".into()]), paths: None },
                 Need::Dir { guest: "/notes".into(), write: true },
             ]
+        );
+    }
+
+    #[test]
+    fn each_limit_is_the_highest_valid_amount_that_a_tool_asks_for() {
+        let traits = [
+            json!({"env": "KEY", "limits": {"fuel": 5e11, "memory": "1GiB", "timeout": "soon"}}),
+            json!({"limits": {"fuel": 7, "memory": "512MiB", "output": "1MiB", "queue": 9}}),
+        ];
+        let limit = |name: &str, amount: &str| Need::Limit { name: name.into(), amount: amount.into() };
+        let needs = collect(traits.iter());
+        let variable = Need::Variable { name: "KEY".into() };
+        assert_eq!(
+            needs,
+            [variable, limit("fuel", "500000000000"), limit("memory", "1GiB"), limit("output", "1MiB")]
+        );
+
+        let (grants, limits) =
+            (Grants::new().env("KEY", ""), Limits { memory: 1 << 30, ..Limits::default() });
+        assert_eq!(
+            Vec::from_iter(needs.iter().map(|need| need.is_met(&grants, &limits))),
+            [true, false, true, true]
         );
     }
 

@@ -50,7 +50,7 @@ struct Version {
     code: Arc<Code>,
     source: Mutex<Source>,
     policy: Arc<Policy>,
-    grants: Grants,
+    settings: PluginSettings,
 }
 
 struct PluginTool {
@@ -86,7 +86,7 @@ impl Plugin {
             code,
             source: Mutex::new(source.clone()),
             policy,
-            grants: settings.grants.clone(),
+            settings: settings.clone(),
         });
         let tools = definitions.into_iter().enumerate().map(|(index, definition)| {
             let tool = PluginTool { version: version.clone(), name: definition.name.clone(), index };
@@ -121,13 +121,25 @@ impl Plugin {
 
     /// What the plugin has been granted.
     pub fn grants(&self) -> &Grants {
-        &self.version.grants
+        &self.version.settings.grants
+    }
+
+    /// The settings that the plugin was loaded with, including those that came from its folder.
+    pub fn settings(&self) -> &PluginSettings {
+        &self.version.settings
     }
 
     /// What the plugin's tools ask to be granted, without duplicates. It lists at most 64 each of
-    /// hosts, directories and secrets, in that order.
+    /// hosts, directories, secrets and variables, in that order, and then limits.
     pub fn needs(&self) -> Vec<Need> {
         needs::collect(self.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref()))
+    }
+
+    /// Those of its [`needs`](Plugin::needs) that its grants and limits do not meet.
+    pub fn unmet_needs(&self) -> Vec<Need> {
+        let mut needs = self.needs();
+        needs.retain(|need| !need.is_met(self.grants(), &self.version.policy.plugin.limits));
+        needs
     }
 
     /// Warnings about functions that could not become tools, and overrides that match no tool.

@@ -9,6 +9,7 @@ mod sync;
 pub mod text;
 pub(crate) mod text_file;
 mod traits;
+pub mod units;
 
 use std::future::Future;
 use std::pin::Pin;
