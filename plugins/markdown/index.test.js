@@ -36,10 +36,18 @@ Use
 | \`-v\` | says more |
 `;
 
-test("the outline has each heading's lines, and skips front matter and code", () => {
-  const { headings } = markdown_outline({ markdown });
+const host = new TestHost();
+/** @param {{ markdown: string, depth?: number }} args */
+const outline = async (args) => (await host.call(markdown_outline, args)).data?.headings;
+/** @param {string | number} heading */
+const section = async (heading) => String((await host.call(markdown_section, { markdown, heading })).message);
+/** @param {"links" | "code" | "tables" | "tasks"} kind */
+const extract = async (kind) => (await host.call(markdown_extract, { markdown, kind })).data?.[kind];
+
+test("the outline has each heading's lines, and skips front matter and code", async () => {
+  const headings = await outline({ markdown });
   assert.deepEqual(
-    headings.map(({ level, title, line, end }) => [level, title, line, end]),
+    headings?.map(({ level, title, line, end }) => [level, title, line, end]),
     [
       [1, "The guide", 4, 29],
       [2, "Install", 10, 21],
@@ -48,50 +56,48 @@ test("the outline has each heading's lines, and skips front matter and code", ()
       [3, "Linux", 25, 29],
     ],
   );
-  assert.deepEqual(markdown_outline({ markdown: markdown.replaceAll("\n", "\r\n") }), { headings });
+  assert.deepEqual(await outline({ markdown: markdown.replaceAll("\n", "\r\n") }), headings);
 });
 
-test("the outline stops at a depth, and counts the words of deeper sections", () => {
-  assert.deepEqual(markdown_outline({ markdown: "# A\none two\n## B\nthree", depth: 1 }).headings, [
+test("the outline stops at a depth, and counts the words of deeper sections", async () => {
+  assert.deepEqual(await outline({ markdown: "# A\none two\n## B\nthree", depth: 1 }), [
     { level: 1, title: "A", line: 1, end: 4, words: 5 },
   ]);
-  assert.deepEqual(markdown_outline({ markdown: "" }).headings, []);
+  assert.deepEqual(await outline({ markdown: "" }), []);
 });
 
-test("a section is found by title, path or line", () => {
-  assert.match(markdown_section({ markdown, heading: "## install" }), /^## Install\n[^]*- No task$/);
+test("a section is found by title, path or line", async () => {
+  assert.match(await section("## install"), /^## Install\n[^]*- No task$/);
   for (const heading of ["Use > Linux", 25, "25"]) {
-    assert.match(markdown_section({ markdown, heading }), /^### Linux\n\n\| flag/);
+    assert.match(await section(heading), /^### Linux\n\n\| flag/);
   }
 });
 
 test("an ambiguous or unknown heading is an error that lists the choices", async () => {
-  const host = new TestHost();
-  await assert.rejects(host.call(markdown_section, { markdown, heading: "linux" }), (error) => {
+  await assert.rejects(section("linux"), (error) => {
     assert.deepEqual(Object(error).output.data.choices, [
       { heading: "The guide > Install > Linux", line: 16 },
       { heading: "The guide > Use > Linux", line: 25 },
     ]);
     return true;
   });
-  await assert.rejects(host.call(markdown_section, { markdown, heading: "Mac" }), /no section matches "Mac"/);
+  await assert.rejects(section("Mac"), /no section matches "Mac"/);
 });
 
-test("links, code, tables and tasks come out as data", () => {
-  assert.deepEqual(markdown_extract({ markdown, kind: "links" }).links, [
+test("links, code, tables and tasks come out as data", async () => {
+  assert.deepEqual(await extract("links"), [
     { text: "the site", url: "https://example.com", image: false },
     { text: "a map", url: "map.png", image: true },
   ]);
-  assert.deepEqual(markdown_extract({ markdown, kind: "code" }).code, [{ language: "sh", code: "# not a heading" }]);
-  assert.deepEqual(markdown_extract({ markdown, kind: "tables" }).tables, [
-    { columns: ["flag", "effect"], rows: [["-v", "says more"]] },
-  ]);
-  assert.deepEqual(markdown_extract({ markdown, kind: "tasks" }).tasks, [
+  assert.deepEqual(await extract("code"), [{ language: "sh", code: "# not a heading" }]);
+  assert.deepEqual(await extract("tables"), [{ columns: ["flag", "effect"], rows: [["-v", "says more"]] }]);
+  assert.deepEqual(await extract("tasks"), [
     { text: "Unpack it", done: true },
     { text: "Check it", done: false },
   ]);
 });
 
-test("rendering follows GitHub's dialect", () => {
-  assert.equal(markdown_to_html({ markdown: "~~é~~ *«ü»*" }), "<p><del>é</del> <em>«ü»</em></p>\n");
+test("rendering follows GitHub's dialect", async () => {
+  const { message } = await host.call(markdown_to_html, { markdown: "~~é~~ *«ü»*" });
+  assert.equal(message, "<p><del>é</del> <em>«ü»</em></p>\n");
 });

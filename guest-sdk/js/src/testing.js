@@ -2,10 +2,12 @@
 
 import { collect } from "./collect.js";
 import { createContext } from "./context.js";
-import { Output, encode } from "./output.js";
+import { Output, ToolError, encode } from "./output.js";
+import { callInSandbox } from "./sandbox-call.js";
 import { recordOf } from "./tool.js";
 
 /** @import { CallOptions, Definition, TestHost as Declared } from "../types/testing.js" */
+/** @import { ToolRecord } from "./tool.js" */
 /** @import * as wit from "./wit.js" */
 /** @typedef {Map<string, Uint8Array | undefined>} Values `undefined` marks a deleted key. */
 
@@ -34,6 +36,8 @@ export class TestHost {
   async call(tool, args = {}, call = {}) {
     const record = recordOf(tool);
     if (!record) throw new TypeError("TestHost.call takes a function that tool() returned");
+    const address = globalThis.process?.env.TOOLCRIB_TEST_HOST;
+    if (address) return this.#callInSandbox(address, record, JSON.parse(JSON.stringify(args)), call);
     /** @type {Values} */
     const writes = new Map();
     const context = createContext(this.#host({ ...this.#call, ...call }, writes));
@@ -44,18 +48,37 @@ export class TestHost {
   }
 
   /**
+   * @param {string} address
+   * @param {ToolRecord} record
+   * @param {unknown} args
+   * @param {CallOptions} call
+   */
+  async #callInSandbox(address, record, args, call) {
+    const before = new Map(this.#values);
+    const state = Array.from(before).flatMap(([slot, value]) => (value ? [{ ...parseSlot(slot), value }] : []));
+    const done = await callInSandbox(address, { record, args, call: { ...this.#call, ...call }, state });
+    this.events.push(...done.events);
+    this.progress.push(...done.progress);
+    this.logs.push(...done.logs);
+    // Only the changes are applied, so that calls that overlap keep each other's writes.
+    const after = new Map(done.state.map(({ session, key, value }) => [slotOf(session, key), value]));
+    for (const slot of new Set([...before.keys(), ...after.keys()])) {
+      if (before.get(slot)?.join() !== after.get(slot)?.join()) this.#values.set(slot, after.get(slot));
+    }
+    if (done.result instanceof ToolError) throw done.result;
+    return done.result;
+  }
+
+  /**
    * @param {CallOptions} call
    * @param {Values} writes
    * @returns {wit.Host}
    */
   #host({ id = "test", session, turn = 0, metadata = {} }, writes) {
-    /**
-     * All scopes share one map, so each key gets a prefix that identifies its scope.
-     * @param {wit.Scope} scope
-     */
+    /** @param {wit.Scope} scope */
     const scopePrefix = (scope) => {
       if (scope === "session" && session === undefined) throw new Error("this call has no session");
-      return JSON.stringify(scope === "session" ? [session] : []);
+      return slotOf(scope === "session" ? (session ?? null) : null, "");
     };
     /** @param {string} key */
     const read = (key) => (writes.has(key) ? writes : this.#values).get(key);
@@ -84,6 +107,21 @@ export class TestHost {
  */
 export function definitions(exports) {
   return JSON.parse(JSON.stringify(collect(exports).map((tool) => tool.definition)));
+}
+
+/**
+ * All scopes share one map, so each key follows a line that identifies its scope.
+ * @param {string | null} session Null for the plugin's scope.
+ * @param {string} key
+ */
+function slotOf(session, key) {
+  return `${JSON.stringify(session)}\n${key}`;
+}
+
+/** @param {string} slot */
+function parseSlot(slot) {
+  const end = slot.indexOf("\n");
+  return { session: JSON.parse(slot.slice(0, end)), key: slot.slice(end + 1) };
 }
 
 /** @param {wit.Output} output */

@@ -1,6 +1,6 @@
 /**
  * Helpers for unit tests that need no real host, in any test runner. To answer a tool's HTTP requests,
- * mock the global `fetch`.
+ * mock the global `fetch`. Under `toolcrib test`, `TestHost.call` runs the built plugin in the real sandbox.
  *
  * @module
  */
@@ -22,6 +22,9 @@ export class TestHost {
    * Calls a tool as a host would: the arguments and the result are converted to JSON and back, and a
    * call that fails leaves the state unchanged. Arguments are validated against a library's schema,
    * but only a real host validates them against a plain JSON Schema.
+   *
+   * Under `toolcrib test`, the main file must export the tool, and whatever the tool throws arrives as a
+   * `ToolError` with the same message.
    *
    * Each failure below rejects the returned promise.
    *

@@ -1,4 +1,4 @@
-"""Runs tools in unit tests, without a sandbox.
+"""Runs tools in unit tests.
 
 A tool is an ordinary function, so a test can just call it. One that uses the context, state or
 HTTP needs a fake host:
@@ -7,9 +7,12 @@ HTTP needs a fake host:
         assert host.call("greet", name="Ada").message == "Hello, Ada!"
 
 Logs go through `logging`, so `assertLogs` and pytest's `caplog` see them.
+
+Under `toolcrib test`, `Host.call` runs the built plugin in the real sandbox instead.
 """
 
 import json
+import os
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Self
@@ -29,7 +32,9 @@ class Host:
     Args:
         tools: The plugin's module.
         context: The context that tools receive. The default has the id and the session `test`.
-        http: Answers the tools' HTTP requests. Without it, every request fails.
+        http: Answers the tools' HTTP requests. Without it, every request fails, unless `toolcrib test`
+            runs with a configuration that grants it. Requests from other clients than `toolcrib.http`,
+            such as requests and httpx, reach this function only under `toolcrib test`.
 
     Attributes:
         context: Assign to it to change the session or the turn.
@@ -80,11 +85,12 @@ class Host:
     def call(self, tool: str, /, **arguments: object) -> Output:
         """Calls a tool as a model would: the arguments and the result's data pass through JSON.
 
-        The arguments' names and types are validated. Only a real host validates bounds and patterns.
+        The arguments' names and types are validated. Bounds and patterns that pydantic does not check
+        are validated only by a real host, as under `toolcrib test`.
 
         Raises:
             ToolError: The arguments are invalid, or the tool failed. In the second case its writes to
-                state are undone, and `__cause__` is the tool's own exception.
+                state are undone, and `__cause__` is the tool's own exception, unless it ran in the sandbox.
             LookupError: There is no tool with this name.
             TypeError: An argument has no JSON form.
         """
@@ -95,19 +101,34 @@ class Host:
         if problems := list(validate.problems(json.loads(text), schema, schema.get("$defs", {}))):
             raise ToolError(f"invalid arguments: {'; '.join(problems)}")
 
+        if address := os.environ.get("TOOLCRIB_TEST_HOST"):
+            return self._call_in_sandbox(address, tool, json.loads(text))
         before = self._connection.values.copy()
         with self:
             try:
                 return _wire.decode(_wire.encode(self._tools[tool].call(text)))
             except Exception as error:
                 self._connection.values = before
-                output = _wire.decode(_wire.encode(failure(error)))
-                raise ToolError(
-                    str(output.message),
-                    data=output.data,
-                    attachments=output.attachments,
-                    instruction=output.instruction,
-                ) from error
+                raise _as_error(_wire.decode(_wire.encode(failure(error)))) from error
+
+    def _call_in_sandbox(self, address: str, tool: str, arguments: dict[str, object]) -> Output:
+        from . import _sandbox_call  # imported here because it needs sockets
+
+        outcome = _sandbox_call.call(
+            address, tool, arguments, context=self.context, values=self._connection.values, http=self.http
+        )
+        self.events += outcome.events
+        self.progress += outcome.progress
+        self._connection.values = outcome.values
+        if outcome.failed:
+            raise _as_error(outcome.output) from outcome.http_error
+        return outcome.output
+
+
+def _as_error(output: Output) -> ToolError:
+    return ToolError(
+        str(output.message), data=output.data, attachments=output.attachments, instruction=output.instruction
+    )
 
 
 class _FakeConnection:

@@ -1,4 +1,4 @@
-"""Run with `python3 -m unittest` or `pytest`."""
+"""`toolcrib test` runs these tests in the sandbox. `python3 -m unittest` and `pytest` run them natively."""
 
 import sys
 from pathlib import Path

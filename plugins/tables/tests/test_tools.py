@@ -38,7 +38,8 @@ class DescribeTest(unittest.TestCase):
             with self.subTest(encoding), tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "a.csv")
                 path.write_text("by;n\nTromsø;1,5\n", encoding=encoding)
-                data = call("describe_table", table={"path": path}).data
+                # Called directly, because the sandbox is not granted this folder.
+                data = tools.describe_table(tools.Source(path=str(path)))
                 self.assertEqual(
                     (data["columns"][0]["name"], data["first_rows"]), ("by", [["Tromsø", "1,5"]])
                 )

@@ -1,8 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { TestHost } from "toolcrib/testing";
+
 import { greet } from "./index.js";
 
-test("greets by name", () => {
-  assert.equal(greet({ name: "Ada" }), "Hello, Ada!");
+// Under `toolcrib test`, a `TestHost` calls the built plugin in the real sandbox.
+test("greets by name", async () => {
+  const { message } = await new TestHost().call(greet, { name: "Ada" });
+  assert.equal(message, "Hello, Ada!");
 });

@@ -6,7 +6,5 @@ from toolcrib.testing import Host
 
 class GreetTest(unittest.TestCase):
     def test_greets_by_name(self) -> None:
-        self.assertEqual(tools.greet("Ada"), "Hello, Ada!")
-
-    def test_answers_a_model(self) -> None:
+        # Under `toolcrib test`, a `Host` calls the built plugin in the real sandbox.
         self.assertEqual(Host(tools).call("greet", name="Ada").message, "Hello, Ada!")
