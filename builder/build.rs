@@ -1,5 +1,5 @@
 //! Lists the files in `assets/` for `assets.rs` to include: the WIT, the SDKs and the project templates.
-//! It also assembles the module that imports a Python project.
+//! It also assembles the modules that are written as WebAssembly text.
 //!
 //! The SDKs there are links into the rest of the repository, which `cargo package` follows. It
 //! leaves out any folder with a `Cargo.toml`, so those are stored as `Cargo.toml.in`.
@@ -9,7 +9,8 @@ use std::{env, fs, io};
 
 /// An SDK's own tests and its tools' caches are of no use to a plugin project.
 const LEFT_OUT_OF_SDKS: [&str; 3] = ["tests", "node_modules", "__pycache__"];
-const IMPORT_PROJECT: &str = "src/python/import_project.wat";
+const MODULES: [&str; 3] =
+    ["src/python/import_project.wat", "src/python/native/libc.wat", "src/python/native/arithmetic.wat"];
 
 fn main() -> io::Result<()> {
     let mut entries = Vec::new();
@@ -18,9 +19,11 @@ fn main() -> io::Result<()> {
     list(&env::current_dir()?.join("assets"), "", &mut entries)?;
     entries.sort();
     let out = env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("OUT_DIR is not set"))?;
-    println!("cargo::rerun-if-changed={IMPORT_PROJECT}");
-    let module = wat::parse_file(IMPORT_PROJECT).map_err(io::Error::other)?;
-    fs::write(Path::new(&out).join("import_project.wasm"), module)?;
+    for source in MODULES.map(Path::new) {
+        println!("cargo::rerun-if-changed={}", source.display());
+        let module = Path::new(&out).join(source.file_name().unwrap_or_default()).with_extension("wasm");
+        fs::write(module, wat::parse_file(source).map_err(io::Error::other)?)?;
+    }
     fs::write(Path::new(&out).join("assets.rs"), format!("&[{}]", entries.concat()))
 }
 
