@@ -237,7 +237,7 @@ async fn requests_and_bodies_are_capped() {
 }
 
 /// Accepts the next connection, reads its request's headers, and returns it without answering.
-async fn next_request(listener: &TcpListener) -> TcpStream {
+pub async fn next_request(listener: &TcpListener) -> TcpStream {
     let (mut stream, mut head) = (BufReader::new(soon(listener.accept()).await.unwrap().0), String::new());
     while soon(stream.read_line(&mut head)).await.unwrap() > 2 {}
     stream.into_inner()

@@ -5,8 +5,11 @@ mod examples;
 mod files;
 mod foreign;
 mod http;
+mod http_clients;
 mod misbehaving;
 mod scheduling;
 mod secrets;
 mod sharing;
 mod state;
+#[cfg(unix)]
+mod temporary;

@@ -84,8 +84,8 @@ async fn a_secret_echoed_by_the_server_is_masked_before_the_guest_reads_it() {
 }
 
 #[tokio::test]
-async fn a_compressed_response_to_a_request_with_a_secret_is_refused() {
-    let web = Web::start(|_| reply(200, &[("content-encoding", "gzip")], "...")).await;
+async fn a_response_in_an_unknown_coding_to_a_request_with_a_secret_is_refused() {
+    let web = Web::start(|_| reply(200, &[("content-encoding", "compress")], "...")).await;
     let arguments = json!({"url": web.url("/"), "headers": {"accept-encoding": "gzip"}});
     load_with_secret(bearer(&web), &[&web]).await.fails("fetch", arguments, ToolError, "compressed").await;
     assert_eq!(web.take()[0].header("accept-encoding"), Some("identity"));

@@ -164,9 +164,11 @@ fn explain(error: anyhow::Error) -> anyhow::Error {
     {
         text.replace_range(start..=end, "");
     }
-    // uv's hints are about flags that the author did not pass.
-    let mut lines: Vec<_> =
-        text.lines().filter(|line| !line.is_empty() && !line.contains("--no-build")).collect();
+    // These lines are about flags that the author did not pass.
+    let is_noise = |line: &str| {
+        ["for split (markers", "--no-build", "active Python version"].iter().any(|it| line.contains(it))
+    };
+    let mut lines: Vec<_> = text.lines().filter(|line| !line.is_empty() && !is_noise(line)).collect();
     if lines.len() > 2 * EXPLANATION_ENDS {
         lines.splice(EXPLANATION_ENDS..lines.len() - EXPLANATION_ENDS, ["         …"]);
     }
