@@ -192,6 +192,16 @@ def test_field_gives_defaults_descriptions_bounds_and_aliases(load):
         assert host.call("f", **{"from": "x"}).data == [7, 2, "x", 3, [], [1], 6, 2024, "inf"]
 
 
+def test_a_pattern_that_the_host_would_read_differently_is_left_to_pydantic(tool_taking):
+    host = tool_taking(r"str = Field(pattern=r'^\w+$', description='A name.')")
+    assert host.definitions["show"]["schema"]["properties"]["value"] == {
+        "type": "string",
+        "description": r"A name. It must match the regular expression ^\w+$",
+    }
+    with pytest.raises(ToolError, match="should match pattern"):
+        host.call("show", value="a b")
+
+
 def test_a_model_is_inlined_without_generated_titles(tool_taking):
     assert tool_taking("Item").definitions["show"]["schema"]["properties"]["value"] == {
         "type": "object",

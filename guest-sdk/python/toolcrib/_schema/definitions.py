@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,9 @@ _HOLD_ONE = {"items", "additionalProperties", "propertyNames", "contains", "cont
 _HOLD_ONE |= {"if", "then", "else", "unevaluatedItems", "unevaluatedProperties"}
 _HOLD_A_LIST = {"anyOf", "oneOf", "allOf", "prefixItems"}
 _HOLD_A_MAP = {"properties", "patternProperties", "dependentSchemas"}
+
+# In JSON Schema, `\w` and `\b` know only ASCII letters and `\Z` is invalid, unlike in pydantic.
+_UNPORTABLE_PATTERN = re.compile(r"\\[wWbBZ]")
 
 
 class Definitions:
@@ -66,6 +70,10 @@ def _simplify(schema: Schema) -> Schema:
     simple = _without(schema, "default", "const", "discriminator")
     if "const" in schema:
         simple["enum"] = [schema["const"]]
+    # The host would reject values that pydantic accepts, so only pydantic checks such a pattern.
+    if _UNPORTABLE_PATTERN.search(schema.get("pattern", "")):
+        rule = f"It must match the regular expression {simple.pop('pattern')}"
+        simple["description"] = f"{schema.get('description', '')} {rule}".lstrip()
     # pydantic picks the branch itself, so the host need not prove that only one matches.
     if "oneOf" in simple and "anyOf" not in simple:
         simple["anyOf"] = simple.pop("oneOf")

@@ -54,13 +54,20 @@ def read_field(field: Field, definitions: Definitions, *, for_output: bool) -> t
     if not document["properties"]:
         raise DefinitionError("pydantic leaves it out of the schema; to hide an argument, use Hidden[...]")
     [(key, schema)] = document["properties"].items()
+    info, notes = holder.model_fields["value"], pydantic_hints.notes(hint)
+    texts = [
+        info.description,
+        field.description,
+        *(note for note in reversed(notes) if isinstance(note, str)),
+    ]
+    if description := next(filter(None, texts), None):
+        schema["description"] = description
     schema = definitions.adopt(schema, document.get("$defs", {}))
-    for note in pydantic_hints.notes(hint):
-        if isinstance(note, str | Mapping):
-            schema |= {"description": note} if isinstance(note, str) else note
+    for note in notes:
+        if isinstance(note, Mapping):
+            schema |= note
 
-    info = holder.model_fields["value"]
-    field = field._replace(description=info.description or field.description)
+    field = field._replace(description=None)
     # A result is written by `_json`, which knows nothing of a `Field(...)` outside pydantic's classes.
     if not for_output:
         field = field._replace(alias=None if key == "value" else key)
