@@ -6,13 +6,11 @@ import logging
 import random
 import shutil
 import sys
-import urllib.error
-import urllib.request
 
 import pytest
 
-from toolcrib import http
-from toolcrib._component import event_loop, generators, log_handler, url_opener
+from toolcrib._component import generators
+from toolcrib._component.adapters import event_loop, log_handler
 from toolcrib._component.late_imports import Archive, compress
 
 
@@ -118,23 +116,3 @@ def test_logs_reach_the_host_once_at_the_projects_level(monkeypatch, capsys, lev
     logging.root.debug("n=%d", 1)
     logging.root.info("n=%d", 1)
     assert (sent, capsys.readouterr().err) == ([(level, "n=1") for level in levels], "")
-
-
-def test_urllib_goes_through_the_host(plugin, monkeypatch):
-    monkeypatch.setattr(urllib.request, "_opener", None)
-    url_opener.install()
-    with plugin("def f(): 'Doc.'") as host:
-        with pytest.raises(urllib.error.URLError, match="no network"):
-            urllib.request.urlopen("https://a.test")
-
-        host.http = lambda request: http.Response(200, request.body, headers=request.headers)
-        with urllib.request.urlopen(
-            urllib.request.Request("https://a.test", b"a=1", {"X-A": "b"})
-        ) as response:
-            assert (response.status, response.read(), response.headers["x-a"]) == (200, b"a=1", "b")
-            assert "host" not in response.headers
-
-        host.http = lambda _: http.Response(404)
-        with pytest.raises(urllib.error.HTTPError, match="404: Not Found") as raised:
-            urllib.request.urlopen("http://a.test")
-        raised.value.close()

@@ -11,10 +11,20 @@ from . import _json
 from ._http_messages import Request, Response
 
 Scope: TypeAlias = Literal["session", "plugin"]
+FailureKind: TypeAlias = Literal["denied", "timeout", "failed"]
 
 
 class HostError(Exception):
-    """The host refused or failed a request, such as one to a server that was not granted."""
+    """The host refused or failed a request, such as one to a server that was not granted.
+
+    Attributes:
+        kind: `"denied"` if the plugin's grants do not allow an HTTP request, `"timeout"` if the
+            request's own timeout passed, and `"failed"` for any other cause.
+    """
+
+    def __init__(self, *args: object, kind: FailureKind = "failed") -> None:
+        super().__init__(*args)
+        self.kind = kind
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -80,6 +90,14 @@ class Connection(Protocol):
     def set(self, scope: Scope, key: str, value: bytes) -> None: ...
     def delete(self, scope: Scope, key: str) -> None: ...
     def keys(self, scope: Scope, prefix: str) -> Sequence[str]: ...
+
+
+class ConcurrentConnection(Connection, Protocol):
+    """What the real host adds, so that the event loop can run several requests at once."""
+
+    def start(self, request: Request) -> int: ...
+    def wait(self, ids: list[int], timeout: float | None) -> tuple[int, Response | HostError] | None: ...
+    def cancel(self, id: int) -> None: ...
 
 
 _connection: Connection | None = None

@@ -72,12 +72,26 @@ class _Message:
 
 
 class Request(_Message):
-    """An HTTP request. In a test, the `http` handler of `toolcrib.testing.Host` receives one."""
+    """An HTTP request. In a test, the `http` handler of `toolcrib.testing.Host` receives one.
 
-    def __init__(self, method: str, url: str, body: bytes | str = b"", *, headers: HeaderPairs = ()) -> None:
+    `timeout` and `follow_redirects` are the options of `toolcrib.http.request`.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        url: str,
+        body: bytes | str = b"",
+        *,
+        headers: HeaderPairs = (),
+        timeout: float | None = None,
+        follow_redirects: bool = True,
+    ) -> None:
         super().__init__(body, headers)
         self.method = method
         self.url = url
+        self.timeout = timeout
+        self.follow_redirects = follow_redirects
 
     def __repr__(self) -> str:
         return f"<Request {self.method} {self.url}>"

@@ -20,6 +20,8 @@ class _Options(TypedDict, total=False):
     headers: HeaderPairs
     body: bytes | str | None
     json: object
+    timeout: float | None
+    follow_redirects: bool
 
 
 def request(
@@ -30,6 +32,8 @@ def request(
     headers: HeaderPairs = (),
     body: bytes | str | None = None,
     json: object = None,
+    timeout: float | None = None,
+    follow_redirects: bool = True,
 ) -> Response:
     """Sends a request. An error status does not raise; see `Response.raise_for_status`.
 
@@ -40,13 +44,18 @@ def request(
         headers: A dict, or `(name, value)` pairs.
         body: Bytes, or text to send as UTF-8.
         json: A value to send as a JSON body. The content type defaults to `application/json`.
+        timeout: The most seconds to wait for the connection, for the response's head, or for any
+            part of its body. With None, only the call's deadline applies.
+        follow_redirects: If False, a redirect is returned as the response.
 
     Raises:
         HostError: The host refused the request, as it does for a server that was not granted, or
-            the request failed.
+            the request timed out or failed. Its `kind` says which.
         TypeError: Both `body` and `json` are given, or a header, `body` or `json` has an unsupported type.
-        ValueError: `json` contains NaN or an infinity.
+        ValueError: `json` contains NaN or an infinity, or `timeout` is not positive.
     """
+    if timeout is not None and not timeout > 0:
+        raise ValueError(f"`timeout` must be a positive number of seconds or None, not {timeout}")
     if json is not None:
         if body is not None:
             raise TypeError("give `body` or `json`, not both")
@@ -56,7 +65,12 @@ def request(
     url = url.partition("#")[0]
     if params and (query := _query(params)):
         url += ("&" if "?" in url else "?") + query
-    return _host.current().send(Request(method.upper(), url, b"" if body is None else body, headers=headers))
+    body = b"" if body is None else body
+    return _host.current().send(
+        Request(
+            method.upper(), url, body, headers=headers, timeout=timeout, follow_redirects=follow_redirects
+        )
+    )
 
 
 def get(url: str, **options: Unpack[_Options]) -> Response:

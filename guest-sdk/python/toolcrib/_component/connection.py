@@ -1,6 +1,7 @@
 """The `Connection` to the real host, through the bindings that componentize-py generates."""
 
 import json
+import math
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
@@ -8,7 +9,7 @@ from componentize_py_types import Err
 from wit_world.imports import context, http, state
 
 from .. import _coerce
-from .._host import Context, HostError, Scope
+from .._host import Context, FailureKind, HostError, Scope
 from ..http import Request, Response
 
 _T = TypeVar("_T")
@@ -17,6 +18,12 @@ _Arguments = TypeVarTuple("_Arguments")
 _SCOPES = {"session": state.Scope.SESSION, "plugin": state.Scope.PLUGIN}
 # From `logging`'s DEBUG (10) to its ERROR (40).
 _LEVELS = [context.Level.DEBUG, context.Level.INFO, context.Level.WARN, context.Level.ERROR]
+_FAILURE_KINDS: dict[http.FailureKind, FailureKind] = {
+    http.FailureKind.DENIED: "denied",
+    http.FailureKind.TIMEOUT: "timeout",
+    http.FailureKind.FAILED: "failed",
+}
+_MAX_MILLISECONDS = 2**32 - 1
 
 
 class HostConnection:
@@ -31,13 +38,31 @@ class HostConnection:
         context.progress(done, total, _coerce.optional_text(message, "message"))
 
     def send(self, request: Request) -> Response:
+        finished = self.wait([self.start(request)], None)
+        assert finished, "a wait without a timeout ends only with an outcome"
+        _, outcome = finished
+        if isinstance(outcome, HostError):
+            raise outcome
+        return outcome
+
+    def start(self, request: Request) -> int:
         text = _coerce.text
         headers = request.headers
         pairs = [(text(name), text(value)) for name in headers for value in headers.get_all(name)]
-        response = _call_host(
-            http.send, http.Request(text(request.method), text(request.url), pairs, request.body)
-        )
-        return Response(response.status, response.body, headers=response.headers)
+        message = http.Request(text(request.method), text(request.url), pairs, request.body)
+        return http.start(message, _milliseconds(request.timeout), bool(request.follow_redirects))
+
+    def wait(self, ids: list[int], timeout: float | None) -> tuple[int, Response | HostError] | None:
+        finished = http.wait(ids, _milliseconds(timeout))
+        if finished is None:
+            return None
+        outcome = finished.outcome.value
+        if isinstance(outcome, http.Failure):
+            return finished.id, HostError(outcome.message, kind=_FAILURE_KINDS[outcome.kind])
+        return finished.id, Response(outcome.status, outcome.body, headers=outcome.headers)
+
+    def cancel(self, id: int) -> None:
+        http.cancel(id)
 
     def get(self, scope: Scope, key: str) -> bytes | None:
         return _call_host(state.get, _SCOPES[scope], key)
@@ -55,6 +80,10 @@ class HostConnection:
 def log(level: int, message: str) -> None:
     """Sends a message at one of `logging`'s levels."""
     context.log(_LEVELS[min(max(level // 10, 1), 4) - 1], _coerce.text(message))
+
+
+def _milliseconds(seconds: float | None) -> int | None:
+    return None if seconds is None else math.ceil(min(max(seconds * 1000, 0), _MAX_MILLISECONDS))
 
 
 def _call_host(function: Callable[[*_Arguments], _T], *arguments: *_Arguments) -> _T:
