@@ -7,13 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::importer::{IMPORT_PROJECT, importer};
+use super::native::SUFFIX;
 use super::pip::{self, COMPONENTIZE_PY, INSTALL_PYTHON};
 use crate::job::Job;
 use crate::{assets, files, sources};
 
 pub const SDK: &str = "guest-sdk/python";
-/// How the file of a native extension ends. componentize-py links each into the interpreter.
-const NATIVE_SUFFIX: &str = ".cpython-314-wasm32-wasi.so";
 
 /// A folder among the build tools.
 pub struct Interpreter(PathBuf);
@@ -26,8 +25,7 @@ impl Interpreter {
         assets::under(SDK).chain(assets::under("wit")).for_each(|file| file.hash(&mut version));
         let mut has_native_code = false;
         for (position, folder) in [job.project, packages].into_iter().enumerate() {
-            for file in sources::files(folder).filter(|file| file.to_string_lossy().ends_with(NATIVE_SUFFIX))
-            {
+            for file in sources::files(folder).filter(|file| file.to_string_lossy().ends_with(SUFFIX)) {
                 (position, file.strip_prefix(folder)?, files::read(&file)?).hash(&mut version);
                 has_native_code = true;
             }

@@ -1,11 +1,12 @@
 //! Python: the project is imported in CPython for WASI, and the plugin is a snapshot of the result.
 //!
-//! `pip` installs the build's programs, and `dependencies` the project's packages. The `interpreter` is built once, and its `importer` runs in the
-//! sandbox on every build.
+//! `pip` installs the build's programs, and `dependencies` the project's packages, whose `native` code is
+//! adapted to WASI. The `interpreter` is built once, and its `importer` runs in the sandbox on every build.
 
 mod dependencies;
 mod importer;
 mod interpreter;
+mod native;
 mod pip;
 
 use std::fs;

@@ -21,7 +21,7 @@ use resolve::{PYTHONS, Package, Source, WASM_PLATFORM};
 use uv::{Uv, forbid_builds};
 
 /// Changes when the same requirements would give other files.
-const LAYOUT: u32 = 2;
+const LAYOUT: u32 = 3;
 /// No native wheel is for both this platform and the plugin's Python, so it selects pure wheels.
 const PURE_PLATFORM: &str = "wasm32-pyodide2024";
 const OTHER_PLATFORM: &str = "x86_64-manylinux_2_40";
@@ -104,8 +104,7 @@ fn install_packages(
         fallback::remove_native_code(folder, package, &reason)?;
         uv.job.host.note(&format!("{reason}, so only its Python code is included"));
     }
-    // NATIVE
-    Ok(())
+    super::native::adapt(folder)
 }
 
 fn copy_time_zones(job: &Job, folder: &Path) -> Result<()> {

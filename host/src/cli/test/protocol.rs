@@ -112,14 +112,16 @@ impl Connection {
         sent: Vec<Event>,
         state: Values,
     ) -> Result<()> {
-        let (mut events, mut progress) = (Vec::new(), Vec::new());
+        let (mut events, mut progress, mut logs) = (Vec::new(), Vec::new(), Vec::new());
         for event in sent {
             match event {
                 Event::Client(event) => events.push(event),
                 Event::Progress { done, total, message, .. } => {
                     progress.push(json!({"done": done, "total": total, "message": message}))
                 }
-                // A plugin's log lines are in the host's log already.
+                Event::Log { level, message, .. } => {
+                    logs.push(json!({"level": format!("{level:?}").to_lowercase(), "message": message}))
+                }
                 _ => {}
             }
         }
@@ -130,7 +132,8 @@ impl Connection {
         }
         let entry = |((session, key), value)| json!({"session": session, "key": key, "value": BASE64_STANDARD.encode::<Vec<u8>>(value)});
         let state: Vec<_> = state.into_iter().map(entry).collect();
-        self.send(json!({"done": {"result": result, "events": events, "progress": progress, "state": state}}))
-            .await
+        let done =
+            json!({"result": result, "events": events, "progress": progress, "logs": logs, "state": state});
+        self.send(json!({"done": done})).await
     }
 }

@@ -193,7 +193,10 @@ impl Network {
         let start = if plain_proxy.is_some() { Position::BeforeScheme } else { Position::BeforePath };
         let mut request = outgoing.request(&url[start..Position::AfterQuery])?;
         let headers = request.headers_mut();
+        // RFC 9110 asks for `Host` to come first. The gate has removed any that the guest set.
+        let others = std::mem::take(headers);
         headers.insert(header::HOST, outgoing.authority().parse().map_err(|error| outgoing.failed(&error))?);
+        headers.extend(others);
         headers.extend(plain_proxy.map(Proxy::headers).unwrap_or_default());
         if body.is_empty() && [Method::POST, Method::PUT, Method::PATCH].contains(method) {
             headers.insert(header::CONTENT_LENGTH, 0.into());
