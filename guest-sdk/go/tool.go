@@ -79,6 +79,24 @@ type Needs struct {
 	Hosts   []string `json:"hosts,omitzero"`
 	Dirs    []Dir    `json:"dirs,omitzero"`
 	Secrets []Secret `json:"secrets,omitzero"`
+	// Env names the environment variables that the tool reads.
+	Env []string `json:"env,omitzero"`
+	// Limits has the limits that the tool needs raised.
+	Limits Limits `json:"limits,omitzero"`
+
+	_ struct{}
+}
+
+// Limits are the resources that one call asks for, written as in the host's configuration.
+type Limits struct {
+	// Fuel is roughly a number of instructions.
+	Fuel uint64 `json:"fuel,omitzero"`
+	// Timeout is a duration, such as "2min".
+	Timeout string `json:"timeout,omitzero"`
+	// Memory is a size, such as "1GiB".
+	Memory string `json:"memory,omitzero"`
+	// Output is the size of the result, such as "32MiB".
+	Output string `json:"output,omitzero"`
 
 	_ struct{}
 }

@@ -1,37 +1,29 @@
-// Package toolcribhttp makes net/http work in a plugin, which has no sockets.
+// Package toolcribhttp is an HTTP transport that hands each request to the host.
 //
-// Importing it is enough, since it replaces [http.DefaultTransport] with a [Transport]:
-//
-//	import _ "toolcrib/toolcribhttp"
-//
-// It is a package of its own because net/http makes a plugin larger and each call slower.
+// A plugin does not need it, because "toolcrib build" makes net/http itself do that. Importing it changes
+// nothing in a plugin. In a native program it replaces [http.DefaultTransport] with a [Transport].
 package toolcribhttp
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
-	"io"
-	"maps"
 	"net/http"
-	"slices"
-	"strconv"
-	"strings"
+	"runtime"
 
 	"toolcrib/internal/host"
+	"toolcrib/internal/hosthttp"
 )
 
 // nativeTransport is the original default transport, for native programs that have no host.
 var nativeTransport = http.DefaultTransport
 
-func init() { http.DefaultTransport = Transport{} }
+func init() {
+	if runtime.GOOS != "wasip1" {
+		http.DefaultTransport = Transport{}
+	}
+}
 
 // Transport is an [http.RoundTripper] that hands each request to the host. The host allows only
-// what the plugin has been granted, adds secrets and follows redirects.
-//
-// Bodies are buffered in memory. The whole plugin blocks during a request, so requests run one
-// at a time and only the host's timeout can interrupt one.
+// what the plugin has been granted, adds secrets and follows redirects, so a client's CheckRedirect
+// and Jar do not see those. Bodies are buffered in memory.
 //
 // In a native test, a request with the context of a toolcribtest.Host goes to that host's handler.
 // Any other goes to the network, as it would without this package.
@@ -40,76 +32,12 @@ type Transport struct {
 }
 
 // RoundTrip implements [http.RoundTripper]. It returns an error if the host refuses or fails the
-// request, the context is already done, the body cannot be read, or the request has no URL or a Host
+// request, the context is done, the body cannot be read, or the request has no URL or a Host
 // that differs from its URL's. An error status is not an error.
 func (Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx := request.Context()
-	h := host.From(ctx)
+	h := host.From(request.Context())
 	if h == (host.Absent{}) {
 		return nativeTransport.RoundTrip(request)
 	}
-	outgoing, err := toHostRequest(request)
-	if err != nil {
-		return nil, err
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	received, err := h.Send(outgoing)
-	if err != nil {
-		return nil, err
-	}
-	return toHTTPResponse(request, received), nil
-}
-
-// toHostRequest converts a request for the host. It reads and closes the body.
-func toHostRequest(request *http.Request) (converted host.Request, err error) {
-	if request.Body != nil {
-		defer request.Body.Close()
-		if converted.Body, err = io.ReadAll(request.Body); err != nil {
-			return converted, fmt.Errorf("cannot read the request's body: %w", err)
-		}
-	}
-	if request.URL == nil {
-		return converted, errors.New("the request has no URL")
-	}
-	if request.Host != "" && !strings.EqualFold(request.Host, request.URL.Host) {
-		return converted, errors.New("a plugin's request cannot have a Host other than its URL's")
-	}
-	// http.Client has already copied any user and password into the Authorization header.
-	url := *request.URL
-	url.User, url.Fragment, url.RawFragment = nil, "", ""
-	converted.URL = url.String()
-	converted.Method = cmp.Or(request.Method, http.MethodGet)
-	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
-		for _, value := range request.Header[name] {
-			converted.Headers = append(converted.Headers, host.Header{Name: name, Value: value})
-		}
-	}
-	return converted, nil
-}
-
-func toHTTPResponse(request *http.Request, received host.Response) *http.Response {
-	header := make(http.Header, len(received.Headers))
-	for _, h := range received.Headers {
-		header.Add(h.Name, h.Value)
-	}
-	length := int64(len(received.Body))
-	if request.Method == http.MethodHead {
-		length = -1
-		if stated, err := strconv.ParseUint(header.Get("Content-Length"), 10, 63); err == nil {
-			length = int64(stated)
-		}
-	}
-	return &http.Response{
-		Status:        strings.TrimSpace(strconv.Itoa(received.Status) + " " + http.StatusText(received.Status)),
-		StatusCode:    received.Status,
-		Proto:         "HTTP/1.1",
-		ProtoMajor:    1,
-		ProtoMinor:    1,
-		Header:        header,
-		Body:          io.NopCloser(bytes.NewReader(received.Body)),
-		ContentLength: length,
-		Request:       request,
-	}
+	return hosthttp.RoundTrip(h, request)
 }

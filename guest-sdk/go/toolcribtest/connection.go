@@ -2,6 +2,7 @@ package toolcribtest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -44,7 +45,7 @@ func (c connection) Log(level host.Level, message string) {
 	record(c.host, &c.host.logs, Log{Level: levels[level], Message: message})
 }
 
-func (c connection) Send(sent host.Request) (host.Response, error) {
+func (c connection) Send(_ context.Context, sent host.Request) (host.Response, error) {
 	if c.host.HTTP == nil {
 		return host.Response{}, errors.New("this test host has no network: set its HTTP handler")
 	}

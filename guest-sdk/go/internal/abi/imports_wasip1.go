@@ -7,7 +7,19 @@ import (
 	"toolcrib/internal/host"
 )
 
-func init() { host.Default = imports{} }
+func init() {
+	host.Default = imports{}
+	if never {
+		temporaryDirectory(0)
+	}
+}
+
+// The host gives /tmp to a plugin that imports this function, so it need not be called. The linker
+// keeps the import only if it cannot tell that.
+var never bool
+
+//go:wasmimport toolcrib:plugin/temporary@0.1.0 directory
+func temporaryDirectory(area uint32)
 
 // imports implements [host.Host] by calling the real host.
 type imports struct{}
@@ -18,18 +30,6 @@ type call struct {
 	session  option[text]
 	turn     uint32
 	metadata text
-}
-
-type header struct {
-	_           structs.HostLayout
-	name, value text
-}
-
-type response struct {
-	_       structs.HostLayout
-	status  uint16
-	headers list[header]
-	body    list[byte]
 }
 
 // returnArea allocates the memory that an import writes its result to, and also returns its address.
@@ -81,33 +81,6 @@ func (imports) Log(level host.Level, message string) {
 	defer end()
 	m := lowerText(message)
 	contextLog(level, m.address, m.length)
-}
-
-//go:wasmimport toolcrib:plugin/http@0.1.0 send
-func httpSend(method, methodLength, url, urlLength, headers, headerCount, body, bodyLength, area uint32)
-
-func (imports) Send(request host.Request) (host.Response, error) {
-	begin()
-	defer end()
-	headers := make([]header, len(request.Headers))
-	for i, h := range request.Headers {
-		headers[i] = header{name: lowerText(h.Name), value: lowerText(h.Value)}
-	}
-	method := lowerText(request.Method)
-	url := lowerText(request.URL)
-	headerList := lowerList(headers)
-	body := lowerList(request.Body)
-	r, area := returnArea[result[response]]()
-	httpSend(method.address, method.length, url.address, url.length,
-		headerList.address, headerList.length, body.address, body.length, area)
-	if err := r.err(); err != nil {
-		return host.Response{}, err
-	}
-	received := host.Response{Status: int(r.value.status), Body: r.value.body.lift()}
-	for _, h := range r.value.headers.lift() {
-		received.Headers = append(received.Headers, host.Header{Name: h.name.lift(), Value: h.value.lift()})
-	}
-	return received, nil
 }
 
 //go:wasmimport toolcrib:plugin/state@0.1.0 get

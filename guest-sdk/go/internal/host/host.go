@@ -11,7 +11,7 @@ type Host interface {
 	// Progress takes a total of zero for an unknown one.
 	Progress(done, total float64, message string)
 	Log(level Level, message string)
-	Send(request Request) (Response, error)
+	Send(ctx context.Context, request Request) (Response, error)
 	Get(scope Scope, key string) (value []byte, found bool, err error)
 	Set(scope Scope, key string, value []byte) error
 	Delete(scope Scope, key string) error
