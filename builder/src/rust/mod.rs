@@ -1,5 +1,7 @@
 //! Rust: Cargo's `wasm32-wasip2` target makes a component by itself.
 
+mod advice;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -41,7 +43,7 @@ fn compile(job: &Job) -> Result<Built> {
         TARGET,
         "--message-format=json-render-diagnostics",
     ]);
-    let messages = job.run("compiling with cargo", &mut cargo, INSTALL_RUST)?;
+    let messages = job.run("compiling with cargo", &mut cargo, INSTALL_RUST).map_err(advice::explain)?;
 
     // The project's own artifact comes after those of its dependencies.
     let component = messages.lines().rev().find_map(|line| {
@@ -52,7 +54,11 @@ fn compile(job: &Job) -> Result<Built> {
     let component = component.context(
         "cargo made no .wasm file\n  help: add `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml",
     )?;
-    files::read(Path::new(&component)).map(Built::from)
+    let component = files::read(Path::new(&component))?;
+    for note in advice::notes(&component) {
+        job.host.note(&note);
+    }
+    Ok(Built::from(component))
 }
 
 fn add_target(job: &Job) -> Result<()> {
