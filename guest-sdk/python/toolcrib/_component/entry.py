@@ -4,6 +4,7 @@ The build imports this module, calls `load`, and saves the interpreter's memory 
 adds any time to a call, which runs only `Toolset`'s methods.
 """
 
+import os
 import random
 
 from componentize_py_types import Err
@@ -13,18 +14,22 @@ from .. import _coerce, _host, _json, _wire
 from .._output import Attachment, Output, ToolError, failure
 from .._tools import Tool
 from . import connection, generators, snapshot, tracebacks
+from .top_level.rerun import Rerun
 
 _WARNING = 30  # `logging.WARNING`, without importing `logging` into every plugin
 
 _tools: dict[str, Tool] = {}
+# Set until the instance's first call.
+_rerun: Rerun | None = None
 _unseeded: list[random.Random] = []
 # Until `load` has run, the only tool is the one through which `toolcrib build` runs it.
 _definitions = [toolset.Definition("load", "Imports the project.", '{"type": "object"}', None)]
 
 
 def load() -> None:
+    global _tools, _rerun
     with generators.find_unseeded() as unseeded:
-        _tools.update(snapshot.load_project() or {})
+        _tools, _rerun = snapshot.load_project() or ({}, None)
     _unseeded.extend(unseeded)
     _definitions[:] = [
         toolset.Definition(
@@ -47,17 +52,35 @@ class Toolset:
         try:
             while _unseeded:
                 _unseeded.pop().seed()
+            if _rerun and (_rerun.is_always_needed or os.environ):
+                _apply_variables(_rerun)
             if name not in _tools:
                 raise ToolError(f"this plugin has no tool named `{name}`")
             return _to_wit(_tools[name].call(arguments))
-        # These two end the instance, so that the host reports `out-of-memory` or `trap`, not `tool-error`.
+        # This ends the instance, so that the host reports `out-of-memory`, not `tool-error`.
         except MemoryError:
             raise
         except SystemExit as error:
+            # Exiting would lose the status, since WASI passes on only success or failure.
             _log_traceback(error)
-            raise
+            raise Err(_to_wit(_describe_exit(error))) from None
         except BaseException as error:
             raise Err(_report_failure(error)) from None
+
+
+def _apply_variables(rerun: Rerun) -> None:
+    global _tools, _rerun
+    try:
+        _tools, _rerun = rerun.run_if_needed(_tools), None
+    except ToolError as error:
+        _log_traceback(error.__cause__ or error)
+        raise
+
+
+def _describe_exit(error: SystemExit) -> str:
+    if error.code is None or isinstance(error.code, int):
+        return f"exited with status {int(error.code or 0)} instead of returning a result"
+    return f"exited instead of returning a result: {error.code}"
 
 
 def _to_wit(result: object) -> toolset.Output:

@@ -1,99 +1,71 @@
-"""Supports imports during a call, when the source files of the build are not available.
+"""Supports imports during a call.
 
 The `import` statements inside the project's functions are run before the snapshot, so they add no
 time to a call. Other late imports (codecs, `importlib.import_module`, a library's own lazy imports)
-cannot be predicted, so the snapshot includes compressed source for them.
+cannot be predicted. Python's usual importer finds those among the plugin's `files`.
 """
 
 import ast
+import contextlib
+import copy
 import importlib.util
-import os
 import sys
-import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable, Iterator
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
 from types import ModuleType
 
-# Maps a module's name to its file and its compressed source.
-Sources = dict[str, tuple[str, bytes]]
+from .mounts import mounted_path
+
+# Each is called with a module's name, after the module has run.
+listeners: list[Callable[[str], None]] = []
 
 
-def compress(folder: str, *, skip: Collection[str] = (), package: str = "") -> Sources:
-    """Returns the modules under `folder`. As in Python, a package wins over a module of the same name."""
-    sources: Sources = {}
-    for entry in sorted(os.listdir(folder)):
-        path, stem = os.path.join(folder, entry), entry.removesuffix(".py")
-        name = f"{package}.{stem}" if package else stem
-        if not stem.isidentifier() or stem in skip or stem in ("__init__", "__main__", "__pycache__"):
-            continue
-        if os.path.isdir(path):
-            sources[name] = _compress_file(os.path.join(path, "__init__.py"))
-            sources |= compress(path, skip=skip, package=name)
-        elif stem != entry and name not in sources:
-            sources[name] = _compress_file(path)
-    return sources
+def install() -> None:
+    run_source, create_native = SourceFileLoader.exec_module, ExtensionFileLoader.create_module
+
+    def exec_module(self: SourceFileLoader, module: ModuleType) -> None:
+        run_source(self, module)
+        for listener in listeners:
+            listener(self.name)
+
+    def create_module(self: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
+        # A native module is part of the interpreter, and `dlopen` knows it by its path in the build.
+        linked = copy.copy(spec)
+        linked.origin = mounted_path(self.path)
+        module = create_native(self, linked)
+        module.__file__ = self.path
+        return module
+
+    SourceFileLoader.exec_module = exec_module  # type: ignore[assignment, method-assign]
+    ExtensionFileLoader.create_module = create_module  # type: ignore[method-assign]
 
 
-def _compress_file(file: str) -> tuple[str, bytes]:
-    source = b""  # a namespace package has no file
-    if os.path.exists(file):
-        with open(file, "rb") as stream:
-            source = stream.read()
-    return file, zlib.compress(source)
+def module_files() -> dict[str, str]:
+    """Returns the file of each imported module, or the folder of a namespace package."""
+    files = {}
+    for name, module in list(sys.modules.items()):
+        # Reading an attribute would run a lazy module's import.
+        with contextlib.suppress(AttributeError):
+            names = object.__getattribute__(module, "__dict__")
+            file = names.get("__file__") or next(iter(names.get("__path__") or ()), None)
+            if isinstance(file, str):
+                files[name] = file
+    return files
 
 
-class Archive:
-    """An importer for source that is held in memory."""
-
-    def __init__(self, on_import: Callable[[str], None]) -> None:
-        self._on_import = on_import
-        self._sources: Sources = {}
-        self._failures: dict[str, str] = {}
-
-    def add(self, sources: Sources) -> None:
-        """Stores the modules that are not imported yet. The first with a given name wins."""
-        self._sources = {name: it for name, it in sources.items() if name not in sys.modules} | self._sources
-
-    def import_ahead(self, is_project_file: Callable[[str], bool]) -> None:
-        """Runs the imports inside the functions of the project's modules, including newly imported ones."""
-        seen: set[str] = set()
-        while files := {
-            file: module
-            for module in list(sys.modules.values())
-            if (file := getattr(module, "__file__", None)) and file not in seen and is_project_file(file)
-        }:
-            seen.update(files)
-            for file, module in files.items():
-                for name, members in _imports_in_functions(file):
-                    try:
-                        name = importlib.util.resolve_name(name, module.__package__)
-                        __import__(name, fromlist=members)
-                    except ImportError as error:
-                        # The import may be optional or never run, so the build goes on. If the cause
-                        # is another module, save the message for a call that runs this import.
-                        if error.name != name:
-                            self._failures[name] = str(error)
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name in self._sources:
-            file = self._sources[name][0]
-            spec = ModuleSpec(name, self, origin=file, is_package=file.endswith("__init__.py"))  # type: ignore[arg-type]
-            spec.has_location = True
-            return spec
-        if name in self._failures and name not in sys.modules:
-            raise ImportError(self._failures[name], name=name)
-        return None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        """Returns None, so that Python creates the module in the default way."""
-
-    def exec_module(self, module: ModuleType) -> None:
-        name = module.__name__
-        file, compressed = self._sources[name]
-        exec(compile(zlib.decompress(compressed), file, "exec", dont_inherit=True), vars(module))
-        self._on_import(name)
+def import_ahead(is_project_file: Callable[[str], bool]) -> None:
+    """Runs the imports inside the functions of the project's modules, including newly imported ones."""
+    seen: set[str] = set()
+    while files := {
+        file: name for name, file in module_files().items() if file not in seen and is_project_file(file)
+    }:
+        seen.update(files)
+        for file, importer in files.items():
+            package = sys.modules[importer].__package__
+            for name, members in _imports_in_functions(file):
+                # The import may be optional or never run. A call that runs it gets the same error.
+                with contextlib.suppress(ImportError):
+                    __import__(importlib.util.resolve_name(name, package), fromlist=members)
 
 
 def _imports_in_functions(file: str) -> Iterator[tuple[str, list[str]]]:

@@ -6,63 +6,65 @@
 
 import encodings
 import gc
-import importlib.machinery
+import importlib
 import inspect
-import marshal
 import os
 import sys
 
-from .. import _tools
+from .. import _json, _tools
 from .._schema.model import DefinitionError
-from . import adapters, bytecode, tracebacks
-from .late_imports import Archive, Sources, compress
-from .mounts import DEPENDENCIES, PROJECT, SDK, STANDARD_LIBRARY, WORK, display_path
-
-# Parts of the standard library that need a screen, a process or native code.
-_UNUSABLE = (
-    "_pyrepl",
-    "ctypes",
-    "curses",
-    "ensurepip",
-    "idlelib",
-    "pydoc_data",
-    "tkinter",
-    "turtle",
-    "turtledemo",
+from . import adapters, bytecode, late_imports, shipping, tracebacks
+from .errors import BuildError, warn
+from .files import layer, paths
+from .mounts import (
+    DEPENDENCIES,
+    MOUNTS,
+    PROJECT,
+    SDK,
+    STANDARD_LIBRARY,
+    WORK,
+    display_path,
+    visible_path,
 )
+from .top_level import leftovers, modules, placeholders, reads
+from .top_level.rerun import Rerun
+
 # The modules and codecs that the standard library most often imports lazily. They are imported before
 # the snapshot, because compiling one during a call takes milliseconds.
 _COMMONLY_LATE = ("_strptime", "unicodedata")
 _COMMON_CODECS = ("ascii", "cp1252", "idna", "latin-1", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+# The same, for modules that only some plugins import.
+_LATE_PARTS = {
+    "importlib.metadata": ("importlib.metadata._adapters",),
+    "importlib.resources": ("importlib.readers", "importlib.resources._adapters"),
+}
 
-_bundled: Sources = {}
+Tools = dict[str, _tools.Tool]
 
 
 def prepare_interpreter() -> None:
     sys.dont_write_bytecode = True
-    _copy(STANDARD_LIBRARY, f"{WORK}/standard-library")
-    _bundled.update(
-        compress(STANDARD_LIBRARY, skip=_UNUSABLE) | compress(f"{SDK}/toolcrib", package="toolcrib")
-    )
+    _copy(MOUNTS[STANDARD_LIBRARY], f"{WORK}/standard-library")
+    shipping.pack_interpreter()
     tracebacks.warm_up()
+    for part in (layer, bytecode, late_imports):
+        part.install()
+    late_imports.listeners.append(_point_at_files)
     freeze()
 
 
-def load_project() -> dict[str, _tools.Tool] | None:
+def load_project() -> tuple[Tools, Rerun] | None:
     """Returns the project's tools. On failure, writes the reason to a file for `toolcrib build` to show."""
-    # Python's usual search order, without componentize-py's own virtual environment.
-    sys.path[:] = [PROJECT, STANDARD_LIBRARY, SDK, DEPENDENCIES]
-    sys.path_importer_cache.clear()
+    _use_visible_paths()
+    bytecode.load()
     try:
-        with bytecode.cached(f"{WORK}/bytecode", except_under=PROJECT):
-            adapters.install()
-            tools = _tools.find(importlib.import_module("tools"))
-            _prepare_imports(tools)
+        adapters.install()
+        return _load_tools()
     except BaseException as error:
         with open(f"{WORK}/error.txt", "w", encoding="utf-8") as report:
             report.write(_describe_failure(error))
+        bytecode.store()
         return None
-    return tools
 
 
 def freeze() -> None:
@@ -82,53 +84,77 @@ def _copy(source: str, destination: str) -> None:
             copy.write(original.read())
 
 
-def _is_project_file(file: str) -> bool:
-    return file.startswith(f"{PROJECT}/") and file.endswith(".py")
+def _point_at_files(name: str) -> None:
+    """Tells a newly imported module where the plugin's files are."""
+    if name == "zoneinfo":
+        # It would find tzdata by itself, but only after compiling `importlib.resources` in every call.
+        zoneinfo = sys.modules[name]
+        zoneinfo.reset_tzpath([*zoneinfo.TZPATH, f"{DEPENDENCIES}/tzdata/zoneinfo"])
+    elif name == "sqlite3":
+        from .files import databases
+
+        databases.install()
 
 
-def _prepare_imports(tools: dict[str, _tools.Tool]) -> None:
-    archive = Archive(on_import=adapters.adapt)
-    archive.import_ahead(_is_project_file)
-    for name in _COMMONLY_LATE:
+def _use_visible_paths() -> None:
+    # Python's usual search order, without componentize-py's own virtual environment.
+    sys.path[:] = [PROJECT, STANDARD_LIBRARY, SDK, DEPENDENCIES]
+    sys.path_importer_cache.clear()
+    for module in sys.modules.values():
+        if isinstance(folders := vars(module).get("__path__"), list):
+            folders[:] = map(visible_path, folders)
+    paths.project_names.update(os.listdir(PROJECT))
+
+
+def _load_tools() -> tuple[Tools, Rerun]:
+    recorded = reads.Reads()
+    search = placeholders.Search(lambda: _run_top_level(recorded), recorded)
+    tools = search.run()
+    _refuse_placeholders(tools, search.needed)
+    _import_what_calls_need(tools)
+    adapters.before_snapshot()
+
+    has_leftovers = leftovers.close_files() | leftovers.has_temporary_files()
+    if has_leftovers:
+        warn("the top level leaves a file open or writes to /tmp, so every call will run it again")
+    rerun = Rerun(recorded, search.needed, search.tried, always=has_leftovers)
+    shipping.ship(reimported=rerun.packages())
+    late_imports.listeners.append(adapters.adapt)
+    return tools, rerun
+
+
+def _run_top_level(recorded: reads.Reads) -> Tools:
+    if recorded.by_project or recorded.by_library:  # An earlier attempt has run.
+        modules.unload(modules.of_project())
+        recorded.forget_project()
+    with reads.recording(recorded):
+        tools = _tools.find(importlib.import_module("tools"))
+        late_imports.import_ahead(lambda file: file.startswith(f"{PROJECT}/") and file.endswith(".py"))
+    return tools
+
+
+def _refuse_placeholders(tools: Tools, variables: list[str]) -> None:
+    for tool in tools.values() if variables else ():
+        if placeholders.MARK in _json.dumps([tool.name, tool.description, tool.schema, tool.traits]):
+            raise BuildError(
+                f"the definition of `{tool.name}` depends on {' or '.join(variables)}, which a build lacks\n"
+                "  help: keep variables out of defaults, descriptions and traits, and use them inside a tool"
+            )
+
+
+def _import_what_calls_need(tools: Tools) -> None:
+    parts = [part for name, parts in _LATE_PARTS.items() if name in sys.modules for part in parts]
+    for name in (*_COMMONLY_LATE, *parts):
         importlib.import_module(name)
     for codec in _COMMON_CODECS:
         encodings.search_function(codec)
     functions = [tool.function for tool in tools.values()]
     if any(map(inspect.iscoroutinefunction, [*functions, *map(inspect.unwrap, functions)])):
         importlib.import_module("asyncio")
-    adapters.before_snapshot()
-    files = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
-    tracebacks.keep_source(file for file in files if file and _is_project_file(file))
-
-    # From the project, archive only the imported packages, so that its scripts and tests are not shipped.
-    for name in os.listdir(PROJECT):
-        if f"{PROJECT}/{name}" in getattr(sys.modules.get(name), "__path__", ()):
-            archive.add(compress(f"{PROJECT}/{name}", package=name, skip=["tests"]))
-    archive.add(_bundled)
-    archive.add(_compressed_dependencies())
-    sys.meta_path.append(archive)
-    # During a call, these paths could resolve to a granted directory that is mounted under the same name.
-    sys.path.clear()
-    sys.path_importer_cache.clear()
-    sys.meta_path.remove(importlib.machinery.PathFinder)
-
-
-def _compressed_dependencies() -> Sources:
-    """Compresses them once. `toolcrib build` deletes the file when the dependencies change."""
-    file = f"{WORK}/dependencies.marshal"
-    sources: Sources
-    try:
-        with open(file, "rb") as stream:
-            sources = marshal.load(stream)
-    except (FileNotFoundError, EOFError):  # the second after a build was interrupted
-        sources = compress(DEPENDENCIES, skip=["tests"])
-        with open(file, "wb") as stream:
-            marshal.dump(sources, stream)
-    return sources
 
 
 def _describe_failure(error: BaseException) -> str:
-    if isinstance(error, DefinitionError):
+    if isinstance(error, DefinitionError | BuildError):
         return "\n".join(map(display_path, str(error).splitlines()))
     text = tracebacks.describe(error)
     if (

@@ -1,9 +1,7 @@
 """Formats an exception for the plugin's author, as Python would in the project's folder."""
 
 import linecache
-import tokenize
 import traceback
-from collections.abc import Iterable
 
 from . import mounts
 
@@ -18,20 +16,20 @@ def describe(error: BaseException) -> str:
     remaining = [report]
     while remaining:
         part = remaining.pop()
-        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(_NOT_THE_AUTHORS)]
+        part.stack[:] = [frame for frame in part.stack if _is_shown(frame.filename)]
         remaining += filter(None, [part.__cause__, part.__context__, *(part.exceptions or ())])
     text = "".join(report.format())
-    for folder in (mounts.PROJECT, mounts.DEPENDENCIES, mounts.STANDARD_LIBRARY):
+    for folder in (*mounts.MOUNTS, *mounts.MOUNTS.values()):
         text = text.replace(f'File "{folder}/', 'File "')
     return text
 
 
-def keep_source(files: Iterable[str]) -> None:
-    """Keeps the lines of these files in memory, so that a traceback in a call can quote them."""
-    for file in files:
-        with tokenize.open(file) as stream:
-            # With no modification time, `linecache` never looks for the file again.
-            linecache.cache[file] = (0, None, stream.readlines(), file)
+def _is_shown(file: str) -> bool:
+    return not mounts.visible_path(file).startswith(_NOT_THE_AUTHORS)
+
+
+def summary(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def warm_up() -> None:

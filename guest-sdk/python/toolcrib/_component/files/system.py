@@ -1,0 +1,6 @@
+"""The interpreter's own file functions, saved before `layer` wraps them."""
+
+from builtins import open  # noqa: UP029
+from os import getcwd, listdir, scandir, stat
+
+__all__ = ["getcwd", "listdir", "open", "scandir", "stat"]

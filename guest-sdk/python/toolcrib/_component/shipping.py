@@ -1,0 +1,79 @@
+"""Puts into the snapshot the files and the bytecode that a call may need."""
+
+import os
+import sys
+from collections.abc import Collection, Iterator
+
+from . import bytecode
+from .errors import warn
+from .files import layer, packing, paths
+from .files.stores import Archive, Folder
+from .late_imports import module_files
+from .mounts import DEPENDENCIES, MOUNTS, PROJECT, ROOT, SDK, STANDARD_LIBRARY, display_path
+
+# Parts of the standard library that need a screen, a process or native code.
+_UNUSABLE = (
+    "_pyrepl",
+    "ctypes",
+    "curses",
+    "ensurepip",
+    "idlelib",
+    "pydoc_data",
+    "tkinter",
+    "turtle",
+    "turtledemo",
+)
+# The maximum size of the dependencies' source that is compiled in case a call imports it. It bounds the
+# time of the first build, and the plugin's growth. A call compiles any other module that it imports.
+_MAX_COMPILED_AHEAD = 3 << 20
+
+_folders: dict[str, Folder] = {}
+
+
+def pack_interpreter() -> None:
+    _folders[STANDARD_LIBRARY] = packing.pack_modules(MOUNTS[STANDARD_LIBRARY], skip=_UNUSABLE)
+    _folders[SDK] = {"toolcrib": packing.pack_modules(f"{MOUNTS[SDK]}/toolcrib")}
+
+
+def ship(reimported: Collection[str]) -> None:
+    """From now on, the plugin's files come from memory. A call might import `reimported` again."""
+    files = module_files()
+    imported = set(files.values())
+    own = [file for file in imported if file.startswith(f"{PROJECT}/") and file.endswith((".py", ".so"))]
+    _folders[PROJECT], _folders[DEPENDENCIES] = packing.pack_project(own), packing.pack_dependencies()
+
+    likely = list(_likely_late_imports(imported))
+    bytecode.compile_ahead(likely)
+    bytecode.store()
+    again = [file for name, file in files.items() if name.partition(".")[0] in reimported]
+    bytecode.keep_only({*own, *likely, *again}.__contains__)
+
+    archive = Archive(_folders)
+    for path in sorted(layer.mounted.read_from_project):
+        if reason := archive.reason_left_out(path):
+            warn(
+                f"the top level read {display_path(path)}, which is left out of the plugin because {reason}; "
+                "whatever it kept from that file is in the plugin"
+            )
+    paths.project_names.update(_folders[PROJECT])
+    # During a call, another path could lead into a granted directory.
+    sys.path[:] = filter(None, map(paths.locate, (folder or "." for folder in sys.path)))
+    for folder in [folder for folder in sys.path_importer_cache if not folder.startswith(ROOT)]:
+        del sys.path_importer_cache[folder]
+    layer.serve(archive)
+
+
+def _likely_late_imports(imported: set[str]) -> Iterator[str]:
+    """Yields the other modules of the dependencies that are in use, those nearest the top first."""
+    candidates = []
+    for name, node in _folders[DEPENDENCIES].items():
+        if isinstance(node, dict) and name in sys.modules:
+            for file, (size, _) in packing.files_in(node, f"{DEPENDENCIES}/{name}"):
+                if file.endswith(".py") and file not in imported:
+                    candidates.append((file.count(os.sep), size, file))
+    total = 0
+    for _, size, file in sorted(candidates):
+        total += size
+        if total > _MAX_COMPILED_AHEAD:
+            return
+        yield file

@@ -1,0 +1,1 @@
+"""A package with data, and with modules that only a call imports."""
