@@ -7,8 +7,12 @@ import zipfile
 import pytest
 from harness import BuildError
 
+SECRET = "correct-horse-battery"
 LEFT_OUT = {
-    ".env": "it is hidden",
+    ".env": "variables belong under `env`",
+    ".git/config": "it is hidden",
+    "account.json": "it contains a private key",
+    "data/huge.bin": "exceed 32 MiB",
     "data/server.pem": "a key or a secret",
     "ignored/other.txt": ".gitignore matches it",
     "raw/dump.txt": "`exclude` matches it",
@@ -18,7 +22,12 @@ LEFT_OUT = {
 
 @pytest.fixture(scope="module")
 def plugin(workshop):
-    files = dict.fromkeys(LEFT_OUT, "private") | {".gitignore": "ignored/\n", "ignored/wanted.txt": "wanted"}
+    files = dict.fromkeys(LEFT_OUT, f"REGION={SECRET}") | {
+        ".gitignore": "ignored/\n",
+        "account.json": f'"{" " * 200}-----BEGIN PRIVATE KEY-----{SECRET}"',
+        "data/huge.bin": "0" * (32 << 20),
+        "ignored/wanted.txt": "wanted",
+    }
     project = workshop.project("python_files", files)
     data = project.source / "data"
     with zipfile.ZipFile(data / "box.zip", "w", zipfile.ZIP_DEFLATED) as box:
@@ -54,6 +63,7 @@ def test_dependencies_have_their_data_and_metadata(plugin):
         "zoneinfo": "2026-07-01T00:00:00+10:30",
         "dateutil": "2026-07-01T00:00:00-04:00",
         "zones": True,
+        "entry point": "dotenv.__main__:cli",
     }
 
 
@@ -68,6 +78,12 @@ def test_a_file_that_was_left_out_says_why(plugin, path):
     message = plugin.failure("read", {"path": path})
     assert f"{path} was left out of the plugin" in message
     assert LEFT_OUT[path] in message
+
+
+def test_no_secret_is_in_the_plugin_even_when_the_top_level_loads_dotenv(plugin):
+    assert SECRET.encode() not in (plugin.home / "plugins/python_files.wasm").read_bytes()
+    assert ".env was left out of the plugin" in plugin.build_log
+    assert "now includes data/box.tar.gz, data/box.zip" in plugin.build_log
 
 
 def test_include_overrides_gitignore(plugin):
@@ -104,10 +120,6 @@ def test_a_time_zone_that_has_no_effect_is_reported(plugin):
     )
 
 
-def test_exiting_reports_the_status(plugin):
-    assert "exited with status 3" in plugin.failure("leave")
-
-
 REQUIRING = '''
 import os
 from pathlib import Path
@@ -140,7 +152,4 @@ def test_a_build_explains_what_it_refuses(workshop):
         "refused", {"tools.py": REQUIRING.replace("port: int = PORT", "key: str = KEY")}
     )
     with pytest.raises(BuildError, match="the definition of `show` depends on KEY"):
-        project.build()
-    (project.source / "tools.py").write_text(REQUIRING, encoding="utf-16")
-    with pytest.raises(BuildError, match=r"tools\.py is saved as UTF-16"):
         project.build()

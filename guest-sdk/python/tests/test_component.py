@@ -4,20 +4,17 @@ import asyncio
 import importlib
 import logging
 import random
-import shutil
 import sys
 
 import pytest
 
-from toolcrib._component import generators
+from toolcrib._component import generators, late_imports
 from toolcrib._component.adapters import event_loop, log_handler
-from toolcrib._component.late_imports import Archive, compress
 
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """Writes files into a folder on `sys.path`, and unloads their modules afterwards."""
-    monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
     monkeypatch.syspath_prepend(tmp_path)
 
     def write(files):
@@ -32,27 +29,6 @@ def project(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
-def test_archived_modules_import_after_their_files_are_gone(project):
-    folder = project(
-        {
-            "late/__init__.py": "from .a import A",
-            "late/a.py": "A = 1",
-            "late/bare/b.py": "from .. import A as B",
-            "late/tests/c.py": "",
-        }
-    )
-    imported = []
-    archive = Archive(imported.append)
-    archive.add(compress(folder, skip=["tests"]))
-    shutil.rmtree(folder)
-    sys.meta_path.append(archive)
-
-    assert importlib.import_module("late.bare.b").B == 1
-    assert imported == ["late.a", "late", "late.bare", "late.bare.b"]
-    with pytest.raises(ModuleNotFoundError):
-        importlib.import_module("late.tests")
-
-
 def test_imports_inside_functions_run_before_the_snapshot(project):
     folder = project(
         {
@@ -64,15 +40,8 @@ def test_imports_inside_functions_run_before_the_snapshot(project):
         }
     )
     importlib.import_module("late")
-    archive = Archive(print)
-    archive.import_ahead(lambda file: file.startswith(folder))
+    late_imports.import_ahead(lambda file: file.startswith(folder))
     assert {name for name in sys.modules if name.startswith("late")} == {"late", "late.a", "late_b"}
-
-    shutil.rmtree(folder)
-    importlib.invalidate_caches()
-    sys.meta_path.append(archive)
-    with pytest.raises(ImportError, match="late_dependency"):
-        importlib.import_module("late_broken")
 
 
 def test_only_generators_without_a_seed_are_found():

@@ -1,6 +1,5 @@
 """Keeps modules' bytecode between builds and in the snapshot, because compiling is most of an import."""
 
-import codecs
 import marshal
 import warnings
 import zlib
@@ -9,7 +8,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 
 from . import scratch
-from .mounts import PROJECT, ROOT, display_path
+from .mounts import PROJECT, ROOT
 
 # A checksum of each file's source, and its compressed bytecode.
 _compiled: dict[str, tuple[int, bytes]] = {}
@@ -83,8 +82,4 @@ def _code_of(file: str) -> CodeType:
 
 
 def _compile(source: bytes, file: str) -> CodeType:
-    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in source[:2]:
-        raise SyntaxError(
-            f"{display_path(file)} is saved as UTF-16, which Python cannot read: save it as UTF-8"
-        )
     return compile(source, file, "exec", dont_inherit=True)

@@ -57,13 +57,12 @@ class Toolset:
             if name not in _tools:
                 raise ToolError(f"this plugin has no tool named `{name}`")
             return _to_wit(_tools[name].call(arguments))
-        # This ends the instance, so that the host reports `out-of-memory`, not `tool-error`.
+        # These two end the instance, so that the host reports `out-of-memory` or `trap`, not `tool-error`.
         except MemoryError:
             raise
         except SystemExit as error:
-            # Exiting would lose the status, since WASI passes on only success or failure.
             _log_traceback(error)
-            raise Err(_to_wit(_describe_exit(error))) from None
+            raise
         except BaseException as error:
             raise Err(_report_failure(error)) from None
 
@@ -75,12 +74,6 @@ def _apply_variables(rerun: Rerun) -> None:
     except ToolError as error:
         _log_traceback(error.__cause__ or error)
         raise
-
-
-def _describe_exit(error: SystemExit) -> str:
-    if error.code is None or isinstance(error.code, int):
-        return f"exited with status {int(error.code or 0)} instead of returning a result"
-    return f"exited instead of returning a result: {error.code}"
 
 
 def _to_wit(result: object) -> toolset.Output:

@@ -7,6 +7,10 @@ class BuildError(Exception):
     """Fails the build with this message, and without a traceback."""
 
 
-def warn(message: str) -> None:
+def note(message: str) -> None:
     """Writes to the build's output, or to the call's log."""
-    print(f"warning: {message}", file=sys.__stderr__, flush=True)
+    print(message, file=sys.__stderr__, flush=True)
+
+
+def warn(message: str) -> None:
+    note(f"warning: {message}")

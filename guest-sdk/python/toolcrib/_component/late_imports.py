@@ -11,22 +11,16 @@ import copy
 import importlib.util
 import sys
 from collections.abc import Callable, Iterator
-from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from types import ModuleType
+from typing import Any
 
+from .files import paths
 from .mounts import mounted_path
-
-# Each is called with a module's name, after the module has run.
-listeners: list[Callable[[str], None]] = []
 
 
 def install() -> None:
-    run_source, create_native = SourceFileLoader.exec_module, ExtensionFileLoader.create_module
-
-    def exec_module(self: SourceFileLoader, module: ModuleType) -> None:
-        run_source(self, module)
-        for listener in listeners:
-            listener(self.name)
+    create_native, make_finder = ExtensionFileLoader.create_module, sys.path_hooks[-1]
 
     def create_module(self: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
         # A native module is part of the interpreter, and `dlopen` knows it by its path in the build.
@@ -36,7 +30,11 @@ def install() -> None:
         module.__file__ = self.path
         return module
 
-    SourceFileLoader.exec_module = exec_module  # type: ignore[assignment, method-assign]
+    def find_in_own_folder(folder: str) -> Any:
+        # After `sys.path.insert(0, "src")`, its modules must still be recognised as the project's.
+        return make_finder(paths.locate(folder or ".") or folder)
+
+    sys.path_hooks[-1] = find_in_own_folder
     ExtensionFileLoader.create_module = create_module  # type: ignore[method-assign]
 
 

@@ -9,7 +9,7 @@ from .errors import warn
 from .files import layer, packing, paths
 from .files.stores import Archive, Folder
 from .late_imports import module_files
-from .mounts import DEPENDENCIES, MOUNTS, PROJECT, ROOT, SDK, STANDARD_LIBRARY, display_path
+from .mounts import DEPENDENCIES, MOUNTS, PROJECT, SDK, STANDARD_LIBRARY, display_path, visible_path
 
 # Parts of the standard library that need a screen, a process or native code.
 _UNUSABLE = (
@@ -55,11 +55,10 @@ def ship(reimported: Collection[str]) -> None:
                 f"the top level read {display_path(path)}, which is left out of the plugin because {reason}; "
                 "whatever it kept from that file is in the plugin"
             )
+    # The top level may have generated files.
     paths.project_names.update(_folders[PROJECT])
-    # During a call, another path could lead into a granted directory.
-    sys.path[:] = filter(None, map(paths.locate, (folder or "." for folder in sys.path)))
-    for folder in [folder for folder in sys.path_importer_cache if not folder.startswith(ROOT)]:
-        del sys.path_importer_cache[folder]
+    # During a call, a path such as that of a mount could lead into a granted directory.
+    sys.path[:] = filter(None, (paths.locate(visible_path(str(folder)) or ".") for folder in sys.path))
     layer.serve(archive)
 
 

@@ -27,7 +27,7 @@ from .mounts import (
     visible_path,
 )
 from .top_level import leftovers, modules, placeholders, reads
-from .top_level.rerun import Rerun
+from .top_level.rerun import Rerun, definition
 
 # The modules and codecs that the standard library most often imports lazily. They are imported before
 # the snapshot, because compiling one during a call takes milliseconds.
@@ -49,7 +49,6 @@ def prepare_interpreter() -> None:
     tracebacks.warm_up()
     for part in (layer, bytecode, late_imports):
         part.install()
-    late_imports.listeners.append(_point_at_files)
     freeze()
 
 
@@ -84,18 +83,6 @@ def _copy(source: str, destination: str) -> None:
             copy.write(original.read())
 
 
-def _point_at_files(name: str) -> None:
-    """Tells a newly imported module where the plugin's files are."""
-    if name == "zoneinfo":
-        # It would find tzdata by itself, but only after compiling `importlib.resources` in every call.
-        zoneinfo = sys.modules[name]
-        zoneinfo.reset_tzpath([*zoneinfo.TZPATH, f"{DEPENDENCIES}/tzdata/zoneinfo"])
-    elif name == "sqlite3":
-        from .files import databases
-
-        databases.install()
-
-
 def _use_visible_paths() -> None:
     # Python's usual search order, without componentize-py's own virtual environment.
     sys.path[:] = [PROJECT, STANDARD_LIBRARY, SDK, DEPENDENCIES]
@@ -119,7 +106,6 @@ def _load_tools() -> tuple[Tools, Rerun]:
         warn("the top level leaves a file open or writes to /tmp, so every call will run it again")
     rerun = Rerun(recorded, search.needed, search.tried, always=has_leftovers)
     shipping.ship(reimported=rerun.packages())
-    late_imports.listeners.append(adapters.adapt)
     return tools, rerun
 
 
@@ -135,7 +121,7 @@ def _run_top_level(recorded: reads.Reads) -> Tools:
 
 def _refuse_placeholders(tools: Tools, variables: list[str]) -> None:
     for tool in tools.values() if variables else ():
-        if placeholders.MARK in _json.dumps([tool.name, tool.description, tool.schema, tool.traits]):
+        if placeholders.MARK in _json.dumps(definition(tool)):
             raise BuildError(
                 f"the definition of `{tool.name}` depends on {' or '.join(variables)}, which a build lacks\n"
                 "  help: keep variables out of defaults, descriptions and traits, and use them inside a tool"

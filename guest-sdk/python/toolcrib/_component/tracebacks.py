@@ -28,10 +28,6 @@ def _is_shown(file: str) -> bool:
     return not mounts.visible_path(file).startswith(_NOT_THE_AUTHORS)
 
 
-def summary(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
-
-
 def warm_up() -> None:
     """Formats one exception, so that the modules that this needs are imported before the snapshot."""
     try:

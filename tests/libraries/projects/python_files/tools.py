@@ -8,7 +8,6 @@ import os
 import pkgutil
 import shutil
 import sqlite3
-import sys
 import tarfile
 import tempfile
 import zipfile
@@ -19,7 +18,9 @@ from zoneinfo import ZoneInfo, available_timezones
 import certifi
 import openpyxl
 from dateutil import tz
+from dotenv import load_dotenv
 
+load_dotenv()
 HERE = Path(__file__).parent
 KEPT_OPEN = open("data/prices.csv", encoding="utf-8")  # noqa: SIM115
 HEADER = KEPT_OPEN.readline()
@@ -61,6 +62,7 @@ def packages() -> dict[str, object]:
         "zoneinfo": summer.replace(tzinfo=ZoneInfo("Australia/Lord_Howe")).isoformat(),
         "dateutil": summer.replace(tzinfo=tz.gettz("America/New_York")).isoformat(),
         "zones": {"Asia/Kathmandu", "UTC"} <= available_timezones(),
+        "entry point": importlib.metadata.entry_points(group="console_scripts")["dotenv"].value,
     }
 
 
@@ -91,8 +93,3 @@ def settings() -> dict[str, str]:
     """Gives what the top level computed."""
     logging.debug("a detail")
     return {"region": REGION, "run": RUN}
-
-
-def leave() -> None:
-    """Exits."""
-    sys.exit(3)

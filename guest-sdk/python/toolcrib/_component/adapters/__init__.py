@@ -26,10 +26,12 @@ _ADAPTERS = {
     "multiprocessing.pool": "threads.pools.adapt_pool",
     "multiprocessing.process": "threads.pools.refuse_processes",
     "queue": "threads.for_threading.adapt_queue",
+    "sqlite3": "databases.adapt",
     "ssl": "web.tls.adapt",
     "threading": "threads.for_threading.adapt",
     "urllib.request": "web.for_http_client.adapt_urllib",
     "urllib3": "web.for_urllib3.adapt",
+    "zoneinfo": "time_zones.adapt",
 }
 
 _bootstrap = sys.modules["_frozen_importlib"]
@@ -55,20 +57,10 @@ def before_snapshot() -> None:
     # anyio imports its backend on first use, and compiling that in each call would be slow.
     if "asyncio" in sys.modules and "anyio" in sys.modules:
         importlib.import_module("anyio._backends._asyncio")
+    # `logging` is adapted only from now on, so that the project's `basicConfig` applies.
+    _ADAPTERS["logging"] = "log_handler.adapt"
     if "logging" in sys.modules:
-        adapt("logging")
-
-
-def adapt(name: str) -> None:
-    """Runs after a module is imported during a call.
-
-    Only `logging` needs this. A build adapts it last, so that the project's `basicConfig` applies.
-    """
-    if name == "logging":
-        from .. import connection
-        from . import log_handler
-
-        log_handler.install(connection.log)
+        _run_adapter("logging", sys.modules["logging"])
 
 
 def _import(name: str, import_parent: object) -> ModuleType:

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable
+from types import ModuleType
 
 
 class _Handler(logging.Handler):
@@ -17,6 +18,12 @@ class _Handler(logging.Handler):
             self.handleError(record)
         else:
             self._send(record.levelno, message)
+
+
+def adapt(_: ModuleType) -> None:
+    from .. import connection  # imported here because it exists only in a component
+
+    install(connection.log)
 
 
 def install(send: Callable[[int, str], None]) -> None:

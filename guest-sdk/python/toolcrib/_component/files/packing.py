@@ -5,14 +5,14 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 
 from .. import scratch
-from ..errors import BuildError
-from ..mounts import DEPENDENCIES, MOUNTS, PROJECT, display_path
+from ..errors import BuildError, note
+from ..mounts import DEPENDENCIES, MOUNTS, PROJECT, display_path, visible_path
 from . import selection, system
-from .stores import File, Folder, read_file
+from .stores import File, Folder, report_left_out
 
 # A plugin's file may have 128 MiB, and all of it counts towards a call's memory.
-MAX_PROJECT_SIZE = 64 << 20
-MAX_COMPRESSED_DEPENDENCIES = 96 << 20
+MAX_COMPRESSED_DEPENDENCIES = 64 << 20
+_MAX_ANNOUNCED = 10
 
 # componentize-py links these into the interpreter. An import needs only to find the name.
 NATIVE_SUFFIX = ".cpython-314-wasm32-wasi.so"
@@ -54,19 +54,14 @@ def pack_dependencies() -> Folder:
 
 def pack_project(imported: Collection[str]) -> Folder:
     """`imported` has the files of the project's modules that are in use."""
-    selected = selection.select(MOUNTS[PROJECT], map(display_path, imported))
-    sizes = {name: _size(it) for name, it in selected.items()}
-    if sum(sizes.values()) > MAX_PROJECT_SIZE:
-        raise BuildError(
-            f"the project's files exceed {MAX_PROJECT_SIZE >> 20} MiB; the largest are {_largest(sizes)}\n"
-            "  help: list what no call reads under [tool.toolcrib] in pyproject.toml, as in "
-            'exclude = ["raw/"], or read large data from a granted directory'
-        )
+    selected = selection.select(map(display_path, imported))
     previous: dict[tuple[str, int, int], File] = scratch.load("project") or {}
     current = {}
 
     def pack(path: str, it: os.stat_result | selection.Selection | str) -> File | Folder | str:
         if isinstance(it, str):
+            if it == selection.TOO_LARGE:
+                report_left_out(visible_path(path), it)
             return it
         if isinstance(it, dict):
             return {name: pack(f"{path}/{name}", child) for name, child in it.items()}
@@ -80,7 +75,15 @@ def pack_project(imported: Collection[str]) -> Folder:
     packed = {name: pack(f"{MOUNTS[PROJECT]}/{name}", it) for name, it in selected.items()}
     if current.keys() != previous.keys():
         scratch.store("project", current)
+        _announce({key[0] for key in current} - {key[0] for key in previous})
     return packed
+
+
+def _announce(added: set[str]) -> None:
+    """Tells the author of each new data file, since whoever gets the plugin can read it."""
+    if names := sorted(set(map(display_path, added)) - {"pyproject.toml"}):
+        others = f" and {len(names) - _MAX_ANNOUNCED} more files" if len(names) > _MAX_ANNOUNCED else ""
+        note(f"the plugin now includes {', '.join(names[:_MAX_ANNOUNCED])}{others}")
 
 
 def files_in(folder: Folder, path: str = "") -> Iterator[tuple[str, File]]:
@@ -105,15 +108,9 @@ def _pack(folder: str, reason: Callable[[str, bool], str | None], known: dict[Fi
 
 def _pack_file(path: str, known: dict[File, File]) -> File:
     """Equal files, such as a time zone's aliases, share their memory through `known`."""
-    content = b"" if path.endswith(NATIVE_SUFFIX) else read_file(path)
+    content = b"" if path.endswith(NATIVE_SUFFIX) else system.read_file(path)
     file = (len(content), zlib.compress(content))
     return known.setdefault(file, file)
-
-
-def _size(it: os.stat_result | selection.Selection | str) -> int:
-    if isinstance(it, dict):
-        return sum(map(_size, it.values()))
-    return 0 if isinstance(it, str) else it.st_size
 
 
 def _largest(sizes: dict[str, int]) -> str:

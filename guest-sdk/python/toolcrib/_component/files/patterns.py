@@ -13,13 +13,13 @@ class Pattern:
         """`folder` is where the line was written, as a list of names."""
         self.is_negated, self._only_folders = line.startswith("!"), line.endswith("/")
         line = line.removeprefix("!").removeprefix("\\").rstrip("/")
-        self._depth = len(folder)
         # Without a slash, it matches a name at any depth.
-        self._segments = line.removeprefix("./").lstrip("/").split("/") if "/" in line else ["**", line]
+        self._start = len(folder) if "/" in line else -1
+        self._segments = line.removeprefix("./").lstrip("/").split("/")
 
     def matches(self, path: Sequence[str], is_folder: bool) -> bool:
         """`path` must be below the pattern's folder."""
-        return (is_folder or not self._only_folders) and _match(self._segments, path[self._depth :])
+        return (is_folder or not self._only_folders) and _match(self._segments, path[self._start :])
 
 
 def parse(lines: Iterable[str], folder: Sequence[str] = ()) -> list[Pattern]:

@@ -3,20 +3,30 @@
 import os
 import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ..errors import BuildError
+from ..mounts import MOUNTS, PROJECT
 from . import patterns, system
-from .stores import read_file
 
 # A file's status, or the reason for leaving a file or folder out.
 Selection = dict[str, "os.stat_result | Selection | str"]
 
+# The maximum size of the selected files. They are part of every call's memory.
+_MAX_SIZE = 32 << 20
+TOO_LARGE = (
+    f"the project's files exceed {_MAX_SIZE >> 20} MiB: read it from a granted directory, "
+    "or list what no call reads in `exclude` under [tool.toolcrib] in pyproject.toml"
+)
+HOLDS_VARIABLES = "variables belong under `env` in the plugin's configuration"
+
+_FOLDER = MOUNTS[PROJECT]
+_VARIABLES_NAME = re.compile(r"\.env\..*|.*\.env")
 # A folder that contains one of these is a Python environment or a tool's output.
 _GENERATED_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _SECRET_NAME = re.compile(
-    r".*\.(env|jks|kdbx|key|keystore|p12|p8|pem|pfx|ppk)|id_(dsa|ecdsa|ed25519|rsa).*"
+    r".*\.(jks|kdbx|key|keystore|p12|p8|pem|pfx|ppk|tfstate|tfvars)|id_(dsa|ecdsa|ed25519|rsa).*"
     r"|(.*[-_.])?(credentials?|secrets?|token|api[-_]?key)(\.(cfg|ini|json|toml|txt|ya?ml))?"
     r"|client_secret.*\.json",
     re.IGNORECASE,
@@ -40,25 +50,53 @@ class _Verdict(NamedTuple):
     is_included: bool = False
 
 
-def select(folder: str, imported: Iterable[str]) -> Selection:
+def select(imported: Iterable[str]) -> Selection:
     """`imported` has the relative paths of the modules in use, which are always selected."""
-    return _Selector(folder, imported).walk((), _Verdict(), [])
+    selection = _Selector(imported).walk((), _Verdict(), [])
+    files = sorted(_sizes(selection), key=lambda file: file[0])
+    total = sum(size for size, _, _ in files)
+    while total > _MAX_SIZE:
+        size, folder, name = files.pop()
+        folder[name] = TOO_LARGE
+        total -= size
+    return selection
+
+
+def is_withheld(path: str) -> bool:
+    """Whether `path`, relative to the project, is a file of variables that `include` does not name."""
+    return (
+        _VARIABLES_NAME.fullmatch(os.path.basename(path)) is not None
+        and os.path.isfile(f"{_FOLDER}/{path}")
+        and path not in map(_normalise, _settings()[0])
+    )
+
+
+def _sizes(selection: Selection) -> Iterator[tuple[int, Selection, str]]:
+    """Yields each selected file's size, folder and name."""
+    for name, it in selection.items():
+        if isinstance(it, dict):
+            yield from _sizes(it)
+        elif not isinstance(it, str):
+            yield it.st_size, selection, name
+
+
+def _normalise(path: str) -> str:
+    return os.path.normpath(path).strip("/")
 
 
 class _Selector:
-    def __init__(self, folder: str, imported: Iterable[str]) -> None:
-        self._folder = folder
-        include, exclude = _settings(f"{folder}/pyproject.toml")
+    def __init__(self, imported: Iterable[str]) -> None:
+        include, exclude = _settings()
         self._include, self._exclude = patterns.parse(include), patterns.parse(exclude)
         named = [*imported, *(line for line in include if not patterns.has_wildcard(line))]
-        self._named = {tuple(os.path.normpath(path).strip("/").split("/")) for path in named}
+        self._named = {tuple(_normalise(path).split("/")) for path in named}
         self._above_named = {path[:end] for path in self._named for end in range(len(path))}
 
     def walk(self, here: tuple[str, ...], above: _Verdict, ignored: list[patterns.Pattern]) -> Selection:
-        folder = "/".join([self._folder, *here])
+        folder = "/".join([_FOLDER, *here])
         names = sorted(system.listdir(folder))
         if ".gitignore" in names:
-            lines = read_file(f"{folder}/.gitignore").decode("utf-8-sig", "replace").splitlines()
+            lines = system.read_file(f"{folder}/.gitignore").decode("utf-8-sig", "replace").splitlines()
             ignored = ignored + patterns.parse(lines, here)
         selection: Selection = {}
         for name in names:
@@ -74,7 +112,7 @@ class _Selector:
     def _visit(
         self, path: tuple[str, ...], above: _Verdict, ignored: list[patterns.Pattern]
     ) -> os.stat_result | Selection | str:
-        file = "/".join([self._folder, *path])
+        file = "/".join([_FOLDER, *path])
         status = system.stat(file)
         is_folder = stat.S_ISDIR(status.st_mode)
         if path in self._named:
@@ -102,6 +140,8 @@ class _Selector:
         name, is_folder = path[-1], stat.S_ISDIR(status.st_mode)
         if patterns.select(self._exclude, path, is_folder):
             return "`exclude` matches it"
+        if not is_folder and _VARIABLES_NAME.fullmatch(name):
+            return HOLDS_VARIABLES
         if name.startswith("."):
             return "it is hidden"
         if len(path) > _MAX_DEPTH:
@@ -117,7 +157,7 @@ class _Selector:
         if not stat.S_ISREG(status.st_mode):
             return "it is not a regular file"
         is_searched = status.st_size <= _MAX_SEARCHED_SIZE and os.path.splitext(name)[1] in _SEARCHED_TYPES
-        content = read_file(file) if is_searched else b""
+        content = system.read_file(file) if is_searched else b""
         if name == "toolcrib.toml" or (name.endswith(".toml") and _CONFIGURATION.search(content)):
             return "it is a configuration of toolcrib"
         return "it contains a private key" if _PRIVATE_KEY.search(content) else None
@@ -133,9 +173,10 @@ def _usual_reason(path: tuple[str, ...], is_folder: bool, ignored: list[patterns
     return None
 
 
-def _settings(file: str) -> tuple[list[str], list[str]]:
+def _settings() -> tuple[list[str], list[str]]:
     """Returns `include` and `exclude`."""
-    text = read_file(file).decode("utf-8-sig") if os.path.exists(file) else ""
+    file = f"{_FOLDER}/pyproject.toml"
+    text = system.read_file(file).decode("utf-8-sig") if os.path.exists(file) else ""
     if "include" not in text and "exclude" not in text:
         return [], []
     import tomllib  # imported here because most projects set neither

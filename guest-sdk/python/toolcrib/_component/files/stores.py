@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 
 from ..errors import warn
 from ..mounts import MOUNTS, PROJECT, ROOT, display_path, mounted_path
-from . import system
+from . import selection, system
 
 _T = TypeVar("_T")
 
@@ -20,6 +20,8 @@ Folder = dict[str, "File | Folder | str"]
 
 # Every archived file's time, in 2020. The ZIP format has no dates before 1980.
 _TIME = 1_577_836_800
+
+_reported: set[str] = set()
 
 
 class Store(Protocol):
@@ -49,18 +51,16 @@ class Mounted:
         return _on_mount(system.listdir, path)
 
     def read(self, path: str) -> bytes:
-        content = _on_mount(read_file, path)
+        content = _on_mount(system.read_file, path)
         if path.startswith(f"{PROJECT}/"):
             self.read_from_project.add(path)
         return content
 
 
-def read_file(path: str) -> bytes:
-    with system.open(path, "rb", buffering=0) as stream:
-        return stream.read()
-
-
 def _on_mount(function: Callable[[str], _T], path: str) -> _T:
+    # Otherwise `load_dotenv()` would put the author's keys in the snapshot.
+    if path.startswith(f"{PROJECT}/") and selection.is_withheld(display_path(path)):
+        raise _left_out(path, selection.HOLDS_VARIABLES)
     try:
         return function(mounted_path(path))
     except OSError as failure:
@@ -74,7 +74,6 @@ class Archive:
     def __init__(self, folders: dict[str, Folder]) -> None:
         """`folders` has the content of each folder directly under `ROOT`, by its path."""
         self._root: Folder = {os.path.basename(path): folder for path, folder in folders.items()}
-        self._reported: set[str] = set()
 
     def status(self, path: str) -> os.stat_result:
         node = self._find(path)
@@ -90,7 +89,7 @@ class Archive:
         if path.startswith(f"{PROJECT}/"):
             for name, child in node.items():
                 if isinstance(child, str) and not name.startswith(".") and "test" not in name:
-                    self._report(f"{path}/{name}", child)
+                    report_left_out(f"{path}/{name}", child)
         return [name for name, child in node.items() if not isinstance(child, str)]
 
     def read(self, path: str) -> bytes:
@@ -116,19 +115,24 @@ class Archive:
         if node is None:
             raise error(errno.ENOENT, path)
         if isinstance(node, str):
-            self._report(path, node)
-            raise FileNotFoundError(errno.ENOENT, describe_left_out(path, node))
+            raise _left_out(path, node)
         return node
 
-    def _report(self, path: str, reason: str) -> None:
-        """Logs the reason, because `os.path.exists` and `glob` would only say that there is no such file."""
-        if path.startswith(f"{PROJECT}/") and path not in self._reported:
-            self._reported.add(path)
-            warn(describe_left_out(path, reason))
+
+def report_left_out(path: str, reason: str) -> None:
+    """Logs the reason once, because `os.path.exists` and `glob` would only say that there is no such file."""
+    if path.startswith(f"{PROJECT}/") and path not in _reported:
+        _reported.add(path)
+        warn(_describe(path, reason))
 
 
-def describe_left_out(path: str, reason: str) -> str:
+def _left_out(path: str, reason: str) -> OSError:
+    report_left_out(path, reason)
+    return FileNotFoundError(errno.ENOENT, _describe(path, reason))
+
+
+def _describe(path: str, reason: str) -> str:
     text = f"{display_path(path)} was left out of the plugin, because {reason}"
-    if path.startswith(f"{PROJECT}/"):
+    if path.startswith(f"{PROJECT}/") and reason != selection.TOO_LARGE:
         text += " (to ship it, add its path to `include` under [tool.toolcrib] in pyproject.toml)"
     return text

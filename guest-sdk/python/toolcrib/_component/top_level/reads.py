@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from ..mounts import DEPENDENCIES, PROJECT
+from ..mounts import DEPENDENCIES, PROJECT, SDK, STANDARD_LIBRARY, visible_path
 
 # Stands for every variable, when they were listed. No variable can have this name.
 ALL = "="
@@ -41,15 +41,15 @@ class Reads:
             return
         if is_write and frame.f_code.co_filename.startswith(f"{PROJECT}/"):
             self.written.add(name)
-        while frame and not (frame.f_code.co_name == "<module>" and frame.f_code.co_filename.endswith(".py")):
+        while frame and not _is_top_level(frame):
             frame = frame.f_back
-        if frame and frame.f_code.co_filename.startswith(f"{PROJECT}/"):
+        if frame is None:
+            return
+        if frame.f_code.co_filename.startswith(f"{PROJECT}/"):
             self.by_project.add(name)
-        elif frame and frame.f_code.co_filename.startswith(f"{DEPENDENCIES}/"):
+        else:
             package = str(frame.f_globals.get("__name__")).partition(".")[0]
             self.by_library.setdefault(package, set()).add(name)
-        else:
-            return
         if is_unset:
             self.unset.append(name)
 
@@ -80,7 +80,12 @@ def recording(reads: Reads) -> Iterator[None]:
         os.environ.__class__ = os.environb.__class__ = plain
 
 
+def _is_top_level(frame: FrameType) -> bool:
+    code = frame.f_code
+    return code.co_name == "<module>" and code.co_filename.startswith((f"{PROJECT}/", f"{DEPENDENCIES}/"))
+
+
 def _is_ambient(frame: FrameType) -> bool:
     """Whether the standard library or the SDK went to the environment by itself, as for LANG or TMPDIR."""
-    is_library = not frame.f_code.co_filename.startswith((f"{PROJECT}/", f"{DEPENDENCIES}/"))
-    return is_library and not {"environ", "getenv"}.isdisjoint(frame.f_code.co_names)
+    is_ours = visible_path(frame.f_code.co_filename).startswith((STANDARD_LIBRARY, SDK, "<frozen"))
+    return is_ours and not {"environ", "getenv"}.isdisjoint(frame.f_code.co_names)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ..._output import ToolError
 from ..._tools import Tool, find
-from .. import adapters, tracebacks
+from .. import adapters
 from ..errors import warn
 from . import modules
 from .reads import ALL, Reads
@@ -48,8 +48,12 @@ class Rerun:
         except BaseException as error:
             raise self._failure(error) from error
         adapters.before_snapshot()
-        if added := fresh.keys() - tools.keys():
-            warn(f"a plugin's tools are fixed when it is built, so these are not offered: {_list(added)}")
+        if differing := [
+            name for name, tool in fresh.items() if definition(tool) != definition(tools.get(name))
+        ]:
+            warn(
+                f"definitions are fixed in the build, so variables do not change those of {_list(differing)}"
+            )
         return fresh
 
     def _stale_packages(self, changed: set[str]) -> set[str]:
@@ -68,10 +72,15 @@ class Rerun:
         return stale
 
     def _failure(self, error: BaseException) -> ToolError:
-        text = f"the plugin's top level failed: {tracebacks.summary(error)}"
+        text = f"the plugin's top level failed: {type(error).__name__}: {error}"
         if missing := [name for name in self._required if name not in os.environ]:
             text += f"\n  help: set {_list(missing)} under `env` in the plugin's configuration"
         return ToolError(text)
+
+
+def definition(tool: Tool | None) -> object:
+    """What the host is told about a tool."""
+    return tool and [tool.name, tool.description, tool.schema, tool.traits]
 
 
 def _overlap(read: set[str], changed: set[str]) -> bool:

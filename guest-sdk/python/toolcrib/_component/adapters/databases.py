@@ -2,17 +2,17 @@
 
 import functools
 import os
-import sqlite3
+from types import ModuleType
 from typing import Any
 
+from ..files import layer, paths
 from ..mounts import mounted_path
-from . import layer, paths
 
 # Where a database's header says whether it uses a write-ahead log, which a copy in memory cannot.
 _JOURNAL_VERSIONS = slice(18, 20)
 
 
-def install() -> None:
+def adapt(sqlite3: ModuleType) -> None:
     original = sqlite3.connect
 
     @functools.wraps(original)
@@ -38,4 +38,4 @@ def install() -> None:
         connection.execute("PRAGMA query_only = ON")
         return connection
 
-    sqlite3.connect = sqlite3.dbapi2.connect = connect
+    vars(sqlite3)["connect"] = sqlite3.dbapi2.connect = connect
