@@ -95,8 +95,12 @@ type Limits struct {
 	Timeout string `json:"timeout,omitzero"`
 	// Memory is a size, such as "1GiB".
 	Memory string `json:"memory,omitzero"`
-	// Output is the size of the result, such as "32MiB".
+	// Arguments is the size of the arguments, such as "32MiB".
+	Arguments string `json:"arguments,omitzero"`
+	// Output is the size of the result.
 	Output string `json:"output,omitzero"`
+	// State is the size of all that the plugin stores.
+	State string `json:"state,omitzero"`
 
 	_ struct{}
 }

@@ -1,14 +1,16 @@
 // Package toolcribtest runs a plugin's tools under "go test", against a fake, in-memory host.
 //
 // A tool is an ordinary function, so a test can call it with [Host.Context]. [Host.Run] calls it
-// by name with JSON, as a model would.
+// by name with JSON, as a model would. Under "toolcrib test", Run calls the built plugin in the real sandbox.
 package toolcribtest
 
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"slices"
 	"sync"
 
@@ -26,7 +28,8 @@ type Host struct {
 	// Call is what [toolcrib.CurrentCall] returns.
 	Call toolcrib.Call
 	// HTTP answers the requests that are made with this host's context, whatever their address. If
-	// it is nil, every request fails, as a request without a grant does on a real host.
+	// it is nil, every request fails, as a request without a grant does on a real host. Under
+	// "toolcrib test" it answers all of a call's requests, and if it is nil the configuration's grants apply.
 	HTTP http.Handler
 
 	mu       sync.Mutex
@@ -67,12 +70,20 @@ func (h *Host) Context(parent context.Context) context.Context {
 // The output's Data and ClientEvent are each nil or a [json.RawMessage]. If the tool is unknown, the
 // arguments do not decode or the tool fails, the error is a [*toolcrib.Error] and the state is unchanged.
 //
-// Only a real host validates arguments against the schema.
+// Under "toolcrib test" the call runs in the built plugin, and only then are the arguments validated against
+// the schema.
 func (h *Host) Run(ctx context.Context, name, arguments string) (toolcrib.Output, error) {
 	if err := json.Unmarshal([]byte(arguments), new(map[string]json.RawMessage)); err != nil {
 		return toolcrib.Output{}, &toolcrib.Error{Message: "invalid arguments: " + err.Error()}
 	}
 	call := connection{host: h, pending: map[stateKey][]byte{}}
+	if sandbox := os.Getenv(sandboxVariable); sandbox != "" {
+		result, err := call.runInSandbox(ctx, sandbox, name, arguments)
+		if err != nil {
+			return toolcrib.Output{}, fmt.Errorf("cannot call %s through `toolcrib test` (%s): %w", name, sandboxVariable, err)
+		}
+		return result.outcome(name)
+	}
 	result := registry.Plugin.Execute(host.With(ctx, call), name, []byte(arguments))
 	output := outputOf(result)
 	if result.Failed {

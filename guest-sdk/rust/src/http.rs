@@ -10,6 +10,7 @@
 //! ```
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -47,12 +48,21 @@ pub struct Request {
     pub url: String,
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) follow_redirects: bool,
 }
 
 impl Request {
     /// Starts a request with any method.
     pub fn new(method: impl Into<String>, url: impl Into<String>) -> Request {
-        Request { method: method.into(), url: url.into(), headers: Vec::new(), body: Vec::new() }
+        Request {
+            method: method.into(),
+            url: url.into(),
+            headers: Vec::new(),
+            body: Vec::new(),
+            timeout: None,
+            follow_redirects: true,
+        }
     }
 
     /// Adds a header.
@@ -83,15 +93,28 @@ impl Request {
         self.body(body.to_string())
     }
 
+    /// Limits the time from sending the request to having its whole response, redirects included.
+    /// Without it, only the call's deadline applies.
+    pub fn timeout(mut self, timeout: Duration) -> Request {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Sets whether the host follows redirects, as it does by default. If not, a redirect is the response.
+    pub fn follow_redirects(mut self, follow: bool) -> Request {
+        self.follow_redirects = follow;
+        self
+    }
+
     /// Sends the request and waits for the whole response.
     ///
     /// # Errors
     ///
     /// Fails if the request is invalid, the plugin's grants do not allow it, it exceeds one of the
-    /// host's limits, or the connection fails. A status such as 404 is not an error: use
-    /// [`Response::success`] to make it one.
+    /// host's limits, or the connection fails. [`HostError::is_denied`] and [`HostError::is_timeout`] tell
+    /// the causes apart. A status such as 404 is not an error: use [`Response::success`] to make it one.
     pub fn send(self) -> Result<Response, HostError> {
-        host::send(self).map_err(HostError)
+        host::send(self)
     }
 }
 
@@ -144,7 +167,7 @@ impl Response {
         }
         let text = self.text();
         let separator = if text.trim().is_empty() { "" } else { ": " };
-        Err(HostError(format!(
+        Err(HostError::new(format!(
             "the server answered with status {}{separator}{:.300}",
             self.status,
             text.trim()
@@ -162,6 +185,7 @@ impl Response {
     ///
     /// Fails if the body is not JSON, or cannot be deserialized as a `T`.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, HostError> {
-        serde_json::from_slice(&self.body).map_err(|error| HostError(format!("unexpected response: {error}")))
+        serde_json::from_slice(&self.body)
+            .map_err(|error| HostError::new(format!("unexpected response: {error}")))
     }
 }

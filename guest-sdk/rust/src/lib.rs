@@ -41,6 +41,14 @@ pub use output::{Attachment, Error, Output, Result};
 pub use serde_json::{Value, json};
 pub use state::State;
 
+/// Returns a directory for temporary files, in place of [`std::env::temp_dir`], which panics on WASI.
+///
+/// In a plugin it is empty at first, private to the call, and deleted when the call ends. Only a plugin
+/// whose code uses this function has one. In a native test it is the system's temporary directory.
+pub fn temp_dir() -> std::path::PathBuf {
+    host::temp_dir()
+}
+
 /// Makes a function one of this plugin's tools.
 ///
 /// The parameters give the schema, and the doc comment gives the description. Describe each

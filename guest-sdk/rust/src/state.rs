@@ -45,7 +45,7 @@ impl State {
         let parse = |bytes: Vec<u8>| serde_json::from_slice(&bytes);
         let value = self.get_bytes(key)?.map(parse).transpose();
         value.map_err(|error| {
-            HostError(format!("the stored value `{key}` is not of the requested type: {error}"))
+            HostError::new(format!("the stored value `{key}` is not of the requested type: {error}"))
         })
     }
 
@@ -55,7 +55,7 @@ impl State {
     ///
     /// Fails if the value cannot be serialized as JSON, and in the same cases as [`State::set_bytes`].
     pub fn set<T: Serialize + ?Sized>(self, key: &str, value: &T) -> Result<(), HostError> {
-        let bytes = serde_json::to_vec(value).map_err(|error| HostError(error.to_string()))?;
+        let bytes = serde_json::to_vec(value).map_err(|error| HostError::new(error.to_string()))?;
         self.set_bytes(key, &bytes)
     }
 
@@ -65,7 +65,7 @@ impl State {
     ///
     /// Fails if the store is [unavailable](State), or the key exceeds 1,024 bytes.
     pub fn get_bytes(self, key: &str) -> Result<Option<Vec<u8>>, HostError> {
-        host::get(self, key).map_err(HostError)
+        host::get(self, key).map_err(HostError::new)
     }
 
     /// Stores bytes.
@@ -75,7 +75,7 @@ impl State {
     /// Fails if the store is [unavailable](State), the key exceeds 1,024 bytes, or the write would exceed
     /// the plugin's state quota or the number of keys that one call may write.
     pub fn set_bytes(self, key: &str, value: &[u8]) -> Result<(), HostError> {
-        host::set(self, key, value).map_err(HostError)
+        host::set(self, key, value).map_err(HostError::new)
     }
 
     /// Removes a value, if it exists.
@@ -85,7 +85,7 @@ impl State {
     /// Fails if the store is [unavailable](State), the key exceeds 1,024 bytes, or the call has already
     /// written the maximum number of keys.
     pub fn delete(self, key: &str) -> Result<(), HostError> {
-        host::delete(self, key).map_err(HostError)
+        host::delete(self, key).map_err(HostError::new)
     }
 
     /// Returns the keys that start with `prefix`, sorted.
@@ -94,6 +94,6 @@ impl State {
     ///
     /// Fails if the store is [unavailable](State), or the prefix exceeds 1,024 bytes.
     pub fn keys(self, prefix: &str) -> Result<Vec<String>, HostError> {
-        host::keys(self, prefix).map_err(HostError)
+        host::keys(self, prefix).map_err(HostError::new)
     }
 }

@@ -22,7 +22,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use crate::host::HOST;
+use crate::host::{HOST, sandbox};
 use crate::http::{Request, Response};
 use crate::log::Level;
 use crate::{__private as marked, Context, Output, Result};
@@ -38,13 +38,23 @@ pub enum Sent {
 }
 
 /// Calls a tool by name with JSON arguments, so that defaults apply. As in a real host, a call that
-/// fails leaves the state unchanged. Only a real host validates the schema's bounds and patterns.
+/// fails leaves the state unchanged.
+///
+/// Under `toolcrib test` the call runs in the built plugin, and only then are the schema's bounds and
+/// patterns validated. [`take_sent`] then has its events, its progress reports and its log, in that order.
 ///
 /// # Errors
 ///
 /// Returns the tool's own error. Also fails if no tool has this name, the arguments cannot be
 /// deserialized as the tool's parameters, or the result cannot be serialized as JSON.
+///
+/// # Panics
+///
+/// If `toolcrib test` started the tests and can no longer be reached.
 pub fn call(name: &str, arguments: Value) -> Result<Output> {
+    if let Some(address) = std::env::var(sandbox::VARIABLE).ok().filter(|address| !address.is_empty()) {
+        return sandbox::call(&address, name, arguments);
+    }
     let before = HOST.with_borrow(|host| host.state.clone());
     marked::execute(name, &arguments.to_string())
         .inspect_err(|_| HOST.with_borrow_mut(|host| host.state = before))
@@ -70,7 +80,9 @@ pub fn update_context(update: impl FnOnce(&mut Context)) {
     HOST.with_borrow_mut(|host| host.context = context);
 }
 
-/// Sets the function that answers the tools' HTTP requests. Until one is set, every request fails.
+/// Sets the function that answers the tools' HTTP requests. Until one is set, every request fails, or under
+/// `toolcrib test` follows the configuration's grants. An error that starts with "request denied" or "the
+/// request timed out" reaches the tool as that kind of [`HostError`](crate::HostError).
 pub fn on_http(server: impl Fn(Request) -> Result<Response, String> + 'static) {
     HOST.with_borrow_mut(|host| host.server = Some(Rc::new(server)));
 }

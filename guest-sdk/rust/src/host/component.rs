@@ -1,8 +1,11 @@
 //! Bindings for the `toolset-plugin` world: wrappers for its imports, and the `toolset` export, which
 //! dispatches to the `#[tool]` functions.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
+use super::{Cause, HostError};
 use crate::http::{Request, Response};
 use crate::log::Level;
 use crate::{__private as marked, Context, Output, State};
@@ -12,7 +15,7 @@ mod bindings {
 }
 
 use bindings::exports::toolcrib::plugin::toolset;
-use bindings::toolcrib::plugin::{context, http, state};
+use bindings::toolcrib::plugin::{context, http, state, temporary};
 
 struct Plugin;
 
@@ -70,9 +73,32 @@ pub fn log(level: Level, message: &str) {
     context::log(level, message);
 }
 
-pub fn send(Request { method, url, headers, body }: Request) -> Result<Response, String> {
-    let http::Response { status, headers, body } = http::send(&http::Request { method, url, headers, body })?;
-    Ok(Response { status, headers, body })
+pub fn send(
+    Request { method, url, headers, body, timeout, follow_redirects }: Request,
+) -> Result<Response, HostError> {
+    // The timeout of `start` applies to each wait on the server, so a slow trickle would outlast it.
+    let id = http::start(&http::Request { method, url, headers, body }, None, follow_redirects);
+    let timeout_ms = timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u32::MAX));
+    let Some(finished) = http::wait(&[id], timeout_ms) else {
+        http::cancel(id);
+        let message = format!("the request timed out after {} ms", timeout_ms.unwrap_or_default());
+        return Err(HostError { cause: Cause::Timeout, message });
+    };
+    match finished.outcome {
+        Ok(http::Response { status, headers, body }) => Ok(Response { status, headers, body }),
+        Err(http::Failure { kind, message }) => {
+            let cause = match kind {
+                http::FailureKind::Denied => Cause::Denied,
+                http::FailureKind::Timeout => Cause::Timeout,
+                http::FailureKind::Failed => Cause::Other,
+            };
+            Err(HostError { cause, message })
+        }
+    }
+}
+
+pub fn temp_dir() -> PathBuf {
+    temporary::directory().into()
 }
 
 fn wit_scope(scope: State) -> state::Scope {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::{Cause, HostError};
 use crate::http::{Request, Response};
 use crate::log::Level;
 use crate::testing::Sent;
@@ -51,9 +52,25 @@ pub fn log(level: Level, message: &str) {
     record(Sent::Log(level, message.to_owned()));
 }
 
-pub fn send(request: Request) -> Result<Response, String> {
-    let server = HOST.with_borrow(|host| host.server.clone());
-    server.ok_or("a native test has no network: answer requests with testing::on_http")?(request)
+pub fn send(request: Request) -> Result<Response, HostError> {
+    let answer = match HOST.with_borrow(|host| host.server.clone()) {
+        Some(server) => server(request),
+        None => Err("a native test has no network: answer requests with testing::on_http".into()),
+    };
+    answer.map_err(|message| HostError { cause: cause_of(&message), message })
+}
+
+pub use std::env::temp_dir;
+
+/// Recognises the real host's wording, so that a test can give a tool either failure.
+fn cause_of(message: &str) -> Cause {
+    if message.starts_with("request denied") {
+        Cause::Denied
+    } else if message.starts_with("the request timed out") {
+        Cause::Timeout
+    } else {
+        Cause::Other
+    }
 }
 
 fn with_values<T>(scope: State, action: impl FnOnce(&mut Values) -> T) -> Result<T, String> {

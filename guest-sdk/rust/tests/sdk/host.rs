@@ -93,3 +93,13 @@ fn a_failing_status_quotes_the_start_of_the_body() {
     assert_eq!(error("no such city\n"), "the server answered with status 404: no such city");
     assert!(error(&"é".repeat(9999)).chars().count() < 400);
 }
+
+#[test]
+fn a_test_can_give_a_tool_each_cause_of_failure() {
+    testing::on_http(|request| Err(request.url));
+    let causes = ["request denied: no grant", "the request timed out", "connection reset"].map(|message| {
+        let error = http::get(message).send().unwrap_err();
+        (error.is_denied(), error.is_timeout())
+    });
+    assert_eq!(causes, [(true, false), (false, true), (false, false)]);
+}

@@ -11,10 +11,11 @@ fn greet(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use toolcrib_sdk::{json, testing};
 
     #[test]
     fn greets_by_name() {
-        assert_eq!(greet("Ada"), "Hello, Ada!");
+        let output = testing::call("greet", json!({ "name": "Ada" })).unwrap();
+        assert_eq!(output.message.as_deref(), Some("Hello, Ada!"));
     }
 }
