@@ -5,13 +5,15 @@ mod agent;
 mod architecture;
 mod command;
 mod compat;
-// These three are declared here, because `compat/mod.rs` is one of the files that never change.
+// These are declared here, because `compat/mod.rs` is one of the files that never change.
 #[path = "compat/built_plugins.rs"]
 mod compat_built_plugins;
 #[path = "compat/compile_worker.rs"]
 mod compat_compile_worker;
 #[path = "compat/needs_text_and_units.rs"]
 mod compat_needs_text_and_units;
+#[path = "compat/requests_and_temporary.rs"]
+mod compat_requests_and_temporary;
 mod config;
 mod docs;
 mod folder;
