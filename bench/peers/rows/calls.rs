@@ -9,6 +9,10 @@ use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
 use crate::timing::{ROUNDS, interleave, repeated};
 
+/// Each SDK's language, and how its guests' names start.
+const LANGUAGES: [(&str, &str); 4] =
+    [("Rust", "rust"), ("Go", "go"), ("JavaScript", "js"), ("Python", "python")];
+
 pub fn small(setup: &Setup, report: &mut Report) -> Result<()> {
     against_bare(setup, report, "a small call through the registry", &Work::small())
 }
@@ -43,7 +47,7 @@ pub fn extism(setup: &Setup, report: &mut Report) -> Result<()> {
 
 pub fn sdks(setup: &Setup, report: &mut Report) -> Result<()> {
     let work = Work::small();
-    for (language, prefix) in [("Rust", "rust"), ("Go", "go"), ("JavaScript", "js"), ("Python", "python")] {
+    for (language, prefix) in LANGUAGES {
         let (cold, wasm) = (setup.cold_sandbox()?, setup.guest(&format!("{prefix}-sdk-1"))?);
         // Time this compilation first, because the other guests would leave their interpreter in the cache.
         let (size, (one, compile)) = (wasm.len(), setup.load(&cold, wasm)?);
@@ -56,6 +60,21 @@ pub fn sdks(setup: &Setup, report: &mut Report) -> Result<()> {
             report.compare((&name, own), ("bare bindings", &bare), Unit::Seconds, Goal::AtMost(1.5));
         }
         report.language(language, size, compile, &one);
+    }
+    Ok(())
+}
+
+/// What the SDKs' newer features cost a tool that uses none of them.
+pub fn upgrade(setup: &Setup, report: &mut Report) -> Result<()> {
+    let work = Work::small();
+    for (language, prefix) in LANGUAGES {
+        let cold = setup.cold_sandbox()?;
+        let (now, _) = setup.load(&cold, setup.guest(&format!("{prefix}-sdk-1"))?)?;
+        let (before, _) = setup.load(&cold, setup.guest(&format!("released/{prefix}-sdk-1"))?)?;
+        let [now, before] =
+            interleave(ROUNDS, [&now, &before].map(|registry| setup.caller(registry, &work)))?;
+        let (name, against) = (format!("the {language} SDK, 1 tool"), "the last release's SDK");
+        report.compare((&name, &now), (against, &before), Unit::Seconds, Goal::AtMost(1.1));
     }
     Ok(())
 }

@@ -14,11 +14,12 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 15] = [
+pub const ALL: [(&str, Row); 16] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
     ("sdk", calls::sdks),
+    ("upgrade", calls::upgrade),
     ("mcp", mcp::servers),
     ("cores", load::cores),
     ("spin", load::spinners),
