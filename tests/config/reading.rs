@@ -179,9 +179,32 @@ async fn hosts_and_secrets_in_the_file_are_enforced() {
     assert_eq!(web.take()[0].header("x-key"), Some("k s3cret-value"));
     let denied = fetch("/admin").exits(1);
     assert!(
-        denied.stderr.contains("`hosts`") && !denied.stdout.contains("`hosts`"),
+        denied.stderr.contains("`paths`") && !denied.stdout.contains("`paths`"),
         "the advice is for the operator alone"
     );
+}
+
+/// The configuration in a report of `check`: the lines that are indented by exactly four spaces.
+fn suggested(report: &str) -> String {
+    let indented = report.lines().filter_map(|line| line.strip_prefix("    "));
+    indented.filter(|rest| !rest.starts_with(' ')).map(|rest| format!("{rest}\n")).collect()
+}
+
+#[test]
+fn check_suggests_the_variables_and_limits_that_a_plugin_asks_for() {
+    let scratch = Scratch::with(&["text"]);
+    let needs = "{ env = ['A', 'b c'], limits = { fuel = 5e11, memory = '1GiB', timeout = '1s' } }";
+    let asking = format!("tools.word_count.traits.needs = {needs}\n");
+    scratch.write("c.toml", format!("[plugins.text]\n{asking}"));
+    let section = suggested(&scratch.run(&["--config", "c.toml", "check"]).exits(0).stdout);
+    let expected = r#"[plugins.text]
+env = { A = "VALUE", "b c" = "VALUE" }
+limits = { fuel = 500000000000, memory = "1GiB" }
+"#;
+    assert_eq!(section, expected);
+
+    scratch.write("c.toml", section + &asking);
+    assert_eq!(suggested(&scratch.run(&["--config", "c.toml", "check"]).exits(0).stdout), "");
 }
 
 #[test]
@@ -192,11 +215,7 @@ fn the_configuration_that_check_suggests_grants_what_a_plugin_asks_for() {
         &report,
         &["imports", "wasi:filesystem", "toolcrib:plugin/http", "asks for", "has       nothing"],
     );
-    // The suggested configuration is the lines that are indented by exactly four spaces.
-    let suggested_line = |line: &str| {
-        line.strip_prefix("    ").filter(|rest| !rest.starts_with(' ')).map(|rest| format!("{rest}\n"))
-    };
-    scratch.write("c.toml", report.lines().filter_map(suggested_line).collect::<String>());
+    scratch.write("c.toml", suggested(&report));
     scratch.dir("files");
     let second_report = scratch.run(&["--config", "c.toml", "check"]).exits(0).stdout;
     assert_has(&second_report, &["as /files, writable", "has       host"]);

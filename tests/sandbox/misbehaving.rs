@@ -40,7 +40,7 @@ async fn a_crash_is_reported_as_a_trap_with_its_cause() {
 async fn an_endless_loop_runs_out_of_fuel() {
     assert_each_fails(
         with_limits(|limits| limits.fuel = 5_000_000),
-        &[("spin", json!({}), OutOfFuel, "5000000")],
+        &[("spin", json!({}), OutOfFuel, "the limit is 5000000; to raise it, set `limits.fuel`")],
     )
     .await;
 }

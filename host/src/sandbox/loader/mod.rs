@@ -82,7 +82,7 @@ struct Parts {
     /// Each shared module, with its WebAssembly.
     shared: Vec<(Arc<SharedCode>, Arc<Vec<u8>>)>,
     /// Whether all of those have been compiled before.
-    has_shared_code: bool,
+    is_shared_code_compiled: bool,
 }
 
 impl Loader {
@@ -211,7 +211,7 @@ impl Loader {
         // On a first start, every plugin in a folder may wait for the same interpreter. Beyond a few,
         // they give up what they hold and compile it again afterwards.
         let mut place = None;
-        if !parts.has_shared_code {
+        if !parts.is_shared_code_compiled {
             place = self.awaiting_shared.try_acquire().ok();
             if place.is_none() {
                 drop(parts);
@@ -261,10 +261,14 @@ impl Loader {
         on_own_thread(move || {
             let identify = |wasm: Vec<u8>| (loader.entries.shared(Hash::of(&wasm)), Arc::new(wasm));
             let shared: Vec<_> = shared.into_iter().map(identify).collect();
-            let has_shared_code =
+            let is_shared_code_compiled =
                 shared.iter().all(|(code, _)| code.is_in_memory() || loader.entries.is_cached(code.hash));
             // SAFETY: the compiler has just produced it.
-            Ok(Parts { machine_code: unsafe { MachineCode::new(machine_code) }, shared, has_shared_code })
+            Ok(Parts {
+                machine_code: unsafe { MachineCode::new(machine_code) },
+                shared,
+                is_shared_code_compiled,
+            })
         })
         .await
     }
