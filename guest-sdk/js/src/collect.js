@@ -8,12 +8,10 @@ import { recordOf } from "./tool.js";
 /** @import { ToolRecord } from "./tool.js" */
 
 /**
- * Returns the exported tools in the order of their creation. The module's own order would be alphabetical.
- *
+ * Returns the exported tools by name.
  * @param {object} exports
- * @returns {(ToolRecord & { definition: Definition })[]}
  */
-export function collect(exports) {
+export function findTools(exports) {
   /** @type {Map<string, ToolRecord>} */
   const tools = new Map();
   for (const [key, exported] of Object.entries(exports)) {
@@ -33,7 +31,17 @@ export function collect(exports) {
   if (tools.size === 0) {
     throw new TypeError("the main file exports no tool: write `export const name = tool({ description }, () => ...)`");
   }
-  return Array.from(tools)
+  return tools;
+}
+
+/**
+ * Returns the exported tools in the order of their creation. The module's own order would be alphabetical.
+ *
+ * @param {object} exports
+ * @returns {(ToolRecord & { definition: Definition })[]}
+ */
+export function collect(exports) {
+  return Array.from(findTools(exports))
     .sort(([, a], [, b]) => a.position - b.position)
     .map(([name, record]) => {
       try {

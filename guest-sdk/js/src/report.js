@@ -35,13 +35,12 @@ export function describeError(error, seen = new Set()) {
 }
 
 /**
- * Reports an error that a timer's callback throws. The engine then ends the call, and its own report
- * names only lines of the bundle.
+ * Catches what a timer's callback throws. The engine would trap, without saying what was thrown.
  *
  * @param {object} global
- * @param {(text: string) => void} log
+ * @param {(error: unknown) => void} report
  */
-export function reportTimerErrors(global, log) {
+export function reportTimerErrors(global, report) {
   for (const name of ["setTimeout", "setInterval", "queueMicrotask"]) {
     const schedule = Reflect.get(global, name);
     Reflect.set(global, name, (/** @type {unknown} */ callback, /** @type {unknown[]} */ ...rest) => {
@@ -50,8 +49,7 @@ export function reportTimerErrors(global, log) {
         try {
           callback(...args);
         } catch (error) {
-          log(describeError(error));
-          throw error;
+          report(error);
         }
       };
       return schedule.call(global, reporting, ...rest);

@@ -3,7 +3,7 @@
 // `createToolset` runs once, at build time, and each call starts from a snapshot of the engine's
 // memory taken afterwards. So it does as much of the work as possible, leaving little to `execute`.
 
-import { collect } from "./collect.js";
+import { collect, findTools } from "./collect.js";
 import { createContext } from "./context.js";
 import { ToolError, encode, messageOf } from "./output.js";
 import { describeError } from "./report.js";
@@ -20,17 +20,10 @@ const OUT_OF_MEMORY = "out of memory";
  * @param {wit.Host} host
  */
 export function createToolset(exports, host) {
-  const context = createContext(host);
   const tools = collect(exports);
   for (const { options, definition } of tools) {
     if (options.input && isFromLibrary(options.input)) warm(options.input, definition.schema);
   }
-  const byName = new Map(
-    tools.map(({ definition, options, run }) => [
-      definition.name,
-      { run, hasOutputSchema: options.output !== undefined },
-    ]),
-  );
   /** @type {wit.Definition[]} */
   const definitions = tools.map(({ definition: { name, description, schema, metadata } }) => ({
     name,
@@ -38,6 +31,16 @@ export function createToolset(exports, host) {
     schema: JSON.stringify(schema),
     metadata: Object.keys(metadata).length > 0 ? JSON.stringify(metadata) : undefined,
   }));
+  return { definitions: () => definitions, execute: createExecutor(exports, host) };
+}
+
+/**
+ * @param {object} exports
+ * @param {wit.Host} host
+ */
+export function createExecutor(exports, host) {
+  const context = createContext(host);
+  const byName = findTools(exports);
 
   /**
    * @param {unknown} thrown
@@ -58,27 +61,24 @@ export function createToolset(exports, host) {
     }
   }
 
-  return {
-    definitions: () => definitions,
-
     /**
      * @param {string} name
      * @param {string} args
      * @returns {wit.Outcome | Promise<wit.Outcome>}
      */
-    execute(name, args) {
+    return function execute(name, args) {
       try {
         const tool = byName.get(name);
         if (!tool) throw new ToolError(`this plugin has no tool named \`${name}\``);
+        const hasOutputSchema = tool.options.output !== undefined;
         const result = tool.run(JSON.parse(args), context);
-        if (!isThenable(result)) return { tag: "ok", val: encode(result, tool.hasOutputSchema) };
+        if (!isThenable(result)) return { tag: "ok", val: encode(result, hasOutputSchema) };
         return Promise.resolve(result)
-          .then((value) => /** @type {const} */ ({ tag: "ok", val: encode(value, tool.hasOutputSchema) }))
+          .then((value) => /** @type {const} */ ({ tag: "ok", val: encode(value, hasOutputSchema) }))
           .catch(failure);
       } catch (thrown) {
         return failure(thrown);
       }
-    },
   };
 }
 

@@ -1,30 +1,22 @@
 // Bundles a project, its packages and the SDK into one JavaScript module.
 
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { createRequire, isBuiltin } from "node:module";
-import { dirname, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join, resolve } from "node:path";
 
+import { builtins } from "./builtins.js";
+import { LOCATIONS, embedFiles, locateModules } from "./embed.js";
 import { intlPrelude } from "./intl.js";
 import { embedSourceLines } from "./lines.js";
+import { sdkPath } from "./paths.js";
 import { supportUnicodeProperties } from "./unicode.js";
+import { FOR_BROWSER, FOR_NODE, wantsNode } from "./variants.js";
+import { BANNER, entry, footer, hostImports, trackModules } from "./wrap.js";
 
 const MAIN_FILES = ["index.ts", "index.js", "src/index.ts", "src/index.js"];
 
-/** @param {string} file */
-const sdkPath = (file) => fileURLToPath(new URL(`../src/${file}`, import.meta.url));
-
 /**
- * Leaves the host's interfaces as imports, and drops those that nothing uses.
- * @type {import("esbuild").Plugin}
- */
-const HOST_IMPORTS = {
-  name: "host-imports",
-  setup: (build) => build.onResolve({ filter: /^(toolcrib|wasi):/ }, () => ({ external: true, sideEffects: false })),
-};
-
-/**
- * Writes `outfile` and its source map.
+ * Writes `outfile`, its source map, and the prelude that it imports.
  *
  * @param {string} tools The folder where the toolchain's packages are installed.
  * @param {string} project
@@ -34,51 +26,77 @@ export async function bundle(tools, project, outfile) {
   const require = createRequire(join(tools, "package.json"));
   /** @type {typeof import("esbuild")} */
   const esbuild = require("esbuild");
-  const entry = `
-    import ${JSON.stringify(sdkPath("engine/prepare.js"))};
-    import { finishLoading } from ${JSON.stringify(sdkPath("engine/loading.js"))};
-    import * as context from "toolcrib:plugin/context@0.1.0";
-    import * as state from "toolcrib:plugin/state@0.1.0";
-    import { createToolset } from ${JSON.stringify(sdkPath("toolset.js"))};
-    import * as main from ${JSON.stringify(mainFile(project))};
-    export const toolset = createToolset(main, { ...context, ...state });
-    finishLoading();
-  `;
-  try {
-    await esbuild.build({
-      stdin: { contents: entry, resolveDir: project, sourcefile: "<toolcrib>" },
+  const main = mainFile(project);
+
+  /** @param {boolean} isForNode */
+  async function build(isForNode) {
+    /** @type {string[]} */
+    const interfaces = [];
+    const globals = ["buffer", "process", "immediate", ...(isForNode ? ["timers"] : [])];
+    const { outputFiles, metafile } = await esbuild.build({
+      ...(isForNode ? FOR_NODE : FOR_BROWSER),
+      stdin: { contents: entry(main), resolveDir: project, sourcefile: "<toolcrib>" },
       absWorkingDir: project,
       outfile,
       bundle: true,
       format: "esm",
-      // The engine has a web worker's globals, so a package's variants for those suit it best.
-      platform: "browser",
-      conditions: ["worker", "module"],
       target: "es2024",
-      define: { "process.env.NODE_ENV": '"production"' },
-      alias: {
-        toolcrib: sdkPath("index.js"),
-        "toolcrib/testing": sdkPath("testing.js"),
-        "node:fs/promises": sdkPath("files/promises.js"),
+      banner: { js: BANNER },
+      define: {
+        ...LOCATIONS,
+        "process.env.NODE_ENV": '"production"',
+        "process.env": "__toolcrib.env",
+        global: "globalThis",
+        __toolcribIsForNode: String(isForNode),
       },
-      inject: [sdkPath("engine/environment.js")],
-      plugins: [HOST_IMPORTS],
+      alias: { toolcrib: sdkPath("index.js"), "toolcrib/testing": sdkPath("testing.js") },
+      inject: globals.map((name) => `injected:${name}`),
+      plugins: [hostImports(interfaces), builtins(tools, isForNode)],
       sourcemap: "external",
       sourcesContent: false,
+      metafile: true,
+      write: false,
       logLevel: "silent",
     });
+    const [map = "", code = ""] = outputFiles.map(({ text }) => text);
+    return { code, map, metafile, interfaces };
+  }
+
+  // A project that imports one of Node's modules fails here.
+  let built = await build(false).catch(() => undefined);
+  try {
+    if (!built || wantsNode(built.metafile, project)) built = await build(true);
   } catch (error) {
     const { errors } = /** @type {Partial<import("esbuild").BuildFailure>} */ (error);
     if (!errors) throw error;
     const messages = await esbuild.formatMessages(errors.map(explainMissingImport), { kind: "error" });
     throw new Error(messages.join(""), { cause: error });
   }
-  const code = supportUnicodeProperties(readFileSync(outfile, "utf8"), require("acorn"), tools);
-  const map = JSON.parse(readFileSync(`${outfile}.map`, "utf8"));
-  // The prelude is a module of its own, so it has its own scope. An import is hoisted, so it can come last.
-  writeFileSync(join(dirname(outfile), "prelude.js"), await intlPrelude({ code, project, tools }));
-  const lines = embedSourceLines(map, require("@jridgewell/sourcemap-codec"));
-  writeFileSync(outfile, `${code}${lines}import "./prelude.js";\n`);
+
+  const modules = splitModules(built.code, built.metafile);
+  const readsFiles = modules.some(({ path }) => path.startsWith("builtin:fs"));
+  const lines = embedSourceLines(JSON.parse(built.map), require("@jridgewell/sourcemap-codec"));
+  const code = trackModules(locateModules(modules)) + footer(built.interfaces, lines + (readsFiles ? embedFiles(modules, project) : ""));
+  mkdirSync(dirname(outfile), { recursive: true });
+  writeFileSync(outfile, supportUnicodeProperties(code, require("acorn"), tools));
+  writeFileSync(`${outfile}.map`, built.map);
+
+  // The SDK and its polyfills mention parts of `Intl` that they do not need.
+  const isOurs = new RegExp(`^builtin:|/${basename(tools)}/node_modules/|guest-sdk/js/src/node/`);
+  const theirs = modules.flatMap(({ path, code }) => (isOurs.test(path) ? [] : [code])).join("");
+  writeFileSync(join(dirname(outfile), "prelude.js"), await intlPrelude({ code: theirs, project, tools }));
+}
+
+/**
+ * Cuts a bundle into its modules. esbuild starts each with its path, in a comment.
+ *
+ * @param {string} code
+ * @param {import("esbuild").Metafile} metafile
+ */
+function splitModules(code, { inputs }) {
+  const headers = [...code.matchAll(/^\/\/ (.+)$/gm)].filter(([, path = ""]) => path in inputs);
+  const starts = [{ path: "", index: 0 }, ...headers.map(({ 1: path = "", index }) => ({ path, index }))];
+  return starts.map(({ path, index }, at) => ({ path, code: code.slice(index, starts[at + 1]?.index) }));
 }
 
 /** @param {string} project */
@@ -93,15 +111,12 @@ function mainFile(project) {
 }
 
 /**
- * Replaces esbuild's advice on a package that it cannot find. It says to bundle for Node or to leave the
- * package out, and a plugin can do neither.
+ * Replaces esbuild's advice on a package that it cannot find. It says to leave the package out, which a
+ * plugin cannot do.
  * @param {import("esbuild").Message} error
  */
 function explainMissingImport(error) {
   const name = /^Could not resolve "([^./].*)"$/.exec(error.text)?.[1];
   if (!name) return error;
-  const text = isBuiltin(name)
-    ? "A plugin runs outside Node. Use a web API, node:fs/promises, or a package that works in a browser."
-    : 'List its package under "dependencies" in package.json.';
-  return { ...error, notes: [{ text }] };
+  return { ...error, notes: [{ text: 'List its package under "dependencies" in package.json.' }] };
 }

@@ -113,6 +113,10 @@ export interface Traits {
     hosts?: readonly string[];
     dirs?: readonly { guest: string; write?: boolean }[];
     secrets?: readonly { fromEnv: string; host: string; header?: string }[];
+    /** The names of the environment variables that the tool reads. */
+    env?: readonly string[];
+    /** Limits that the tool needs raised, as in the configuration: numbers, or text such as "1GiB" and "2min". */
+    limits?: { fuel?: number | string; timeout?: number | string; memory?: number | string; output?: number | string };
   };
   /** Custom traits, such as those of the embedding program. The host receives them unchanged. */
   extra?: Readonly<Record<string, unknown>>;

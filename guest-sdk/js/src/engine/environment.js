@@ -1,26 +1,49 @@
-// A plugin's `process.env`. The bundler includes this file only if the plugin uses it.
+// A plugin's `process.env`. At build time it is empty, so that the build's own variables stay out of
+// the plugin, and it records what is read.
 
 // @ts-expect-error Only a component has this module.
 import { getEnvironment } from "wasi:cli/environment@0.2.12";
 
-import { isLoading } from "./loading.js";
+import { loading } from "./loading.js";
 
 /** @type {Record<string, string> | undefined} */
 let granted;
 
-/** Empty at build time: packages read it as they load, and the build's own variables must stay out of the plugin. */
-const variables = () => (isLoading() ? {} : (granted ??= Object.fromEntries(getEnvironment())));
+export const grantedVariables = () => (granted ??= Object.setPrototypeOf(Object.fromEntries(getEnvironment()), null));
 
-const env = /* @__PURE__ */ new Proxy(
+/** @param {string | symbol} name */
+function read(name) {
+  if (typeof name !== "string") return undefined;
+  const { isActive, trace } = loading;
+  if (isActive) return trace.read(name);
+  return name in trace.written ? trace.written[name] : grantedVariables()[name];
+}
+
+/** @param {string | symbol} name @param {string | undefined} value */
+function write(name, value) {
+  if (loading.isActive) loading.trace.markModule();
+  return Reflect.set(loading.trace.written, name, value);
+}
+
+function list() {
+  const { isActive, trace } = loading;
+  const names = isActive ? trace.list() : Object.keys({ ...grantedVariables(), ...trace.written });
+  return [...new Set(names)].filter((name) => read(name) !== undefined);
+}
+
+/** @type {Record<string, string | undefined>} */
+export const env = new Proxy(
   {},
   {
-    get: (_, key) => Reflect.get(variables(), key),
-    set: (_, key, value) => Reflect.set(variables(), key, String(value)),
-    has: (_, key) => Reflect.has(variables(), key),
-    deleteProperty: (_, key) => Reflect.deleteProperty(variables(), key),
-    ownKeys: () => Reflect.ownKeys(variables()),
-    getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(variables(), key),
+    get: (inherited, name) => Reflect.get(inherited, name) ?? read(name),
+    set: (_, name, value) => write(name, String(value)),
+    defineProperty: (_, name, { value }) => write(name, String(value)),
+    has: (_, name) => read(name) !== undefined,
+    deleteProperty: (_, name) => write(name, undefined),
+    ownKeys: list,
+    getOwnPropertyDescriptor(_, name) {
+      const value = read(name);
+      return value === undefined ? undefined : { value, writable: true, enumerable: true, configurable: true };
+    },
   },
 );
-
-export { env as "process.env" };

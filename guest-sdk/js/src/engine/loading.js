@@ -1,14 +1,10 @@
 // A plugin's modules load at build time, when there is no host and the engine traps on any call to one.
 // This file replaces the globals that would trap with stubs, until loading has finished.
 
-let loading = true;
+import { Trace } from "./trace.js";
 
-export const isLoading = () => loading;
-
-/** Marks the end of loading. The snapshot is taken next, so any code that runs later is part of a call. */
-export function finishLoading() {
-  loading = false;
-}
+/** The run of the top level that is in progress at build time, or whose result a call uses. */
+export const loading = { isActive: true, trace: new Trace() };
 
 /**
  * Makes a method call `stub` while the plugin loads. The wrapper checks on each call and is never
@@ -16,31 +12,45 @@ export function finishLoading() {
  *
  * @param {object} owner
  * @param {string} name
- * @param {() => unknown} stub
+ * @param {(...args: any[]) => unknown} stub
  */
 function stubWhileLoading(owner, name, stub) {
   const real = Reflect.get(owner, name);
-  Reflect.set(owner, name, (/** @type {unknown[]} */ ...args) => (loading ? stub() : real.apply(owner, args)));
+  Reflect.set(owner, name, (/** @type {unknown[]} */ ...args) =>
+    loading.isActive ? stub(...args) : real.apply(owner, args),
+  );
 }
 
 /** @param {typeof globalThis} global */
 export function guardLoading(global) {
   // Many packages call `Math.random()` as they load, often just for an id. They get a fixed sequence.
   let state = 0x2545f491;
-  stubWhileLoading(global.Math, "random", () => (state = (state * 48271) % 0x7fffffff) / 0x7fffffff);
+  const next = () => (state = (state * 48271) % 0x7fffffff);
+  stubWhileLoading(global.Math, "random", () => next() / 0x7fffffff);
+  stubWhileLoading(global.performance, "now", () => 0);
+  for (const name of ["clearTimeout", "clearInterval"]) stubWhileLoading(global, name, () => undefined);
 
-  // These throw instead of returning a fake value: a key generated now would be the same in every call.
-  /** @type {[object, string][]} */
-  const refused = [
-    [global.crypto, "getRandomValues"],
-    [global.crypto, "randomUUID"],
-    [global, "fetch"],
-    [global, "setTimeout"],
-    [global, "setInterval"],
+  /** @param {ArrayBufferView} view */
+  const fill = (view) => {
+    new Uint8Array(view.buffer, view.byteOffset, view.byteLength).forEach((_, index, all) => (all[index] = next()));
+    return view;
+  };
+  const refuseFetch = () => {
+    throw new Error("fetch() works only inside a tool, because a module's top level runs during the build");
+  };
+  // These let the build get the tools' definitions. No call sees what they return: each runs the module again.
+  /** @type {[object, string, (...args: any[]) => unknown][]} */
+  const provisional = [
+    [global.crypto, "getRandomValues", fill],
+    [global.crypto, "randomUUID", () => `00000000-0000-4000-8000-${String(next()).padStart(12, "0")}`],
+    [global, "fetch", refuseFetch],
+    [global, "setTimeout", next],
+    [global, "setInterval", next],
   ];
-  for (const [owner, name] of refused) {
-    stubWhileLoading(owner, name, () => {
-      throw new Error(`${name}() works only inside a tool, because a module's top level runs once, during the build`);
+  for (const [owner, name, stub] of provisional) {
+    stubWhileLoading(owner, name, (...args) => {
+      loading.trace.wantHost();
+      return stub(...args);
     });
   }
 }

@@ -1,86 +1,63 @@
-// The engine has no file API. This implements the common functions of `node:fs/promises` over WASI,
-// so that authors have no new API to learn and their unit tests can use Node's own.
+// The engine has no file API. This implements the common functions of `node:fs` over WASI, in their
+// synchronous form and without "Sync" in their names. `src/node/fs.js` derives the other forms.
 
-import { createGrants } from "./grants.js";
+import { CONSTANTS, FOLLOW_SYMLINKS, createDescriptors } from "./descriptors.js";
+import { createGrants, nodeError, pathText, temporary } from "./grants.js";
+import { checkOptions } from "./options.js";
+import { Dirent, Stats } from "./stats.js";
 
-/** @import { Descriptor, Kind } from "./wasi.js" */
-/** @typedef {string | null | undefined | Record<string, unknown>} Options A string is an encoding. */
+/** @import { Descriptor } from "./wasi.js" */
+/** @import { Options } from "./options.js" */
 
-const FOLLOW_SYMLINKS = { symlinkFollow: true };
-const CHUNK_BYTES = 1 << 20;
+/** The maximum number of symbolic links that `realpath` follows, as on Linux. */
+const MAX_LINKS = 40;
+
+/** @type {(error: unknown) => boolean} */
+const isMissing = (error) => Object(error).code === "ENOENT";
 
 /** @param {() => [Descriptor, string][]} getDirectories */
 export function createFiles(getDirectories) {
   const inGrant = createGrants(getDirectories);
+  const descriptors = createDescriptors(inGrant);
 
-  /**
-   * @template Result
-   * @param {string} path
-   * @param {Parameters<Descriptor["openAt"]>[2]} openFlags A file that may be created is opened for writing.
-   * @param {(file: Descriptor) => Result} use
-   */
-  function withOpen(path, openFlags, use) {
-    const access = openFlags.create ? { write: true } : { read: true };
-    return inGrant(path, (directory, rest) =>
-      useAndClose(directory.openAt(FOLLOW_SYMLINKS, rest, openFlags, access), use),
-    );
-  }
+  /** @type {(symlinkFollow: boolean) => (path: unknown, options?: Options) => Stats | undefined} */
+  const statter = (symlinkFollow) => (path, options) => {
+    const { throwIfNoEntry } = checkOptions(options, ["throwIfNoEntry"]);
+    try {
+      return new Stats(inGrant(path, (directory, rest) => directory.statAt({ symlinkFollow }, rest)));
+    } catch (error) {
+      if (throwIfNoEntry === false && isMissing(error)) return undefined;
+      throw error;
+    }
+  };
 
-  /**
-   * @param {string} path
-   * @param {string | Uint8Array} data
-   * @param {Options} options
-   * @param {string} defaultFlag
-   */
-  function write(path, data, options, defaultFlag) {
-    const { flag = defaultFlag } = checkOptions(options, { flag: ["w", "wx", "a", "ax"] });
-    const bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
-    if (!(bytes instanceof Uint8Array)) throw new TypeError("a file's content must be a string or a Uint8Array");
-    const appends = String(flag).startsWith("a");
-    const exclusive = String(flag).endsWith("x");
-    withOpen(path, { create: true, truncate: !appends, exclusive }, (file) => {
-      const start = appends ? file.stat().size : 0n;
-      for (let done = 0; done < bytes.length;) {
-        done += Number(file.write(bytes.subarray(done, done + CHUNK_BYTES), start + BigInt(done)));
+  /** @param {string} path */
+  const entriesOf = (path) =>
+    inGrant(path, (directory, rest) => {
+      const folder = directory.openAt(FOLLOW_SYMLINKS, rest, { directory: true }, { read: true });
+      return useAndClose(folder, () => useAndClose(folder.readDirectory(), readEntries));
+    }).map(({ name, type }) => new Dirent(name, path, type));
+
+  const files = {
+    ...descriptors,
+    stat: statter(true),
+    lstat: statter(false),
+
+    /** @type {(path: unknown, options?: Options) => (string | Dirent)[]} */
+    readdir(path, options) {
+      const { withFileTypes, recursive } = checkOptions(options, ["withFileTypes", "recursive"]);
+      const found = entriesOf(pathText(path)).map((entry) => ({ entry, relative: entry.name }));
+      // The loop also visits what it adds.
+      for (const { entry, relative } of recursive ? found : []) {
+        const children = entry.isDirectory() ? entriesOf(`${entry.parentPath.replace(/\/$/, "")}/${entry.name}`) : [];
+        children.forEach((child) => found.push({ entry: child, relative: `${relative}/${child.name}` }));
       }
-    });
-  }
-
-  return {
-    /** @type {(path: string, options?: Options) => Promise<string | Uint8Array>} */
-    async readFile(path, options) {
-      const { encoding } = checkOptions(options, { flag: ["r"] });
-      const bytes = withOpen(path, {}, readAll);
-      return encoding ? new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes) : bytes;
+      return found.map(({ entry, relative }) => (withFileTypes ? entry : relative));
     },
 
-    /** @type {(path: string, data: string | Uint8Array, options?: Options) => Promise<void>} */
-    writeFile: async (path, data, options) => write(path, data, options, "w"),
-
-    /** @type {(path: string, data: string | Uint8Array, options?: Options) => Promise<void>} */
-    appendFile: async (path, data, options) => write(path, data, options, "a"),
-
-    /** @type {(path: string, options?: Options) => Promise<unknown[]>} */
-    async readdir(path, options) {
-      const { withFileTypes } = checkOptions(options, { withFileTypes: [true] });
-      const entries = withOpen(path, { directory: true }, (folder) => useAndClose(folder.readDirectory(), readEntries));
-      return entries.map(({ name, type }) =>
-        withFileTypes ? { name, parentPath: path, ...typePredicates(type) } : name,
-      );
-    },
-
-    /** @param {string} path @param {Options} [options] */
-    async stat(path, options) {
-      checkOptions(options, {});
-      const found = inGrant(path, (directory, rest) => directory.statAt(FOLLOW_SYMLINKS, rest));
-      const { seconds = 0n, nanoseconds = 0 } = found.dataModificationTimestamp ?? {};
-      const mtimeMs = Number(seconds) * 1e3 + nanoseconds / 1e6;
-      return { size: Number(found.size), mtimeMs, mtime: new Date(mtimeMs), ...typePredicates(found.type) };
-    },
-
-    /** @type {(path: string, options?: Options) => Promise<void>} */
-    async mkdir(path, options) {
-      const { recursive } = checkOptions(options, { recursive: [true] });
+    /** @type {(path: unknown, options?: Options) => void} */
+    mkdir(path, options) {
+      const { recursive } = checkOptions(options, ["recursive"], path);
       inGrant(path, (directory, rest) => {
         if (!recursive) return directory.createDirectoryAt(rest);
         let parent = ".";
@@ -88,43 +65,75 @@ export function createFiles(getDirectories) {
       });
     },
 
-    /** @type {(from: string, to: string) => Promise<void>} */
-    async rename(from, to) {
+    /** @type {(prefix: unknown) => string} */
+    mkdtemp(prefix) {
+      const path = pathText(prefix) + crypto.randomUUID().slice(0, 6);
+      if (path.startsWith("/tmp/")) temporary.claim();
+      files.mkdir(path);
+      return path;
+    },
+
+    /** @type {(from: unknown, to: unknown) => void} */
+    rename(from, to) {
       const target = inGrant(to, (directory, rest) => ({ directory, rest }));
       inGrant(from, (directory, rest) => directory.renameAt(rest, target.directory, target.rest));
     },
 
-    /** @type {(path: string) => Promise<void>} */
-    unlink: async (path) => inGrant(path, (directory, rest) => directory.unlinkFileAt(rest)),
+    /** @type {(path: unknown) => void} */
+    unlink: (path) => inGrant(path, (directory, rest) => directory.unlinkFileAt(rest)),
 
-    /** @type {(path: string, options?: Options) => Promise<void>} */
-    async rmdir(path, options) {
-      checkOptions(options, {});
+    /** @type {(path: unknown, options?: Options) => void} */
+    rmdir(path, options) {
+      checkOptions(options, []);
       inGrant(path, (directory, rest) => directory.removeDirectoryAt(rest));
     },
+
+    /** @type {(path: unknown, options?: Options) => void} */
+    rm(given, options) {
+      const path = pathText(given);
+      const { recursive, force } = checkOptions(options, ["recursive", "force", "maxRetries", "retryDelay"]);
+      const found = files.lstat(path, { throwIfNoEntry: !force });
+      if (!found) return;
+      if (!found.isDirectory()) return files.unlink(path);
+      if (!recursive) throw nodeError("ERR_FS_EISDIR", "it is a directory", path);
+      entriesOf(path).forEach(({ name }) => files.rm(`${path}/${name}`, options));
+      files.rmdir(path);
+    },
+
+    /** @type {(from: unknown, to: unknown, mode?: number) => void} */
+    copyFile: (from, to, mode = 0) =>
+      descriptors.writeFile(to, descriptors.readFile(from), { flag: mode & CONSTANTS.COPYFILE_EXCL ? "wx" : "w" }),
+
+    /** Whether a directory can be written shows only when it is. @type {(path: unknown, mode?: number) => void} */
+    access(path, mode = 0) {
+      if (files.stat(path)?.isFile() && mode & CONSTANTS.W_OK) descriptors.close(descriptors.open(path, "r+"));
+    },
+
+    /** @type {(path: unknown) => string} */
+    readlink: (path) => inGrant(path, (directory, rest) => directory.readlinkAt(rest)),
+
+    /** @type {(path: unknown) => string} */
+    realpath(given) {
+      const path = pathText(given);
+      files.stat(path);
+      const pending = path.split("/");
+      let resolved = "";
+      for (let links = 0, name; (name = pending.shift()) !== undefined; ) {
+        if (name === "..") resolved = resolved.slice(0, resolved.lastIndexOf("/"));
+        if (["", ".", ".."].includes(name)) continue;
+        const next = `${resolved}/${name}`;
+        // The folders above a grant cannot be seen.
+        if (!files.lstat(next, { throwIfNoEntry: false })?.isSymbolicLink()) resolved = next;
+        else if (++links > MAX_LINKS) throw nodeError("ELOOP", "too many symbolic links", path);
+        else pending.unshift(...files.readlink(next).split("/"));
+      }
+      return resolved || "/";
+    },
   };
+  return files;
 }
 
 /**
- * Returns the options as an object, and throws on one that is not implemented. Ignoring it would
- * make a tool behave differently in the plugin than in its tests, which run in Node.
- *
- * @param {Options} options
- * @param {Record<string, unknown[]>} values The supported values of each option other than `encoding`.
- */
-function checkOptions(options, values) {
-  const given = typeof options === "string" ? { encoding: options } : (options ?? {});
-  for (const [key, value] of Object.entries(given)) {
-    const isKnown = key === "encoding" ? /^utf-?8$/i.test(String(value)) : values[key]?.includes(value);
-    if (value && !isKnown) throw new TypeError(`the file option \`${key}: ${value}\` is not available in a plugin`);
-  }
-  return given;
-}
-
-/**
- * Runs `use` and then closes the resource. The host limits a call's open handles, and the garbage
- * collector would free them too late.
- *
  * @template {Disposable} Resource
  * @template Result
  * @param {Resource} resource
@@ -145,23 +154,6 @@ function readEntries(stream) {
   return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** @param {Descriptor} file */
-function readAll(file) {
-  // Checked here because hosts return different error codes for reading a directory.
-  if (file.stat().type === "directory") throw Object.assign(new Error("is-directory"), { payload: "is-directory" });
-  const chunks = [];
-  let length = 0;
-  for (;;) {
-    const [chunk, isEnd] = file.read(BigInt(CHUNK_BYTES), BigInt(length));
-    chunks.push({ chunk, offset: length });
-    length += chunk.length;
-    if (isEnd) break;
-  }
-  const bytes = new Uint8Array(length);
-  for (const { chunk, offset } of chunks) bytes.set(chunk, offset);
-  return bytes;
-}
-
 /**
  * @param {Descriptor} directory
  * @param {string} path
@@ -173,13 +165,4 @@ function ensureDirectory(directory, path) {
     // Usually the directory does not exist. Any other error is raised again by the call below.
   }
   directory.createDirectoryAt(path);
-}
-
-/** @param {Kind} kind */
-function typePredicates(kind) {
-  return {
-    isFile: () => kind === "regular-file",
-    isDirectory: () => kind === "directory",
-    isSymbolicLink: () => kind === "symbolic-link",
-  };
 }

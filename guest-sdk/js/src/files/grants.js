@@ -1,10 +1,13 @@
 // Resolves a path to the granted directory that contains it, and converts WASI's errors to Node's.
 
+import { EMBEDDED_ROOT, embeddedDirectory } from "./embedded.js";
+
 /** @import { Descriptor } from "./wasi.js" */
 
 /** @type {Record<string, [code: string, meaning: string] | undefined>} */
 const ERRORS = {
   access: ["EACCES", "permission denied"],
+  "bad-descriptor": ["EBADF", "bad file descriptor"],
   "cross-device": ["EXDEV", "the paths are on different devices"],
   exist: ["EEXIST", "file already exists"],
   "insufficient-space": ["ENOSPC", "no space left on device"],
@@ -14,6 +17,11 @@ const ERRORS = {
   "name-too-long": ["ENAMETOOLONG", "name too long"],
   "no-entry": ["ENOENT", "no such file or directory"],
   "not-directory": ["ENOTDIR", "not a directory"],
+  "not-embedded": [
+    "ENOTSUP",
+    "the build did not put this file in the plugin. Name it, or its folder, in text right after __dirname or " +
+      "in new URL(..., import.meta.url)",
+  ],
   "not-empty": ["ENOTEMPTY", "directory not empty"],
   "not-permitted": ["EPERM", "operation not permitted"],
   quota: ["EDQUOT", "quota exceeded"],
@@ -28,37 +36,104 @@ const segments = (path) => path.split("/").filter((segment) => segment !== "" &&
  * @param {string} meaning
  * @param {string} path
  */
-const nodeError = (code, meaning, path) => Object.assign(new Error(`${code}: ${meaning}, '${path}'`), { code, path });
+export const nodeError = (code, meaning, path) => Object.assign(new Error(`${code}: ${meaning}, '${path}'`), { code, path });
+
+const NOT_GRANTED = "not in a directory that is granted to this plugin";
+
+/**
+ * The call's private directory. Until a program asks for it, it only serves paths that no grant contains,
+ * and a failure in it reads as it would without it.
+ */
+export const temporary = {
+  isClaimed: false,
+  claim() {
+    temporary.isClaimed = true;
+    return "/tmp";
+  },
+};
+
+/** @param {unknown} path */
+export function pathText(path) {
+  if (typeof path === "string") return path;
+  if (path instanceof URL && path.protocol === "file:") return decodeURIComponent(path.pathname);
+  if (path instanceof Uint8Array) return new TextDecoder().decode(path);
+  throw new TypeError("a path must be a string");
+}
+
+/**
+ * @template Result
+ * @param {string} path
+ * @param {() => Result} action
+ */
+export function withNodeErrors(path, action) {
+  try {
+    return action();
+  } catch (error) {
+    const { payload } = Object(error);
+    if (typeof payload !== "string") throw error;
+    const [code, meaning] = ERRORS[payload] ?? ["EIO", payload];
+    throw nodeError(code, meaning, path);
+  }
+}
+
+/**
+ * The host's temporary directory is the last, and starts empty. An operator may grant another in its place.
+ * @param {[Descriptor, string][]} directories
+ */
+function findTemporary(directories) {
+  const [directory, name] = directories.at(-1) ?? [];
+  if (!directory || name !== "/tmp") return undefined;
+  const entries = directory.readDirectory();
+  const isEmpty = !entries.readDirectoryEntry();
+  entries[Symbol.dispose]();
+  return isEmpty ? directory : undefined;
+}
 
 /** @param {() => [Descriptor, string][]} getDirectories */
 export function createGrants(getDirectories) {
-  /** @type {{ directory: Descriptor, root: string[] }[] | undefined} */
-  let grants;
+  /** @type {[Descriptor, string][] | undefined} */
+  let directories;
+  /** @type {{ directory: Descriptor | undefined } | undefined} */
+  let ours;
+
+  /** @param {string[]} wanted */
+  function containing(wanted) {
+    directories ??= getDirectories();
+    return directories
+      .map(([directory, name]) => ({ directory, root: segments(name) }))
+      .filter(({ root }) => root.every((segment, index) => segment === wanted[index]))
+      .sort((a, b) => b.root.length - a.root.length);
+  }
 
   /**
    * Runs `action` with the innermost granted directory that contains `path`, and the rest of the path.
    * The host stops `..` and symbolic links from leaving that directory.
    *
    * @template Result
-   * @param {unknown} path A relative path is resolved against `/`.
+   * @param {unknown} given A relative path is resolved against `/`.
    * @param {(directory: Descriptor, rest: string) => Result} action
    */
-  return function inGrant(path, action) {
-    if (typeof path !== "string") throw new TypeError("a path must be a string");
-    grants ??= getDirectories()
-      .map(([directory, name]) => ({ directory, root: segments(name) }))
-      .sort((a, b) => b.root.length - a.root.length);
+  return function inGrant(given, action) {
+    const path = pathText(given);
     const wanted = segments(path);
-    const grant =
-      path === "" ? undefined : grants.find(({ root }) => root.every((segment, index) => segment === wanted[index]));
-    if (!grant) throw nodeError("ENOENT", "not in a directory that is granted to this plugin", path);
+    if (`/${wanted[0]}` === EMBEDDED_ROOT) {
+      return withNodeErrors(path, () => action(embeddedDirectory(), wanted.slice(1).join("/")));
+    }
+    const [innermost, outer] = path === "" ? [] : containing(wanted);
+    const isUnclaimed =
+      wanted[0] === "tmp" &&
+      !temporary.isClaimed &&
+      innermost?.directory === (ours ??= { directory: findTemporary(directories ?? []) }).directory;
+    const grant = isUnclaimed && (outer || !path.startsWith("/")) ? outer : innermost;
+    if (!grant) throw nodeError("ENOENT", NOT_GRANTED, path);
+    const run = () => withNodeErrors(path, () => action(grant.directory, wanted.slice(grant.root.length).join("/") || "."));
+    if (!isUnclaimed || outer) return run();
     try {
-      return action(grant.directory, wanted.slice(grant.root.length).join("/") || ".");
+      const result = run();
+      temporary.claim();
+      return result;
     } catch (error) {
-      const { payload } = Object(error);
-      if (typeof payload !== "string") throw error;
-      const [code, meaning] = ERRORS[payload] ?? ["EIO", payload];
-      throw nodeError(code, meaning, path);
+      throw ["ENOENT", "EPERM"].includes(Object(error).code) ? nodeError("ENOENT", NOT_GRANTED, path) : error;
     }
   };
 }

@@ -3,10 +3,17 @@
 
 export type Kind = "directory" | "regular-file" | "symbolic-link" | "unknown";
 
+export interface Timestamp {
+  seconds: bigint;
+  nanoseconds: number;
+}
+
 export interface Stat {
   type: Kind;
   size: bigint;
-  dataModificationTimestamp?: { seconds: bigint; nanoseconds: number };
+  dataAccessTimestamp?: Timestamp;
+  dataModificationTimestamp?: Timestamp;
+  statusChangeTimestamp?: Timestamp;
 }
 
 export interface Descriptor extends Disposable {
@@ -21,6 +28,9 @@ export interface Descriptor extends Disposable {
   readDirectory(): Disposable & { readDirectoryEntry(): { type: Kind; name: string } | undefined };
   stat(): Stat;
   statAt(lookup: { symlinkFollow: boolean }, path: string): Stat;
+  setSize(size: bigint): void;
+  sync(): void;
+  readlinkAt(path: string): string;
   createDirectoryAt(path: string): void;
   removeDirectoryAt(path: string): void;
   unlinkFileAt(path: string): void;

@@ -1,0 +1,26 @@
+/** @typedef {string | number | null | undefined | Record<string, any>} Options A string is an encoding. */
+
+/** The permissions that a host gives a new file. It cannot be asked for fewer. */
+const USUAL_MODE = 0o644;
+
+/**
+ * Returns the options as an object, and throws on one that is not implemented. Ignoring it would
+ * make a tool behave differently in the plugin than in its tests, which run in Node.
+ *
+ * @param {Options} options
+ * @param {string[]} known The implemented options, other than `encoding`, `mode` and `signal`.
+ * @param {unknown} [path] Any mode is accepted in /tmp, which no other user can enter.
+ * @returns {Record<string, any>}
+ */
+export function checkOptions(options, known, path) {
+  const given = typeof options === "object" ? { ...options } : { [typeof options === "number" ? "mode" : "encoding"]: options };
+  given.signal?.throwIfAborted();
+  for (const [key, value] of Object.entries(given)) {
+    const isKnown =
+      key === "mode"
+        ? (value & USUAL_MODE) === USUAL_MODE || String(path).startsWith("/tmp/")
+        : [...known, "encoding", "signal"].includes(key);
+    if (value && !isKnown) throw new TypeError(`the file option \`${key}: ${value}\` is not available in a plugin`);
+  }
+  return given;
+}

@@ -1,0 +1,3 @@
+import timers from "../timers.js";
+
+export const { clearImmediate, setImmediate } = timers;

@@ -1,0 +1,14 @@
+// `node:path`, always with POSIX rules.
+
+import path from "polyfill:path-browserify";
+
+import { refusing } from "./unsupported.js";
+
+const refusals = Object.keys(path)
+  .filter((name) => typeof path[name] === "function")
+  .map((name) => [name, refusing(`path.win32.${name}`, "a plugin's paths follow POSIX rules")]);
+
+export default Object.assign(path, {
+  win32: { ...Object.fromEntries(refusals), sep: "\\", delimiter: ";" },
+  toNamespacedPath: (/** @type {string} */ name) => name,
+});

@@ -1,0 +1,5 @@
+/** A package that is installed with the toolchain. `toolchain/builtins.js` resolves these names. */
+declare module "polyfill:*";
+
+/** Whether the project gets its packages' builds for Node. The bundler replaces it with a constant. */
+declare const __toolcribIsForNode: boolean;

@@ -1,0 +1,44 @@
+// Node's modules of which a plugin has only a few members.
+
+import { unsupported } from "./unsupported.js";
+
+/** @param {string} host @param {string} text */
+const isHost = (host, text) => {
+  try {
+    return text === "" ? new URL(`http://${host}`).host !== "" : new URL(`http://${host}`).host === text;
+  } catch {
+    return false;
+  }
+};
+/** @param {string} text */
+const isIPv4 = (text) => /^\d+(\.\d+){3}$/.test(text) && isHost(text, text);
+/** @param {string} text */
+const isIPv6 = (text) => /^[\da-f:.]+(%[\w.:-]+)?$/i.test(text) && isHost(`[${text.replace(/%.*/, "")}]`, "");
+
+/** @param {unknown} name */
+function requireAtRunTime(name) {
+  const reason = "a plugin is bundled when it is built, so write `import`, or `require` in a CommonJS file";
+  throw Object.assign(unsupported(`\`${name}\` through createRequire`, reason), { code: "MODULE_NOT_FOUND" });
+}
+
+const modules = {
+  console,
+  module: {
+    /** The bundler fills this in. @type {string[]} */
+    builtinModules: [],
+    /** @type {(name: string) => boolean} */
+    isBuiltin: (name) => modules.module.builtinModules.includes(name.replace(/^node:/, "")),
+    createRequire: () => Object.assign(requireAtRunTime, { resolve: requireAtRunTime }),
+  },
+  net: { isIPv4, isIPv6, isIP: (/** @type {string} */ text) => (isIPv4(text) ? 4 : isIPv6(text) ? 6 : 0) },
+  perfHooks: { performance },
+  tty: { isatty: () => false },
+  webStreams: Object.fromEntries(
+    Object.getOwnPropertyNames(globalThis)
+      .filter((name) => /Stream|QueuingStrategy/.test(name))
+      .map((name) => [name, Reflect.get(globalThis, name)]),
+  ),
+  workerThreads: { isMainThread: true, threadId: 0, parentPort: null, workerData: null },
+};
+
+export default modules;

@@ -1,0 +1,36 @@
+// Many packages have one build for Node and another for browsers. A project gets the browser builds,
+// which are smaller, unless it shows that it is written for Node. Then it gets what its tests run.
+//
+// In both cases a build that `exports` offers for workers or browsers comes first: its author has
+// declared that it needs no sockets.
+
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+
+/** @import { BuildOptions, Metafile } from "esbuild" */
+
+/** @type {BuildOptions} */
+export const FOR_BROWSER = { platform: "browser", conditions: ["worker", "module"] };
+/** @type {BuildOptions} */
+export const FOR_NODE = { platform: "node", conditions: ["worker", "browser", "module"] };
+
+/** A browser build has left out a package such as domino or jsdom, so it counts on a page's `document`. */
+const DISABLED_DOM = /^\(disabled\):.*(domino|jsdom|xmldom|linkedom|happy-dom)/;
+const NOT_THE_PROJECTS = /(^|\/)(node_modules|guest-sdk\/js\/src)\/|^[^/]*[:<]/;
+const NODE_GLOBAL = /\bBuffer\.|\b__dirname\b|\bsetImmediate\(|\.unref\(\)/;
+const OWN_BUFFER = /["']buffer\/?["']/;
+
+/**
+ * Whether a project that could be bundled for a browser should be bundled for Node instead.
+ *
+ * @param {Metafile} metafile
+ * @param {string} project
+ */
+export function wantsNode({ inputs }, project) {
+  return Object.keys(inputs).some((path) => {
+    if (DISABLED_DOM.test(path)) return true;
+    if (NOT_THE_PROJECTS.test(path) || !/\.[cm]?[jt]sx?$/.test(path)) return false;
+    const source = readFileSync(resolve(project, path), "utf8");
+    return NODE_GLOBAL.test(source) && !OWN_BUFFER.test(source);
+  });
+}
