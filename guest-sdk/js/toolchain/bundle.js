@@ -32,7 +32,7 @@ export async function bundle(tools, project, outfile) {
   async function build(isForNode) {
     /** @type {string[]} */
     const interfaces = [];
-    const globals = ["buffer", "process", "immediate", ...(isForNode ? ["timers"] : [])];
+    const globals = isForNode ? ["timers"] : ["buffer", "immediate"];
     const { outputFiles, metafile } = await esbuild.build({
       ...(isForNode ? FOR_NODE : FOR_BROWSER),
       stdin: { contents: entry(main), resolveDir: project, sourcefile: "<toolcrib>" },

@@ -5,6 +5,7 @@ import * as context from "toolcrib:plugin/context@0.1.0";
 // @ts-expect-error Only a component has this module.
 import * as state from "toolcrib:plugin/state@0.1.0";
 
+import "../node/globals/install.js";
 import { createExecutor, createToolset } from "../toolset.js";
 
 /**

@@ -59,9 +59,6 @@ Buffer.prototype.toString = function (encoding, start = 0, end = this.length) {
   return name === "base64" ? text : text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 };
 
-// Some packages look for it on an alias of the global object.
-globalThis.Buffer ??= Buffer;
-
 /** @param {Uint8Array} bytes */
 function isValidUtf8(bytes) {
   try {

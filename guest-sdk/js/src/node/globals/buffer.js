@@ -1,7 +1,5 @@
-// The bundler imports the files of this folder wherever code uses one of their exports as a global.
+// The bundler imports this file wherever code uses its export as a global, and leaves it out otherwise.
 
 import buffer from "../buffer.js";
 
-const { Buffer } = buffer;
-
-export { Buffer, Buffer as "globalThis.Buffer" };
+export const { Buffer } = buffer;

@@ -1,3 +1,0 @@
-import process from "../process.js";
-
-export { process, process as "globalThis.process" };
