@@ -61,24 +61,24 @@ export function createExecutor(exports, host) {
     }
   }
 
-    /**
-     * @param {string} name
-     * @param {string} args
-     * @returns {wit.Outcome | Promise<wit.Outcome>}
-     */
-    return function execute(name, args) {
-      try {
-        const tool = byName.get(name);
-        if (!tool) throw new ToolError(`this plugin has no tool named \`${name}\``);
-        const hasOutputSchema = tool.options.output !== undefined;
-        const result = tool.run(JSON.parse(args), context);
-        if (!isThenable(result)) return { tag: "ok", val: encode(result, hasOutputSchema) };
-        return Promise.resolve(result)
-          .then((value) => /** @type {const} */ ({ tag: "ok", val: encode(value, hasOutputSchema) }))
-          .catch(failure);
-      } catch (thrown) {
-        return failure(thrown);
-      }
+  /**
+   * @param {string} name
+   * @param {string} args
+   * @returns {wit.Outcome | Promise<wit.Outcome>}
+   */
+  return function execute(name, args) {
+    try {
+      const tool = byName.get(name);
+      if (!tool) throw new ToolError(`this plugin has no tool named \`${name}\``);
+      const hasOutputSchema = tool.options.output !== undefined;
+      const result = tool.run(JSON.parse(args), context);
+      if (!isThenable(result)) return { tag: "ok", val: encode(result, hasOutputSchema) };
+      return Promise.resolve(result)
+        .then((value) => /** @type {const} */ ({ tag: "ok", val: encode(value, hasOutputSchema) }))
+        .catch(failure);
+    } catch (thrown) {
+      return failure(thrown);
+    }
   };
 }
 

@@ -58,7 +58,12 @@ const SOURCES = {
  * Tables that are the same on every platform, and are copied from the Node that runs the build.
  * @type {Record<string, string[] | undefined>}
  */
-const TABLES = { http: ["METHODS", "STATUS_CODES"], http2: ["constants"], module: ["builtinModules"], zlib: ["constants"] };
+const TABLES = {
+  http: ["METHODS", "STATUS_CODES"],
+  http2: ["constants"],
+  module: ["builtinModules"],
+  zlib: ["constants"],
+};
 
 /** Packages that the polyfills import by a name that would not find the module that the plugin uses. */
 const SAME_AS_BUILTIN = /^(process|string_decoder|util)\/$/;

@@ -1,9 +1,10 @@
 // Bundles a project, its packages and the SDK into one JavaScript module.
 
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 
+import { mainFile } from "../src/main-file.js";
 import { builtins } from "./builtins.js";
 import { LOCATIONS, embedFiles, locateModules } from "./embed.js";
 import { intlPrelude } from "./intl.js";
@@ -12,8 +13,6 @@ import { sdkPath } from "./paths.js";
 import { supportUnicodeProperties } from "./unicode.js";
 import { FOR_BROWSER, FOR_NODE, wantsNode } from "./variants.js";
 import { BANNER, entry, footer, hostImports, trackModules } from "./wrap.js";
-
-const MAIN_FILES = ["index.ts", "index.js", "src/index.ts", "src/index.js"];
 
 /**
  * Writes `outfile`, its source map, and the prelude that it imports.
@@ -76,7 +75,9 @@ export async function bundle(tools, project, outfile) {
   const modules = splitModules(built.code, built.metafile);
   const readsFiles = modules.some(({ path }) => path.startsWith("builtin:fs"));
   const lines = embedSourceLines(JSON.parse(built.map), require("@jridgewell/sourcemap-codec"));
-  const code = trackModules(locateModules(modules)) + footer(built.interfaces, lines + (readsFiles ? embedFiles(modules, project) : ""));
+  const code =
+    trackModules(locateModules(modules)) +
+    footer(built.interfaces, lines + (readsFiles ? embedFiles(modules, project) : ""));
   mkdirSync(dirname(outfile), { recursive: true });
   writeFileSync(outfile, supportUnicodeProperties(code, require("acorn"), tools));
   writeFileSync(`${outfile}.map`, built.map);
@@ -97,17 +98,6 @@ function splitModules(code, { inputs }) {
   const headers = [...code.matchAll(/^\/\/ (.+)$/gm)].filter(([, path = ""]) => path in inputs);
   const starts = [{ path: "", index: 0 }, ...headers.map(({ 1: path = "", index }) => ({ path, index }))];
   return starts.map(({ path, index }, at) => ({ path, code: code.slice(index, starts[at + 1]?.index) }));
-}
-
-/** @param {string} project */
-function mainFile(project) {
-  const { main } = JSON.parse(readFileSync(join(project, "package.json"), "utf8").trimStart());
-  const names = typeof main === "string" ? [main, ...MAIN_FILES] : MAIN_FILES;
-  const found = names.map((name) => resolve(project, name)).find((path) => existsSync(path) && statSync(path).isFile());
-  if (found) return found;
-  throw new Error(
-    `there is no main file\n  help: write one of ${MAIN_FILES.join(", ")}, or set "main" in package.json`,
-  );
 }
 
 /**

@@ -102,7 +102,7 @@ export function createDescriptors(inGrant) {
     }
     return using(fd, (open) => {
       const start = Number(open.appends ? open.file.stat().size : isGiven(position) ? position : open.position);
-      for (let done = 0; done < bytes.length; ) {
+      for (let done = 0; done < bytes.length;) {
         done += Number(open.file.write(bytes.subarray(done, done + CHUNK_BYTES), BigInt(start + done)));
       }
       if (!isGiven(position)) open.position = start + bytes.length;
@@ -140,7 +140,7 @@ export function createDescriptors(inGrant) {
       /** @type {Uint8Array[]} */
       const chunks = [];
       withOpen(source, flag ?? "r", (fd) => {
-        for (let chunk; (chunk = readChunk(fd, CHUNK_BYTES)).length > 0; ) chunks.push(chunk);
+        for (let chunk; (chunk = readChunk(fd, CHUNK_BYTES)).length > 0;) chunks.push(chunk);
       });
       const bytes = Buffer.concat(chunks);
       return encoding ? bytes.toString(encoding) : bytes;
@@ -156,7 +156,8 @@ export function createDescriptors(inGrant) {
 
     /** @type {(fd: number, data: string | ArrayBufferView, ...range: any[]) => number} */
     write(fd, data, ...range) {
-      if (typeof data === "string") return writeAll(fd, toBytes(data, range[1] ?? range.find(Buffer.isEncoding)), range[0]);
+      if (typeof data === "string")
+        return writeAll(fd, toBytes(data, range[1] ?? range.find(Buffer.isEncoding)), range[0]);
       const { offset, length, position } = rangeIn(data, range);
       return writeAll(fd, toBytes(data).subarray(offset, offset + length), position);
     },

@@ -2,7 +2,7 @@
 // synchronous form and without "Sync" in their names. `src/node/fs.js` derives the other forms.
 
 import { CONSTANTS, FOLLOW_SYMLINKS, createDescriptors } from "./descriptors.js";
-import { createGrants, nodeError, pathText, temporary } from "./grants.js";
+import { createGrants, nodeError, pathText } from "./grants.js";
 import { checkOptions } from "./options.js";
 import { Dirent, Stats } from "./stats.js";
 
@@ -68,7 +68,6 @@ export function createFiles(getDirectories) {
     /** @type {(prefix: unknown) => string} */
     mkdtemp(prefix) {
       const path = pathText(prefix) + crypto.randomUUID().slice(0, 6);
-      if (path.startsWith("/tmp/")) temporary.claim();
       files.mkdir(path);
       return path;
     },
@@ -118,7 +117,7 @@ export function createFiles(getDirectories) {
       files.stat(path);
       const pending = path.split("/");
       let resolved = "";
-      for (let links = 0, name; (name = pending.shift()) !== undefined; ) {
+      for (let links = 0, name; (name = pending.shift()) !== undefined;) {
         if (name === "..") resolved = resolved.slice(0, resolved.lastIndexOf("/"));
         if (["", ".", ".."].includes(name)) continue;
         const next = `${resolved}/${name}`;

@@ -36,21 +36,8 @@ const segments = (path) => path.split("/").filter((segment) => segment !== "" &&
  * @param {string} meaning
  * @param {string} path
  */
-export const nodeError = (code, meaning, path) => Object.assign(new Error(`${code}: ${meaning}, '${path}'`), { code, path });
-
-const NOT_GRANTED = "not in a directory that is granted to this plugin";
-
-/**
- * The call's private directory. Until a program asks for it, it only serves paths that no grant contains,
- * and a failure in it reads as it would without it.
- */
-export const temporary = {
-  isClaimed: false,
-  claim() {
-    temporary.isClaimed = true;
-    return "/tmp";
-  },
-};
+export const nodeError = (code, meaning, path) =>
+  Object.assign(new Error(`${code}: ${meaning}, '${path}'`), { code, path });
 
 /** @param {unknown} path */
 export function pathText(path) {
@@ -76,25 +63,10 @@ export function withNodeErrors(path, action) {
   }
 }
 
-/**
- * The host's temporary directory is the last, and starts empty. An operator may grant another in its place.
- * @param {[Descriptor, string][]} directories
- */
-function findTemporary(directories) {
-  const [directory, name] = directories.at(-1) ?? [];
-  if (!directory || name !== "/tmp") return undefined;
-  const entries = directory.readDirectory();
-  const isEmpty = !entries.readDirectoryEntry();
-  entries[Symbol.dispose]();
-  return isEmpty ? directory : undefined;
-}
-
 /** @param {() => [Descriptor, string][]} getDirectories */
 export function createGrants(getDirectories) {
   /** @type {[Descriptor, string][] | undefined} */
   let directories;
-  /** @type {{ directory: Descriptor | undefined } | undefined} */
-  let ours;
 
   /** @param {string[]} wanted */
   function containing(wanted) {
@@ -119,21 +91,8 @@ export function createGrants(getDirectories) {
     if (`/${wanted[0]}` === EMBEDDED_ROOT) {
       return withNodeErrors(path, () => action(embeddedDirectory(), wanted.slice(1).join("/")));
     }
-    const [innermost, outer] = path === "" ? [] : containing(wanted);
-    const isUnclaimed =
-      wanted[0] === "tmp" &&
-      !temporary.isClaimed &&
-      innermost?.directory === (ours ??= { directory: findTemporary(directories ?? []) }).directory;
-    const grant = isUnclaimed && (outer || !path.startsWith("/")) ? outer : innermost;
-    if (!grant) throw nodeError("ENOENT", NOT_GRANTED, path);
-    const run = () => withNodeErrors(path, () => action(grant.directory, wanted.slice(grant.root.length).join("/") || "."));
-    if (!isUnclaimed || outer) return run();
-    try {
-      const result = run();
-      temporary.claim();
-      return result;
-    } catch (error) {
-      throw ["ENOENT", "EPERM"].includes(Object(error).code) ? nodeError("ENOENT", NOT_GRANTED, path) : error;
-    }
+    const [grant] = path === "" ? [] : containing(wanted);
+    if (!grant) throw nodeError("ENOENT", "not in a directory that is granted to this plugin", path);
+    return withNodeErrors(path, () => action(grant.directory, wanted.slice(grant.root.length).join("/") || "."));
   };
 }

@@ -13,7 +13,8 @@ const USUAL_MODE = 0o644;
  * @returns {Record<string, any>}
  */
 export function checkOptions(options, known, path) {
-  const given = typeof options === "object" ? { ...options } : { [typeof options === "number" ? "mode" : "encoding"]: options };
+  const given =
+    typeof options === "object" ? { ...options } : { [typeof options === "number" ? "mode" : "encoding"]: options };
   given.signal?.throwIfAborted();
   for (const [key, value] of Object.entries(given)) {
     const isKnown =

@@ -53,7 +53,10 @@ Buffer.prototype.write = function (text = "", ...args) {
 Buffer.prototype.toString = function (encoding, start = 0, end = this.length) {
   const name = nameOf(encoding);
   if (!isUtf8(name) && !name.startsWith("base64")) return toString.call(this, encoding, start, end);
-  const bytes = new Uint8Array(this.buffer, this.byteOffset, this.length).subarray(Math.max(start, 0), Math.max(end, 0));
+  const bytes = new Uint8Array(this.buffer, this.byteOffset, this.length).subarray(
+    Math.max(start, 0),
+    Math.max(end, 0),
+  );
   if (isUtf8(name)) return decoder.decode(bytes);
   const text = toBase64(bytes);
   return name === "base64" ? text : text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");

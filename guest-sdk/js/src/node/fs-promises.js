@@ -14,8 +14,7 @@ const promised =
 
 /** Also takes the content in parts, such as from a stream. @param {Function} write */
 const writingParts =
-  (write) =>
-  async (/** @type {unknown} */ target, /** @type {any} */ data, /** @type {any} */ options) => {
+  (write) => async (/** @type {unknown} */ target, /** @type {any} */ data, /** @type {any} */ options) => {
     const isWhole = typeof data === "string" || ArrayBuffer.isView(data);
     if (isWhole || !(data?.[Symbol.asyncIterator] || data?.[Symbol.iterator])) return write(target, data, options);
     write(target, "", options);
@@ -60,7 +59,9 @@ const ON_DESCRIPTORS = ["close", "fdatasync", "fstat", "fsync", "ftruncate", "re
 
 export default {
   ...Object.fromEntries(
-    Object.entries(files).flatMap(([name, action]) => (ON_DESCRIPTORS.includes(name) ? [] : [[name, promised(action)]])),
+    Object.entries(files).flatMap(([name, action]) =>
+      ON_DESCRIPTORS.includes(name) ? [] : [[name, promised(action)]],
+    ),
   ),
   constants: CONSTANTS,
   writeFile: writingParts(files.writeFile),

@@ -2,8 +2,6 @@
 
 import { errno, priority, signals } from "polyfill:unenv/node/internal/os/constants";
 
-import { temporary } from "../files/grants.js";
-
 export default {
   EOL: "\n",
   devNull: "/dev/null",
@@ -20,5 +18,5 @@ export default {
   // Node also returns an empty list where it cannot tell.
   cpus: () => [],
   networkInterfaces: () => ({}),
-  tmpdir: () => temporary.claim(),
+  tmpdir: () => "/tmp",
 };

@@ -33,7 +33,8 @@ Readable.toWeb = (stream) => {
     async pull(controller) {
       const { done, value } = await chunks.next();
       if (done) controller.close();
-      else controller.enqueue(value instanceof Uint8Array && !stream.readableObjectMode ? new Uint8Array(value) : value);
+      else
+        controller.enqueue(value instanceof Uint8Array && !stream.readableObjectMode ? new Uint8Array(value) : value);
     },
     cancel: () => void stream.destroy(),
   });
