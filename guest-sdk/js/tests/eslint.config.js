@@ -20,6 +20,14 @@ export default defineConfig(
   { files: IN_A_PLUGIN.map((folder) => `${folder}/*.js`), languageOptions: { globals: globals.worker } },
   { ignores: IN_A_PLUGIN, languageOptions: { globals: globals.node } },
   {
+    // The bundler supplies these names, and `require` loads a module only if it is needed.
+    files: ["guest-sdk/js/src/{files,node}/**"],
+    languageOptions: {
+      globals: { __toolcrib: false, __toolcribHasNodeGlobals: false, __toolcribIsForNode: false, require: false },
+    },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
+  {
     rules: {
       eqeqeq: "error",
       "prefer-const": ["error", { destructuring: "all" }],

@@ -1,4 +1,4 @@
-// The plugin's `node:fs/promises`, compared with Node's own.
+// The plugin's file functions, compared with Node's own.
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -44,6 +44,10 @@ function descriptor(here: string, open: Set<object>): Descriptor {
     removeDirectoryAt: (path) => fs.rmdirSync(join(here, path)),
     unlinkFileAt: (path) => fs.unlinkSync(join(here, path)),
     renameAt: (from, _, to) => fs.renameSync(join(here, from), join(here, to)),
+    readlinkAt: (path) => fs.readlinkSync(join(here, path)),
+    setSize: (size) => fs.truncateSync(here, Number(size)),
+    setTimes: () => assert.fail("no step sets a time"),
+    sync: () => undefined,
     [Symbol.dispose]: () => void open.delete(self),
   };
   const self = new Proxy(methods, {
@@ -51,7 +55,7 @@ function descriptor(here: string, open: Set<object>): Descriptor {
       (_, name) =>
       (...args: unknown[]) => {
         try {
-          return Reflect.get(methods, name)(...args);
+          return Reflect.get(methods, name)?.(...args);
         } catch (error) {
           throw Object.assign(error as Error, { payload: Reflect.get(CODES, Object(error).code) });
         }
@@ -92,9 +96,10 @@ test("each function gives the same result as Node's, and closes what it opened",
     const answers = [];
     for (const [name, ...args] of steps) {
       const rooted = args.map((arg) => (typeof arg === "string" && arg.startsWith("/") ? root + arg : arg));
-      const answer = await Reflect.get(files, name)(...rooted).catch((error: { code: string }) => error.code);
-      // Node's recursive mkdir also returns the first directory that it created.
-      answers.push(answer instanceof Uint8Array ? [...answer] : answer === `${root}/x` ? undefined : answer);
+      const answer = await (async () => Reflect.get(files, name)(...rooted))().catch(
+        (error: { code: string }) => error.code,
+      );
+      answers.push(answer instanceof Uint8Array ? [...answer] : answer === `${root}/x` ? "/x" : answer);
     }
     return answers;
   };
@@ -104,25 +109,25 @@ test("each function gives the same result as Node's, and closes what it opened",
   assert.equal(open.size, 0);
 });
 
-test("a path belongs to the innermost grant that contains it, or to none", async (t) => {
+test("a path belongs to the innermost grant that contains it, or to none", (t) => {
   const [outer, inner] = [folder(t), folder(t)];
   const files = createFiles(() => [
     [descriptor(outer, new Set()), "/notes"],
     [descriptor(inner, new Set()), "/notes/old/"],
   ]);
-  await files.writeFile("/notes/older", "abc");
-  await files.writeFile("notes/old/a", "");
+  files.writeFile("/notes/older", "abc");
+  files.writeFile("notes/old/a", "");
   assert.deepEqual([fs.readdirSync(outer), fs.readdirSync(inner)], [["older"], ["a"]]);
-  await assert.rejects(files.readFile("/notes2/a"), { code: "ENOENT", message: /granted/ });
+  assert.throws(() => files.readFile("/notes2/a"), { code: "ENOENT", message: /granted/ });
 
-  const found = await files.stat("/notes/older");
-  assert.deepEqual([found.size, found.isFile(), found.isDirectory()], [3, true, false]);
-  const [entry] = (await files.readdir("/notes", { withFileTypes: true })) as fs.Dirent[];
+  const found = files.stat("/notes/older");
+  assert.deepEqual([found?.size, found?.isFile(), found?.isDirectory()], [3, true, false]);
+  const [entry] = files.readdir("/notes", { withFileTypes: true }) as fs.Dirent[];
   assert.deepEqual([entry?.name, entry?.isFile()], ["older", true]);
 });
 
-test("an option that is not implemented is refused", async () => {
+test("an option that is not implemented is refused", () => {
   const files = createFiles(() => []);
-  await assert.rejects(files.readFile("/a", "base64"), /`encoding: base64` is not available/);
-  await assert.rejects(files.readdir("/", { recursive: true }), /`recursive: true` is not available/);
+  assert.throws(() => files.writeFile("/a", "", { mode: 0o600 }), /`mode: 384` is not available/);
+  assert.throws(() => files.rmdir("/a", { recursive: true }), /`recursive: true` is not available/);
 });

@@ -1,13 +1,12 @@
 // Bundles real projects and runs the bundles in Node. The host's tests cover the components.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { runInNewContext } from "node:vm";
-
-import { transformSync } from "esbuild";
 
 import { bundle } from "../toolchain/bundle.js";
 import { explainStartFailure } from "../toolchain/explain.js";
@@ -26,20 +25,12 @@ async function build(t: TestContext, files: Record<string, string>) {
   return { code: readFileSync(out, "utf8"), map: JSON.parse(readFileSync(`${out}.map`, "utf8")) };
 }
 
-/** Loads a bundle in a realm of its own, and returns a function that calls its tool. */
-function load(code: string) {
-  const module = { exports: {} as { toolset: { execute(name: string, args: string): { val: { data: string } } } } };
-  const crypto = { randomUUID: () => "a-uuid" };
-  const globals = {
-    module,
-    require: () => ({ getEnvironment: () => [["LANG", "en"]] }),
-    fetch: undefined,
-    crypto,
-    TextEncoder,
-    TextDecoder,
-  };
-  runInNewContext(transformSync(code, { format: "cjs" }).code, globals);
-  return () => JSON.parse(module.exports.toolset.execute("it", "{}").val.data);
+/** Loads a bundle in a process of its own, with a host that only has variables, and calls its tool. */
+function call(code: string, variables = {}) {
+  const host = `{ getEnvironment: () => ${JSON.stringify(Object.entries(variables))}, log() {} }`;
+  const input = `${code.replace(/^import (?:\* as (\w+) from )?".*";$/gm, (_, name) => (name ? `const ${name} = ${host};` : ""))}
+    console.log((await toolset.execute("it", "{}")).val.data);`;
+  return JSON.parse(execFileSync(process.execPath, ["--input-type=module"], { input, encoding: "utf8" }));
 }
 
 const returning = (expression: string, before = "") =>
@@ -50,18 +41,18 @@ test("TypeScript and a CommonJS package are bundled, with no SDK installed", asy
     "src/index.ts": returning("double(21 as number)", 'import double from "double";'),
     "node_modules/double/index.js": "module.exports = (n) => process.env.NODE_ENV === 'production' && n * 2;",
   });
-  assert.equal(load(code)(), 42);
+  assert.equal(call(code), 42);
 });
 
 test("the main file is the one that package.json names", async (t) => {
   const files = { "package.json": '{"main":"b.js"}', "index.js": returning("1"), "b.js": returning("2") };
-  assert.equal(load((await build(t, files)).code)(), 2);
+  assert.equal(call((await build(t, files)).code), 2);
   await assert.rejects(build(t, {}), /there is no main file/);
 });
 
 test("a failure is esbuild's own message, with advice that fits a plugin", async (t) => {
   await assert.rejects(build(t, { "index.js": "let a = ;" }), /Unexpected ";"\s+index\.js:1:8/);
-  await assert.rejects(build(t, { "index.js": 'import "node:net";' }), /"node:net"[^]*runs outside Node/);
+  await assert.rejects(build(t, { "index.js": 'import "./a.node";', "a.node": "" }), /a\.node[^]*native addon/);
   await assert.rejects(build(t, { "index.js": 'import "absent";' }), /"absent"[^]*in package\.json/);
 });
 
@@ -69,28 +60,34 @@ test("Math.random is fixed while loading, and a saved reference to it is random 
   const { code } = await build(t, {
     "index.js": returning("[early, random()]", "const { random } = Math, early = random();"),
   });
-  const [first, second] = [load(code)(), load(code)()];
+  const [first, second] = [call(code), call(code)];
   assert.equal(first[0], second[0]);
   assert.notEqual(first[1], second[1]);
 });
 
-test("secure random values are refused while loading, and work in a call", async (t) => {
-  const early = await build(t, { "index.js": returning("id", "const id = crypto.randomUUID();") });
-  assert.throws(() => load(early.code), /randomUUID\(\) works only inside a tool/);
-  assert.deepEqual(load((await build(t, { "index.js": returning("[crypto.randomUUID()]") })).code)(), ["a-uuid"]);
+test("a secure random value that is drawn while loading is drawn again in each call", async (t) => {
+  const { code } = await build(t, { "index.js": returning("[id]", "const id = crypto.randomUUID();") });
+  assert.notDeepEqual(call(code), call(code));
 });
 
-test("process.env is empty while loading, and contains the granted variables in a call", async (t) => {
-  const source = returning("[early, process.env.LANG, { ...process.env }]", "const early = process.env.LANG;");
-  assert.deepEqual(load((await build(t, { "index.js": source })).code)(), [null, "en", { LANG: "en" }]);
+test("process.env has the call's variables, also at the top level", async (t) => {
+  const source = returning("[early, { ...process.env }]", "const early = process.env.LANG;");
+  const { code } = await build(t, { "index.js": source });
+  assert.deepEqual(call(code), [null, {}]);
+  assert.deepEqual(call(code, { LANG: "en" }), ["en", { LANG: "en" }]);
 });
 
-test("a bundle imports only the WASI interfaces that it uses", async (t) => {
-  const imports = async (source: string) => (await build(t, { "index.js": source })).code.match(/"wasi:[^@]*/g);
-  assert.equal(await imports(returning("process.env.NODE_ENV")), null);
-  assert.deepEqual(await imports(returning("process.env.LANG")), ['"wasi:cli/environment']);
-  const reading = returning('readFile("/a")', 'import { readFile } from "node:fs/promises";');
-  assert.deepEqual(await imports(reading), ['"wasi:filesystem/preopens']);
+test("a bundle has Buffer and the files' interface only if it uses them", async (t) => {
+  const parts = async (source: string) => {
+    const { code } = await build(t, { "index.js": source, "node_modules/bytes/index.js": "exports.of = Buffer.of;" });
+    return [code.includes("node_modules/buffer/"), code.includes('"wasi:filesystem')];
+  };
+  assert.deepEqual(await parts(returning("new ArrayBuffer(1)")), [false, false]);
+  assert.deepEqual(await parts(returning("of(1)", 'import { of } from "bytes";')), [true, false]);
+  assert.deepEqual(await parts(returning('readFile("/a")', 'import { readFile } from "node:fs/promises";')), [
+    true,
+    true,
+  ]);
 });
 
 test("patterns with Unicode properties are compiled without them, and match the same text as in Node", async (t) => {
@@ -100,7 +97,7 @@ test("patterns with Unicode properties are compiled without them, and match the 
   const results = `${patterns}.map((p) => [p.source, ${JSON.stringify(text)}.match(p), ${JSON.stringify(text)}.split(p)])`;
   const compiled = `${patterns}.map((p) => Reflect.get(RegExp.prototype, "source", p).includes("\\\\u{"))`;
 
-  const [answers, expanded] = load((await build(t, { "index.js": returning(`[${results}, ${compiled}]`) })).code)();
+  const [answers, expanded] = call((await build(t, { "index.js": returning(`[${results}, ${compiled}]`) })).code);
   assert.equal(JSON.stringify(answers), JSON.stringify(runInNewContext(results)));
   assert.deepEqual(expanded, [true, true, true, true, false, false, true, true, true]);
 });
@@ -120,11 +117,12 @@ test("an exception during the build is traced to the author's file", async (t) =
 test("the checks use the versions that builds use", () => {
   const pins = (folder: string) =>
     JSON.parse(readFileSync(new URL(`${folder}/package.json`, import.meta.url), "utf8")).dependencies;
-  const { esbuild, acorn, "@jridgewell/sourcemap-codec": codec } = pins("../toolchain");
+  const { esbuild, acorn, buffer, "@jridgewell/sourcemap-codec": codec } = pins("../toolchain");
   const used = {
     "@jridgewell/sourcemap-codec": codec,
     esbuild,
     acorn,
+    buffer,
     marked: pins("../../../plugins/markdown").marked,
     zod: pins("../../../tests/fixtures/conformance/js").zod,
   };

@@ -112,10 +112,5 @@ export const builtins = (tools, isForNode) => ({
       const { errors, path: found } = await build.resolve(path.slice("polyfill:".length), options);
       return { errors, path: found, sideEffects: false };
     });
-    // A file of `src/node` is left out of a bundle that uses none of its exports.
-    build.onResolve({ filter: /^injected:/ }, ({ path }) => ({
-      path: own(`globals/${path.slice("injected:".length)}`),
-      sideEffects: false,
-    }));
   },
 });

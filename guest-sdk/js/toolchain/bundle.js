@@ -5,13 +5,14 @@ import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 
 import { mainFile } from "../src/main-file.js";
+import { NATIVE_CODE } from "../src/node/unsupported.js";
 import { builtins } from "./builtins.js";
 import { LOCATIONS, embedFiles, locateModules } from "./embed.js";
 import { intlPrelude } from "./intl.js";
 import { embedSourceLines } from "./lines.js";
 import { sdkPath } from "./paths.js";
 import { supportUnicodeProperties } from "./unicode.js";
-import { FOR_BROWSER, FOR_NODE, wantsNode } from "./variants.js";
+import { FOR_BROWSER, FOR_NODE, NODE_GLOBALS, usesNodeGlobals, wantsNode } from "./variants.js";
 import { BANNER, entry, footer, hostImports, trackModules } from "./wrap.js";
 
 /**
@@ -27,11 +28,10 @@ export async function bundle(tools, project, outfile) {
   const esbuild = require("esbuild");
   const main = mainFile(project);
 
-  /** @param {boolean} isForNode */
-  async function build(isForNode) {
+  /** @param {{ isForNode?: boolean, hasNodeGlobals?: boolean }} options */
+  async function build({ isForNode = false, hasNodeGlobals = isForNode }) {
     /** @type {string[]} */
     const interfaces = [];
-    const globals = isForNode ? ["timers"] : ["buffer", "immediate"];
     const { outputFiles, metafile } = await esbuild.build({
       ...(isForNode ? FOR_NODE : FOR_BROWSER),
       stdin: { contents: entry(main), resolveDir: project, sourcefile: "<toolcrib>" },
@@ -46,10 +46,12 @@ export async function bundle(tools, project, outfile) {
         "process.env.NODE_ENV": '"production"',
         "process.env": "__toolcrib.env",
         global: "globalThis",
+        ...(!hasNodeGlobals && NODE_GLOBALS),
+        __toolcribHasNodeGlobals: String(hasNodeGlobals),
         __toolcribIsForNode: String(isForNode),
       },
       alias: { toolcrib: sdkPath("index.js"), "toolcrib/testing": sdkPath("testing.js") },
-      inject: globals.map((name) => `injected:${name}`),
+      inject: isForNode ? [sdkPath("node/globals/timers.js")] : [],
       plugins: [hostImports(interfaces), builtins(tools, isForNode)],
       sourcemap: "external",
       sourcesContent: false,
@@ -62,13 +64,14 @@ export async function bundle(tools, project, outfile) {
   }
 
   // A project that imports one of Node's modules fails here.
-  let built = await build(false).catch(() => undefined);
+  let built = await build({}).catch(() => undefined);
   try {
-    if (!built || wantsNode(built.metafile, project)) built = await build(true);
+    if (!built || wantsNode(built.metafile, project)) built = await build({ isForNode: true });
+    else if (usesNodeGlobals(built.code)) built = await build({ hasNodeGlobals: true });
   } catch (error) {
     const { errors } = /** @type {Partial<import("esbuild").BuildFailure>} */ (error);
     if (!errors) throw error;
-    const messages = await esbuild.formatMessages(errors.map(explainMissingImport), { kind: "error" });
+    const messages = await esbuild.formatMessages(errors.map(explainImport), { kind: "error" });
     throw new Error(messages.join(""), { cause: error });
   }
 
@@ -101,12 +104,11 @@ function splitModules(code, { inputs }) {
 }
 
 /**
- * Replaces esbuild's advice on a package that it cannot find. It says to leave the package out, which a
- * plugin cannot do.
+ * Replaces esbuild's advice on what it cannot bundle. It says to leave a package out, which a plugin cannot do.
  * @param {import("esbuild").Message} error
  */
-function explainMissingImport(error) {
-  const name = /^Could not resolve "([^./].*)"$/.exec(error.text)?.[1];
-  if (!name) return error;
+function explainImport(error) {
+  if (error.text.includes('".node" files')) return { ...error, notes: [{ text: `It is ${NATIVE_CODE}.` }] };
+  if (!/^Could not resolve "[^./].*"$/.test(error.text)) return error;
   return { ...error, notes: [{ text: 'List its package under "dependencies" in package.json.' }] };
 }

@@ -2,6 +2,7 @@
 
 import { SourceMap } from "node:module";
 
+import { NATIVE_CODE } from "../src/node/unsupported.js";
 import { pathInProject } from "./lines.js";
 
 /**
@@ -13,12 +14,14 @@ import { pathInProject } from "./lines.js";
 export function explainStartFailure(report, map) {
   const thrown = /^(?:\S*plugin\.js:\d+:\d+|uncaught exception:) (.+(?:\n(?!Stack:|Additionally,|\S*plugin\.js:).+)*)/m;
   const message = thrown.exec(report)?.[1];
-  if (message) return [`the plugin does not load: ${message}`, ...sourceLocations(report, map)].join("\n  at ");
+  if (message) {
+    const help = /\/[^\s/]+\.node["\s]/.test(report) ? `\n  help: it tried to load ${NATIVE_CODE}.` : "";
+    return [`the plugin does not load: ${message}`, ...sourceLocations(report, map)].join("\n  at ") + help;
+  }
   if (!report.includes("the engine stopped")) return report;
   return (
     `${report.trimEnd()}\n` +
-    "  help: a module's top level runs during the build, with no host. Create each Request, Response, " +
-    "Headers and timer inside a tool."
+    "  help: a module's top level runs during the build, with no host. Move this work into a tool."
   );
 }
 

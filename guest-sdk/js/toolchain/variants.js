@@ -34,3 +34,9 @@ export function wantsNode({ inputs }, project) {
     return NODE_GLOBAL.test(source) && !OWN_BUFFER.test(source);
   });
 }
+
+/** Spells each use of these globals in one way, for `usesNodeGlobals` to find. */
+export const NODE_GLOBALS = { Buffer: "globalThis.Buffer", setImmediate: "globalThis.setImmediate" };
+
+/** @param {string} code */
+export const usesNodeGlobals = (code) => Object.values(NODE_GLOBALS).some((name) => code.includes(name));

@@ -82,6 +82,7 @@ export async function start(instantiate) {
  * @param {Globals} globals
  */
 async function firstRun(instantiate, globals) {
+  /** @type {unknown[]} */
   const errors = [];
   /** @type {Map<string, string> | undefined} */
   let placeholders = new Map();

@@ -42,6 +42,15 @@ function toBytes(data, encoding) {
   throw new TypeError("a file's content must be a string or a Uint8Array");
 }
 
+/** @typedef {Date | number | string} Time A number is in seconds. */
+
+/** @param {Time} time */
+function timestamp(time) {
+  const milliseconds = time instanceof Date ? time.getTime() : Number(time) * 1e3;
+  const val = { seconds: BigInt(Math.floor(milliseconds / 1e3)), nanoseconds: Math.floor((milliseconds % 1e3) * 1e6) };
+  return /** @type {const} */ ({ tag: "timestamp", val });
+}
+
 /** @param {unknown} position */
 const isGiven = (position) => (typeof position === "number" || typeof position === "bigint") && position >= 0;
 
@@ -121,6 +130,9 @@ export function createDescriptors(inGrant) {
   const ftruncate = (fd, size = 0) => using(fd, ({ file }) => file.setSize(BigInt(size)));
   /** @type {(fd: number) => void} */
   const fsync = (fd) => using(fd, ({ file }) => file.sync());
+  /** @type {(fd: number, accessed: Time, modified: Time) => void} */
+  const futimes = (fd, accessed, modified) =>
+    using(fd, ({ file }) => file.setTimes(timestamp(accessed), timestamp(modified)));
 
   return {
     open,
@@ -130,7 +142,11 @@ export function createDescriptors(inGrant) {
     fdatasync: fsync,
     writeFile: writer("w"),
     appendFile: writer("a"),
-    fstat: (/** @type {number} */ fd) => using(fd, ({ file }) => new Stats(file.stat())),
+    futimes,
+    /** @type {(path: unknown, accessed: Time, modified: Time) => void} */
+    utimes: (path, accessed, modified) => withOpen(path, "r", (fd) => futimes(fd, accessed, modified)),
+    /** @type {(fd: number, options?: { bigint?: boolean }) => Stats} */
+    fstat: (fd, options) => using(fd, ({ file }) => new Stats(file.stat(), file.metadataHash?.(), options?.bigint)),
     /** @type {(path: unknown, size?: number) => void} */
     truncate: (path, size) => withOpen(path, "r+", (fd) => ftruncate(fd, size)),
 

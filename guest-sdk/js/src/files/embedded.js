@@ -60,6 +60,7 @@ export function embeddedDirectory(here = "") {
     readlinkAt: () => fail("invalid"),
     write: readOnly,
     setSize: readOnly,
+    setTimes: readOnly,
     sync: readOnly,
     createDirectoryAt: readOnly,
     removeDirectoryAt: readOnly,

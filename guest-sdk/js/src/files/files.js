@@ -3,8 +3,8 @@
 
 import { CONSTANTS, FOLLOW_SYMLINKS, createDescriptors } from "./descriptors.js";
 import { createGrants, nodeError, pathText } from "./grants.js";
-import { checkOptions } from "./options.js";
-import { Dirent, Stats } from "./stats.js";
+import { checkOptions, isPrivate } from "./options.js";
+import { Dir, Dirent, Stats } from "./stats.js";
 
 /** @import { Descriptor } from "./wasi.js" */
 /** @import { Options } from "./options.js" */
@@ -22,9 +22,14 @@ export function createFiles(getDirectories) {
 
   /** @type {(symlinkFollow: boolean) => (path: unknown, options?: Options) => Stats | undefined} */
   const statter = (symlinkFollow) => (path, options) => {
-    const { throwIfNoEntry } = checkOptions(options, ["throwIfNoEntry"]);
+    const { throwIfNoEntry, bigint } = checkOptions(options, ["throwIfNoEntry", "bigint"]);
+    const lookup = { symlinkFollow };
     try {
-      return new Stats(inGrant(path, (directory, rest) => directory.statAt({ symlinkFollow }, rest)));
+      return inGrant(
+        path,
+        (directory, rest) =>
+          new Stats(directory.statAt(lookup, rest), directory.metadataHashAt?.(lookup, rest), bigint),
+      );
     } catch (error) {
       if (throwIfNoEntry === false && isMissing(error)) return undefined;
       throw error;
@@ -55,14 +60,30 @@ export function createFiles(getDirectories) {
       return found.map(({ entry, relative }) => (withFileTypes ? entry : relative));
     },
 
-    /** @type {(path: unknown, options?: Options) => void} */
+    /** @type {(path: unknown, options?: Options) => Dir} */
+    opendir(given, options) {
+      checkOptions(options, ["bufferSize"]);
+      const path = pathText(given);
+      return new Dir(path, entriesOf(path));
+    },
+
+    /** With `recursive`, returns the first directory that it made. @type {(path: unknown, options?: Options) => string | void} */
     mkdir(path, options) {
       const { recursive } = checkOptions(options, ["recursive"], path);
-      inGrant(path, (directory, rest) => {
+      return inGrant(path, (directory, rest) => {
         if (!recursive) return directory.createDirectoryAt(rest);
-        let parent = ".";
-        for (const segment of rest.split("/")) ensureDirectory(directory, (parent += `/${segment}`));
+        const names = rest.split("/");
+        const made = names.filter((_, index) => ensureDirectory(directory, names.slice(0, index + 1).join("/")));
+        if (made.length === 0) return undefined;
+        return pathText(path).replace(new RegExp(`(/+[^/]+){${made.length - 1}}/*$`), "");
       });
+    },
+
+    /** WASI has no permissions, so this accepts only a mode that changes nothing. @type {(path: unknown, mode: number) => void} */
+    chmod(path, mode) {
+      const current = Reflect.get(Object(files.stat(path)), "mode");
+      if (((current ^ mode) & 0o7777) === 0 || isPrivate(path)) return;
+      throw nodeError("ENOTSUP", "a plugin cannot change a file's permissions", pathText(path));
     },
 
     /** @type {(prefix: unknown) => string} */
@@ -154,14 +175,17 @@ function readEntries(stream) {
 }
 
 /**
+ * Returns whether it made the directory.
+ *
  * @param {Descriptor} directory
  * @param {string} path
  */
 function ensureDirectory(directory, path) {
   try {
-    if (directory.statAt(FOLLOW_SYMLINKS, path).type === "directory") return;
+    if (directory.statAt(FOLLOW_SYMLINKS, path).type === "directory") return false;
   } catch {
     // Usually the directory does not exist. Any other error is raised again by the call below.
   }
   directory.createDirectoryAt(path);
+  return true;
 }

@@ -3,13 +3,16 @@
 /** The permissions that a host gives a new file. It cannot be asked for fewer. */
 const USUAL_MODE = 0o644;
 
+/** Any mode will do in /tmp, which no other user can enter. @param {unknown} path */
+export const isPrivate = (path) => String(path).startsWith("/tmp/");
+
 /**
  * Returns the options as an object, and throws on one that is not implemented. Ignoring it would
  * make a tool behave differently in the plugin than in its tests, which run in Node.
  *
  * @param {Options} options
  * @param {string[]} known The implemented options, other than `encoding`, `mode` and `signal`.
- * @param {unknown} [path] Any mode is accepted in /tmp, which no other user can enter.
+ * @param {unknown} [path] The file that is to have the `mode`.
  * @returns {Record<string, any>}
  */
 export function checkOptions(options, known, path) {
@@ -19,7 +22,7 @@ export function checkOptions(options, known, path) {
   for (const [key, value] of Object.entries(given)) {
     const isKnown =
       key === "mode"
-        ? (value & USUAL_MODE) === USUAL_MODE || String(path).startsWith("/tmp/")
+        ? (value & USUAL_MODE) === USUAL_MODE || isPrivate(path)
         : [...known, "encoding", "signal"].includes(key);
     if (value && !isKnown) throw new TypeError(`the file option \`${key}: ${value}\` is not available in a plugin`);
   }

@@ -1,6 +1,6 @@
-// What `stat` and `readdir` return.
+// What `stat`, `readdir` and `opendir` return.
 
-/** @import { Kind, Stat, Timestamp } from "./wasi.js" */
+/** @import { Identity, Kind, Stat, Timestamp } from "./wasi.js" */
 
 /** @param {Timestamp} [time] */
 const milliseconds = ({ seconds, nanoseconds } = { seconds: 0n, nanoseconds: 0 }) =>
@@ -29,36 +29,55 @@ export class Dirent extends Typed {
   }
 }
 
+export class Dir {
+  #entries;
+
+  /** @param {string} path @param {Dirent[]} entries */
+  constructor(path, entries) {
+    this.path = path;
+    this.#entries = entries.values();
+  }
+
+  readSync = () => this.#entries.next().value ?? null;
+  closeSync = () => undefined;
+  read = promiseOrCallback(this.readSync);
+  close = promiseOrCallback(this.closeSync);
+
+  async *[Symbol.asyncIterator]() {
+    yield* this.#entries;
+  }
+}
+
+/** @type {(action: () => unknown) => (callback?: (error: null, result: unknown) => void) => unknown} */
+const promiseOrCallback = (action) => (callback) =>
+  callback ? queueMicrotask(() => callback(null, action())) : Promise.resolve(action());
+
 export class Stats extends Typed {
-  #stat;
-
-  /** @param {Stat} stat */
-  constructor(stat) {
+  /**
+   * @param {Stat} stat
+   * @param {Identity | undefined} identity
+   * @param {boolean} [isBigint]
+   */
+  constructor(stat, identity, isBigint = false) {
     super(stat.type);
-    this.#stat = stat;
-    this.size = Number(stat.size);
-    this.mtimeMs = milliseconds(stat.dataModificationTimestamp);
-    this.mtime = new Date(this.mtimeMs);
-  }
+    const number = (/** @type {number | bigint} */ value) =>
+      isBigint ? BigInt(Math.floor(Number(value))) : Number(value);
+    this.size = number(stat.size);
+    this.mtimeMs = number(milliseconds(stat.dataModificationTimestamp));
+    this.mtime = new Date(Number(this.mtimeMs));
 
-  /** WASI has no permissions, so these are the usual ones. */
-  get mode() {
-    return this.isDirectory() ? 0o40755 : this.isSymbolicLink() ? 0o120777 : 0o100644;
-  }
-
-  get atimeMs() {
-    return milliseconds(this.#stat.dataAccessTimestamp);
-  }
-
-  get ctimeMs() {
-    return milliseconds(this.#stat.statusChangeTimestamp);
-  }
-
-  get atime() {
-    return new Date(this.atimeMs);
-  }
-
-  get ctime() {
-    return new Date(this.ctimeMs);
+    const [atimeMs, ctimeMs] = [milliseconds(stat.dataAccessTimestamp), milliseconds(stat.statusChangeTimestamp)];
+    const others = {
+      // WASI has no permissions, so these are the usual ones.
+      mode: number(this.isDirectory() ? 0o40755 : this.isSymbolicLink() ? 0o120777 : 0o100644),
+      // Packages compare these two so as not to copy a file onto itself.
+      dev: number(BigInt.asUintN(48, identity?.upper ?? 0n)),
+      ino: number(BigInt.asUintN(48, identity?.lower ?? 0n)),
+      ...{ atimeMs: number(atimeMs), atime: new Date(atimeMs), ctimeMs: number(ctimeMs), ctime: new Date(ctimeMs) },
+      // As in Node on a file system that does not record it.
+      ...{ birthtimeMs: number(ctimeMs), birthtime: new Date(ctimeMs) },
+    };
+    // Not enumerable, so that a tool that returns the whole object shows the model only the size and the time.
+    for (const [key, value] of Object.entries(others)) Object.defineProperty(this, key, { value, writable: true });
   }
 }

@@ -16,6 +16,14 @@ export interface Stat {
   statusChangeTimestamp?: Timestamp;
 }
 
+/** The same for two paths only if they lead to the same file. */
+export interface Identity {
+  lower: bigint;
+  upper: bigint;
+}
+
+type NewTimestamp = { tag: "timestamp"; val: Timestamp };
+
 export interface Descriptor extends Disposable {
   openAt(
     lookup: { symlinkFollow: boolean },
@@ -28,6 +36,9 @@ export interface Descriptor extends Disposable {
   readDirectory(): Disposable & { readDirectoryEntry(): { type: Kind; name: string } | undefined };
   stat(): Stat;
   statAt(lookup: { symlinkFollow: boolean }, path: string): Stat;
+  metadataHash?(): Identity;
+  metadataHashAt?(lookup: { symlinkFollow: boolean }, path: string): Identity;
+  setTimes(accessed: NewTimestamp, modified: NewTimestamp): void;
   setSize(size: bigint): void;
   sync(): void;
   readlinkAt(path: string): string;

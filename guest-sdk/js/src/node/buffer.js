@@ -1,5 +1,5 @@
 // `node:buffer`: the `buffer` package, with base64url added, and with the engine's native code for
-// UTF-8 and base64. The package's own loops take a hundred times as long in an interpreter.
+// UTF-8, base64 and hex. The package's own loops are slow in an interpreter.
 
 import polyfill from "polyfill:buffer/";
 
@@ -9,8 +9,6 @@ const { toString, write } = Buffer.prototype;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-/** The number of arguments that one call of `String.fromCharCode` gets. */
-const CHUNK = 8192;
 
 /** @param {unknown} encoding */
 const nameOf = (encoding) => (typeof encoding === "string" && encoding ? encoding.toLowerCase() : "utf8");
@@ -19,20 +17,32 @@ const isUtf8 = (name) => name === "utf8" || name === "utf-8";
 /** Decoding is the same for both alphabets. @param {unknown} encoding */
 const forDecoding = (encoding) => (nameOf(encoding) === "base64url" ? "base64" : encoding);
 
-/** @param {Uint8Array} bytes */
-function toBase64(bytes) {
-  let text = "";
-  for (let start = 0; start < bytes.length; start += CHUNK) {
-    text += Reflect.apply(String.fromCharCode, undefined, bytes.subarray(start, start + CHUNK));
+/** @type {Map<string, (bytes: any) => string>} */
+const TO_TEXT = new Map([
+  ["utf8", (bytes) => decoder.decode(bytes)],
+  ["utf-8", (bytes) => decoder.decode(bytes)],
+  ["base64", (bytes) => bytes.toBase64()],
+  ["base64url", (bytes) => bytes.toBase64({ alphabet: "base64url", omitPadding: true })],
+  ["hex", (bytes) => bytes.toHex()],
+]);
+
+/** Returns `undefined` where the engine cannot decode the text. @type {(text: string, name: string) => unknown} */
+function toBytes(text, name) {
+  if (isUtf8(name)) return encoder.encode(text);
+  try {
+    if (name === "hex") return Reflect.get(Uint8Array, "fromHex")(text);
+    if (name.startsWith("base64")) return Reflect.get(Uint8Array, "fromBase64")(text, { alphabet: name });
+  } catch {
+    // The engine rejects stray characters, which Node and the package skip.
   }
-  return btoa(text);
+  return undefined;
 }
 
 /** @type {(value: unknown, encoding?: unknown, length?: number) => unknown} */
 Buffer.from = (value, encoding, length) => {
   if (typeof value !== "string") return from(value, encoding, length);
-  if (!isUtf8(nameOf(encoding))) return from(value, forDecoding(encoding));
-  return Object.setPrototypeOf(encoder.encode(value), Buffer.prototype);
+  const bytes = toBytes(value, nameOf(encoding));
+  return bytes ? Object.setPrototypeOf(bytes, Buffer.prototype) : from(value, forDecoding(encoding));
 };
 
 /** @type {(value: unknown, encoding?: unknown) => number} */
@@ -44,22 +54,18 @@ Buffer.byteLength = (value, encoding) =>
 /** @param {unknown} encoding */
 Buffer.isEncoding = (encoding) => isEncoding(forDecoding(encoding));
 
-/** @param {unknown[]} args */
+/** @this {Uint8Array} @param {unknown[]} args */
 Buffer.prototype.write = function (text = "", ...args) {
   return write.call(this, text, ...args.map(forDecoding));
 };
 
-/** @this {Uint8Array} @param {unknown} [encoding] */
-Buffer.prototype.toString = function (encoding, start = 0, end = this.length) {
-  const name = nameOf(encoding);
-  if (!isUtf8(name) && !name.startsWith("base64")) return toString.call(this, encoding, start, end);
-  const bytes = new Uint8Array(this.buffer, this.byteOffset, this.length).subarray(
-    Math.max(start, 0),
-    Math.max(end, 0),
+/** @this {Uint8Array} @param {unknown} [encoding] @param {number} [start] @param {number} [end] */
+Buffer.prototype.toString = function (encoding, start = 0, end = Infinity) {
+  const toText = TO_TEXT.get(nameOf(encoding));
+  if (!toText) return toString.call(this, encoding, start, end);
+  return toText(
+    new Uint8Array(this.buffer, this.byteOffset, this.length).subarray(Math.max(start, 0), Math.max(end, 0)),
   );
-  if (isUtf8(name)) return decoder.decode(bytes);
-  const text = toBase64(bytes);
-  return name === "base64" ? text : text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 };
 
 /** @param {Uint8Array} bytes */

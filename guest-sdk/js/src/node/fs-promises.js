@@ -39,6 +39,7 @@ function fileHandle(fd) {
     appendFile: promised(writingParts(files.appendFile), fd),
     stat: promised(files.fstat, fd),
     truncate: promised(files.ftruncate, fd),
+    utimes: promised(files.futimes, fd),
     sync: promised(files.fsync, fd),
     datasync: promised(files.fsync, fd),
     /** @type {(first: any, ...range: unknown[]) => Promise<object>} */
@@ -55,7 +56,7 @@ function fileHandle(fd) {
   };
 }
 
-const ON_DESCRIPTORS = ["close", "fdatasync", "fstat", "fsync", "ftruncate", "read", "write"];
+const ON_DESCRIPTORS = ["close", "fdatasync", "fstat", "fsync", "ftruncate", "futimes", "read", "write"];
 
 export default {
   ...Object.fromEntries(

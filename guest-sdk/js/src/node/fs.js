@@ -5,7 +5,7 @@ import { Readable, Writable } from "node:stream";
 
 import { CONSTANTS } from "../files/descriptors.js";
 import { files } from "../files/host.js";
-import { Dirent, Stats } from "../files/stats.js";
+import { Dir, Dirent, Stats } from "../files/stats.js";
 import { toBuffer, withCallback } from "./bytes.js";
 
 /** @typedef {Record<string, any>} Options */
@@ -57,7 +57,8 @@ function fileStream(Base, path, { fd, flags, mode, autoClose = true, ...options 
   });
   /** @param {Callback} [callback] */
   function close(callback) {
-    if (callback) stream.closed ? queueMicrotask(callback) : stream.once("close", callback);
+    if (callback && stream.closed) queueMicrotask(callback);
+    else if (callback) stream.once("close", callback);
     return Base === Writable && autoClose ? stream.end() : stream.destroy();
   }
   return Object.assign(stream, { path, fd: fd?.fd ?? fd ?? null, close });
@@ -121,6 +122,7 @@ const fs = {
   ...CONSTANTS,
   constants: CONSTANTS,
   promises,
+  Dir,
   Dirent,
   Stats,
   existsSync,

@@ -1,6 +1,6 @@
 // Node's modules of which a plugin has only a few members.
 
-import { unsupported } from "./unsupported.js";
+import { NATIVE_CODE, unsupported } from "./unsupported.js";
 
 /** @param {string} host @param {string} text */
 const isHost = (host, text) => {
@@ -17,6 +17,8 @@ const isIPv6 = (text) => /^[\da-f:.]+(%[\w.:-]+)?$/i.test(text) && isHost(`[${te
 
 /** @param {unknown} name */
 function requireAtRunTime(name) {
+  // A package may catch the error, and throw one of its own that hides the cause.
+  if (String(name).endsWith(".node")) console.warn(`cannot load "${name}": it is ${NATIVE_CODE}`);
   const reason = "a plugin is bundled when it is built, so write `import`, or `require` in a CommonJS file";
   throw Object.assign(unsupported(`\`${name}\` through createRequire`, reason), { code: "MODULE_NOT_FOUND" });
 }

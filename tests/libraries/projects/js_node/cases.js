@@ -44,6 +44,7 @@ export function buffers() {
     encodings.map((name) => Buffer.byteLength("abcd", name)),
     [bytes.toString(), Buffer.of(0xff, 0xe2, 0x82).toString(), bytes.readUInt32BE(1), bytes.indexOf("?")],
     [Buffer.alloc(4, "-_8", "base64url"), global.Buffer === Buffer, typeof globalThis.process.cwd()],
+    [Buffer.from("YW Jj*Z_8", "base64"), Buffer.from("YQ", "base64"), Buffer.from("61fg62", "hex")],
     [decoder.write(Buffer.of(0xc3)), decoder.end(Buffer.of(0xa9))],
   ];
 }
@@ -103,14 +104,20 @@ export function hashes() {
 export async function files() {
   const folder = await fsp.mkdtemp(path.join(os.tmpdir(), "case-"));
   const [a, b] = [path.join(folder, "a"), path.join(folder, "x/y/b")];
-  fs.mkdirSync(path.dirname(b), { recursive: true });
+  const made = fs.mkdirSync(path.dirname(b), { recursive: true });
   fs.writeFileSync(a, "616263646566", "hex");
   await pipeline(fs.createReadStream(a, { start: 1, end: 4, highWaterMark: 3 }), fs.createWriteStream(b));
   const handle = await fsp.open(b, "r+");
   await handle.write("X", 1);
   const { buffer } = await handle.read(Buffer.alloc(3), 0, 3, 0);
   await handle.close();
+  fs.utimesSync(a, 5, new Date(7500));
+  const [first, same, other] = [a, `${folder}/x/../a`, b].map((file) => fs.statSync(file, { bigint: true }));
   const answers = [
+    [path.relative(folder, made), first.ino === same.ino, first.ino === other.ino, String(first.mtimeMs)],
+    await Readable.from(await fsp.opendir(made))
+      .map(({ name }) => name)
+      .toArray(),
     [String(buffer), await util.promisify(fs.readFile)(b, "base64"), String(await fsp.readFile(a))],
     [fs.readdirSync(folder, { recursive: true }).sort(), fs.statSync(b).size, fs.lstatSync(folder).isDirectory()],
     fs.realpathSync(`${folder}/x/../a`) === fs.realpathSync(a),

@@ -1,3 +1,0 @@
-import timers from "../timers.js";
-
-export const { clearImmediate, setImmediate } = timers;
