@@ -96,7 +96,7 @@ def test_the_temporary_directory_does_not_hide_a_grant(plugin, tmp_path):
     assert "ENOENT" in plugin.failure("attempt", reading)
     (tmp_path / "tmp").mkdir()
     (tmp_path / "tmp/a").write_text("granted")
-    root = f'dirs = [{{ host = {json.dumps(str(tmp_path))}, guest = "/" }}]'
+    root = f'dirs = [{{ host = {json.dumps(str(tmp_path))}, guest = "/", write = true }}]'
     assert plugin.call("attempt", reading, root) == "granted"
     assert plugin.call("run", {"name": "files"}, root) == in_node(plugin, "files")
 

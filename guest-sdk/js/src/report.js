@@ -5,8 +5,8 @@ const MAX_FRAMES = 30;
 /** The maximum number of errors in one report, counting the causes. */
 const MAX_ERRORS = 10;
 
-/** Frames in the SDK, or in the glue code that ComponentizeJS generates. */
-const NOT_THE_AUTHORS = /guest-sdk\/js\/src\/|initializer\.js/;
+/** Frames in the SDK and its polyfills, or in the glue code that ComponentizeJS and esbuild generate. */
+const NOT_THE_AUTHORS = /guest-sdk\/js\/src\/|\/componentize-js-\w+\/|initializer\.js|@(\/?plugin\.js|<toolcrib>):/;
 
 /**
  * Returns the error's message and stack, followed by those of its causes.

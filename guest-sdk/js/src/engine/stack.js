@@ -18,7 +18,9 @@ export const encodeFields = (fields) =>
  * @param {SourceLines} table
  */
 export function mapStack(stack, { files, records }) {
-  return stack.replace(/(?<=@)\/?plugin\.js:(\d+):(\d+)$/gm, (location, line, column) => {
+  // The engine names a function after those around it, which begin with the bundle's and the module's.
+  const named = stack.replace(/^(async\*)?__toolcribBundle\/(.*?\.[cm]?[jt]sx?(\/|(?=@)))?/gm, "$1");
+  return named.replace(/(?<=@)\/?plugin\.js:(\d+):(\d+)$/gm, (location, line, column) => {
     const position = encodeFields([Number(line), Number(column)]);
     // Finds the number of records that start at or before the position.
     let [low, high] = [0, records.length / RECORD];

@@ -29,8 +29,12 @@ const TO_TEXT = new Map([
 /** Returns `undefined` where the engine cannot decode the text. @type {(text: string, name: string) => unknown} */
 function toBytes(text, name) {
   if (isUtf8(name)) return encoder.encode(text);
+  if (name === "hex") {
+    // Node stops at the first pair that is not two digits.
+    const digits = text.replace(/[^\da-f][^]*/i, "");
+    return Reflect.get(Uint8Array, "fromHex")(digits.slice(0, digits.length & ~1));
+  }
   try {
-    if (name === "hex") return Reflect.get(Uint8Array, "fromHex")(text);
     if (name.startsWith("base64")) return Reflect.get(Uint8Array, "fromBase64")(text, { alphabet: name });
   } catch {
     // The engine rejects stray characters, which Node and the package skip.

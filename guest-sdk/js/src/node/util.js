@@ -9,15 +9,34 @@ let formatting;
 
 /** Loaded on first use: it is slow to load, and most packages want only `inherits` or `promisify`. */
 function loadFormatting() {
-  // It keeps a reference to `normalize`, which the engine may lack, and uses it only to align columns.
-  const { normalize } = String.prototype;
-  const set = (/** @type {unknown} */ value) =>
-    Object.defineProperty(String.prototype, "normalize", { value, configurable: true, writable: true });
-  set(String.prototype.toString);
+  // As it loads, it copies these two, which the engine may lack. It uses `normalize` only to align columns.
+  /** @type {[object, string, unknown][]} */
+  const standIns = [
+    [globalThis, "Atomics", {}],
+    [String.prototype, "normalize", String.prototype.toString],
+  ];
+  const missing = standIns.filter(([owner, name]) => !(name in owner));
+  missing.forEach(([owner, name, value]) => Reflect.set(owner, name, value));
   try {
     return require("polyfill:node-inspect-extracted");
   } finally {
-    set(normalize);
+    missing.forEach(([owner, name]) => Reflect.deleteProperty(owner, name));
+  }
+}
+
+/** Node's code shows an error by its stack, which in this engine lacks the message. @param {() => string} action */
+function withV8Stacks(action) {
+  const original = Object.getOwnPropertyDescriptor(Error.prototype, "stack") ?? {};
+  Object.defineProperty(Error.prototype, "stack", {
+    get() {
+      const frames = String(original.get?.call(this)).trimEnd().replace(/^/gm, "    at ");
+      return `${Error.prototype.toString.call(this)}\n${frames}`;
+    },
+  });
+  try {
+    return action();
+  } finally {
+    Object.defineProperty(Error.prototype, "stack", original);
   }
 }
 
@@ -25,9 +44,16 @@ function loadFormatting() {
 const formatter =
   (name) =>
   (...args) =>
-    (formatting ??= loadFormatting())[name](...args);
+    withV8Stacks(() => (formatting ??= loadFormatting())[name](...args));
 
-const format = formatter("format");
+/** Spares the load where only text is joined. @param {unknown[]} args */
+function format(...args) {
+  const [first, ...rest] = args;
+  const parts = args.every((value) => typeof value === "string") ? String(first).split("%s") : [];
+  const isPlain = args.length > 0 && parts.length === args.length && !parts.join("").includes("%");
+  return isPlain ? String.raw({ raw: parts }, ...rest) : formatter("format")(...args);
+}
+
 const inspect = Object.defineProperties(formatter("inspect"), {
   custom: { value: Symbol.for("nodejs.util.inspect.custom") },
   ...Object.fromEntries(

@@ -56,6 +56,7 @@ export async function utilities() {
     [path.join("a", "../b\\c", "d.txt"), path.parse("/a/b.tar.gz"), path.relative("/a/b", "/a/c")],
     [url.parse("https://u:p@a.example:8/b?c=1&c=2#d", true), querystring.stringify({ a: [1, "é "] })],
     [util.inspect(cyclic), util.format("%s %d %j", "a", 2, { b: 1 }, Buffer.of(1))],
+    [util.inspect(new RangeError("far")).split("\n")[0], util.format("%s.%s", "$&", "%s"), util.format("%%s", "a")],
     [util.isDeepStrictEqual({ a: [1] }, { a: ["1"] }), util.types.isDate(new Date()), util.types.isMap({})],
     [await util.promisify(setTimeout)(1, "late"), await codeOf(() => assert.deepStrictEqual([1], [2]))],
     ["1.2.3.4", "01.2.3.4", "::1", "1::2::3", "a"].map(net.isIP),
