@@ -61,7 +61,7 @@ impl Http {
         self.0.get_or_insert_with(|| {
             let mut wasi = WasiHttpCtx::new();
             wasi.set_field_size_limit(MAX_HEADERS);
-            let hooks = Hooks { gate: Arc::new(Gate::new(settings, plugin)) };
+            let hooks = Hooks::new(Gate::new(settings, plugin));
             Box::new(Client { wasi, hooks, outstanding: Outstanding::default() })
         })
     }
