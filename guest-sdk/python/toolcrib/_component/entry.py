@@ -14,6 +14,7 @@ from .. import _coerce, _host, _json, _wire
 from .._output import Attachment, Output, ToolError, failure
 from .._tools import Tool
 from . import connection, generators, snapshot, tracebacks
+from .adapters.threads import turns
 from .top_level.rerun import Rerun
 
 _WARNING = 30  # `logging.WARNING`, without importing `logging` into every plugin
@@ -56,7 +57,10 @@ class Toolset:
                 _apply_variables(_rerun)
             if name not in _tools:
                 raise ToolError(f"this plugin has no tool named `{name}`")
-            return _to_wit(_tools[name].call(arguments))
+            result = _tools[name].call(arguments)
+            if turns.queue:
+                turns.finish()
+            return _to_wit(result)
         # These two end the instance, so that the host reports `out-of-memory` or `trap`, not `tool-error`.
         except MemoryError:
             raise

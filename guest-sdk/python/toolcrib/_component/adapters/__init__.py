@@ -11,6 +11,7 @@ from collections.abc import Callable
 from types import ModuleType
 
 from . import missing_modules
+from .threads import turns
 
 # For each module, the function that adapts it, which takes the module.
 _ADAPTERS = {
@@ -29,6 +30,7 @@ _ADAPTERS = {
     "sqlite3": "databases.adapt",
     "ssl": "web.tls.adapt",
     "threading": "threads.for_threading.adapt",
+    "time": "threads.turns.adapt_time",
     "urllib.request": "web.for_http_client.adapt_urllib",
     "urllib3": "web.for_urllib3.adapt",
     "zoneinfo": "time_zones.adapt",
@@ -54,6 +56,7 @@ def install() -> None:
 
 def before_snapshot() -> None:
     """Runs after the project is imported."""
+    turns.finish()
     # anyio imports its backend on first use, and compiling that in each call would be slow.
     if "asyncio" in sys.modules and "anyio" in sys.modules:
         importlib.import_module("anyio._backends._asyncio")

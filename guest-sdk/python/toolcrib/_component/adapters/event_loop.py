@@ -98,4 +98,4 @@ def _connection() -> _host.ConcurrentConnection:
 
 
 def adapt(module: Any) -> None:
-    module.new_event_loop = module.events.new_event_loop = EventLoop
+    module.EventLoop = module.new_event_loop = module.events.new_event_loop = EventLoop

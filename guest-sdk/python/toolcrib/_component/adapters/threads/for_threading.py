@@ -4,14 +4,10 @@ import contextvars
 import functools
 import threading
 import time
-from collections.abc import Callable
 from typing import Any
 
-from .... import _tools
 from . import turns
 from .current import Local, running_as
-
-_is_in_tool = False
 
 
 class Lock:
@@ -69,8 +65,6 @@ def adapt(module: Any) -> None:
     module.local = Local
     module.Lock = module._allocate_lock = Lock
     module.Thread.start = _start
-    time.sleep = turns.sleep  # type: ignore[assignment]
-    _tools.Tool.call = _finishing_threads(_tools.Tool.call)  # type: ignore[method-assign]
 
 
 def adapt_queue(queue: Any) -> None:
@@ -100,24 +94,8 @@ def _start(thread: Any) -> None:
     thread._started.set()
     not_yet_running[thread] = thread
     turns.queue.append(turn)
-    if not _is_in_tool:
-        turns.finish()
 
 
 def _cancel_timer(timer: Any, turn: turns.Turn) -> None:
     timer.finished.set()
     turn.due = 0
-
-
-def _finishing_threads(call: Callable[..., object]) -> Callable[..., object]:
-    """Wraps `Tool.call`, so that a thread that the tool started and never waited for still runs."""
-
-    def call_and_finish(tool: object, *arguments: object) -> object:
-        global _is_in_tool
-        _is_in_tool = True
-        result = call(tool, *arguments)
-        if turns.queue:
-            turns.finish()
-        return result
-
-    return call_and_finish

@@ -23,8 +23,8 @@ class Worker:
         was_busy, self._is_busy = self._is_busy, True
         context = self._context.copy() if was_busy else self._context
         try:
-            with running_as(self._thread):
-                return turns.run_now(lambda: context.run(function, *arguments))
+            with running_as(self._thread), turns.outside_event_loop():
+                return context.run(function, *arguments)
         finally:
             self._is_busy = was_busy
 

@@ -10,9 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-_T = TypeVar("_T")
+from typing import Any
 
 # How many seconds a thread may go on waiting and sleeping after the code below it could have continued.
 # Without a limit, `while not stopped: sleep(1)` would run until the call's deadline.
@@ -68,14 +66,20 @@ def wait(is_over: Callable[[], bool], timeout: float | None, what: str, first: T
         elif _running:
             raise Stopped
         else:
-            raise RuntimeError(f"deadlock: {what}, and nothing can end that; {_WHY}")
+            problem = f"deadlock: {what}, and nothing can end that; {_WHY}"
+            print(problem, file=sys.stderr)  # a pool keeps the error in a future, which may never be read
+            raise RuntimeError(problem)
         if time.monotonic() >= this.deadline:
             return is_over()
     return True
 
 
+def adapt_time(module: Any) -> None:
+    # Like a built-in function, a static method gets no `self` when a class keeps it as an attribute.
+    module.sleep = staticmethod(sleep)
+
+
 def sleep(seconds: float) -> None:
-    """Replaces `time.sleep`."""
     if not (queue or _running) or not seconds >= 0:
         _sleep(seconds)
     elif _running:
@@ -91,12 +95,6 @@ def finish() -> None:
         _run(turn, _Wait(lambda: False, math.inf))
 
 
-def run_now(function: Callable[[], _T]) -> _T:
-    """Runs a pool's work, which has no turn to wait for."""
-    with _outside_event_loop():
-        return function()
-
-
 def _next_turn(first: Turn | None) -> Turn | None:
     now = time.monotonic()
     ready = [turn for turn in queue if turn.due <= now]
@@ -110,14 +108,15 @@ def _run(turn: Turn, inside: _Wait) -> None:
     queue.remove(turn)
     _running.append((turn, inside))
     try:
-        run_now(turn.run)
+        with outside_event_loop():
+            turn.run()
     except Stopped:
         turn.is_stopped = True
         if not turn.is_daemon:
             raise RuntimeError(
-                f"the thread {turn.name} waits for code that is waiting for it; {_WHY}: "
-                "give the work to a ThreadPoolExecutor instead"
+                f"the thread {turn.name} waits for code that cannot run until it ends; {_WHY}"
             ) from None
+        print(f"the daemon thread {turn.name} was stopped; {_WHY}", file=sys.stderr)
     else:
         turn.is_done = True
     finally:
@@ -132,16 +131,13 @@ def _sleep_until(until: float) -> None:
         if below.over_since is None and below.is_over():
             below.over_since = now
         over_since = min(below.deadline, math.inf if below.over_since is None else below.over_since)
-        if turn.is_daemon and until > over_since + _MAX_DAEMON_DELAY:
-            print(f"the daemon thread {turn.name} was stopped; {_WHY}", file=sys.stderr)
-            raise Stopped
-        if now > over_since + _MAX_DELAY:
+        if now > over_since + _MAX_DELAY or (turn.is_daemon and until > over_since + _MAX_DAEMON_DELAY):
             raise Stopped
     _sleep(max(until - now, 0))
 
 
 @contextlib.contextmanager
-def _outside_event_loop() -> Iterator[None]:
+def outside_event_loop() -> Iterator[None]:
     """Hides the running event loop, as another thread would, so that the block can call `asyncio.run`."""
     asyncio: Any = sys.modules.get("asyncio")
     loop = asyncio and asyncio._get_running_loop()

@@ -11,9 +11,10 @@ from .... import _host
 from ...._http_messages import Request, Response
 from ..sockets import NO_SOCKETS
 from . import wire
+from .ssl_stand_in import SSLCertVerificationError
 
 # The host's causes that mean that the server received nothing. After any other, a retry may not be safe.
-_NEVER_CONNECTED = re.compile(r"failed: .*(refused|unreachable|look ?up|resolve|certificate)", re.IGNORECASE)
+_NEVER_CONNECTED = re.compile(r"failed: .*(refused|unreachable|no route|look ?up|no address)", re.I)
 
 
 class NotConnectedError(ConnectionError):
@@ -31,7 +32,7 @@ class ConnectTimeoutError(TimeoutError):
 class Channel:
     """A client writes a request, and then reads the response.
 
-    Its errors are those of a socket: `TimeoutError`, or a `ConnectionError` with the host's message.
+    Its errors are those of a socket: a `TimeoutError`, `SSLError` or `ConnectionError`.
     """
 
     def __init__(self, host: str, port: int) -> None:
@@ -58,6 +59,7 @@ class Channel:
         try:
             request = wire.take_request(self._written)
         except ValueError:
+            self._written.clear()
             raise RefusedError(NO_SOCKETS) from None
         if request:
             self._check(request)
@@ -75,7 +77,9 @@ class Channel:
 
     def exchange(self, timeout: float | None) -> None:
         """Sends the request that has been written, and waits for its response."""
-        request = self.expect_request(timeout)
+        self.send(self.expect_request(timeout))
+
+    def send(self, request: Request) -> None:
         with self.socket_errors():
             self.receive(request, self._connection.send(request))
 
@@ -113,8 +117,10 @@ class Channel:
             if error.kind == "timeout":
                 timeout = ConnectTimeoutError if message.endswith("a connection") else TimeoutError
                 raise timeout(message) from None
-            if self._skips_verification and "certificate" in message:
-                message += "; a plugin cannot turn verification off, but the operator can set `ca_file`"
+            if "failed: invalid peer certificate" in message:
+                if self._skips_verification:
+                    message += "; a plugin cannot turn verification off, but the operator can set `ca_file`"
+                raise SSLCertVerificationError(message) from None
             failure = NotConnectedError if _NEVER_CONNECTED.search(message) else ConnectionError
             raise failure(message) from None
 

@@ -8,11 +8,14 @@ from ...._http_messages import Request
 from ..event_loop import send
 from .channel import Channel, NotConnectedError, RefusedError
 from .host_socket import HostSocket
+from .ssl_stand_in import SSLCertVerificationError
 
 
 def adapt(connector: Any) -> None:
     async def connect(self: Any, request: Any, *_: object, **__: object) -> tuple[_Transport, Any]:
         def connection_error(cause: OSError) -> Any:
+            if isinstance(cause, SSLCertVerificationError):
+                return connector.ClientConnectorCertificateError(request.connection_key, cause)
             # It shows only the `strerror` of its cause.
             described = OSError(errno.ECONNREFUSED, str(cause))
             return connector.ClientConnectorError(request.connection_key, described)
@@ -61,7 +64,7 @@ class _Transport(asyncio.Transport):
             self._protocol.data_received(self._channel.read_all())
 
     def _fail(self, error: OSError) -> None:
-        if isinstance(error, NotConnectedError):
+        if isinstance(error, NotConnectedError | SSLCertVerificationError):
             # The request fails with this, and then closes the transport.
             self._protocol.set_exception(self._connection_error(error))
         else:

@@ -3,8 +3,17 @@
 import functools
 from typing import Any
 
-from .channel import ConnectTimeoutError, NotConnectedError
+from .channel import ConnectTimeoutError
 from .host_socket import HostSocket
+from .ssl_stand_in import SSLCertVerificationError
+
+
+class _PlainSocket(HostSocket):
+    def __del__(self) -> None:
+        """Reading sends a request, so without this one whose response nobody reads would be lost."""
+        if hasattr(self, "channel") and (request := self.channel.take_request()):
+            request.timeout = self.gettimeout()
+            self.channel.send(request)
 
 
 def adapt(client: Any) -> None:
@@ -13,7 +22,7 @@ def adapt(client: Any) -> None:
     @functools.wraps(initialize)
     def initialize_for_host(self: Any, *arguments: object, **options: object) -> None:
         initialize(self, *arguments, **options)
-        self._create_connection = HostSocket
+        self._create_connection = _PlainSocket
 
     client.HTTPConnection.__init__ = initialize_for_host
 
@@ -25,7 +34,7 @@ def adapt_urllib(request: Any) -> None:
         # urllib expects these errors while it writes, but the host connects only once it reads.
         try:
             return do_open(*arguments, **options)
-        except (NotConnectedError, ConnectTimeoutError) as error:
+        except (ConnectionError, ConnectTimeoutError, SSLCertVerificationError) as error:
             raise request.URLError(error) from None
 
     request.AbstractHTTPHandler.do_open = open_through_host

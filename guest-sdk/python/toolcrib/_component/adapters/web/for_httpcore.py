@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from .channel import Channel, ConnectTimeoutError, NotConnectedError
 from .host_socket import HostSocket
+from .ssl_stand_in import SSLCertVerificationError
 
 
 def adapt(httpcore: Any) -> None:
@@ -43,7 +44,7 @@ class _Stream:
             raise self._httpcore.ConnectTimeout(str(error)) from None
         except TimeoutError as error:
             raise self._httpcore.ReadTimeout(str(error)) from None
-        except NotConnectedError as error:
+        except (NotConnectedError, SSLCertVerificationError) as error:
             raise self._httpcore.ConnectError(str(error)) from None
         except ConnectionError as error:
             raise self._httpcore.ReadError(str(error)) from None
