@@ -11,10 +11,10 @@ SECRET = "correct-horse-battery"
 LEFT_OUT = {
     ".env": "variables belong under `env`",
     ".git/config": "it is hidden",
-    "account.json": "it contains a private key",
     "data/huge.bin": "exceed 32 MiB",
     "data/server.pem": "a key or a secret",
     "ignored/other.txt": ".gitignore matches it",
+    "keys/1.json": "it contains a private key",
     "raw/dump.txt": "`exclude` matches it",
     "tests/case.txt": "it belongs to the tests",
 }
@@ -24,7 +24,7 @@ LEFT_OUT = {
 def plugin(workshop):
     files = dict.fromkeys(LEFT_OUT, f"REGION={SECRET}") | {
         ".gitignore": "ignored/\n",
-        "account.json": f'"{" " * 200}-----BEGIN PRIVATE KEY-----{SECRET}"',
+        **{f"keys/{n}.json": f"-----BEGIN PRIVATE KEY-----{SECRET * 5 * n}" for n in range(30)},
         "data/huge.bin": "0" * (32 << 20),
         "ignored/wanted.txt": "wanted",
     }
@@ -84,6 +84,10 @@ def test_no_secret_is_in_the_plugin_even_when_the_top_level_loads_dotenv(plugin)
     assert SECRET.encode() not in (plugin.home / "plugins/python_files.wasm").read_bytes()
     assert ".env was left out of the plugin" in plugin.build_log
     assert "now includes data/box.tar.gz, data/box.zip" in plugin.build_log
+
+
+def test_an_error_names_a_missing_file_as_it_was_given(plugin):
+    assert "No such file or directory: 'data/absent'" in plugin.failure("read", {"path": "data/absent"})
 
 
 def test_include_overrides_gitignore(plugin):

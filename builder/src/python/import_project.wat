@@ -42,24 +42,31 @@
     (i32.store offset=76 (local.get $end) (local.get $end))
     (local.get $end))
 
-  ;; Importing leaves megabytes of freed memory, which takes no room in the plugin once it is zero. This
-  ;; allocates blocks of 4 KiB until the memory has to grow, clears them, and frees them again.
+  ;; Importing leaves megabytes of freed memory, which takes no room in the plugin once it is zero. It may
+  ;; also hold a key from a file that the build looked at. So this allocates all of it, and frees it again.
   (func $clear_free_memory
-    (local $pages i32) (local $block i32) (local $previous i32)
-    (local.set $pages (memory.size))
-    (loop $allocate
-      (local.set $block (call $malloc (i32.const 4096)))
-      (if (i32.eqz (local.get $block)) (then unreachable))
-      (memory.fill (local.get $block) (i32.const 0) (i32.const 4096))
-      ;; Each block holds the address of the one before.
-      (i32.store (local.get $block) (local.get $previous))
-      (local.set $previous (local.get $block))
-      (br_if $allocate (i32.eq (memory.size) (local.get $pages))))
+    (local $block i32) (local $previous i32)
+    ;; With malloc's header, these blocks take 4 KiB and 16 bytes, which is the least that it gives.
+    (local.set $block (call $allocate_zeros (call $allocate_zeros (i32.const 0) (i32.const 4092)) (i32.const 12)))
     (loop $release
       (local.set $previous (i32.load (local.get $block)))
       (i32.store (local.get $block) (i32.const 0))
       (call $free (local.get $block))
       (br_if $release (local.tee $block (local.get $previous)))))
+
+  ;; Allocates and clears blocks until the memory has to grow. Each block holds the address of the one
+  ;; before, and the result is the last.
+  (func $allocate_zeros (param $previous i32) (param $size i32) (result i32)
+    (local $pages i32) (local $block i32)
+    (local.set $pages (memory.size))
+    (loop $allocate
+      (local.set $block (call $malloc (local.get $size)))
+      (if (i32.eqz (local.get $block)) (then unreachable))
+      (memory.fill (local.get $block) (i32.const 0) (local.get $size))
+      (i32.store (local.get $block) (local.get $previous))
+      (local.set $previous (local.get $block))
+      (br_if $allocate (i32.eq (memory.size) (local.get $pages))))
+    (local.get $block))
 
   (func (export "after_execute") (param i32))
 )

@@ -59,7 +59,7 @@ def ship(reimported: Collection[str]) -> None:
     paths.project_names.update(_folders[PROJECT])
     # During a call, a path such as that of a mount could lead into a granted directory.
     sys.path[:] = filter(None, (paths.locate(visible_path(str(folder)) or ".") for folder in sys.path))
-    layer.serve(archive)
+    layer.use_archive(archive)
 
 
 def _likely_late_imports(imported: set[str]) -> Iterator[str]:

@@ -55,6 +55,7 @@ def prepare_interpreter() -> None:
 def load_project() -> tuple[Tools, Rerun] | None:
     """Returns the project's tools. On failure, writes the reason to a file for `toolcrib build` to show."""
     _use_visible_paths()
+    sys.argv[:] = ["tools.py"]  # argparse, among others, fails if it is empty
     bytecode.load()
     try:
         adapters.install()

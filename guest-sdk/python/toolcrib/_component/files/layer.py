@@ -11,12 +11,13 @@ import os
 import stat
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self, TypeVar
 
 from ..mounts import ROOT, mounted_path
 from . import objects, paths, system
 from .stores import Archive, Mounted, Store, error
 
+_T = TypeVar("_T")
 _Function = Callable[..., Any]
 
 _READ_ONLY = "a plugin's own files are read-only; write to a granted directory, or use tempfile"
@@ -30,6 +31,16 @@ _CHANGING: dict[str, tuple[int, ...]] = {
 
 mounted = Mounted()
 store: Store = mounted
+
+
+class _BuiltIn(functools.partial[Any]):
+    """Like a built-in function, it is not bound when a class keeps it, and is pickled and copied by name."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        return self
+
+    def __reduce__(self) -> Any:
+        return vars(self)["__name__"]
 
 
 def install() -> None:
@@ -50,8 +61,7 @@ def install() -> None:
     pairs = [(getattr(os, name), wrapper) for name, wrapper in wrappers.items() if hasattr(os, name)]
     replacements = {}
     for original, wrapper in [(builtins.open, _open), *pairs]:
-        # Like a built-in function, a static method is not bound when a class keeps it as an attribute.
-        wrapped = staticmethod(functools.update_wrapper(functools.partial(wrapper, original), original))
+        wrapped = functools.update_wrapper(_BuiltIn(wrapper, original), original)
         replacements[id(original)] = wrapped
         for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             if original in functions:
@@ -62,7 +72,7 @@ def install() -> None:
             names.update({key: replacements[id(it)] for key, it in names.items() if id(it) in replacements})
 
 
-def serve(archive: Archive) -> None:
+def use_archive(archive: Archive) -> None:
     """Ends the use of the build's mounts."""
     global store
     store = archive
@@ -83,6 +93,16 @@ def _locate(path: Any, options: dict[str, Any]) -> str | None:
     return paths.locate(path) if options.get("dir_fd") is None else None
 
 
+def _serve(operation: Callable[[str], _T], own: str, given: Any) -> _T:
+    """As in Python itself, an error names the path as it was given."""
+    try:
+        return operation(own)
+    except OSError as failure:
+        if failure.filename:
+            failure.filename = os.fspath(given)
+        raise
+
+
 def _open(
     original: _Function,
     file: Any,
@@ -97,7 +117,7 @@ def _open(
     if opener is None and mode not in ("r", "rb", "rt", "br", "tr"):
         file = path_to_change(file)
     elif opener is None and (own := paths.locate(file)):
-        raw = objects.RawFile(store.read(own), os.fspath(file))
+        raw = objects.RawFile(_serve(store.read, own, file), os.fspath(file))
         if "b" in mode:
             return io.BufferedReader(raw) if buffering else raw
         text = io.TextIOWrapper(io.BufferedReader(raw), encoding, errors, newline)
@@ -112,7 +132,7 @@ def _open_descriptor(original: _Function, path: Any, flags: int, mode: int = 0o7
         if flags & _WRITING_FLAGS & ~os.O_RDONLY:
             path = path_to_change(path)
         elif own := paths.locate(path):
-            return objects.copy_to_descriptor(store.read(own))
+            return objects.copy_to_descriptor(_serve(store.read, own, path))
     return original(path, flags, mode, **options)
 
 
@@ -126,7 +146,7 @@ def _change(positions: tuple[int, ...], original: _Function, *arguments: Any, **
 
 def _stat(original: _Function, path: Any, **options: Any) -> Any:
     own = _locate(path, options)
-    return store.status(own) if own else original(path, **options)
+    return _serve(store.status, own, path) if own else original(path, **options)
 
 
 def _access(original: _Function, path: Any, mode: int, **options: Any) -> Any:
@@ -154,7 +174,7 @@ def _scandir(original: _Function, path: Any = None) -> Any:
 
 
 def _names(own: str, given: Any) -> list[str] | list[bytes]:
-    names = store.names(own)
+    names = _serve(store.names, own, given or ".")
     return list(map(os.fsencode, names)) if given and isinstance(os.fspath(given), bytes) else names
 
 

@@ -61,11 +61,7 @@ def _on_mount(function: Callable[[str], _T], path: str) -> _T:
     # Otherwise `load_dotenv()` would put the author's keys in the snapshot.
     if path.startswith(f"{PROJECT}/") and selection.is_withheld(display_path(path)):
         raise _left_out(path, selection.HOLDS_VARIABLES)
-    try:
-        return function(mounted_path(path))
-    except OSError as failure:
-        failure.filename = path
-        raise
+    return function(mounted_path(path))
 
 
 class Archive:
