@@ -72,7 +72,7 @@ function folder(t: TestContext) {
 
 test("each function gives the same result as Node's, and closes what it opened", async (t) => {
   const steps: [string, string, ...unknown[]][] = [
-    ["writeFile", "/a", "a longer text"],
+    ["writeFile", "/a", "a longer text", { notAnOptionOfNode: true }],
     ["writeFile", "/a", "\uFEFFé"],
     ["appendFile", "/a", Uint8Array.of(33)],
     ["writeFile", "/a", "", { flag: "wx" }],
@@ -128,6 +128,6 @@ test("a path belongs to the innermost grant that contains it, or to none", (t) =
 
 test("an option that is not implemented is refused", () => {
   const files = createFiles(() => []);
-  assert.throws(() => files.writeFile("/a", "", { mode: 0o600 }), /`mode: 384` is not available/);
+  assert.throws(() => files.writeFile("/a", "", { mode: 0o600 }), /`mode: 0o600` is not available/);
   assert.throws(() => files.rmdir("/a", { recursive: true }), /`recursive: true` is not available/);
 });

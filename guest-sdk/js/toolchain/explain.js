@@ -12,11 +12,19 @@ import { pathInProject } from "./lines.js";
  * @param {import("node:module").SourceMapPayload} map The bundle's source map, from `.toolcrib/bundle`.
  */
 export function explainStartFailure(report, map) {
-  const thrown = /^(?:\S*plugin\.js:\d+:\d+|uncaught exception:) (.+(?:\n(?!Stack:|Additionally,|\S*plugin\.js:).+)*)/m;
-  const message = thrown.exec(report)?.[1];
+  // The engine starts each line of the message with the same prefix.
+  const start = /^(\S*plugin\.js:\d+:\d+|uncaught exception:) /m.exec(report);
+  const lines = start && report.slice(start.index + start[0].length).replaceAll(`\n${start[0]}`, "\n");
+  const message = lines?.split(/\n(?=Stack:|Additionally,|\S*plugin\.js:|$)/m)[0];
   if (message) {
     const help = /\/[^\s/]+\.node["\s]/.test(report) ? `\n  help: it tried to load ${NATIVE_CODE}.` : "";
     return [`the plugin does not load: ${message}`, ...sourceLocations(report, map)].join("\n  at ") + help;
+  }
+  if (report.includes("'toolset' before initialization")) {
+    return (
+      "the plugin does not load: its top level awaits something that never finishes\n" +
+      "  help: the top level runs during the build, where no timer fires. Wait inside a tool."
+    );
   }
   if (!report.includes("the engine stopped")) return report;
   return (

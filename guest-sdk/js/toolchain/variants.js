@@ -1,8 +1,7 @@
 // Many packages have one build for Node and another for browsers. A project gets the browser builds,
 // which are smaller, unless it shows that it is written for Node. Then it gets what its tests run.
 //
-// In both cases a build that `exports` offers for workers or browsers comes first: its author has
-// declared that it needs no sockets.
+// In both cases a build that `exports` offers for workers comes first, since it needs no sockets.
 
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
@@ -12,11 +11,10 @@ import { resolve } from "node:path";
 /** @type {BuildOptions} */
 export const FOR_BROWSER = { platform: "browser", conditions: ["worker", "module"] };
 /** @type {BuildOptions} */
-export const FOR_NODE = { platform: "node", conditions: ["worker", "browser", "module"] };
+export const FOR_NODE = { platform: "node", conditions: ["worker", "module"] };
 
-/** A browser build has left out a package such as domino or jsdom, so it counts on a page's `document`. */
-const DISABLED_DOM = /^\(disabled\):.*(domino|jsdom|xmldom|linkedom|happy-dom)/;
-const NOT_THE_PROJECTS = /(^|\/)(node_modules|guest-sdk\/js\/src)\/|^[^/]*[:<]/;
+const BROWSER_BUILD = /node_modules\/(?!.*node_modules).*\bbrowser\b/;
+const NOT_THE_PROJECTS = /(^|\/)(node_modules|guest-sdk\/js\/src)\//;
 const NODE_GLOBAL = /\bBuffer\.|\b__dirname\b|\bsetImmediate\(|\.unref\(\)/;
 const OWN_BUFFER = /["']buffer\/?["']/;
 
@@ -28,10 +26,11 @@ const OWN_BUFFER = /["']buffer\/?["']/;
  */
 export function wantsNode({ inputs }, project) {
   return Object.keys(inputs).some((path) => {
-    if (DISABLED_DOM.test(path)) return true;
-    if (NOT_THE_PROJECTS.test(path) || !/\.[cm]?[jt]sx?$/.test(path)) return false;
-    const source = readFileSync(resolve(project, path), "utf8");
-    return NODE_GLOBAL.test(source) && !OWN_BUFFER.test(source);
+    if (!/^[^:]*\.[cm]?[jt]sx?$/.test(path)) return false;
+    const source = () => readFileSync(resolve(project, path), "utf8");
+    // A browser build that parses markup counts on a page, where the build for Node brings a parser.
+    if (BROWSER_BUILD.test(path)) return /\bDOMParser\b/.test(source());
+    return !NOT_THE_PROJECTS.test(path) && NODE_GLOBAL.test(source()) && !OWN_BUFFER.test(source());
   });
 }
 

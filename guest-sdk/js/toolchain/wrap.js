@@ -4,11 +4,11 @@
 
 import { sdkPath } from "./paths.js";
 
-/** @param {string} main The project's main file. */
+/** @param {string} main The project's main file. It comes first, so that where two names clash the SDK's changes. */
 export const entry = (main) => `
+  __toolcrib.main = () => import(${JSON.stringify(main)});
   __toolcrib.engine = () => import(${JSON.stringify(sdkPath("engine/start.js"))});
   __toolcrib.sdk = () => import(${JSON.stringify(sdkPath("engine/exports.js"))});
-  __toolcrib.main = () => import(${JSON.stringify(main)});
 `;
 
 export const BANNER = "function __toolcribBundle(__toolcrib) {";

@@ -19,7 +19,7 @@ export const encodeFields = (fields) =>
  */
 export function mapStack(stack, { files, records }) {
   // The engine names a function after those around it, which begin with the bundle's and the module's.
-  const named = stack.replace(/^(async\*)?__toolcribBundle\/(.*?\.[cm]?[jt]sx?(\/|(?=@)))?/gm, "$1");
+  const named = stack.replace(/__toolcribBundle\/(.*?\.[cm]?[jt]sx?(\/|(?=@)))?/g, "");
   return named.replace(/(?<=@)\/?plugin\.js:(\d+):(\d+)$/gm, (location, line, column) => {
     const position = encodeFields([Number(line), Number(column)]);
     // Finds the number of records that start at or before the position.

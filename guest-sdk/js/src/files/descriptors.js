@@ -3,7 +3,7 @@
 import { Buffer } from "node:buffer";
 
 import { nodeError, pathText, withNodeErrors } from "./grants.js";
-import { checkOptions } from "./options.js";
+import { checkMode, checkOptions, notAvailable } from "./options.js";
 import { Stats } from "./stats.js";
 
 /** @import { Descriptor } from "./wasi.js" */
@@ -24,7 +24,7 @@ export const CONSTANTS = {
 function parseFlags(flags) {
   const { O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = CONSTANTS;
   if (typeof flags === "string" && !/^(r|[wa]x?)\+?$/.test(flags)) {
-    throw new TypeError(`the file option \`flag: ${flags}\` is not available in a plugin`);
+    throw notAvailable("flag", flags);
   }
   /** @type {(letters: RegExp, bits: number) => boolean} */
   const has = (letters, bits) => (typeof flags === "string" ? letters.test(flags) : (flags & bits) !== 0);
@@ -69,7 +69,7 @@ export function createDescriptors(inGrant) {
 
   /** @type {(path: unknown, flags?: string | number | null, mode?: number) => number} */
   function open(path, flags, mode) {
-    checkOptions({ mode }, [], path);
+    checkMode(mode, path);
     const { open, access, appends } = parseFlags(flags ?? "r");
     const file = inGrant(path, (directory, rest) => directory.openAt(FOLLOW_SYMLINKS, rest, open, access));
     files.set(nextNumber, { file, path: pathText(path), position: 0, appends });
@@ -121,7 +121,8 @@ export function createDescriptors(inGrant) {
 
   /** @type {(defaultFlag: string) => (target: unknown, data: string | Uint8Array, options?: Options) => void} */
   const writer = (defaultFlag) => (target, data, options) => {
-    const { flag, encoding } = checkOptions(options, ["flag"], target);
+    const { flag, encoding, mode } = checkOptions(options, ["flush"]);
+    checkMode(mode, target);
     const bytes = toBytes(data, encoding ?? undefined);
     withOpen(target, flag ?? defaultFlag, (fd) => writeAll(fd, bytes));
   };
@@ -152,7 +153,7 @@ export function createDescriptors(inGrant) {
 
     /** @type {(source: unknown, options?: Options) => string | Buffer} */
     readFile(source, options) {
-      const { flag, encoding } = checkOptions(options, ["flag"]);
+      const { flag, encoding } = checkOptions(options);
       /** @type {Uint8Array[]} */
       const chunks = [];
       withOpen(source, flag ?? "r", (fd) => {

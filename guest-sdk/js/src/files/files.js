@@ -3,7 +3,7 @@
 
 import { CONSTANTS, FOLLOW_SYMLINKS, createDescriptors } from "./descriptors.js";
 import { createGrants, nodeError, pathText } from "./grants.js";
-import { checkOptions, isPrivate } from "./options.js";
+import { checkMode, checkOptions, isPrivate } from "./options.js";
 import { Dir, Dirent, Stats } from "./stats.js";
 
 /** @import { Descriptor } from "./wasi.js" */
@@ -22,7 +22,7 @@ export function createFiles(getDirectories) {
 
   /** @type {(symlinkFollow: boolean) => (path: unknown, options?: Options) => Stats | undefined} */
   const statter = (symlinkFollow) => (path, options) => {
-    const { throwIfNoEntry, bigint } = checkOptions(options, ["throwIfNoEntry", "bigint"]);
+    const { throwIfNoEntry, bigint } = checkOptions(options);
     const lookup = { symlinkFollow };
     try {
       return inGrant(
@@ -50,7 +50,7 @@ export function createFiles(getDirectories) {
 
     /** @type {(path: unknown, options?: Options) => (string | Dirent)[]} */
     readdir(path, options) {
-      const { withFileTypes, recursive } = checkOptions(options, ["withFileTypes", "recursive"]);
+      const { withFileTypes, recursive } = checkOptions(options, ["encoding"]);
       const found = entriesOf(pathText(path)).map((entry) => ({ entry, relative: entry.name }));
       // The loop also visits what it adds.
       for (const { entry, relative } of recursive ? found : []) {
@@ -62,14 +62,15 @@ export function createFiles(getDirectories) {
 
     /** @type {(path: unknown, options?: Options) => Dir} */
     opendir(given, options) {
-      checkOptions(options, ["bufferSize"]);
+      checkOptions(options, ["encoding", "recursive"]);
       const path = pathText(given);
       return new Dir(path, entriesOf(path));
     },
 
     /** With `recursive`, returns the first directory that it made. @type {(path: unknown, options?: Options) => string | void} */
     mkdir(path, options) {
-      const { recursive } = checkOptions(options, ["recursive"], path);
+      const { recursive, mode } = checkOptions(options);
+      checkMode(mode, path);
       return inGrant(path, (directory, rest) => {
         if (!recursive) return directory.createDirectoryAt(rest);
         const names = rest.split("/");
@@ -104,14 +105,14 @@ export function createFiles(getDirectories) {
 
     /** @type {(path: unknown, options?: Options) => void} */
     rmdir(path, options) {
-      checkOptions(options, []);
+      checkOptions(options, ["recursive"]);
       inGrant(path, (directory, rest) => directory.removeDirectoryAt(rest));
     },
 
     /** @type {(path: unknown, options?: Options) => void} */
     rm(given, options) {
       const path = pathText(given);
-      const { recursive, force } = checkOptions(options, ["recursive", "force", "maxRetries", "retryDelay"]);
+      const { recursive, force } = checkOptions(options);
       const found = files.lstat(path, { throwIfNoEntry: !force });
       if (!found) return;
       if (!found.isDirectory()) return files.unlink(path);

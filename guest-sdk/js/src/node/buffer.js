@@ -1,5 +1,5 @@
 // `node:buffer`: the `buffer` package, with base64url added, and with the engine's native code for
-// UTF-8, base64 and hex. The package's own loops are slow in an interpreter.
+// the common encodings. The package's own loops are slow in an interpreter.
 
 import polyfill from "polyfill:buffer/";
 
@@ -9,6 +9,8 @@ const { toString, write } = Buffer.prototype;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+/** The number of arguments that one call of `String.fromCharCode` gets. */
+const CHUNK = 8192;
 
 /** @param {unknown} encoding */
 const nameOf = (encoding) => (typeof encoding === "string" && encoding ? encoding.toLowerCase() : "utf8");
@@ -17,6 +19,15 @@ const isUtf8 = (name) => name === "utf8" || name === "utf-8";
 /** Decoding is the same for both alphabets. @param {unknown} encoding */
 const forDecoding = (encoding) => (nameOf(encoding) === "base64url" ? "base64" : encoding);
 
+/** `TextDecoder` has only Windows-1252 under this name. @param {Uint8Array} bytes */
+function toLatin1(bytes) {
+  let text = "";
+  for (let start = 0; start < bytes.length; start += CHUNK) {
+    text += Reflect.apply(String.fromCharCode, undefined, bytes.subarray(start, start + CHUNK));
+  }
+  return text;
+}
+
 /** @type {Map<string, (bytes: any) => string>} */
 const TO_TEXT = new Map([
   ["utf8", (bytes) => decoder.decode(bytes)],
@@ -24,6 +35,8 @@ const TO_TEXT = new Map([
   ["base64", (bytes) => bytes.toBase64()],
   ["base64url", (bytes) => bytes.toBase64({ alphabet: "base64url", omitPadding: true })],
   ["hex", (bytes) => bytes.toHex()],
+  ["latin1", toLatin1],
+  ["binary", toLatin1],
 ]);
 
 /** Returns `undefined` where the engine cannot decode the text. @type {(text: string, name: string) => unknown} */

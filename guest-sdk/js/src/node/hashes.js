@@ -57,7 +57,7 @@ class Hash extends Transform {
   constructor(state) {
     super({
       transform: (chunk, _encoding, callback) => (this.update(chunk), callback()),
-      flush: (callback) => callback(null, this.digest()),
+      flush: (callback) => callback(null, this.copy().digest()),
     });
     this.#state = state;
   }

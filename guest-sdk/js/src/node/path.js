@@ -8,7 +8,11 @@ const refusals = Object.keys(path)
   .filter((name) => typeof path[name] === "function")
   .map((name) => [name, refusing(`path.win32.${name}`, "a plugin's paths follow POSIX rules")]);
 
+const { format } = path;
+
 export default Object.assign(path, {
+  /** Since Node 19, an extension gets a dot if it has none. @param {{ ext?: string }} parts */
+  format: (parts) => format({ ...parts, ext: parts.ext?.replace(/^(?=[^.])/, ".") }),
   win32: { ...Object.fromEntries(refusals), sep: "\\", delimiter: ";" },
   toNamespacedPath: (/** @type {string} */ name) => name,
 });

@@ -53,7 +53,12 @@ export async function utilities() {
   const cyclic = { map: new Map([[1, { a: [2n] }]]), list: Array.from({ length: 9 }, (_, n) => `é${n}`) };
   cyclic.self = cyclic;
   return [
-    [path.join("a", "../b\\c", "d.txt"), path.parse("/a/b.tar.gz"), path.relative("/a/b", "/a/c")],
+    [
+      path.join("a", "../b\\c", "d.txt"),
+      path.parse("/a/b.tar.gz"),
+      path.relative("/a/b", "/a/c"),
+      path.format({ name: "a", ext: "b" }),
+    ],
     [url.parse("https://u:p@a.example:8/b?c=1&c=2#d", true), querystring.stringify({ a: [1, "é "] })],
     [util.inspect(cyclic), util.format("%s %d %j", "a", 2, { b: 1 }, Buffer.of(1))],
     [util.inspect(new RangeError("far")).split("\n")[0], util.format("%s.%s", "$&", "%s"), util.format("%%s", "a")],
@@ -91,11 +96,14 @@ export async function streams() {
   ];
 }
 
-export function hashes() {
+export async function hashes() {
+  const piped = crypto.createHash("md5");
+  await pipeline(Readable.from(["a"]), piped);
   const names = ["md5", "sha1", "SHA-256", "sha512", "sha3-256"];
   return [
     names.map((name) => crypto.createHash(name).update("é").update("ff", "hex").digest("base64url")),
     crypto.createHmac("sha256", crypto.createSecretKey("key", "utf8")).update("a").digest("hex"),
+    piped.digest("hex"),
     crypto.pbkdf2Sync("a", "b", 3, 8, "sha1"),
     crypto.scryptSync("a", "b", 8, { N: 16 }),
     [crypto.randomBytes(70000).length, crypto.randomInt(4, 5), crypto.timingSafeEqual(Buffer.of(1), Buffer.of(2))],
