@@ -9,7 +9,7 @@ import { COMMON_LOCALES, intlPrelude } from "../toolchain/intl.js";
 import { SERVICES } from "../toolchain/intl/usage.js";
 
 const [tools = "", only] = process.argv.slice(2);
-const [CASES, MAX_SHOWN] = [4000, 12];
+const [CASES, MAX_SHOWN] = [4000, Number(process.env.SHOW??12)];
 
 let seed = 1;
 const random = () => (seed = (seed * 48271) % 0x7fffffff) / 0x7fffffff;
@@ -23,7 +23,7 @@ const call = (service, options, method, ...args) =>
 const [NUMBERS, TEXTS, STYLES] = ["numeric 2-digit", "short long narrow", "full long medium short"].map(words);
 const ZONES = [...Intl.supportedValuesOf("timeZone"), "UTC", "US/Eastern", "asia/kolkata", "Etc/GMT+5", "EST5EDT"];
 const time = () => Math.floor(pick([2e12, 2e12, -5e12, 2e13]) * random());
-const number = () => pick([0, 1, 2, 5, 21, 1000, 1e6, 1.005, 0.5, random() * 10 ** Math.floor(random() * 14 - 3)]) * pick([1, 1, -1]);
+const number = () => pick([0, 1, 2, 5, 21, 1000, 1e6, 1.015, 0.5, random() * 10 ** Math.floor(random() * 14 - 3)]) * pick([1, 1, -1]);
 const text = (alphabet) => Array.from({ length: 1 + random() * 4 }, () => pick([...alphabet])).join("");
 const anyCharacter = (end) => String.fromCodePoint(Math.floor(random() * end)).replace(/[\p{Cn}\p{Cs}\p{Co}]/u, "a");
 const ALPHABETS = words(
@@ -75,9 +75,22 @@ const SUBJECTS = {
     const parts = Array.from({ length: 4 }, () => pick([anyCharacter(0x2200), anyCharacter(0x20000), text("ae\u0301\u0323\u0302각각")]));
     return `${JSON.stringify(parts.join("").normalize(pick(["NFC", "NFD"])))}.normalize("${pick(words("NFC NFD NFKC NFKD"))}")`;
   },
+  resolvedOptions: () => {
+    const fields = { weekday: TEXTS, year: NUMBERS, month: [...NUMBERS, ...TEXTS], day: NUMBERS, hour: NUMBERS, minute: NUMBERS };
+    const [service, options] = pick([
+      ["DateTimeFormat", { ...some(pick([fields, { dateStyle: STYLES, timeStyle: STYLES }]), 0.6), ...clock(), timeZone: pick(ZONES) }],
+      ["Collator", some({ numeric: [true], sensitivity: ["base"] })],
+      ["RelativeTimeFormat", some({ style: TEXTS })],
+    ]);
+    return `Object.entries(${call(service, options, "resolvedOptions")}).sort()`;
+  },
+  locales: () => {
+    const tag = pick(COMMON_LOCALES) + pick(["", "", "-u-hc-h12", "-u-ca-gregory-nu-latn"]);
+    return `new Intl.Locale("${pick([tag, tag.toUpperCase()])}").${pick(words("maximize().toString() minimize().baseName region hourCycle"))}`;
+  },
   segments: () => {
     const sample = JSON.stringify(Array.from({ length: 4 }, () => pick(["It's ", "3.5", ". A", "👨‍👩‍👧", "🇩🇪", "e\u0301", "\r\n", "क्षि", "a-b", "? "])).join(""));
-    return `[...new Intl.Segmenter("en", { granularity: "${pick(words("grapheme word sentence"))}" }).segment(${sample})]`;
+    return `[...new Intl.Segmenter("en", { granularity: "${pick(words("grapheme word"))}" }).segment(${sample})]`;
   },
 };
 

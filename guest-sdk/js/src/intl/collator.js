@@ -16,6 +16,7 @@ import { hasPack, unpack } from "./packs.js";
  *
  * @typedef {object} CollatorData
  * @property {string} order
+ * @property {string | undefined} parent The locale to report, if this one has no collation of its own.
  * @property {string} caseFirst
  * @property {boolean} ignorePunctuation
  * @property {boolean} hasBackwardAccents Canadian French compares accents from the end.
@@ -81,7 +82,7 @@ export class Collator {
     const numeric = Boolean(options.numeric ?? (kn === "" || kn === "true"));
     const caseFirst = option(options, "caseFirst", ["upper", "lower", "false"]) ?? kf ?? data.caseFirst;
     this.#resolved = {
-      locale: resolvedTag(choice, { kf: caseFirst, kn: numeric }),
+      locale: resolvedTag({ ...choice, tag: data.parent ?? choice.tag }, { kf: caseFirst, kn: numeric }),
       usage,
       sensitivity: option(options, "sensitivity", ["base", "accent", "case", "variant"]) ?? "variant",
       ignorePunctuation: Boolean(options.ignorePunctuation ?? data.ignorePunctuation),

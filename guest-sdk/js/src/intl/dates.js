@@ -87,7 +87,7 @@ export class DateTimeFormat {
     const fields = (this.#fields = readFields(options, required, defaults));
     const { fractionalSecondDigits: fraction, timeZoneName, second } = fields;
     const isPossible = (second || !fraction) && !timeZoneName?.endsWith("Generic");
-    const pattern = isPossible && findPattern(data, { ...fields, clock: this.#hourCycle?.[1] === "1" ? "12" : "24" });
+    const pattern = isPossible && findPattern(data, { ...fields, hourCycle: this.#hourCycle });
     if (!pattern) throw unsupported(`dates with the options ${JSON.stringify(fields)}`);
 
     for (const [text, type, kind, number] of pattern.matchAll(/\{(\w+)([:#])(\d+)\}|[^{]+/g)) {
@@ -158,7 +158,7 @@ export class DateTimeFormat {
       case "weekday":
         return table[local.getUTCDay()];
       case "era":
-        return this.#data.eras[this.#fields.era ?? ""]?.[year > 0 ? 1 : 0] ?? table[year > 0 ? 1 : 0];
+        return table[year > 0 ? 1 : 0];
       case "year": {
         const ofEra = year > 0 || isBuddhist ? year : 1 - year;
         return this.#number(width === 2 ? ofEra % 100 : ofEra, width);
@@ -183,7 +183,7 @@ export class DateTimeFormat {
       case "fractionalSecond":
         return this.#number(Math.floor(local.getUTCMilliseconds() / 10 ** (3 - width)), width);
       default:
-        return this.#zoneName(state);
+        return this.#zoneName(state, this.#fields.timeZoneName ?? (width ? "long" : "short"));
     }
   }
 
@@ -194,9 +194,11 @@ export class DateTimeFormat {
     return text.replace(/\d/g, (digit) => this.#numerals.digits[Number(digit)] ?? digit);
   }
 
-  /** @param {State} state */
-  #zoneName([offset, name]) {
-    const style = this.#fields.timeZoneName ?? (this.#fields.timeStyle === "full" ? "long" : "short");
+  /**
+   * @param {State} state
+   * @param {string} style
+   */
+  #zoneName([offset, name], style) {
     /** @type {Record<string, string[] | undefined>} */
     const names = unpack(`zoneNames/${this.#choice.data}`);
     const known = style.endsWith("Offset") ? undefined : names[style]?.[name];

@@ -21,6 +21,7 @@ export function implementation(name) {
  */
 export function createService(name, locales, options) {
   const choice = chooseLocale(name, locales);
+  if (options.style === "percent" && options.notation === "compact") throw unsupported("compact percentages");
   const Service = implementation(name);
   const data = unpack(`${name}/${choice.data}`, (text) => {
     // Plural rules are functions.
@@ -46,6 +47,8 @@ export function createService(name, locales, options) {
  */
 export function createSegmenter(locales, options) {
   const [tag = "en-US"] = getCanonicalLocales(locales);
+  // FormatJS misses the end of a sentence after a capital letter.
+  if (options.granularity === "sentence") throw unsupported("finding sentences");
   const segmenter = new (implementation("Segmenter"))("en", { granularity: options.granularity });
   const segment = segmenter.segment.bind(segmenter);
   segmenter.segment = (/** @type {string} */ text) => {

@@ -39,6 +39,16 @@ export const innerIntl = {
 };
 
 /**
+ * Finds the plural rules for a number's locale. FormatJS's own function needs `Intl.Locale`, which is large.
+ *
+ * @type {(requested: string[], available: string[]) => string}
+ */
+function matchLanguage([tag = ""], available) {
+  const language = tag.replace(/-.*/, "");
+  return available.includes(language) ? language : "und";
+}
+
+/**
  * Returns the exports of a FormatJS package.
  *
  * @param {string} name
@@ -49,6 +59,6 @@ export function library(name) {
     const module = { exports: {} };
     const realm = Object.create(globalThis, { Intl: { value: innerIntl } });
     new Function("module", "require", "globalThis", "Intl", code)(module, library, realm, innerIntl);
-    return module.exports;
+    return name === "@formatjs/intl-localematcher" ? { ...module.exports, match: matchLanguage } : module.exports;
   });
 }

@@ -1,14 +1,14 @@
 // Finds the pattern for a `DateTimeFormat`'s options. `toolchain/intl/dates.js` records them under these keys.
 //
 // In a pattern, `{day:2}` is a number with at least two digits, and `{month#5}` a text from the locale's table 5.
+// `{timeZoneName:1}` is a zone's long name, and `{timeZoneName:0}` its short one, unless the options choose.
 
 /**
- * @typedef {Record<string, string | undefined>} Fields The options that say what to show, and `clock`: "12" or "24".
+ * @typedef {Record<string, string | undefined>} Fields The options that say what to show, and `hourCycle`.
  *
  * @typedef {object} DateData
  * @property {Record<string, string | undefined>} patterns
  * @property {string[][]} tables
- * @property {Record<string, string[]>} eras The two names in each width.
  * @property {Record<string, string | undefined>} joins How a date and a time are joined, for each `joinKey`.
  * @property {Record<string, string>} hourCycles For each value of `hour12`.
  * @property {string} calendar The only one that the patterns are for.
@@ -25,14 +25,12 @@ const CODES = { numeric: "1", "2-digit": "2", short: "3", long: "4", narrow: "5"
 const encode = (values) => values.map((value) => (value ? CODES[value] : "0")).join("");
 
 /** @param {Fields} fields */
-export function patternKey({ dateStyle, timeStyle, clock, weekday, era, year, month, day, ...time }) {
-  if (dateStyle || timeStyle) return [dateStyle, timeStyle, timeStyle && clock].join();
+export function patternKey({ dateStyle, timeStyle, hourCycle, weekday, era, year, month, day, ...time }) {
+  if (dateStyle || timeStyle) return [dateStyle, timeStyle, timeStyle && hourCycle].join();
   const { hour, minute, second, timeZoneName } = time;
-  // Beside an hour, the locale decides the width of minutes and seconds, and a 24-hour clock has no day period.
-  const small = hour ? [minute && "numeric", second && "numeric"] : [minute, second];
-  const dayPeriod = hour && clock === "24" ? undefined : time.dayPeriod;
-  const shown = [weekday, era && "short", year, month, day, dayPeriod, hour, ...small, timeZoneName];
-  return encode(shown) + (hour ? clock : "");
+  const clock = hour ? (hourCycle?.[1] === "1" ? "12" : "24") : "";
+  const dayPeriod = clock === "24" ? undefined : time.dayPeriod;
+  return encode([weekday, era, year, month, day, dayPeriod, hour, minute, second, timeZoneName]) + clock;
 }
 
 /** @param {Fields} fields */
@@ -45,13 +43,13 @@ export const joinKey = ({ weekday, month }) =>
  */
 export function findPattern({ patterns, joins }, fields) {
   const whole = patterns[patternKey(fields)];
-  if (whole) return whole;
+  if (whole !== undefined) return whole;
   const { weekday, era, year, month, day, ...timeFields } = fields;
   const date = patterns[patternKey({ weekday, era, year, month, day })];
   const { hour, minute, second, dayPeriod, timeZoneName } = timeFields;
   const isZoneAlone = timeZoneName && !(hour || minute || second || dayPeriod);
   const time = isZoneAlone ? "{timeZoneName:0}" : patterns[patternKey(timeFields)];
   // A weekday alone has its own patterns with a time.
-  if (!date || !time || !(era || year || month || day)) return undefined;
+  if (!date || !time || !(year || month || day)) return undefined;
   return joins[joinKey(fields)]?.replace("<date>", date).replace("<time>", time);
 }

@@ -11,7 +11,13 @@ export const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 /** @type {Head} */
 const DEFAULT_HEAD = { status: 200, statusText: "", type: "default", url: "", redirected: false };
 
-/** @type {(head: Partial<Head>, headers: HeadersInit, body: Body | null) => Response} Skips the constructor's checks. */
+const REFUSE = {
+  value() {
+    throw new TypeError("this response's headers are immutable: copy them with `new Headers(response.headers)`");
+  },
+};
+
+/** @type {(head: Partial<Head>, headers: HeadersInit, body: Body | null) => Response} Its headers cannot change. */
 export let createResponse;
 
 export class Response extends Message {
@@ -21,6 +27,7 @@ export class Response extends Message {
     createResponse = (head, headers, body) => {
       const response = new Response(body, { headers });
       response.#head = { ...DEFAULT_HEAD, ...head };
+      Object.defineProperties(response.headers, { append: REFUSE, delete: REFUSE, set: REFUSE });
       return response;
     };
   }
@@ -86,6 +93,8 @@ export class Response extends Message {
   }
 
   clone() {
-    return createResponse(this.#head, this.headers, bodyOf(this)?.clone() ?? null);
+    const [body, { headers }] = [bodyOf(this)?.clone() ?? null, this];
+    if (headers.set === REFUSE.value) return createResponse(this.#head, headers, body);
+    return new Response(body, { ...this.#head, headers });
   }
 }

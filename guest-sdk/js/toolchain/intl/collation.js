@@ -192,9 +192,9 @@ export function collatorData(locale) {
   const characters = charactersOf(locale);
   const sorted = [...characters, ...findSequences(characters, own)].sort(root);
   const isRoot = sorted.every((text, index) => own(sorted[index - 1] ?? "", text) === root(sorted[index - 1] ?? "", text));
-  const { caseFirst, ignorePunctuation } = new Intl.Collator(locale).resolvedOptions();
+  const { caseFirst, ignorePunctuation, locale: resolved } = new Intl.Collator(locale).resolvedOptions();
   // Regions share their language's order.
   const { language, script } = new Intl.Locale(locale);
   const order = isRoot ? "root" : [language, script].filter(Boolean).join("-");
-  return { order, caseFirst, ignorePunctuation, hasBackwardAccents: own("côte", "coté") < 0 };
+  return { order, parent: resolved === locale ? undefined : resolved, caseFirst, ignorePunctuation, hasBackwardAccents: own("côte", "coté") < 0 };
 }

@@ -8,10 +8,12 @@ import { joinKey, patternKey } from "../../src/intl/patterns.js";
 const NUMBERS = ["numeric", "2-digit"];
 const TEXTS = ["short", "long", "narrow"];
 const STYLES = ["full", "long", "medium", "short"];
-const CLOCKS = ["12", "24"];
+const HOUR_CYCLES = ["h11", "h12", "h23", "h24"];
 
 /** Each number in it but the year has one digit, so padding shows. */
 const PROBE = Date.UTC(2033, 0, 2, 3, 4, 5);
+/** This day's week is in 2030, which is 2573 in the Buddhist calendar. */
+const END_OF_2029 = Date.UTC(2029, 11, 31);
 /** @type {(length: number, make: (index: number) => number) => number[]} */
 const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 /** @type {Record<string, number[] | undefined>} For each field that is a text, a time for each entry of its table. */
@@ -32,6 +34,9 @@ const combinations = (choices) =>
     [{}],
   );
 
+/** @param {string} text */
+const plain = (text) => text.replaceAll("\u202f", " ");
+
 /** @param {string[]} values */
 const optional = (values) => [undefined, ...values];
 
@@ -39,16 +44,18 @@ const optional = (values) => [undefined, ...values];
 function supportedFields() {
   const weekday = optional(TEXTS);
   const [year, day, month] = [optional(NUMBERS), optional(NUMBERS), optional([...NUMBERS, ...TEXTS])];
-  const dates = combinations({ weekday, era: optional(["short"]), year, month, day });
-  const [some, timeZoneName] = [optional(["numeric"]), optional(["short", "long", "shortOffset", "longOffset"])];
-  const hours = { hour: NUMBERS, minute: some, second: some };
+  const dates = combinations({ weekday, era: optional(TEXTS), year, month, day });
+  const timeZoneName = optional(["short", "long", "shortOffset", "longOffset"]);
+  const hours = { hour: NUMBERS, minute: optional(NUMBERS), second: optional(NUMBERS) };
+  const hourCycle = ["h12", "h23"];
   const clockTimes = [
-    ...combinations({ weekday, ...hours, clock: CLOCKS, timeZoneName }),
-    ...combinations({ ...hours, clock: ["12"], dayPeriod: TEXTS }),
+    ...combinations({ weekday, ...hours, hourCycle, timeZoneName }),
+    ...combinations({ ...hours, hourCycle: ["h12"], dayPeriod: TEXTS }),
   ];
   return [
-    ...combinations({ dateStyle: optional(STYLES), timeStyle: optional(STYLES), clock: CLOCKS }).slice(CLOCKS.length),
-    ...dates.filter((fields) => fields.weekday || fields.year || fields.month || fields.day),
+    ...combinations({ dateStyle: STYLES }),
+    ...combinations({ dateStyle: optional(STYLES), timeStyle: STYLES, hourCycle: HOUR_CYCLES }),
+    ...dates.slice(1).filter(({ weekday, era, year, month, day }) => !era || (year && (day ? month : !weekday))),
     ...clockTimes.filter((fields) => fields.minute || !fields.second),
     ...combinations({ minute: optional(NUMBERS), second: optional(NUMBERS) }).slice(1),
     ...combinations({ weekday: TEXTS, timeZoneName }),
@@ -71,28 +78,36 @@ export function datePatterns(locale) {
   const tableOf = (format, type) =>
     (TABLE_TIMES[type] ?? []).map((time) => format.formatToParts(time).find((part) => part.type === type)?.value ?? "");
 
+  const longZoneName = formatter({ timeZoneName: "long" })
+    .formatToParts(PROBE)
+    .find(({ type }) => type === "timeZoneName")?.value;
+
   /** @type {{ kind: string, texts: string[] }[]} */
   const tables = [];
   /** @param {Fields} fields */
-  function patternOf({ clock, ...fields }) {
-    const format = formatter({ ...fields, hourCycle: clock === "12" ? "h12" : "h23" });
-    const tokens = format.formatToParts(PROBE).map(({ type, value }) => {
+  function patternOf(fields) {
+    const format = formatter(fields);
+    // A few of CLDR's patterns have the week's year by mistake, and `formatToParts` crashes Node on those.
+    if (fields.year && /30|73/.test(format.format(END_OF_2029))) return "";
+    const tokens = format.formatToParts(PROBE).map(({ type, value }, index, parts) => {
       if (type === "literal") return value;
-      if (type === "timeZoneName") return `{${type}:0}`;
+      if (type === "timeZoneName") return `{${type}:${Number(value === longZoneName)}}`;
       const probes = TABLE_TIMES[type];
       if (!probes) return `{${type}:${value.length === 2 ? 2 : 1}}`;
       // Checking a table that is known takes far less time than recording it again.
       const kind = `${type} ${fields[type]} ${value}`;
-      const known = tables.findIndex(
-        (table) => table.kind === kind && table.texts.every((text, at) => format.format(probes[at]).includes(text.replaceAll("\u202f", " "))),
-      );
+      // Its neighbours tell "Jun" from "June".
+      const [before, after] = [parts[index - 1], parts[index + 1]].map((part) => (!part ? "|" : part.type === "literal" ? part.value : ""));
+      /** @type {(text: string, at: number) => boolean} */
+      const isShown = (text, at) => plain(`|${format.format(probes[at])}|`).includes(plain(before + text + after));
+      const known = tables.findIndex((table) => table.kind === kind && table.texts.every(isShown));
       return `{${type}#${known >= 0 ? known : tables.push({ kind, texts: tableOf(format, type) }) - 1}}`;
     });
     return tokens.join("");
   }
 
   const patterns = Object.fromEntries(supportedFields().map((fields) => [patternKey(fields), patternOf(fields)]));
-  const time = { hour: "numeric", minute: "numeric", clock: "24" };
+  const time = { hour: "numeric", minute: "numeric", hourCycle: "h23" };
   const dates = combinations({ weekday: optional(["long"]), year: ["numeric"], month: ["numeric", "short", "long"], day: ["numeric"] });
   const joins = dates.map((date) => {
     const join = patternOf({ ...date, ...time }).replace(patternOf(date), "<date>").replace(patternOf(time), "<time>");
@@ -110,7 +125,6 @@ export function datePatterns(locale) {
     patterns,
     joins: Object.fromEntries(joins),
     tables: tables.map(({ texts }) => texts),
-    eras: Object.fromEntries(TEXTS.map((era) => [era, tableOf(formatter({ era, year: "numeric" }), "era")])),
     hourCycles: Object.fromEntries([undefined, true, false].map((hour12) => [hour12, hourCycle(hour12)])),
     calendar,
     defaultCalendar,

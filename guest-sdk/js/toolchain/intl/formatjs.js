@@ -46,6 +46,11 @@ export function localePacks(packages, service, name) {
   const argument = source.slice(source.indexOf("})(") + "})(".length, source.lastIndexOf(")"));
   if (service === "PluralRules") return { [`${service}/${name}`]: `(${argument}).data` };
   const { data } = JSON.parse(argument);
+  if (service === "DisplayNames") {
+    // A region or a language that has no narrow name takes its short one, as in Node, and not its long one.
+    const { region, language } = data.types;
+    for (const names of [region, language.dialect, language.standard]) names.narrow = { ...names.short, ...names.narrow };
+  }
   if (service !== "NumberFormat") return { [`${service}/${name}`]: data };
   return {
     [`${service}/${name}`]: { ...data, currencies: {}, units: {} },
