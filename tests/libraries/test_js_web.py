@@ -1,7 +1,8 @@
-"""`fetch` and other web APIs give the same answers in a JavaScript plugin as in Node."""
+"""`fetch`, `Intl` and other web APIs give the same answers in a JavaScript plugin as in Node."""
 
 import gzip
 import json
+import os
 import socket
 import subprocess
 import zlib
@@ -14,16 +15,25 @@ CODED = {
     "gzip": gzip.compress(b"packed"),
     "deflate": zlib.compress(b"packed"),
     "br": bytes.fromhex("8b02807061636b656403"),
+    "x-gzip": b"this is not gzip",
 }
 IN_NODE = """
-const { run } = await import("./cases.js");
-process.stdout.write(JSON.stringify(await run(JSON.parse(process.argv[1]))), () => process.exit());
+const cases = { ...(await import("./cases.js")), ...(await import("./locales.js")) };
+const answer = await cases[process.argv[1]](JSON.parse(process.argv[2]));
+process.stdout.write(JSON.stringify(answer), () => process.exit());
 """
 
 
 @pytest.fixture(scope="module")
 def plugin(workshop):
     return workshop.build("js_web")
+
+
+def in_node(plugin, name, argument=None):
+    command = ["node", "--input-type=module", "--eval", IN_NODE, name, json.dumps(argument)]
+    like_a_plugin = os.environ | {"TZ": "UTC", "LC_ALL": "en_US.UTF-8"}
+    done = subprocess.run(command, cwd=plugin.source, env=like_a_plugin, stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout)
 
 
 def query(request):
@@ -75,10 +85,7 @@ def test_answers_are_the_same_as_in_node(plugin, web):
         serve(web)
         serve(other)
         servers = {"url": web.url, "other": other.url}
-        command = ["node", "--input-type=module", "--eval", IN_NODE, json.dumps(servers)]
-        native = json.loads(
-            subprocess.run(command, cwd=plugin.source, capture_output=True, check=True).stdout
-        )
+        native = in_node(plugin, "run", servers)
         sandboxed = plugin.call("compare", servers, f"hosts = {json.dumps(list(servers.values()))}")
     assert native["codings"] == ["packed"] * 3
     assert {
@@ -107,3 +114,27 @@ def test_failed_request_is_not_called_denied(plugin):
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
         assert plugin.call("failure", {"url": url}, f'hosts = ["{url}"]')["code"] == "ECONNREFUSED"
+
+
+def test_a_price_has_its_currency(plugin):
+    assert plugin.call("localize", {"name": "price"}) == "$5.00"
+
+
+@pytest.mark.parametrize("name", ["numbers", "dates", "texts", "mistakes", "luxon"])
+def test_intl_agrees_with_node(plugin, name):
+    assert plugin.call("localize", {"name": name}) == in_node(plugin, name)
+
+
+def test_what_intl_lacks_throws_and_says_why(plugin):
+    lacks = "a plugin's Intl does not support"
+    expected = {
+        "locale": 'the locale "is" is not in this plugin: add "toolcrib": {"locales": ["is"]}',
+        "calendar": f"{lacks} the hebrew calendar",
+        "range": f"{lacks} ranges of dates",
+        "zoneName": f"{lacks} dates with the options",
+        "collation": f"{lacks} the phonebk collation",
+        "sentences": f"{lacks} finding sentences",
+        "unseen": "the build left out Intl.DisplayNames",
+    }
+    messages = plugin.call("unsupported")
+    assert {name: messages[name][: len(start)] for name, start in expected.items()} == expected

@@ -103,12 +103,12 @@ test("patterns with Unicode properties are compiled without them, and match the 
 });
 
 test("an exception during the build is traced to the author's file", async (t) => {
-  const { code, map } = await build(t, { "index.js": returning("1", 'new Intl.Collator("de");') });
-  const location = `.toolcrib/bundle/plugin.js:${code.split("\n").findIndex((line) => line.includes("Intl")) + 1}:1`;
-  const report = `Failed to initialize component:\n${location} ReferenceError: Intl is not defined\nAdditionally, more\nStack:\n  @${location}\n`;
+  const { code, map } = await build(t, { "index.js": returning("1", 'new WebAssembly.Memory({});') });
+  const location = `.toolcrib/bundle/plugin.js:${code.split("\n").findIndex((line) => line.includes("WebAssembly.Memory")) + 1}:1`;
+  const report = `Failed to initialize component:\n${location} ReferenceError: WebAssembly is not defined\nAdditionally, more\nStack:\n  @${location}\n`;
   assert.equal(
     explainStartFailure(report, map),
-    "the plugin does not load: ReferenceError: Intl is not defined\n  at index.js:2:1",
+    "the plugin does not load: ReferenceError: WebAssembly is not defined\n  at index.js:2:1",
   );
   assert.match(explainStartFailure("the engine stopped: trap", map), /trap\n {2}help/);
   assert.equal(explainStartFailure("no space left", map), "no space left");

@@ -18,6 +18,8 @@ const CREDENTIAL_HEADERS = ["authorization", "cookie", "proxy-authorization"];
 /** @type {Record<string, string | undefined>} The `cause.code` for each kind of failure that the host reports. */
 const CODES = { denied: "EDENIED", timeout: "ETIMEDOUT" };
 
+let lastId = 0;
+
 /**
  * Returns a `fetch` that follows the standard, and whose errors have the host's reason.
  *
@@ -67,7 +69,6 @@ async function respond(send, request) {
   const body = bodyOf(request);
   if (!headers.has("accept")) headers.set("accept", "*/*");
   if (!headers.has("accept-encoding")) headers.set("accept-encoding", headers.has("range") ? "identity" : "gzip, br");
-  headers.set("toolcrib-options", HOST_OPTIONS);
   /** @type {Hop} */
   const hop = { url, method, headers, body: (await body?.read()) ?? null };
 
@@ -100,14 +101,20 @@ async function respond(send, request) {
 async function exchange(send, { url, method, headers, body }, signal) {
   if (url.protocol !== "http:" && url.protocol !== "https:") throw failure(url, "the scheme is not http or https");
   signal?.throwIfAborted();
+  const id = ++lastId;
+  headers.set("toolcrib-options", `${HOST_OPTIONS}, id=${id}`);
+  // Given the signal, the engine would only stop waiting, and six such requests would block all later ones.
+  const cancel = () => void send(url.origin, { headers: { "toolcrib-options": `cancel=${id}` } }).catch(() => {});
+  signal?.addEventListener("abort", cancel);
   let answer, bytes;
   try {
-    const init = { method, headers: Array.from(headers), ...(body && { body }), ...(signal && { signal }) };
-    answer = await send(url.href, init);
+    answer = await send(url.href, { method, headers: Array.from(headers), ...(body && { body }) });
     bytes = new Uint8Array(await answer.arrayBuffer());
   } catch (error) {
     signal?.throwIfAborted();
     throw failure(url, error instanceof Error ? error.message : String(error));
+  } finally {
+    signal?.removeEventListener("abort", cancel);
   }
   const kind = answer.headers.get("toolcrib-failure");
   if (kind === null) return { answer, bytes };

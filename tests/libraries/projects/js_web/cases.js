@@ -56,6 +56,9 @@ function fetching({ url, other }) {
     credentials: () => each([url, other], (to) => echo(redirect(302, `${to}/echo`), credentials)),
     cookies: async () => (await fetch(`${url}/cookies`)).clone().headers.getSetCookie(),
     codings: () => each(["gzip", "deflate", "br"], async (name) => (await fetch(`${url}/coded?name=${name}`)).text()),
+    corrupt: async () => (await fetch(`${url}/coded?name=x-gzip`)).text(),
+    fixedHeaders: async () =>
+      each([await fetch(`${url}/echo`), Response.error(), new Response()], (one) => one.clone().headers.set("a", "b")),
     bodies: () =>
       each(
         [
@@ -83,6 +86,11 @@ function fetching({ url, other }) {
       return [head(first), blob.type, blob.size, streamed, second.bodyUsed, [...(await response.bytes())]];
     },
     timeout: () => fetch(`${url}/never`, { signal: AbortSignal.timeout(20) }),
+    // More requests than the host runs at once, so an aborted one must give up its place.
+    manyTimeouts: async () => [
+      await each([..."12345678"], () => fetch(`${url}/never`, { signal: AbortSignal.timeout(50) })),
+      (await fetch(`${url}/echo`)).status,
+    ],
     unusedTimeout: async () => (await fetch(`${url}/echo`, { signal: AbortSignal.timeout(600_000) })).status,
     aborted: () =>
       each([undefined, "why"], (reason) => {

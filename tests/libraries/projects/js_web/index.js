@@ -1,19 +1,25 @@
 import { tool } from "toolcrib";
 
-import * as fetching from "./fetching.js";
+import { run } from "./cases.js";
 import * as locales from "./locales.js";
-import { outcome } from "./outcome.js";
 
-const CASES = { ...fetching, ...locales };
-const input = { type: "object", properties: { name: { type: "string" }, text: { type: "string" } } };
+const input = { type: "object", properties: { url: { type: "string" }, other: { type: "string" } } };
 
-export const run = tool({ description: "Runs a case.", input }, ({ name, text }) => CASES[name](text));
+export const compare = tool({ description: "Runs the cases that Node runs too.", input }, run);
 
-export const explain = tool({ description: "Returns why a request fails.", input }, ({ name, text }) =>
-  fetch(text, { method: name }).catch((error) => ({ error: String(error), code: error.cause.code })),
+export const failure = tool({ description: "Describes why a request failed.", input }, ({ url }) =>
+  fetch(url).then(
+    () => ({}),
+    ({ name, message, cause }) => ({ name, message, code: cause.code }),
+  ),
 );
 
-export const unsupported = tool({ description: "Tries what a plugin's Intl lacks." }, async () => {
+export const localize = tool(
+  { description: "Runs a use of Intl.", input: { type: "object", properties: { name: { type: "string" } } } },
+  ({ name }) => Reflect.get(locales, name)(),
+);
+
+export const unsupported = tool({ description: "Tries what a plugin's Intl lacks." }, () => {
   const attempts = {
     locale: () => (1).toLocaleString(["i", "s"].join("")),
     calendar: () => new Date(0).toLocaleDateString("en-US-u-ca-hebrew"),
@@ -23,7 +29,5 @@ export const unsupported = tool({ description: "Tries what a plugin's Intl lacks
     sentences: () => new Intl.Segmenter("en", { granularity: "sentence" }),
     unseen: () => new Intl[["Display", "Names"].join("")]("en", { type: "region" }),
   };
-  const messages = {};
-  for (const [name, attempt] of Object.entries(attempts)) messages[name] = await outcome(attempt, "message");
-  return messages;
+  return Object.fromEntries(Object.entries(attempts).map(([name, attempt]) => [name, locales.thrownBy(attempt)?.message]));
 });

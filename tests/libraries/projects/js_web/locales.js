@@ -1,8 +1,6 @@
-// Each export must give the same answer in Node and in a plugin.
+// Uses of `Intl`. Each must give the same answer in Node and in a plugin.
 
 import { DateTime, Duration, Info } from "luxon";
-
-import { outcomes } from "./outcome.js";
 
 const MOMENT = new Date("2024-03-10T07:05:09.123Z");
 const EUROS = new Intl.NumberFormat("de-DE", { style: "currency", currency: "EUR" });
@@ -48,8 +46,16 @@ export function texts() {
   ];
 }
 
+export function thrownBy(attempt) {
+  try {
+    attempt();
+  } catch (error) {
+    return error;
+  }
+}
+
 export const mistakes = () =>
-  outcomes(
+  [
     () => MOMENT.toLocaleString("en", { timeZone: "Mars/Olympus" }),
     () => MOMENT.toLocaleString("en", { month: "wide" }),
     () => MOMENT.toLocaleString("en", { dateStyle: "long", year: "numeric" }),
@@ -57,7 +63,7 @@ export const mistakes = () =>
     () => (1).toLocaleString("en_US"),
     () => (1).toLocaleString("en", { style: "currency" }),
     () => "a".normalize("NFX"),
-  );
+  ].map((attempt) => thrownBy(attempt).name);
 
 export function luxon() {
   const start = DateTime.fromISO("2024-03-09T09:30", { zone: "America/New_York" });
