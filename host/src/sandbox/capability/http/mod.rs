@@ -14,8 +14,6 @@ mod proxy;
 mod secret;
 mod standard;
 
-use std::sync::Arc;
-
 use wasmtime::component::Linker;
 use wasmtime_wasi_http::p2::bindings as wasi_http;
 use wasmtime_wasi_http::{WasiHttp, WasiHttpCtx, WasiHttpCtxView};
