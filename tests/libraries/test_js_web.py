@@ -15,7 +15,6 @@ CODED = {
     "gzip": gzip.compress(b"packed"),
     "deflate": zlib.compress(b"packed"),
     "br": bytes.fromhex("8b02807061636b656403"),
-    "x-gzip": b"this is not gzip",
 }
 IN_NODE = """
 const cases = { ...(await import("./cases.js")), ...(await import("./locales.js")) };
@@ -114,6 +113,13 @@ def test_failed_request_is_not_called_denied(plugin):
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
         assert plugin.call("failure", {"url": url}, f'hosts = ["{url}"]')["code"] == "ECONNREFUSED"
+
+
+def test_corrupt_compressed_answer_is_a_failure(plugin, web):
+    web.routes["/"] = lambda _: (200, [("Content-Encoding", "gzip")], b"this is not gzip")
+    error = plugin.call("failure", {"url": web.url}, web.grant)
+    assert error["code"] == "EFAILED"
+    assert "gzip" in error["message"]
 
 
 def test_a_price_has_its_currency(plugin):

@@ -103,7 +103,7 @@ test("patterns with Unicode properties are compiled without them, and match the 
 });
 
 test("an exception during the build is traced to the author's file", async (t) => {
-  const { code, map } = await build(t, { "index.js": returning("1", 'new WebAssembly.Memory({});') });
+  const { code, map } = await build(t, { "index.js": returning("1", "new WebAssembly.Memory({});") });
   const location = `.toolcrib/bundle/plugin.js:${code.split("\n").findIndex((line) => line.includes("WebAssembly.Memory")) + 1}:1`;
   const report = `Failed to initialize component:\n${location} ReferenceError: WebAssembly is not defined\nAdditionally, more\nStack:\n  @${location}\n`;
   assert.equal(

@@ -39,7 +39,8 @@ export async function intlPrelude({ code, project, tools }) {
   if (!hasIntl && !normalizes && !mapsCase && !code.includes("toLocaleString")) return "";
 
   const store = new (await import("./intl/store.js")).Store(tools);
-  const tables = async () => asciiLiteral(JSON.stringify((await import("./intl/normalization.js")).normalizationTables()));
+  const tables = async () =>
+    asciiLiteral(JSON.stringify((await import("./intl/normalization.js")).normalizationTables()));
   return [
     await store.text("text", () => store.bundle("text.js", { globalName: "text" })),
     "text.installCaseMappings();",
@@ -62,7 +63,8 @@ async function intlSource(store, { isNamed, uses }, configured) {
   /** @type {Record<string, string>} */
   const names = JSON.parse(await store.text("names", () => JSON.stringify(dataNames(store.packages()))));
   const unknown = configured.find((tag) => !dataName(names, tag));
-  if (unknown !== undefined) throw new Error(`package.json has "${unknown}" in toolcrib.locales, which is not a known locale`);
+  if (unknown !== undefined)
+    throw new Error(`package.json has "${unknown}" in toolcrib.locales, which is not a known locale`);
 
   const packs = new Packs(store);
   const literals = [...uses.values()].flatMap(({ tags }) => [...tags]);
@@ -78,8 +80,12 @@ async function intlSource(store, { isNamed, uses }, configured) {
     await packs.addLibrary("@formatjs/intl-getcanonicallocales");
   }
 
-  const runtime = await store.text("runtime", () => store.bundle("index.js", { globalName: "intl", nodePaths: [store.packages()] }));
-  const known = ` ${Object.entries(names).map(([tag, name]) => `${tag}=${name}`).join(" ")} `;
+  const runtime = await store.text("runtime", () =>
+    store.bundle("index.js", { globalName: "intl", nodePaths: [store.packages()] }),
+  );
+  const known = ` ${Object.entries(names)
+    .map(([tag, name]) => `${tag}=${name}`)
+    .join(" ")} `;
   return `${runtime}\nintl.installIntl(${packs.source}, ${JSON.stringify(known)}, ${isNamed});\n${warmUps}`;
 }
 

@@ -53,7 +53,9 @@ function weightsOf(order, character) {
  */
 function parsePage(text) {
   let letter = 0;
-  return JSON.parse(text).map((/** @type {unknown} */ entry) => (typeof entry === "number" ? [0, 0, (letter += entry)] : entry));
+  return JSON.parse(text).map((/** @type {unknown} */ entry) =>
+    typeof entry === "number" ? [0, 0, (letter += entry)] : entry,
+  );
 }
 
 export class Collator {
@@ -94,7 +96,10 @@ export class Collator {
     this.#order = unpack(`order/${data.order}`, (text) => {
       const order = JSON.parse(text);
       const longestFirst = Object.keys(order.sequences).sort((a, b) => b.length - a.length);
-      return { ...order, elements: new RegExp([...longestFirst, "[\\ud800-\\udbff][\\udc00-\\udfff]|[^]"].join("|"), "g") };
+      return {
+        ...order,
+        elements: new RegExp([...longestFirst, "[\\ud800-\\udbff][\\udc00-\\udfff]|[^]"].join("|"), "g"),
+      };
     });
   }
 
@@ -125,10 +130,15 @@ export class Collator {
       const isNumber = index % 2 === 1;
       // Searching for sequences is slow, and the root order has none in ASCII.
       const isSimple = this.#order.name === "root" && !/[^ -~]/.test(piece);
-      for (const element of isNumber ? "0" : isSimple ? piece : (piece.normalize("NFD").match(this.#order.elements) ?? [])) {
+      for (const element of isNumber
+        ? "0"
+        : isSimple
+          ? piece
+          : (piece.normalize("NFD").match(this.#order.elements) ?? [])) {
         const levels = this.#levels.get(element) ?? this.#makeLevels(element);
         // The accents of ignored punctuation are ignored with it.
-        if (ignorePunctuation && levels[0]) isAfterIgnored = levels[0].slice(0, 2) <= letterKey(this.#order.lastPunctuation);
+        if (ignorePunctuation && levels[0])
+          isAfterIgnored = levels[0].slice(0, 2) <= letterKey(this.#order.lastPunctuation);
         if (isAfterIgnored) continue;
         letters += levels[0];
         accents += levels[1];

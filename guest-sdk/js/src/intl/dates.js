@@ -10,7 +10,10 @@ import { findZone, stateAt } from "./zones.js";
 /** @typedef {Record<string, unknown>} Options */
 /** @typedef {{ type: string, text?: string, width?: number, table?: string[] | undefined }} Token */
 
-const [NUMBERS, TEXTS] = [["numeric", "2-digit"], ["narrow", "short", "long"]];
+const [NUMBERS, TEXTS] = [
+  ["numeric", "2-digit"],
+  ["narrow", "short", "long"],
+];
 const STYLES = ["full", "long", "medium", "short"];
 const HOUR_CYCLES = ["h11", "h12", "h23", "h24"];
 const FIELDS = Object.entries({
@@ -92,9 +95,15 @@ export class DateTimeFormat {
 
     for (const [text, type, kind, number] of pattern.matchAll(/\{(\w+)([:#])(\d+)\}|[^{]+/g)) {
       if (!type) this.#tokens.push({ type: "literal", text });
-      else this.#tokens.push(kind === "#" ? { type, table: data.tables[Number(number)] } : { type, width: Number(number) });
+      else
+        this.#tokens.push(
+          kind === "#" ? { type, table: data.tables[Number(number)] } : { type, width: Number(number) },
+        );
       if (type === "second" && fraction) {
-        this.#tokens.push({ type: "literal", text: numerals.point }, { type: "fractionalSecond", width: Number(fraction) });
+        this.#tokens.push(
+          { type: "literal", text: numerals.point },
+          { type: "fractionalSecond", width: Number(fraction) },
+        );
       }
     }
   }
@@ -174,7 +183,10 @@ export class DateTimeFormat {
       }
       case "hour": {
         const cycle = this.#hourCycle;
-        return this.#number(cycle === "h23" ? hour : cycle === "h24" ? hour || 24 : hour % 12 || (cycle === "h12" ? 12 : 0), width);
+        return this.#number(
+          cycle === "h23" ? hour : cycle === "h24" ? hour || 24 : hour % 12 || (cycle === "h12" ? 12 : 0),
+          width,
+        );
       }
       case "minute":
         return this.#number(local.getUTCMinutes(), width);

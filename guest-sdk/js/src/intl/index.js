@@ -96,7 +96,10 @@ function service(name, methods) {
       const target = workers.get(this);
       return target?.[method].bind(target);
     };
-    Object.defineProperty(Service.prototype, method, { configurable: true, ...(isBound ? { get } : { value: call, writable: true }) });
+    Object.defineProperty(Service.prototype, method, {
+      configurable: true,
+      ...(isBound ? { get } : { value: call, writable: true }),
+    });
   }
   Object.defineProperty(Service.prototype, Symbol.toStringTag, { value: `Intl.${name}`, configurable: true });
   define(Service, { name, supportedLocalesOf: (/** @type {unknown} */ locales) => supportedLocales(name, locales) });
@@ -123,7 +126,9 @@ function installMethods() {
   const dateMethod = (required, defaults) =>
     function (locales, options) {
       const time = Date.prototype.getTime.call(this);
-      return Number.isNaN(time) ? "Invalid Date" : worker("DateTimeFormat", locales, options, required, defaults).format(time);
+      return Number.isNaN(time)
+        ? "Invalid Date"
+        : worker("DateTimeFormat", locales, options, required, defaults).format(time);
     };
   define(Date.prototype, {
     toLocaleString: dateMethod("any", "all"),
@@ -133,9 +138,12 @@ function installMethods() {
 
   /** @type {ToLocale} */
   const toLocaleString = function (locales, options) {
-    return Array.from(this, (item) => (item ?? "") === "" ? "" : Object(item).toLocaleString(locales, options)).join();
+    return Array.from(this, (item) =>
+      (item ?? "") === "" ? "" : Object(item).toLocaleString(locales, options),
+    ).join();
   };
-  for (const prototype of [Array.prototype, Object.getPrototypeOf(Uint8Array.prototype)]) define(prototype, { toLocaleString });
+  for (const prototype of [Array.prototype, Object.getPrototypeOf(Uint8Array.prototype)])
+    define(prototype, { toLocaleString });
 
   define(String.prototype, {
     /** @type {(other: unknown, locales?: unknown, options?: Options) => number} */
@@ -158,10 +166,19 @@ export function installIntl(packs, locales, isNamed) {
   define(innerIntl, { NumberFormat: services.NumberFormat, PluralRules: services.PluralRules });
   if (!isNamed) return;
 
-  const Intl = Object.defineProperties({}, {
-    [Symbol.toStringTag]: { value: "Intl", configurable: true },
-    Locale: { get: () => implementation("Locale"), set: (Locale) => define(Intl, { Locale }), configurable: true },
-  });
+  const Intl = Object.defineProperties(
+    {},
+    {
+      [Symbol.toStringTag]: { value: "Intl", configurable: true },
+      Locale: {
+        get: () => implementation("Locale"),
+        set(Locale) {
+          define(Intl, { Locale });
+        },
+        configurable: true,
+      },
+    },
+  );
   define(Intl, { ...services, getCanonicalLocales, supportedValuesOf });
   define(globalThis, { Intl });
 }

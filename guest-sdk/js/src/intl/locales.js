@@ -84,7 +84,9 @@ export function chooseLocale(service, requested) {
  * @param {Record<string, unknown>} effective The value in effect for each key, in the keys' alphabetical order.
  */
 export function resolvedTag({ tag, keywords }, effective) {
-  const kept = Object.keys(effective).filter((key) => key in keywords && (keywords[key] || "true") === `${effective[key]}`);
+  const kept = Object.keys(effective).filter(
+    (key) => key in keywords && (keywords[key] || "true") === `${effective[key]}`,
+  );
   return [tag, kept.length > 0 && "u", ...kept.flatMap((key) => [key, keywords[key]])].filter(Boolean).join("-");
 }
 

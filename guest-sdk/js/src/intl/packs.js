@@ -25,7 +25,8 @@ export const hasPack = (name) => Object.hasOwn(packs, name);
  */
 export function unpack(name, parse = JSON.parse) {
   if (!unpacked.has(name)) {
-    if (!hasPack(name)) throw new RangeError(`the build left "${name}" out of this plugin's Intl, as it saw no use of it`);
+    if (!hasPack(name))
+      throw new RangeError(`the build left "${name}" out of this plugin's Intl, as it saw no use of it`);
     const bytes = inflateSync(Reflect.get(Uint8Array, "fromBase64")(packs[name]));
     unpacked.set(name, parse(new TextDecoder().decode(bytes)));
   }

@@ -27,7 +27,8 @@ export function installNormalize(json) {
   let tables;
   define(String.prototype, {
     normalize(form = "NFC") {
-      if (!/^NFK?[CD]$/.test(form)) throw new RangeError("The normalization form should be one of NFC, NFD, NFKC, NFKD.");
+      if (!/^NFK?[CD]$/.test(form))
+        throw new RangeError("The normalization form should be one of NFC, NFD, NFKC, NFKD.");
       const [isCompatible, isComposed] = [form.includes("K"), form.endsWith("C")];
       // Only a run of other characters can change, together with the ASCII character before it.
       return `${this}`.replace(form === "NFC" ? /[ -\u02ff]?[\u0300-\uffff]+/g : /[ -~]?[\xa0-\uffff]+/g, (run) => {
@@ -110,7 +111,7 @@ export function installCaseMappings() {
     toLocaleLowerCase(locales) {
       let text = `${this}`;
       const language = languageOf(locales);
-      if (language === "lt" && /[ÌÍĨ\u0300-\u036f]/.test(text)) throw unsupportedCase(language);
+      if (language === "lt" && /[\u0300-\u036fÌÍĨ]/.test(text)) throw unsupportedCase(language);
       if (language === "tr" || language === "az") text = text.replace(/İ|I\u0307/g, "i").replaceAll("I", "ı");
       // The engine does not know that a sigma has another form at the end of a word.
       const isCased = (character = "") => character.toLowerCase() !== character.toUpperCase();

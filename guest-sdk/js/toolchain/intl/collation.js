@@ -18,7 +18,12 @@ const MAX_LETTERS = 18;
 /** A locale with its own order has Latin, Greek, Cyrillic, punctuation, symbols and emoji, besides its own script. */
 const SHARED = "\\0-\\u052f\\u1e00-\\u2bff\\u3000-\\u303f\\ufe00-\\ufe0f\\uff00-\\uff60\\p{Emoji}\\p{Emoji_Component}";
 /** @type {Record<string, string | undefined>} */
-const SCRIPTS = { Hans: "\\p{scx=Han}", Hant: "\\p{scx=Han}", Jpan: "\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}", Kore: "\\p{scx=Hang}" };
+const SCRIPTS = {
+  Hans: "\\p{scx=Han}",
+  Hant: "\\p{scx=Han}",
+  Jpan: "\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}",
+  Kore: "\\p{scx=Hang}",
+};
 
 /** @type {string[] | undefined} */
 let assigned;
@@ -26,7 +31,9 @@ let assigned;
 /** @param {string} locale "root" has every character but the Han outside the Basic Multilingual Plane. */
 function charactersOf(locale) {
   const points = () => Array.from({ length: 0x21000 }, (_, index) => (index < 0x20000 ? index : index + 0xc0000));
-  assigned ??= points().map((point) => String.fromCodePoint(point)).filter((text) => !/[\p{Cn}\p{Co}\p{Cs}]/u.test(text));
+  assigned ??= points()
+    .map((point) => String.fromCodePoint(point))
+    .filter((text) => !/[\p{Cn}\p{Co}\p{Cs}]/u.test(text));
   if (locale === "root") return assigned;
   const { script = "Latn" } = new Intl.Locale(locale).maximize();
   const wanted = new RegExp(`[${SHARED}${SCRIPTS[script] ?? `\\p{scx=${script}}`}]`, "u");
@@ -35,7 +42,8 @@ function charactersOf(locale) {
 
 /** @type {(locale: string, sensitivity: "base" | "accent" | "variant") => Compare} */
 const comparer = (locale, sensitivity) =>
-  new Intl.Collator(locale === "root" ? "en" : locale, { sensitivity, caseFirst: "false", ignorePunctuation: false }).compare;
+  new Intl.Collator(locale === "root" ? "en" : locale, { sensitivity, caseFirst: "false", ignorePunctuation: false })
+    .compare;
 
 /**
  * Returns the sequences that sort differently from their parts, such as "ch" in Czech.
@@ -56,14 +64,16 @@ function findSequences(characters, compare) {
   const decomposed = (/** @type {string[]} */ texts) => [...new Set(texts.map((text) => text.normalize("NFD")))];
   const candidates = [
     ...characters.filter((character) => !/[가-힣]/.test(character)),
-    ...pairs(/[a-zA-Z]/, /[a-zA-ZžŽ·\u0300-\u0328]/),
+    ...pairs(/[a-zA-Z]/, /[\u0300-\u0328a-zA-ZžŽ·]/),
     ...pairs(/[เ-ไເ-ໄ]/, /[ก-ฮກ-ຮ]/),
     ...pairs(/[ぁ-ゖァ-ヺ]/, /[ーゝヽ]/),
   ];
   const found = decomposed(candidates).filter((text) => [...text].length > 1 && isSequence(text));
   // Hungarian has "dzs", and writes a long "cs" as "ccs".
   const letters = characters.filter((character) => /[a-zA-Z]/.test(character));
-  const longer = found.filter((text) => /^[a-z]+$/i.test(text)).flatMap((text) => letters.flatMap((letter) => [letter + text, text + letter]));
+  const longer = found
+    .filter((text) => /^[a-z]+$/i.test(text))
+    .flatMap((text) => letters.flatMap((letter) => [letter + text, text + letter]));
   return [...found, ...decomposed(longer).filter(isSequence)];
 }
 
@@ -108,7 +118,11 @@ function lastPassing(items, passes) {
  * @param {string[]} texts
  */
 function weigh(locale, texts) {
-  const [byLetter, byAccent, byVariant] = [comparer(locale, "base"), comparer(locale, "accent"), comparer(locale, "variant")];
+  const [byLetter, byAccent, byVariant] = [
+    comparer(locale, "base"),
+    comparer(locale, "accent"),
+    comparer(locale, "variant"),
+  ];
   const [marks = [], ...groups] = runs(["", ...texts].sort(byVariant), byLetter);
   /** @type {Map<string, Weights | []>} */
   const weights = new Map();
@@ -138,12 +152,23 @@ function weigh(locale, texts) {
     const spell = (first, accent = "") => first + BREAK + accent + rest;
     runs(group, byAccent).forEach((run, position) => {
       const isPlain = letter === group && position === 0;
-      const rank = isPlain ? 0 : Math.max(0, lastPassing(accents, (mark) => byAccent(spell(letter[0], mark), run[0]) <= 0));
+      const rank = isPlain
+        ? 0
+        : Math.max(
+            0,
+            lastPassing(accents, (mark) => byAccent(spell(letter[0], mark), run[0]) <= 0),
+          );
       const isExact = isPlain || byAccent(spell(letter[0], accents[rank]), run[0]) === 0;
       const accent = rank * ACCENT_GAP + (isExact ? 0 : Math.min(position + 2, ACCENT_GAP - 1));
       runs(run, byVariant).forEach((same, place) => {
         const order = (/** @type {string} */ first) => byVariant(spell(first, accents[rank]), same[0]);
-        const near = isPlain || !isExact ? place : Math.max(0, lastPassing(variants, (first) => order(first) <= 0));
+        const near =
+          isPlain || !isExact
+            ? place
+            : Math.max(
+                0,
+                lastPassing(variants, (first) => order(first) <= 0),
+              );
         const variant = 2 * near + (isPlain || !isExact || order(variants[near] ?? "") === 0 ? 0 : 1);
         for (const text of same) weights.set(text, [variant, accent, ...ranks]);
       });
@@ -167,7 +192,11 @@ export function orderPacks(name) {
   const withoutPunctuation = new Intl.Collator(name === "root" ? "en" : name, { ignorePunctuation: true }).compare;
   const punctuation = singles.filter((character) => withoutPunctuation(character, "") === 0);
   const lastPunctuation = Math.max(...punctuation.map((character) => weights.get(character)?.[2] ?? 0));
-  const order = { name, lastPunctuation, sequences: Object.fromEntries(sequences.map((text) => [text, weights.get(text)])) };
+  const order = {
+    name,
+    lastPunctuation,
+    sequences: Object.fromEntries(sequences.map((text) => [text, weights.get(text)])),
+  };
 
   /** @type {Record<string, unknown[]>} */
   const pages = {};
@@ -191,10 +220,18 @@ export function collatorData(locale) {
   const [own, root] = [comparer(locale, "variant"), comparer("root", "variant")];
   const characters = charactersOf(locale);
   const sorted = [...characters, ...findSequences(characters, own)].sort(root);
-  const isRoot = sorted.every((text, index) => own(sorted[index - 1] ?? "", text) === root(sorted[index - 1] ?? "", text));
+  const isRoot = sorted.every(
+    (text, index) => own(sorted[index - 1] ?? "", text) === root(sorted[index - 1] ?? "", text),
+  );
   const { caseFirst, ignorePunctuation, locale: resolved } = new Intl.Collator(locale).resolvedOptions();
   // Regions share their language's order.
   const { language, script } = new Intl.Locale(locale);
   const order = isRoot ? "root" : [language, script].filter(Boolean).join("-");
-  return { order, parent: resolved === locale ? undefined : resolved, caseFirst, ignorePunctuation, hasBackwardAccents: own("côte", "coté") < 0 };
+  return {
+    order,
+    parent: resolved === locale ? undefined : resolved,
+    caseFirst,
+    ignorePunctuation,
+    hasBackwardAccents: own("côte", "coté") < 0,
+  };
 }

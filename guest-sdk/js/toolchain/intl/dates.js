@@ -88,7 +88,7 @@ export function datePatterns(locale) {
   function patternOf(fields) {
     const format = formatter(fields);
     // A few of CLDR's patterns have the week's year by mistake, and `formatToParts` crashes Node on those.
-    if (fields.year && /30|73/.test(format.format(END_OF_2029))) return "";
+    if (/30|73/.test(format.format(END_OF_2029))) return "";
     const tokens = format.formatToParts(PROBE).map(({ type, value }, index, parts) => {
       if (type === "literal") return value;
       if (type === "timeZoneName") return `{${type}:${Number(value === longZoneName)}}`;
@@ -97,7 +97,9 @@ export function datePatterns(locale) {
       // Checking a table that is known takes far less time than recording it again.
       const kind = `${type} ${fields[type]} ${value}`;
       // Its neighbours tell "Jun" from "June".
-      const [before, after] = [parts[index - 1], parts[index + 1]].map((part) => (!part ? "|" : part.type === "literal" ? part.value : ""));
+      const [before, after] = [parts[index - 1], parts[index + 1]].map((part) =>
+        !part ? "|" : part.type === "literal" ? part.value : "",
+      );
       /** @type {(text: string, at: number) => boolean} */
       const isShown = (text, at) => plain(`|${format.format(probes[at])}|`).includes(plain(before + text + after));
       const known = tables.findIndex((table) => table.kind === kind && table.texts.every(isShown));
@@ -108,9 +110,16 @@ export function datePatterns(locale) {
 
   const patterns = Object.fromEntries(supportedFields().map((fields) => [patternKey(fields), patternOf(fields)]));
   const time = { hour: "numeric", minute: "numeric", hourCycle: "h23" };
-  const dates = combinations({ weekday: optional(["long"]), year: ["numeric"], month: ["numeric", "short", "long"], day: ["numeric"] });
+  const dates = combinations({
+    weekday: optional(["long"]),
+    year: ["numeric"],
+    month: ["numeric", "short", "long"],
+    day: ["numeric"],
+  });
   const joins = dates.map((date) => {
-    const join = patternOf({ ...date, ...time }).replace(patternOf(date), "<date>").replace(patternOf(time), "<time>");
+    const join = patternOf({ ...date, ...time })
+      .replace(patternOf(date), "<date>")
+      .replace(patternOf(time), "<time>");
     return [joinKey(date), join.includes("{") ? undefined : join];
   });
 
@@ -120,7 +129,8 @@ export function datePatterns(locale) {
     const digits = times(10, Number).map(new Intl.NumberFormat(locale, { numberingSystem: system }).format);
     return { digits, point: parts[parts.findIndex(({ type }) => type === "second") + 1]?.value ?? "." };
   };
-  const hourCycle = (/** @type {boolean | undefined} */ hour12) => formatter({ hour: "numeric", hour12 }).resolvedOptions().hourCycle;
+  const hourCycle = (/** @type {boolean | undefined} */ hour12) =>
+    formatter({ hour: "numeric", hour12 }).resolvedOptions().hourCycle;
   return {
     patterns,
     joins: Object.fromEntries(joins),

@@ -24,7 +24,9 @@ export function dataNames(packages) {
   const implied = entries.flatMap(([name = ""]) => {
     const { language, script, region } = new Intl.Locale(name).maximize();
     const tags = region ? [`${language}-${script}-${region}`, `${language}-${region}`] : [];
-    return tags.filter((tag) => new Intl.Locale(tag).maximize().script === script && isKnown(tag)).map((tag) => [tag, name]);
+    return tags
+      .filter((tag) => new Intl.Locale(tag).maximize().script === script && isKnown(tag))
+      .map((tag) => [tag, name]);
   });
   return Object.fromEntries([...implied, ...entries]);
 }
@@ -49,7 +51,8 @@ export function localePacks(packages, service, name) {
   if (service === "DisplayNames") {
     // A region or a language that has no narrow name takes its short one, as in Node, and not its long one.
     const { region, language } = data.types;
-    for (const names of [region, language.dialect, language.standard]) names.narrow = { ...names.short, ...names.narrow };
+    for (const names of [region, language.dialect, language.standard])
+      names.narrow = { ...names.short, ...names.narrow };
   }
   if (service !== "NumberFormat") return { [`${service}/${name}`]: data };
   return {

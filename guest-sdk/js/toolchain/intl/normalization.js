@@ -22,7 +22,8 @@ export function normalizationTables() {
     const [canonical, compatible] = [character.normalize("NFD"), character.normalize("NFKD")];
     if (compatible !== canonical) tables.compatible[character] = compatible;
     if (canonical === character) {
-      if (/\p{M}/u.test(character) && (swaps(character, FIRST_MARK) || swaps(LAST_MARK, character))) marks.push(character);
+      if (/\p{M}/u.test(character) && (swaps(character, FIRST_MARK) || swaps(LAST_MARK, character)))
+        marks.push(character);
       continue;
     }
     tables.canonical[character] = canonical;

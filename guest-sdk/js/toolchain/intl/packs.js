@@ -29,7 +29,9 @@ export class Packs {
 
   /** @param {string} name One of FormatJS's packages. */
   async addLibrary(name) {
-    const code = await this.#store.text(`code-${name}`, () => this.#store.bundle(name, { format: "cjs", external: SHARED }));
+    const code = await this.#store.text(`code-${name}`, () =>
+      this.#store.bundle(name, { format: "cjs", external: SHARED }),
+    );
     await this.#add(name, () => ({ [name]: code }));
     for (const shared of SHARED) if (code.includes(`require("${shared}")`)) await this.addLibrary(shared);
   }
@@ -37,8 +39,14 @@ export class Packs {
   /** Adds the lists for `supportedValuesOf`. */
   async addValues() {
     const fromNode = /** @type {const} */ (["currency", "numberingSystem", "timeZone", "unit"]);
-    const lists = { calendar: ["gregory"], collation: [], ...Object.fromEntries(fromNode.map((key) => [key, Intl.supportedValuesOf(key)])) };
-    await this.#add("values", () => Object.fromEntries(Object.entries(lists).map(([key, list]) => [`values/${key}`, list])));
+    const lists = {
+      calendar: ["gregory"],
+      collation: [],
+      ...Object.fromEntries(fromNode.map((key) => [key, Intl.supportedValuesOf(key)])),
+    };
+    await this.#add("values", () =>
+      Object.fromEntries(Object.entries(lists).map(([key, list]) => [`values/${key}`, list])),
+    );
   }
 
   /**
@@ -76,7 +84,9 @@ export class Packs {
   /** @param {string[]} locales */
   async #addCollation(locales) {
     for (const locale of locales) {
-      const data = JSON.parse(await this.#store.text(`collator-data-${locale}`, () => JSON.stringify(collatorData(locale))));
+      const data = JSON.parse(
+        await this.#store.text(`collator-data-${locale}`, () => JSON.stringify(collatorData(locale))),
+      );
       await this.#add(`collator-${locale}`, () => ({ [`Collator/${locale}`]: data }));
       await this.#add(`order-${data.order}`, () => orderPacks(data.order));
     }

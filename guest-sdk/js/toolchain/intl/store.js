@@ -11,7 +11,11 @@ const HERE = fileURLToPath(new URL(".", import.meta.url));
 const RUNTIME = fileURLToPath(new URL("../../src/intl/", import.meta.url));
 
 /** @param {(string | Buffer)[]} parts */
-const digest = (parts) => parts.reduce((hash, part) => hash.update(part), createHash("sha256")).digest("hex").slice(0, 16);
+const digest = (parts) =>
+  parts
+    .reduce((hash, part) => hash.update(part), createHash("sha256"))
+    .digest("hex")
+    .slice(0, 16);
 
 /** @param {string} folder */
 const contents = (folder) => fs.readdirSync(folder).map((name) => fs.readFileSync(join(folder, name)));
@@ -25,7 +29,7 @@ export class Store {
     this.#tools = tools;
     // Much of the data is recorded from Node's own `Intl`, so it depends on Node's version.
     const version = digest([JSON.stringify(process.versions), ...contents(HERE), ...contents(RUNTIME)]);
-    this.#folder = join(tools, `intl-${process.env.JSWEB_KEEP ?? version}`);
+    this.#folder = join(tools, `intl-${version}`);
     fs.mkdirSync(this.#folder, { recursive: true });
   }
 
@@ -53,7 +57,14 @@ export class Store {
     /** @type {typeof import("esbuild")} */
     const esbuild = createRequire(join(this.#tools, "package.json"))("esbuild");
     const entryPoints = [entry.endsWith(".js") ? join(RUNTIME, entry) : join(this.packages(), entry, "index.js")];
-    const built = await esbuild.build({ entryPoints, bundle: true, minify: true, target: "es2024", ...options, write: false });
+    const built = await esbuild.build({
+      entryPoints,
+      bundle: true,
+      minify: true,
+      target: "es2024",
+      ...options,
+      write: false,
+    });
     return built.outputFiles[0]?.text ?? "";
   }
 

@@ -35,7 +35,12 @@ const OFFSETS = [
  */
 function namer(locale, timeZone, style) {
   const timeZoneName = /** @type {"long"} */ (style);
-  const format = new Intl.DateTimeFormat(locale, { timeZone, timeZoneName, second: "numeric", numberingSystem: "latn" });
+  const format = new Intl.DateTimeFormat(locale, {
+    timeZone,
+    timeZoneName,
+    second: "numeric",
+    numberingSystem: "latn",
+  });
   return (second) => format.formatToParts(second * 1000).find(({ type }) => type === "timeZoneName")?.value ?? "";
 }
 
@@ -143,6 +148,7 @@ export function zoneNames(locale, samples) {
       return name(second);
     });
   const [shortOffset, longOffset] = [names("shortOffset", OFFSETS), names("longOffset", OFFSETS)];
-  const withoutOffsets = (/** @type {string} */ style) => names(style, samples).map((name) => (/\d/.test(name) ? "" : name));
+  const withoutOffsets = (/** @type {string} */ style) =>
+    names(style, samples).map((name) => (/\d/.test(name) ? "" : name));
   return { short: withoutOffsets("short"), long: withoutOffsets("long"), shortOffset, longOffset };
 }

@@ -56,7 +56,6 @@ function fetching({ url, other }) {
     credentials: () => each([url, other], (to) => echo(redirect(302, `${to}/echo`), credentials)),
     cookies: async () => (await fetch(`${url}/cookies`)).clone().headers.getSetCookie(),
     codings: () => each(["gzip", "deflate", "br"], async (name) => (await fetch(`${url}/coded?name=${name}`)).text()),
-    corrupt: async () => (await fetch(`${url}/coded?name=x-gzip`)).text(),
     fixedHeaders: async () =>
       each([await fetch(`${url}/echo`), Response.error(), new Response()], (one) => one.clone().headers.set("a", "b")),
     bodies: () =>

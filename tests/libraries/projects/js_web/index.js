@@ -29,5 +29,7 @@ export const unsupported = tool({ description: "Tries what a plugin's Intl lacks
     sentences: () => new Intl.Segmenter("en", { granularity: "sentence" }),
     unseen: () => new Intl[["Display", "Names"].join("")]("en", { type: "region" }),
   };
-  return Object.fromEntries(Object.entries(attempts).map(([name, attempt]) => [name, locales.thrownBy(attempt)?.message]));
+  return Object.fromEntries(
+    Object.entries(attempts).map(([name, attempt]) => [name, locales.thrownBy(attempt)?.message]),
+  );
 });

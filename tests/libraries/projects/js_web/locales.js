@@ -9,7 +9,12 @@ export const price = () => (5).toLocaleString("en-US", { style: "currency", curr
 
 export const numbers = () => [
   [1234567.891, -0.5, NaN].map(EUROS.format),
-  [(1234567.891).toLocaleString(), (12345678).toLocaleString("en-IN"), (2n ** 70n).toLocaleString("fr"), [1e3, 2e3].toLocaleString()],
+  [
+    (1234567.891).toLocaleString(),
+    (12345678).toLocaleString("en-IN"),
+    (2n ** 70n).toLocaleString("fr"),
+    [1e3, 2e3].toLocaleString(),
+  ],
   (0.256).toLocaleString("en", { style: "percent", maximumFractionDigits: 1 }),
   (1.005).toLocaleString("en", { maximumFractionDigits: 2 }),
   (1520000).toLocaleString("en-GB", { notation: "compact", compactDisplay: "long" }),
@@ -21,14 +26,26 @@ export const numbers = () => [
 ];
 
 export const dates = () => [
-  [MOMENT.toLocaleString(), MOMENT.toLocaleDateString("en-GB"), MOMENT.toLocaleTimeString("de"), MOMENT.toLocaleString("sv-SE")],
+  [
+    MOMENT.toLocaleString(),
+    MOMENT.toLocaleDateString("en-GB"),
+    MOMENT.toLocaleTimeString("de"),
+    MOMENT.toLocaleString("sv-SE"),
+  ],
   ["en-US", "fr", "ja", "ar", "th", "pt-BR", "sw"].map((locale) =>
     MOMENT.toLocaleString(locale, { dateStyle: "full", timeStyle: "long", timeZone: "Asia/Tokyo" }),
   ),
   ["America/New_York", "US/Pacific", "europe/london", "Asia/Kathmandu", "Australia/Lord_Howe"].map((timeZone) =>
-    [MOMENT, new Date("1880-01-01"), new Date("2300-07-01")].map((date) => date.toLocaleString("en", { timeZone, timeZoneName: "short" })),
+    [MOMENT, new Date("1880-01-01"), new Date("2300-07-01")].map((date) =>
+      date.toLocaleString("en", { timeZone, timeZoneName: "short" }),
+    ),
   ),
-  new Intl.DateTimeFormat("en", { weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" }).formatToParts(MOMENT),
+  new Intl.DateTimeFormat("en", {
+    weekday: "short",
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+  }).formatToParts(MOMENT),
   Intl.DateTimeFormat().resolvedOptions(),
   Intl.supportedValuesOf("timeZone").length,
 ];
