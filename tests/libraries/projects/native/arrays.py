@@ -1,0 +1,48 @@
+import datetime
+
+import long_double
+import numpy as np
+
+UNSEEDED = np.random.default_rng()
+# A seed as long as one that NumPy would choose.
+SEEDED = np.random.default_rng(2**127 + 1)
+OLD_SEEDED = np.random.RandomState(0)
+OLD_UNSEEDED = np.random.RandomState(0)
+OLD_UNSEEDED.seed()
+OLD_UNSEEDED.normal(size=1001)
+
+
+def compute() -> dict:
+    """Uses each of NumPy's extensions."""
+    return {
+        "solve": np.linalg.solve([[3, 1], [1, 2]], [9, 8]).round(12).tolist(),
+        "fft": str(np.fft.fft([1, 2, 3, 4]).round(12) + 0),
+        "unique": sorted(np.unique(np.array(["b", "a", "b"]), sorted=False).tolist()),
+        "normal": np.random.default_rng(1).normal(),
+        "days": int(np.busday_count("2024-02-01", "2024-03-01")),
+        "today": str(np.datetime64("today")) == str(datetime.date.today()),
+        "third": str(np.longdouble("1") / 3),
+    }
+
+
+def invert(matrix: list[list[float]]) -> list:
+    """NumPy learns of a singular matrix from a flag that two of its extensions share."""
+    return np.linalg.inv(matrix).tolist()
+
+
+def check_long_double(pairs: int) -> dict:
+    """Counts the checks, and lists the first wrong answers."""
+    with np.errstate(all="ignore"):
+        checks = list(long_double.checks(pairs))
+    return {"count": len(checks), "wrong": [str(it) for it in checks if it[1] != it[2]][:5]}
+
+
+def draw() -> dict:
+    """Draws from generators that were made at the top level."""
+    unseeded = [np.random.rand(), UNSEEDED.random(), UNSEEDED.spawn(1)[0].random(), OLD_UNSEEDED.normal()]
+    return {"unseeded": unseeded, "seeded": [SEEDED.random(), OLD_SEEDED.rand()]}
+
+
+def throw() -> None:
+    """NumPy's FFT is in C++, and throws if it cannot allocate its tables."""
+    np.fft.fft(np.zeros(1, np.complex64), n=10_000_019)
