@@ -13,7 +13,7 @@ from wit_world.exports import toolset
 from .. import _coerce, _host, _json, _wire
 from .._output import Attachment, Output, ToolError, failure
 from .._tools import Tool
-from . import connection, generators, snapshot, tracebacks
+from . import connection, generators, numpy_generators, snapshot, tracebacks
 from .adapters.threads import turns
 from .top_level.rerun import Rerun
 
@@ -22,16 +22,16 @@ _WARNING = 30  # `logging.WARNING`, without importing `logging` into every plugi
 _tools: dict[str, Tool] = {}
 # Set until the instance's first call.
 _rerun: Rerun | None = None
-_unseeded: list[random.Random] = []
+_unseeded: list[random.Random | numpy_generators.Unseeded] = []
 # Until `load` has run, the only tool is the one through which `toolcrib build` runs it.
 _definitions = [toolset.Definition("load", "Imports the project.", '{"type": "object"}', None)]
 
 
 def load() -> None:
     global _tools, _rerun
-    with generators.find_unseeded() as unseeded:
+    with generators.find_unseeded() as unseeded, numpy_generators.find_unseeded() as numpys:
         _tools, _rerun = snapshot.load_project() or ({}, None)
-    _unseeded.extend(unseeded)
+    _unseeded.extend([*unseeded, *numpys])
     _definitions[:] = [
         toolset.Definition(
             tool.name,
