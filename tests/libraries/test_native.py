@@ -90,8 +90,8 @@ def test_only_unseeded_generators_differ_between_calls(plugin):
     assert first["seeded"][1] == 0.5488135039273248
 
 
-def test_a_cpp_exception_ends_the_call_with_its_cause(plugin):
-    assert "the native code of `numpy` threw an exception" in plugin.failure("throw")
+def test_a_panic_ends_the_call_with_its_cause(plugin):
+    assert "the native code of `rpds` panicked" in plugin.failure("panic")
 
 
 def test_four_native_packages_load_together(plugin):

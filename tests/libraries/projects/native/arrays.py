@@ -41,8 +41,3 @@ def draw() -> dict:
     """Draws from generators that were made at the top level."""
     unseeded = [np.random.rand(), UNSEEDED.random(), UNSEEDED.spawn(1)[0].random(), OLD_UNSEEDED.normal()]
     return {"unseeded": unseeded, "seeded": [SEEDED.random(), OLD_SEEDED.rand()]}
-
-
-def throw() -> None:
-    """NumPy's FFT is in C++, and throws if it cannot allocate its tables."""
-    np.fft.fft(np.zeros(1, np.complex64), n=10_000_019)

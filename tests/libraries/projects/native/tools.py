@@ -1,6 +1,6 @@
 import jiter
 import rpds
-from arrays import check_long_double, compute, draw, invert, throw
+from arrays import check_long_double, compute, draw, invert
 from orders import parse, place, validate
 
 __all__ = [
@@ -8,9 +8,9 @@ __all__ = [
     "compute",
     "draw",
     "invert",
+    "panic",
     "parse",
     "place",
-    "throw",
     "unfinished",
     "validate",
 ]
@@ -19,3 +19,16 @@ __all__ = [
 def unfinished(text: str) -> dict:
     """Uses two more wheels, so that the plugin has as many native modules as one with the usual SDKs."""
     return dict(rpds.HashTrieMap(jiter.from_json(text.encode(), partial_mode=True)).insert("seen", True))
+
+
+class Incomparable:
+    def __hash__(self) -> int:
+        return 0
+
+    def __eq__(self, other: object) -> bool:
+        raise ValueError("cannot compare")
+
+
+def panic() -> None:
+    """rpds is in Rust, and unwinds its stack if comparing two keys fails."""
+    rpds.HashTrieSet([Incomparable(), Incomparable()])
