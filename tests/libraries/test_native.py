@@ -73,6 +73,11 @@ def test_numpy_gives_the_known_answers(plugin):
     }
 
 
+def test_the_build_says_how_numpy_differs(plugin):
+    assert plugin.call("misbehave") == [[-(2**31)], [2**31], "[inf nan]"]
+    assert "NumPy's default integer has 32 bits" in plugin.build_log
+
+
 def test_numpy_notices_a_singular_matrix(plugin):
     assert "Singular matrix" in plugin.failure("invert", {"matrix": [[1, 2], [2, 4]]})
 

@@ -16,6 +16,10 @@ import importlib
 def value(module: str) -> str:
     """Imports a module, and returns its value."""
     return importlib.import_module(module).VALUE
+
+def from_import() -> None:
+    """Python replaces some errors of this form of import with its own."""
+    from escaper import _fast
 '''
 WITH_FALLBACK = """
 try:
@@ -87,6 +91,7 @@ def test_a_package_without_a_wasm_wheel_runs_on_its_fallback_and_the_build_says_
     assert f"escaper._fast is native code, and {cause}" in project.failure(
         "value", {"module": "escaper._fast"}
     )
+    assert cause in project.failure("from_import")
 
 
 def test_markers_are_about_the_plugins_python_and_platform(project):

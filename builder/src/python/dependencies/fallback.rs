@@ -43,10 +43,8 @@ pub fn remove_native_code(packages: &Path, package: &Package, reason: &str) -> R
         let source = path.with_file_name(format!("{module}.py"));
         if !source.exists() {
             let message = serde_json::to_string(&format!(" is native code, and {reason}"))?;
-            files::write(
-                &source,
-                format!("raise ModuleNotFoundError(__name__ + {message}, name=__name__)\n"),
-            )?;
+            // If the error had the module's `name`, `from package import module` would discard it.
+            files::write(&source, format!("raise ModuleNotFoundError(__name__ + {message})\n"))?;
         }
     }
     Ok(())

@@ -38,6 +38,10 @@ _LATE_PARTS = {
     "importlib.metadata": ("importlib.metadata._adapters",),
     "importlib.resources": ("importlib.readers", "importlib.resources._adapters"),
 }
+_NUMPY_DIFFERS = (
+    "NumPy's default integer has 32 bits in WebAssembly and overflows silently, so pass dtype=np.int64 for "
+    "large numbers. Division by zero and invalid operations on floats give inf or nan without a warning"
+)
 
 Tools = dict[str, _tools.Tool]
 
@@ -101,6 +105,8 @@ def _load_tools() -> tuple[Tools, Rerun]:
     _refuse_placeholders(tools, search.needed)
     _import_what_calls_need(tools)
     adapters.before_snapshot()
+    if "numpy" in sys.modules:
+        warn(_NUMPY_DIFFERS)
 
     has_leftovers = leftovers.close_files() | leftovers.has_temporary_files()
     if has_leftovers:
@@ -149,6 +155,6 @@ def _describe_failure(error: BaseException) -> str:
         and str(error.name).partition(".")[0] in sys.stdlib_module_names
     ):
         text += "  help: this part of the standard library does not exist in WebAssembly"
-    elif isinstance(error, ModuleNotFoundError):
+    elif isinstance(error, ModuleNotFoundError) and error.name:
         text += "  help: list its package under `dependencies` in pyproject.toml"
     return f"importing the project failed:\n{text}"

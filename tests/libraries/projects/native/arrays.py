@@ -25,6 +25,12 @@ def compute() -> dict:
     }
 
 
+def misbehave() -> list:
+    """Does what the build warns of."""
+    with np.errstate(all="raise"):
+        return [np.array([2**30]) * 2, np.array([2**30], np.int64) * 2, str(np.array([1.0, 0.0]) / 0)]
+
+
 def invert(matrix: list[list[float]]) -> list:
     """NumPy learns of a singular matrix from a flag that two of its extensions share."""
     return np.linalg.inv(matrix).tolist()

@@ -1,6 +1,6 @@
 import jiter
 import rpds
-from arrays import check_long_double, compute, draw, invert
+from arrays import check_long_double, compute, draw, invert, misbehave
 from orders import parse, place, validate
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "compute",
     "draw",
     "invert",
+    "misbehave",
     "panic",
     "parse",
     "place",
