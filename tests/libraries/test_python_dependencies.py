@@ -1,4 +1,4 @@
-"""How a Python project's dependencies are chosen. The packages are made here, and pip's settings name them."""
+"""How a Python project's dependencies are chosen. pip's settings name the packages, made here."""
 
 import tarfile
 import zipfile
@@ -54,6 +54,7 @@ def registry(workshop, tmp_path_factory):
     wheel(folder, "templates", "1.0", requires=["escaper", "for_linux; sys_platform == 'linux'"])
     files = {"escaper/__init__.py": WITH_FALLBACK, f"escaper/_fast{NATIVE}": "ELF"}
     wheel(folder, "escaper", "1.0", LINUX, files=files)
+    wheel(folder, "escaper", "1.0", "cp312-cp312-pyemscripten_2024_0_wasm32")
     wheel(folder, "for_new_python", "1.0")
     wheel(folder, "models", "1.0")
     wheel(folder, "models", "2.0", LINUX)

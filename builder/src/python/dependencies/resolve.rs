@@ -62,7 +62,8 @@ pub fn resolve(uv: &Uv, requirements: &[Requirement]) -> Result<Vec<Package>> {
     while let Some(package) = packages.iter().find(|it| {
         it.source != Source::PureWheel && it.source != Source::Direct && !was_checked(&checked, it)
     }) {
-        let mut package = package.clone();
+        // A WebAssembly wheel among those for all platforms may be for another Python.
+        let mut package = Package { source: Source::OtherPlatform { with_wasm: None }, ..package.clone() };
         if with_wasm_wheel(uv, &package.pin()).is_some() {
             package.source = Source::WasmWheel;
         } else if let Some(other) = with_wasm_wheel(uv, &package.name) {
