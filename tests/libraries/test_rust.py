@@ -19,7 +19,7 @@ def shared_build_cache():
 
 @pytest.fixture(scope="module")
 def bare(workshop):
-    """The template's plugin and build log. It is built in the other plugin's folder, so the SDK compiles once."""
+    """The template's plugin and build log. It shares `plugin`'s folder, so the SDK compiles once."""
     project = workshop.build("rust_usual", MANIFEST | {"src/lib.rs": (TEMPLATE / "src/lib.rs").read_text()})
     return (project.home / "plugins/rust_usual.wasm").read_bytes(), project.build_log
 
