@@ -115,13 +115,8 @@ def test_a_package_variable_sees_the_configured_environment(plugin):
     assert plugin.call("greeting", config='env = { GREETING = "hello" }') == "hello"
 
 
-def test_needs_ask_for_variables_and_limits(plugin):
-    done = plugin.run("check")
-    for asked in ["GREETING", "fuel", '"2min"']:
-        assert asked in done.stdout + done.stderr
-
-
-def test_a_fresh_clones_tests_run_against_the_built_plugin(plugin):
+def test_a_fresh_clones_tests_run_in_the_sandbox_and_its_needs_are_shown(plugin):
     shutil.rmtree(plugin.source / ".toolcrib")
     done = plugin.run("test", plugin.source)
     assert "the tests passed, with 2 calls in the sandbox" in done.stderr, done.stdout + done.stderr
+    assert 'env = { GREETING = "VALUE" }\nlimits = { fuel = 1000000000000, timeout = "2min" }' in done.stderr
