@@ -4,11 +4,13 @@ import { mendWebGlobals } from "../web/globals.js";
 import { explainFailures } from "./fetch.js";
 import { withUnicodeProperties } from "./regexp.js";
 import { mapStacks } from "./stack.js";
+import { mendText } from "./text.js";
 
 // `toolchain/unicode.js` sets this at the start of a bundle that uses Unicode properties.
 const ranges = Reflect.get(globalThis, "__toolcribUnicodeRanges");
 if (ranges) globalThis.RegExp = withUnicodeProperties(RegExp, ranges);
 
+mendText();
 mendWebGlobals(globalThis);
 globalThis.fetch = explainFailures(fetch);
 mapStacks(globalThis);

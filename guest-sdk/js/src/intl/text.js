@@ -113,11 +113,7 @@ export function installCaseMappings() {
       const language = languageOf(locales);
       if (language === "lt" && /[\u0300-\u036fÌÍĨ]/.test(text)) throw unsupportedCase(language);
       if (language === "tr" || language === "az") text = text.replace(/İ|I\u0307/g, "i").replaceAll("I", "ı");
-      // The engine does not know that a sigma has another form at the end of a word.
-      const isCased = (character = "") => character.toLowerCase() !== character.toUpperCase();
-      const sigma = (/** @type {string} */ _, /** @type {number} */ at) =>
-        isCased(text[at - 1]) && !isCased(text[at + 1]) ? "ς" : "σ";
-      return text.replace(/Σ/g, sigma).toLowerCase();
+      return text.toLowerCase();
     },
     /** @param {Intl.LocalesArgument} locales */
     toLocaleUpperCase(locales) {

@@ -46,6 +46,7 @@ export const dates = () => [
     minute: "2-digit",
     hourCycle: "h23",
   }).formatToParts(MOMENT),
+  [`${MOMENT}`, MOMENT.toTimeString()],
   Intl.DateTimeFormat().resolvedOptions(),
   Intl.supportedValuesOf("timeZone").length,
 ];
@@ -57,7 +58,7 @@ export function texts() {
     words.toSorted(new Intl.Collator("sv", { numeric: true }).compare),
     "a".localeCompare("Á", "en", { sensitivity: "base" }),
     ["NFC", "NFD", "NFKC", "NFKD"].map((form) => "e\u0323\u0302 ﬁ ½ 한글 Å".normalize(form)),
-    ["I".toLocaleLowerCase("tr"), "ΟΔΟΣ".toLocaleLowerCase()],
+    ["I".toLocaleLowerCase("tr"), "ΟΔΟΣ".toLocaleLowerCase(), "ΣΑΣΣ, Σ Α\u0301Σ. ΑΣ'Α".toLowerCase()],
     Array.from(new Intl.Segmenter().segment("e\u0301👨‍👩‍👧🇩🇪"), ({ segment }) => segment),
     [Intl.getCanonicalLocales("EN-us"), new Intl.Locale("zh-TW").maximize().toString()],
   ];
