@@ -12,12 +12,11 @@ use wasi_preview1_component_adapter_provider::{
 use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 use wit_parser::Resolve;
 
-use self::overlay::Overlay;
+use self::overlay::{INSTALL_GO, Overlay};
 use crate::job::Job;
 use crate::toolchain::{Built, Toolchain};
 use crate::{assets, files};
 
-const INSTALL_GO: &str = "get Go 1.24 or later from https://go.dev/dl";
 const WORLD: &str = "toolset-plugin";
 
 pub const TOOLCHAIN: Toolchain =

@@ -7,10 +7,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::INSTALL_GO;
 use crate::job::Job;
 use crate::{assets, files};
 
+pub const INSTALL_GO: &str = "get Go 1.24 or later from https://go.dev/dl";
 const ADDITIONS: &str = "guest-sdk/go/_std";
 /// The functions that the additions define again: each one's file, and the start of its declaration.
 /// If a later Go moves one, only the programs that import its package fail to compile.
