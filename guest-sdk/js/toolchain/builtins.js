@@ -59,7 +59,7 @@ const SOURCES = {
  * @type {Record<string, string[] | undefined>}
  */
 const TABLES = {
-  http: ["METHODS", "STATUS_CODES"],
+  http: ["METHODS", "STATUS_CODES", "maxHeaderSize"],
   http2: ["constants"],
   module: ["builtinModules"],
   zlib: ["constants"],
@@ -75,7 +75,8 @@ const SAME_AS_BUILTIN = /^(process|string_decoder|util)\/$/;
 function moduleSource(name) {
   const [source, property] = SOURCES[name] ?? [];
   const real = require(`node:${name}`);
-  const functions = Object.keys(real).filter((key) => !key.startsWith("_") && typeof real[key] === "function");
+  // Code tests whether `process` has a function before it calls one, since many depend on the platform.
+  const functions = Object.keys(name === "process" ? {} : real).filter((key) => !key.startsWith("_") && typeof real[key] === "function");
   const tables = Object.fromEntries((TABLES[name] ?? []).map((key) => [key, real[key]]));
   return `
     const { complete } = require(${JSON.stringify(own("unsupported"))});

@@ -40,6 +40,8 @@ export async function bundle(tools, project, outfile) {
       bundle: true,
       format: "esm",
       target: "es2024",
+      // Errors often take their `name` from their class, which esbuild may rename.
+      keepNames: true,
       banner: { js: BANNER },
       define: {
         ...LOCATIONS,
