@@ -120,8 +120,16 @@ def test_a_missing_variable_gives_the_authors_error_and_the_cure(needy):
     assert "set TOKEN under `env`" in message
 
 
-def test_a_placeholder_is_kept_out_of_the_definitions(workshop):
-    index = """import { tool } from "toolcrib";
-export const it = tool({ description: `Searches ${process.env.SITE.trim()}.` }, () => 1);"""
-    with pytest.raises(BuildError, match=r"definition contains a variable \(SITE\)"):
-        workshop.build("leaky", {"package.json": "{}", "index.js": index})
+@pytest.mark.parametrize(
+    ("top_level", "cause"),
+    [
+        ("const site = process.env.SITE.trim();", r"definition contains a variable \(SITE\)"),
+        ("const site = await new Promise((resolve) => setTimeout(resolve));", "where no timer fires"),
+    ],
+)
+def test_a_build_says_why_it_cannot_get_the_definitions(workshop, top_level, cause):
+    index = f"""import {{ tool }} from "toolcrib";
+{top_level}
+export const it = tool({{ description: `Searches ${{site}}.` }}, () => 1);"""
+    with pytest.raises(BuildError, match=cause):
+        workshop.build("undefinable", {"package.json": "{}", "index.js": index})

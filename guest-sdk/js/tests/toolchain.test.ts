@@ -90,6 +90,28 @@ test("a bundle has Buffer and the files' interface only if it uses them", async 
   ]);
 });
 
+test("a package's browser build is used unless it needs a page", async (t) => {
+  const chosen = async (browserCode: string) => {
+    const { code } = await build(t, {
+      "index.js": returning("[kind]", 'import { kind } from "markup";'),
+      "node_modules/markup/package.json": '{"browser":"browser.js"}',
+      "node_modules/markup/index.js": 'exports.kind = "node";',
+      "node_modules/markup/browser.js": `exports.kind = "browser"; ${browserCode}`,
+    });
+    return call(code);
+  };
+  assert.deepEqual(await chosen(""), ["browser"]);
+  assert.deepEqual(await chosen("exports.parser = () => new DOMParser();"), ["node"]);
+});
+
+test("classes of the same name keep it", async (t) => {
+  const { code } = await build(t, {
+    "index.js": returning("[Other.name, Failure.name]", 'import { Failure as Other } from "./b.js"; class Failure {}'),
+    "b.js": "export class Failure { static kind = Failure; }",
+  });
+  assert.deepEqual(call(code), ["Failure", "Failure"]);
+});
+
 test("patterns with Unicode properties are compiled without them, and match the same text as in Node", async (t) => {
   const text = "Ünï 𝒳😀, 漢字 [a-b] \\p{L} ٣!";
   const patterns = String.raw`[/\p{L}+/gu, /[^\p{L}\s]/gu, /[\P{Lu}]+/gu, /[\]\p{Nd}-]/gu, /\\p\{L\}/gu, /\p{L}/g,
@@ -111,6 +133,7 @@ test("an exception during the build is traced to the author's file", async (t) =
     "the plugin does not load: ReferenceError: WebAssembly is not defined\n  at index.js:2:1",
   );
   assert.match(explainStartFailure("the engine stopped: trap", map), /trap\n {2}help/);
+  assert.match(explainStartFailure(`${location} Error: one\n${location} two\nStack:`, map), /Error: one\ntwo$/);
   assert.equal(explainStartFailure("no space left", map), "no space left");
 });
 

@@ -46,6 +46,7 @@ const SOURCES = {
   string_decoder: ["polyfill:string_decoder/"],
   timers: [own("timers")],
   "timers/promises": [own("timers"), "promises"],
+  tls: [own("small"), "tls"],
   tty: [own("small"), "tty"],
   url: [unenv("url")],
   util: [own("util")],
@@ -59,6 +60,7 @@ const SOURCES = {
  * @type {Record<string, string[] | undefined>}
  */
 const TABLES = {
+  crypto: ["constants"],
   http: ["METHODS", "STATUS_CODES", "maxHeaderSize"],
   http2: ["constants"],
   module: ["builtinModules"],
@@ -76,11 +78,14 @@ function moduleSource(name) {
   const [source, property] = SOURCES[name] ?? [];
   const real = require(`node:${name}`);
   // Code tests whether `process` has a function before it calls one, since many depend on the platform.
-  const functions = Object.keys(name === "process" ? {} : real).filter((key) => !key.startsWith("_") && typeof real[key] === "function");
+  const functions = Object.keys(name === "process" ? {} : real).filter(
+    (key) => !key.startsWith("_") && typeof real[key] === "function",
+  );
   const tables = Object.fromEntries((TABLES[name] ?? []).map((key) => [key, real[key]]));
+  const empty = isBuiltin(`${name}/promises`) ? `{ promises: require("node:${name}/promises") }` : "{}";
   return `
     const { complete } = require(${JSON.stringify(own("unsupported"))});
-    const source = ${source ? `require(${JSON.stringify(source)})` : "{}"};
+    const source = ${source ? `require(${JSON.stringify(source)})` : empty};
     const provided = (source.default ?? source)${property ? `.${property}` : ""};
     module.exports = complete(provided, ${JSON.stringify(name)}, ${JSON.stringify(functions)}, ${JSON.stringify(tables)});
   `;

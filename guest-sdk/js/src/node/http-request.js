@@ -29,6 +29,7 @@ export function validateHeaderValue(name, value) {
 /** Stands for the connection, which is the host's. Clients watch it for events, and tune it. */
 class Socket extends EventEmitter {
   connecting = false;
+  writable = true;
   destroyed = false;
 
   /** @param {ClientRequest} request */

@@ -1,6 +1,6 @@
 // Node's modules of which a plugin has only a few members.
 
-import { NATIVE_CODE, unsupported } from "./unsupported.js";
+import { NATIVE_CODE, NO_SOCKETS, refusing, unsupported } from "./unsupported.js";
 
 /** @param {string} host @param {string} text */
 const isHost = (host, text) => {
@@ -23,6 +23,14 @@ function requireAtRunTime(name) {
   throw Object.assign(unsupported(`\`${name}\` through createRequire`, reason), { code: "MODULE_NOT_FOUND" });
 }
 
+/** http2-wrapper, which got imports, makes one as it loads, to find a class of Node's. It cannot be used. */
+class TLSSocket {
+  _handle = { _parentWrap: {} };
+  connect = refusing("TLSSocket.connect", NO_SOCKETS);
+  on = refusing("TLSSocket.on", NO_SOCKETS);
+  write = refusing("TLSSocket.write", NO_SOCKETS);
+}
+
 const modules = {
   console,
   module: {
@@ -34,6 +42,7 @@ const modules = {
   },
   net: { isIPv4, isIPv6, isIP: (/** @type {string} */ text) => (isIPv4(text) ? 4 : isIPv6(text) ? 6 : 0) },
   perfHooks: { performance },
+  tls: { TLSSocket },
   tty: { isatty: () => false },
   webStreams: Object.fromEntries(
     Object.getOwnPropertyNames(globalThis)

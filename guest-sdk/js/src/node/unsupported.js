@@ -1,6 +1,6 @@
 // The parts of Node that a plugin does not have. They can be imported, and throw when they are used.
 
-const NO_SOCKETS = "a plugin has no sockets. It can make HTTP requests, with `fetch` or `node:http`";
+export const NO_SOCKETS = "a plugin has no sockets. It can make HTTP requests, with `fetch` or `node:http`";
 export const NATIVE_CODE = "a native addon, which a plugin cannot run. Choose a package that is all JavaScript";
 const NO_PROCESSES = "a plugin cannot start processes";
 

@@ -33,4 +33,6 @@ export const types = {
   isArrayBufferView: ArrayBuffer.isView,
   isTypedArray: (value) => ArrayBuffer.isView(value) && !(value instanceof DataView),
   isExternal: () => false,
+  // Only the engine can tell a proxy from its target.
+  isProxy: () => false,
 };
