@@ -28,8 +28,8 @@ function toLatin1(bytes) {
   return text;
 }
 
-/** @type {Map<string, (bytes: any) => string>} */
-const TO_TEXT = new Map([
+/** @type {[string, (bytes: any) => string][]} */
+const CONVERSIONS = [
   ["utf8", (bytes) => decoder.decode(bytes)],
   ["utf-8", (bytes) => decoder.decode(bytes)],
   ["base64", (bytes) => bytes.toBase64()],
@@ -37,7 +37,8 @@ const TO_TEXT = new Map([
   ["hex", (bytes) => bytes.toHex()],
   ["latin1", toLatin1],
   ["binary", toLatin1],
-]);
+];
+const TO_TEXT = new Map(CONVERSIONS);
 
 /** Returns `undefined` where the engine cannot decode the text. @type {(text: string, name: string) => unknown} */
 function toBytes(text, name) {
