@@ -84,7 +84,7 @@ class EventLoop(asyncio.BaseEventLoop):
     def _refuse_process(self, *arguments: object, **options: object) -> NoReturn:
         raise OSError("a plugin cannot start a process")
 
-    create_unix_connection = create_unix_server = _refuse_socket
+    create_server = create_unix_connection = create_unix_server = _refuse_socket
     _make_subprocess_transport = _refuse_process
 
 

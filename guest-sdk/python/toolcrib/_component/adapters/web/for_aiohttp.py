@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import re
 from typing import Any
 
 from ...._http_messages import Request
@@ -9,6 +10,8 @@ from ..event_loop import send
 from .channel import Channel, NotConnectedError, RefusedError
 from .host_socket import HostSocket
 from .ssl_stand_in import SSLCertVerificationError
+
+_EXPECTS_CONTINUE = re.compile(rb"\S+ \S+ HTTP/1\.1\r\n(.+\r\n)*?expect: 100-continue", re.IGNORECASE)
 
 
 def adapt(connector: Any) -> None:
@@ -51,6 +54,8 @@ class _Transport(asyncio.Transport):
         try:
             if request := self._channel.take_request():
                 self._exchange = asyncio.create_task(self._send(request))
+            elif _EXPECTS_CONTINUE.match(data):
+                self._loop.call_soon(self._protocol.data_received, b"HTTP/1.1 100 Continue\r\n\r\n")
         except RefusedError as error:
             self._fail(error)
 

@@ -50,10 +50,14 @@ _PURPOSES = {
 }
 
 
-class SSLError(OSError): ...
+class SSLError(OSError):
+    library = "SSL"
+    reason: str | None = None
 
 
-class SSLCertVerificationError(SSLError, ValueError): ...
+class SSLCertVerificationError(SSLError, ValueError):
+    reason = "CERTIFICATE_VERIFY_FAILED"
+    verify_message = property(str)
 
 
 class SSLZeroReturnError(SSLError): ...
@@ -142,6 +146,11 @@ class _SSLContext:
         if settings.verify_flags & VERIFY_CRL_CHECK_LEAF:
             return "a plugin cannot require revocation lists"
         return None
+
+    def _refuse_details(self, *arguments: object, **options: object) -> NoReturn:
+        raise SSLError("the host makes a plugin's TLS connections, so only it has certificates and ciphers")
+
+    get_ca_certs = cert_store_stats = get_ciphers = _refuse_details
 
     def _leave_to_the_host(self, value: object) -> None:
         """The host negotiates ciphers and protocols."""

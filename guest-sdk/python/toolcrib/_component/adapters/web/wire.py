@@ -6,6 +6,7 @@ from http import HTTPStatus
 from ...._http_messages import Headers, Request, Response
 
 _REQUEST_LINE = re.compile(r"(\S+) (\S+) HTTP/1\.[01]")
+_FOLD = re.compile(r"\r\n[ \t]")  # continues a header on the next line
 _BLANK_LINE = b"\r\n\r\n"
 
 
@@ -18,7 +19,7 @@ def take_request(data: bytearray) -> Request | None:
     end_of_head = data.find(_BLANK_LINE)
     if end_of_head < 0:
         return None
-    first, *fields = _decode(data[:end_of_head]).replace("\r\n\t", " ").replace("\r\n ", " ").split("\r\n")
+    first, *fields = _FOLD.sub(" ", data[:end_of_head].decode("latin-1")).split("\r\n")
     if not (line := _REQUEST_LINE.fullmatch(first)):
         raise ValueError("not an HTTP/1.1 request")
     headers = Headers((name, value.strip(" \t")) for name, value in (it.split(":", 1) for it in fields))
@@ -35,14 +36,6 @@ def take_request(data: bytearray) -> Request | None:
         body = b"".join(view[span] for span in spans)
     del data[:end]
     return Request(line[1], line[2], body, headers=headers, follow_redirects=False)
-
-
-def _decode(head: bytearray) -> str:
-    """The host sends text as UTF-8, so decoding it that way keeps the bytes whenever that is possible."""
-    try:
-        return head.decode()
-    except UnicodeDecodeError:
-        return head.decode("latin-1")
 
 
 def _find_chunks(data: bytearray, position: int) -> tuple[list[slice], int]:
