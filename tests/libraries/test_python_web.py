@@ -199,6 +199,18 @@ def test_a_chunked_upload_arrives_whole(run, web):
     )
 
 
+def test_a_client_that_expects_100_continue_sends_its_body(run, web):
+    web.routes["/"] = echo
+    code = """
+        import aiohttp, asyncio
+        async def main():
+            async with aiohttp.request("PUT", url, data=b"a", expect100=True) as response:
+                return await response.text()
+        result = asyncio.run(main())
+    """
+    assert run(code) == "PUT a"
+
+
 def test_a_request_whose_response_is_never_read_is_still_sent(run, web):
     run("""
         import http.client
@@ -258,13 +270,14 @@ def test_sockets_say_that_there_are_none(run):
             lambda: socket.getaddrinfo("localhost", 80),
             lambda: socket.create_connection(("127.0.0.1", 1)),
             lambda: asyncio.run(asyncio.open_connection("127.0.0.1", 1)),
+            lambda: asyncio.run(asyncio.start_server(print, "127.0.0.1", 0)),
         ]:
             try:
                 attempt()
             except OSError as error:
                 result.append(str(error))
     """)
-    assert ["a plugin has no sockets" in text for text in messages] == [True] * 4, messages
+    assert ["a plugin has no sockets" in text for text in messages] == [True] * 5, messages
 
 
 def test_a_missing_module_is_a_stand_in_only_where_nothing_else_would_do(run, failure):

@@ -33,6 +33,7 @@ def create() -> Web:
         "/v1/messages": _anthropic_message,
         "/repos/octo/demo/issues": lambda request: _github_issues(request, web.url),
         "/reports/q1.csv": lambda request: _s3_object(request, objects),
+        "/reports/q2.csv": lambda request: _s3_object(request, objects),
         "/reports/absent.csv": lambda request: _s3_object(request, {}),
     }
     return web
