@@ -13,7 +13,8 @@ from toolcrib import tool
 
 # Imported now, so that no call has to compile them.
 IMPORTED_AHEAD = """dirty_equals hypothesis.extra.numpy jsonschema numpy.fft numpy.ma numpy.random
-    numpy.testing pydantic.dataclasses pydantic.main pydantic.networks pydantic.type_adapter pytest_mock"""
+    numpy.testing pdb pydantic.dataclasses pydantic.main pydantic.networks pydantic.type_adapter pydantic.v1
+    pytest_mock _pytest.assertion.rewrite _pytest.junitxml _pytest.unittest"""
 OPTIONS = """-p pytest_mock -p no:cacheprovider -p no:faulthandler -p no:logging --capture=sys --assert=plain
     --tb=native -qq --basetemp=scratch --continue-on-collection-errors"""
 
@@ -33,7 +34,7 @@ for _file in sorted(os.listdir(numpy._core.__path__[0])):
 
 
 class Journal:
-    """A pytest plugin that writes each outcome at once, so that a crash loses none."""
+    """A pytest plugin that flushes the outcomes before each test, so that a crash loses none."""
 
     def __init__(self, stream: TextIO) -> None:
         stream.seek(0)
@@ -41,7 +42,7 @@ class Journal:
         self._outcome = ("passed", "")
 
     def _write(self, test: str, outcome: str, reason: str = "") -> None:
-        print(json.dumps([test, outcome, reason]), file=self._stream, flush=True)
+        print(json.dumps([test, outcome, reason]), file=self._stream, flush=outcome == "started")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
