@@ -61,7 +61,8 @@ fn installed(packages: &Path) -> impl Iterator<Item = (String, PathBuf)> {
 /// The packages that always need `name`, or else those that need it for an extra.
 fn dependents(packages: &Path, name: &str) -> Vec<String> {
     let (mut always, mut for_extra) = (Vec::new(), Vec::new());
-    for (dependent, folder) in installed(packages) {
+    // An extra such as `all` often requires the package itself.
+    for (dependent, folder) in installed(packages).filter(|(dependent, _)| dependent != name) {
         let metadata = fs::read_to_string(folder.join("METADATA")).unwrap_or_default();
         let required =
             metadata.lines().filter_map(|line| line.strip_prefix("Requires-Dist:")).map(Requirement::parse);

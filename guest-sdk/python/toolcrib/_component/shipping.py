@@ -11,9 +11,9 @@ from .files.stores import Archive, Folder
 from .late_imports import module_files
 from .mounts import DEPENDENCIES, MOUNTS, PROJECT, SDK, STANDARD_LIBRARY, display_path, visible_path
 
-# Parts of the standard library that need a screen, a process or native code.
+# Parts of the standard library that need a screen, a process or native code. `_pyrepl` stays,
+# because `pydoc`, `pdb` and `doctest` import it.
 _UNUSABLE = (
-    "_pyrepl",
     "ctypes",
     "curses",
     "ensurepip",
