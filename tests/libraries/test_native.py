@@ -78,6 +78,10 @@ def test_the_build_says_how_numpy_differs(plugin):
     assert "NumPy's default integer has 32 bits" in plugin.build_log
 
 
+def test_numpy_saves_and_loads_files(plugin):
+    assert plugin.call("save_and_load") == [[0, 1, 2], [1.5], [2.5], [4, 5]]
+
+
 def test_numpy_notices_a_singular_matrix(plugin):
     assert "Singular matrix" in plugin.failure("invert", {"matrix": [[1, 2], [2, 4]]})
 

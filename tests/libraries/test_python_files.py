@@ -73,6 +73,10 @@ def test_temporary_files_work_and_have_new_names_in_each_call(plugin):
     assert first == second == {"rows": [["tea", 3]], "copy": "name,price\ntea,3\n"}
 
 
+def test_a_file_that_is_open_for_appending_can_be_read(plugin):
+    assert plugin.call("append") == ["", "ab"]
+
+
 @pytest.mark.parametrize("path", LEFT_OUT)
 def test_a_file_that_was_left_out_says_why(plugin, path):
     message = plugin.failure("read", {"path": path})

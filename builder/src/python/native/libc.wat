@@ -8,6 +8,9 @@
   (import "env" "__errno_location" (func $errno (result i32)))
   (import "env" "clock_gettime" (func $clock_gettime (param i32 i32) (result i32)))
   (import "env" "mktime" (func $mktime (param i32) (result i64)))
+  (import "env" "fdopen" (func $fdopen (param i32 i32) (result i32)))
+  (import "env" "fclose" (func $fclose (param i32) (result i32)))
+  (import "env" "fflush" (func $fflush (param i32) (result i32)))
 
   ;; Emscripten names a clock by its number in Linux, and WASI by an address.
   (func (export "emscripten:clock_gettime") (param $clock i32) (param $time i32) (result i32)
@@ -36,6 +39,24 @@
     (memory.copy (local.get $fields) (local.get $copy) (i32.const 44))
     (global.set $stack (i32.add (local.get $copy) (i32.const 48)))
     (local.get $seconds))
+
+  ;; WASI has no `dup`, so the SDK's `numpy_files.py` lends a descriptor instead, marked with bit 30. Closing
+  ;; its stream must leave it open, so that stream's kilobyte is never freed. One can be open at a time.
+  (global $borrowed (mut i32) (i32.const 0))
+
+  (func (export "emscripten:fdopen") (param $descriptor i32) (param $mode i32) (result i32)
+    (if (i32.ne (i32.shr_u (local.get $descriptor) (i32.const 30)) (i32.const 1))
+      (then (return (call $fdopen (local.get $descriptor) (local.get $mode)))))
+    (if (global.get $borrowed) (then (return (i32.const 0))))
+    (global.set $borrowed
+      (call $fdopen (i32.xor (local.get $descriptor) (i32.const 0x40000000)) (local.get $mode)))
+    (global.get $borrowed))
+
+  (func (export "emscripten:fclose") (param $stream i32) (result i32)
+    (if (i32.ne (local.get $stream) (global.get $borrowed))
+      (then (return (call $fclose (local.get $stream)))))
+    (global.set $borrowed (i32.const 0))
+    (call $fflush (local.get $stream)))
 
   ;; `longjmp` is refused, so `setjmp` has nothing to record.
   (func (export "emscripten:__wasm_setjmp") (param i32 i32 i32))

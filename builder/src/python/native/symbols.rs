@@ -52,7 +52,7 @@ const SAME: [&str; 8] = [
     // `FILE` is opaque, and `iovec`, `EOF` and the `SEEK_` constants agree. One difference remains: among
     // variadic arguments, WASI aligns a `long double` to 16 bytes and Emscripten to 8. So `printf` and its
     // relatives read one correctly only if the arguments before it fill a multiple of 16 bytes, or none.
-    "stdin stdout stderr clearerr fclose fdopen feof ferror fflush fgetc fgets fileno fopen fputc fputs fread
+    "stdin stdout stderr clearerr feof ferror fflush fgetc fgets fileno fopen fputc fputs fread
      fseek fseeko ftell ftello fwrite getc perror putc putchar puts rewind ungetc
      fprintf iprintf printf snprintf sprintf vfprintf vprintf vsnprintf vsprintf __small_printf fscanf sscanf
      close isatty lseek read readv write writev",

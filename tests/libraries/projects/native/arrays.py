@@ -1,4 +1,6 @@
 import datetime
+import tempfile
+from pathlib import Path
 
 import long_double
 import numpy as np
@@ -29,6 +31,17 @@ def misbehave() -> list:
     """Does what the build warns of."""
     with np.errstate(all="raise"):
         return [np.array([2**30]) * 2, np.array([2**30], np.int64) * 2, str(np.array([1.0, 0.0]) / 0)]
+
+
+def save_and_load() -> list:
+    """NumPy's C code reads and writes the files' descriptors."""
+    np.save("/tmp/a.npy", np.arange(3))
+    with tempfile.TemporaryFile() as file:
+        np.save(file, [1.5])
+        np.save(file, [2.5])
+        file.seek(0)
+        both = [np.load(file), np.load(file)]
+    return [np.load("/tmp/a.npy"), *both, np.fromfile(Path(__file__).with_name("numbers.txt"), sep=",")]
 
 
 def invert(matrix: list[list[float]]) -> list:

@@ -1,6 +1,6 @@
 import jiter
 import rpds
-from arrays import check_long_double, compute, draw, invert, misbehave
+from arrays import check_long_double, compute, draw, invert, misbehave, save_and_load
 from orders import parse, place, validate
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "panic",
     "parse",
     "place",
+    "save_and_load",
     "unfinished",
     "validate",
 ]

@@ -79,6 +79,17 @@ def temporary() -> dict[str, object]:
         return {"folder": folder, "rows": rows, "copy": unnamed.read().decode()}
 
 
+def append() -> list[str]:
+    """Reads a file that is open for appending."""
+    Path("/tmp/log").write_text("a")
+    with open("/tmp/log", "a+") as log:
+        at_end = log.read()
+        log.seek(0)
+        log.write("b")
+        log.seek(0)
+        return [at_end, log.read()]
+
+
 def read(path: str) -> str:
     """Reads a file."""
     return Path(path).read_text()

@@ -26,6 +26,7 @@ _ADAPTERS = {
     "httplib2": "web.for_http_client.adapt_httplib2",
     "multiprocessing.pool": "threads.pools.adapt_pool",
     "multiprocessing.process": "threads.pools.refuse_processes",
+    "numpy": "numpy_files.adapt",
     "queue": "threads.for_threading.adapt_queue",
     "sqlite3": "databases.adapt",
     "ssl": "web.tls.adapt",

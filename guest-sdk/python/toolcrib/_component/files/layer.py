@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 from ..mounts import ROOT, mounted_path
-from . import objects, paths, system
+from . import appending, objects, paths, system
 from .stores import Archive, Mounted, Store, error
 
 _T = TypeVar("_T")
@@ -114,6 +114,9 @@ def _open(
     closefd: bool = True,
     opener: _Function | None = None,
 ) -> Any:
+    if opener is None and "a" in mode and "+" in mode and not isinstance(file, int):
+        arguments = (file, mode, buffering, encoding, errors, newline, closefd)
+        return appending.open_with(functools.partial(original, *arguments))
     if opener is None and mode not in ("r", "rb", "rt", "br", "tr"):
         file = path_to_change(file)
     elif opener is None and (own := paths.locate(file)):
