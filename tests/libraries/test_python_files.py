@@ -161,3 +161,6 @@ def test_a_build_explains_what_it_refuses(workshop):
     )
     with pytest.raises(BuildError, match="the definition of `show` depends on KEY"):
         project.build()
+    (project.source / "tools.py").write_text("open('/data/settings.json')")
+    with pytest.raises(BuildError, match="use it inside a tool: a build has no grants"):
+        project.build()

@@ -20,6 +20,7 @@ from .mounts import (
     DEPENDENCIES,
     MOUNTS,
     PROJECT,
+    ROOT,
     SDK,
     STANDARD_LIBRARY,
     WORK,
@@ -157,4 +158,6 @@ def _describe_failure(error: BaseException) -> str:
         text += "  help: this part of the standard library does not exist in WebAssembly"
     elif isinstance(error, ModuleNotFoundError) and error.name:
         text += "  help: list its package under `dependencies` in pyproject.toml"
+    elif isinstance(error, FileNotFoundError) and error.filename and not str(error.filename).startswith(ROOT):
+        text += "  help: if the path is in a granted directory, use it inside a tool: a build has no grants"
     return f"importing the project failed:\n{text}"

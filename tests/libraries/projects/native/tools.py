@@ -1,4 +1,5 @@
-import jiter
+import importlib
+
 import rpds
 from arrays import check_long_double, compute, draw, invert, misbehave, save_and_load
 from orders import parse, place, validate
@@ -20,6 +21,7 @@ __all__ = [
 
 def unfinished(text: str) -> dict:
     """Uses two more wheels, so that the plugin has as many native modules as one with the usual SDKs."""
+    jiter = importlib.import_module("jiter")  # a native module that is first imported during a call
     return dict(rpds.HashTrieMap(jiter.from_json(text.encode(), partial_mode=True)).insert("seen", True))
 
 

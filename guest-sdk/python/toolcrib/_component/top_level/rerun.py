@@ -6,11 +6,12 @@ from collections.abc import Collection
 
 from ..._output import ToolError
 from ..._tools import Tool, find
-from .. import adapters
+from .. import adapters, connection
 from ..errors import warn
 from . import modules
 from .reads import ALL, Reads
 
+_DEBUG = 10  # `logging.DEBUG`
 _UTC_NAMES = ("", "UTC", "UTC0", "Etc/UTC", "GMT")
 
 
@@ -38,6 +39,8 @@ class Rerun:
         if not (self.is_always_needed or stale or _overlap(self._read_by_project, changed)):
             return tools
 
+        # If the call then exceeds a limit, this is the only sign of where the time went.
+        connection.log(_DEBUG, "running the plugin's top level again, since the build's result may not apply")
         for name in self._written - changed:
             os.environ.pop(name, None)
         modules.unload(self._modules, stale)
