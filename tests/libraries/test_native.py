@@ -103,5 +103,11 @@ def test_a_panic_ends_the_call_with_its_cause(plugin):
     assert "the native code of `rpds` panicked" in plugin.failure("panic")
 
 
+def test_each_native_module_is_linked_once(plugin):
+    wasm = (plugin.home / "plugins/native.wasm").read_bytes()
+    assert b"/rpds/rpds.cpython-314-wasm32-wasi.so" in wasm
+    assert b"site-packages/rpds/rpds." not in wasm
+
+
 def test_four_native_packages_load_together(plugin):
     assert plugin.call("unfinished", {"text": '{"a": [1, 2'}) == {"a": [1, 2], "seen": True}

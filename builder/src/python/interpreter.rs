@@ -14,6 +14,9 @@ use crate::{assets, files, sources};
 
 pub const SDK: &str = "guest-sdk/python";
 
+/// The folder that has it (0 for the project, 1 for the packages), its path in that folder, and its content.
+type NativeLibrary = (usize, PathBuf, Vec<u8>);
+
 /// A folder among the build tools.
 pub struct Interpreter(PathBuf);
 
@@ -23,16 +26,15 @@ impl Interpreter {
         let mut version = DefaultHasher::new();
         (COMPONENTIZE_PY, IMPORT_PROJECT).hash(&mut version);
         assets::under(SDK).chain(assets::under("wit")).for_each(|file| file.hash(&mut version));
-        let mut has_native_code = false;
+        let mut libraries = Vec::new();
         for (position, folder) in [job.project, packages].into_iter().enumerate() {
             for file in sources::files(folder).filter(|file| file.to_string_lossy().ends_with(SUFFIX)) {
-                (position, file.strip_prefix(folder)?, files::read(&file)?).hash(&mut version);
-                has_native_code = true;
+                libraries.push((position, file.strip_prefix(folder)?.to_owned(), files::read(&file)?));
             }
         }
-        let native_code_in = has_native_code.then_some([job.project, packages]);
+        libraries.hash(&mut version);
         let name = format!("python-{:016x}", version.finish());
-        job.installed(&name, |folder| build(job, &Interpreter(folder.to_owned()), native_code_in))
+        job.installed(&name, |folder| build(job, &Interpreter(folder.to_owned()), &libraries))
             .map(Interpreter)
     }
 
@@ -56,10 +58,15 @@ impl Interpreter {
     }
 }
 
-fn build(job: &Job, interpreter: &Interpreter, native_code_in: Option<[&Path; 2]>) -> Result<()> {
+fn build(job: &Job, interpreter: &Interpreter, libraries: &[NativeLibrary]) -> Result<()> {
     let programs = pip::install_componentizer(job)?;
-    let empty = [tempfile::tempdir()?, tempfile::tempdir()?];
-    let [project, packages] = native_code_in.unwrap_or([empty[0].path(), empty[1].path()]);
+    // componentize-py links every library below a folder, and the packages are inside the project's. Given
+    // the real folders, it would link each of theirs twice, and the two copies would call each other.
+    let folders = [tempfile::tempdir()?, tempfile::tempdir()?];
+    for (position, path, wasm) in libraries {
+        files::write(&folders[*position].path().join(path), wasm)?;
+    }
+    let [project, packages] = [folders[0].path(), folders[1].path()];
 
     let mut command = job.command(programs.join("componentize-py"));
     command.args(["--quiet", "--world", "toolset-plugin", "--wit-path"]).arg(job.work_dir.join("wit"));
