@@ -104,6 +104,18 @@ test("a package's browser build is used unless it needs a page", async (t) => {
   assert.deepEqual(await chosen("exports.parser = () => new DOMParser();"), ["node"]);
 });
 
+test("a bundle has the files that a module names, unless they are hidden, too large or another package's", async (t) => {
+  const named = (path: string) => `readFile(new URL("${path}", import.meta.url))`;
+  const imports = 'import { readFile } from "node:fs/promises";';
+  const { code } = await build(t, {
+    "index.js": returning(`[${["./data/", "./.env", "./large"].map(named)}, pry]`, `${imports} import pry from "pry";`),
+    "node_modules/pry/index.js": `${imports} export default () => ${named("../../unnamed")};`,
+    ...{ "data/a": "a", "data/.hidden": "b", ".env": "c", unnamed: "d", large: "e".repeat((16 << 20) + 1) },
+  });
+  const table = JSON.parse(/^globalThis.__toolcribFiles = (.*);$/m.exec(code)?.[1] ?? "");
+  assert.deepEqual(table, { "/data": ["a"], "/data/a": "YQ" });
+});
+
 test("classes of the same name keep it", async (t) => {
   const { code } = await build(t, {
     "index.js": returning("[Other.name, Failure.name]", 'import { Failure as Other } from "./b.js"; class Failure {}'),
