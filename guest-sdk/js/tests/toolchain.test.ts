@@ -108,12 +108,15 @@ test("a bundle has the files that a module names, unless they are hidden, too la
   const named = (path: string) => `readFile(new URL("${path}", import.meta.url))`;
   const imports = 'import { readFile } from "node:fs/promises";';
   const { code } = await build(t, {
-    "index.js": returning(`[${["./data/", "./.env", "./large"].map(named)}, pry]`, `${imports} import pry from "pry";`),
+    "index.js": returning(
+      `[${["./data/", "./.env", "./large"].map(named)}, pry, join(dirname(import.meta.filename), "b")]`,
+      `${imports} import pry from "pry";`,
+    ),
     "node_modules/pry/index.js": `${imports} export default () => ${named("../../unnamed")};`,
-    ...{ "data/a": "a", "data/.hidden": "b", ".env": "c", unnamed: "d", large: "e".repeat((16 << 20) + 1) },
+    ...{ "data/a": "a", b: "b", "data/.hidden": "b", ".env": "c", unnamed: "d", large: "e".repeat((16 << 20) + 1) },
   });
   const table = JSON.parse(/^globalThis.__toolcribFiles = (.*);$/m.exec(code)?.[1] ?? "");
-  assert.deepEqual(table, { "/data": ["a"], "/data/a": "YQ" });
+  assert.deepEqual(table, { "/data": ["a"], "/data/a": "YQ", "/b": "Yg" });
 });
 
 test("classes of the same name keep it", async (t) => {

@@ -22,7 +22,7 @@ export const LOCATIONS = {
 
 /** Each captures text that continues a module's folder. A module may have made its own `__dirname`. */
 const NAMED_PATHS = [
-  /(?:__dirname\d*|__toolcrib__(?:filename|url)\)+)((?:\s*[,+]\s*"[^"\n]*")+)/g,
+  /(?:__dirname\d*|dirname\d*\)?\([^"\n]{0,100}?__toolcrib__(?:filename|url)\)+)((?:\s*[,+]\s*"[^"\n]*")+)/g,
   /__dirname\d*(?:\}|\s*[,+]\s*`)([^`$]*\/(?=[^`]*\$)|[^`$]*(?=`))/g,
   /URL\(\s*"([^"\n]*)",\s*__toolcrib__url/g,
   /URL\(\s*`([^`$]*\/)[^`]*`,\s*__toolcrib__url/g,
