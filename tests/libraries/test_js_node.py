@@ -49,7 +49,8 @@ def in_node(plugin, name, text=""):
 
 
 @pytest.mark.parametrize(
-    "name", ["buffers", "utilities", "events", "streams", "hashes", "files", "ownFiles", "packages"]
+    "name",
+    ["buffers", "utilities", "events", "overdueTimers", "streams", "hashes", "files", "ownFiles", "packages"],
 )
 def test_the_answers_are_nodes(plugin, name):
     assert plugin.call("run", {"name": name}) == in_node(plugin, name)

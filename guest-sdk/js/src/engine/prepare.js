@@ -4,6 +4,7 @@ import { mendWebGlobals } from "../web/globals.js";
 import { explainFailures } from "./fetch.js";
 import { withUnicodeProperties } from "./regexp.js";
 import { mapStacks } from "./stack.js";
+import { queueTimers } from "./timer-queue.js";
 import { mendText } from "./text.js";
 
 // `toolchain/unicode.js` sets this at the start of a bundle that uses Unicode properties.
@@ -14,3 +15,4 @@ mendText();
 mendWebGlobals(globalThis);
 globalThis.fetch = explainFailures(fetch);
 mapStacks(globalThis);
+queueTimers(globalThis);

@@ -80,6 +80,19 @@ export async function events() {
   return [order, await first, await codeOf(() => sleep(1e4, 0, { signal: AbortSignal.timeout(1) }))];
 }
 
+export async function overdueTimers() {
+  const order = [];
+  const start = (delay) => new Promise((resolve) => setTimeout(() => resolve(order.push(delay)), delay));
+  const timers = [300, 1, 2].map(start);
+  for (const end = Date.now() + 310; Date.now() < end;);
+  await Promise.all(timers);
+  await new Promise((resolve) => {
+    const interval = setInterval(() => order.push("again") === 5 && resolve(clearInterval(interval)), 1);
+  });
+  await sleep(5);
+  return order;
+}
+
 export async function streams() {
   const upper = new Transform({ transform: (chunk, _, done) => done(null, String(chunk).toUpperCase()) });
   const out = new PassThrough();
