@@ -36,6 +36,13 @@ FILES = {
     "pydantic": [*(f"test_{name}.py" for name in _PYDANTIC.split()), "types/*test_*.py"],
     "pydantic-core": ["test_*.py", "serializers/test_*.py", "validators/*test_*.py"],
 }
+# As in the packages' own configurations, a warning fails a test.
+_CONFIGURATION = """[pytest]
+filterwarnings =
+  error
+  ignore::pytest.PytestWarning
+  ignore:the matrix subclass is not
+"""
 
 
 def fetch(suite: str, folder: Path) -> None:
@@ -60,10 +67,7 @@ def fetch(suite: str, folder: Path) -> None:
             source.extractall(folder / "download", filter="data")
         next(folder.glob("download/*/tests")).rename(folder / "tests")
     shutil.rmtree(folder / "download")
-    # As in the packages' own configurations, a warning fails a test.
-    (folder / "pytest.ini").write_text(
-        "[pytest]\nfilterwarnings =\n  error\n  ignore::pytest.PytestWarning\n", encoding="utf-8"
-    )
+    (folder / "pytest.ini").write_text(_CONFIGURATION, encoding="utf-8")
 
 
 def dependencies(numpy_folder: Path) -> list[str]:

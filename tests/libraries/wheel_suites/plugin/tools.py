@@ -6,6 +6,7 @@ import os
 import sys
 from typing import TextIO
 
+import hypothesis.configuration
 import numpy
 import pytest
 
@@ -71,6 +72,7 @@ def run_tests(files: list[str]) -> None:
     """Runs the tests in `files` that are not in the journal yet."""
     os.chdir("/suite")
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    hypothesis.configuration.set_hypothesis_home_dir("/tmp/hypothesis")
     # Some of NumPy's tests import others, as parts of NumPy.
     for package in (numpy._core, numpy.linalg):
         package.__path__.append(f"/suite/tests/{package.__name__.partition('.')[2]}")
