@@ -67,7 +67,9 @@ def fetch(suite: str, folder: Path) -> None:
             source.extractall(folder / "download", filter="data")
         next(folder.glob("download/*/tests")).rename(folder / "tests")
     shutil.rmtree(folder / "download")
-    (folder / "pytest.ini").write_text(_CONFIGURATION, encoding="utf-8")
+    # Rewriting assertions is slow, and only pydantic's tests depend on it.
+    options = "addopts = --assert=plain\n" if suite == "numpy" else ""
+    (folder / "pytest.ini").write_text(_CONFIGURATION + options, encoding="utf-8")
 
 
 def dependencies(numpy_folder: Path) -> list[str]:

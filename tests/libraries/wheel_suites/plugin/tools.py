@@ -16,7 +16,7 @@ from toolcrib import tool
 IMPORTED_AHEAD = """dirty_equals hypothesis.extra.numpy jsonschema numpy.fft numpy.ma numpy.random
     numpy.testing pdb pydantic.dataclasses pydantic.main pydantic.networks pydantic.type_adapter pydantic.v1
     pytest_mock _pytest.assertion.rewrite _pytest.junitxml _pytest.unittest"""
-OPTIONS = """-p pytest_mock -p no:cacheprovider -p no:faulthandler -p no:logging --capture=sys --assert=plain
+OPTIONS = """-p pytest_mock -p no:cacheprovider -p no:faulthandler -p no:logging --capture=sys
     --tb=native -qq --basetemp=scratch --continue-on-collection-errors"""
 
 for _name in IMPORTED_AHEAD.split():
