@@ -33,7 +33,7 @@ class _Unusable(type):
             f"WebAssembly has no `{cls.__module__}` module"
         )
 
-    __call__ = __int__ = __index__ = _refuse
+    __call__ = __int__ = __index__ = __mul__ = _refuse
 
     def __or__(cls, other: Any) -> Any:
         """Allows combining flags, as in `fcntl.LOCK_EX | fcntl.LOCK_NB`."""
