@@ -21,7 +21,7 @@ TEST_TOOLS = [
     "pytz==2025.2",
 ]
 
-# The files that lean most on native code. The whole of each suite would take an hour.
+# The files that lean most on native code. They keep a run to about 15 minutes.
 _NUMPY_CORE = """casting_floatingpoint_errors datetime einsum errstate half indexing longdouble multiarray
     numeric print scalar_methods scalarmath scalarprint strings ufunc umath umath_complex"""
 _PYDANTIC = "dataclasses datetime json main networks networks_ipaddress serialize type_adapter validators"
