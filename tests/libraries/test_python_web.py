@@ -123,6 +123,21 @@ def test_a_stalled_handshake_is_a_connect_timeout(fetch):
     assert types(answers) == {"requests": "ConnectTimeout", "httpx": "ConnectTimeout"}
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import requests; requests.get(url, timeout=(0.05, None))",
+        "import httpx; httpx.get(url, timeout=httpx.Timeout(None, connect=0.05))",
+    ],
+)
+def test_a_connect_timeout_holds_without_a_read_timeout(plugin, code):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"https://127.0.0.1:{silent.getsockname()[1]}"
+        assert "50ms for a connection" in plugin.failure(
+            "run", {"code": code, "url": url}, f'hosts = ["{url}"]'
+        )
+
+
 def test_each_client_uses_https(fetch, secure_web, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(secure_web.certificate))
     assert fetch(f"{secure_web.url}/", config=secure_web.grant) == {name: [200, "secure"] for name in ALL}

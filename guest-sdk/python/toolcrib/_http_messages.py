@@ -91,6 +91,7 @@ class Request(_Message):
         self.method = method
         self.url = url
         self.timeout = timeout
+        self._connect_timeout = timeout  # the usual clients have a separate one
         self.follow_redirects = follow_redirects
 
     def __repr__(self) -> str:

@@ -100,7 +100,8 @@ func send(ctx context.Context, request host.Request, timeout time.Duration, foll
 }
 
 //go:wasmimport toolcrib:plugin/http@0.1.0 start
-func httpStart(method, methodLength, url, urlLength, headers, headerCount, body, bodyLength uint32, hasTimeout bool, timeoutMS uint32, followRedirects bool) uint32
+func httpStart(method, methodLength, url, urlLength, headers, headerCount, body, bodyLength uint32,
+	hasConnectTimeout bool, connectMS uint32, hasReadTimeout bool, readMS uint32, followRedirects bool) uint32
 
 func startRequest(request host.Request, timeout time.Duration, followRedirects bool) uint32 {
 	begin()
@@ -115,7 +116,7 @@ func startRequest(request host.Request, timeout time.Duration, followRedirects b
 	body := lowerList(request.Body)
 	timeoutMS := uint32(min(max(timeout.Milliseconds(), 1), math.MaxUint32))
 	return httpStart(method.address, method.length, url.address, url.length,
-		headerList.address, headerList.length, body.address, body.length, timeout > 0, timeoutMS, followRedirects)
+		headerList.address, headerList.length, body.address, body.length, false, 0, timeout > 0, timeoutMS, followRedirects)
 }
 
 //go:wasmimport toolcrib:plugin/http@0.1.0 wait

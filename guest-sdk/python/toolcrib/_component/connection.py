@@ -50,7 +50,8 @@ class HostConnection:
         headers = request.headers
         pairs = [(text(name), text(value)) for name in headers for value in headers.get_all(name)]
         message = http.Request(text(request.method), text(request.url), pairs, request.body)
-        return http.start(message, _milliseconds(request.timeout), bool(request.follow_redirects))
+        connect, read = _milliseconds(request._connect_timeout), _milliseconds(request.timeout)
+        return http.start(message, http.Options(connect, read, bool(request.follow_redirects)))
 
     def wait(self, ids: list[int], timeout: float | None) -> tuple[int, Response | HostError] | None:
         finished = http.wait(ids, _milliseconds(timeout))

@@ -77,7 +77,8 @@ pub fn send(
     Request { method, url, headers, body, timeout, follow_redirects }: Request,
 ) -> Result<Response, HostError> {
     // The timeout of `start` applies to each wait on the server, so a slow trickle would outlast it.
-    let id = http::start(&http::Request { method, url, headers, body }, None, follow_redirects);
+    let options = http::Options { connect_timeout_ms: None, read_timeout_ms: None, follow_redirects };
+    let id = http::start(&http::Request { method, url, headers, body }, options);
     let timeout_ms = timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u32::MAX));
     let Some(finished) = http::wait(&[id], timeout_ms) else {
         http::cancel(id);

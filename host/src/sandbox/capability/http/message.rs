@@ -73,10 +73,6 @@ pub(super) enum Wait {
 }
 
 impl Timeouts {
-    pub fn each(timeout: Option<Duration>) -> Timeouts {
-        Timeouts { connection: timeout, head: timeout, body: timeout }
-    }
-
     pub async fn limit<T>(&self, wait: Wait, work: impl Future<Output = T>) -> Result<T, Failure> {
         let limit = match wait {
             Wait::Connection => self.connection,

@@ -83,14 +83,9 @@ impl wit::Host for Access<'_, Http> {
         Ok(outcome.map_err(|failure| failure.to_string()))
     }
 
-    async fn start(
-        &mut self,
-        request: wit::Request,
-        timeout_ms: Option<u32>,
-        follow_redirects: bool,
-    ) -> wasmtime::Result<u32> {
+    async fn start(&mut self, request: wit::Request, options: wit::Options) -> wasmtime::Result<u32> {
         let Client { hooks, outstanding, .. } = self.client();
-        Ok(outstanding.start(hooks.gate.clone(), request, timeout_ms, follow_redirects)?)
+        Ok(outstanding.start(hooks.gate.clone(), request, options.into())?)
     }
 
     async fn wait(

@@ -34,13 +34,7 @@ struct Started {
 }
 
 impl Outstanding {
-    pub fn start(
-        &mut self,
-        gate: Arc<Gate>,
-        request: wit::Request,
-        timeout_ms: Option<u32>,
-        follow_redirects: bool,
-    ) -> Result<u32, Error> {
+    pub fn start(&mut self, gate: Arc<Gate>, request: wit::Request, options: Options) -> Result<u32, Error> {
         let headers = request.headers.iter().map(field_size).sum::<usize>();
         let size = request.method.len() + request.url.len() + headers + request.body.len();
         if self.requests.len() >= MAX_OUTSTANDING {
@@ -49,11 +43,6 @@ impl Outstanding {
         if self.requests.values().map(|started| started.size).sum::<usize>() + size > MAX_OUTSTANDING_BYTES {
             return Err(Error::too_large("the size of its outstanding requests", MAX_OUTSTANDING_BYTES));
         }
-        let options = Options {
-            timeouts: Timeouts::each(timeout_ms.map(milliseconds)),
-            returns_redirects: !follow_redirects,
-            ..Options::default()
-        };
         let task = tokio::spawn(async move { send(&gate, request, options).await });
         self.last_id = self.last_id.wrapping_add(1);
         self.requests.insert(self.last_id, Started { size, task: AbortOnDropHandle::new(task) });
@@ -90,6 +79,18 @@ impl Outstanding {
 
 fn milliseconds(count: u32) -> Duration {
     Duration::from_millis(count.into())
+}
+
+impl From<wit::Options> for Options {
+    fn from(options: wit::Options) -> Options {
+        let [connection, read] =
+            [options.connect_timeout_ms, options.read_timeout_ms].map(|it| it.map(milliseconds));
+        Options {
+            timeouts: Timeouts { connection, head: read, body: read },
+            returns_redirects: !options.follow_redirects,
+            ..Options::default()
+        }
+    }
 }
 
 impl From<Failure> for wit::Failure {

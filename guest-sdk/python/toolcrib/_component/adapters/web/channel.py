@@ -35,9 +35,10 @@ class Channel:
     Its errors are those of a socket: a `TimeoutError`, `SSLError` or `ConnectionError`.
     """
 
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, connect_timeout: float | None = None) -> None:
         self._connection = _host.current()  # fails at the top level, with an error that no client retries
         self.host, self.port = host.strip("[]"), port
+        self._connect_timeout = connect_timeout
         self._scheme = "http"
         self._skips_verification = False
         self._written = bytearray()
@@ -65,6 +66,7 @@ class Channel:
             self._check(request)
             host = f"[{self.host}]" if ":" in self.host else self.host
             request.url = f"{self._scheme}://{host}:{self.port}{request.url}"
+            request._connect_timeout = self._connect_timeout
         return request
 
     def expect_request(self, timeout: float | None) -> Request:

@@ -10,11 +10,13 @@ from .ssl_stand_in import SSLCertVerificationError
 
 
 def adapt(httpcore: Any) -> None:
-    def connect(backend: object, host: str, port: int, *_: object, **__: object) -> _SyncStream:
-        return _SyncStream(httpcore, host, port)
+    def connect(backend: object, host: str, port: int, timeout: object = None, **_: object) -> _SyncStream:
+        return _SyncStream(httpcore, host, port, timeout)
 
-    async def connect_async(backend: object, host: str, port: int, *_: object, **__: object) -> _AsyncStream:
-        return _AsyncStream(httpcore, host, port)
+    async def connect_async(
+        backend: object, host: str, port: int, timeout: object = None, **_: object
+    ) -> _AsyncStream:
+        return _AsyncStream(httpcore, host, port, timeout)
 
     httpcore._backends.sync.SyncBackend.connect_tcp = connect
     httpcore._backends.auto.AutoBackend.connect_tcp = connect_async
@@ -23,9 +25,9 @@ def adapt(httpcore: Any) -> None:
 class _Stream:
     """What httpcore's `NetworkStream` and `AsyncNetworkStream` have in common."""
 
-    def __init__(self, httpcore: Any, host: str, port: int) -> None:
+    def __init__(self, httpcore: Any, host: str, port: int, timeout: object) -> None:
         self._httpcore = httpcore
-        self._socket = HostSocket((host, port))
+        self._socket = HostSocket((host, port), timeout)
         self._channel: Channel = self._socket.channel
 
     def get_extra_info(self, info: str) -> None:

@@ -10,10 +10,10 @@ from .channel import Channel, RefusedError
 class HostSocket:
     def __init__(self, address: tuple[str, int], timeout: object = None, *_: object, **__: object) -> None:
         """Takes the arguments of `socket.create_connection`. The host chooses the local address."""
-        self.channel = Channel(*address)
         # Clients have their own markers for the default timeout.
         is_given = timeout is None or isinstance(timeout, int | float)
         self._timeout: Any = timeout if is_given else socket.getdefaulttimeout()
+        self.channel = Channel(*address, self._timeout)
 
     def settimeout(self, timeout: float | None) -> None:
         self._timeout = timeout
