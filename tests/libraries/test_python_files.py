@@ -9,7 +9,8 @@ from harness import BuildError
 
 SECRET = "correct-horse-battery"
 LEFT_OUT = {
-    ".env": "variables belong under `env`",
+    ".env": "`exclude` matches it",
+    ".env.local": "variables belong under `env`",
     ".git/config": "it is hidden",
     "data/huge.bin": "exceed 32 MiB",
     "data/server.pem": "a key or a secret",
@@ -84,7 +85,7 @@ def test_a_file_that_was_left_out_says_why(plugin, path):
     assert LEFT_OUT[path] in message
 
 
-def test_no_secret_is_in_the_plugin_even_when_the_top_level_loads_dotenv(plugin):
+def test_no_secret_is_in_the_plugin_though_the_top_level_looks_for_an_excluded_dotenv(plugin):
     assert SECRET.encode() not in (plugin.home / "plugins/python_files.wasm").read_bytes()
     assert ".env was left out of the plugin" in plugin.build_log
     assert "now includes data/box.tar.gz, data/box.zip" in plugin.build_log
@@ -153,6 +154,25 @@ def test_a_top_level_may_require_variables_and_keep_a_file_open(workshop):
     message = plugin.failure("show", config="env = { KEY = 'k' }")
     assert "the settings are incomplete" in message
     assert "set REGION under `env`" in message
+
+
+DOTENV = """
+import os, dotenv
+dotenv.load_dotenv()
+VALUES = [os.getenv("A"), os.getenv("B")]
+
+def show() -> list[str]:
+    "Shows the settings."
+    return VALUES
+"""
+
+
+def test_the_top_level_reads_dotenv_with_a_warning_and_the_configuration_comes_first(workshop):
+    manifest = "[project]\ndependencies = ['python-dotenv==1.2.4']"
+    plugin = workshop.build("dotenv", {"tools.py": DOTENV, ".env": "A=a\nB=b", "pyproject.toml": manifest})
+    assert "read .env, so anyone who has the plugin can read its values" in plugin.build_log
+    assert plugin.call("show") == ["a", "b"]
+    assert plugin.call("show", config="env = { B = 'set' }") == ["a", "set"]
 
 
 def test_a_build_explains_what_it_refuses(workshop):

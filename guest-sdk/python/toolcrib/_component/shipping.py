@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from . import bytecode
 from .errors import warn
-from .files import layer, packing, paths
+from .files import layer, packing, paths, selection
 from .files.stores import Archive, Folder
 from .late_imports import module_files
 from .mounts import DEPENDENCIES, MOUNTS, PROJECT, SDK, STANDARD_LIBRARY, display_path, visible_path
@@ -50,7 +50,15 @@ def ship(reimported: Collection[str]) -> None:
 
     archive = Archive(_folders)
     for path in sorted(layer.mounted.read_from_project):
-        if reason := archive.reason_left_out(path):
+        if not (reason := archive.reason_left_out(path)):
+            continue
+        if selection.holds_variables(path):
+            warn(
+                f"the top level read {display_path(path)}, so anyone who has the plugin can read its values; "
+                "to prevent that, list it in `exclude` under [tool.toolcrib] in pyproject.toml, and set "
+                "the variables under `env` in the configuration"
+            )
+        else:
             warn(
                 f"the top level read {display_path(path)}, which is left out of the plugin because {reason}; "
                 "whatever it kept from that file is in the plugin"

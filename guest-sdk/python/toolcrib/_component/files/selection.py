@@ -19,7 +19,7 @@ TOO_LARGE = (
     f"the project's files exceed {_MAX_SIZE >> 20} MiB: read it from a granted directory, "
     "or list what no call reads in `exclude` under [tool.toolcrib] in pyproject.toml"
 )
-HOLDS_VARIABLES = "variables belong under `env` in the plugin's configuration"
+EXCLUDED = "`exclude` matches it"
 
 _FOLDER = MOUNTS[PROJECT]
 _VARIABLES_NAME = re.compile(r"\.env\..*|.*\.env")
@@ -63,12 +63,12 @@ def select(imported: Iterable[str]) -> Selection:
 
 
 def is_withheld(path: str) -> bool:
-    """Whether `path`, relative to the project, is a file of variables that `include` does not name."""
-    return (
-        _VARIABLES_NAME.fullmatch(os.path.basename(path)) is not None
-        and os.path.isfile(f"{_FOLDER}/{path}")
-        and path not in map(_normalise, _settings()[0])
-    )
+    """Whether `path`, relative to the project, is a file of variables that `exclude` hides from the build."""
+    return holds_variables(path) and patterns.select(patterns.parse(_settings()[1]), path.split("/"), False)
+
+
+def holds_variables(path: str) -> bool:
+    return _VARIABLES_NAME.fullmatch(os.path.basename(path)) is not None
 
 
 def _sizes(selection: Selection) -> Iterator[tuple[int, Selection, str]]:
@@ -139,9 +139,9 @@ class _Selector:
     def _firm_reason(self, path: tuple[str, ...], file: str, status: os.stat_result) -> str | None:
         name, is_folder = path[-1], stat.S_ISDIR(status.st_mode)
         if patterns.select(self._exclude, path, is_folder):
-            return "`exclude` matches it"
-        if not is_folder and _VARIABLES_NAME.fullmatch(name):
-            return HOLDS_VARIABLES
+            return EXCLUDED
+        if not is_folder and holds_variables(name):
+            return "variables belong under `env` in the plugin's configuration"
         if name.startswith("."):
             return "it is hidden"
         if len(path) > _MAX_DEPTH:

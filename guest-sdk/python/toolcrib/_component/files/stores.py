@@ -58,9 +58,9 @@ class Mounted:
 
 
 def _on_mount(function: Callable[[str], _T], path: str) -> _T:
-    # Otherwise `load_dotenv()` would put the author's keys in the snapshot.
+    # This is how a project stops `load_dotenv()` from putting its keys in the snapshot.
     if path.startswith(f"{PROJECT}/") and selection.is_withheld(display_path(path)):
-        raise _left_out(path, selection.HOLDS_VARIABLES)
+        raise _left_out(path, selection.EXCLUDED)
     return function(mounted_path(path))
 
 
