@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use wasmparser::{Dylink0Subsection, ExternalKind, FuncType, KnownCustom, Parser, Payload, TypeRef};
 
-use super::SUFFIX;
-
+/// How the file of a native extension ends. componentize-py links each into the interpreter.
+pub const SUFFIX: &str = ".cpython-314-wasm32-wasi.so";
 const EXTENSION_SUFFIXES: [&str; 3] = [".cpython-314-wasm32-emscripten.so", ".abi3.so", ".so"];
 
 #[derive(Default)]

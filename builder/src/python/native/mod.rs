@@ -21,10 +21,9 @@ use anyhow::{Context, Result};
 
 use crate::{files, sources};
 use library::Library;
+pub use library::SUFFIX;
 use linking::Linker;
 
-/// How the file of a native extension ends. componentize-py links each into the interpreter.
-pub const SUFFIX: &str = ".cpython-314-wasm32-wasi.so";
 /// Where the libraries that are added go. No package can have this name.
 const ADDED: &str = "toolcrib.libs";
 

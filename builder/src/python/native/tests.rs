@@ -3,8 +3,8 @@ use std::fs;
 use tempfile::TempDir;
 use wasmparser::{Validator, WasmFeatures};
 
-use super::library::Library;
-use super::{SUFFIX, adapt};
+use super::adapt;
+use super::library::{Library, SUFFIX};
 use crate::{files, sources};
 
 const EMSCRIPTEN: &str = ".cpython-314-wasm32-emscripten.so";
