@@ -85,7 +85,8 @@ class Web:
     """A server whose `routes` map a path to a function.
 
     The function takes the request, which has `command`, `path`, `headers` and `body`. It returns a
-    status, a list of header pairs and a body. To answer late, it can wait for the `closing` event.
+    status, a list of header pairs and a body, or None to hang up. To answer late, it can wait for the
+    `closing` event.
     """
 
     def __init__(self):
@@ -114,7 +115,10 @@ class _Handler(BaseHTTPRequestHandler):
         request = SimpleNamespace(command=self.command, path=self.path, headers=self.headers, body=body)
         web.requests.append(request)
         route = web.routes.get(self.path.partition("?")[0], lambda _: (404, [], b"no such route"))
-        status, headers, body = route(request)
+        if (answer := route(request)) is None:
+            self.close_connection = True
+            return
+        status, headers, body = answer
         # A client that gave up has closed the connection.
         with contextlib.suppress(ConnectionError):
             self.send_response(status)

@@ -115,6 +115,11 @@ def test_failed_request_is_not_called_denied(plugin):
         assert plugin.call("failure", {"url": url}, f'hosts = ["{url}"]')["code"] == "ECONNREFUSED"
 
 
+def test_a_server_that_hangs_up_is_a_reset(plugin, web):
+    web.routes["/"] = lambda _: None
+    assert plugin.call("failure", {"url": web.url}, web.grant)["code"] == "ECONNRESET"
+
+
 def test_corrupt_compressed_answer_is_a_failure(plugin, web):
     web.routes["/"] = lambda _: (200, [("Content-Encoding", "gzip")], b"this is not gzip")
     error = plugin.call("failure", {"url": web.url}, web.grant)

@@ -95,6 +95,11 @@ def test_an_error_names_a_missing_file_as_it_was_given(plugin):
     assert "No such file or directory: 'data/absent'" in plugin.failure("read", {"path": "data/absent"})
 
 
+def test_a_path_that_is_not_granted_is_told_from_a_missing_file(plugin):
+    assert "outside the directories" in plugin.failure("read", {"path": "/elsewhere/a.txt"})
+    assert "outside the directories" not in plugin.failure("read", {"path": "/tmp/a.txt"})
+
+
 def test_include_overrides_gitignore(plugin):
     assert plugin.call("read", {"path": "ignored/wanted.txt"}) == "wanted"
 

@@ -101,6 +101,16 @@ def test_a_denial_is_the_clients_connection_error(fetch, web):
     assert web.requests == []
 
 
+def test_a_server_that_hangs_up_gives_each_clients_own_error(fetch, web):
+    web.routes["/"] = lambda _: None
+    assert types(fetch("/", ["requests", "http.client", *HTTPX, "aiohttp"])) == {
+        "requests": "ConnectionError",
+        "http.client": "RemoteDisconnected",
+        **dict.fromkeys(HTTPX, "RemoteProtocolError"),
+        "aiohttp": "ServerDisconnectedError",
+    }
+
+
 def test_a_closed_port_is_the_clients_connection_error(fetch):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -107,3 +107,13 @@ def test_what_passes_only_natively_is_caught(clone, language, web, monkeypatch):
 def test_tests_that_never_reach_the_sandbox_fail(clone, language):
     succeeded(natively(clone, language, language.direct))
     assert "nothing was tested in the sandbox" in failed(in_sandbox(clone, language.direct))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_python_manifest_may_be_saved_as_windows_does(workshop, encoding):
+    project = workshop.project(f"saved_{encoding.replace('-', '_')}")
+    project.home.mkdir()
+    succeeded(project.run("new", project.source, "--lang", "python"))
+    manifest = project.source / "pyproject.toml"
+    manifest.write_text(manifest.read_text(), encoding=encoding, newline="\r\n")
+    succeeded(in_sandbox(project))

@@ -18,6 +18,7 @@ use crate::files;
 use crate::job::{Job, Mount};
 use crate::snapshot::with_memory;
 use crate::toolchain::{Built, Toolchain};
+use dependencies::{MANIFEST, manifest_text};
 use interpreter::{Interpreter, SDK};
 
 pub const TOOLCHAIN: Toolchain =
@@ -28,6 +29,11 @@ fn test_runner(job: &Job) -> Result<Command> {
     let mut pytest = job.command(dependencies::install_for_tests(job, &job.work_dir.join("python"))?);
     pytest.env("PYTHONPATH", job.work_dir.join(SDK)).env("PYTHONDONTWRITEBYTECODE", "1");
     pytest.args(["-m", "pytest", "--override-ini=cache_dir=.toolcrib/python/pytest"]);
+    // pytest refuses a manifest that has a byte-order mark.
+    let plain = job.work_dir.join("python/scratch").join(MANIFEST);
+    if fs::read(job.project.join(MANIFEST)).unwrap_or_default() != files::read(&plain)? {
+        pytest.args(["--rootdir=.", "--confcutdir=.", "-c"]).arg(plain);
+    }
     Ok(pytest)
 }
 
@@ -44,6 +50,8 @@ fn compile(job: &Job) -> Result<Built> {
         files::write(&stamp, inputs)?;
     }
     files::write(&report, "")?;
+    // In plain UTF-8, for the SDK and for pytest.
+    files::write(&scratch.join(MANIFEST), manifest_text(job.project)?)?;
 
     // The SDK's `mounts.py` has the same paths.
     let mounts = [

@@ -61,7 +61,7 @@ fn report(plugin: &Plugin) -> String {
     report += &field("has", hosts.chain(dirs).chain(secrets).chain(variables));
     if let Some(section) = needs::missing_section(plugin) {
         report += &format!(
-            "  If you trust it with the rest, add this to the file that --config names:\n    {}\n",
+            "  If you trust it with the rest, merge this into the file that --config names:\n    {}\n",
             section.replace('\n', "\n    ")
         );
     }

@@ -6,6 +6,7 @@ use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi_http::FieldMapError;
 
+use super::capability::contract::PluginInfo;
 use super::capability::http::{MAX_BODY, MAX_HEADERS};
 use super::capability::wasi::MAX_RANDOM_BYTES;
 use super::guest::{Guest, MAX_HANDLES, MAX_RESOURCES};
@@ -25,27 +26,30 @@ pub(super) fn explain(error: &wasmtime::Error, guest: &Guest) -> Error {
         return error.clone();
     }
     let known = match error.downcast_ref::<Trap>() {
-        Some(Trap::OutOfFuel) => Some(Error::new(
-            ErrorKind::OutOfFuel,
-            format_args!(
-                "ran out of fuel: the limit is {}; to raise it, set `limits.fuel` for the plugin `{}` in the \
-                 configuration, or pass --fuel",
-                plugin.limits.fuel, plugin.id
-            ),
-        )),
+        Some(Trap::OutOfFuel) => {
+            Some(Error::new(ErrorKind::OutOfFuel, ran_out(plugin, "fuel", &plugin.limits.fuel.to_string())))
+        }
         Some(_) => None,
         None => exceeded_wasmtime_limit(error, &plugin.limits),
     };
     match known {
         Some(error) => error,
-        None if guest.memory.was_refused => out_of_memory(&plugin.limits),
+        None if guest.memory.was_refused => out_of_memory(plugin),
         None => Error::new(ErrorKind::Trap, describe_crash(error, guest)),
     }
 }
 
-pub(super) fn out_of_memory(limits: &Limits) -> Error {
-    let limit = text::size(limits.memory);
-    Error::new(ErrorKind::OutOfMemory, format_args!("ran out of memory: the limit is {limit}"))
+pub(super) fn out_of_memory(plugin: &PluginInfo) -> Error {
+    Error::new(ErrorKind::OutOfMemory, ran_out(plugin, "memory", &text::size(plugin.limits.memory)))
+}
+
+/// `setting` is the limit's name in the configuration and on the command line.
+fn ran_out(plugin: &PluginInfo, setting: &str, limit: &str) -> String {
+    format!(
+        "ran out of {setting}: the limit is {limit}; to raise it, set `limits.{setting}` for the plugin `{}` in \
+         the configuration, or pass --{setting}",
+        plugin.id
+    )
 }
 
 /// Recognises the limits that wasmtime enforces for us.

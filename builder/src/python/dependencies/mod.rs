@@ -17,6 +17,7 @@ use super::pip::{self, INSTALL_PYTHON, PROGRAMS, PYTHON_PROGRAM};
 use crate::job::Job;
 use crate::{files, sources};
 use requirement::Requirement;
+pub use requirement::{MANIFEST, manifest_text};
 use resolve::{PYTHONS, Package, Source, WASM_PLATFORM};
 use uv::{Uv, forbid_builds};
 

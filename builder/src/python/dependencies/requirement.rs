@@ -7,6 +7,7 @@ use toml::{Table, Value};
 
 use crate::files;
 
+pub const MANIFEST: &str = "pyproject.toml";
 /// The groups and extras in which projects usually list what their tests need.
 const TEST_GROUPS: [&str; 3] = ["dev", "test", "tests"];
 
@@ -74,10 +75,15 @@ pub fn of_tests(project: &Path) -> Result<Vec<Requirement>> {
     Ok(without_sdk(lists.iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str)))
 }
 
+/// It is empty if the project has no manifest.
+pub fn manifest_text(project: &Path) -> Result<String> {
+    let path = project.join(MANIFEST);
+    if path.exists() { files::read_text(&path) } else { Ok(String::new()) }
+}
+
 fn manifest(project: &Path) -> Result<Value> {
-    let path = project.join("pyproject.toml");
-    let text = if path.exists() { files::read_text(&path)? } else { String::new() };
-    Ok(text.parse::<Table>().with_context(|| format!("cannot read {}", path.display()))?.into())
+    let unreadable = || format!("cannot read {}", project.join(MANIFEST).display());
+    Ok(manifest_text(project)?.parse::<Table>().with_context(unreadable)?.into())
 }
 
 fn lookup(manifest: &Value, keys: &[&str]) -> Option<Value> {

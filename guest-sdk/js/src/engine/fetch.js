@@ -17,6 +17,11 @@ const CREDENTIAL_HEADERS = ["authorization", "cookie", "proxy-authorization"];
 
 /** @type {Record<string, string | undefined>} The `cause.code` for each kind of failure that the host reports. */
 const CODES = { denied: "EDENIED", timeout: "ETIMEDOUT" };
+/** @type {[RegExp, string][]} The same for the other failures, by the host's reason. */
+const CAUSES = [
+  [/connection refused/i, "ECONNREFUSED"],
+  [/connection closed before/, "ECONNRESET"],
+];
 
 let lastId = 0;
 
@@ -119,7 +124,7 @@ async function exchange(send, { url, method, headers, body }, signal) {
   const kind = answer.headers.get("toolcrib-failure");
   if (kind === null) return { answer, bytes };
   const reason = new TextDecoder().decode(bytes);
-  throw failure(url, reason, CODES[kind] ?? (/connection refused/i.test(reason) ? "ECONNREFUSED" : undefined));
+  throw failure(url, reason, CODES[kind] ?? CAUSES.find(([pattern]) => pattern.test(reason))?.[1]);
 }
 
 /**

@@ -15,6 +15,7 @@ from .._output import Attachment, Output, ToolError, failure
 from .._tools import Tool
 from . import connection, generators, numpy_generators, snapshot, tracebacks
 from .adapters.threads import turns
+from .files import paths
 from .top_level.rerun import Rerun
 
 _WARNING = 30  # `logging.WARNING`, without importing `logging` into every plugin
@@ -93,6 +94,7 @@ def _log_traceback(error: BaseException) -> None:
 
 def _report_failure(error: BaseException) -> toolset.Output:
     """Returns the output that the model receives for `error`, and logs its traceback."""
+    paths.explain(error)
     if not isinstance(error, ToolError):
         _log_traceback(error)
     try:

@@ -37,7 +37,7 @@ pub(in crate::sandbox) async fn execute(
             Ok(Executed { output, commit: guest.capabilities.state.take_commit(context.session()) })
         }
         // An interpreter reports refused memory as its own exception, which would hide the cause.
-        Err(_) if guest.memory.was_refused => Err(failure::out_of_memory(&plugin.limits).with_usage(usage)),
+        Err(_) if guest.memory.was_refused => Err(failure::out_of_memory(plugin).with_usage(usage)),
         Err(mut output) => {
             plugin.mask.output(&mut output);
             Err(Error::from_output(output).with_usage(usage))

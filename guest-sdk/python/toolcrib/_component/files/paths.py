@@ -32,6 +32,14 @@ def locate(path: Any, *, may_be_new: bool = False) -> str | None:
     return None
 
 
+def explain(error: BaseException) -> None:
+    """WASI reports a path outside every directory as missing, so this adds the true cause."""
+    if not isinstance(error, FileNotFoundError) or not isinstance(path := error.filename, str):
+        return
+    if path.startswith("/") and not locate(path) and not _is_granted(path):
+        error.strerror = f"{error.strerror} (it is outside the directories that the plugin can access)"
+
+
 def _is_granted(path: str) -> bool:
     while True:
         try:

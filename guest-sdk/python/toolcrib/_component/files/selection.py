@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ..errors import BuildError
-from ..mounts import MOUNTS, PROJECT
+from ..mounts import MOUNTS, PROJECT, WORK
 from . import patterns, system
 
 # A file's status, or the reason for leaving a file or folder out.
@@ -175,8 +175,7 @@ def _usual_reason(path: tuple[str, ...], is_folder: bool, ignored: list[patterns
 
 def _settings() -> tuple[list[str], list[str]]:
     """Returns `include` and `exclude`."""
-    file = f"{_FOLDER}/pyproject.toml"
-    text = system.read_file(file).decode("utf-8-sig") if os.path.exists(file) else ""
+    text = system.read_file(f"{WORK}/pyproject.toml").decode()  # the build's copy, which is always UTF-8
     if "include" not in text and "exclude" not in text:
         return [], []
     import tomllib  # imported here because most projects set neither

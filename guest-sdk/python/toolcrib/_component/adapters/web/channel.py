@@ -119,6 +119,8 @@ class Channel:
             if error.kind == "timeout":
                 timeout = ConnectTimeoutError if message.endswith("a connection") else TimeoutError
                 raise timeout(message) from None
+            if message.endswith("connection closed before message completed"):
+                return  # The client then reads nothing, and raises its own error for that.
             if "failed: invalid peer certificate" in message:
                 if self._skips_verification:
                     message += "; a plugin cannot turn verification off, but the operator can set `ca_file`"

@@ -66,7 +66,10 @@ class _Transport(asyncio.Transport):
         except OSError as error:
             self._fail(error)
         else:
-            self._protocol.data_received(self._channel.read_all())
+            if self._channel.has_unread:
+                self._protocol.data_received(self._channel.read_all())
+            else:
+                self._close(None)
 
     def _fail(self, error: OSError) -> None:
         if isinstance(error, NotConnectedError | SSLCertVerificationError):
