@@ -13,7 +13,7 @@ class HostSocket:
         # Clients have their own markers for the default timeout.
         is_given = timeout is None or isinstance(timeout, int | float)
         self._timeout: Any = timeout if is_given else socket.getdefaulttimeout()
-        self.channel = Channel(*address, self._timeout)
+        self.channel = Channel(*address, self.gettimeout())
 
     def settimeout(self, timeout: float | None) -> None:
         self._timeout = timeout
