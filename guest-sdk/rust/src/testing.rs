@@ -22,20 +22,10 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+pub use crate::host::fake::Sent;
 use crate::host::{HOST, sandbox};
 use crate::http::{Request, Response};
-use crate::log::Level;
 use crate::{__private as marked, Context, Output, Result};
-
-/// Something that a tool sent to the host during a call.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Sent {
-    Event(Value),
-    Progress { done: f64, total: Option<f64>, message: Option<String> },
-    Log(Level, String),
-}
 
 /// Calls a tool by name with JSON arguments, so that defaults apply. As in a real host, a call that
 /// fails leaves the state unchanged.

@@ -9,11 +9,20 @@ use serde_json::Value;
 use super::{Cause, HostError};
 use crate::http::{Request, Response};
 use crate::log::Level;
-use crate::testing::Sent;
 use crate::{Context, State};
 
 type Values = BTreeMap<String, Vec<u8>>;
 type Server = dyn Fn(Request) -> Result<Response, String>;
+
+/// Something that a tool sent to the host during a call.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Sent {
+    Event(Value),
+    Progress { done: f64, total: Option<f64>, message: Option<String> },
+    Log(Level, String),
+}
 
 pub struct FakeHost {
     pub context: Context,

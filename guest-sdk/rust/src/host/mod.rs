@@ -3,7 +3,7 @@
 #[cfg(target_family = "wasm")]
 mod component;
 #[cfg(not(target_family = "wasm"))]
-mod fake;
+pub(crate) mod fake;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod sandbox;
 
