@@ -1,12 +1,12 @@
 //! Runs uv, with the registry settings that pip has.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::Result;
 
-use super::requirement::Requirement;
+use super::requirement::{MANIFEST, Requirement};
 use crate::files;
 use crate::job::Job;
 use crate::python::pip::{self, INSTALL_PYTHON};
@@ -53,6 +53,10 @@ impl<'a> Uv<'a> {
         uv.args(["pip", subcommand, "--no-python-downloads", "--system-certs", "--color=never", "--quiet"]);
         // As with pip, a later registry may supply a version that the first one lacks.
         uv.args(["--index-strategy=unsafe-first-match"]).args(self.has_no_index.then_some("--no-index"));
+        // uv looks for its own settings in the manifest, and stops at one that is in UTF-16.
+        if fs::read(self.job.project.join(MANIFEST)).is_ok_and(|bytes| str::from_utf8(&bytes).is_err()) {
+            uv.arg("--no-config");
+        }
         uv.arg("--python").arg(python.map_or(self.programs.join("python"), Path::to_owned));
         uv.envs(self.variables.iter().cloned());
         uv
