@@ -87,6 +87,19 @@ async fn adding_replacing_and_deleting_a_file_are_each_announced() {
 }
 
 #[tokio::test]
+async fn the_first_load_is_never_announced_after_the_listing_that_waited_for_it() {
+    let folder = Folder::with(&["text"]);
+    // The order depends on two threads, so one attempt would seldom show a fault.
+    for _ in 0..20 {
+        let mut server = Piped::start(&mut folder.toolcrib(&["serve"]));
+        server.ask(initialize(EARLIER)).await;
+        assert!(names(&server.list().await).contains(&"word_count"));
+        server.send(request(7, "ping", json!({}))).await;
+        assert_eq!(server.next().await.unwrap()["id"], 7);
+    }
+}
+
+#[tokio::test]
 async fn a_connection_is_one_session_unless_a_call_names_another() {
     let folder = Folder::with(&["conformance"]);
     let (mut first, mut second) = (serving(&folder).await, serving(&folder).await);

@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use futures_util::FutureExt;
 use rmcp::model::{
     ClientJsonRpcMessage, JsonRpcMessage, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult,
+    ToolListChangedNotification,
 };
 use tokio::sync::mpsc;
 
@@ -100,6 +102,7 @@ impl Connection {
             if let Some(answer) = self.fast_calls.start(id, request) {
                 // The call's notifications must reach the client before its answer.
                 self.send_queued();
+                self.announce_pending_change();
                 self.output.push(&answer);
             }
             return Ok(());
@@ -156,7 +159,22 @@ impl Connection {
             if !was_in_progress {
                 return;
             }
+            self.announce_pending_change();
         }
         self.output.push(&message);
+    }
+
+    /// Tells the client that the tools have changed.
+    pub fn announce_change(&mut self) {
+        self.output.push(&ServerJsonRpcMessage::notification(ToolListChangedNotification::default().into()));
+    }
+
+    /// A change must be announced before an answer that waited for it. Many clients close once they have
+    /// their answer, and version 1 of the Python SDK raises an error if a message arrives then.
+    fn announce_pending_change(&mut self) {
+        let changed = tokio::task::unconstrained(Handshake::tools_changed(&mut self.handshake));
+        if changed.now_or_never().is_some() {
+            self.announce_change();
+        }
     }
 }

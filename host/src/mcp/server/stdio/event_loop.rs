@@ -2,7 +2,6 @@
 
 use std::io;
 
-use rmcp::model::{ServerJsonRpcMessage, ToolListChangedNotification};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::{Connection, Handshake};
@@ -79,8 +78,7 @@ async fn run(handler: Handler, mut lines: Lines<streams::Input>, max_message: us
             },
             Some(message) = connection.outgoing.recv(), if has_room => connection.send(message),
             () = Handshake::tools_changed(&mut connection.handshake), if is_reading && has_room => {
-                let changed = ServerJsonRpcMessage::notification(ToolListChangedNotification::default().into());
-                connection.output.push(&changed);
+                connection.announce_change();
             }
         }
     }
