@@ -9,6 +9,9 @@ use anyhow::{Context, Result, bail};
 
 use crate::files;
 
+/// The maximum number of the SDK's notes that are shown from one build. The project's code can write them.
+const MAX_NOTES: usize = 32;
+
 /// One build of one project. Its paths are absolute.
 pub struct Job<'a> {
     pub project: &'a Path,
@@ -72,6 +75,11 @@ impl Job<'_> {
             bail!("{step} failed ({}):\n{}", output.status, message.trim_end());
         }
         Ok(stdout.into_owned())
+    }
+
+    /// Shows what the SDK has to say about the project, which is one note on each line.
+    pub fn show_notes(&self, notes: &str) {
+        notes.lines().filter(|note| !note.is_empty()).take(MAX_NOTES).for_each(|note| self.host.note(note));
     }
 
     /// Returns the folder of a build tool, and calls `install` to fill it the first time. `name` must

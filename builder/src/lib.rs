@@ -2,7 +2,8 @@
 //! and `toolcrib build`. It prints nothing, and reaches the sandbox only through [`Host`].
 //!
 //! Start at [`Project`]. Each language has a folder here that defines its `Toolchain`, and runs its
-//! programs through a `Job`. The SDKs and the templates are compiled in, as `assets`.
+//! programs through a `Job`. The SDKs and the templates are compiled in, as `assets`. An existing MCP
+//! `server` can be a project too.
 //!
 //! The crate is released together with the command, and is not a stable interface.
 
@@ -16,11 +17,13 @@ mod js;
 mod project;
 mod python;
 mod rust;
+mod server;
 mod snapshot;
 mod sources;
 mod toolchain;
 
 pub use job::{Host, Mount};
 pub use project::Project;
+pub use server::ServerOptions;
 pub use sources::Sources;
 pub use toolchain::Built;

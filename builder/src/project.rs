@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 
 use crate::job::{Host, Job};
+use crate::server::{self, Language, Package, Server, ServerOptions, Source};
 use crate::sources::{self, Sources};
 use crate::toolchain::{Built, Toolchain};
 use crate::{assets, files, go, js, python, rust};
@@ -17,13 +18,14 @@ const WORK_DIR: &str = ".toolcrib";
 
 const TOOLCHAINS: [&Toolchain; 4] = [&rust::TOOLCHAIN, &go::TOOLCHAIN, &js::TOOLCHAIN, &python::TOOLCHAIN];
 
-/// A folder of source code that compiles to one plugin.
+/// Source code that compiles to one plugin.
 pub struct Project {
-    /// The folder's absolute path.
-    pub folder: PathBuf,
-    /// The folder's name, which becomes the plugin's.
+    /// The folder's absolute path. A package from a registry has none.
+    pub folder: Option<PathBuf>,
+    /// The plugin's name, which at first is the folder's or the package's.
     pub name: String,
     toolchain: &'static Toolchain,
+    server: Option<Server>,
 }
 
 impl Project {
@@ -40,7 +42,35 @@ impl Project {
         if rust::is_only_a_workspace(&folder) {
             return Ok(None);
         }
-        Ok(Some(Project { name: folder_name(&folder)?, folder, toolchain }))
+        Ok(Some(Project { name: folder_name(&folder)?, folder: Some(folder), toolchain, server: None }))
+    }
+
+    /// Returns the MCP server that `source` names, if it does: `pypi:NAME`, `npm:NAME`, or a folder.
+    ///
+    /// # Errors
+    ///
+    /// If a package's name is malformed, or the folder cannot be read.
+    pub fn server(source: &Path, options: &ServerOptions) -> Result<Option<Project>> {
+        let (name, folder, server) = if source.is_dir() {
+            let folder = absolute(source)?;
+            let Some(server) = Server::in_folder(&folder, options) else { return Ok(None) };
+            (folder_name(&folder)?, Some(folder), server)
+        } else if let Some((package, language)) = source.to_str().and_then(Package::parse).transpose()? {
+            let name = package.plugin_name();
+            (name, None, Server { source: Source::Package(package), options: options.clone(), language })
+        } else {
+            return Ok(None);
+        };
+        let toolchain = match server.language {
+            Language::Python => &python::TOOLCHAIN,
+            Language::JavaScript => &js::TOOLCHAIN,
+        };
+        Ok(Some(Project { folder, name, toolchain, server: Some(server) }))
+    }
+
+    /// Whether it is an existing MCP server.
+    pub fn is_server(&self) -> bool {
+        self.server.is_some()
     }
 
     /// Returns the project in `folder`, or else the projects directly below it.
@@ -94,7 +124,7 @@ impl Project {
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
         let project = Project::find(folder)?.context("the template is not a project")?;
-        project.write_sdk()?;
+        project.write_sdk(folder)?;
         Ok(project)
     }
 
@@ -104,7 +134,13 @@ impl Project {
     ///
     /// If a program is missing or fails. The error contains the compiler's own message.
     pub fn compile(&self, tools: &Path, host: &dyn Host) -> Result<Built> {
-        self.run(self.toolchain.compile, tools, host)
+        let Some(server) = &self.server else { return self.run(self.toolchain.compile, tools, host) };
+        let compile = match server.language {
+            Language::Python => python::server::compile,
+            Language::JavaScript => js::server::compile,
+        };
+        let description = server.description(&self.name, host);
+        self.run(|job| compile(job, &server.source, &description).map(Built::from), tools, host)
     }
 
     /// Returns the command that runs the project's tests natively, after a build. It has not been started.
@@ -116,10 +152,17 @@ impl Project {
         self.run(self.toolchain.test_runner, tools, host)
     }
 
-    fn run<T>(&self, work: fn(&Job) -> Result<T>, tools: &Path, host: &dyn Host) -> Result<T> {
-        self.write_sdk()?;
-        let work_dir = self.folder.join(WORK_DIR);
-        work(&Job { project: &self.folder, work_dir: &work_dir, tools, host })
+    fn run<T>(&self, work: impl FnOnce(&Job) -> Result<T>, tools: &Path, host: &dyn Host) -> Result<T> {
+        let temporary;
+        let project = match (&self.folder, &self.server) {
+            (Some(folder), None) => folder.clone(),
+            _ => {
+                temporary = server::temporary_folder()?;
+                temporary.path().join("project")
+            }
+        };
+        self.write_sdk(&project)?;
+        work(&Job { project: &project, work_dir: &project.join(WORK_DIR), tools, host })
     }
 
     /// Puts the project's compiled `component` in a plugin folder, and returns the file's path.
@@ -135,11 +178,11 @@ impl Project {
 
     /// Lists the source files as they are now.
     pub fn sources(&self) -> Sources {
-        Sources::of(&self.folder)
+        self.folder.as_deref().map(Sources::of).unwrap_or_default()
     }
 
-    fn write_sdk(&self) -> Result<()> {
-        let work_dir = self.folder.join(WORK_DIR);
+    fn write_sdk(&self, project: &Path) -> Result<()> {
+        let work_dir = project.join(WORK_DIR);
         for part in self.toolchain.sdk {
             assets::sync(part, &work_dir.join(part))?;
         }

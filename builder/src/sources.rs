@@ -10,7 +10,7 @@ const GENERATED_MARKERS: [&str; 3] = ["CACHEDIR.TAG", ".rustc_info.json", "pyven
 
 /// The path, time and size of each of a project's source files. Two are equal if nothing was edited
 /// in between. Files that a build writes are left out.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sources(Vec<(PathBuf, Option<SystemTime>, u64)>);
 
 impl Sources {

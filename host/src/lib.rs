@@ -61,6 +61,7 @@ pub mod formats;
 pub mod fuzzing;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+mod mcp_json;
 mod registry;
 #[cfg(feature = "rig-0-44")]
 pub mod rig_0_44;

@@ -1,10 +1,11 @@
 //! Builds CPython with the SDK already imported, once for all projects. componentize-py does that, and
 //! takes many seconds, because it compiles the interpreter in order to run it.
 
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::importer::{IMPORT_PROJECT, importer};
 use super::native::SUFFIX;
@@ -79,6 +80,20 @@ fn build(job: &Job, interpreter: &Interpreter, libraries: &[NativeLibrary]) -> R
     command.env("VIRTUAL_ENV", programs.parent().unwrap_or(&programs));
     job.run("building the Python interpreter (once)", &mut command, INSTALL_PYTHON)?;
 
+    // The libraries ran with this folder open to them, and a link would lead the next steps out of it.
+    refuse_links(&interpreter.0)?;
+
     let importer = importer(&files::read(&interpreter.component())?);
     files::write(&interpreter.importer(), importer.context("componentize-py made an unexpected component")?)
+}
+
+fn refuse_links(folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
+        let path = entry?.path();
+        ensure!(!path.is_symlink(), "a native library made the link {}", path.display());
+        if path.is_dir() {
+            refuse_links(&path)?;
+        }
+    }
+    Ok(())
 }

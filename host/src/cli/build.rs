@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use tokio_util::task::AbortOnDropHandle;
-use toolcrib::{AnyTool, Config, Plugin, PluginSettings, Sandbox};
+use toolcrib::{AnyTool, Config, Need, Plugin, PluginSettings, Sandbox};
 use toolcrib_builder::{Built, Host, Project};
 
 use crate::build_host::BuildHost;
 use crate::exit::{self, usage_error};
-use crate::flags::Language;
-use crate::terminal;
+use crate::flags::{Build, Language};
+use crate::{projects, terminal};
 
 /// How often `--watch` checks a project's source. It polls, because file notifications would also come
 /// from all the build output.
@@ -39,41 +39,13 @@ pub struct Builder {
     pub sandbox: Sandbox,
 }
 
-pub async fn build(config: Config, paths: Vec<PathBuf>, watch: bool) -> Result<ExitCode> {
-    let projects = projects(&paths, &config.places()?.dir)?;
+pub async fn build(config: Config, flags: Build) -> Result<ExitCode> {
+    let projects = projects::to_build(&flags, &config.places()?.dir)?;
     let builder = Builder::new(config)?;
-    if watch {
+    if flags.watch {
         builder.watch(&projects).await
     }
     Ok(exit::status(builder.build_all(&projects).await))
-}
-
-pub fn projects(paths: &[PathBuf], plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
-    let default = [if Project::find(Path::new("."))?.is_some() { ".".into() } else { plugin_dir.to_owned() }];
-    let mut projects = Vec::<Arc<Project>>::new();
-    for path in if paths.is_empty() { &default } else { paths } {
-        let found = Project::find_all(path)?;
-        if found.is_empty() {
-            let help =
-                format!("start one with `toolcrib new`; a project contains one of {}", Project::markers());
-            let cause = if path.exists() { "contains no plugin project" } else { "does not exist" };
-            return Err(usage_error(format_args!("{} {cause}", path.display())).with_help(help).into());
-        }
-        for project in found {
-            match projects.iter().find(|other| other.name.to_lowercase() == project.name.to_lowercase()) {
-                Some(other) if other.folder == project.folder => {}
-                Some(_) => {
-                    return Err(usage_error(format_args!(
-                        "two projects would both build {}.wasm",
-                        project.name
-                    ))
-                    .into());
-                }
-                None => projects.push(project.into()),
-            }
-        }
-    }
-    Ok(projects)
 }
 
 impl Builder {
@@ -168,6 +140,15 @@ impl Builder {
             bytesize::ByteSize(component.len() as u64),
             tools.join(", ")
         ));
+        // Nobody has told its operator what a server needs, as a plugin's author would.
+        let needs = plugin.needs();
+        if project.is_server() && !needs.is_empty() {
+            let section = Need::section(&plugin.id().to_lowercase(), &needs).replace('\n', "\n    ");
+            terminal::note(&format!("  It asks for this, in the file that --config names:\n    {section}"));
+            if needs.iter().any(|need| matches!(need, Need::Secret { .. })) {
+                terminal::note("  The first call will log the real host and header for each secret.");
+            }
+        }
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use toolcrib::{AnyTool, Applied, Config, Plugin, ProblemKind, Registry};
+use toolcrib::{AnyTool, Applied, Config, Need, Plugin, ProblemKind, Registry};
 
 use crate::load::with_tools;
 use crate::{exit, needs, terminal};
@@ -57,7 +57,8 @@ fn report(plugin: &Plugin) -> String {
     report += &field("tools", [names(plugin.tools())]);
     report += &field("sha256", [plugin.sha256()]);
     report += &field("imports", imports(plugin));
-    report += &field("asks for", needs::lines(&plugin.needs()));
+    report +=
+        &field("asks for", Need::section(plugin.id(), &plugin.needs()).lines().skip(1).map(str::to_owned));
     report += &field("has", hosts.chain(dirs).chain(secrets).chain(variables));
     if let Some(section) = needs::missing_section(plugin) {
         report += &format!(

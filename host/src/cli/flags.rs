@@ -180,18 +180,13 @@ pub enum Command {
         #[arg(long)]
         lang: Language,
     },
-    /// Compile plugin projects into the plugin folder
-    #[command(
-        after_help = "Examples:\n  toolcrib build weather\n  toolcrib build --watch --dir ~/agent/plugins"
-    )]
-    Build {
-        /// Projects, or folders of them [default: this folder if it is one, else those in the plugin folder]
-        #[arg(value_name = "PATH")]
-        paths: Vec<PathBuf>,
-        /// Build again on each save
-        #[arg(long)]
-        watch: bool,
-    },
+    /// Compile plugin projects, or existing MCP servers, into the plugin folder
+    #[command(after_help = "Examples:
+  toolcrib build weather
+  toolcrib build --watch --dir ~/agent/plugins
+  toolcrib build pypi:mcp-server-time --name time -- --local-timezone Europe/Oslo
+  toolcrib build npm:@modelcontextprotocol/server-github --env GITHUB_PERSONAL_ACCESS_TOKEN")]
+    Build(Build),
     /// Build a project, and run its tests against the plugin in the sandbox
     #[command(
         after_help = "Examples:\n  toolcrib test\n  toolcrib test weather --config toolcrib.toml -- -k forecast"
@@ -223,6 +218,45 @@ pub enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// Projects, folders of them, or MCP servers: a folder, pypi:NAME[==VERSION] or npm:NAME[@VERSION] [default: this folder if it is a project, else those in the plugin folder]
+    #[arg(value_name = "SOURCE")]
+    pub sources: Vec<PathBuf>,
+    /// Build again on each save
+    #[arg(long)]
+    pub watch: bool,
+    /// The plugin's name [default: the folder's or the package's]
+    #[arg(long, value_parser = plugin_name)]
+    pub name: Option<String>,
+    /// The script, module or file that starts the server [default: the one that uvx or npx would run]
+    #[arg(long, requires = "sources")]
+    pub entry: Option<String>,
+    /// A variable for the server, which is stored in the plugin. NAME alone is a secret, and gets a placeholder
+    #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable, requires = "sources")]
+    pub env: Vec<(String, Option<String>)>,
+    /// Arguments for the server
+    #[arg(last = true, requires = "sources")]
+    pub arguments: Vec<String>,
+}
+
+fn plugin_name(name: &str) -> Result<String, &'static str> {
+    let name = name.strip_suffix(".wasm").unwrap_or(name);
+    let is_valid = name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    is_valid
+        .then(|| name.to_owned())
+        .ok_or("start with a letter or a digit, and use only those, `-`, `_` and `.`")
+}
+
+fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {
+    let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
+    let is_valid = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_valid
+        .then(|| (name.to_owned(), value.map(str::to_owned)))
+        .ok_or("a variable's name has only letters, digits and `_`")
 }
 
 #[derive(Args)]

@@ -10,6 +10,7 @@ mod flags;
 mod list;
 mod load;
 mod needs;
+mod projects;
 mod serve;
 mod signals;
 mod terminal;
@@ -60,7 +61,7 @@ async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
         Command::Serve(flags) => serve::serve(config, flags).await,
         Command::Check { files } => check::check(config, files).await,
         Command::New { path, lang } => build::new(&path, lang),
-        Command::Build { paths, watch } => build::build(config, paths, watch).await,
+        Command::Build(flags) => build::build(config, flags).await,
         Command::Test { path, arguments } => test::test(config, &path, arguments).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -12,9 +12,8 @@
 //! # }
 //! ```
 
-// `server` and `mount` do not use each other. They share `ids`, `keys` and `lines`.
+// `server` and `mount` do not use each other. They share `ids` and `lines`.
 mod ids;
-mod keys;
 mod lines;
 mod mount;
 mod server;

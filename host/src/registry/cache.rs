@@ -68,6 +68,7 @@ impl ResultCache {
     pub fn put(&self, key: Key, output: &Output) {
         let size = OVERHEAD
             + output.to_json().to_string().len()
+            + output.as_sent.size()
             + output.client_event.as_ref().map_or(0, |event| event.to_string().len());
         let mut entries = lock(&self.entries);
         if size <= self.max_bytes && !entries.outputs.contains_key(&key) {

@@ -52,6 +52,8 @@ pub(crate) use loading::{Loading, Pending};
 pub use note::Note;
 pub use observer::{Call, Observer};
 pub use overrides::Overrides;
+#[cfg(feature = "mcp")]
+pub(crate) use prompt::server_instructions;
 pub use provider::{IntoProvider, Provider};
 pub(crate) use table::{Rank, Scope};
 pub use view::View;

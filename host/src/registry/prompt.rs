@@ -1,5 +1,7 @@
 //! The tools' instructions as one block for a system prompt.
 
+use indexmap::IndexMap;
+
 use super::AnyTool;
 use crate::tool::{Definition, text};
 
@@ -7,10 +9,18 @@ use crate::tool::{Definition, text};
 /// out the rest of the prompt.
 const MAX_PER_TOOL: usize = 2000;
 
-/// `header` and one line for each tool that has instructions, or an empty string if none has.
+/// `header` and one line for each server and tool that has instructions, or an empty string if none has.
 pub(super) fn block(header: &str, tools: &[AnyTool]) -> String {
-    let lines: Vec<_> = tools.iter().filter_map(|tool| line(tool.definition())).collect();
+    let of_servers = server_instructions(tools).into_iter();
+    let of_servers =
+        of_servers.map(|(id, text)| format!("- the tools of {id}: {}", text::one_line(text, usize::MAX)));
+    let lines: Vec<_> = of_servers.chain(tools.iter().filter_map(|tool| line(tool.definition()))).collect();
     if lines.is_empty() { String::new() } else { format!("{header}\n{}", lines.join("\n")) }
+}
+
+/// The instructions of each plugin among `tools` that was built from an MCP server, by the plugin's id.
+pub(crate) fn server_instructions(tools: &[AnyTool]) -> IndexMap<&str, &str> {
+    tools.iter().filter_map(|tool| Some((tool.provider()?, tool.executor().instructions()?))).collect()
 }
 
 /// One line, so that a tool's text cannot pose as another's or as a new section.

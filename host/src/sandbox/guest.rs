@@ -7,8 +7,10 @@ use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
 use super::capability::contract::{Access, PluginInfo, Provides};
 use super::capability::{self, Listed, States, http};
+use super::grants::Grants;
 use super::limits::Limits;
 use super::memory::MemoryLimiter;
+use super::need::Need;
 use super::time_slice::TimeSlice;
 use crate::tool::{Context, Error};
 
@@ -29,6 +31,10 @@ impl Policy {
     pub fn new(id: &str, limits: Limits, settings: capability::Settings) -> Policy {
         let mask = http::mask_for(&settings.http.secrets);
         Policy { plugin: PluginInfo { id: id.to_owned(), limits, mask }, settings }
+    }
+
+    pub fn meets(&self, need: &Need) -> bool {
+        need.is_met(&Grants(self.settings.clone()), &self.plugin.limits)
     }
 
     /// The maximum number of bytes that one host call or one result may copy out of the guest.

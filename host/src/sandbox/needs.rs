@@ -1,4 +1,4 @@
-//! What a plugin asks to be granted, read from its tools' `needs` traits.
+//! Reads what a plugin asks to be granted from its tools' `needs` traits, and compares that with what it has.
 
 use std::path::Path;
 
@@ -7,76 +7,13 @@ use serde_json::Value;
 use super::capability::http::HostGrant;
 use super::grants::Grants;
 use super::limits::Limits;
+use super::need::Need;
 use crate::tool::{text, units};
 
 /// The maximum number of needs of each kind that are reported. The rest are ignored.
 const MAX_OF_EACH_KIND: usize = 64;
 /// The maximum number of characters in one field. The rest is cut off.
 const MAX_FIELD: usize = 256;
-
-/// Something that a plugin asks to be granted. Asking grants nothing.
-///
-/// The plugin chose every field, so a field may be malformed or misleading. Each is printable text on one line.
-///
-/// ```no_run
-/// # fn show(plugin: &toolcrib::Plugin) {
-/// for need in plugin.needs() {
-///     if !need.is_met_by(plugin.grants()) {
-///         println!("{} asks for {need:?}", plugin.id());
-///     }
-/// }
-/// # }
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Need {
-    /// HTTP requests to a host.
-    #[non_exhaustive]
-    Host {
-        /// The host, as [`HostGrant`] parses it.
-        host: String,
-        /// The methods, if the plugin needs only some.
-        methods: Option<Vec<String>>,
-        /// The path prefixes, if the plugin needs only some.
-        paths: Option<Vec<String>>,
-    },
-    /// A directory. The operator chooses where it is on the host, so a plugin cannot ask for `~/.ssh`.
-    #[non_exhaustive]
-    Dir {
-        /// The path at which the plugin expects it.
-        guest: String,
-        /// Whether the plugin wants to change it.
-        write: bool,
-    },
-    /// A secret to be added to its requests.
-    #[non_exhaustive]
-    Secret {
-        /// The environment variable that usually contains it.
-        from_env: Option<String>,
-        /// The host that it is for.
-        host: Option<String>,
-        /// The header that carries it.
-        header: Option<String>,
-        /// The query parameter that carries it.
-        query: Option<String>,
-        /// The text before it, such as `Bearer `.
-        prefix: Option<String>,
-    },
-    /// An environment variable.
-    #[non_exhaustive]
-    Variable {
-        /// Its name.
-        name: String,
-    },
-    /// One of the [`Limits`], at no less than some amount.
-    #[non_exhaustive]
-    Limit {
-        /// The limit's key in the configuration, such as `fuel`.
-        name: String,
-        /// The amount as the configuration would have it, such as `1GiB`. It is always valid.
-        amount: String,
-    },
-}
 
 /// A limit that a plugin can ask for. Both functions count in the same unit.
 struct Askable {
@@ -127,9 +64,16 @@ impl Need {
                 .dirs()
                 .iter()
                 .any(|dir| Path::new(guest).starts_with(dir.guest()) && (dir.is_writable() || !write)),
-            Need::Secret { host, .. } => host
-                .as_ref()
-                .is_some_and(|host| grants.secrets().iter().any(|secret| covers(secret.host(), host))),
+            Need::Secret { host: Some(host), .. } => {
+                grants.secrets().iter().any(|secret| covers(secret.host(), host))
+            }
+            Need::Secret { from_env, .. } => from_env.as_deref().is_some_and(|name| {
+                grants
+                    .secrets()
+                    .iter()
+                    .any(|secret| secret.variable().is_none_or(|variable| variable == name))
+                    || grants.env_names().any(|granted| granted == name)
+            }),
             Need::Variable { name } => grants.env_names().any(|granted| granted == name),
             Need::Limit { name, amount } => ASKABLE
                 .iter()

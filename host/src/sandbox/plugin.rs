@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::grants::Grants;
 use super::guest::Policy;
 use super::loader::{Code, Loader, Source};
-use super::needs::{self, Need};
+use super::need::Need;
+use super::needs;
 use super::queue::Queue;
 use super::settings::PluginSettings;
 use super::shape::{self, Linked};
@@ -80,7 +81,7 @@ impl Plugin {
             |reason| Problem::new(ProblemKind::Definition, format_args!("plugin `{id}` leaves out {reason}"));
         let mut warnings: Vec<_> = manifest.left_out.iter().map(left_out).collect();
 
-        let policy = Arc::new(settings.policy(id, &manifest.imports));
+        let policy = Arc::new(settings.policy(id, &manifest.imports, manifest.shape.server().is_some()));
         let version = Arc::new(Version {
             runtime: runtime.clone(),
             code,
@@ -132,7 +133,8 @@ impl Plugin {
     /// What the plugin's tools ask to be granted, without duplicates. It lists at most 64 each of
     /// hosts, directories, secrets and variables, in that order, and then limits.
     pub fn needs(&self) -> Vec<Need> {
-        needs::collect(self.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref()))
+        let of_tools = self.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref());
+        needs::collect(of_tools.chain(self.version.server().map(|server| &server.needs)))
     }
 
     /// Those of its [`needs`](Plugin::needs) that its grants and limits do not meet.
@@ -195,6 +197,10 @@ impl fmt::Debug for Plugin {
 }
 
 impl Version {
+    fn server(&self) -> Option<&shape::Server> {
+        self.code.manifest()?.shape.server()
+    }
+
     fn source(&self) -> Source {
         lock(&self.source).clone()
     }
@@ -246,6 +252,10 @@ impl Execute for PluginTool {
 
     fn is_sandboxed(&self) -> bool {
         true
+    }
+
+    fn instructions(&self) -> Option<&str> {
+        self.version.server()?.instructions.as_deref()
     }
 
     fn redact(&self, value: &mut Value) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::capability::http::{Network, Pool};
+use super::capability::http::{Network, Pool, Secret, placeholder_for};
 use super::capability::state::{SharedStore, StateStore};
 use super::grants::Grants;
 use super::guest::Policy;
@@ -86,12 +86,16 @@ impl PluginSettings {
         self
     }
 
-    pub(super) fn policy(&self, id: &str, imports: &[String]) -> Policy {
+    pub(super) fn policy(&self, id: &str, imports: &[String], is_server: bool) -> Policy {
         let mut capabilities = self.grants.0.clone();
         capabilities.state.store = self.state.clone();
         capabilities.http.network = self.network.clone();
         capabilities.http.pool = Some(Pool::default());
         capabilities.files.serve(imports);
+        // An MCP server sends no key, or does not start, unless it finds one in its variable.
+        for name in self.grants.secrets().iter().filter_map(Secret::variable).filter(|_| is_server) {
+            capabilities.env.variables.entry(name.to_owned()).or_insert_with(|| placeholder_for(name));
+        }
         Policy::new(id, self.limits.unwrap_or_default(), capabilities)
     }
 

@@ -1,5 +1,6 @@
 //! The types that every other module shares, and small helpers for text and locks. Start at [`Tool`].
 
+mod as_sent;
 mod context;
 mod definition;
 mod error;
@@ -82,6 +83,11 @@ pub(crate) trait Execute: Send + Sync + 'static {
 
     fn is_sandboxed(&self) -> bool {
         false
+    }
+
+    /// How to use all the tools of its provider, if that was built from an MCP server.
+    fn instructions(&self) -> Option<&str> {
+        None
     }
 
     /// Masks this tool's secrets in a value that observers will see.

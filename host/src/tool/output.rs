@@ -1,9 +1,12 @@
 //! What a call returns.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
+
+use super::as_sent::AsSent;
 
 /// A call's result.
 ///
@@ -39,6 +42,7 @@ pub struct Output {
     pub skip_context_chunk: bool,
     /// Copied from [`Traits::persist_context`](crate::Traits::persist_context).
     pub persist_context: bool,
+    pub(crate) as_sent: AsSent,
 }
 
 impl Output {
@@ -88,6 +92,26 @@ impl Output {
         let mut object = Map::from_iter([("status".into(), self.status().into())]);
         self.write_parts(&mut object);
         Value::Object(object)
+    }
+
+    /// Keeps the MCP result that this output was read from.
+    pub(crate) fn keep_as_sent(&mut self, result: Value) {
+        self.as_sent = AsSent::new(result, self.fingerprint());
+    }
+
+    /// The MCP result that this output was read from, if it still says the same.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn as_sent(&self) -> Option<&Value> {
+        self.as_sent.get(|| self.fingerprint())
+    }
+
+    fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.status, &self.message, &self.data, &self.instruction).hash(&mut hasher);
+        for Attachment { mime_type, bytes, uri, metadata } in &self.attachments {
+            (mime_type, bytes, uri, metadata).hash(&mut hasher);
+        }
+        hasher.finish()
     }
 
     pub(super) fn write_parts(&self, object: &mut Map<String, Value>) {

@@ -4,6 +4,7 @@
 //! wheel, or else as a `fallback` from another platform's.
 
 mod fallback;
+mod listed;
 mod requirement;
 mod resolve;
 mod uv;
@@ -16,8 +17,8 @@ use anyhow::{Context, Result};
 use super::pip::{self, INSTALL_PYTHON, PROGRAMS, PYTHON_PROGRAM};
 use crate::job::Job;
 use crate::{files, sources};
-use requirement::Requirement;
-pub use requirement::{MANIFEST, manifest_text};
+pub use listed::of_server;
+pub use requirement::{MANIFEST, Requirement, manifest_text, of_plugin};
 use resolve::{PYTHONS, Package, Source, WASM_PLATFORM};
 use uv::{Uv, forbid_builds};
 
@@ -30,14 +31,16 @@ const OTHER_PLATFORM: &str = "x86_64-manylinux_2_40";
 /// The plugin's dependencies, installed.
 pub struct Installed {
     pub folder: PathBuf,
-    /// Tells this installation from every other, even of the same requirements.
+    /// Tells this installation from every other, even of the same requirements. It ends with a line
+    /// `NAME==VERSION` for each package.
     pub identity: String,
 }
 
-/// Installs the plugin's dependencies below `work`, unless the list is the same as last time.
-pub fn install(job: &Job, work: &Path) -> Result<Installed> {
+/// Installs the plugin's dependencies, unless the list is the same as last time. `advice` says what to do
+/// about a package that has no wheel.
+pub fn install(job: &Job, requirements: &[Requirement], advice: &str) -> Result<Installed> {
+    let work = &job.work_dir.join("python");
     let (folder, stamp) = (work.join("site-packages"), work.join("installed.txt"));
-    let requirements = requirement::of_plugin(job.project)?;
     let wanted = format!("layout {LAYOUT}, Python {}\n{requirements:?}\n", PYTHONS[0]);
     match fs::read_to_string(&stamp) {
         Ok(identity) if identity.starts_with(&wanted) && folder.is_dir() => {
@@ -49,8 +52,8 @@ pub fn install(job: &Job, work: &Path) -> Result<Installed> {
     let mut pins = Vec::new();
     if !requirements.is_empty() {
         let uv = Uv::new(job, work)?;
-        let packages = resolve::resolve(&uv, &requirements)?;
-        install_packages(&uv, &folder, &packages, &requirements)?;
+        let packages = resolve::resolve(&uv, requirements, advice)?;
+        install_packages(&uv, &folder, &packages, requirements)?;
         pins.extend(packages.iter().map(Package::pin));
     }
     if !folder.join("tzdata").exists() {

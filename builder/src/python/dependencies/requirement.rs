@@ -37,6 +37,13 @@ impl Requirement {
         self.wanted.contains('@')
     }
 
+    /// Whether it is only a name, extras and versions, so that uv cannot take it for a path or an option.
+    pub fn is_for_registry(&self) -> bool {
+        self.wanted.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && self.wanted.chars().all(|c| c.is_ascii_alphanumeric() || "-_.[],<>=!~*+() ".contains(c))
+            && !self.wanted.contains(" -")
+    }
+
     /// The requirement as a line of a requirements file, if `condition` holds as well as its own marker.
     pub fn line(&self, condition: Option<&str>) -> String {
         let markers: Vec<_> =

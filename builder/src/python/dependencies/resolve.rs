@@ -51,9 +51,9 @@ impl Package {
     }
 }
 
-pub fn resolve(uv: &Uv, requirements: &[Requirement]) -> Result<Vec<Package>> {
+pub fn resolve(uv: &Uv, requirements: &[Requirement], advice: &str) -> Result<Vec<Package>> {
     let mut requirements = requirements.to_vec();
-    let mut packages = solve(uv, &requirements, &[]).map_err(explain)?;
+    let mut packages = solve(uv, &requirements, &[]).map_err(|error| explain(error, advice))?;
     note_old_versions(uv, &requirements, &packages);
 
     // The makers' WebAssembly wheel may be for another version than the newest, or for a pre-release.
@@ -158,7 +158,7 @@ fn note_old_versions(uv: &Uv, requirements: &[Requirement], packages: &[Package]
 }
 
 /// Shortens uv's explanation, which repeats the plugin's marker and may go through every version.
-fn explain(error: anyhow::Error) -> anyhow::Error {
+fn explain(error: anyhow::Error, advice: &str) -> anyhow::Error {
     let mut text = format!("{error:#}");
     while let Some((start, end)) =
         text.find("{python_full_version").and_then(|start| Some((start, start + text[start..].find('}')?)))
@@ -173,11 +173,11 @@ fn explain(error: anyhow::Error) -> anyhow::Error {
     if lines.len() > 2 * EXPLANATION_ENDS {
         lines.splice(EXPLANATION_ENDS..lines.len() - EXPLANATION_ENDS, ["         …"]);
     }
+    let help = format!(
+        "  help: source packages are not built, since that would run their code outside the sandbox;\n        {advice}"
+    );
     if text.contains("no usable wheels") {
-        lines.push(
-            "  help: source packages are not built, since that would run their code outside the sandbox.",
-        );
-        lines.push("        For one that you trust, list it as `NAME @ URL`, with the address of its source");
+        lines.push(&help);
     }
     anyhow!(lines.join("\n"))
 }

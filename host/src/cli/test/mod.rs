@@ -7,17 +7,18 @@ mod store;
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
 use toolcrib::{Config, Registry};
 
-use crate::build::{self, Builder};
+use crate::build::Builder;
 use crate::exit::usage_error;
-use crate::{needs, terminal};
+use crate::{needs, projects, terminal};
 use server::Server;
 
 pub async fn test(config: Config, path: &Path, arguments: Vec<String>) -> Result<ExitCode> {
-    let projects = build::projects(&[path.to_owned()], path)?;
+    let projects = projects::in_folder(path)?.into_iter().map(Arc::new).collect::<Vec<_>>();
     let [project] = &projects[..] else {
         let several = usage_error(format_args!("{} contains several projects", path.display()));
         return Err(several.with_help("name one of them").into());

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use rmcp::model::{ListToolsRequest, PaginatedRequestParams};
 use rmcp::{Peer, RoleClient, ServiceError};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::outcome::{take, take_text};
 use super::settings::MAX_LISTING_BYTES;
 use super::shared::Shared;
 use super::tool::MountedTool;
-use crate::mcp::keys;
+use crate::mcp_json::result::{take, take_text};
+use crate::mcp_json::{keys, listed};
 use crate::registry::{AnyTool, Provider};
-use crate::tool::{Definition, Problem, ProblemKind, Traits, text};
+use crate::tool::{Definition, Problem, ProblemKind, text};
 
 /// The maximum number of tools that are read from one server, whose list could be endless.
 const MAX_TOOLS: usize = 4096;
@@ -104,30 +104,12 @@ impl Listing {
     }
 }
 
-fn definition(mut listed: Value) -> Result<Definition, Problem> {
+fn definition(mut tool: Value) -> Result<Definition, Problem> {
     let unnamed = || Problem::new(ProblemKind::Definition, "a tool that has no name");
-    let name = take_text(&mut listed, "name").ok_or_else(unnamed)?;
-    let mut hints = take(&mut listed, "annotations");
-    let title = take_text(&mut listed, "title").or_else(|| take_text(&mut hints, "title"));
-    let description = take_text(&mut listed, "description").or_else(|| title.clone()).unwrap_or_default();
-    let schema = Some(take(&mut listed, "inputSchema")).filter(|schema| !schema.is_null());
-    let mut definition =
-        Definition::new(name, description, schema.unwrap_or_else(|| json!({"type": "object"})));
-
-    let traits = &mut definition.traits;
-    if let Value::Object(mut claimed) = take(&mut take(&mut listed, "_meta"), keys::TRAITS) {
-        claimed.retain(|key, _| !keys::UNLISTED_TRAITS.contains(&key.as_str()));
-        *traits = Traits::try_from(Value::Object(claimed)).unwrap_or_default();
-    }
-    traits.read_only = hints["readOnlyHint"] == true;
-    traits.idempotent = hints["idempotentHint"] == true;
-    traits.destructive = hints["destructiveHint"].as_bool();
-    traits.output_schema = Some(take(&mut listed, "outputSchema")).filter(Value::is_object);
-    if let Some(title) = title {
-        traits.extra.insert(keys::TITLE_TRAIT.to_owned(), title.into());
-    }
-    if let Some(is_open_world) = hints["openWorldHint"].as_bool() {
-        traits.extra.insert(keys::OPEN_WORLD_TRAIT.to_owned(), is_open_world.into());
-    }
+    let name = take_text(&mut tool, "name").ok_or_else(unnamed)?;
+    let mut definition = Definition::new(name, "", listed::input_schema(take(&mut tool, "inputSchema")));
+    listed::read_traits(&mut tool, &mut definition.traits);
+    let title = || Some(definition.traits.extra.get(keys::TITLE_TRAIT)?.as_str()?.to_owned());
+    definition.description = take_text(&mut tool, "description").or_else(title).unwrap_or_default();
     Ok(definition)
 }

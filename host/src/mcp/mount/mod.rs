@@ -4,7 +4,7 @@
 //! - `supervisor` keeps the server connected, and `registration` keeps its tools in the registry.
 //! - `connection` makes one connection: through `process` and `child` to a command, or through
 //!   `remote` to a URL. `tap` handles the notifications that arrive on it.
-//! - `listing` reads the server's tools, `tool` calls one, and `outcome` reads the result.
+//! - `listing` reads the server's tools, and `tool` calls one.
 //! - `failure` and `log` report the server's errors and output to the operator.
 
 mod child;
@@ -12,7 +12,6 @@ mod connection;
 mod failure;
 mod listing;
 mod log;
-mod outcome;
 mod process;
 mod registration;
 mod remote;

@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::settings::Target;
 use super::shared::Shared;
 use super::tap::Listener;
-use super::{child, outcome, remote};
+use super::{child, remote};
 use crate::mcp::ids::digest_hex;
-use crate::mcp::keys;
+use crate::mcp_json::{keys, result};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Execute, Executed, text};
 
 pub struct MountedTool {
@@ -35,7 +35,8 @@ impl Execute for MountedTool {
                 recheck.notify_one();
                 return Err(Error::timed_out(settings.timeout));
             };
-            outcome::read(serde_json::to_value(answer?)?, settings.max_output, context).map(Executed::from)
+            result::read(serde_json::to_value(answer?)?, &self.name, settings.max_output, context)
+                .map(Executed::from)
         })
     }
 

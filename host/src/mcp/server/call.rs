@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 use super::reply::reply;
 use super::served::Served;
 use super::sessions::Caller;
-use crate::mcp::keys;
+use crate::mcp_json::keys;
 use crate::tool::{Context, ErrorKind, Event, Level, lock, text};
 
 /// The maximum number of notifications queued for a slow client. Later ones are dropped, because a

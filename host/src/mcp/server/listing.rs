@@ -5,8 +5,9 @@ use std::sync::Arc;
 use rmcp::model::{ErrorData, JsonObject, ListToolsResult, Tool, ToolAnnotations};
 use serde_json::Value;
 
+use super::as_sent;
 use crate::formats::{mcp_output_schema, mcp_schema};
-use crate::mcp::keys;
+use crate::mcp_json::keys;
 use crate::registry::AnyTool;
 
 /// The maximum number of tools on a page. It is high because some clients read only the first page.
@@ -68,6 +69,7 @@ fn describe(tool: &AnyTool) -> Tool {
             meta.insert(keys::TRAITS.into(), traits.into());
         }
     }
+    as_sent::restore_tool(definition, &mut listed);
     listed
 }
 

@@ -7,6 +7,7 @@
 //! - `listing` and `reply` convert tools and results to MCP's types.
 //! - `sessions` identifies the caller, and `served` waits for the registry's tools to load.
 
+mod as_sent;
 mod call;
 mod handler;
 mod http;

@@ -7,7 +7,8 @@ use rmcp::model::{
 };
 use serde_json::{Value, json};
 
-use crate::mcp::keys;
+use super::as_sent;
+use crate::mcp_json::keys;
 use crate::tool::{Attachment, Error, Output};
 
 const ESCAPED_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
@@ -15,16 +16,24 @@ const ESCAPED_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').
 pub fn reply(outcome: Result<Output, Error>, version: &ProtocolVersion) -> CallToolResult {
     let is_error = outcome.is_err();
     let mut meta = MetaObject::new();
+    let mut full_message = None;
     let output = outcome.unwrap_or_else(|mut error| {
         meta.insert(keys::ERROR.into(), json!({"kind": error.kind().as_str()}));
-        Output { message: Some(error.message().to_owned()), ..std::mem::take(error.output_mut()) }
+        full_message = Some(error.message().to_owned());
+        Output { message: Some(error.reason().to_owned()), ..std::mem::take(error.output_mut()) }
+    });
+    let sent_content = output.as_sent().and_then(|sent| {
+        as_sent::add_meta(sent, &mut meta);
+        as_sent::content(sent, version)
     });
 
     let mut result = CallToolResult::default();
     result.result_type = (!version.has_initialize()).then_some(ResultType::COMPLETE);
     result.is_error = Some(is_error);
     let content = &mut result.content;
-    content.extend(output.message.filter(|message| !message.is_empty()).map(ContentBlock::text));
+    content.extend(
+        full_message.or(output.message).filter(|message| !message.is_empty()).map(ContentBlock::text),
+    );
     if let Some(data) = output.data {
         // Many clients show a model only the text.
         content.push(ContentBlock::text(data.to_string()));
@@ -47,6 +56,9 @@ pub fn reply(outcome: Result<Output, Error>, version: &ProtocolVersion) -> CallT
     }
     if let Some(instruction) = &output.instruction {
         content.push(meta_as_text(keys::INSTRUCTION, format!("Instruction: {instruction}")));
+    }
+    if let Some(sent) = sent_content {
+        *content = sent;
     }
 
     let extras = [

@@ -7,13 +7,15 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::registry::Registry;
+use crate::registry::{Registry, server_instructions};
 
 /// The maximum wait at shutdown for the calls in progress. It is twice a plugin's default deadline, and
 /// stops a native tool that never returns from keeping the process alive.
 pub const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(60);
 /// The maximum wait for the tools to load at start-up. Clients give up on a request after 30 s or more.
 const FIRST_SCAN_TIMEOUT: Duration = Duration::from_secs(20);
+/// The maximum wait for plugins' instructions at start-up. It is enough for those that are already compiled.
+const INSTRUCTIONS_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Served {
     pub registry: Registry,
@@ -21,11 +23,32 @@ pub struct Served {
     pub stopping: CancellationToken,
     /// One deadline for all listings, so that a source that hangs delays only the first.
     listing_deadline: OnceLock<Instant>,
+    instructions_deadline: OnceLock<Instant>,
 }
 
 impl Served {
     pub fn new(registry: Registry) -> Served {
-        Served { registry, stopping: CancellationToken::new(), listing_deadline: OnceLock::new() }
+        Served {
+            registry,
+            stopping: CancellationToken::new(),
+            listing_deadline: OnceLock::new(),
+            instructions_deadline: OnceLock::new(),
+        }
+    }
+
+    /// The instructions of the plugins that were built from MCP servers. A client asks only once.
+    pub async fn instructions(&self) -> Option<String> {
+        let deadline = self.instructions_deadline.get_or_init(|| Instant::now() + INSTRUCTIONS_TIMEOUT);
+        let _ = timeout_at(*deadline, self.registry.ready()).await;
+        let tools = self.registry.without_search().tools();
+        match Vec::from_iter(server_instructions(&tools))[..] {
+            [] => None,
+            [(id, text)] if tools.iter().all(|tool| tool.provider() == Some(id)) => Some(text.to_owned()),
+            ref several => {
+                let sections = several.iter().map(|(id, text)| format!("For the tools of {id}:\n{text}"));
+                Some(Vec::from_iter(sections).join("\n\n"))
+            }
+        }
     }
 
     /// Waits until every source of tools has loaded, or the listing deadline has been reached.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::call::{Call, arguments_json};
 use super::link::Linked;
-use super::{Shape, foreign, tool, toolset};
+use super::{Shape, foreign, server, tool, toolset};
 use crate::sandbox::failure;
 use crate::sandbox::guest::Policy;
 use crate::sandbox::instance::Run;
@@ -22,10 +22,14 @@ pub(in crate::sandbox) async fn execute(
     let answer = match shape {
         Shape::Tool => tool::execute(&mut run, code, &arguments_json(call.arguments, &plugin.limits)?).await,
         Shape::Toolset => {
-            toolset::execute(&mut run, code, call.name, &arguments_json(call.arguments, &plugin.limits)?)
-                .await
+            let arguments = arguments_json(call.arguments, &plugin.limits)?;
+            toolset::call(&mut run, code, call.name, &arguments).await.and_then(toolset::convert_answer)
         }
-        // Boxed, so that its large future does not make every other call's larger.
+        // These are boxed, so that their large futures do not make every other call's larger.
+        Shape::Server(_) => {
+            let arguments = arguments_json(call.arguments, &plugin.limits)?;
+            Box::pin(server::execute(&mut run, code, call.name, &arguments)).await
+        }
         Shape::Foreign(_) => Box::pin(foreign::execute(&mut run, code, call)).await,
     };
     let usage = Some(run.usage());

@@ -16,7 +16,10 @@ pub(super) const INTERFACE: &str = "toolcrib:plugin/toolset@0.1.0";
 /// The maximum number of attachments in one result. The limit on size would not stop empty ones.
 const MAX_ATTACHMENTS: usize = 64;
 
-type Returned = (Result<wit::Output, wit::Output>,);
+/// An output as a guest returns it, with its data and metadata still JSON text.
+pub(super) type RawOutput = wit::Output;
+type RawAnswer = Result<RawOutput, RawOutput>;
+type Returned = (RawAnswer,);
 
 pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result<Tools, Problem> {
     let function = |name| export(code.component(), Some(INTERFACE), name);
@@ -30,12 +33,12 @@ pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result
     definitions::parse(raw.await.map_err(definitions::not_given)?)
 }
 
-pub(super) async fn execute(
+pub(super) async fn call(
     run: &mut Run,
     code: &Linked,
     name: &str,
     arguments: &str,
-) -> Result<Answer, Error> {
+) -> Result<RawAnswer, Error> {
     let (answer,) = run
         .within_limits(&code.instance, async |store, instance| {
             instance
@@ -46,6 +49,10 @@ pub(super) async fn execute(
         .await?;
     let (Ok(output) | Err(output)) = &answer;
     check_output_size(size(output), run)?;
+    Ok(answer)
+}
+
+pub(super) fn convert_answer(answer: RawAnswer) -> Result<Answer, Error> {
     Ok(match answer {
         Ok(output) => Ok(convert(output)?),
         Err(output) => Err(convert(output)?),
@@ -66,9 +73,7 @@ fn invalid(cause: impl std::fmt::Display) -> Error {
 }
 
 fn convert(output: wit::Output) -> Result<Output, Error> {
-    if output.attachments.len() > MAX_ATTACHMENTS {
-        return Err(Error::too_many("attachments", MAX_ATTACHMENTS));
-    }
+    check_attachments(output.attachments.iter().map(|file| file.mime_type.as_str()))?;
     let of_attachments = output.attachments.iter().map(|file| &file.metadata);
     if value_count::exceeds(
         [&output.data, &output.metadata].into_iter().chain(of_attachments).flatten().map(String::as_str),
@@ -103,17 +108,26 @@ fn read_metadata(mut metadata: Map<String, Value>, output: &mut Output) -> Resul
     Ok(())
 }
 
-fn attachment(file: wit::Attachment) -> Result<Attachment, Error> {
+pub(super) fn check_attachments<'a>(
+    mut media_types: impl ExactSizeIterator<Item = &'a str>,
+) -> Result<(), Error> {
+    if media_types.len() > MAX_ATTACHMENTS {
+        return Err(Error::too_many("attachments", MAX_ATTACHMENTS));
+    }
     // The media type is later put into data URLs and headers, so it must be safe in both.
     let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b',' || byte == b' ';
-    if !file.mime_type.contains('/') || file.mime_type.len() > 255 || !file.mime_type.bytes().all(is_plain) {
-        return Err(invalid(format_args!("`{}` is not a media type", text::one_line(&file.mime_type, 60))));
+    match media_types.find(|it| !it.contains('/') || it.len() > 255 || !it.bytes().all(is_plain)) {
+        Some(wrong) => Err(invalid(format_args!("`{}` is not a media type", text::one_line(wrong, 60)))),
+        None => Ok(()),
     }
+}
+
+fn attachment(file: wit::Attachment) -> Result<Attachment, Error> {
     let metadata = object("attachment's metadata", file.metadata)?;
     Ok(Attachment { mime_type: file.mime_type, bytes: file.bytes, uri: file.uri, metadata })
 }
 
-fn parse_json(what: &str, json: &str) -> Result<Value, Error> {
+pub(super) fn parse_json(what: &str, json: &str) -> Result<Value, Error> {
     serde_json::from_str(json).map_err(|error| invalid(format_args!("its {what} is not valid JSON: {error}")))
 }
 

@@ -15,10 +15,12 @@ use super::coding::{self, Accepted};
 use super::grant::HostGrant;
 use super::message::{Failure, MAX_BODY, Options, Request, is_reserved_header};
 use super::network::{Network, Outgoing};
+use super::placeholder;
 use super::pool::Pool;
 use super::secret::Secret;
 use crate::sandbox::capability::contract::PluginInfo;
 use crate::sandbox::mask::Mask;
+use crate::sandbox::need::Need;
 use crate::tool::text;
 
 /// The maximum number of requests in one call, including denied requests and redirects.
@@ -139,17 +141,30 @@ impl Gate {
         if self.requests.fetch_add(1, Ordering::Relaxed) >= MAX_REQUESTS {
             return Err(Failure::Failed(format!("the call exceeded the limit of {MAX_REQUESTS} requests")));
         }
-        let matching: Vec<_> =
-            settings.hosts.iter().filter(|grant| grant.permits_parsed(method, url)).collect();
-        if matching.is_empty() {
-            return Err(self.deny(method, url));
-        }
-        let may_be_private = settings.allow_private || matching.iter().any(|grant| grant.is_ip_address());
-
         let mut target = url.clone();
         let secrets: Vec<_> =
             settings.secrets.iter().filter(|secret| secret.host().permits_parsed(method, url)).collect();
         secrets.iter().for_each(|secret| secret.add_to(&mut target, &mut headers));
+        let missing = placeholder::missing_secrets(&target, &headers);
+        let matching: Vec<_> =
+            settings.hosts.iter().filter(|grant| grant.permits_parsed(method, url)).collect();
+        if matching.is_empty() {
+            return Err(self.deny(method, url, missing));
+        }
+        if !missing.is_empty() {
+            self.warn(format_args!(
+                "sent a placeholder for a secret{}",
+                Need::advice(&self.plugin_id, &missing)
+            ));
+        } else if let Some(name) = secrets.is_empty().then(|| placeholder::out_of_reach(url, &body)).flatten()
+        {
+            self.warn(format_args!(
+                "sent the placeholder for {name} in a path or a body, where no secret can be added; to let the \
+                 plugin see the real value, set it under `env`"
+            ));
+        }
+        let may_be_private = settings.allow_private || matching.iter().any(|grant| grant.is_ip_address());
+
         if !secrets.is_empty() {
             // A secret cannot be found in a body whose coding the host does not know.
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -159,8 +174,8 @@ impl Gate {
         let outgoing = Outgoing { method, url: &target, headers, body, may_be_private, timeouts, pool };
         let mut response = network.send(&outgoing).await.inspect_err(|failure| {
             if let Failure::Denied(cause) = failure {
-                self.log_denial(format_args!(
-                    "a request, because {cause}; to allow it, set its `allow_private`"
+                self.warn(format_args!(
+                    "was denied a request, because {cause}; to allow it, set its `allow_private`"
                 ));
             }
         })?;
@@ -184,18 +199,21 @@ impl Gate {
         Ok(self.masked(response))
     }
 
-    /// Explains why no grant allows a request, to the guest and to the operator.
-    fn deny(&self, method: &Method, url: &Url) -> Failure {
+    /// Explains why no grant allows a request, to the guest and to the operator. `secrets` are those that
+    /// it would need as well.
+    fn deny(&self, method: &Method, url: &Url, secrets: Vec<Need>) -> Failure {
         let (origin, path) = (url.origin().ascii_serialization(), text::one_line(url.path(), 200));
         let mut for_host = self.settings.hosts.iter().filter(|grant| grant.permits_origin(url)).peekable();
         let (reason, advice) = if for_host.peek().is_none() {
-            ("", format!("add \"{origin}\" to its `hosts`"))
+            let host = Need::Host { host: origin.clone(), methods: None, paths: None };
+            let section = Need::advice(&self.plugin_id, &[vec![host], secrets].concat());
+            ("", format!("add \"{origin}\" to its `hosts`{section}"))
         } else if for_host.any(|grant| grant.permits_path(url)) {
             (": the host is granted, but not this method", format!("add {method} to that host's `methods`"))
         } else {
             (": the host is granted, but not this path", "add the path to that host's `paths`".to_owned())
         };
-        self.log_denial(format_args!("{method} {origin}{path}{reason}; to allow it, {advice}"));
+        self.warn(format_args!("was denied {method} {origin}{path}{reason}; to allow it, {advice}"));
         Failure::Denied(format!("this plugin is not allowed to {method} {origin}{path}{reason}"))
     }
 
@@ -218,8 +236,8 @@ impl Gate {
     }
 
     /// Logs how to widen the grant. That advice is for the operator, so the model never sees it.
-    fn log_denial(&self, advice: fmt::Arguments) {
-        tracing::warn!("plugin `{}` was denied {}", self.plugin_id, self.mask.text(&advice.to_string()));
+    fn warn(&self, advice: fmt::Arguments) {
+        tracing::warn!("plugin `{}` {}", self.plugin_id, self.mask.text(&advice.to_string()));
     }
 }
 

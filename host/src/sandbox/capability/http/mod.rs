@@ -9,6 +9,7 @@ mod grant;
 mod message;
 mod network;
 mod own;
+mod placeholder;
 mod pool;
 mod proxy;
 mod secret;
@@ -21,6 +22,7 @@ use wasmtime_wasi_http::{WasiHttp, WasiHttpCtx, WasiHttpCtxView};
 pub use grant::HostGrant;
 pub use message::{MAX_BODY, MAX_HEADERS};
 pub use network::Network;
+pub use placeholder::placeholder_for;
 pub use pool::Pool;
 pub use secret::{Secret, mask_for};
 

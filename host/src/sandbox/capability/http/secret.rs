@@ -31,6 +31,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub struct Secret {
     value: String,
     file: Option<PathBuf>,
+    variable: Option<String>,
     host: HostGrant,
     sent_as: SentAs,
 }
@@ -63,6 +64,7 @@ impl Secret {
         Ok(Secret {
             value: value.to_owned(),
             file: None,
+            variable: None,
             host,
             sent_as: SentAs::Header { name: http::header::AUTHORIZATION, prefix: String::new() },
         })
@@ -81,7 +83,8 @@ impl Secret {
             Problem::config(format_args!("the variable {name} {cause}"))
                 .with_help("set it, or remove the secret")
         };
-        Secret::new(&std::env::var(name).map_err(unusable)?, host)
+        let secret = Secret::new(&std::env::var(name).map_err(unusable)?, host)?;
+        Ok(Secret { variable: Some(name.to_owned()), ..secret })
     }
 
     /// Reads a secret from a file. A directory grant that would expose the file is then refused.
@@ -135,6 +138,10 @@ impl Secret {
 
     pub(in crate::sandbox) fn file(&self) -> Option<&Path> {
         self.file.as_deref()
+    }
+
+    pub(in crate::sandbox) fn variable(&self) -> Option<&str> {
+        self.variable.as_deref()
     }
 
     /// Adds the secret to a request, replacing any value that the guest gave under the same name.

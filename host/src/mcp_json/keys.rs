@@ -29,8 +29,10 @@ pub const SANDBOXED: &str = "toolcrib/sandboxed";
 pub const TRAITS: &str = "toolcrib/traits";
 
 // Among a tool's traits.
+/// What is left of a listed tool, in a plugin that was built from a server. See `sandbox/shape/server.rs`.
+pub const SERVER: &str = "toolcrib/server";
 pub const TITLE_TRAIT: &str = "title";
 pub const OPEN_WORLD_TRAIT: &str = "open_world";
-/// Traits that are omitted from [`TRAITS`]: the schemas have fields of their own in a listing, and
-/// the others concern only the operator.
-pub const UNLISTED_TRAITS: [&str; 4] = ["model_schema", "output_schema", "needs", "disabled"];
+/// Traits that are omitted from [`TRAITS`]: they have fields of their own in a listing, or concern only
+/// the operator.
+pub const UNLISTED_TRAITS: [&str; 5] = ["model_schema", "output_schema", "needs", "disabled", SERVER];

@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::{Map, Value};
 
-use crate::mcp::keys;
+use super::keys;
 use crate::tool::{Attachment, Context, Error, ErrorKind, Output, text};
 
 /// The maximum number of content blocks, and of client events, in one result.
@@ -28,7 +28,8 @@ const FORWARDED_KINDS: [ErrorKind; 9] = [
     ErrorKind::Unavailable,
 ];
 
-pub fn read(mut result: Value, max_output: usize, context: &Context) -> Result<Output, Error> {
+/// `tool` is the tool's name on the server.
+pub fn read(mut result: Value, tool: &str, max_output: usize, context: &Context) -> Result<Output, Error> {
     if !result.is_object() {
         return Err(invalid("is not an object"));
     }
@@ -87,7 +88,7 @@ pub fn read(mut result: Value, max_output: usize, context: &Context) -> Result<O
     // A mounted toolcrib prefixes the message with its name for the tool. Remove that, because this
     // host's registry adds its own.
     let cause =
-        message.split_once(": ").filter(|_| reported_kind.is_some()).map_or(&*message, |(_, cause)| cause);
+        message.strip_prefix(&format!("{tool}: ")).filter(|_| reported_kind.is_some()).unwrap_or(&message);
     let mut error = Error::new(kind, cause);
     *error.output_mut() = output;
     Err(error)

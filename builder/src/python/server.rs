@@ -1,0 +1,34 @@
+//! Installs an MCP server from wheels, and builds it.
+
+use anyhow::{Result, bail};
+
+use super::dependencies::{self, Requirement, manifest_text};
+use super::import::Import;
+use crate::files;
+use crate::job::Job;
+use crate::server::{MOUNT_INSTEAD, Source, copy_source};
+
+pub fn compile(job: &Job, source: &Source, description: &str) -> Result<Vec<u8>> {
+    let (requirements, manifest) = match source {
+        Source::Package(package) => (vec![Requirement::parse(&package.wanted)], String::new()),
+        Source::Folder(folder) => (dependencies::of_server(folder)?, manifest_text(folder)?),
+    };
+    if let Some(Requirement { wanted, .. }) = requirements.iter().find(|it| !it.is_for_registry()) {
+        bail!(
+            "it requires `{wanted}`, which is not a package in a registry, and installing that could run \
+             its code\n  help: {MOUNT_INSTEAD}"
+        );
+    }
+    let installed = dependencies::install(job, &requirements, MOUNT_INSTEAD)?;
+    if let Source::Package(package) = source {
+        let pin = installed.identity.lines().find_map(|pin| pin.strip_prefix(&format!("{}==", package.name)));
+        job.host.note(&format!("using {} {}", package.name, pin.unwrap_or_default()));
+    }
+    let import = Import::new(job, installed, &manifest)?;
+    // Only now, since uv and componentize-py have run in the project and would have obeyed its files.
+    if let Source::Folder(folder) = source {
+        copy_source(folder, job.project)?;
+    }
+    files::write(&import.scratch.join("server.json"), description)?;
+    import.run(job, "starting the server")
+}
