@@ -1,4 +1,4 @@
-"""An MCP client for stdio that keeps messages as plain JSON, so that nothing is tidied before a comparison."""
+"""An MCP client for stdio that keeps messages as plain JSON, so nothing is tidied before a comparison."""
 
 import json
 import queue
