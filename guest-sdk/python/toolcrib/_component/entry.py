@@ -6,6 +6,7 @@ adds any time to a call, which runs only `Toolset`'s methods.
 
 import os
 import random
+from collections.abc import Callable
 
 from componentize_py_types import Err
 from wit_world.exports import toolset
@@ -16,11 +17,14 @@ from .._tools import Tool
 from . import connection, generators, numpy_generators, snapshot, tracebacks
 from .adapters.threads import turns
 from .files import paths
+from .mounts import SERVER_SETTINGS
 from .top_level.rerun import Rerun
 
 _WARNING = 30  # `logging.WARNING`, without importing `logging` into every plugin
 
 _tools: dict[str, Tool] = {}
+# Set instead of `_tools` in a plugin that was built from an MCP server. It returns the result's metadata.
+_call_server: Callable[[str, str], str] | None = None
 # Set until the instance's first call.
 _rerun: Rerun | None = None
 _unseeded: list[random.Random | numpy_generators.Unseeded] = []
@@ -29,21 +33,31 @@ _definitions = [toolset.Definition("load", "Imports the project.", '{"type": "ob
 
 
 def load() -> None:
-    global _tools, _rerun
     with generators.find_unseeded() as unseeded, numpy_generators.find_unseeded() as numpys:
-        _tools, _rerun = snapshot.load_project() or ({}, None)
+        snapshot.load(_load_server if os.path.exists(SERVER_SETTINGS) else _load_project)
     _unseeded.extend([*unseeded, *numpys])
-    _definitions[:] = [
-        toolset.Definition(
-            tool.name,
-            _coerce.text(tool.description),
-            _coerce.text(_json.dumps(tool.schema)),
-            _coerce.text(_json.dumps(tool.traits)) if tool.traits else None,
-        )
-        for tool in _tools.values()
-    ]
     _host.connect(connection.HostConnection())
     snapshot.freeze()
+
+
+def _load_project() -> None:
+    global _tools, _rerun
+    _tools, _rerun = snapshot.load_tools()
+    _definitions[:] = [_define(it.name, it.description, it.schema, it.traits) for it in _tools.values()]
+
+
+def _load_server() -> None:
+    from .server import build  # imported here, so that other plugins do not contain it
+
+    global _call_server
+    definitions, _call_server = build.load()
+    _definitions[:] = [_define(*definition) for definition in definitions]
+
+
+def _define(name: str, description: str, schema: object, metadata: object) -> toolset.Definition:
+    text = _coerce.text
+    traits = text(_json.dumps(metadata)) if metadata else None
+    return toolset.Definition(text(name), text(description), text(_json.dumps(schema)), traits)
 
 
 class Toolset:
@@ -54,6 +68,8 @@ class Toolset:
         try:
             while _unseeded:
                 _unseeded.pop().seed()
+            if _call_server:
+                return toolset.Output(None, None, [], _coerce.text(_call_server(name, arguments)))
             if _rerun and (_rerun.is_always_needed or os.environ):
                 _apply_variables(_rerun)
             if name not in _tools:

@@ -11,6 +11,8 @@ PROJECT, DEPENDENCIES = f"{ROOT}/project", f"{ROOT}/packages"
 MOUNTS = {STANDARD_LIBRARY: "/python", SDK: "/0", PROJECT: "/1", DEPENDENCIES: "/3"}
 # The build's scratch folder. It is emptied when the interpreter or the dependencies change.
 WORK = "/2"
+# Exists only when an MCP server is built, and has the settings of that build.
+SERVER_SETTINGS = f"{WORK}/server.json"
 
 
 def mounted_path(path: str) -> str:

@@ -35,14 +35,18 @@ def pack_interpreter() -> None:
     _folders[SDK] = {"toolcrib": packing.pack_modules(f"{MOUNTS[SDK]}/toolcrib")}
 
 
-def ship(reimported: Collection[str]) -> None:
-    """From now on, the plugin's files come from memory. A call might import `reimported` again."""
+def ship(reimported: Collection[str], late: Collection[str] | None = None) -> None:
+    """From now on, the plugin's files come from memory.
+
+    A call might import the packages `reimported` again, and the files `late` for the first time. The
+    default for those is a guess.
+    """
     files = module_files()
     imported = set(files.values())
     own = [file for file in imported if file.startswith(f"{PROJECT}/") and file.endswith((".py", ".so"))]
     _folders[PROJECT], _folders[DEPENDENCIES] = packing.pack_project(own), packing.pack_dependencies()
 
-    likely = list(_likely_late_imports(imported))
+    likely = list(_likely_late_imports(imported) if late is None else late)
     bytecode.compile_ahead(likely)
     bytecode.store()
     again = [file for name, file in files.items() if name.partition(".")[0] in reimported]

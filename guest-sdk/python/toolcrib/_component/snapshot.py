@@ -1,7 +1,7 @@
 """Prepares the interpreter for the snapshot that every call starts from. That has two stages.
 
 `prepare_interpreter` runs once on each machine, and does whatever does not depend on a project.
-`load_project` runs on every build, starting from a snapshot of the first stage.
+`load` runs on every build, starting from a snapshot of the first stage.
 """
 
 import encodings
@@ -10,6 +10,7 @@ import importlib
 import inspect
 import os
 import sys
+from collections.abc import Callable
 
 from .. import _json, _tools
 from .._schema.model import DefinitionError
@@ -57,19 +58,18 @@ def prepare_interpreter() -> None:
     freeze()
 
 
-def load_project() -> tuple[Tools, Rerun] | None:
-    """Returns the project's tools. On failure, writes the reason to a file for `toolcrib build` to show."""
+def load(load_code: Callable[[], None]) -> None:
+    """Loads a project or a server. On failure, writes the reason to a file for `toolcrib build` to show."""
     _use_visible_paths()
     sys.argv[:] = ["tools.py"]  # argparse, among others, fails if it is empty
     bytecode.load()
     try:
         adapters.install()
-        return _load_tools()
+        load_code()
     except BaseException as error:
         with open(f"{WORK}/error.txt", "w", encoding="utf-8") as report:
             report.write(_describe_failure(error))
         bytecode.store()
-        return None
 
 
 def freeze() -> None:
@@ -99,9 +99,9 @@ def _use_visible_paths() -> None:
     paths.project_names.update(os.listdir(PROJECT))
 
 
-def _load_tools() -> tuple[Tools, Rerun]:
+def load_tools() -> tuple[Tools, Rerun]:
     recorded = reads.Reads()
-    search = placeholders.Search(lambda: _run_top_level(recorded), recorded)
+    search = placeholders.Search(lambda names: _run_top_level(recorded, names), recorded)
     tools = search.run()
     _refuse_placeholders(tools, search.needed)
     _import_what_calls_need(tools)
@@ -117,11 +117,11 @@ def _load_tools() -> tuple[Tools, Rerun]:
     return tools, rerun
 
 
-def _run_top_level(recorded: reads.Reads) -> Tools:
+def _run_top_level(recorded: reads.Reads, with_placeholders: list[str]) -> Tools:
     if recorded.by_project or recorded.by_library:  # An earlier attempt has run.
         modules.unload(modules.of_project())
         recorded.forget_project()
-    with reads.recording(recorded):
+    with placeholders.in_place(with_placeholders), reads.recording(recorded):
         tools = _tools.find(importlib.import_module("tools"))
         late_imports.import_ahead(lambda file: file.startswith(f"{PROJECT}/") and file.endswith(".py"))
     return tools
@@ -136,12 +136,16 @@ def _refuse_placeholders(tools: Tools, variables: list[str]) -> None:
             )
 
 
-def _import_what_calls_need(tools: Tools) -> None:
+def import_common_late_modules() -> None:
     parts = [part for name, parts in _LATE_PARTS.items() if name in sys.modules for part in parts]
     for name in (*_COMMONLY_LATE, *parts):
         importlib.import_module(name)
     for codec in _COMMON_CODECS:
         encodings.search_function(codec)
+
+
+def _import_what_calls_need(tools: Tools) -> None:
+    import_common_late_modules()
     functions = [tool.function for tool in tools.values()]
     if any(map(inspect.iscoroutinefunction, [*functions, *map(inspect.unwrap, functions)])):
         importlib.import_module("asyncio")

@@ -7,7 +7,7 @@ imported only then, so a plugin includes only the adapters that it needs.
 import importlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import ModuleType
 
 from . import missing_modules
@@ -36,6 +36,8 @@ _ADAPTERS = {
     "urllib3": "web.for_urllib3.adapt",
     "zoneinfo": "time_zones.adapt",
 }
+# Adapters that only some plugins have. Each runs after the one above for the same module.
+_added: dict[str, Callable[[ModuleType], None]] = {}
 
 _bootstrap = sys.modules["_frozen_importlib"]
 # The interpreter calls this for each module that is not in `sys.modules`. A finder on `sys.meta_path`
@@ -53,6 +55,13 @@ def install() -> None:
         vars(os).setdefault(name, lambda: 0)
     for name in _ADAPTERS.keys() & sys.modules.keys():
         _run_adapter(name, sys.modules[name])
+
+
+def add(more: Mapping[str, Callable[[ModuleType], None]]) -> None:
+    """Adds an adapter for each module, and runs it now if the module has been imported."""
+    _added.update(more)
+    for name in more.keys() & sys.modules.keys():
+        more[name](sys.modules[name])
 
 
 def before_snapshot() -> None:
@@ -86,3 +95,5 @@ def _run_adapter(name: str, module: ModuleType) -> None:
     if path := _ADAPTERS.get(name):
         adapter, _, function = path.rpartition(".")
         getattr(importlib.import_module(f".{adapter}", __name__), function)(module)
+    if name in _added:
+        _added[name](module)

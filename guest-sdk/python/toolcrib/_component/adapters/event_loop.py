@@ -6,6 +6,7 @@ from typing import Any, NoReturn, TypeVar, TypeVarTuple, cast
 
 from ... import _host
 from ..._http_messages import Request, Response
+from . import refusals
 from .sockets import NO_SOCKETS
 from .threads import pools, turns
 
@@ -79,9 +80,11 @@ class EventLoop(asyncio.BaseEventLoop):
         return future
 
     def _refuse_socket(self, *arguments: object, **options: object) -> NoReturn:
+        refusals.record(refusals.SOCKET)
         raise PermissionError(NO_SOCKETS)
 
     def _refuse_process(self, *arguments: object, **options: object) -> NoReturn:
+        refusals.record(refusals.SUBPROCESS)
         raise OSError("a plugin cannot start a process")
 
     create_server = create_unix_connection = create_unix_server = _refuse_socket
@@ -97,5 +100,5 @@ def _connection() -> _host.ConcurrentConnection:
     return cast(_host.ConcurrentConnection, _host.current())
 
 
-def adapt(module: Any) -> None:
-    module.EventLoop = module.new_event_loop = module.events.new_event_loop = EventLoop
+def adapt(module: Any, loop: type[EventLoop] = EventLoop) -> None:
+    module.EventLoop = module.new_event_loop = module.events.new_event_loop = loop

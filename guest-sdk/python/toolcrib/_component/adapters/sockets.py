@@ -7,6 +7,8 @@ the network. If that happened in the build, a lookup in a call would trap with "
 import errno
 from typing import Any, NoReturn
 
+from . import refusals
+
 NO_SOCKETS = (
     "a plugin has no sockets, only HTTP through the host: "
     "use requests, httpx, aiohttp, urllib or toolcrib.http"
@@ -21,6 +23,7 @@ def refuse(native: Any) -> None:
         __slots__ = ()
 
         def __init__(self, *arguments: object, **options: object) -> None:
+            refusals.record(refusals.SOCKET)
             raise PermissionError(errno.EACCES, NO_SOCKETS)
 
     def look_up(*arguments: object, **options: object) -> NoReturn:

@@ -21,9 +21,9 @@ _T = TypeVar("_T")
 _Function = Callable[..., Any]
 
 _READ_ONLY = "a plugin's own files are read-only; write to a granted directory, or use tempfile"
-_WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # The functions that change files, and the positions of the paths that they change.
-_CHANGING: dict[str, tuple[int, ...]] = {
+CHANGING: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("chmod", "mkdir", "remove", "rmdir", "truncate", "unlink", "utime"), (0,)),
     **dict.fromkeys(("link", "rename", "replace"), (0, 1)),
     "symlink": (1,),
@@ -56,11 +56,16 @@ def install() -> None:
         "scandir": _scandir,
         "stat": _stat,
     }
-    for name, positions in _CHANGING.items():
+    for name, positions in CHANGING.items():
         wrappers[name] = functools.partial(_change, positions)
-    pairs = [(getattr(os, name), wrapper) for name, wrapper in wrappers.items() if hasattr(os, name)]
+    wrap(_open, wrappers)
+
+
+def wrap(for_open: _Function, for_os: dict[str, _Function]) -> None:
+    """Replaces `open`, and the named functions of `os`, in every module that has them."""
+    pairs = [(getattr(os, name), wrapper) for name, wrapper in for_os.items() if hasattr(os, name)]
     replacements = {}
-    for original, wrapper in [(builtins.open, _open), *pairs]:
+    for original, wrapper in [(builtins.open, for_open), *pairs]:
         wrapped = functools.update_wrapper(_BuiltIn(wrapper, original), original)
         replacements[id(original)] = wrapped
         for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
@@ -70,6 +75,11 @@ def install() -> None:
         if name != f"{__package__}.system":
             names = vars(module)
             names.update({key: replacements[id(it)] for key, it in names.items() if id(it) in replacements})
+
+
+def unwrapped(function: _Function) -> _Function:
+    """Returns the interpreter's own function, which knows nothing of the plugin's files."""
+    return unwrapped(function.args[0]) if isinstance(function, _BuiltIn) else function
 
 
 def use_archive(archive: Archive) -> None:
@@ -132,7 +142,7 @@ def _open(
 def _open_descriptor(original: _Function, path: Any, flags: int, mode: int = 0o777, **options: Any) -> Any:
     if options.get("dir_fd") is None:
         # In WASI, reading has a flag of its own, which is also part of O_RDWR.
-        if flags & _WRITING_FLAGS & ~os.O_RDONLY:
+        if flags & WRITING_FLAGS & ~os.O_RDONLY:
             path = path_to_change(path)
         elif own := paths.locate(path):
             return objects.copy_to_descriptor(_serve(store.read, own, path))

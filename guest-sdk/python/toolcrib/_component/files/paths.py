@@ -27,7 +27,7 @@ def locate(path: Any, *, may_be_new: bool = False) -> str | None:
     first = full[1:].partition("/")[0]
     if first == ROOT[1:]:
         return full
-    if (not first or first in project_names or (may_be_new and is_relative)) and not _is_granted(full):
+    if (not first or first in project_names or (may_be_new and is_relative)) and not is_granted(full):
         return PROJECT + full.rstrip("/")
     return None
 
@@ -36,11 +36,11 @@ def explain(error: BaseException) -> None:
     """WASI reports a path outside every directory as missing, so this adds the true cause."""
     if not isinstance(error, FileNotFoundError) or not isinstance(path := error.filename, str):
         return
-    if path.startswith("/") and not locate(path) and not _is_granted(path):
+    if path.startswith("/") and not locate(path) and not is_granted(path):
         error.strerror = f"{error.strerror} (it is outside the directories that the plugin can access)"
 
 
-def _is_granted(path: str) -> bool:
+def is_granted(path: str) -> bool:
     while True:
         try:
             system.stat(path)

@@ -3,12 +3,14 @@
 The build has no variables, so it tries again with a placeholder for each that seems to be missing.
 """
 
+import contextlib
 import os
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
+from ..errors import BuildError
 from .reads import ALL, Reads
 
 _T = TypeVar("_T")
@@ -17,13 +19,13 @@ _T = TypeVar("_T")
 MARK = "48213"
 _MAX_ATTEMPTS = 64
 # No variable is the cause of these.
-_UNRELATED = (SyntaxError, ModuleNotFoundError, NameError, MemoryError)
+_UNRELATED = (SyntaxError, ModuleNotFoundError, NameError, MemoryError, BuildError)
 
 
 class Search(Generic[_T]):
-    """Finds a small set of placeholders with which `attempt` succeeds."""
+    """Finds a small set of placeholders with which `attempt` succeeds. It takes the variables' names."""
 
-    def __init__(self, attempt: Callable[[], _T], reads: Reads) -> None:
+    def __init__(self, attempt: Callable[[list[str]], _T], reads: Reads) -> None:
         self._attempt, self._reads, self._attempts = attempt, reads, 0
         self.needed: list[str] = []
         self.tried: set[str] = set()
@@ -52,16 +54,10 @@ class Search(Generic[_T]):
 
     def _try(self, names: list[str]) -> BaseException | None:
         self._attempts += 1
-        os.environ.update({name: _placeholder(name) for name in names})
         try:
-            self._result = self._attempt()
+            self._result = self._attempt(names)
         except BaseException as error:
             return error
-        finally:
-            # This includes the copies that the top level has made.
-            for name, value in list(os.environ.items()):
-                if names and MARK in value:
-                    del os.environ[name]
         return None
 
     def _suspects(self, error: BaseException) -> tuple[list[str], list[str]]:
@@ -94,7 +90,20 @@ class Search(Generic[_T]):
         return error
 
 
-def _placeholder(name: str) -> str:
+@contextlib.contextmanager
+def in_place(names: list[str]) -> Iterator[None]:
+    """Sets each variable to a placeholder during the block."""
+    os.environ.update({name: placeholder(name) for name in names})
+    try:
+        yield
+    finally:
+        # This includes the copies that the top level has made.
+        for name, value in list(os.environ.items()):
+            if names and MARK in value:
+                del os.environ[name]
+
+
+def placeholder(name: str) -> str:
     is_address = re.search(r"URL|URI|ENDPOINT|DSN", name, re.IGNORECASE)
     return f"https://placeholder-{MARK}.invalid" if is_address else MARK
 

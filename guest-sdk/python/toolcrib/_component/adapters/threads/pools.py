@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
+from .. import refusals
 from . import turns
 from .current import running_as
 
@@ -111,6 +112,7 @@ def refuse_processes(module: Any) -> None:
 
 
 def _refuse_process(*arguments: object) -> NoReturn:
+    refusals.record(refusals.SUBPROCESS)
     raise OSError("a plugin cannot start a process; a thread pool works, and runs its work in turn")
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from .... import _host
 from ...._http_messages import Request, Response
+from .. import refusals
 from ..sockets import NO_SOCKETS
 from . import wire
 from .ssl_stand_in import SSLCertVerificationError
@@ -133,6 +134,7 @@ class Channel:
         if not request.url.startswith("/"):
             raise RefusedError("a plugin cannot choose a proxy; the operator can set the host's `proxy`")
         if "websocket" in request.headers.get("upgrade", "").lower():
+            refusals.record(refusals.SOCKET)
             raise RefusedError(f"a WebSocket cannot be opened, because {NO_SOCKETS}")
         named = urlsplit(f"//{request.headers.get('host', '')}").hostname
         if named and not self._is_host(named):

@@ -1,0 +1,99 @@
+"""Adapts the MCP SDKs, and the parts of the standard library that servers expect more of than plugins do."""
+
+import errno
+import functools
+import ipaddress
+import sys
+import time
+from typing import Any, NoReturn
+
+from .. import adapters
+from ..adapters import refusals
+from ..mounts import DEPENDENCIES
+from . import stand_in, transport, variables
+
+_monotonic = time.monotonic
+_clock_offset = 0.0
+
+
+def install() -> None:
+    time.monotonic = staticmethod(lambda: _monotonic() + _clock_offset)
+    adapters.add(
+        {
+            "fastmcp.utilities.cli": _hide_banner,
+            "mcp.server.request_state": _defer_cipher,
+            "mcp.server.session": _record_capability_checks,
+            "mcp.server.stdio": transport.adapt,
+            "pydantic_settings": variables.adapt_settings,
+            "socket": _resolve_addresses,
+            "subprocess": _refuse_subprocesses,
+            "zoneinfo": _list_time_zones,
+        }
+    )
+
+
+def continue_clock() -> None:
+    """The monotonic clock starts from zero in each call, which would delay timers and confuse rate limits."""
+    global _clock_offset
+    _clock_offset = _monotonic()
+
+
+def _hide_banner(module: Any) -> None:
+    """Showing the banner also asks the registry for a newer version, and writes the answer to a file."""
+    module.log_server_banner = lambda *arguments, **options: None
+
+
+def _defer_cipher(module: Any) -> None:
+    """Every high-level server makes this cipher, but the revision of MCP that a plugin speaks has no use for it."""
+    if codec := getattr(module, "AESGCMRequestStateCodec", None):
+        codec.__init__ = lambda *arguments, **options: None
+        codec.seal = codec.unseal = stand_in.refusing("a request for more input", "elicitation")
+
+
+def _record_capability_checks(module: Any) -> None:
+    """A tool that finds no sampling in the client never sends the request that would be refused."""
+    original = module.ServerSession.check_client_capability
+
+    @functools.wraps(original)
+    def check_client_capability(self: object, capability: object) -> Any:
+        for need in ("sampling", "elicitation", "roots"):
+            if getattr(capability, need, None) is not None:
+                refusals.record(need)
+        return original(self, capability)
+
+    module.ServerSession.check_client_capability = check_client_capability
+
+
+def _resolve_addresses(socket: Any) -> None:
+    """Servers look up a URL's host to refuse private addresses. That needs no network for a literal one."""
+    refuse = socket.getaddrinfo
+
+    @functools.wraps(refuse)
+    def getaddrinfo(host: Any, port: Any, *arguments: object, **options: object) -> Any:
+        try:
+            address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+        except ValueError:
+            if port:  # The caller means to connect.
+                refusals.record(refusals.SOCKET)
+            return refuse(host, port, *arguments, **options)
+        family, rest = (socket.AF_INET, ()) if address.version == 4 else (socket.AF_INET6, (0, 0))
+        return [(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (str(address), port or 0, *rest))]
+
+    socket.getaddrinfo = getaddrinfo
+
+
+def _refuse_subprocesses(subprocess: Any) -> None:
+    def refuse(*arguments: object, **options: object) -> NoReturn:
+        refusals.record(refusals.SUBPROCESS)
+        # Code that can do without a program expects this error when it is not installed.
+        raise FileNotFoundError(errno.ENOENT, "a plugin cannot start a subprocess")
+
+    subprocess.Popen.__init__ = refuse
+    vars(sys.modules["os"]).update(system=refuse, popen=refuse)
+
+
+def _list_time_zones(zoneinfo: Any) -> None:
+    """The original opens every zone's file. A server does that once, but a plugin would in each call."""
+    with open(f"{DEPENDENCIES}/tzdata/zones", encoding="utf-8") as stream:
+        zones = frozenset(stream.read().split())
+    zoneinfo.available_timezones = lambda: set(zones)

@@ -1,0 +1,99 @@
+"""An event loop that can be left while it runs, and resumed later.
+
+A server's entry point blocks in its loop, but the build must return to take the snapshot. So the loop
+raises an exception, and none of the handlers on its way may run: they would cancel the server's tasks
+and close its resources. The tasks hold all that matters, and `step` runs them from then on.
+"""
+
+import asyncio
+import contextvars
+import sys
+from collections.abc import Callable
+from types import CodeType
+from typing import Any, NoReturn
+
+from ..adapters import event_loop
+
+# No debugger or profiler has this number of `sys.monitoring` reserved.
+_TOOL = 4
+_monitoring: Any = vars(sys).get("monitoring")
+
+
+class _Parked(BaseException):
+    """Unwinds the stack from the loop to `run_until_parked`."""
+
+
+# Their tracebacks keep the abandoned frames alive. Collecting those would run the generators' `finally`.
+_raised: list[_Parked] = []
+
+
+class ServerLoop(event_loop.EventLoop):
+    def __init__(self) -> None:
+        super().__init__()
+        self._should_park = False
+        self.main: asyncio.Future[Any] | None = None
+
+    def run_until_complete(self, future: Any) -> Any:
+        self.main = asyncio.ensure_future(future, loop=self)
+        return super().run_until_complete(self.main)
+
+    def add_signal_handler(self, *_: Any) -> None:  # type: ignore[override]
+        """A plugin gets no signals."""
+
+    def remove_signal_handler(self, *_: Any) -> bool:  # type: ignore[override]
+        return False
+
+    def park_soon(self) -> None:
+        self._should_park = True
+
+    def _run_once(self) -> None:
+        if self._should_park:
+            _unwind()
+        self.step()
+
+    step = vars(asyncio.BaseEventLoop)["_run_once"]
+
+    def resume(self) -> None:
+        asyncio._set_running_loop(self)
+
+    def is_idle(self) -> bool:
+        return not vars(self)["_ready"]
+
+
+def install() -> None:
+    event_loop.adapt(asyncio, ServerLoop)
+
+
+def run_until_parked(function: Callable[[], None]) -> bool:
+    """Returns True if a loop inside `function` parked, and False if `function` returned."""
+    asyncio._set_running_loop(None)
+    # Before Python 3.14, `get_event_loop` made one, and servers rely on that.
+    asyncio.set_event_loop(ServerLoop())
+    count = len(_raised)
+    try:
+        # A new context hides the marks that anyio leaves while it runs.
+        contextvars.Context().run(function)
+    except _Parked:
+        pass
+    finally:
+        if _raised:
+            _monitoring.set_events(_TOOL, 0)
+    return len(_raised) > count
+
+
+def _unwind() -> NoReturn:
+    """Raises `_Parked`, and raises it again whenever other code starts a line or a function."""
+    events = _monitoring.events
+    if not _raised:
+        _monitoring.use_tool_id(_TOOL, "toolcrib")
+        for event in (events.PY_START, events.LINE):
+            _monitoring.register_callback(_TOOL, event, _interrupt)
+    _raised.append(_Parked())
+    _monitoring.set_events(_TOOL, events.PY_START | events.LINE)
+    raise _raised[-1]
+
+
+def _interrupt(code: CodeType, _position: int) -> None:
+    if code is not run_until_parked.__code__ and code is not _unwind.__code__:
+        _raised.append(_Parked())
+        raise _raised[-1]
