@@ -9,7 +9,20 @@ from ..adapters import refusals
 from ..adapters.threads import turns
 from ..errors import BuildError
 from ..top_level import leftovers, placeholders
-from . import entry_point, files, first_start, libraries, loop, native, notes, output, own, rehearsal, source, variables
+from . import (
+    entry_point,
+    files,
+    first_start,
+    libraries,
+    loop,
+    native,
+    notes,
+    output,
+    own,
+    rehearsal,
+    source,
+    variables,
+)
 from .calls import KEY, Calls, Snapshot, needs
 from .client import Json
 from .first_start import Started

@@ -62,7 +62,11 @@ class Calls:
         if refusals.recorded:
             report["refused"] = refusals.recorded
         has_failed = key == "error" or answer[key].get("isError")
-        unset = [it for it in [*missed, *variables.reads.unset] if it not in variables.current()] if has_failed else []
+        unset = (
+            [it for it in [*missed, *variables.reads.unset] if it not in variables.current()]
+            if has_failed
+            else []
+        )
         wanted = needs(self._settings, unset, files.uses.directories(with_checked=True))
         return _encode({KEY: report, "needs": wanted} if wanted else {KEY: report})
 

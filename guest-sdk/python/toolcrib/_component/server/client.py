@@ -57,7 +57,8 @@ class Client:
     def call(self, name: str, arguments: str) -> Json:
         """Returns the answer, which has `result` or `error`. `arguments` is JSON."""
         return self._request(
-            "tools/call", f'{{"name":{json.dumps(name)},"arguments":{arguments},"_meta":{{"progressToken":1}}}}'
+            "tools/call",
+            f'{{"name":{json.dumps(name)},"arguments":{arguments},"_meta":{{"progressToken":1}}}}',
         )
 
     def settle(self) -> None:
@@ -99,7 +100,9 @@ class Client:
         elif method == "notifications/progress" and self.is_in_call:
             total = parameters.get("total")
             connection.HostConnection().progress(
-                float(parameters["progress"]), None if total is None else float(total), parameters.get("message")
+                float(parameters["progress"]),
+                None if total is None else float(total),
+                parameters.get("message"),
             )
         elif method == "notifications/message" and self.is_in_call:
             data = parameters.get("data")

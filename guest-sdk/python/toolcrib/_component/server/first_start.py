@@ -44,7 +44,9 @@ def start(settings: Settings, starter: Starter) -> Started:
 
     def attempt(names: list[str]) -> Started:
         prefix, is_secret = settings.placeholder_prefix, settings.is_secret
-        values = {name: prefix + name if is_secret(name) else placeholders.placeholder(name) for name in names}
+        values = {
+            name: prefix + name if is_secret(name) else placeholders.placeholder(name) for name in names
+        }
         offline.urls.clear()
         try:
             with output.captured():
@@ -82,9 +84,13 @@ def start(settings: Settings, starter: Starter) -> Started:
 def _advice(urls: list[str], with_placeholders: list[str]) -> str:
     lines = []
     if refusals.recorded:
-        lines.append(f"its start tried to use {' and '.join(refusals.recorded)}, which no plugin can; {MOUNT_IT}")
+        lines.append(
+            f"its start tried to use {' and '.join(refusals.recorded)}, which no plugin can; {MOUNT_IT}"
+        )
     if urls:
-        lines.append(f"its start asked for {urls[0]}, but a build has no network; if it needs that, {MOUNT_IT}")
+        lines.append(
+            f"its start asked for {urls[0]}, but a build has no network; if it needs that, {MOUNT_IT}"
+        )
     if folders := files.uses.directories(with_checked=True):
         lines.append(f"its start used {', '.join(folders)}, but a build has none of your files")
     if with_placeholders:

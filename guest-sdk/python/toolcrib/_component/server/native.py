@@ -98,7 +98,12 @@ def _is_guarded(innermost: FrameType) -> bool:
 def _importers(innermost: FrameType) -> Iterator[FrameType]:
     frame: FrameType | None = innermost
     while frame:
-        if _package(frame) not in ("toolcrib", "importlib", "_frozen_importlib", "_frozen_importlib_external"):
+        if _package(frame) not in (
+            "toolcrib",
+            "importlib",
+            "_frozen_importlib",
+            "_frozen_importlib_external",
+        ):
             yield frame
             if frame.f_code.co_name != "<module>":
                 return

@@ -17,13 +17,21 @@ def fill(module: ModuleType) -> None:
         refuse = getattr(module, name)
 
         def function(pattern: Any, *arguments: Any, **options: Any) -> Any:
-            is_plain = _is_plain(pattern) and options.keys() <= {"count", "flags", "maxsplit", "repl", "string"}
+            is_plain = _is_plain(pattern) and options.keys() <= {
+                "count",
+                "flags",
+                "maxsplit",
+                "repl",
+                "string",
+            }
             return (getattr(re, name) if is_plain else refuse)(pattern, *arguments, **options)
 
         return function
 
     vars(module).update({name: forward(name) for name in _FUNCTIONS})
-    vars(module).update({name: getattr(re, name) for name in (*_FLAGS, "error", "escape", "Match", "Pattern")})
+    vars(module).update(
+        {name: getattr(re, name) for name in (*_FLAGS, "error", "escape", "Match", "Pattern")}
+    )
 
 
 def _is_plain(pattern: Any) -> bool:

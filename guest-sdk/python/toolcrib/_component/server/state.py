@@ -61,7 +61,9 @@ class State:
     ) -> None:
         """`outer` has the containers of the scopes around this one, and `attributes` those of its class."""
         nodes = list(_own_nodes(scope))
-        self._called.setdefault(name, set()).update(_name(it.func) for it in nodes if isinstance(it, ast.Call))
+        self._called.setdefault(name, set()).update(
+            _name(it.func) for it in nodes if isinstance(it, ast.Call)
+        )
         shared = {it for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for it in node.names}
         local = {it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)} - shared
         is_tool = False

@@ -49,7 +49,9 @@ class Uses:
         wanted: list[tuple[str, bool]] = []
         for path, kinds in self._kinds.items():
             if kinds - {"resolve", "check"} or (with_checked and "check" in kinds):
-                is_folder = kinds & {"list", "make"} or not (kinds & {"read", "write"} or looks_like_file(path))
+                is_folder = kinds & {"list", "make"} or not (
+                    kinds & {"read", "write"} or looks_like_file(path)
+                )
                 wanted.append((path if is_folder else os.path.dirname(path), bool(kinds & {"make", "write"})))
         return outermost(wanted)
 
