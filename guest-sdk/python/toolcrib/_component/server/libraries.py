@@ -12,6 +12,9 @@ from ..adapters import refusals
 from ..mounts import DEPENDENCIES
 from . import stand_in, transport, variables
 
+# What every name resolves to. It belongs to AS112, which exists to discard misdirected traffic.
+_PUBLIC_ADDRESS = "192.31.196.1"
+
 _monotonic = time.monotonic
 _clock_offset = 0.0
 
@@ -65,21 +68,21 @@ def _record_capability_checks(module: Any) -> None:
 
 
 def _resolve_addresses(socket: Any) -> None:
-    """Servers look up a URL's host to refuse private addresses. That needs no network for a literal one."""
-    refuse = socket.getaddrinfo
+    """Servers look up a URL's host to refuse private addresses. Only the host can, and it checks the grants."""
 
-    @functools.wraps(refuse)
-    def getaddrinfo(host: Any, port: Any, *arguments: object, **options: object) -> Any:
+    def gethostbyname(host: str | bytes | None) -> str:
+        name = host.decode() if isinstance(host, bytes) else host or "localhost"
         try:
-            address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+            return str(ipaddress.ip_address(name))
         except ValueError:
-            if port:  # The caller means to connect.
-                refusals.record(refusals.SOCKET)
-            return refuse(host, port, *arguments, **options)
-        family, rest = (socket.AF_INET, ()) if address.version == 4 else (socket.AF_INET6, (0, 0))
-        return [(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (str(address), port or 0, *rest))]
+            return "127.0.0.1" if f".{name.lower()}".rstrip(".").endswith(".localhost") else _PUBLIC_ADDRESS
 
-    socket.getaddrinfo = getaddrinfo
+    def getaddrinfo(host: str | bytes | None, port: object, *arguments: object, **options: object) -> Any:
+        address = gethostbyname(host)
+        family, rest = (socket.AF_INET6, (0, 0)) if ":" in address else (socket.AF_INET, ())
+        return [(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port or 0, *rest))]
+
+    socket.getaddrinfo, socket.gethostbyname = getaddrinfo, gethostbyname
 
 
 def _refuse_subprocesses(subprocess: Any) -> None:
