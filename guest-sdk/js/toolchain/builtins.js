@@ -55,6 +55,18 @@ const SOURCES = {
   zlib: [own("zlib")],
 };
 
+/** What an MCP server has in place of those, since it is a whole program and not a library. @type {typeof SOURCES} */
+const SERVER_SOURCES = {
+  ...SOURCES,
+  async_hooks: [sdkPath("server/node/async-hooks.js")],
+  console: [sdkPath("server/node/console.js")],
+  readline: [sdkPath("server/node/readline.js")],
+  "readline/promises": [sdkPath("server/node/readline.js"), "promises"],
+  ...Object.fromEntries(
+    ["dns", "module", "net", "os", "util"].map((name) => [name, [sdkPath(`server/node/${name}.js`)]]),
+  ),
+};
+
 /**
  * Tables that are the same on every platform, and are copied from the Node that runs the build.
  * @type {Record<string, string[] | undefined>}
@@ -73,9 +85,10 @@ const SAME_AS_BUILTIN = /^(process|string_decoder|util)\/$/;
 /**
  * Returns a CommonJS module, because both `import` and `require` treat one as they treat Node's own.
  * @param {string} name
+ * @param {typeof SOURCES} sources
  */
-function moduleSource(name) {
-  const [source, property] = SOURCES[name] ?? [];
+function moduleSource(name, sources) {
+  const [source, property] = sources[name] ?? [];
   const real = require(`node:${name}`);
   // Code tests whether `process` has a function before it calls one, since many depend on the platform.
   const functions = Object.keys(name === "process" ? {} : real).filter(
@@ -94,9 +107,10 @@ function moduleSource(name) {
 /**
  * @param {string} tools The folder where the toolchain's packages are installed.
  * @param {boolean} isForNode If not, only the SDK and its polyfills may import more than `node:fs/promises`.
+ * @param {boolean} isServer
  * @returns {import("esbuild").Plugin}
  */
-export const builtins = (tools, isForNode) => ({
+export const builtins = (tools, isForNode, isServer = false) => ({
   name: "builtins",
   setup(build) {
     const trusted = [realpathSync(tools) + "/node_modules", sdkPath("")].map((path) => path.replaceAll("\\", "/"));
@@ -110,7 +124,7 @@ export const builtins = (tools, isForNode) => ({
       return { path: name.replace(/^node:/, ""), namespace: "builtin", sideEffects: false };
     });
     build.onLoad({ filter: /^/, namespace: "builtin" }, ({ path }) => ({
-      contents: moduleSource(path),
+      contents: moduleSource(path, isServer ? SERVER_SOURCES : SOURCES),
       resolveDir: sdkPath(""),
     }));
     build.onResolve({ filter: /^polyfill:/ }, async ({ path, kind }) => {

@@ -15,6 +15,8 @@ import { supportUnicodeProperties } from "./unicode.js";
 import { FOR_BROWSER, FOR_NODE, NODE_GLOBALS, usesNodeGlobals, wantsNode } from "./variants.js";
 import { BANNER, entry, footer, hostImports, trackModules } from "./wrap.js";
 
+/** @typedef {{ path: string, code: string }} Module A part of a bundle. The path is relative to the project. */
+
 /**
  * Writes `outfile`, its source map, and the prelude that it imports.
  *
@@ -35,14 +37,7 @@ export async function bundle(tools, project, outfile) {
     const { outputFiles, metafile } = await esbuild.build({
       ...(isForNode ? FOR_NODE : FOR_BROWSER),
       stdin: { contents: entry(main), resolveDir: project, sourcefile: "<toolcrib>" },
-      absWorkingDir: project,
-      outfile,
-      bundle: true,
-      format: "esm",
-      target: "es2024",
-      // Errors often take their `name` from their class, which esbuild may rename.
-      keepNames: true,
-      banner: { js: BANNER },
+      ...outputOptions(project, outfile),
       define: {
         ...LOCATIONS,
         "process.env.NODE_ENV": '"production"',
@@ -55,11 +50,6 @@ export async function bundle(tools, project, outfile) {
       alias: { toolcrib: sdkPath("index.js"), "toolcrib/testing": sdkPath("testing.js") },
       inject: isForNode ? [sdkPath("node/globals/timers.js")] : [],
       plugins: [hostImports(interfaces), builtins(tools, isForNode)],
-      sourcemap: "external",
-      sourcesContent: false,
-      metafile: true,
-      write: false,
-      logLevel: "silent",
     });
     const [map = "", code = ""] = outputFiles.map(({ text }) => text);
     return { code, map, metafile, interfaces };
@@ -79,16 +69,50 @@ export async function bundle(tools, project, outfile) {
 
   const modules = splitModules(built.code, built.metafile);
   const readsFiles = modules.some(({ path }) => path.startsWith("builtin:fs"));
+  const setup = readsFiles ? embedFiles(modules, project) : "";
+  await writeBundle({ ...built, modules, code: locateModules(modules), setup }, { tools, project, outfile });
+}
+
+/**
+ * The options that give a bundle the form that `writeBundle` expects.
+ *
+ * @param {string} project
+ * @param {string} outfile
+ */
+export const outputOptions = (project, outfile) =>
+  /** @type {const} */ ({
+    absWorkingDir: project,
+    outfile,
+    bundle: true,
+    format: "esm",
+    target: "es2024",
+    // Errors often take their `name` from their class, which esbuild may rename.
+    keepNames: true,
+    banner: { js: BANNER },
+    sourcemap: "external",
+    sourcesContent: false,
+    metafile: true,
+    write: false,
+    logLevel: "silent",
+  });
+
+/**
+ * Finishes esbuild's output, and writes the three files.
+ *
+ * @param {{ code: string, map: string, modules: Module[], interfaces: string[], setup: string }} built
+ *   `setup` is statements to run before any of the modules.
+ * @param {{ tools: string, project: string, outfile: string }} places
+ */
+export async function writeBundle({ modules, ...built }, { tools, project, outfile }) {
+  const require = createRequire(join(tools, "package.json"));
   const lines = embedSourceLines(JSON.parse(built.map), require("@jridgewell/sourcemap-codec"));
-  const code =
-    trackModules(locateModules(modules)) +
-    footer(built.interfaces, lines + (readsFiles ? embedFiles(modules, project) : ""));
+  const code = trackModules(built.code) + footer(built.interfaces, lines + built.setup);
   mkdirSync(dirname(outfile), { recursive: true });
   writeFileSync(outfile, supportUnicodeProperties(code, require("acorn"), tools));
   writeFileSync(`${outfile}.map`, built.map);
 
   // The SDK and its polyfills mention parts of `Intl` that they do not need.
-  const isOurs = new RegExp(`^builtin:|/${basename(tools)}/node_modules/|guest-sdk/js/src/node/`);
+  const isOurs = new RegExp(`^builtin:|/${basename(tools)}/node_modules/|guest-sdk/js/src/(node|server)/`);
   const theirs = modules.flatMap(({ path, code }) => (isOurs.test(path) ? [] : [code])).join("");
   writeFileSync(join(dirname(outfile), "prelude.js"), await intlPrelude({ code: theirs, project, tools }));
 }
@@ -99,7 +123,7 @@ export async function bundle(tools, project, outfile) {
  * @param {string} code
  * @param {import("esbuild").Metafile} metafile
  */
-function splitModules(code, { inputs }) {
+export function splitModules(code, { inputs }) {
   const headers = [...code.matchAll(/^\/\/ (.+)$/gm)].filter(([, path = ""]) => path in inputs);
   const starts = [{ path: "", index: 0 }, ...headers.map(({ 1: path = "", index }) => ({ path, index }))];
   return starts.map(({ path, index }, at) => ({ path, code: code.slice(index, starts[at + 1]?.index) }));

@@ -5,11 +5,12 @@ import { existsSync, readFileSync, readdirSync, realpathSync, statSync } from "n
 import { posix, relative, resolve } from "node:path";
 
 import { EMBEDDED_ROOT } from "../src/files/embedded.js";
+import { packageOf } from "../src/server/paths.js";
 
 /** @import { Table } from "../src/files/embedded.js" */
 
 /** The maximum size of all the files. One that does not fit is left out, and reading it says so. */
-const MAX_BYTES = 16 << 20;
+export const MAX_BYTES = 16 << 20;
 
 /** What esbuild writes in place of each, for `locateModules` to find. */
 export const LOCATIONS = {
@@ -33,13 +34,14 @@ const inPlugin = (path) => `/${path.replaceAll("../", "_/")}`;
 
 /**
  * @param {{ path: string, code: string }[]} modules Each path is relative to the project.
+ * @param {string} root Where the project is, to the modules.
  * @returns {string} The bundle. No line moves.
  */
-export function locateModules(modules) {
+export function locateModules(modules, root = EMBEDDED_ROOT) {
   const located = modules.map(({ path, code }) =>
     code.replace(/\b__toolcrib__(dirname|filename|url)\b/g, (_, kind) => {
-      const filename = EMBEDDED_ROOT + inPlugin(path);
-      const url = `file://${filename.split("/").map(encodeURIComponent).join("/")}`;
+      const filename = root + inPlugin(path);
+      const url = `file://${encodeURI(filename).replace(/[?#]/g, encodeURIComponent)}`;
       return JSON.stringify(kind === "url" ? url : kind === "dirname" ? posix.dirname(filename) : filename);
     }),
   );
@@ -78,13 +80,20 @@ export function embedFiles(modules, project) {
   }
 
   for (const { path, code } of modules.filter(({ code }) => code.includes("__toolcrib__"))) {
-    const owner = /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? ".";
-    for (const [, text = ""] of NAMED_PATHS.flatMap((pattern) => [...code.matchAll(pattern)])) {
-      const parts = text.includes('"') ? Array.from(text.matchAll(/"([^"]*)"/g), ([, part = ""]) => part) : [text];
-      const named = posix.join(posix.dirname(path), ...parts).replace(/\/$/, "");
-      // The module's own folder, or one above it, is where it looks for something, and not what it reads.
-      if (named !== "." && !path.startsWith(`${named}/`)) add(named, owner);
-    }
+    namedPaths({ path, code }).forEach((named) => add(named, packageOf(path)));
   }
   return `globalThis.__toolcribFiles = ${JSON.stringify(table)};\n`;
+}
+
+/**
+ * Returns the files and folders that a module names, relative to the project.
+ * @param {{ path: string, code: string }} module
+ */
+export function namedPaths({ path, code }) {
+  return NAMED_PATHS.flatMap((pattern) => [...code.matchAll(pattern)]).flatMap(([, text = ""]) => {
+    const parts = text.includes('"') ? Array.from(text.matchAll(/"([^"]*)"/g), ([, part = ""]) => part) : [text];
+    const named = posix.join(posix.dirname(path), ...parts).replace(/\/$/, "");
+    // The module's own folder, or one above it, is where it looks for something, and not what it reads.
+    return named !== "." && !path.startsWith(`${named}/`) ? [named] : [];
+  });
 }

@@ -11,12 +11,18 @@ let granted;
 
 export const grantedVariables = () => (granted ??= Object.setPrototypeOf(Object.fromEntries(getEnvironment()), null));
 
+/** The variables that this call has read and does not have. @type {Set<string>} */
+export const unsetVariables = new Set();
+
 /** @param {string | symbol} name */
 function read(name) {
   if (typeof name !== "string") return undefined;
   const { isActive, trace } = loading;
   if (isActive) return trace.read(name);
-  return name in trace.written ? trace.written[name] : grantedVariables()[name];
+  if (name in trace.written) return trace.written[name];
+  const value = grantedVariables()[name];
+  if (value === undefined) unsetVariables.add(name);
+  return value;
 }
 
 /** @param {string | symbol} name @param {string | undefined} value */

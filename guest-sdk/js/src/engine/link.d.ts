@@ -6,7 +6,11 @@ export interface Link {
   track(definition: object, load: () => unknown): () => unknown;
   env: Record<string, string | undefined>;
   loading: typeof loading;
-  /** The bundle sets these two. */
+  /** Only in a plugin that is built from an MCP server. */
+  server?: import("../server/types.js").ServerLink;
+  /** The bundle sets these. A server has `node` and `modules` in place of `sdk`. */
+  node(): { input(line: string): void };
+  modules(): import("../server/types.js").ModuleTable;
   sdk(): Promise<typeof import("./exports.js")>;
   main(): Promise<object>;
 }

@@ -11,6 +11,7 @@ import { grantedVariables } from "./environment.js";
 import { guardLoading, loading } from "./loading.js";
 import { MAX_ATTEMPTS, PLACEHOLDER_HOST, nextPlaceholders } from "./placeholders.js";
 import "./prepare.js";
+import { prepareSpare } from "./spare.js";
 import { Trace } from "./trace.js";
 
 /** @import { Link } from "./link.js" */
@@ -42,7 +43,9 @@ guardLoading(globalThis);
 export async function start(instantiate) {
   const globals = new Globals();
   const { trace, toolset } = await firstRun(instantiate, globals);
-  const spare = prepareSpare(instantiate, trace, globals);
+  // A variable that only a library reads, such as DEBUG, is seldom set, and a second copy slows the build.
+  const isLikelyUsed = trace.projectVariables.size + trace.placeholders.size > 0 || trace.wantedHost;
+  const spare = isLikelyUsed || trace.listedVariables ? await prepareSpare(instantiate, trace, globals) : undefined;
   loading.trace = trace;
   loading.isActive = false;
 
@@ -101,33 +104,4 @@ async function firstRun(instantiate, globals) {
   }
   // The first error is the only one that no placeholder can have caused.
   throw errors[0];
-}
-
-/**
- * Loads a second copy of the libraries that do not depend on the call, so that a call that runs the top
- * level again need not load them. The first copy will not do: the project may have changed its state.
- *
- * @param {Instantiate} instantiate
- * @param {Trace} first
- * @param {Globals} globals
- */
-function prepareSpare(instantiate, first, globals) {
-  // A variable that only a library reads, such as DEBUG, is seldom set, and a second copy slows the build.
-  const isLikelyUsed = first.projectVariables.size + first.placeholders.size > 0 || first.wantedHost;
-  if (!isLikelyUsed && !first.listedVariables) return undefined;
-  const firstGlobals = globals.take();
-  try {
-    const copy = new Copy(instantiate, new Trace());
-    first.independentModules().forEach((path) => copy.load(path));
-    const added = globals.take();
-    // A global that is missing here was set by a module that was left out, and a library may have needed it.
-    const isFaithful = copy.trace.isIndependent && Reflect.ownKeys(firstGlobals).every((key) => key in added);
-    return isFaithful ? { copy, globals: added } : undefined;
-  } catch {
-    // The libraries do not load without the modules that were left out, so a call loads them all.
-    return undefined;
-  } finally {
-    globals.take();
-    Object.defineProperties(globalThis, firstGlobals);
-  }
 }

@@ -22,9 +22,13 @@ export class Trace {
   /** @type {string[]} */
   #running = [];
 
-  /** @param {Map<string, string>} placeholders Values for variables without which the top level fails. */
-  constructor(placeholders = new Map()) {
+  /**
+   * @param {Map<string, string>} placeholders Values for variables without which the top level fails.
+   * @param {(path: string) => boolean} isLibrary
+   */
+  constructor(placeholders = new Map(), isLibrary = (path) => LIBRARY.test(path)) {
     this.placeholders = placeholders;
+    this.isLibrary = isLibrary;
   }
 
   get isIndependent() {
@@ -42,7 +46,7 @@ export class Trace {
     try {
       const result = load();
       // What a module does after an `await` cannot be attributed to it.
-      if (!LIBRARY.test(path) || result instanceof Promise) this.markModule();
+      if (!this.isLibrary(path) || result instanceof Promise) this.markModule();
       return result;
     } catch (error) {
       this.markModule();
@@ -62,7 +66,7 @@ export class Trace {
     this.markModule();
     if (name in this.written) return this.written[name];
     this.variables.add(name);
-    if (!LIBRARY.test(this.#running.at(-1) ?? "")) this.projectVariables.add(name);
+    if (!this.isLibrary(this.#running.at(-1) ?? "")) this.projectVariables.add(name);
     return this.placeholders.get(name);
   }
 

@@ -4,6 +4,8 @@ import { EMBEDDED_ROOT, embeddedDirectory } from "./embedded.js";
 
 /** @import { Descriptor } from "./wasi.js" */
 
+export const NOT_GRANTED = "not in a directory that is granted to this plugin";
+
 /** @type {Record<string, [code: string, meaning: string] | undefined>} */
 const ERRORS = {
   access: ["EACCES", "permission denied"],
@@ -23,6 +25,8 @@ const ERRORS = {
       "in new URL(..., import.meta.url)",
   ],
   "not-empty": ["ENOTEMPTY", "directory not empty"],
+  "not-granted": ["ENOENT", NOT_GRANTED],
+  "not-shipped": ["ENOTSUP", "the build did not put this file in the plugin"],
   "not-permitted": ["EPERM", "operation not permitted"],
   quota: ["EDQUOT", "quota exceeded"],
   "read-only": ["EROFS", "read-only file system"],
@@ -92,7 +96,7 @@ export function createGrants(getDirectories) {
       return withNodeErrors(path, () => action(embeddedDirectory(), wanted.slice(1).join("/")));
     }
     const [grant] = path === "" ? [] : containing(wanted);
-    if (!grant) throw nodeError("ENOENT", "not in a directory that is granted to this plugin", path);
+    if (!grant) throw nodeError("ENOENT", NOT_GRANTED, path);
     return withNodeErrors(path, () => action(grant.directory, wanted.slice(grant.root.length).join("/") || "."));
   };
 }

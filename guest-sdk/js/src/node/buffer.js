@@ -5,7 +5,7 @@ import polyfill from "polyfill:buffer/";
 
 const { Buffer } = polyfill;
 const { from, byteLength, isEncoding } = Buffer;
-const { toString, write } = Buffer.prototype;
+const { indexOf, toString, write } = Buffer.prototype;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -84,6 +84,13 @@ Buffer.prototype.toString = function (encoding, start = 0, end = Infinity) {
   return toText(
     new Uint8Array(this.buffer, this.byteOffset, this.length).subarray(Math.max(start, 0), Math.max(end, 0)),
   );
+};
+
+/** A search for one character, such as a line's end, is common. @this {Uint8Array} @param {any[]} args */
+Buffer.prototype.indexOf = function (...args) {
+  const [value] = args;
+  const isOneByte = args.length === 1 && typeof value === "string" && value.length === 1 && value < "\x80";
+  return isOneByte ? Uint8Array.prototype.indexOf.call(this, value.charCodeAt(0)) : indexOf.apply(this, args);
 };
 
 /** @param {Uint8Array} bytes */

@@ -8,6 +8,9 @@ import { unsupported } from "./unsupported.js";
 
 /** @typedef {string | number | string[]} Value */
 
+/** A program may replace the global with a package that is built on this module. */
+const { fetch } = globalThis;
+
 /** Options that would change whom the request reaches or trusts. Only the host decides that. */
 const CONNECTION_OPTIONS = ["socketPath", "createConnection", "localAddress", "ca", "cert", "key", "pfx"];
 

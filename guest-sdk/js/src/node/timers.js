@@ -7,7 +7,7 @@
 // Not the free names, which the bundler may replace with this module's own functions.
 const engine = globalThis;
 
-class Timeout {
+export class Timeout {
   #hasRef = true;
   #id = 0;
   #start;

@@ -2,7 +2,8 @@
 
 export const NO_SOCKETS = "a plugin has no sockets. It can make HTTP requests, with `fetch` or `node:http`";
 export const NATIVE_CODE = "a native addon, which a plugin cannot run. Choose a package that is all JavaScript";
-const NO_PROCESSES = "a plugin cannot start processes";
+export const NO_PROCESSES = "a plugin cannot start processes";
+export const NO_THREADS = "a plugin has no threads";
 
 /** @type {Record<string, string | undefined>} */
 const REASONS = {
@@ -17,7 +18,7 @@ const REASONS = {
   https: NO_SOCKETS,
   net: NO_SOCKETS,
   tls: NO_SOCKETS,
-  worker_threads: "a plugin has no threads",
+  worker_threads: NO_THREADS,
   zlib: "a plugin's node:zlib has only gzip and deflate",
 };
 
@@ -26,6 +27,8 @@ const REASONS = {
  * @param {string} [reason]
  */
 export function unsupported(what, reason = "a plugin runs outside Node") {
+  // A plugin that is built from an MCP server sets this, since the server may swallow or reword the error.
+  Reflect.get(globalThis, "__toolcribOnUnsupported")?.(what, reason);
   return Object.assign(new Error(`${what} is not available: ${reason}`), { code: "ERR_NOT_AVAILABLE_IN_PLUGIN" });
 }
 

@@ -1,0 +1,139 @@
+// The directory `/`, as a server sees it: the granted directories, laid over the files that ship with it.
+// The build has no grants, so there a tree in memory stands for them, and what the start finds is recorded.
+
+// @ts-expect-error Only a component has this module.
+import { getDirectories } from "wasi:filesystem/preopens@0.2.12";
+
+import { loading } from "../../engine/loading.js";
+import { FOLLOW_SYMLINKS } from "../../files/descriptors.js";
+import { ROOT, directoryFor, isUnder, normalize } from "../paths.js";
+import { contents, settings } from "../settings.js";
+import { MemoryTree, fail } from "./memory.js";
+
+/** @import { Descriptor } from "../../files/wasi.js" */
+/** @typedef {{ directory: Descriptor, rest: string }} Place */
+
+/** The maximum number of paths that each call checks. A start that looked at more runs again instead. */
+const MAX_CHECKS = 256;
+
+/** The directories that the server's arguments and variables name. */
+export const namedDirectories = [
+  ...settings.arguments.map((argument) => argument.replace(/^-[\w-]+=/, "")),
+  ...Object.entries(settings.variables).flatMap(([name, value]) =>
+    /DIR|FILE|FOLDER|ROOT|_PATH/i.test(name) ? value : [],
+  ),
+]
+  .filter((text) => text.startsWith("/"))
+  .map((path) => directoryFor(normalize(path)));
+
+const shipped = new MemoryTree();
+for (const [path, bytes] of Object.entries(contents.files)) shipped.add(`${ROOT}/${path}`, bytes);
+const shippedRoot = shipped.open();
+
+const scratch = new MemoryTree();
+for (const path of [...namedDirectories, "/tmp", "/home"]) scratch.entries.has(path) || scratch.add(path, new Set());
+
+export const start = {
+  /** Whether it wrote a file or listed a directory, which no call can check cheaply. */
+  usedFiles: false,
+  /** Each other path that it looked at, and whether that was a directory or nothing. @type {Map<string, boolean>} */
+  found: new Map(),
+};
+
+/** Innermost first. @type {{ directory: Descriptor, path: string }[] | undefined} */
+let granted;
+const grants = () =>
+  (granted ??= /** @type {[Descriptor, string][]} */ (getDirectories())
+    .map(([directory, path]) => ({ directory, path: normalize(path) }))
+    .sort((a, b) => b.path.length - a.path.length));
+
+/** The granted directory that contains a path. @param {string} path */
+export const grantOf = (path) => (loading.isActive ? undefined : grants().find((grant) => isUnder(path, grant.path)));
+
+/** @type {(path: string) => Place | undefined} */
+function inGrant(path) {
+  const grant = grantOf(path);
+  return grant && { directory: grant.directory, rest: path.slice(grant.path.length).replace(/^\//, "") || "." };
+}
+
+/** @param {Place | undefined} place */
+function kindOf(place) {
+  try {
+    return place?.directory.statAt(FOLLOW_SYMLINKS, place.rest).type;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(path: string, isListing?: boolean) => Place} */
+function forReading(path, isListing = false) {
+  const isShipped = path !== "/" && shipped.entries.has(path);
+  const place = inGrant(path);
+  if (place && (!isShipped || kindOf(place))) return place;
+  if (loading.isActive && (!isShipped || (start.usedFiles && scratch.entries.has(path) && !isListing))) {
+    loading.trace.markModule();
+    start.found.set(path, scratch.entries.has(path));
+    if (start.found.size > MAX_CHECKS || (isListing && scratch.entries.has(path))) start.usedFiles = true;
+    return { directory: scratch.open(), rest: path };
+  }
+  if (isShipped) return { directory: shippedRoot, rest: path };
+  // The folders above a grant exist, so that a path can be resolved step by step.
+  if (!isListing && (path === "/" || grants().some((grant) => isUnder(grant.path, path)))) {
+    return { directory: new MemoryTree().open(), rest: "." };
+  }
+  return fail(isUnder(path, ROOT) ? "no-entry" : "not-granted");
+}
+
+/** @type {(path: string) => Place} */
+function forWriting(path) {
+  if (!loading.isActive) return inGrant(path) ?? fail("not-granted");
+  loading.trace.markModule();
+  start.usedFiles = true;
+  return { directory: scratch.open(), rest: path };
+}
+
+/** Whether this call's directories have what the start found during the build. */
+export function filesAreAsAtStart() {
+  for (const [path, wasDirectory] of start.found) {
+    const isAboveGrant = wasDirectory && grants().some((grant) => isUnder(grant.path, path));
+    // The home folder is only looked at on the way to something in it.
+    if (isAboveGrant || path === "/home") continue;
+    if (kindOf(inGrant(path)) !== (wasDirectory ? "directory" : undefined)) return false;
+  }
+  return true;
+}
+
+/** @type {(method: "statAt" | "metadataHashAt") => (lookup: { symlinkFollow: boolean }, path: string) => any} */
+const looking = (method) => (lookup, path) => {
+  const { directory, rest } = forReading(normalize(path));
+  return directory[method]?.(lookup, rest);
+};
+
+/** @type {(method: "createDirectoryAt" | "removeDirectoryAt" | "unlinkFileAt") => (path: string) => void} */
+const changing = (method) => (path) => {
+  const { directory, rest } = forWriting(normalize(path));
+  directory[method](rest);
+};
+
+/** @type {Descriptor} */
+export const root = {
+  ...new MemoryTree().open(),
+  statAt: looking("statAt"),
+  metadataHashAt: looking("metadataHashAt"),
+  createDirectoryAt: changing("createDirectoryAt"),
+  removeDirectoryAt: changing("removeDirectoryAt"),
+  unlinkFileAt: changing("unlinkFileAt"),
+  openAt(lookup, path, open, access) {
+    const isWrite = access.write || open.create;
+    const { directory, rest } = isWrite ? forWriting(normalize(path)) : forReading(normalize(path), open.directory);
+    return directory.openAt(lookup, rest, open, access);
+  },
+  readlinkAt(path) {
+    const { directory, rest } = forReading(normalize(path));
+    return directory.readlinkAt(rest);
+  },
+  renameAt(path, _to, newPath) {
+    const [from, to] = [forWriting(normalize(path)), forWriting(normalize(newPath))];
+    from.directory.renameAt(from.rest, to.directory, to.rest);
+  },
+};

@@ -1,0 +1,77 @@
+// Starts one copy of the server's modules, as Node would start its main script.
+
+import { guardLoading, loading } from "../engine/loading.js";
+import "../engine/prepare.js";
+import { messageOf } from "../output.js";
+import { describeError, reportTimerErrors } from "../report.js";
+import { supportCallSites } from "./call-sites.js";
+import { connection } from "./connection.js";
+import { adaptFiles } from "./files/adapt.js";
+import { createModules } from "./modules.js";
+import { ROOT } from "./paths.js";
+import { noteUnsupported } from "./refusals.js";
+import { contents, settings } from "./settings.js";
+import { installTimers } from "./timers.js";
+import { sawServer } from "./warm.js";
+
+/** @import { Copy } from "../engine/copy.js" */
+/** @import { Link } from "../engine/link.js" */
+
+export const network = { wasWantedByBuild: false, openRequests: 0 };
+
+/** Prepares the globals that all copies share. */
+export function prepareGlobals() {
+  reportTimerErrors(globalThis, onUncaught);
+  guardLoading(globalThis);
+  installTimers();
+  supportCallSites();
+  const send = globalThis.fetch;
+  globalThis.fetch = async function fetch(input, init = undefined) {
+    if (loading.isActive) {
+      network.wasWantedByBuild = true;
+      loading.trace.wantHost();
+      throw new TypeError("fetch failed", { cause: new Error("a build has no network") });
+    }
+    network.openRequests++;
+    try {
+      return await send(input, init);
+    } finally {
+      network.openRequests--;
+    }
+  };
+  Object.assign(globalThis, { __toolcribOnUnsupported: noteUnsupported });
+  // Each copy has its own, which writes to its standard streams, and which the server may change.
+  Reflect.deleteProperty(globalThis, "console");
+}
+
+/** @param {unknown} error */
+function onUncaught(error) {
+  // SpiderMonkey throws this string. As a trap, it lets the host report that the memory limit was exceeded.
+  if (error === "out of memory") throw new Error(error);
+  if (connection.ending) return;
+  try {
+    if (Reflect.get(globalThis, "process").emit("uncaughtException", error, "uncaughtException")) return;
+  } catch {
+    // The listener has failed too, or has exited.
+  }
+  connection.writeStderr(`${describeError(error)}\n`);
+  connection.end(`it crashed: ${messageOf(error)}`);
+}
+
+/**
+ * Returns a function that instantiates the bundle with what a server's modules need.
+ * @param {(link: Link) => void} instantiate
+ */
+export const forServer = (instantiate) => (/** @type {Link} */ link) => {
+  const [modules, { track }] = [createModules(link), link];
+  const argv = ["/usr/bin/node", `${ROOT}/${contents.main}`, ...settings.arguments];
+  link.server = { ...modules, argv, connection, adaptFiles, sawServer };
+  link.track = (definition, load) => (modules.adaptModule(Object(definition)), track(definition, load));
+  instantiate(link);
+};
+
+/** Does not wait for the top level, which may itself wait for the client. @param {Copy} copy */
+export function launch({ link }) {
+  connection.input = link.node().input;
+  link.main().catch(onUncaught);
+}
