@@ -14,6 +14,8 @@ mod compat_compile_worker;
 mod compat_needs_text_and_units;
 #[path = "compat/requests_and_temporary.rs"]
 mod compat_requests_and_temporary;
+#[path = "compat/server_plugin.rs"]
+mod compat_server_plugin;
 mod config;
 mod docs;
 mod folder;

@@ -7,4 +7,5 @@ pub mod harness;
 mod http;
 pub mod mount;
 mod results;
+mod server_plugins;
 mod stdio;

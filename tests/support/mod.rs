@@ -3,6 +3,7 @@
 
 pub mod heavy;
 pub mod scratch;
+pub mod server_plugin;
 pub mod tiny;
 pub mod web;
 

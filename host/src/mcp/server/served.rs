@@ -39,7 +39,7 @@ impl Served {
     /// The instructions of the plugins that were built from MCP servers. A client asks only once.
     pub async fn instructions(&self) -> Option<String> {
         let deadline = self.instructions_deadline.get_or_init(|| Instant::now() + INSTRUCTIONS_TIMEOUT);
-        let _ = timeout_at(*deadline, self.registry.ready()).await;
+        let _ = timeout_at(*deadline, self.registry.plugins_ready()).await;
         let tools = self.registry.without_search().tools();
         match Vec::from_iter(server_instructions(&tools))[..] {
             [] => None,

@@ -19,7 +19,7 @@ use crate::sandbox::private_dir;
 use crate::tool::lock;
 
 /// Raise this when the same bytes would give a different manifest, or would fail a new check.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// An entry's modification time records its last use. Reading updates it at most this often.
 const TOUCH_INTERVAL: Duration = Duration::from_secs(3600);
 /// Listing the folder on every write would make a first start quadratic. Other processes write to it
