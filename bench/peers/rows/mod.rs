@@ -7,6 +7,7 @@ mod load;
 mod mcp;
 mod reload;
 mod scale;
+mod servers;
 mod sharing;
 
 use crate::report::Report;
@@ -14,13 +15,14 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 16] = [
+pub const ALL: [(&str, Row); 17] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
     ("sdk", calls::sdks),
     ("upgrade", calls::upgrade),
     ("mcp", mcp::servers),
+    ("servers", servers::published),
     ("cores", load::cores),
     ("spin", load::spinners),
     ("start", scale::start),
