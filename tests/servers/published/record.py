@@ -12,6 +12,9 @@ from .sides import KEY, Stage
 def take(client: Client, stage: Stage) -> dict:
     """Lists the tools and makes the case's calls."""
     tools = {tool["name"]: _without_additions(tool) for tool in client.tools()}
+    for tool in tools.values():
+        # This says whether a call can be a task. toolcrib has no tasks, so it never lists the field.
+        tool.pop("execution", None)
     calls = []
     for call in stage.case.calls:
         result = {"isError": False} | _without_additions(client.call(call.tool, call.arguments))
