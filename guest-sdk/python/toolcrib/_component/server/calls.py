@@ -46,7 +46,7 @@ class Calls:
         missed: list[str] = []
         try:
             client = self._running_server(missed)
-            client.is_in_call = True
+            client.is_in_call, files.uses.arguments = True, arguments
             answer = client.call(name, arguments)
             if turns.queue:
                 turns.finish()

@@ -43,7 +43,8 @@ def install() -> None:
     wrappers: dict[str, _Function] = {name: functools.partial(_read, kind) for name, kind in _READING.items()}
     for name, positions in layer.CHANGING.items():
         wrappers[name] = functools.partial(_change, "make" if name == "mkdir" else "write", positions)
-    layer.wrap(_open, {**wrappers, "open": _open_descriptor, "makedirs": _make_directories})
+    wrappers.update(open=_open_descriptor, makedirs=_make_directories)
+    layer.wrap(_open, wrappers)
 
 
 def reset(stand_ins: list[str]) -> Uses:

@@ -60,8 +60,8 @@ def start(settings: Settings, starter: Starter) -> Started:
             if stand_in.HTTP_SERVER in refusals.recorded:
                 raise BuildError(
                     "the server tries to serve HTTP, but a plugin needs its stdio transport\n"
-                    "  help: pass the server's flag for that after `--`, as in `-- --transport stdio`, or its "
-                    f"variable with `--env`; if it has neither, {MOUNT_IT}"
+                    "  help: pass the server's flag for that after `--`, as in `-- --transport stdio`, "
+                    f"or its variable with `--env`; if it has neither, {MOUNT_IT}"
                 ) from None
             # The search tries the last one first.
             variables.reads.unset.sort(key=is_secret)

@@ -19,6 +19,7 @@ _SERVER_CLASSES = ("FastMCP", "MCPServer", "Server")
 
 def launch(entry: EntryPoint) -> None:
     """Returns only if the server ends, or never serves."""
+    found: Any
     if not entry.attribute:
         found = _server_in(_run_as_main(entry.target))
     else:

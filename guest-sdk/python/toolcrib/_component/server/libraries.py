@@ -47,7 +47,7 @@ def _hide_banner(module: Any) -> None:
 
 
 def _defer_cipher(module: Any) -> None:
-    """Every high-level server makes this cipher, but the revision of MCP that a plugin speaks has no use for it."""
+    """Every high-level server makes this cipher, but only a later revision of MCP uses it."""
     if codec := getattr(module, "AESGCMRequestStateCodec", None):
         codec.__init__ = lambda *arguments, **options: None
         codec.seal = codec.unseal = stand_in.refusing("a request for more input", "elicitation")
@@ -68,7 +68,7 @@ def _record_capability_checks(module: Any) -> None:
 
 
 def _resolve_addresses(socket: Any) -> None:
-    """Servers look up a URL's host to refuse private addresses. Only the host can, and it checks the grants."""
+    """Servers look up a URL's host to refuse private addresses. The host does that for a plugin."""
 
     def gethostbyname(host: str | bytes | None) -> str:
         name = host.decode() if isinstance(host, bytes) else host or "localhost"

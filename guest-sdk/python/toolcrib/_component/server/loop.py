@@ -40,7 +40,7 @@ class ServerLoop(event_loop.EventLoop):
     def add_signal_handler(self, *_: Any) -> None:  # type: ignore[override]
         """A plugin gets no signals."""
 
-    def remove_signal_handler(self, *_: Any) -> bool:  # type: ignore[override]
+    def remove_signal_handler(self, *_: Any) -> bool:
         return False
 
     def park_soon(self) -> None:

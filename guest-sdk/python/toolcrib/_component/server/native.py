@@ -6,22 +6,26 @@ fallback gets a `stand_in`, and code that guards the import with `try` gets the 
 
 import builtins
 import dis
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType, ModuleType
 from typing import Any
 
+from ..mounts import DEPENDENCIES
 from . import plain_regex, stand_in
 from .own import is_own
 
 # The builder puts a module that raises this in the place of each native one.
-_MISSING = re.compile(r"([\w.]+) is native code, and (\S+) ")
+_MISSING = re.compile(r" is native code, and (\S+) | needs a native add-on \((\S+)\)")
 _SDKS = ("fastmcp", "mcp")
 
 _original = builtins.__import__
-# The error of each import that failed, since running it again would only take time.
+# The need of each import that failed, since running it again would only take time.
 _failed: dict[tuple[str, tuple[str, ...]], str] = {}
+# The need of each stand-in that has been imported, in order.
+_given: list[str] = []
 # The needs of the stand-ins that the server's own code has imported.
 imported_by_server: set[str] = set()
 # Some servers guard their imports only to print advice and exit.
@@ -36,7 +40,7 @@ def install() -> None:
 def need_of(error: BaseException) -> str | None:
     """Returns the need that made an import fail, if that is what `error` is."""
     found = isinstance(error, ImportError) and _MISSING.search(str(error))
-    return f"a native add-on ({found[2]})" if found else None
+    return f"a native add-on ({found[1] or found[2]})" if found else None
 
 
 def _import(
@@ -51,18 +55,22 @@ def _import(
     package, key = name.partition(".")[0], (name, tuple(fromlist or ()))
     if package == "uvicorn" and not level:
         return stand_in.module(name if fromlist else package, stand_in.HTTP_SERVER)
+    earlier = len(_given)
     stand_in.import_depth += 1
     try:
         if not level and key in _failed:
-            raise ModuleNotFoundError(_failed[key])
+            raise ModuleNotFoundError(f"{name} needs {_failed[key]}")
         return _original(name, globals, locals, fromlist or (), level)
-    except ImportError as error:
+    except Exception as error:
         frame, need = sys._getframe(1), need_of(error)
+        # A library whose import fails over a stand-in is itself no more usable than that.
+        if not need and len(_given) > earlier and _is_library(package):
+            need = _given[-1]
         if level or not need or _package(frame) == package:
             raise
-        _failed[key] = str(error)
+        _failed[key] = need
         if _is_guarded(frame):
-            raise
+            raise ModuleNotFoundError(f"{name} needs {need}") from error
         if is_own(frame.f_code.co_filename):
             imported_by_server.add(need)
         return _stand_in(name if fromlist else package, need)
@@ -71,10 +79,16 @@ def _import(
 
 
 def _stand_in(name: str, need: str) -> ModuleType:
+    _given.append(need)
     module = stand_in.module(name, need)
     if name == "regex":
         plain_regex.fill(module)
     return module
+
+
+def _is_library(package: str) -> bool:
+    paths = (f"{DEPENDENCIES}/{package}/__init__.py", f"{DEPENDENCIES}/{package}.py")
+    return package not in _SDKS and any(os.path.exists(path) and not is_own(path) for path in paths)
 
 
 def _package(frame: FrameType) -> str:

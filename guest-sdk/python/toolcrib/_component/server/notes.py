@@ -45,7 +45,8 @@ def about_starts(causes: list[str], required: list[str], optional: list[str]) ->
     if optional and not (causes or required):
         yield (
             f"the server's start looks for {_list(optional)}; if you configure one, every call will start "
-            "the server again, which is slow, unless you also build with `--env NAME=VALUE` (for a key, `--env NAME`)"
+            "the server again, which is slow, unless you also build with `--env NAME=VALUE` "
+            "(for a key, `--env NAME`)"
         )
 
 

@@ -1,4 +1,4 @@
-"""Serves the native `regex` package with `re`, which it extends, for the patterns that mean the same in both."""
+"""Serves the native `regex` package with `re`, for the patterns that mean the same in both."""
 
 import re
 import warnings

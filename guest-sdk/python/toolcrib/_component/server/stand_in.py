@@ -30,9 +30,9 @@ class _Member(abc.ABCMeta):
 
     def __call__(cls, *arguments: object, **options: object) -> Any:
         # Modules make constants, such as patterns and ciphers, that only some of their functions use.
-        if import_depth and cls._need != HTTP_SERVER:
-            return cls
-        cls._refuse()
+        if not import_depth or cls._need == HTTP_SERVER:
+            cls._refuse()
+        return cls
 
     def _refuse(cls, *_: object) -> NoReturn:
         refuse(f"{cls.__module__}.{cls.__name__}", cls._need)

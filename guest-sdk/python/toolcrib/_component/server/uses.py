@@ -29,10 +29,13 @@ class Uses:
         self.missing: set[str] = set()
         self.found: set[str] = set()
         self.has_writes = False
+        # The arguments of the call, as JSON. A path that they name is no library's probe.
+        self.arguments = ""
 
     def add(self, path: str, kind: Kind, *, was_found: bool) -> None:
         is_write = kind in ("make", "write")
-        if not is_write and (_PROBE.fullmatch(path) or (path.startswith(ROOT) and _CODE.fullmatch(path))):
+        is_probe = _PROBE.fullmatch(path) or (path.startswith(ROOT) and _CODE.fullmatch(path))
+        if is_probe and not is_write and path not in self.arguments:
             return
         self.has_writes |= is_write
         if path not in self._kinds and len(self._kinds) < _MAX_PATHS:
