@@ -1,7 +1,9 @@
 """What a Python server gives as a plugin. All tests share one build of own/python_high."""
 
+import shutil
+
 import pytest
-from plugin import OWN
+from plugin import OWN, Plugin
 
 PLACEHOLDER = "toolcrib-placeholder-for-NOTEBOOK_API_KEY"
 REAL_KEY = "the-real-key-7f3a9c"
@@ -25,7 +27,10 @@ def granting(*directories):
 
 @pytest.fixture(scope="module")
 def client(plugin, notes):
-    with plugin.serve(granting((notes, "/notes"))) as client:
+    # It has a copy to itself, since it would follow the other tests' changes to the configuration.
+    copy = Plugin(plugin.home.parent / "shared" / plugin.home.name)
+    shutil.copytree(plugin.file.parent, copy.file.parent)
+    with copy.serve(granting((notes, "/notes"))) as client:
         yield client
 
 
@@ -109,7 +114,8 @@ def test_a_refused_host_path_and_variable_are_reported(plugin, notes, web):
         assert client.call("append", {"text": "a", "path": "/elsewhere/notes.txt"})["isError"]
         assert client.call("region")["isError"]
     assert not web.requests
-    for line in (f'hosts = ["{web.url}"]', 'guest = "/elsewhere", write = true', "NOTEBOOK_REGION = "):
+    dirs = 'dirs = [{ guest = "/elsewhere", host = "elsewhere", write = true }]'
+    for line in (f'hosts = ["{web.url}"]', dirs, "NOTEBOOK_REGION = "):
         assert line in client.log()
 
 
@@ -124,7 +130,7 @@ def test_a_file_beside_the_code_can_be_granted(plugin, client, notes, tmp_path):
     assert client.call("append_beside_code", {"text": "a"})["isError"]
     with plugin.serve(granting((notes, "/notes"), (tmp_path, beside))) as granted:
         assert [text(granted.call("append_beside_code", {"text": it})) for it in "ab"] == ["a", "ab"]
-    assert f'guest = "{beside}", write = true' in client.log()
+    assert f'guest = "{beside}", host = "notebook", write = true' in client.log()
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_a_start_that_needs_a_variable_and_files_runs_in_every_call(low, config)
 def test_what_the_start_needs_is_reported(low):
     with low.serve() as client:
         assert "Field required" in client.call("about")["content"][0]["text"]
-    for line in ("LOW_SITE = ", 'from_env = "LOW_TOKEN"', 'guest = "/home", write = true'):
+    for line in ("LOW_SITE = ", 'from_env = "LOW_TOKEN"', 'guest = "/home", host = "home", write = true'):
         assert line in client.log()
 
 

@@ -44,8 +44,9 @@ def load() -> tuple[list[Definition], Callable[[str, str], str]]:
     """Returns the tools, and the function that calls one."""
     settings = Settings.read()
     starter = Starter(settings, entry_point.find(settings))
-    for part in (loop, libraries, variables, files, native):
+    for part in (loop, libraries, variables, native):
         part.install()
+    files.install(starter.directories)
     started = first_start.start(settings, starter)
     required = [name for name in started.placeholders if not settings.is_secret(name)]
     _refuse_placeholders(started.tools, required)
@@ -80,7 +81,7 @@ def load() -> tuple[list[Definition], Callable[[str, str], str]]:
 
 def _forget_uses() -> None:
     variables.reset()
-    files.reset([])
+    files.reset()
     refusals.recorded.clear()
 
 

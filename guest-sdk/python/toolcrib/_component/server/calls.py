@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from .uses import Uses
 KEY = "toolcrib/server"
 _INTERNAL_ERROR = -32603
 _DEBUG, _WARNING = 10, 30  # as in `logging`
+_UNAUTHORISED = re.compile(r"\b40[13]\b|auth|credential|key|password|token", re.IGNORECASE)
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -61,14 +63,19 @@ class Calls:
         report = {key: answer[key]}
         if refusals.recorded:
             report["refused"] = refusals.recorded
-        has_failed = key == "error" or answer[key].get("isError")
-        unset = (
-            [it for it in [*missed, *variables.reads.unset] if it not in variables.current()]
-            if has_failed
-            else []
-        )
+        text = _encode(report)
+        unset = self._suspects(missed, text, has_failed=key == "error" or answer[key].get("isError", False))
         wanted = needs(self._settings, unset, files.uses.directories(with_checked=True))
-        return _encode({KEY: report, "needs": wanted} if wanted else {KEY: report})
+        return f'{{"{KEY}":{text},"needs":{_encode(wanted)}}}' if wanted else f'{{"{KEY}":{text}}}'
+
+    def _suspects(self, missed_at_start: list[str], answer: str, *, has_failed: bool) -> list[str]:
+        """Returns the unset variables that may have caused a failure, which a server may give as a result."""
+        missed_since = variables.reads.unset
+        suspects = [name for name in [*missed_at_start, *missed_since] if name in answer]
+        if has_failed and not suspects:
+            keys = filter(self._settings.is_secret, missed_at_start) if _UNAUTHORISED.search(answer) else ()
+            suspects = [*keys, *missed_since]
+        return suspects
 
     def _running_server(self, missed: list[str]) -> Client:
         """Adds to `missed` the variables that the server's start found unset."""
@@ -87,6 +94,8 @@ class Calls:
             raise StartError(with_last_words(describe(error, with_traceback=False))) from error
         if printed := output.last_words():
             connection.log(_DEBUG, printed)
+        missed += variables.reads.unset
+        variables.reset()
         refusals.recorded.clear()
         return client
 

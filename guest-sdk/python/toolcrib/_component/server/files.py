@@ -34,12 +34,15 @@ _READING: dict[str, Kind] = {
 }
 
 uses = Uses()
+_named: list[str] = []
 _is_building = True
 # The number of the current start in the build. Each has an empty stand-in of its own.
 _attempt = 0
 
 
-def install() -> None:
+def install(named: list[str]) -> None:
+    """`named` has the directories that the server is told to use. In a build, they exist and are empty."""
+    _named.extend(named)
     wrappers: dict[str, _Function] = {name: functools.partial(_read, kind) for name, kind in _READING.items()}
     for name, positions in layer.CHANGING.items():
         wrappers[name] = functools.partial(_change, "make" if name == "mkdir" else "write", positions)
@@ -47,15 +50,14 @@ def install() -> None:
     layer.wrap(_open, wrappers)
 
 
-def reset(stand_ins: list[str]) -> Uses:
-    """Starts a new record. In a build, only the directories `stand_ins` then exist."""
+def reset() -> None:
+    """Starts a new record."""
     global uses, _attempt
     uses = Uses()
     if _is_building:
         _attempt += 1
-        for folder in stand_ins:
+        for folder in _named:
             os.makedirs(_stand_in(folder), exist_ok=True)
-    return uses
 
 
 def end_build() -> None:
@@ -86,7 +88,10 @@ def _absolute(path: Any) -> str | None:
     if text[0] != "/":
         text = f"{paths.working_directory or system.getcwd()}/{text}"
     full = os.path.normpath("/" + text.lstrip("/"))
-    return None if f"{full}/".startswith(_UNWATCHED if _is_building else "/tmp/") else full
+    if not f"{full}/".startswith(_UNWATCHED if _is_building else "/tmp/"):
+        return full
+    is_named = any(f"{full}/".startswith(f"{folder}/") for folder in _named)
+    return full if is_named and not full.startswith(_STAND_IN_ROOT) else None
 
 
 def _read(kind: Kind, original: _Function, path: Any = None, *rest: Any, **options: Any) -> Any:
@@ -105,9 +110,14 @@ def _read(kind: Kind, original: _Function, path: Any = None, *rest: Any, **optio
     if _is_building:
         uses.add(full, kind, was_found=exists(real))
         return _naming(path, original, real if exists(real) else path, *rest, **options)
-    if kind != "resolve" and not paths.is_granted(full):
+    if kind != "resolve" and not _is_granted(full):
         uses.add(full, kind, was_found=False)
     return _naming(path, original, path, *rest, **options)
+
+
+def _is_granted(path: str) -> bool:
+    """A named directory may be inside /tmp, which exists without a grant."""
+    return paths.is_granted(path) and all(exists(it) for it in _named if f"{path}/".startswith(f"{it}/"))
 
 
 def _is_shipped(own: str) -> bool:
@@ -138,7 +148,7 @@ def _change(kind: Kind, positions: tuple[int, ...], original: _Function, *given:
         return _naming(given[positions[0]], layer.unwrapped(original), *arguments, **options)
     except OSError as error:
         for full in () if _is_building else changed.values():
-            if error.errno in _NOT_ALLOWED or not paths.is_granted(full):
+            if error.errno in _NOT_ALLOWED or not _is_granted(full):
                 uses.add(full, kind, was_found=False)
         raise
 

@@ -46,7 +46,7 @@ class Starter:
         self._last = values
         variables.replace(values)
         variables.reset()
-        files.reset(self.directories)
+        files.reset()
         refusals.recorded.clear()
         sys.argv[:] = [self._entry.program, *self._settings.arguments]
         output.install()
@@ -99,4 +99,4 @@ def _named_directories(settings: Settings) -> list[str]:
     values = [it.partition("=")[2] if it.startswith("-") else it for it in settings.arguments]
     found = [os.path.normpath(it) for it in [*values, *settings.variables.values()] if it.startswith("/")]
     folders = [os.path.dirname(path) if looks_like_file(path) else path for path in found]
-    return [it for it in dict.fromkeys(folders) if not f"{it}/".startswith("/tmp/")]
+    return [it for it in dict.fromkeys(folders) if it != "/tmp"]

@@ -5,9 +5,13 @@ it names. Caches and values that are made on first use are left out, since losin
 """
 
 import ast
+import gc
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import FunctionType
+
+from .own import is_own
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -30,8 +34,6 @@ class State:
     def __init__(self) -> None:
         self._functions: dict[str, _Body] = {}
         self._tools: set[str] = set()
-        # The names that are called outside the tools, which include the classes whose instances last.
-        self._called: dict[str, set[str]] = {}
 
     def add(self, file: str, tree: ast.Module, nodes: list[ast.AST]) -> None:
         for node in nodes:
@@ -46,9 +48,9 @@ class State:
             if (name := remaining.pop()) in self._functions and name not in reached:
                 reached.add(name)
                 remaining += self._functions[name].mentions
-        lasting = {"", *(it for name, called in self._called.items() if name not in reached for it in called)}
-        changes = {change for name in reached for change in self._functions[name].changes}
-        named = {(f"{kind}.{name}".lstrip("."), file) for name, file, kind in changes if kind in lasting}
+        functions, classes = _alive()
+        changes = {change for name in reached & functions for change in self._functions[name].changes}
+        named = {(f"{kind}.{name}".lstrip("."), file) for name, file, kind in changes if kind in classes}
         return sorted(it for it in named if not _HARMLESS.search(it[0]))
 
     def _note_registration(self, call: ast.Call) -> None:
@@ -61,15 +63,11 @@ class State:
     ) -> None:
         """`outer` has the containers of the scopes around this one, and `attributes` those of its class."""
         nodes = list(_own_nodes(scope))
-        self._called.setdefault(name, set()).update(
-            _name(it.func) for it in nodes if isinstance(it, ast.Call)
-        )
         shared = {it for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for it in node.names}
         local = {it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)} - shared
-        is_tool = False
         if isinstance(scope, _Function):
             local.update(it.arg for it in ast.walk(scope.args) if isinstance(it, ast.arg))
-            if is_tool := any(_REGISTRATION.fullmatch(_name(it)) for it in scope.decorator_list):
+            if any(_REGISTRATION.fullmatch(_name(it)) for it in scope.decorator_list):
                 self._tools.add(name)
             body = self._functions.setdefault(name, _Body())
             body.mentions.update(_name(it) for it in nodes if isinstance(it, ast.Name | ast.Attribute))
@@ -79,8 +77,7 @@ class State:
                     body.changes.add((changed.id, file, ""))
                 elif _is_of_self(changed) and _name(changed) in attributes:
                     body.changes.add((_name(changed), file, kind))
-        # What a tool makes for the functions inside it lasts only for that call.
-        made = set() if is_tool else {it.id for it in _containers(nodes) if isinstance(it, ast.Name)}
+        made = {it.id for it in _containers(nodes) if isinstance(it, ast.Name)}
         for node in nodes:
             if isinstance(node, ast.ClassDef):
                 members = {_name(it) for it in _containers(list(ast.walk(node))) if _is_of_self(it)}
@@ -88,6 +85,15 @@ class State:
                     self._visit(file, method, method.name, outer | made, node.name, members)
             elif isinstance(node, _Function):
                 self._visit(file, node, node.name, (outer - local) | made, kind, attributes)
+
+
+def _alive() -> tuple[set[str], set[str]]:
+    """Names the functions, and the classes with instances, that exist while the server waits for a call."""
+    gc.collect()
+    objects = gc.get_objects()
+    functions = [it.__code__ for it in objects if type(it) is FunctionType]
+    classes = {base.__name__ for kind in set(map(type, objects)) for base in kind.__mro__}
+    return {code.co_name for code in functions if is_own(code.co_filename)}, {"", *classes}
 
 
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
-from ..mounts import ROOT
+from ..mounts import MOUNTS, ROOT
 from .settings import HOME
 
 # To `resolve` is to look for a link, as `realpath` does in every directory above its path.
@@ -18,7 +18,8 @@ _PROBE = re.compile(
     r"/(System|bin|dev|etc|lib|proc|run|sbin|sys|usr|var/(db|run))(/.*)?"
     r"|.*/(\.env[^/]*|[._]netrc|\.dockerenv|\.git|pyproject\.toml|<.*>)"
 )
-# The importer and `importlib.metadata` look for these among the plugin's own files.
+# The importer, `importlib.metadata` and tracebacks look for these where the plugin's own files are or were.
+_CODE_FOLDERS = tuple(f"{folder}/" for folder in (ROOT, *MOUNTS.values()))
 _CODE = re.compile(r".*(\.(py|pyc|so|egg|zip)|\.(dist|egg)-info(/.*)?)")
 
 
@@ -34,7 +35,7 @@ class Uses:
 
     def add(self, path: str, kind: Kind, *, was_found: bool) -> None:
         is_write = kind in ("make", "write")
-        is_probe = _PROBE.fullmatch(path) or (path.startswith(ROOT) and _CODE.fullmatch(path))
+        is_probe = _PROBE.fullmatch(path) or (path.startswith(_CODE_FOLDERS) and _CODE.fullmatch(path))
         if is_probe and not is_write and path not in self.arguments:
             return
         self.has_writes |= is_write

@@ -44,7 +44,7 @@ async def lifespan(_server):
 
 
 @contextlib.contextmanager
-def session():
+def opened():
     try:
         yield
     finally:
@@ -157,7 +157,7 @@ def main():
     if not arguments.folder.is_dir():
         parser.error(f"{arguments.folder} is not a directory")
     try:
-        with session():
+        with opened():
             server.run()
     finally:
         cleanups.append("finally")
