@@ -115,18 +115,18 @@ fn as_result(mut sent: Value, id: &str) -> Value {
     };
     let refused = sent["refused"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let refused = Vec::from_iter(refused.take(MAX_REFUSED).map(|need| text::one_line(need, 100)));
-    if !refused.is_empty() {
-        let advice = format!(
-            "This tool needs {}, which a plugin cannot have. To use it, mount the server under [mcp.NAME] in \
-             the configuration, where it runs outside the sandbox.",
-            refused.join(" and ")
-        );
-        let is_error = result["isError"] == true;
-        match result.get_mut("content") {
-            Some(Value::Array(content)) if is_error => content.push(text_block(&advice)),
-            // The server may have done without it, or reported its failure as a success.
-            _ => tracing::warn!("plugin `{id}`: {advice}"),
-        }
+    let (refused, is_error) = (refused.join(" and "), result["isError"] == true);
+    match result.get_mut("content") {
+        _ if refused.is_empty() => {}
+        Some(Value::Array(content)) if is_error => content.push(text_block(&format!(
+            "This tool needs {refused}, which a plugin cannot have. To use it, mount the server under \
+             [mcp.NAME] in the configuration, where it runs outside the sandbox."
+        ))),
+        // The server may have done without it, or reported its failure as a success.
+        _ => tracing::info!(
+            "plugin `{id}` tried to use {refused}, which a plugin cannot have; if its answer suffers, mount \
+             the server under [mcp.NAME] in the configuration"
+        ),
     }
     result
 }
