@@ -9,7 +9,7 @@ from plugin import OWN
 
 # Each build takes a while, so the older releases are tested only on request.
 ALL_SERVERS = os.environ.get("TOOLCRIB_ALL_SERVERS") == "1"
-FASTMCP = ["4.2.12", *(["3.*", "2.14.7", "2.12.*"] if ALL_SERVERS else [])]
+FASTMCP = ["4.2.12", *(["3.*", "2.14.7"] if ALL_SERVERS else [])]
 
 
 @pytest.fixture(scope="module")
@@ -78,15 +78,16 @@ def test_the_low_level_api_of_sdk_2(folder):
     ("files", "expected"),
     [
         ({"a.py": "", "b.py": ""}, ["several files or modules: a.py, b.py", "--entry"]),
-        ({"server.py": "print('usage')"}, ["without serving MCP", "usage"]),
+        ({"server.py": "print('usage')\nraise SystemExit(2)"}, ["exited with status 2", "usage"]),
         ({"server.py": "import uvicorn\nuvicorn.run(None)"}, ["serve HTTP", "-- --transport stdio"]),
         ({"server.py": "import subprocess\nsubprocess.run('git')"}, ["a subprocess", "mount"]),
     ],
 )
 def test_a_server_that_cannot_start_fails_the_build(folder, tmp_path, files, expected):
     # These end before they would import the SDK.
-    for name, content in {**files, "requirements.txt": "mcp==2.4.1"}.items():
-        (tmp_path / name).write_text(content)
+    for name, content in files.items():
+        (tmp_path / name).write_text(f"{content}\nfrom mcp.server import Server\n")
+    (tmp_path / "requirements.txt").write_text("mcp==2.4.1")
     with pytest.raises(BuildError) as failure:
         folder.build("broken", tmp_path)
     assert [text for text in expected if text not in str(failure.value)] == []

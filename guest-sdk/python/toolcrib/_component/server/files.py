@@ -7,6 +7,7 @@ also write beside its own code, if a directory is granted at that path.
 
 import errno
 import functools
+import inspect
 import io
 import os
 import stat
@@ -103,7 +104,7 @@ def _read(kind: Kind, original: _Function, path: Any = None, *rest: Any, **optio
         # A file that was written beside the code takes the place of the one that was shipped.
         mode = _mode(real) if uses.has_writes or not _is_building else 0
         if mode and (stat.S_ISREG(mode) or not _is_shipped(own)):
-            return layer.unwrapped(original)(real, *rest, **options)
+            return inspect.unwrap(original)(real, *rest, **options)
         if _is_building and not _is_shipped(own):
             uses.add(full, "resolve", was_found=False)
         return original(path, *rest, **options)
@@ -145,7 +146,7 @@ def _change(kind: Kind, positions: tuple[int, ...], original: _Function, *given:
         elif paths.working_directory:
             arguments[position] = full
     try:
-        return _naming(given[positions[0]], layer.unwrapped(original), *arguments, **options)
+        return _naming(given[positions[0]], inspect.unwrap(original), *arguments, **options)
     except OSError as error:
         for full in () if _is_building else changed.values():
             if error.errno in _NOT_ALLOWED or not _is_granted(full):

@@ -1,10 +1,12 @@
 """Adapts the MCP SDKs, and the parts of the standard library that servers expect more of than plugins do."""
 
+import contextlib
 import errno
 import functools
 import ipaddress
 import sys
 import time
+from collections.abc import AsyncIterator
 from typing import Any, NoReturn
 
 from .. import adapters
@@ -23,6 +25,7 @@ def install() -> None:
     time.monotonic = staticmethod(lambda: _monotonic() + _clock_offset)
     adapters.add(
         {
+            "fastmcp.server.server": _skip_task_queue,
             "fastmcp.utilities.cli": _hide_banner,
             "mcp.server.request_state": _defer_cipher,
             "mcp.server.session": _record_capability_checks,
@@ -44,6 +47,22 @@ def continue_clock() -> None:
 def _hide_banner(module: Any) -> None:
     """Showing the banner also asks the registry for a newer version, and writes the answer to a file."""
     module.log_server_banner = lambda *arguments, **options: None
+
+
+def _skip_task_queue(module: Any) -> None:
+    """FastMCP 2.14 always starts a queue for background tasks. It is native, and toolcrib asks for no tasks."""
+    if not (original := vars(module.FastMCP).get("_docket_lifespan")):
+        return
+
+    @contextlib.asynccontextmanager
+    async def without_queue(self: Any) -> AsyncIterator[None]:
+        # A mounted server leaves the queue to its parent.
+        was_mounted, self._is_mounted = getattr(self, "_is_mounted", False), True
+        async with original(self):
+            self._is_mounted = was_mounted
+            yield
+
+    module.FastMCP._docket_lifespan = without_queue
 
 
 def _defer_cipher(module: Any) -> None:

@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal["resolve", "check", "read", "list", "make", "write"]
 _MAX_PATHS = 256
 # Libraries look for these wherever they run, and do without them.
 _PROBE = re.compile(
-    r"/(System|bin|dev|etc|lib|proc|run|sbin|sys|usr|var/(db|run))(/.*)?"
+    r"/(Modules|System|bin|dev|etc|lib|proc|run|sbin|sys|usr|var/(db|run))(/.*)?"
     r"|.*/(\.env[^/]*|[._]netrc|\.dockerenv|\.git|pyproject\.toml|<.*>)"
 )
 # The importer, `importlib.metadata` and tracebacks look for these where the plugin's own files are or were.
