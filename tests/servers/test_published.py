@@ -68,7 +68,7 @@ def test_the_time_server_from_pypi_agrees(folder):
 def test_the_memory_server_from_npm_agrees(memory):
     result, _ = memory
     assert result.verdict is Verdict.AGREES, result.detail
-    assert "| 9 | 6 | agrees |" in report.table([result])
+    assert "| 9 | 5 | agrees |" in report.table([result])
 
 
 def test_a_difference_fails_the_check_unless_it_shows_the_recorded_cause(memory, compare_built):

@@ -20,13 +20,14 @@ def take(client: Client, stage: Stage) -> dict:
         result = {"isError": False} | _without_additions(client.call(call.tool, call.arguments))
         calls.append({"call": call.tool, "result": result})
     files = [file for file in stage.directory.rglob("*") if file.is_file()]
-    return {
+    record = {
         "instructions": client.server.get("instructions"),
         "tools": tools,
         "calls": calls,
         "requests": _requests(stage),
         "files": {str(file.relative_to(stage.directory)): _content(file.read_bytes()) for file in files},
     }
+    return json.loads(json.dumps(record).replace(json.dumps(f"{stage.seen_as}/")[1:-1], "{home}/"))
 
 
 def surprises(native: dict, stage: Stage) -> list[str]:

@@ -71,7 +71,7 @@ def compare(case: Case, folder: Path) -> Result:
             return Result(case, Verdict.BROKEN, _explain(error))
         if surprises := record.surprises(native, stage):
             return Result(case, Verdict.BROKEN, "\n".join(surprises))
-        verdict, detail = _judge_plugin(stage, native)
+        verdict, detail = _judge_plugin(Stage(case, home, mock, seen_as="/scratch"), native)
     _log(stage, "result.txt", f"{verdict.value}\n{detail}")
     return Result(case, verdict, detail, installed.sdk, len(native["tools"]))
 

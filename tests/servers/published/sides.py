@@ -16,10 +16,14 @@ REDIRECT = Path(__file__).parent / "redirect"
 
 
 class Stage:
-    """What both sides share: the mock, the scratch directory, and the case with their names filled in."""
+    """The mock, the scratch directory, and the case with their names filled in.
 
-    def __init__(self, case: Case, home: Path, mock: Mock):
+    A plugin sees `home` under the path `seen_as`, so it does not matter where the repository is.
+    """
+
+    def __init__(self, case: Case, home: Path, mock: Mock, seen_as: str | None = None):
         self.home, self.mock, self.directory = home, mock, home / "files"
+        self.seen_as = seen_as or str(home)
         self.case = replace(
             case,
             arguments=self._fill(case.arguments),
@@ -59,7 +63,7 @@ class Stage:
         self._reset()
         grants = {"env": self.case.env, "hosts": self.case.hosts, "secrets": self.case.secrets}
         if self.case.files is not None:
-            grants["dirs"] = [{"host": str(self.directory), "guest": str(self.directory), "write": True}]
+            grants["dirs"] = [{"host": str(self.directory), "guest": self._fill("{dir}"), "write": True}]
         config = "".join(f"{key} = {_toml(value)}\n" for key, value in grants.items() if value)
         top = f"proxy = {_toml(self.mock.url)}\nca_file = {_toml(str(self.mock.ca_file))}\n"
         return plugin.serve(config, top, self.keys)
@@ -73,7 +77,7 @@ class Stage:
 
     def _fill(self, value):
         text = json.dumps(value).replace("{url}", self.mock.url)
-        return json.loads(text.replace("{dir}", json.dumps(str(self.directory))[1:-1]))
+        return json.loads(text.replace("{dir}", json.dumps(f"{self.seen_as}/files")[1:-1]))
 
 
 def _empty(directory: Path) -> Path:
