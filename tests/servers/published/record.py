@@ -27,7 +27,8 @@ def take(client: Client, stage: Stage) -> dict:
         "requests": _requests(stage),
         "files": {str(file.relative_to(stage.directory)): _content(file.read_bytes()) for file in files},
     }
-    return json.loads(json.dumps(record).replace(json.dumps(f"{stage.seen_as}/")[1:-1], "{home}/"))
+    text = json.dumps(record).replace(json.dumps(f"{stage.seen_as}/")[1:-1], "{home}/")
+    return json.loads(text, parse_float=_number)
 
 
 def surprises(native: dict, stage: Stage) -> list[str]:
@@ -70,6 +71,12 @@ def _without_additions(message: dict) -> dict:
     """Removes what toolcrib adds under `_meta`."""
     meta = {key: value for key, value in message.get("_meta", {}).items() if not key.startswith("toolcrib/")}
     return message | {"_meta": meta}
+
+
+def _number(text: str) -> int | float:
+    """In JSON, 1 and 1.0 are the same number."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _content(data: bytes) -> str:
