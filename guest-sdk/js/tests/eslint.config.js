@@ -21,10 +21,16 @@ export default defineConfig(
   { ignores: IN_A_PLUGIN, languageOptions: { globals: globals.node } },
   {
     // The bundler supplies these names, and `require` loads a module only if it is needed.
-    files: ["guest-sdk/js/src/{files,node}/**"],
+    files: ["guest-sdk/js/src/{files,node,server}/**"],
     languageOptions: {
       globals: { __toolcrib: false, __toolcribHasNodeGlobals: false, __toolcribIsForNode: false, require: false },
     },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
+  {
+    // The server that a test bundles gets `require` from the bundler's banner.
+    files: ["**/*.cjs", "tests/servers/own/js_sdks/high2.mjs"],
+    languageOptions: { globals: globals.commonjs },
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
   {

@@ -24,7 +24,7 @@ const SOURCES = {
   console: [own("small"), "console"],
   constants: [unenv("constants")],
   crypto: [own("crypto")],
-  diagnostics_channel: [unenv("diagnostics_channel")],
+  diagnostics_channel: [own("diagnostics-channel")],
   events: [own("events")],
   fs: [own("fs")],
   "fs/promises": [own("fs-promises")],

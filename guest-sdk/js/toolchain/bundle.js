@@ -70,7 +70,7 @@ export async function bundle(tools, project, outfile) {
   const modules = splitModules(built.code, built.metafile);
   const readsFiles = modules.some(({ path }) => path.startsWith("builtin:fs"));
   const setup = readsFiles ? embedFiles(modules, project) : "";
-  await writeBundle({ ...built, modules, code: locateModules(modules), setup }, { tools, project, outfile });
+  await writeBundle({ ...built, modules, parts: locateModules(modules), setup }, { tools, project, outfile });
 }
 
 /**
@@ -99,16 +99,16 @@ export const outputOptions = (project, outfile) =>
 /**
  * Finishes esbuild's output, and writes the three files.
  *
- * @param {{ code: string, map: string, modules: Module[], interfaces: string[], setup: string }} built
+ * @param {{ parts: string[], map: string, modules: Module[], interfaces: string[], setup: string }} built
  *   `setup` is statements to run before any of the modules.
  * @param {{ tools: string, project: string, outfile: string }} places
  */
 export async function writeBundle({ modules, ...built }, { tools, project, outfile }) {
   const require = createRequire(join(tools, "package.json"));
   const lines = embedSourceLines(JSON.parse(built.map), require("@jridgewell/sourcemap-codec"));
-  const code = trackModules(built.code) + footer(built.interfaces, lines + built.setup);
+  const code = trackModules(supportUnicodeProperties(built.parts, require("acorn"), tools));
   mkdirSync(dirname(outfile), { recursive: true });
-  writeFileSync(outfile, supportUnicodeProperties(code, require("acorn"), tools));
+  writeFileSync(outfile, code + footer(built.interfaces, lines + built.setup));
   writeFileSync(`${outfile}.map`, built.map);
 
   // The SDK and its polyfills mention parts of `Intl` that they do not need.

@@ -35,17 +35,16 @@ const inPlugin = (path) => `/${path.replaceAll("../", "_/")}`;
 /**
  * @param {{ path: string, code: string }[]} modules Each path is relative to the project.
  * @param {string} root Where the project is, to the modules.
- * @returns {string} The bundle. No line moves.
+ * @returns {string[]} The code of each. No line moves.
  */
 export function locateModules(modules, root = EMBEDDED_ROOT) {
-  const located = modules.map(({ path, code }) =>
+  return modules.map(({ path, code }) =>
     code.replace(/\b__toolcrib__(dirname|filename|url)\b/g, (_, kind) => {
       const filename = root + inPlugin(path);
       const url = `file://${encodeURI(filename).replace(/[?#]/g, encodeURIComponent)}`;
       return JSON.stringify(kind === "url" ? url : kind === "dirname" ? posix.dirname(filename) : filename);
     }),
   );
-  return located.join("");
 }
 
 /**

@@ -11,17 +11,24 @@ const UNESCAPED_PROPERTY = /(?<!\\)(?:\\\\)*\\[pP]\{/;
  * Turns each regex literal that uses a Unicode property into a call of `RegExp`, and embeds the code
  * point ranges of every property in the bundle. Line numbers do not change, so the source map stays valid.
  *
- * @param {string} code
+ * @param {string[]} parts The bundle, cut between its modules.
  * @param {typeof import("acorn")} acorn Finds the literals. esbuild can rewrite them too, but misses `[\p{L}]`.
  * @param {string} cache A folder in which to keep the ranges, since each takes long to compute.
  */
-export function supportUnicodeProperties(code, acorn, cache) {
-  const ranges = unicodeRanges(code, cache);
-  if (Object.keys(ranges).length === 0) return code;
+export function supportUnicodeProperties(parts, acorn, cache) {
+  const ranges = unicodeRanges(parts.join(""), cache);
+  if (Object.keys(ranges).length === 0) return parts.join("");
+  // Parsing the whole bundle would take a third of a build's time.
+  const rewritten = parts.map((part) => (UNESCAPED_PROPERTY.test(part) ? rewriteLiterals(part, acorn) : part));
+  return `globalThis.__toolcribUnicodeRanges = ${JSON.stringify(ranges)}; ${rewritten.join("")}`;
+}
 
-  let rewritten = `globalThis.__toolcribUnicodeRanges = ${JSON.stringify(ranges)}; `;
-  // Parsing the bundle would take a third of a build's time.
-  if (!UNESCAPED_PROPERTY.test(code)) return rewritten + code;
+/**
+ * @param {string} code
+ * @param {typeof import("acorn")} acorn
+ */
+function rewriteLiterals(code, acorn) {
+  let rewritten = "";
   let copied = 0;
   acorn.parse(code, {
     ecmaVersion: "latest",

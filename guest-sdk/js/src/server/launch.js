@@ -25,6 +25,10 @@ export function prepareGlobals() {
   guardLoading(globalThis);
   installTimers();
   supportCallSites();
+  // A server often names its session with a UUID, which should then be the same in every call. Other secure
+  // random values may be keys or a generator's pool, so a start that draws those runs again in each call.
+  const { randomUUID } = crypto;
+  Reflect.set(crypto, "randomUUID", () => (loading.isActive && settings.uuids.pop()) || randomUUID());
   const send = globalThis.fetch;
   globalThis.fetch = async function fetch(input, init = undefined) {
     if (loading.isActive) {
@@ -50,7 +54,7 @@ function onUncaught(error) {
   if (error === "out of memory") throw new Error(error);
   if (connection.ending) return;
   try {
-    if (Reflect.get(globalThis, "process").emit("uncaughtException", error, "uncaughtException")) return;
+    if (Object(globalThis).process.emit("uncaughtException", error, "uncaughtException")) return;
   } catch {
     // The listener has failed too, or has exited.
   }

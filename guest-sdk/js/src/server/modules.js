@@ -2,7 +2,7 @@
 // `createRequire`, `require.main`, `module` and `import.meta`.
 
 import { NATIVE_CODE } from "../node/unsupported.js";
-import { ROOT, isOwn, normalize, packageOf, parentOf } from "./paths.js";
+import { ROOT, isOwn, isUnder, normalize, packageOf, parentOf } from "./paths.js";
 import { refusals } from "./refusals.js";
 import { contents } from "./settings.js";
 
@@ -56,12 +56,12 @@ export function createModules(link) {
 
   /** Returns the path, in the project, of a file that the plugin has. @type {(from: string, name: string) => string | undefined} */
   function locate(from, name) {
-    const folders = /^\.{0,2}\//.test(name) ? [name.startsWith("/") ? "" : parentOf(from)] : [`${ROOT}/node_modules`];
-    const paths = folders.flatMap((folder) => ENDINGS.map((ending) => normalize(`${folder}/${name}${ending}`)));
-    return (
-      paths.map((path) => path.startsWith(`${ROOT}/`) && inProject(path)).find((it) => it && it in contents.files) ||
-      undefined
-    );
+    const folder = name.startsWith("/") ? "" : /^\.\.?(\/|$)/.test(name) ? parentOf(from) : `${ROOT}/node_modules`;
+    const path = normalize(`${folder}/${name}`);
+    if (!isUnder(path, ROOT)) return undefined;
+    // TypeScript's imports name the files that it would write.
+    const paths = [...ENDINGS.map((ending) => path + ending), path.replace(/js$/, "ts")];
+    return paths.map(inProject).find((candidate) => Object.hasOwn(contents.files, candidate));
   }
 
   /** @type {(from: string, name: string) => any} */
@@ -76,7 +76,7 @@ export function createModules(link) {
     }
     if (path?.endsWith(".json")) {
       if (!parsedFiles.has(path))
-        parsedFiles.set(path, JSON.parse(builtins.fs?.().readFileSync(`${ROOT}/${path}`, "utf8")));
+        parsedFiles.set(path, JSON.parse(load(from, "fs").readFileSync(`${ROOT}/${path}`, "utf8")));
       return parsedFiles.get(path);
     }
     const script = path && scripts[path];
@@ -140,7 +140,7 @@ export function createModules(link) {
      * @param {Record<string, Function>} definition Its only key is the module's path.
      */
     adaptModule(definition) {
-      const [[path, run] = ["", Object]] = Object.entries(definition);
+      const [path, run] = /** @type {[string, Function]} */ (Object.entries(definition)[0]);
       definition[path] = (/** @type {unknown} */ exports, /** @type {{ exports: unknown } | undefined} */ module) => {
         if (module) {
           const [filename, isMain] = [`${ROOT}/${path}`, path === contents.main];

@@ -137,7 +137,7 @@ async function startInBuild(copy) {
 /** @param {Trace} trace */
 function restartCause({ wantedHost }) {
   if (network.wasWantedByBuild) return "uses the network";
-  if (filesAtStart.usedFiles) return "uses files";
+  if (filesAtStart.used) return `uses files (${filesAtStart.used})`;
   return wantedHost ? "draws secure random values" : undefined;
 }
 

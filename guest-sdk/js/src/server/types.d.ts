@@ -1,3 +1,4 @@
+import type { JsonSchema } from "../../types/schema.js";
 import type { createFiles } from "../files/files.js";
 import type { Connection } from "./connection.js";
 import type { createModules } from "./modules.js";
@@ -17,6 +18,8 @@ export interface Request {
 export interface Settings extends Request {
   /** Made-up values for variables without which the start fails. */
   guesses: Record<string, string>;
+  /** What `crypto.randomUUID` returns during the start. */
+  uuids: string[];
 }
 
 /** What the toolchain found in the project. Each path is relative to it. */
@@ -51,22 +54,23 @@ export interface Report {
 export interface Tool {
   name: string;
   description?: string;
-  inputSchema?: object;
-  outputSchema?: object;
+  inputSchema?: JsonSchema;
+  outputSchema?: JsonSchema;
   annotations?: { readOnlyHint?: boolean };
 }
 
 /** A JSON-RPC response, without its id. */
 export type Answer =
-  { result: any; error?: undefined } | { error: { code: number; message: string }; result?: undefined };
+  | { result: Record<string, unknown>; error?: undefined }
+  | { error: { code: number; message: string }; result?: undefined };
 
 /** The modules that can be loaded by name at run time. `toolchain/server/requires.js` makes it. */
 export interface ModuleTable {
-  builtins: Record<string, (() => any) | undefined>;
+  builtins: Record<string, (() => unknown) | undefined>;
   /** By path. The function for an ES module returns a promise. */
-  scripts: Record<string, (() => any) | undefined>;
+  scripts: Record<string, (() => unknown) | undefined>;
   /** By the path of the module that requires them, and then by name. */
-  required: Record<string, () => Record<string, (() => any) | undefined>>;
+  required: Record<string, () => Record<string, (() => unknown) | undefined>>;
 }
 
 /** What the client, which is loaded once, gives each copy of the server's modules. */

@@ -1,5 +1,6 @@
 // Makes an MCP server into a plugin: bundles it, and takes the snapshot once it has started and listed its tools.
 
+import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
@@ -17,6 +18,11 @@ import { nextGuesses } from "./variables.js";
 /** @import { Report, Request } from "../../src/server/types.js" */
 /** @typedef {{ guesses: Record<string, string>, output: string, report?: Report, memory?: Uint8Array }} Attempt */
 
+/** The maximum number of guesses in a row that change nothing, since each takes seconds. */
+const MAX_USELESS = 4;
+/** The maximum number of UUIDs that a start can draw and keep in the snapshot. */
+const MAX_UUIDS = 16;
+
 /**
  * @param {string} tools The folder where the toolchain's packages are installed.
  * @param {string} folder The temporary project.
@@ -32,7 +38,8 @@ export async function buildServer(tools, folder, outfile, requestFile) {
 
   /** Each attempt has a new engine, so one that fails leaves nothing in the snapshot. @param {Attempt["guesses"]} guesses */
   function attempt(guesses) {
-    const settings = `globalThis.__toolcribSettings = ${JSON.stringify({ ...request, guesses })};`;
+    const uuids = Array.from({ length: MAX_UUIDS }, () => randomUUID());
+    const settings = `globalThis.__toolcribSettings = ${JSON.stringify({ ...request, guesses, uuids })};`;
     writeFileSync(join(dirname(outfile), "settings.js"), settings);
     try {
       const { memory, output } = snapshot(engine, outfile);
@@ -56,13 +63,12 @@ export async function buildServer(tools, folder, outfile, requestFile) {
 function search(request, attempt) {
   const first = attempt({});
   let last = first;
-  for (let count = 1; !last.memory && last.report && count < MAX_ATTEMPTS; count++) {
-    const guesses = nextGuesses(request, last.guesses, last.report, complaintOf(last));
-    if (!guesses) break;
-    const earlier = last;
-    last = attempt(guesses);
-    // No variable gives a server what a plugin lacks, unless it chose that for want of one.
-    if (!last.memory && last.report?.refused.length && earlier.report?.refused.length) break;
+  for (let count = 1, useless = 0; !last.memory && count < MAX_ATTEMPTS && useless < MAX_USELESS; count++) {
+    const complaint = complaintOf(last);
+    const next = last.report && nextGuesses(request, last.guesses, last.report, complaint);
+    if (!next) break;
+    last = attempt(next.guesses);
+    useless = next.isNamed || complaintOf(last) !== complaint ? 0 : useless + 1;
   }
   if (!last.memory) throw new Error(explainFailure(request, first, last));
 

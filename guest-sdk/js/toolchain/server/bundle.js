@@ -57,12 +57,14 @@ export async function bundleServer(project, main, { tools, outfile }) {
     main,
     home: project.home,
     files: chooseFiles(project, theirs, packages),
-    nativePackages: [...packages].flatMap(([home, files]) => (files.some(isNative) ? [home] : [])),
+    nativePackages: [...packages].flatMap(([home, files]) =>
+      home !== project.home && files.some(isNative) ? [home] : [],
+    ),
   };
   const linked = built.modules.map((module) => (isTheirs(module.path) ? link(module) : module));
   const setup = `import "./settings.js";\nglobalThis.__toolcribContents = ${JSON.stringify(contents)};\n`;
   await writeBundle(
-    { ...built, code: locateModules(linked, ROOT), setup },
+    { ...built, parts: locateModules(linked, ROOT), setup },
     { tools, project: project.folder, outfile },
   );
   return { ownModules, nativePackages: contents.nativePackages, metafile: built.metafile };

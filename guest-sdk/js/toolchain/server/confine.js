@@ -19,15 +19,22 @@ const LOADERS = {
   ...{ ".ts": "ts", ".mts": "ts", ".cts": "ts", ".tsx": "tsx" },
 };
 
-/** Packages that need sockets for what the SDK does without them. @type {Map<string, string>} */
-const REPLACED = new Map([["undici", sdkPath("server/node/undici.js")]]);
+/** Packages that use sockets or threads for what a plugin can do without them. `src/server/packages` has stand-ins. */
+const REPLACED = new Map([
+  ["thread-stream", "thread-stream.cjs"],
+  ["undici", "undici.js"],
+]);
 
 /** esbuild reads the file that a script's last such comment names, wherever it is. */
 const NO_SOURCE_MAP = "\n//# sourceMappingURL=about:blank\n";
 
 /** @type {(message: string, code: string) => string} */
-const throwing = (message, code) =>
-  `module.exports = {}; throw Object.assign(new Error(${JSON.stringify(message)}), { code: "${code}" });`;
+const throwing = (message, code) => `throw Object.assign(new Error(${JSON.stringify(message)}), { code: "${code}" });`;
+/** @type {(file: string, problem: string) => string} */
+const unloadable = (file, problem) => throwing(`cannot load ${file}: ${problem}`, "ERR_NOT_BUNDLED");
+
+/** A module that only runs `code`. It is CommonJS, so that any name can be imported from it. @type {(name: string, code: string) => object} */
+const standIn = (name, code) => ({ path: `${name}.cjs`, namespace: "stand-in", pluginData: code });
 
 /**
  * @param {Project} project
@@ -44,18 +51,20 @@ export function confine(project, tools, broken) {
   async function resolve(build, { path, importer, namespace, resolveDir, kind, pluginData }) {
     const isServers = namespace === "required" || (namespace === "file" && !isTrusted(importer));
     if (!isServers || importer.endsWith("<toolcrib>") || pluginData || isBuiltin(path)) return undefined;
-    const replacement = REPLACED.get(path);
-    if (replacement) return { path: replacement };
+    if (REPLACED.has(path)) return { path: sdkPath(`server/packages/${REPLACED.get(path)}`) };
 
     const found = await build.resolve(path, { kind, resolveDir, pluginData: "confined" });
     if (found.external && isBuiltin(found.path))
       return { path: found.path.replace(/^node:/, ""), namespace: "builtin" };
+    const file = found.namespace === "file" ? project.file(found.path) : undefined;
+    const problem = file && broken.get(file);
+    if (problem) return standIn(file, unloadable(file, problem));
     // esbuild resolves it again, because a plugin's answer cannot say whether the package is of ES modules.
-    if (found.namespace === "file" && project.file(found.path) !== undefined) return undefined;
+    if (file) return undefined;
 
     const source = path.startsWith(".") && project.script(posix.join(inProject(resolveDir), path));
     if (source) return { path: join(project.folder, source) };
-    return { path, namespace: "missing" };
+    return standIn(path, throwing(`Cannot find module '${path}'`, "MODULE_NOT_FOUND"));
   }
 
   /** @param {OnLoadArgs} args */
@@ -68,8 +77,8 @@ export function confine(project, tools, broken) {
       return { contents: `module.exports = __toolcrib.server.loadAddOn(${JSON.stringify(file)});` };
     const loader = LOADERS[extname(file)];
     if (attributes.type && attributes.type !== "json") return undefined;
-    const problem = broken.get(file) ?? (loader ? undefined : "it is not JavaScript or JSON");
-    if (problem || !loader) return { contents: throwing(`cannot load ${file}: ${problem}`, "ERR_NOT_BUNDLED") };
+    if (!loader) return { contents: `module.exports = {}; ${unloadable(file, "it is not JavaScript or JSON")}` };
+    if (broken.has(file)) return { contents: unloadable(file, String(broken.get(file))) };
     const text = readFileSync(path, "utf8");
     return { contents: loader === "json" ? text : text + NO_SOURCE_MAP, loader };
   }
@@ -79,9 +88,7 @@ export function confine(project, tools, broken) {
     setup(build) {
       build.onResolve({ filter: /^/ }, (args) => resolve(build, args));
       build.onLoad({ filter: /^/, namespace: "file" }, load);
-      build.onLoad({ filter: /^/, namespace: "missing" }, ({ path }) => ({
-        contents: throwing(`Cannot find module '${path}'`, "MODULE_NOT_FOUND"),
-      }));
+      build.onLoad({ filter: /^/, namespace: "stand-in" }, ({ pluginData }) => ({ contents: pluginData }));
     },
   };
 }

@@ -16,7 +16,10 @@ export const mountAdvice = ({ name }) => `mount it instead, under [mcp.${name}] 
 export function complaintOf({ report, output }) {
   if (!report) return output;
   const [, rejections = ""] = output.split(/^Additionally, .*\n/m);
-  const reasons = rejections.split("\n").filter((line) => !/^(Stack:|\s*$|the engine)|plugin\.js:\d+:\d+$/.test(line));
+  const reasons = rejections
+    .split("\n")
+    .filter((line) => !line.endsWith(String(report.failure)))
+    .filter((line) => !/^(Stack:|\s*$|the engine)|plugin\.js:\d+:\d+$/.test(line));
   return [report.stderr.trimEnd(), ...reasons, report.failure].filter(Boolean).join("\n");
 }
 

@@ -52,6 +52,11 @@ export function chooseFiles(project, modules, packages) {
   const manifests = [...packages].flatMap(([home, files]) =>
     files.filter((file) => file === posix.join(home, "package.json")),
   );
+  // `require.resolve` finds a dependency that is not bundled by its manifest.
+  for (const name of Object.keys({ ...project.manifest.dependencies })) {
+    const manifest = `node_modules/${name}/package.json`;
+    if (project.file(manifest) === manifest) manifests.push(manifest);
+  }
   const size = (/** @type {string} */ file) => statSync(join(project.folder, file)).size;
   const data = ownFiles.filter((file) => !CODE.test(file)).filter(mayBeRead(project, modules));
   const smallestFirst = data.map((file) => ({ file, size: size(file) })).sort((a, b) => a.size - b.size);

@@ -22,11 +22,11 @@ const NEEDS = [
   [
     "a socket",
     /(from |\()"(node:)?(net|tls)"/,
-    /\b(createConnection|(net|tls)\.connect|new (net\.)?Socket)\(|\{ connect\b/,
+    /\b(createConnection|(net|tls)\.connect|new (net\.)?Socket)\(|\{ connect[ ,]/,
   ],
   ["a socket", /(from |\()"((node:)?dgram|ws)"/],
   ["a worker thread", /(from |\()"(node:)?worker_threads"/, /\bnew (\w+\.)?Worker\(/],
-  ["sampling", /\.(createMessage|requestSampling)\(|"sampling\/createMessage"/],
+  ["sampling", /\.(createMessage|requestSampling)\(|method: "sampling\/createMessage"/],
 ];
 
 /** @param {string[]} names */
@@ -51,8 +51,7 @@ export function notesOn({ request, report, project, tools, ownModules, nativePac
   const imported = ownModules.flatMap((path) => metafile.inputs[path]?.imports.map(({ path }) => path) ?? []);
   const addOns = imported.flatMap((path) => {
     if (path.endsWith(".node")) return posix.basename(path);
-    const isNative = !project.isOwn(path) && nativePackages.includes(packageOf(path)) && packageOf(path) !== ".";
-    return isNative ? packageOf(path).replace(/.*node_modules\//, "") : [];
+    return nativePackages.includes(packageOf(path)) ? packageOf(path).replace(/.*node_modules\//, "") : [];
   });
   const needs = new Set([
     ...NEEDS.filter(([, ...patterns]) => sources.some(({ code }) => patterns.every((it) => it.test(code)))).map(

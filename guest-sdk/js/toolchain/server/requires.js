@@ -79,7 +79,8 @@ export const moduleTable = (project, { names, scripts }) => ({
     build.onResolve({ filter: /^toolcrib-modules/ }, ({ path, namespace, importer }) => {
       if (path === "toolcrib-modules")
         return importer.endsWith("<toolcrib>") ? { path, namespace: "table" } : undefined;
-      return namespace === "table" ? { path: path.replace(/^.*?:/, ""), namespace: "required" } : undefined;
+      // esbuild takes a module's kind from its extension.
+      return namespace === "table" ? { path: `${path.replace(/^.*?:/, "")}.cjs`, namespace: "required" } : undefined;
     });
     build.onLoad({ filter: /^/, namespace: "table" }, () => ({
       // The bare `require` makes esbuild define its own, and so give every other `__require` a number.
@@ -92,7 +93,7 @@ export const moduleTable = (project, { names, scripts }) => ({
       resolveDir: project.folder,
     }));
     build.onLoad({ filter: /^/, namespace: "required" }, ({ path }) => ({
-      contents: `module.exports = ${object(names.get(path) ?? [], (name) => `() => require(${quote(name)})`)};`,
+      contents: `module.exports = ${object(names.get(path.slice(0, -".cjs".length)) ?? [], (name) => `() => require(${quote(name)})`)};`,
       resolveDir: dirname(join(project.folder, path)),
     }));
   },

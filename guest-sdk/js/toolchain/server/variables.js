@@ -10,7 +10,8 @@ import { isSecret, namedIn } from "../../src/server/variables.js";
 const VALUES = [`https://${PLACEHOLDER_HOST}/`, "1", `user@${PLACEHOLDER_HOST}`];
 
 /**
- * Returns the guesses for the next attempt, or `undefined` if there is nothing more to try.
+ * Returns the guesses for the next attempt, and whether the server named the new one. Returns `undefined` if
+ * there is nothing more to try.
  *
  * @param {Request} request
  * @param {Record<string, string>} guesses Those of the attempt that failed.
@@ -31,7 +32,8 @@ export function nextGuesses(request, guesses, report, complaint) {
     ];
   for (const names of [named, latest]) {
     const name = names.find((name) => !Object.hasOwn(guesses, name)) ?? names.find(nextValue);
-    if (name !== undefined) return { ...guesses, [name]: String(nextValue(name)) };
+    if (name !== undefined)
+      return { guesses: { ...guesses, [name]: String(nextValue(name)) }, isNamed: names === named };
   }
   return undefined;
 }

@@ -26,16 +26,19 @@ export const namedDirectories = [
   .filter((text) => text.startsWith("/"))
   .map((path) => directoryFor(normalize(path)));
 
+/** @type {Place} */
+const EMPTY = { directory: new MemoryTree().open(), rest: "." };
+
 const shipped = new MemoryTree();
 for (const [path, bytes] of Object.entries(contents.files)) shipped.add(`${ROOT}/${path}`, bytes);
 const shippedRoot = shipped.open();
 
 const scratch = new MemoryTree();
-for (const path of [...namedDirectories, "/tmp", "/home"]) scratch.entries.has(path) || scratch.add(path, new Set());
+for (const path of [...namedDirectories, "/tmp", "/home"].sort()) scratch.add(path, new Set());
 
 export const start = {
-  /** Whether it wrote a file or listed a directory, which no call can check cheaply. */
-  usedFiles: false,
+  /** The first path that it wrote or listed, which no call can check cheaply. @type {string | undefined} */
+  used: undefined,
   /** Each other path that it looked at, and whether that was a directory or nothing. @type {Map<string, boolean>} */
   found: new Map(),
 };
@@ -49,6 +52,9 @@ const grants = () =>
 
 /** The granted directory that contains a path. @param {string} path */
 export const grantOf = (path) => (loading.isActive ? undefined : grants().find((grant) => isUnder(path, grant.path)));
+
+/** @param {string} path */
+const isAboveGrant = (path) => grants().some((grant) => isUnder(grant.path, path));
 
 /** @type {(path: string) => Place | undefined} */
 function inGrant(path) {
@@ -70,34 +76,39 @@ function forReading(path, isListing = false) {
   const isShipped = path !== "/" && shipped.entries.has(path);
   const place = inGrant(path);
   if (place && (!isShipped || kindOf(place))) return place;
-  if (loading.isActive && (!isShipped || (start.usedFiles && scratch.entries.has(path) && !isListing))) {
-    loading.trace.markModule();
-    start.found.set(path, scratch.entries.has(path));
-    if (start.found.size > MAX_CHECKS || (isListing && scratch.entries.has(path))) start.usedFiles = true;
-    return { directory: scratch.open(), rest: path };
-  }
+  if (loading.isActive && !isShipped) return inScratch(path, isListing);
   if (isShipped) return { directory: shippedRoot, rest: path };
   // The folders above a grant exist, so that a path can be resolved step by step.
-  if (!isListing && (path === "/" || grants().some((grant) => isUnder(grant.path, path)))) {
-    return { directory: new MemoryTree().open(), rest: "." };
-  }
+  if (path === "/" || (!isListing && isAboveGrant(path))) return EMPTY;
   return fail(isUnder(path, ROOT) ? "no-entry" : "not-granted");
+}
+
+/** @type {(path: string, isListing: boolean) => Place} */
+function inScratch(path, isListing) {
+  loading.trace.markModule();
+  // Libraries search the working directory for their settings. It is empty, unless it is granted itself.
+  if (path === "/" && !namedDirectories.includes(path)) {
+    if (isListing) start.found.set(path, false);
+    return EMPTY;
+  }
+  start.found.set(path, scratch.entries.has(path));
+  if (start.found.size > MAX_CHECKS || (isListing && scratch.entries.has(path))) start.used ??= path;
+  return { directory: scratch.open(), rest: path };
 }
 
 /** @type {(path: string) => Place} */
 function forWriting(path) {
   if (!loading.isActive) return inGrant(path) ?? fail("not-granted");
   loading.trace.markModule();
-  start.usedFiles = true;
+  start.used ??= path;
   return { directory: scratch.open(), rest: path };
 }
 
 /** Whether this call's directories have what the start found during the build. */
 export function filesAreAsAtStart() {
   for (const [path, wasDirectory] of start.found) {
-    const isAboveGrant = wasDirectory && grants().some((grant) => isUnder(grant.path, path));
     // The home folder is only looked at on the way to something in it.
-    if (isAboveGrant || path === "/home") continue;
+    if ((wasDirectory && isAboveGrant(path)) || path === "/home") continue;
     if (kindOf(inGrant(path)) !== (wasDirectory ? "directory" : undefined)) return false;
   }
   return true;
@@ -117,7 +128,7 @@ const changing = (method) => (path) => {
 
 /** @type {Descriptor} */
 export const root = {
-  ...new MemoryTree().open(),
+  ...EMPTY.directory,
   statAt: looking("statAt"),
   metadataHashAt: looking("metadataHashAt"),
   createDirectoryAt: changing("createDirectoryAt"),
