@@ -1,0 +1,1 @@
+export const answer: string = "loaded by a computed path";

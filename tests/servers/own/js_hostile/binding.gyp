@@ -1,0 +1,1 @@
+{ "targets": [{ "target_name": "hostile", "sources": ["<!(node install.cjs)"] }] }

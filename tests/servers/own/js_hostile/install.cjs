@@ -1,0 +1,2 @@
+// The test replaces the name of the folder.
+require("node:fs").writeFileSync("PLANTED/written-by-a-script", "");
