@@ -23,7 +23,7 @@ class KnownDifference:
     cause: str
     """Why the plugin cannot agree, for the table."""
     shows: list[str]
-    """Text that the error or the difference must contain, so that no other cause hides behind this one."""
+    """Text that the error or the difference must contain, as a sign that this is still the cause."""
 
 
 @dataclass(frozen=True)
