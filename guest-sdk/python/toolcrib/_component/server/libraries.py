@@ -115,7 +115,8 @@ def _refuse_subprocesses(subprocess: Any) -> None:
 
 
 def _list_time_zones(zoneinfo: Any) -> None:
-    """The original opens every zone's file. A server does that once, but a plugin would in each call."""
+    """A server searches for zones and lists them once, but a plugin would in each call."""
+    zoneinfo.reset_tzpath([f"{DEPENDENCIES}/tzdata/zoneinfo"])
     with open(f"{DEPENDENCIES}/tzdata/zones", encoding="utf-8") as stream:
         zones = frozenset(stream.read().split())
     zoneinfo.available_timezones = lambda: set(zones)
