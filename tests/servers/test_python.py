@@ -76,7 +76,7 @@ def test_calls_resume_the_start_of_the_build_with_new_random_numbers(client):
     first, second = (client.call("about")["structuredContent"] for _ in range(2))
     assert first["started"] == second["started"]
     assert first["roll"] != second["roll"]
-    assert first["cleanups"] == []
+    assert (first["cleanups"], first["exception"]) == ([], "None")
 
 
 @pytest.mark.parametrize(("variable", "starts", "greeting"), [("GREETING", 2, "hi"), ("OTHER", 1, "grüezi")])
@@ -99,6 +99,10 @@ def test_the_server_sees_a_placeholder_and_the_host_sends_the_key(plugin, notes,
     content = plugin.file.read_bytes()
     assert PLACEHOLDER.encode() in content
     assert REAL_KEY.encode() not in content
+
+
+def test_no_request_goes_to_the_stand_in_for_a_names_address(client):
+    assert "the request must name its host" in text(client.call("get_by_address", {"host": "notes.test"}))
 
 
 def test_files_last_and_memory_does_not(plugin, client, notes):

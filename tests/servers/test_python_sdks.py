@@ -39,7 +39,8 @@ def test_what_the_start_needs_is_reported(low):
     with low.serve() as client:
         assert "Field required" in client.call("about")["content"][0]["text"]
     for line in ("LOW_SITE = ", 'from_env = "LOW_TOKEN"', 'guest = "/home", host = "home", write = true'):
-        assert line in client.log()
+        assert line in low.build_log
+    assert "LOW_SITE = " in client.log()
 
 
 def test_logs_come_through_and_a_ping_is_answered(low, config):

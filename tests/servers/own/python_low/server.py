@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import time
 from pathlib import Path
 
 from mcp import types
@@ -51,7 +52,15 @@ async def call_tool(name, _arguments):
     return {"site": settings.site, "retries": settings.retries, "starts": (home / "starts").read_text()}
 
 
+def watch_parent():
+    parent = os.getppid()
+    while os.getppid() == parent:
+        time.sleep(5)
+
+
 async def main():
+    watchdog = asyncio.get_running_loop().run_in_executor(None, watch_parent)
+    watchdog.add_done_callback(lambda _: sys.exit(1))
     async with stdio_server() as streams:
         await server.run(*streams, server.create_initialization_options())
 

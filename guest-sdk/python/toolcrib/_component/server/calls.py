@@ -6,10 +6,11 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from ... import _host
 from .. import connection, tracebacks
 from ..adapters import refusals
 from ..adapters.threads import turns
-from . import files, output, variables
+from . import files, network, output, variables
 from .client import Client, Json
 from .settings import Settings
 from .start import Starter, StartError, describe, with_last_words
@@ -45,6 +46,7 @@ class Calls:
 
     def call(self, name: str, arguments: str) -> str:
         """Returns the output's metadata."""
+        _host.connect(network.Online())
         missed: list[str] = []
         try:
             client = self._running_server(missed)

@@ -40,6 +40,7 @@ class Client:
         self._send(method="notifications/initialized")
         if "logging" in self.server.get("capabilities", {}):
             self._request("logging/setLevel", '{"level":"debug"}')
+        loop.end_start()
 
     def list_tools(self) -> list[Json]:
         tools: list[Json] = []

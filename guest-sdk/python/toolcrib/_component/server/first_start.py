@@ -1,19 +1,24 @@
 """Gets the server to start in the build, which has no variables, files or network."""
 
+import contextlib
+import re
+import time
 from dataclasses import dataclass
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 
 from ... import _host
-from ..._http_messages import Request
 from ..adapters import refusals
 from ..errors import BuildError
 from ..top_level import placeholders
-from . import files, native, output, stand_in, variables
+from . import files, native, network, output, stand_in, variables
 from .client import Client, Json, ServerError
 from .settings import Settings
 from .start import Starter, StartError, describe, with_last_words
 
 MOUNT_IT = "mount the server instead, without a sandbox: see `[mcp.NAME]` in docs/mcp.md"
+# After this time, placeholders are tried only for the variables that a failure names.
+_MAX_GUESSING_SECONDS = 60
+_OFTEN_REQUIRED = re.compile(r"ACCOUNT|CREDENTIAL|DOMAIN|EMAIL|ENDPOINT|HOST|_ID$|PROJECT|REGION|UR[IL]|USER")
 
 
 @dataclass
@@ -25,60 +30,74 @@ class Started:
     has_used_network: bool
 
 
-class _Offline:
-    """The build's connection to the host. It refuses each request, as the host does one without a grant."""
+class _Attempts:
+    """Starts the server with the placeholders that a `placeholders.Search` proposes."""
 
-    def __init__(self) -> None:
-        self.urls: list[str] = []
+    def __init__(self, settings: Settings, starter: Starter) -> None:
+        self._settings, self._starter, self._offline = settings, starter, network.Offline()
+        _host.connect(cast(Any, self._offline))
+        # The variables that a failure has pointed to, and the last failure that owes nothing to a mere guess.
+        self._indicated: set[str] = set()
+        self.failure: StartError | None = None
+        self._deadline: float | None = None
 
-    def send(self, request: Request) -> NoReturn:
-        self.urls.append(request.url)
-        raise _host.HostError("a build has no network", kind="denied")
-
-    start = send
-
-
-def start(settings: Settings, starter: Starter) -> Started:
-    offline = _Offline()
-    _host.connect(cast(Any, offline))
-
-    def attempt(names: list[str]) -> Started:
-        prefix, is_secret = settings.placeholder_prefix, settings.is_secret
-        values = {
-            name: prefix + name if is_secret(name) else placeholders.placeholder(name) for name in names
-        }
-        offline.urls.clear()
+    def __call__(self, names: list[str]) -> Started:
+        values = {name: self._placeholder(name) for name in names}
+        self._offline.urls.clear()
         try:
             with output.captured():
-                client = starter.start(values)
+                client = self._starter.start(values)
                 if not (tools := client.list_tools()):
                     raise ServerError("it lists no tools")
                 client.settle()
-            return Started(client, tools, values, bool(offline.urls))
+            return Started(client, tools, values, bool(self._offline.urls))
         except BaseException as error:
-            cause = with_last_words(describe(error, with_traceback=True))
-            if stand_in.HTTP_SERVER in refusals.recorded:
-                raise BuildError(
-                    "the server tries to serve HTTP, but a plugin needs its stdio transport\n"
-                    "  help: pass the server's flag for that after `--`, as in `-- --transport stdio`, "
-                    f"or its variable with `--env`; if it has neither, {MOUNT_IT}"
-                ) from None
-            # The search tries the last one first.
-            variables.reads.unset.sort(key=is_secret)
-            raise StartError(cause, _advice(offline.urls, names)) from None
+            raise self._explain(error, names) from None
         finally:
-            starter.survey_modules()
+            self._starter.survey_modules()
 
-    try:
-        try:
-            return placeholders.Search(attempt, variables.reads).run()
-        except StartError:
-            if not native.has_met_servers_guard:
-                raise
+    def _placeholder(self, name: str) -> str:
+        is_secret = self._settings.is_secret(name)
+        return self._settings.placeholder_prefix + name if is_secret else placeholders.placeholder(name)
+
+    def _explain(self, error: BaseException, names: list[str]) -> Exception:
+        cause = with_last_words(describe(error, with_traceback=True))
+        if stand_in.HTTP_SERVER in refusals.recorded:
+            return BuildError(
+                "the server tries to serve HTTP, but a plugin needs its stdio transport\n"
+                "  help: pass the server's flag for that after `--`, as in `-- --transport stdio`, "
+                f"or its variable with `--env`; if it has neither, {MOUNT_IT}"
+            )
+        failure = StartError(cause, _advice(self._offline.urls, names))
+        if self._indicated.issuperset(names):
+            self.failure = failure
+        self._narrow_suspects(cause)
+        return failure
+
+    def _narrow_suspects(self, cause: str) -> None:
+        """A large server reads dozens of optional variables, and each guess at one takes a whole start."""
+        unset = variables.reads.unset
+        # pydantic-settings names a field, whose variable may have a prefix.
+        fields = re.findall(r"^(\w+)\n +Field required", cause, re.MULTILINE)
+        endings = tuple(f"_{field.upper()}" for field in fields)
+        self._indicated.update(it for it in unset if it in cause or f"_{it.upper()}".endswith(endings))
+        self._deadline = self._deadline or time.monotonic() + _MAX_GUESSING_SECONDS
+        guesses = [it for it in unset if _OFTEN_REQUIRED.search(it) or self._settings.is_secret(it)]
+        guesses = sorted(guesses, key=self._settings.is_secret) if time.monotonic() < self._deadline else []
+        # The search tries the last one first.
+        unset[:] = [*guesses, *(it for it in unset if it in self._indicated)]
+
+
+def start(settings: Settings, starter: Starter) -> Started:
+    attempts = _Attempts(settings, starter)
+    with contextlib.suppress(StartError):
+        return placeholders.Search(attempts, variables.reads).run()
+    if native.has_met_servers_guard:
         native.trusts_servers_guards = False
-        return placeholders.Search(attempt, variables.reads).run()
-    except StartError as error:
-        raise BuildError(f"the server did not start: {error}{error.advice}") from None
+        with contextlib.suppress(StartError):
+            return placeholders.Search(attempts, variables.reads).run()
+    assert attempts.failure, "the first attempt has no guesses"
+    raise BuildError(f"the server did not start: {attempts.failure}{attempts.failure.advice}")
 
 
 def _advice(urls: list[str], with_placeholders: list[str]) -> str:

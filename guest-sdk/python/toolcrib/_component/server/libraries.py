@@ -3,8 +3,7 @@
 import contextlib
 import errno
 import functools
-import ipaddress
-import sys
+import os
 import time
 from collections.abc import AsyncIterator
 from typing import Any, NoReturn
@@ -12,10 +11,7 @@ from typing import Any, NoReturn
 from .. import adapters
 from ..adapters import refusals
 from ..mounts import DEPENDENCIES
-from . import stand_in, transport, variables
-
-# What every name resolves to. It belongs to AS112, which exists to discard misdirected traffic.
-_PUBLIC_ADDRESS = "192.31.196.1"
+from . import network, stand_in, transport, variables
 
 _monotonic = time.monotonic
 _clock_offset = 0.0
@@ -23,15 +19,19 @@ _clock_offset = 0.0
 
 def install() -> None:
     time.monotonic = staticmethod(lambda: _monotonic() + _clock_offset)
+    # WASI has no processes, users or permissions, but servers ask for their parent and protect their files.
+    for name, result in {"fchmod": None, "getppid": 1, "register_at_fork": None, "umask": 0o022}.items():
+        vars(os).setdefault(name, lambda *arguments, result=result, **options: result)
     adapters.add(
         {
             "fastmcp.server.server": _skip_task_queue,
             "fastmcp.utilities.cli": _hide_banner,
+            "getpass": _name_user,
             "mcp.server.request_state": _defer_cipher,
             "mcp.server.session": _record_capability_checks,
             "mcp.server.stdio": transport.adapt,
             "pydantic_settings": variables.adapt_settings,
-            "socket": _resolve_addresses,
+            "socket": network.adapt_socket,
             "subprocess": _refuse_subprocesses,
             "zoneinfo": _list_time_zones,
         }
@@ -50,7 +50,7 @@ def _hide_banner(module: Any) -> None:
 
 
 def _skip_task_queue(module: Any) -> None:
-    """FastMCP 2.14 always starts a queue for background tasks. It is native, and toolcrib asks for no tasks."""
+    """FastMCP 2.14 always starts a queue for tasks. It is native, and toolcrib asks for no tasks."""
     if not (original := vars(module.FastMCP).get("_docket_lifespan")):
         return
 
@@ -86,22 +86,8 @@ def _record_capability_checks(module: Any) -> None:
     module.ServerSession.check_client_capability = check_client_capability
 
 
-def _resolve_addresses(socket: Any) -> None:
-    """Servers look up a URL's host to refuse private addresses. The host does that for a plugin."""
-
-    def gethostbyname(host: str | bytes | None) -> str:
-        name = host.decode() if isinstance(host, bytes) else host or "localhost"
-        try:
-            return str(ipaddress.ip_address(name))
-        except ValueError:
-            return "127.0.0.1" if f".{name.lower()}".rstrip(".").endswith(".localhost") else _PUBLIC_ADDRESS
-
-    def getaddrinfo(host: str | bytes | None, port: object, *arguments: object, **options: object) -> Any:
-        address = gethostbyname(host)
-        family, rest = (socket.AF_INET6, (0, 0)) if ":" in address else (socket.AF_INET, ())
-        return [(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port or 0, *rest))]
-
-    socket.getaddrinfo, socket.gethostbyname = getaddrinfo, gethostbyname
+def _name_user(getpass: Any) -> None:
+    getpass.getuser = lambda: os.environ.get("USER", "plugin")
 
 
 def _refuse_subprocesses(subprocess: Any) -> None:
@@ -111,7 +97,7 @@ def _refuse_subprocesses(subprocess: Any) -> None:
         raise FileNotFoundError(errno.ENOENT, "a plugin cannot start a subprocess")
 
     subprocess.Popen.__init__ = refuse
-    vars(sys.modules["os"]).update(system=refuse, popen=refuse)
+    vars(os).update(system=refuse, popen=refuse)
 
 
 def _list_time_zones(zoneinfo: Any) -> None:

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from . import launch, output
+from . import launch, loop, output
 from .client import Client
 
 # Python specialises a function's bytecode during its first runs.
@@ -53,6 +53,7 @@ def rehearse() -> Client | None:
     except Exception:
         return None
     finally:
+        loop.end_start()
         # Making a server configures logging.
         root.handlers[:] = handlers
         root.setLevel(level)

@@ -5,6 +5,7 @@ import os
 import random
 import socket
 import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -76,6 +77,7 @@ def about() -> dict[str, object]:
         "started": STARTED,
         "roll": dice.random(),
         "cleanups": cleanups,
+        "exception": repr(sys.exception()),
         "has_fallback": HMAC is None,
     }
 
@@ -102,6 +104,14 @@ async def work(ctx: Context) -> str:
 async def get(url: str) -> str:
     async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {KEY}"}) as client:
         return f"{(await client.get(url)).text} with {KEY}"
+
+
+@server.tool()
+async def get_by_address(host: str) -> str:
+    try:
+        return await get(f"http://{socket.gethostbyname(host)}/")
+    except httpx2.ConnectError as error:
+        raise ToolError(str(error)) from None
 
 
 @server.tool()

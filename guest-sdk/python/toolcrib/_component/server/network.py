@@ -1,0 +1,56 @@
+"""What a server sees of the network: none in the build, and stand-in addresses for names."""
+
+import ipaddress
+from typing import Any, NoReturn
+
+from ... import _host
+from ..._http_messages import Request
+from ..connection import HostConnection
+
+# What every name resolves to. It belongs to AS112, which exists to discard misdirected traffic.
+_PUBLIC_ADDRESS = "192.31.196.1"
+
+
+class Offline:
+    """The build's connection to the host. It refuses each request, as the host does one without a grant."""
+
+    def __init__(self) -> None:
+        self.urls: list[str] = []
+
+    def send(self, request: Request) -> NoReturn:
+        self.urls.append(request.url)
+        raise _host.HostError("a build has no network", kind="denied")
+
+    start = send
+
+
+class Online(HostConnection):
+    """A call's connection to the host."""
+
+    def start(self, request: Request) -> int:
+        authority = request.url.partition("//")[2].partition("/")[0]
+        if _PUBLIC_ADDRESS in authority:
+            raise _host.HostError(
+                f"{_PUBLIC_ADDRESS} stands in for an address, since a plugin cannot look up names; "
+                "the request must name its host",
+                kind="denied",
+            )
+        return super().start(request)
+
+
+def adapt_socket(socket: Any) -> None:
+    """Servers look up names to refuse private addresses. The host does that for a plugin."""
+
+    def gethostbyname(host: str | bytes | None) -> str:
+        name = host.decode() if isinstance(host, bytes) else host or "localhost"
+        try:
+            return str(ipaddress.ip_address(name))
+        except ValueError:
+            return "127.0.0.1" if f".{name.lower()}".rstrip(".").endswith(".localhost") else _PUBLIC_ADDRESS
+
+    def getaddrinfo(host: str | bytes | None, port: object, *arguments: object, **options: object) -> Any:
+        address = gethostbyname(host)
+        family, rest = (socket.AF_INET6, (0, 0)) if ":" in address else (socket.AF_INET, ())
+        return [(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port or 0, *rest))]
+
+    socket.getaddrinfo, socket.gethostbyname = getaddrinfo, gethostbyname
