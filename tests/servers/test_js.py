@@ -58,6 +58,8 @@ def test_structured_content_images_and_errors_come_through(client):
     assert client.call("picture")["content"] == [image]
     failure = client.call("fail")
     assert (failure["isError"], text(failure)) == (True, "no such note")
+    heading, frame, *_ = text(client.call("trace")).splitlines()
+    assert (heading, "(src/index.ts:" in frame) == ("RangeError: too long", True)
     missing = client.call("read", {"path": "/notes/none"})
     assert text(missing) == "ENOENT: no such file or directory, open '/notes/none'"
 

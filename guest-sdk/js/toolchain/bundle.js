@@ -102,10 +102,11 @@ export const outputOptions = (project, outfile) =>
  * @param {{ parts: string[], map: string, modules: Module[], interfaces: string[], setup: string }} built
  *   `setup` is statements to run before any of the modules.
  * @param {{ tools: string, project: string, outfile: string }} places
+ * @param {(path: string) => boolean} [hasLines] Whether stack traces name a module's lines.
  */
-export async function writeBundle({ modules, ...built }, { tools, project, outfile }) {
+export async function writeBundle({ modules, ...built }, { tools, project, outfile }, hasLines) {
   const require = createRequire(join(tools, "package.json"));
-  const lines = embedSourceLines(JSON.parse(built.map), require("@jridgewell/sourcemap-codec"));
+  const lines = embedSourceLines(JSON.parse(built.map), require("@jridgewell/sourcemap-codec"), hasLines);
   const code = trackModules(supportUnicodeProperties(built.parts, require("acorn"), tools));
   mkdirSync(dirname(outfile), { recursive: true });
   writeFileSync(outfile, code + footer(built.interfaces, lines + built.setup));

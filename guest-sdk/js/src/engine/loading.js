@@ -28,6 +28,13 @@ export function guardLoading(global) {
   const next = () => (state = (state * 48271) % 0x7fffffff);
   stubWhileLoading(global.Math, "random", () => next() / 0x7fffffff);
   stubWhileLoading(global.performance, "now", () => 0);
+  // The engine aborts if this is read before a call has set it.
+  const { performance } = global;
+  const origin = () => Reflect.get(Object.getPrototypeOf(performance), "timeOrigin", performance);
+  Object.defineProperty(performance, "timeOrigin", {
+    get: () => (loading.isActive ? Date.now() : origin()),
+    configurable: true,
+  });
   for (const name of ["clearTimeout", "clearInterval"]) stubWhileLoading(global, name, () => undefined);
 
   /** @param {ArrayBufferView} view */

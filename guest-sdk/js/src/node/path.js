@@ -13,6 +13,12 @@ const { format } = path;
 export default Object.assign(path, {
   /** Since Node 19, an extension gets a dot if it has none. @param {{ ext?: string }} parts */
   format: (parts) => format({ ...parts, ext: parts.ext?.replace(/^(?=[^.])/, ".") }),
-  win32: { ...Object.fromEntries(refusals), sep: "\\", delimiter: ";" },
+  win32: {
+    ...Object.fromEntries(refusals),
+    sep: "\\",
+    delimiter: ";",
+    /** Code that checks a path often applies both systems' rules. @param {string} name */
+    isAbsolute: (name) => /^([a-z]:)?[\\/]/i.test(name),
+  },
   toNamespacedPath: (/** @type {string} */ name) => name,
 });

@@ -29,8 +29,9 @@ function withV8Stacks(action) {
   const original = Object.getOwnPropertyDescriptor(Error.prototype, "stack") ?? {};
   Object.defineProperty(Error.prototype, "stack", {
     get() {
-      const frames = String(original.get?.call(this)).trimEnd().replace(/^/gm, "    at ");
-      return `${Error.prototype.toString.call(this)}\n${frames}`;
+      const [heading, stack] = [Error.prototype.toString.call(this), String(original.get?.call(this))];
+      // A server's stacks have that form already.
+      return stack.startsWith(`${heading}\n`) ? stack : `${heading}\n${stack.trimEnd().replace(/^/gm, "    at ")}`;
     },
   });
   try {

@@ -18,9 +18,10 @@ const GREETING = JSON.stringify({
  * Does what any client does before its first call. A server may count on all of it.
  *
  * @param {Wait} wait
+ * @param {() => Promise<unknown>} settle Gives the server time to add the tools that it adds once it has a client.
  * @returns {Promise<{ tools: Tool[], instructions: unknown }>}
  */
-export async function handshake(wait) {
+export async function handshake(wait, settle) {
   /** @type {(method: string, params: string) => Promise<any>} */
   async function ask(method, params) {
     const { result, error } = await wait(connection.request(method, params));
@@ -32,6 +33,7 @@ export async function handshake(wait) {
   connection.notify("notifications/initialized");
   // Some servers declare logging, and have no handler for this.
   if (capabilities?.logging) await wait(connection.request("logging/setLevel", '{"level":"debug"}'));
+  await settle();
 
   /** @type {Tool[]} */
   const tools = [];
@@ -57,3 +59,15 @@ export const callTool = (name, args) =>
     "tools/call",
     `{"name":${JSON.stringify(name)},"arguments":${args.replaceAll("\n", " ")},"_meta":{"progressToken":1}}`,
   );
+
+/**
+ * @param {(isDone: () => boolean) => Promise<boolean>} watch Ends when the answer has come, or cannot come, and says which.
+ * @returns {Wait}
+ */
+export const waiting = (watch) => (answer) => {
+  let isDone = false;
+  watch(() => isDone).then(
+    (isAnswered) => isAnswered || connection.end("it stopped without answering on its standard output"),
+  );
+  return answer.finally(() => (isDone = true));
+};

@@ -3,14 +3,14 @@
 import { guardLoading, loading } from "../engine/loading.js";
 import "../engine/prepare.js";
 import { messageOf } from "../output.js";
-import { describeError, reportTimerErrors } from "../report.js";
-import { supportCallSites } from "./call-sites.js";
+import { reportTimerErrors } from "../report.js";
 import { connection } from "./connection.js";
 import { adaptFiles } from "./files/adapt.js";
 import { createModules } from "./modules.js";
 import { ROOT } from "./paths.js";
 import { noteUnsupported } from "./refusals.js";
 import { contents, settings } from "./settings.js";
+import { imitateV8Stacks } from "./stacks.js";
 import { installTimers } from "./timers.js";
 import { sawServer } from "./warm.js";
 
@@ -24,7 +24,8 @@ export function prepareGlobals() {
   reportTimerErrors(globalThis, onUncaught);
   guardLoading(globalThis);
   installTimers();
-  supportCallSites();
+  imitateV8Stacks();
+  addNodeGlobals();
   // A server often names its session with a UUID, which should then be the same in every call. Other secure
   // random values may be keys or a generator's pool, so a start that draws those runs again in each call.
   const { randomUUID } = crypto;
@@ -48,6 +49,16 @@ export function prepareGlobals() {
   Reflect.deleteProperty(globalThis, "console");
 }
 
+function addNodeGlobals() {
+  // These only feed a profiler.
+  for (const name of ["mark", "measure", "clearMarks", "clearMeasures"])
+    Reflect.set(performance, name, () => undefined);
+  // The engine's own insists on its second argument.
+  globalThis.CustomEvent = new Proxy(CustomEvent, {
+    construct: (target, [type, options = {}], derived) => Reflect.construct(target, [type, options], derived),
+  });
+}
+
 /** @param {unknown} error */
 function onUncaught(error) {
   // SpiderMonkey throws this string. As a trap, it lets the host report that the memory limit was exceeded.
@@ -58,7 +69,7 @@ function onUncaught(error) {
   } catch {
     // The listener has failed too, or has exited.
   }
-  connection.writeStderr(`${describeError(error)}\n`);
+  connection.writeStderr(`${Object(error).stack ?? messageOf(error)}\n`);
   connection.end(`it crashed: ${messageOf(error)}`);
 }
 

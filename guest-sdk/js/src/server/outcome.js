@@ -29,7 +29,7 @@ export function outcomeOf({ result, error }, start, hasRestarted) {
   if (error && error.message === connection.ending) {
     error.message = `the server did not finish the call: ${error.message}\n${connection.stderr}`.trimEnd();
   }
-  const complaint = error?.message ?? (result.isError ? String(JSON.stringify(result.content)) : undefined);
+  const complaint = error?.message ?? (result?.isError ? String(JSON.stringify(result.content)) : undefined);
   if (complaint) noteMissingCapability(complaint);
   const refused = refusals.needs.size > 0 ? [...refusals.needs] : undefined;
   const needs = needsOfCall(complaint, start, hasRestarted);

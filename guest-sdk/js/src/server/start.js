@@ -7,33 +7,27 @@
 import { Copy, Globals } from "../engine/copy.js";
 import { grantedVariables } from "../engine/environment.js";
 import { loading } from "../engine/loading.js";
-import { PLACEHOLDER_HOST } from "../engine/placeholders.js";
 import { prepareSpare } from "../engine/spare.js";
 import { Trace } from "../engine/trace.js";
 import { messageOf } from "../output.js";
-import { callTool, handshake } from "./client.js";
-import { INTERNAL_ERROR, connection, print } from "./connection.js";
+import { callTool, handshake, waiting } from "./client.js";
+import { INTERNAL_ERROR, connection } from "./connection.js";
 import { wantedDirectories } from "./files/adapt.js";
-import { filesAreAsAtStart, start as filesAtStart } from "./files/root.js";
+import { filesAreAsAtStart } from "./files/root.js";
+import { restartCause, startInBuild } from "./first-start.js";
 import { forServer, launch, network, prepareGlobals } from "./launch.js";
-import { needsOfStart } from "./needs.js";
-import { definitionsOf, outcomeOf } from "./outcome.js";
-import { REPORT_PREFIX, isOwn } from "./paths.js";
+import { outcomeOf } from "./outcome.js";
+import { isOwn } from "./paths.js";
 import { refusals } from "./refusals.js";
 import { contents, settings } from "./settings.js";
 import { pendingTimers, resumeTimers, runUntil, sleep } from "./timers.js";
 import { isNoise, isSecret } from "./variables.js";
-import { warmUp } from "./warm.js";
 
 /** @import { Link } from "../engine/link.js" */
-/** @import { Wait } from "./client.js" */
-/** @import { Answer, Report } from "./types.js" */
+/** @import { Answer } from "./types.js" */
 
-/** Timers that the start leaves for this many milliseconds later are taken as part of it. */
-const SETTLING_TIME = 50;
 /** How often a call that starts the server again checks that it is still doing something, in milliseconds. */
 const WATCH_INTERVAL = 20;
-const SILENT = "it stopped without answering on its standard output";
 
 /** What each call has, unless its configuration has another value. A guess at a secret is its usual placeholder. */
 const defaults = Object.entries({
@@ -42,13 +36,6 @@ const defaults = Object.entries({
   ...Object.fromEntries(Object.entries(settings.guesses).filter(([name]) => isSecret(settings, name))),
 });
 
-/** @type {(watch: (isDone: () => boolean) => Promise<boolean>) => Wait} */
-const waiting = (watch) => (answer) => {
-  let isDone = false;
-  watch(() => isDone).then((isAnswered) => isAnswered || connection.end(SILENT));
-  return answer.finally(() => (isDone = true));
-};
-const waitInBuild = waiting(runUntil);
 const waitInCall = waiting(async (isDone) => {
   do await sleep(WATCH_INTERVAL);
   while (!isDone() && network.openRequests + pendingTimers().length > 0);
@@ -64,13 +51,13 @@ export async function start(bundle) {
   const definitions = await startInBuild(new Copy(instantiate, trace));
 
   const canHold = restartCause(trace) === undefined;
-  const mayRestart = !canHold || [...trace.projectVariables].some((name) => !isNoise(name));
+  // The spare makes the plugin larger, and a variable that the build was given is seldom changed.
+  const isLeftOpen = (/** @type {string} */ name) => !isNoise(name) && !defaults.some(([given]) => given === name);
+  const mayRestart = !canHold || [...trace.projectVariables].some(isLeftOpen);
   const { readers } = connection;
   const isQuiet = async () => (await runUntil(() => false, 0), connection.readers === readers);
   const spare = mayRestart ? await prepareSpare(instantiate, trace, globals, isQuiet) : undefined;
 
-  // The first run of this is slow, so it is not left to a call.
-  outcomeOf({ result: {} }, trace, false);
   connection.reset();
   refusals.needs.clear();
   wantedDirectories.clear();
@@ -93,7 +80,7 @@ export async function start(bundle) {
     loading.trace = copy.trace;
     launch(copy);
     try {
-      await handshake(waitInCall);
+      await handshake(waitInCall, () => sleep(0));
     } catch (error) {
       const message = `the server does not start: ${messageOf(error)}\n${connection.stderr}`.trimEnd();
       return { error: { code: INTERNAL_ERROR, message } };
@@ -113,49 +100,4 @@ export async function start(bundle) {
       return outcomeOf(await (holds ? callTool(name, args) : restartAndCall(name, args)), trace, !holds);
     },
   };
-}
-
-/** Returns the tools' definitions, and tells the toolchain how the start went. @param {Copy} copy */
-async function startInBuild(copy) {
-  try {
-    launch(copy);
-    const { tools, instructions } = await handshake(waitInBuild);
-    if (JSON.stringify(tools).includes(PLACEHOLDER_HOST)) {
-      throw new Error("a tool's definition contains a made-up value, but definitions are fixed by the build");
-    }
-    await warmUp(tools, waitInBuild);
-    await runUntil(() => false, SETTLING_TIME);
-    if (connection.ending) throw new Error(connection.ending);
-    report(copy.trace, undefined);
-    return definitionsOf(tools, instructions, needsOfStart(tools));
-  } catch (error) {
-    report(copy.trace, messageOf(error));
-    throw error;
-  }
-}
-
-/** @param {Trace} trace */
-function restartCause({ wantedHost }) {
-  if (network.wasWantedByBuild) return "uses the network";
-  if (filesAtStart.used) return `uses files (${filesAtStart.used})`;
-  return wantedHost ? "draws secure random values" : undefined;
-}
-
-/** @type {(trace: Trace, failure: string | undefined) => void} */
-function report(trace, failure) {
-  /** @type {Report} */
-  const facts = {
-    failure,
-    stderr: connection.stderr,
-    read: [...trace.variables],
-    readByOwnCode: [...trace.projectVariables].filter((name) => !isNoise(name)),
-    listedVariables: trace.listedVariables,
-    guessed: Object.keys(settings.guesses),
-    refused: [...refusals.needs],
-    triedToListen: refusals.triedToListen,
-    usedNetwork: network.wasWantedByBuild,
-    hasBackgroundTimer: pendingTimers().some(([, { repeats }]) => repeats),
-    restartCause: restartCause(trace),
-  };
-  print(REPORT_PREFIX + JSON.stringify(facts));
 }

@@ -67,6 +67,13 @@ export function installTimers() {
     clearTimeout: clear,
     clearInterval: clear,
   });
+  // The engine's own needs a host.
+  AbortSignal.timeout = (delay) => {
+    const controller = new AbortController();
+    const abort = () => controller.abort(new DOMException("The operation was aborted due to timeout", "TimeoutError"));
+    starter(false)(abort, delay);
+    return controller.signal;
+  };
 }
 
 /** Sets going, in a call, the timers that the build left. */

@@ -20,6 +20,7 @@ export interface Settings extends Request {
   guesses: Record<string, string>;
   /** What `crypto.randomUUID` returns during the start. */
   uuids: string[];
+  warmsUp: boolean;
 }
 
 /** What the toolchain found in the project. Each path is relative to it. */
@@ -34,7 +35,9 @@ export interface Contents {
 
 /** What an attempt tells the toolchain. */
 export interface Report {
-  failure: string | undefined;
+  failure?: string;
+  /** The server acts on each request, to send analytics for example, so it must be started again without a warm-up. */
+  warmUpHadEffects?: boolean;
   /** The end of what the server wrote. */
   stderr: string;
   /** The variables that the start read, and those of them that it read outside a library's top level. */

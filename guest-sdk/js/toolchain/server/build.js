@@ -36,14 +36,18 @@ export async function buildServer(tools, folder, outfile, requestFile) {
   const bundled = await bundleServer(project, findEntry(project, request.entry), { tools, outfile });
   const engine = await preparedEngine(tools);
 
-  /** Each attempt has a new engine, so one that fails leaves nothing in the snapshot. @param {Attempt["guesses"]} guesses */
-  function attempt(guesses) {
+  /**
+   * Each attempt has a new engine, so one that fails leaves nothing in the snapshot.
+   * @type {(guesses: Attempt["guesses"], warmsUp?: boolean) => Attempt}
+   */
+  function attempt(guesses, warmsUp = true) {
     const uuids = Array.from({ length: MAX_UUIDS }, () => randomUUID());
-    const settings = `globalThis.__toolcribSettings = ${JSON.stringify({ ...request, guesses, uuids })};`;
+    const settings = `globalThis.__toolcribSettings = ${JSON.stringify({ ...request, guesses, uuids, warmsUp })};`;
     writeFileSync(join(dirname(outfile), "settings.js"), settings);
     try {
       const { memory, output } = snapshot(engine, outfile);
-      return { guesses, memory, ...splitReport(output) };
+      const done = { guesses, memory, ...splitReport(output) };
+      return warmsUp && done.report?.warmUpHadEffects ? attempt(guesses, false) : done;
     } catch (error) {
       if (!(error instanceof StartFailure)) throw error;
       return { guesses, ...splitReport(error.message) };

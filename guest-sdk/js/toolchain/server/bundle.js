@@ -42,11 +42,17 @@ const entry = (main) => `
 export async function bundleServer(project, main, { tools, outfile }) {
   const build = bundler(project, main, { tools, outfile });
   const ownFiles = listFiles(project, project.home);
-  let built = await build({ names: new Map(), scripts: [] });
+  let built = await build({ builtins: [], names: new Map(), scripts: [] });
   // The server's own modules, as far as it is sure to load them.
   const ownModules = [...new Set(built.modules.map(({ path }) => path).filter(project.isOwn))];
   const requires = findRequires(built.modules, project, ownFiles);
-  if (requires.names.size + requires.scripts.length > 0) built = await build(requires);
+  if (requires.builtins.length + requires.names.size + requires.scripts.length > 0) built = await build(requires);
+  // The scripts that were added may require more.
+  if (requires.scripts.length > 0) {
+    const more = findRequires(built.modules, project, ownFiles);
+    if (more.builtins.length > requires.builtins.length || more.names.size > requires.names.size)
+      built = await build(more);
+  }
 
   const isTheirs = (/** @type {string} */ path) => project.file(path) === path;
   const theirs = built.modules.filter(({ path }) => isTheirs(path));
@@ -66,6 +72,7 @@ export async function bundleServer(project, main, { tools, outfile }) {
   await writeBundle(
     { ...built, parts: locateModules(linked, ROOT), setup },
     { tools, project: project.folder, outfile },
+    project.isOwn,
   );
   return { ownModules, nativePackages: contents.nativePackages, metafile: built.metafile };
 }
@@ -154,4 +161,4 @@ function bundler(project, main, { tools, outfile }) {
 
 /** @type {(text: string, location: import("esbuild").Location | null) => string} */
 const unplaced = (text, location) =>
-  location && /^(required|table):/.test(location.file) ? text : "it refers to a file outside its folder";
+  !location || /^(required|table|stand-in):/.test(location.file) ? text : "it refers to a file outside its folder";

@@ -4,7 +4,7 @@
 /** @import { Attempt } from "./build.js" */
 
 /** The maximum number of lines of a server's output that are shown, and of characters in each. */
-const [MAX_LINES, MAX_LINE] = [25, 400];
+const [MAX_LINES, MAX_LINE] = [20, 400];
 
 /** @param {Request} request */
 export const mountAdvice = ({ name }) => `mount it instead, under [mcp.${name}] in the configuration (see docs/mcp.md)`;
@@ -16,20 +16,17 @@ export const mountAdvice = ({ name }) => `mount it instead, under [mcp.${name}] 
 export function complaintOf({ report, output }) {
   if (!report) return output;
   const [, rejections = ""] = output.split(/^Additionally, .*\n/m);
-  const reasons = rejections
-    .split("\n")
-    .filter((line) => !line.endsWith(String(report.failure)))
-    .filter((line) => !/^(Stack:|\s*$|the engine)|plugin\.js:\d+:\d+$/.test(line));
-  return [report.stderr.trimEnd(), ...reasons, report.failure].filter(Boolean).join("\n");
+  const reasons = Array.from(rejections.matchAll(/^Promise rejected but never handled: (.*)/gm), ([, text]) => text);
+  const unknown = reasons.filter((text) => text !== report.failure && !text?.startsWith("process.exit("));
+  return [report.stderr.trimEnd(), ...unknown, report.failure].filter(Boolean).join("\n");
 }
 
-/** @param {Attempt} attempt */
-const quote = (attempt) =>
-  complaintOf(attempt)
-    .split("\n")
-    .slice(-MAX_LINES)
-    .map((line) => `\n  | ${line.slice(0, MAX_LINE)}`)
-    .join("");
+/** A server may print its error and then a long guide to its usage. @param {Attempt} attempt */
+function quote(attempt) {
+  const lines = complaintOf(attempt).split("\n");
+  if (lines.length > MAX_LINES) lines.splice(MAX_LINES / 2, lines.length - MAX_LINES, "...");
+  return lines.map((line) => `\n  | ${line.slice(0, MAX_LINE)}`).join("");
+}
 
 /**
  * @param {Request} request

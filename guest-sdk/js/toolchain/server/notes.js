@@ -16,16 +16,19 @@ const MAX_NAMES = 8;
 /** The maximum size of a script that is searched. A larger one is a bundle, which is mostly libraries. */
 const MAX_SOURCE = 1 << 20;
 
-/** Patterns for source without comments. @type {[need: string, ...patterns: RegExp[]][]} */
+/** Matches an import of one of the modules, in source without comments. @param {string} names */
+const importOf = (names) => new RegExp(`(from |\\()"(node:)?(${names.trim().split(/\s+/).join("|")})(/[^"]*)?"`);
+
+/** Each need, and the patterns that a script must all match. @type {[need: string, ...patterns: RegExp[]][]} */
 const NEEDS = [
-  ["a subprocess", /(from |\()"((node:)?child_process|execa|cross-spawn)"/],
+  ["a subprocess", importOf("child_process cross-spawn execa playwright(-core)? puppeteer(-core)? shelljs simple-git")],
   [
     "a socket",
-    /(from |\()"(node:)?(net|tls)"/,
-    /\b(createConnection|(net|tls)\.connect|new (net\.)?Socket)\(|\{ connect[ ,]/,
+    importOf(`dgram amqplib cassandra-driver imapflow ioredis kafkajs mariadb mongodb mongoose mqtt mssql mysql2?
+      neo4j-driver nodemailer oracledb pg postgres redis ssh2 tedious ws @grpc/grpc-js`),
   ],
-  ["a socket", /(from |\()"((node:)?dgram|ws)"/],
-  ["a worker thread", /(from |\()"(node:)?worker_threads"/, /\bnew (\w+\.)?Worker\(/],
+  ["a socket", importOf("net tls"), /\b(createConnection|(net|tls)\.connect|new (net\.)?Socket)\(|\{ connect[ ,]/],
+  ["a worker thread", importOf("worker_threads"), /\bnew (\w+\.)?Worker\(/],
   ["sampling", /\.(createMessage|requestSampling)\(|method: "sampling\/createMessage"/],
 ];
 

@@ -1,7 +1,7 @@
 // Finds the modules that a server may load in ways that esbuild does not follow: through `createRequire`, or
 // by a path that it computes. The bundle gets them in a table, which `src/server/modules.js` searches.
 
-import { builtinModules, isBuiltin } from "node:module";
+import { isBuiltin } from "node:module";
 import { dirname, join, posix } from "node:path";
 
 /** @import { Module } from "../bundle.js" */
@@ -11,16 +11,17 @@ import { dirname, join, posix } from "node:path";
 const MAX_SCRIPTS = 2000;
 
 /** Loading these into the Node that builds, to list their functions, has side effects or may fail. */
-const LEFT_OUT = /^(_|node:)|^(repl|sys|trace_events|wasi)$/;
+const LEFT_OUT = /^(_.*|repl|sys|trace_events|wasi)$/;
 const NOT_RUN = /(^|\/)(tests?|__\w+__|examples?|docs?|coverage)\/|\.(test|spec|config|d)\.[cm]?[jt]s$/;
 
 /** esbuild's own `require`, which it leaves where it cannot tell the module. Other such names get a number. */
 export const DYNAMIC_REQUIRE = /(?<![\w$.'"`])__require\b(?![$:'"`])/g;
+const LOADS_BY_NAME = /\b(createRequire|getBuiltinModule|__require\(|module\d*\.require\()/;
 const COMPUTED_LOAD = /\b_*require\d*\((?!"[^"]*"\))/;
 const REQUIRE_NAME = /([\w$]+) = (?:[^;\n]{0,60}\bcreateRequire\d*\)?\(|[^;\n]{0,40}\btypeof require\d* [!<])/g;
 const CALL_WITH_TEXT = /([\w$]+|createRequire\d*\)?\([^\n]{0,80}?\))(?:\.resolve)?\("([^"\n]+)"\)/g;
 
-/** @typedef {{ names: Map<string, Set<string>>, scripts: string[] }} Requires `names` is by the module that has them. */
+/** @typedef {{ builtins: string[], names: Map<string, Set<string>>, scripts: string[] }} Requires `names` is by the module that has them. */
 
 /**
  * @param {Module[]} modules
@@ -31,8 +32,14 @@ const CALL_WITH_TEXT = /([\w$]+|createRequire\d*\)?\([^\n]{0,80}?\))(?:\.resolve
 export function findRequires(modules, project, ownFiles) {
   /** @type {Requires["names"]} */
   const names = new Map();
+  /** @type {Set<string>} */
+  const builtins = new Set();
   for (const [path, code] of codeByPath(modules)) {
-    if (!code.includes("createRequire") || project.file(path) === undefined) continue;
+    if (!LOADS_BY_NAME.test(code) || project.file(path) === undefined) continue;
+    // A name may reach `require` through a variable, so any mention counts. JSON is loaded with `fs`.
+    const words = Array.from(code.matchAll(/"(?:node:)?([\w/]+)"/g), ([, word = ""]) => word);
+    [...words, "fs"].filter((word) => isBuiltin(word) && !LEFT_OUT.test(word)).forEach((name) => builtins.add(name));
+    if (!code.includes("createRequire")) continue;
     const callees = new Set(Array.from(code.matchAll(REQUIRE_NAME), ([, name]) => name));
     for (const [, callee = "", name = ""] of code.matchAll(CALL_WITH_TEXT)) {
       // The package's own JSON files are read as files.
@@ -45,7 +52,7 @@ export function findRequires(modules, project, ownFiles) {
   const isSource = modules.some(({ path }) => project.isOwn(path) && /\.[cm]?ts$/.test(path));
   const isScript = (/** @type {string} */ path) =>
     (isSource ? /\.[cm]?[jt]s$/ : /\.[cm]?js$/).test(path) && !NOT_RUN.test(posix.relative(project.home, path));
-  return { names, scripts: computes ? ownFiles.filter(isScript).slice(0, MAX_SCRIPTS) : [] };
+  return { builtins: [...builtins], names, scripts: computes ? ownFiles.filter(isScript).slice(0, MAX_SCRIPTS) : [] };
 }
 
 /** esbuild may write one module in several parts. @param {Module[]} modules */
@@ -63,7 +70,7 @@ function codeByPath(modules) {
  * @param {Requires} requires
  * @returns {import("esbuild").Plugin}
  */
-export const moduleTable = (project, { names, scripts }) => ({
+export const moduleTable = (project, { builtins, names, scripts }) => ({
   name: "module-table",
   setup(build) {
     const quote = JSON.stringify;
@@ -72,7 +79,6 @@ export const moduleTable = (project, { names, scripts }) => ({
       `{ __proto__: null, ${Array.from(keys, (key) => `${quote(key)}: ${value(key)}`).join(",\n")} }`;
     const isEsm = (/** @type {string} */ path) =>
       /\.(mjs|m?ts)$/.test(path) || (path.endsWith(".js") && project.manifest.type === "module");
-    const builtins = builtinModules.filter((name) => !LEFT_OUT.test(name));
     const script = (/** @type {string} */ path) =>
       `() => ${isEsm(path) ? "import" : "require"}(${quote(join(project.folder, path))})`;
 

@@ -65,6 +65,7 @@ server.registerTool("picture", {}, () => ({ content: [{ type: "image", data: "iV
 server.registerTool("fail", {}, () => {
   throw new Error("no such note");
 });
+server.registerTool("trace", {}, () => text(new RangeError("too long").stack));
 server.registerTool("work", {}, async ({ _meta, sendNotification }) => {
   console.log("a stray line", { on: "stdout" });
   await server.sendLoggingMessage({ level: "warning", logger: "worker", data: "running low" });
