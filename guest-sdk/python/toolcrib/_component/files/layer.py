@@ -77,11 +77,6 @@ def wrap(for_open: _Function, for_os: dict[str, _Function]) -> None:
             names.update({key: replacements[id(it)] for key, it in names.items() if id(it) in replacements})
 
 
-def unwrapped(function: _Function) -> _Function:
-    """Returns the interpreter's own function, which knows nothing of the plugin's files."""
-    return unwrapped(function.args[0]) if isinstance(function, _BuiltIn) else function
-
-
 def use_archive(archive: Archive) -> None:
     """Ends the use of the build's mounts."""
     global store

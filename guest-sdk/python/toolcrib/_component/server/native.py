@@ -19,6 +19,8 @@ from .own import is_own
 
 # The builder puts a module that raises this in the place of each native one.
 _MISSING = re.compile(r" is native code, and (\S+) | needs a native add-on \((\S+)\)")
+# Pure packages that cannot be imported on WASI. Others use them if they are installed.
+_UNUSABLE = {"trio": "an event loop other than asyncio"}
 _SDKS = ("fastmcp", "mcp")
 
 _original = builtins.__import__
@@ -60,9 +62,11 @@ def _import(
     try:
         if not level and key in _failed:
             raise ModuleNotFoundError(f"{name} needs {_failed[key]}")
+        if not level and package in _UNUSABLE:
+            raise ModuleNotFoundError(f"{name} needs {_UNUSABLE[package]}")
         return _original(name, globals, locals, fromlist or (), level)
     except Exception as error:
-        frame, need = sys._getframe(1), need_of(error)
+        frame, need = sys._getframe(1), _UNUSABLE.get(package) or need_of(error)
         # A library whose import fails over a stand-in is itself no more usable than that.
         if not need and len(_given) > earlier and _is_library(package):
             need = _given[-1]

@@ -4,7 +4,7 @@ import ipaddress
 from typing import Any, NoReturn
 
 from ... import _host
-from ..._http_messages import Request
+from ..._http_messages import Request, Response
 from ..connection import HostConnection
 
 # What every name resolves to. It belongs to AS112, which exists to discard misdirected traffic.
@@ -22,6 +22,19 @@ class Offline:
         raise _host.HostError("a build has no network", kind="denied")
 
     start = send
+
+
+class Rehearsed:
+    """Answers each request by itself, so that a build can run the code of an HTTP client."""
+
+    def send(self, request: Request) -> Response:
+        return Response(200, b"{}", headers=[("content-type", "application/json")])
+
+    def start(self, request: Request) -> int:
+        return 0
+
+    def wait(self, ids: list[int], timeout: float | None) -> tuple[int, Response]:
+        return ids[0], self.send(Request("GET", ""))
 
 
 class Online(HostConnection):

@@ -9,9 +9,10 @@ import importlib
 import logging
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
-from . import launch, loop, output
+from ... import _host
+from . import launch, loop, network, output
 from .client import Client
 
 # Python specialises a function's bytecode during its first runs.
@@ -34,7 +35,7 @@ def import_ahead(imports: Iterable[tuple[str, list[str]]]) -> None:
         with contextlib.suppress(Exception):
             importlib.__import__(name, fromlist=members)
     for name in [part for library, parts in _LATE_PARTS.items() if library in sys.modules for part in parts]:
-        with contextlib.suppress(ImportError):
+        with contextlib.suppress(Exception):
             importlib.import_module(name)
 
 
@@ -42,6 +43,7 @@ def rehearse() -> Client | None:
     """Returns the small server, which must not be collected, or None if this SDK does not run it."""
     root = logging.getLogger()
     handlers, level = root.handlers[:], root.level
+    _host.connect(cast(Any, network.Rehearsed()))
     try:
         with output.captured():
             client = Client(lambda: launch.serve(_small_server()))
@@ -49,6 +51,8 @@ def rehearse() -> Client | None:
                 client.call("plain", '{"text": "a"}')
                 client.call("awaited", '{"text": "a"}')
                 client.settle()
+            client.call("request", "{}")
+            client.settle()
             return client
     except Exception:
         return None
@@ -69,6 +73,14 @@ def _small_server() -> Any:
     async def awaited(text: str) -> str:
         return text
 
-    server.tool()(plain)
-    server.tool()(awaited)
+    async def request() -> None:
+        url = "https://rehearsal.invalid/"
+        for httpx in filter(None, map(sys.modules.get, ("httpx", "httpx2"))):
+            async with httpx.AsyncClient() as client:
+                assert (await client.post(url, json={})).text
+        if requests := sys.modules.get("requests"):
+            assert requests.post(url, json={}).text
+
+    for tool in (plain, awaited, request):
+        server.tool()(tool)
     return server
