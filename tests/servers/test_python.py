@@ -105,6 +105,14 @@ def test_no_request_goes_to_the_stand_in_for_a_names_address(client):
     assert "the request must name its host" in text(client.call("get_by_address", {"host": "notes.test"}))
 
 
+def test_a_connection_that_checks_its_address_keeps_the_check(plugin, notes, web):
+    port = int(web.url.rpartition(":")[2])
+    with plugin.serve(granting((notes, "/notes")) + web.grant) as client:
+        assert text(client.call("get_checked", {"host": "127.0.0.1", "port": port})) == "404"
+        assert "is not allowed" in text(client.call("get_checked", {"host": "notes.test", "port": port}))
+    assert len(web.requests) == 1
+
+
 def test_files_last_and_memory_does_not(plugin, client, notes):
     assert [text(client.call("append", {"text": it})) for it in "ab"] == ["a", "ab"]
     assert (notes / "notes.txt").read_text() == "ab"

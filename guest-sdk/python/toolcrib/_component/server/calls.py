@@ -74,7 +74,7 @@ class Calls:
         """Returns the unset variables that may have caused a failure, which a server may give as a result."""
         missed_since = variables.reads.unset
         suspects = [name for name in [*missed_at_start, *missed_since] if name in answer]
-        if has_failed and not suspects:
+        if has_failed and not (suspects or refusals.recorded):
             keys = filter(self._settings.is_secret, missed_at_start) if _UNAUTHORISED.search(answer) else ()
             suspects = [*keys, *missed_since]
         return suspects

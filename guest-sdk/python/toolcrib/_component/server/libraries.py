@@ -33,6 +33,8 @@ def install() -> None:
             "pydantic_settings": variables.adapt_settings,
             "socket": network.adapt_socket,
             "subprocess": _refuse_subprocesses,
+            "truststore": _keep_ssl_context,
+            "urllib3": network.adapt_urllib3,
             "zoneinfo": _list_time_zones,
         }
     )
@@ -84,6 +86,11 @@ def _record_capability_checks(module: Any) -> None:
         return original(self, capability)
 
     module.ServerSession.check_client_capability = check_client_capability
+
+
+def _keep_ssl_context(truststore: Any) -> None:
+    """The host verifies certificates, so the system's store is of no use."""
+    truststore.inject_into_ssl = lambda: None
 
 
 def _name_user(getpass: Any) -> None:

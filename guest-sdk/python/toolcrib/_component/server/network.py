@@ -1,14 +1,21 @@
 """What a server sees of the network: none in the build, and stand-in addresses for names."""
 
+import functools
 import ipaddress
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ... import _host
 from ..._http_messages import Request, Response
+from ..adapters import refusals
 from ..connection import HostConnection
+from . import variables
 
 # What every name resolves to. It belongs to AS112, which exists to discard misdirected traffic.
 _PUBLIC_ADDRESS = "192.31.196.1"
+
+# The name that was last looked up.
+_resolved: list[str] = []
 
 
 class Offline:
@@ -48,6 +55,7 @@ class Online(HostConnection):
                 "the request must name its host",
                 kind="denied",
             )
+        variables.forget_missed_settings()
         return super().start(request)
 
 
@@ -56,6 +64,7 @@ def adapt_socket(socket: Any) -> None:
 
     def gethostbyname(host: str | bytes | None) -> str:
         name = host.decode() if isinstance(host, bytes) else host or "localhost"
+        _resolved[:] = [name]
         try:
             return str(ipaddress.ip_address(name))
         except ValueError:
@@ -67,3 +76,29 @@ def adapt_socket(socket: Any) -> None:
         return [(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port or 0, *rest))]
 
     socket.getaddrinfo, socket.gethostbyname = getaddrinfo, gethostbyname
+
+
+def adapt_urllib3(urllib3: Any) -> None:
+    """Lets a connection that opens its own socket, to use the address that it has checked, reach the host."""
+    base = urllib3.connection.HTTPConnection
+
+    def open_socket(connection: Any) -> Any:
+        _resolved.clear()
+        earlier, refusals.recorded[:] = refusals.recorded[:], []
+        try:
+            return type(connection)._new_conn(connection)
+        except Exception:
+            # Otherwise its check has failed, or it wants a proxy or a Unix socket.
+            if refusals.recorded != [refusals.SOCKET] or _resolved != [connection._dns_host]:
+                raise
+            refusals.recorded.clear()
+            return base._new_conn(connection)
+        finally:
+            refusals.recorded[:] = dict.fromkeys(earlier + refusals.recorded)
+
+    def connect(connection: Any, original: Callable[[Any], None]) -> None:
+        connection._new_conn = functools.partial(open_socket, connection)
+        original(connection)
+
+    for kind in (base, urllib3.connection.HTTPSConnection):
+        kind.connect = functools.partialmethod(connect, kind.connect)

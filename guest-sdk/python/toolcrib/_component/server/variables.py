@@ -75,6 +75,11 @@ def reset() -> None:
     reads.by_project, reads.unset = set(), []
 
 
+def forget_missed_settings() -> None:
+    """Code that gets as far as a request has done without them. Only a key may still be missed."""
+    reads.unset = list(filter(_SECRET.fullmatch, reads.unset))
+
+
 def overlap(read: Collection[str], changed: Collection[str]) -> bool:
     """Whether one of the `changed` variables was read. pydantic-settings ignores case, so this does too."""
     if not changed or ALL in read:

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import httpx2
+import urllib3
 from cryptography.hazmat.primitives import hashes
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -112,6 +113,21 @@ async def get_by_address(host: str) -> str:
         return await get(f"http://{socket.gethostbyname(host)}/")
     except httpx2.ConnectError as error:
         raise ToolError(str(error)) from None
+
+
+class CheckedConnection(urllib3.connection.HTTPConnection):
+    def _new_conn(self):
+        address = socket.gethostbyname(self.host)
+        if address != "127.0.0.1":
+            raise ToolError(f"{address} is not allowed")
+        return socket.create_connection((address, self.port))
+
+
+@server.tool()
+def get_checked(host: str, port: int) -> int:
+    connection = CheckedConnection(host, port)
+    connection.request("GET", "/")
+    return connection.getresponse().status
 
 
 @server.tool()
