@@ -19,7 +19,7 @@ from .uses import Uses
 KEY = "toolcrib/server"
 _INTERNAL_ERROR = -32603
 _DEBUG, _WARNING = 10, 30  # as in `logging`
-_UNAUTHORISED = re.compile(r"\b40[13]\b|auth|credential|key|password|token", re.IGNORECASE)
+_UNAUTHORISED = re.compile(r"\b40[13]\b|auth|credential|api.?key|password|token", re.IGNORECASE)
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -47,9 +47,8 @@ class Calls:
     def call(self, name: str, arguments: str) -> str:
         """Returns the output's metadata."""
         _host.connect(network.Online())
-        missed: list[str] = []
         try:
-            client = self._running_server(missed)
+            client = self._running_server()
             client.is_in_call, files.uses.arguments = True, arguments
             answer = client.call(name, arguments)
             if turns.queue:
@@ -66,26 +65,26 @@ class Calls:
         if refusals.recorded:
             report["refused"] = refusals.recorded
         text = _encode(report)
-        unset = self._suspects(missed, text, has_failed=key == "error" or answer[key].get("isError", False))
+        unset = self._suspects(text, has_failed=key == "error" or answer[key].get("isError", False))
         wanted = needs(self._settings, unset, files.uses.directories(with_checked=True))
         return f'{{"{KEY}":{text},"needs":{_encode(wanted)}}}' if wanted else f'{{"{KEY}":{text}}}'
 
-    def _suspects(self, missed_at_start: list[str], answer: str, *, has_failed: bool) -> list[str]:
+    def _suspects(self, answer: str, *, has_failed: bool) -> list[str]:
         """Returns the unset variables that may have caused a failure, which a server may give as a result."""
-        missed_since = variables.reads.unset
-        suspects = [name for name in [*missed_at_start, *missed_since] if name in answer]
-        if has_failed and not (suspects or refusals.recorded):
-            keys = filter(self._settings.is_secret, missed_at_start) if _UNAUTHORISED.search(answer) else ()
-            suspects = [*keys, *missed_since]
-        return suspects
+        recent, is_secret = variables.reads.unset, self._settings.is_secret
+        missed = [*variables.done_without, *recent]
+        if (named := [name for name in missed if name in answer]) or not has_failed or refusals.recorded:
+            return named
+        # A server that has one key usually looks for others only as alternatives.
+        lacks_key = _UNAUTHORISED.search(answer) and not any(map(is_secret, variables.current()))
+        return [*filter(is_secret, missed), *recent] if lacks_key else recent
 
-    def _running_server(self, missed: list[str]) -> Client:
-        """Adds to `missed` the variables that the server's start found unset."""
+    def _running_server(self) -> Client:
         snapshot, given = self._snapshot, {}
         if vars(os.environ)["_data"] != self._built_bytes:
             given = dict(variables.current().items() - self._built.items())
         if self._is_snapshot_valid(given):
-            missed += snapshot.missed
+            variables.done_without += snapshot.missed
             return snapshot.client
         # If the call then exceeds a limit, this is the only sign of where the time went.
         connection.log(_DEBUG, "starting the server again, since the build's start does not apply")
@@ -96,8 +95,7 @@ class Calls:
             raise StartError(with_last_words(describe(error, with_traceback=False))) from error
         if printed := output.last_words():
             connection.log(_DEBUG, printed)
-        missed += variables.reads.unset
-        variables.reset()
+        variables.move_on()
         refusals.recorded.clear()
         return client
 

@@ -55,7 +55,7 @@ class Online(HostConnection):
                 "the request must name its host",
                 kind="denied",
             )
-        variables.forget_missed_settings()
+        variables.move_on()
         return super().start(request)
 
 

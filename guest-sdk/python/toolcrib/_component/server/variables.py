@@ -27,6 +27,8 @@ _SECRET = re.compile(r".*(KEY|TOKEN|SECRET|PASSWORD)", re.IGNORECASE)
 # What has been read since `reset`. `by_project` has all but what a dependency read while it was imported.
 # `unset` has only the variables whose absence might explain a failure.
 reads = Reads()
+# The unset variables that did not stop the server at once.
+done_without: list[str] = []
 # Stands for every variable that starts with the text before it.
 _ANY_ENDING = "=*"
 
@@ -72,12 +74,13 @@ def differing(before: dict[str, str], after: dict[str, str]) -> set[str]:
 
 
 def reset() -> None:
-    reads.by_project, reads.unset = set(), []
+    reads.by_project, reads.unset, done_without[:] = set(), [], []
 
 
-def forget_missed_settings() -> None:
-    """Code that gets as far as a request has done without them. Only a key may still be missed."""
-    reads.unset = list(filter(_SECRET.fullmatch, reads.unset))
+def move_on() -> None:
+    """Notes that the server has got as far as to start, or to send a request, without what it missed."""
+    done_without.extend(reads.unset)
+    reads.unset = []
 
 
 def overlap(read: Collection[str], changed: Collection[str]) -> bool:
