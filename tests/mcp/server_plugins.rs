@@ -88,6 +88,7 @@ async fn results_and_errors_are_served_as_the_server_sent_them() {
         json!({"content": [text("a"), image, text("b")], "isError": false, "_meta": {"acme/cost": 2}}),
         json!({"content": [text("{\n  \"n\": 1\n}")], "structuredContent": {"n": 1}, "isError": false}),
         json!({"content": [], "isError": false}),
+        json!({"content": [text("No.")], "structuredContent": {"code": 4}, "isError": true}),
         json!({"content": [text("Unknown city: Atlantis"), text("Try another.")], "isError": true}),
     ] {
         let mut answer = client.ask(call(1, "it", answering_with(result.clone()))).await;

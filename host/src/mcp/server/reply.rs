@@ -38,8 +38,8 @@ pub fn reply(outcome: Result<Output, Error>, version: &ProtocolVersion) -> CallT
         // Many clients show a model only the text.
         content.push(ContentBlock::text(data.to_string()));
         // Clients validate structured content against the output schema even for a failure, and
-        // revisions before 2026-07-28 accept only an object there.
-        if !is_error && (data.is_object() || !version.has_initialize()) {
+        // revisions before 2026-07-28 accept only an object there. A server answers for its own.
+        if (!is_error || sent_content.is_some()) && (data.is_object() || !version.has_initialize()) {
             result.structured_content = Some(data);
         } else {
             meta.insert(keys::DATA.into(), data);
