@@ -89,7 +89,7 @@ async fn adding_replacing_and_deleting_a_file_are_each_announced() {
 #[tokio::test]
 async fn the_first_load_is_never_announced_after_the_listing_that_waited_for_it() {
     // The handshake waits for plugins, but not for a mounted server.
-    let (folder, inner) = (Folder::with(&[]), Folder::with(&["text"]));
+    let (folder, inner) = (Folder::with(&["conformance"]), Folder::with(&["text"]));
     folder.configure(&format!("[mcp.inner]\ncommand = {}", json!(inner.argv(&["serve"]))));
     // The order depends on two threads, so one attempt would seldom show a fault.
     for _ in 0..20 {
