@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from .. import tracebacks
 from ..adapters import refusals
+from ..adapters.threads import turns
 from ..errors import BuildError
 from ..late_imports import module_files
 from ..top_level import modules
@@ -43,6 +44,7 @@ class Starter:
         values = self.variables | more_variables
         if self._last is not None:
             modules.unload(self._modules, self.stale_packages(variables.differing(self._last, values)))
+            turns.queue.clear()
         self._last = values
         variables.replace(values)
         variables.reset()

@@ -91,9 +91,13 @@ def _alive() -> tuple[set[str], set[str]]:
     """Names the functions, and the classes with instances, that exist while the server waits for a call."""
     gc.collect()
     objects = gc.get_objects()
-    functions = [it.__code__ for it in objects if type(it) is FunctionType]
-    classes = {base.__name__ for kind in set(map(type, objects)) for base in kind.__mro__}
-    return {code.co_name for code in functions if is_own(code.co_filename)}, {"", *classes}
+    kinds = {base for kind in set(map(type, objects)) for base in kind.__mro__}
+    classes = {kind.__name__ for kind in kinds if any(map(_is_own_function, vars(kind).values()))}
+    return {it.__code__.co_name for it in filter(_is_own_function, objects)}, {"", *classes}
+
+
+def _is_own_function(value: object) -> bool:
+    return type(value) is FunctionType and is_own(value.__code__.co_filename)
 
 
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
