@@ -69,7 +69,9 @@ function onUncaught(error) {
   } catch {
     // The listener has failed too, or has exited.
   }
-  connection.writeStderr(`${Object(error).stack ?? messageOf(error)}\n`);
+  // Only the server's own frames have a file and a line.
+  const stack = String(Object(error).stack ?? messageOf(error)).replace(/\n {4}at .*\bplugin\.js:\d+\)/g, "");
+  connection.writeStderr(`${stack}\n`);
   connection.end(`it crashed: ${messageOf(error)}`);
 }
 

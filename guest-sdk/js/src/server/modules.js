@@ -2,6 +2,7 @@
 // `createRequire`, `require.main`, `module` and `import.meta`.
 
 import { NATIVE_CODE } from "../node/unsupported.js";
+import { connection } from "./connection.js";
 import { ROOT, isOwn, isUnder, normalize, packageOf, parentOf } from "./paths.js";
 import { refusals } from "./refusals.js";
 import { contents } from "./settings.js";
@@ -151,13 +152,16 @@ export function createModules(link) {
         const [importer = contents.main, refused] = [running.at(-1), new Set(refusals.needs)];
         running.push(path);
         try {
-          return run(exports, module);
+          const result = run(exports, module);
+          // A library that loads all the same was only probing.
+          if (!isOwn(path, contents.home) && !connection.ending) refusals.needs = refused;
+          return result;
         } catch (error) {
           if (isOwn(path, contents.home) && !path.endsWith(".node")) throw error;
           if (contents.nativePackages.includes(packageOf(path))) addOnError(path);
-          const addOns = [...refusals.needs].filter((need) => need.includes("add-on") && !refused.has(need));
-          if (!module || addOns.length === 0 || !isOwn(importer, contents.home)) throw error;
-          addOns.forEach((need) => refusals.needs.delete(need));
+          const lacksAddOn = [...refusals.needs].some((need) => need.includes("add-on") && !refused.has(need));
+          if (!module || !lacksAddOn || !isOwn(importer, contents.home)) throw error;
+          refusals.needs = refused;
           module.exports = addOnStandIn(path);
         } finally {
           running.pop();

@@ -4,6 +4,7 @@ import { grantedVariables, unsetVariables } from "../engine/environment.js";
 import { wantedDirectories } from "./files/adapt.js";
 import { namedDirectories } from "./files/root.js";
 import { isUnder } from "./paths.js";
+import { refusals } from "./refusals.js";
 import { settings } from "./settings.js";
 import { isNoise, isSecret, namedIn } from "./variables.js";
 
@@ -54,5 +55,7 @@ function likelyCauses(complaint, start, hasRestarted) {
   const hasSecret = Object.values(variables).some((value) => value.startsWith(settings.placeholder_prefix));
   const isSuspect = (/** @type {string} */ name) =>
     isSecret(settings, name) ? !hasSecret : !hasRestarted && unsetVariables.has(name);
-  return wantedDirectories.size > 0 ? [] : read.filter((name) => !isNoise(name) && isSuspect(name));
+  return wantedDirectories.size + refusals.needs.size > 0
+    ? []
+    : read.filter((name) => !isNoise(name) && isSuspect(name));
 }
