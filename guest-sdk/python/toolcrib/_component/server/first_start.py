@@ -115,4 +115,4 @@ def _advice(urls: list[str], with_placeholders: list[str]) -> str:
     if with_placeholders:
         names = ", ".join(with_placeholders)
         lines.append(f"the build tried placeholders for {names}; give a real value with `--env NAME=VALUE`")
-    return "".join(f"\n  help: {line}" for line in lines)
+    return "".join(f"\n  help: {line}" for line in lines or [f"if it starts natively, {MOUNT_IT}"])

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from typing import Any, NoReturn
 
 from .. import adapters
-from ..adapters import refusals
+from ..adapters import refusals, stand_ins
 from ..mounts import DEPENDENCIES
 from . import network, stand_in, transport, variables
 
@@ -22,6 +22,8 @@ def install() -> None:
     # WASI has no processes, users or permissions, but servers ask for their parent and protect their files.
     for name, result in {"fchmod": None, "getppid": 1, "register_at_fork": None, "umask": 0o022}.items():
         vars(os).setdefault(name, lambda *arguments, result=result, **options: result)
+    # Libraries size their buffers by these while they are imported.
+    vars(stand_ins.module("mmap")).update(PAGESIZE=4096, ALLOCATIONGRANULARITY=4096)
     adapters.add(
         {
             "fastmcp.server.server": _skip_task_queue,
