@@ -75,6 +75,10 @@ def test_the_low_level_api_of_sdk_2(folder):
         assert client.call("echo", {"text": "\N{CRAB}"})["content"] == [{"type": "text", "text": "\N{CRAB}"}]
 
 
+# Left out of an ordinary run, in which the high-level API of SDK 2 drives the same code.
+test_the_low_level_api_of_sdk_2.__test__ = ALL_SERVERS
+
+
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
