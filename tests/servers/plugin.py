@@ -32,10 +32,12 @@ class Plugin:
         self.home, self.file = home, home / "plugins" / f"{home.name}.wasm"
         home.mkdir(parents=True, exist_ok=True)
 
-    def run(self, *arguments, config="", top="", env=None):
+    def run(self, *arguments, config="", top="", env=None, stdin=""):
         """Runs the command. `config` is TOML for the plugin's own section, and `top` for the top level."""
         command, env = self._command(arguments, config, top), os.environ | (env or {})
-        return subprocess.run(command, env=env, capture_output=True, encoding="utf-8", check=False)
+        return subprocess.run(
+            command, env=env, input=stdin, capture_output=True, encoding="utf-8", check=False
+        )
 
     def serve(self, config="", top="", env=None):
         """Returns a client of `toolcrib serve`."""

@@ -1,6 +1,7 @@
 """What a Node server gives as a plugin. All tests share one build of own/js_high, which is in TypeScript."""
 
 import base64
+import json
 import shutil
 
 import pytest
@@ -133,6 +134,14 @@ def test_files_last_and_memory_does_not(plugin, client, notes):
     assert (notes / "notes.txt").read_text() == "ab"
     assert [text(client.call("remember", {"note": it})) for it in "ab"] == ["1", "1"]
     assert "state in memory, in `remembered` (src/index.ts)." in plugin.build_log
+
+
+def test_parallel_calls_do_not_overwrite_each_other(plugin, tmp_path):
+    (tmp_path / "notes.txt").write_text("")
+    calls = [{"type": "tool_use", "id": it, "name": "rewrite", "input": {"note": it}} for it in "abcdef"]
+    reply = json.dumps({"role": "assistant", "content": calls})
+    done = plugin.run("dispatch", "--format", "anthropic", config=granting((tmp_path, "/notes")), stdin=reply)
+    assert sorted((tmp_path / "notes.txt").read_text()) == list("abcdef"), done
 
 
 def test_a_refused_host_path_and_variable_are_reported(plugin, notes, web):

@@ -11,6 +11,7 @@
 mod capability;
 mod engine;
 mod failure;
+mod file_turns;
 mod grants;
 mod guest;
 mod hash;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+use super::file_turns::FileTurns;
 use super::grants::Grants;
 use super::guest::Policy;
 use super::loader::{Code, Loader, Source};
@@ -52,6 +53,8 @@ struct Version {
     source: Mutex<Source>,
     policy: Arc<Policy>,
     settings: PluginSettings,
+    /// Only for an MCP server that can write to a directory.
+    file_turns: Option<Box<FileTurns>>,
 }
 
 struct PluginTool {
@@ -60,6 +63,7 @@ struct PluginTool {
     name: String,
     /// The tool's position among the manifest's definitions.
     index: usize,
+    is_read_only: bool,
 }
 
 impl Plugin {
@@ -81,16 +85,20 @@ impl Plugin {
             |reason| Problem::new(ProblemKind::Definition, format_args!("plugin `{id}` leaves out {reason}"));
         let mut warnings: Vec<_> = manifest.left_out.iter().map(left_out).collect();
 
-        let policy = Arc::new(settings.policy(id, &manifest.imports, manifest.shape.server().is_some()));
+        let is_server = manifest.shape.server().is_some();
+        let policy = Arc::new(settings.policy(id, &manifest.imports, is_server));
+        let takes_turns = is_server && settings.grants.dirs().iter().any(|dir| dir.is_writable());
         let version = Arc::new(Version {
             runtime: runtime.clone(),
             code,
             source: Mutex::new(source.clone()),
             policy,
             settings: settings.clone(),
+            file_turns: takes_turns.then(|| Box::new(FileTurns::new())),
         });
         let tools = definitions.into_iter().enumerate().map(|(index, definition)| {
-            let tool = PluginTool { version: version.clone(), name: definition.name.clone(), index };
+            let (name, is_read_only) = (definition.name.clone(), definition.traits.read_only);
+            let tool = PluginTool { version: version.clone(), name, index, is_read_only };
             AnyTool::already_checked(definition, Arc::new(tool))
         });
         let mismatch = |problem: Problem| problem.with_prefix("does not fit its settings:");
@@ -227,7 +235,7 @@ impl Execute for PluginTool {
         context: &'a Context,
     ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move {
-            let Version { runtime: Runtime { loader, queue }, code, policy, .. } = &*self.version;
+            let Version { runtime: Runtime { loader, queue }, code, policy, file_turns, .. } = &*self.version;
             let unavailable = || Error::new(ErrorKind::Unavailable, "its code could not be loaded");
             let linked = match loader.linked(code) {
                 Some(linked) => linked,
@@ -238,6 +246,12 @@ impl Execute for PluginTool {
                         unavailable()
                     })?
                 }
+            };
+            let _turn = match file_turns {
+                Some(turns) => {
+                    Some(Box::pin(turns.wait(self.is_read_only, policy.plugin.limits.timeout)).await?)
+                }
+                None => None,
             };
             let _permit = queue.enter().await?;
             let shape = &code.manifest().ok_or_else(unavailable)?.shape;

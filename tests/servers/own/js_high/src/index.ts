@@ -4,7 +4,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { appendFileSync, existsSync, readFileSync, realpathSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import net from "node:net";
 import { join } from "node:path";
@@ -102,6 +102,13 @@ server.registerTool("append", { inputSchema: place }, ({ note, path }) => append
 server.registerTool("append_beside_code", { inputSchema: { note: z.string() } }, ({ note }) =>
   append(join(import.meta.dirname, "notes.txt"), note),
 );
+server.registerTool("rewrite", { inputSchema: place }, async ({ note, path }) => {
+  const before = readFileSync(path, "utf8");
+  // Another call could run now.
+  await sleep(20);
+  writeFileSync(path, before + note);
+  return text("done");
+});
 server.registerTool("read", { inputSchema: { path: z.string() } }, ({ path }) => text(readFileSync(path, "utf8")));
 
 server.registerTool("run_program", {}, () => text(execFileSync("true")));
