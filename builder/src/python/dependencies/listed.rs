@@ -33,7 +33,8 @@ pub fn of_server(folder: &Path) -> Result<Vec<Requirement>> {
 
 fn in_requirements_file(text: &str) -> Result<Vec<Requirement>> {
     let mut listed = Vec::new();
-    for line in text.replace('\r', "").replace("\\\n", " ").replace('\t', " ").lines() {
+    for line in text.replace("\r\n", "\n").replace('\r', "\n").replace("\\\n", " ").replace('\t', " ").lines()
+    {
         let line = format!(" {line}");
         match line.split(" #").flat_map(|code| code.split(" --hash")).next().unwrap_or_default().trim() {
             // The last two stand for the server itself.
@@ -69,6 +70,7 @@ mod tests {
     fn a_requirements_file_is_read_as_people_and_lockers_write_it() {
         let text = "# tools\r\n-e .\r\nmcp[cli] >= 1.2\t# the SDK\r\n\r\nidna==3.7 \\\r\n  --hash=sha256:ab\r\n  # via x";
         assert_eq!(wanted(in_requirements_file(text)), ["mcp[cli] >= 1.2", "idna==3.7"]);
+        assert_eq!(wanted(in_requirements_file("# old Mac\rmcp\r")), ["mcp"]);
         let refused = in_requirements_file("--no-binary :all:").unwrap_err();
         assert!(refused.to_string().contains("`--no-binary :all:`"));
     }
