@@ -87,3 +87,7 @@ class Client:
             if line.startswith(b"{"):
                 self._messages.put(json.loads(line))
         self._messages.put(None)
+
+
+def text(result):
+    return "\n".join(block["text"] for block in result["content"])

@@ -49,3 +49,9 @@ class Plugin:
         file.write_text(f"{top}\n{section}", encoding="utf-8")
         places = ["--dir", self.home / "plugins", "--data-dir", self.home / "data", "--cache-dir", CACHE]
         return [COMMAND, *places, "--config", file, *arguments]
+
+
+def granting(*directories, write="true"):
+    """Each directory is a pair of paths: the host's and the plugin's."""
+    listed = (f'{{ host = "{host}", guest = "{guest}", write = {write} }}' for host, guest in directories)
+    return f"dirs = [{', '.join(listed)}]\n"

@@ -2,10 +2,10 @@
 
 import base64
 import json
-import shutil
 
 import pytest
-from plugin import OWN, Plugin
+from client import text
+from plugin import OWN, granting
 
 PLACEHOLDER = "toolcrib-placeholder-for-NOTEBOOK_API_KEY"
 REAL_KEY = "the-real-key-7f3a9c"
@@ -15,29 +15,6 @@ REAL_KEY = "the-real-key-7f3a9c"
 def plugin(folder):
     flags = ["--env", "GREETING=grüezi", "--", "-oAda", "/notes"]
     return folder.build("notebook", OWN / "js_high", *flags, env={"NOTEBOOK_API_KEY": REAL_KEY})
-
-
-@pytest.fixture(scope="module")
-def notes(tmp_path_factory):
-    return tmp_path_factory.mktemp("notes")
-
-
-def granting(*directories, write="true"):
-    listed = (f'{{ host = "{host}", guest = "{guest}", write = {write} }}' for host, guest in directories)
-    return f"dirs = [{', '.join(listed)}]\n"
-
-
-@pytest.fixture(scope="module")
-def client(plugin, notes):
-    # It has a copy to itself, since it would follow the other tests' changes to the configuration.
-    copy = Plugin(plugin.home.parent / "shared" / plugin.home.name)
-    shutil.copytree(plugin.file.parent, copy.file.parent)
-    with copy.serve(granting((notes, "/notes"))) as client:
-        yield client
-
-
-def text(result):
-    return "\n".join(block["text"] for block in result["content"])
 
 
 def about(client):

@@ -1,15 +1,12 @@
 """Servers on the other Python SDKs, and starts that a snapshot cannot stand for."""
 
-import os
 import shutil
 
 import pytest
 from harness import BuildError
 from plugin import OWN
 
-# Each build takes a while, so the older releases are tested only on request.
-ALL_SERVERS = os.environ.get("TOOLCRIB_ALL_SERVERS") == "1"
-FASTMCP = ["4.2.12", *(["3.*", "2.14.7"] if ALL_SERVERS else [])]
+FASTMCP = ["4.2.12", *(pytest.param(older, marks=pytest.mark.wide) for older in ("3.*", "2.14.7"))]
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +58,7 @@ def test_a_server_that_exits_fails_only_that_call(low, config):
 def test_fastmcp(folder, tmp_path, version):
     source = shutil.copytree(OWN / "python_fastmcp", tmp_path / "source")
     (source / "requirements.txt").write_text(f"fastmcp=={version}")
-    plugin = folder.build(f"fastmcp{FASTMCP.index(version)}", source)
+    plugin = folder.build(f"fastmcp{version[0]}", source)
     assert "start the server again" not in plugin.build_log
     with plugin.serve() as client:
         assert "Use it for sums." in client.server["instructions"]
@@ -70,13 +67,10 @@ def test_fastmcp(folder, tmp_path, version):
     assert "notifications/progress" in [it["method"] for it in client.notifications]
 
 
+@pytest.mark.wide
 def test_the_low_level_api_of_sdk_2(folder):
     with folder.build("echo", OWN / "python_low2").serve() as client:
         assert client.call("echo", {"text": "\N{CRAB}"})["content"] == [{"type": "text", "text": "\N{CRAB}"}]
-
-
-# Left out of an ordinary run, in which the high-level API of SDK 2 drives the same code.
-test_the_low_level_api_of_sdk_2.__test__ = ALL_SERVERS
 
 
 @pytest.mark.parametrize(
