@@ -15,6 +15,7 @@ fn wrong_usage_names_its_cause() {
         (&["pypi:a", "npm:@acme/a"], "would both build a.wasm"),
         (&["pypi:a", "--name", "../a"], "start with a letter"),
         (&["pypi:a", "--env", "A B=1"], "a variable's name"),
+        (&["npm:a", "/notes"], "put `--` before it"),
         (&["rust", "--", "--stdio"], "not an MCP server"),
     ] {
         assert_has(&scratch.run(&[&["build"], arguments].concat()).exits(2).stderr, &[cause]);

@@ -146,7 +146,7 @@ impl Builder {
             let section = Need::section(&plugin.id().to_lowercase(), &needs).replace('\n', "\n    ");
             terminal::note(&format!("  It asks for this, in the file that --config names:\n    {section}"));
             if needs.iter().any(|need| matches!(need, Need::Secret { .. })) {
-                terminal::note("  The first call will log the real host and header for each secret.");
+                terminal::note("  Make a call first: it logs the real host and header for each secret.");
             }
         }
         Ok(())

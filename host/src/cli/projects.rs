@@ -20,6 +20,12 @@ pub fn to_build(flags: &Build, plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
     for source in &flags.sources {
         match Project::server(source, &options).map_err(|error| usage_error(format_args!("{error:#}")))? {
             Some(server) => found.push(server),
+            None if found.iter().any(Project::is_server) && Project::find_all(source)?.is_empty() => {
+                let problem = usage_error(format_args!("{} is not a project or a server", source.display()));
+                return Err(problem
+                    .with_help("if it is an argument for the server, put `--` before it")
+                    .into());
+            }
             None if has_options && source.exists() => {
                 let problem = usage_error(format_args!(
                     "{} is not an MCP server in Python or JavaScript",

@@ -2,6 +2,8 @@
 
 use toml::{Table, Value};
 
+const EXAMPLE_HOST: &str = "api.example.com";
+
 /// Something that a plugin asks to be granted. Asking grants nothing.
 ///
 /// The plugin chose every field, so a field may be malformed or misleading. Each is printable text on one line.
@@ -98,6 +100,12 @@ fn lines(needs: &[Need]) -> Vec<String> {
                 let fields = values.iter().filter_map(Value::as_table).flat_map(Table::clone);
                 format!("{key} = {}", Value::from(Table::from_iter(fields)))
             }
+            "secrets" if needs.iter().any(|need| matches!(need, Need::Secret { host: None, .. })) => {
+                format!(
+                    "secrets = {}  # `{EXAMPLE_HOST}` stands for a host that is not known",
+                    Value::from(values)
+                )
+            }
             key => format!("{key} = {}", Value::from(values)),
         }
     };
@@ -134,7 +142,7 @@ fn entry(need: &Need) -> (&'static str, Value) {
             let header = header.or(query.is_none().then(|| "Authorization".into()));
             let fields = [
                 ("from_env", from_env.or(Some("VARIABLE".into()))),
-                ("host", host.or(Some("api.example.com".into()))),
+                ("host", host.or(Some(EXAMPLE_HOST.into()))),
                 ("header", header),
                 ("query", query),
                 ("prefix", prefix),

@@ -4,6 +4,8 @@
 // The snapshot is taken with the server running, so a call only sends `tools/call`. A call for which the
 // build's start does not hold, because it has other variables or files, starts the server again.
 
+import { log } from "toolcrib:plugin/context@0.1.0";
+
 import { Copy, Globals } from "../engine/copy.js";
 import { grantedVariables } from "../engine/environment.js";
 import { loading } from "../engine/loading.js";
@@ -74,6 +76,8 @@ export async function start(bundle) {
 
   /** @type {(name: string, args: string) => Promise<Answer>} */
   async function restartAndCall(name, args) {
+    // If the call then exceeds a limit, this is the only sign of where the time went.
+    log("debug", "starting the server again, since the build's start does not apply");
     globals.take();
     if (spare) Object.defineProperties(globalThis, spare.globals);
     const copy = spare?.copy ?? new Copy(instantiate, new Trace());

@@ -57,6 +57,6 @@ export function explainFailure(request, first, last) {
   return (
     `the server does not start${quote(first)}` +
     (isDifferent ? `\n  and with made-up values for ${guessed}:${quote(last)}` : "") +
-    "\n  help: pass its arguments after `--`, and its variables with --env NAME=VALUE"
+    "\n  help: if it is an MCP server, pass its arguments after `--`, and its variables with --env NAME=VALUE"
   );
 }
