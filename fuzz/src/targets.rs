@@ -135,24 +135,25 @@ pub fn config(input: &[u8]) -> Option<()> {
 
 /// An entry's bytes. Only what was written is read back, and no damage goes unseen.
 pub fn cache(input: &[u8]) -> Option<()> {
-    let read = |entry: &[u8], name| private::read_blocks::<2>(&mut &*entry, entry.len() as u64, name);
-    let write = |first: &[u8], second: &[u8]| {
+    let read = |entry: &[u8], name| private::read_blocks::<2>(std::io::Cursor::new(entry), name);
+    let write = |first: &[u8], second: &[u8], name| {
         let mut entry = Vec::new();
-        private::write_blocks(&mut entry, &[first, second], "entry").unwrap();
+        private::write_blocks(&mut entry, &[first, second], name).unwrap();
         entry
     };
     if let Some([first, second]) = read(input, "entry") {
-        assert!(input.starts_with(&write(&first, &second)));
+        assert_eq!(input, write(&first, &second, "entry"));
     }
 
     let (&[position, bits], content) = input.split_first_chunk()?;
     let (first, second) = content.split_at(content.len() / 2);
-    let (mut entry, position) = (write(first, second), usize::from(position));
-    assert_eq!(read(&entry, "entry"), Some([first.to_vec(), second.to_vec()]));
+    // Not the seeds' name: an entry that starts with a whole seed can be cut down to that seed.
+    let (mut entry, position) = (write(first, second, "new"), usize::from(position));
+    assert_eq!(read(&entry, "new"), Some([first.to_vec(), second.to_vec()]));
     assert_eq!(read(&entry, "other"), None);
-    assert_eq!(read(&entry[..position % entry.len()], "entry"), None);
+    assert_eq!(read(&entry[..position % entry.len()], "new"), None);
     *entry.get_mut(position)? ^= bits.max(1);
-    assert_eq!(read(&entry, "entry"), None);
+    assert_eq!(read(&entry, "new"), None);
     Some(())
 }
 

@@ -58,9 +58,9 @@ async fn a_damaged_entry_is_compiled_again_and_never_run() {
             .collect::<Vec<_>>()
     };
     let answer_offset = good.windows(6).rposition(|window| window == b"intact").unwrap();
-    for damaged in
-        [Vec::new(), good[..good.len() / 2].to_vec(), flipped(7), flipped(20), flipped(answer_offset), other]
-    {
+    // The code, the manifest, and the manifest's length.
+    let flips = [20, answer_offset, good.len() - 20, good.len() - 12].map(flipped);
+    for damaged in [Vec::new(), good[..good.len() / 2].to_vec(), other].into_iter().chain(flips) {
         fs::write(&entry, damaged).unwrap();
         assert_eq!(load_and_call(builder(&scratch), "intact").await, "intact");
         assert_eq!(load_and_call(builder(&scratch).precompiled_only(true), "intact").await, "intact");

@@ -6,6 +6,7 @@ mod files;
 mod foreign;
 mod http;
 mod http_clients;
+mod large_plugins;
 mod misbehaving;
 mod scheduling;
 mod secrets;

@@ -69,9 +69,10 @@ pub fn published(setup: &Setup, report: &mut Report) -> Result<()> {
 
         let mut host = Client::start(&mut server.sandboxed(setup, for_ten.path(), graph.path(), COPIES)?)?;
         let mut processes = (0..COPIES).map(|_| Client::start(&mut native)).collect::<Result<Vec<_>>>()?;
-        for (copy, process) in processes.iter_mut().enumerate() {
+        // A first call leaves nothing loaded, so each server is called twice.
+        for copy in (0..COPIES).chain(0..COPIES) {
             server.call(&mut host, &format!("{copy}_"))?;
-            server.call(process, "")?;
+            server.call(&mut processes[copy], "")?;
         }
         let work = format!("{}: memory of {COPIES} in one toolcrib", server.name);
         let against = format!("{COPIES} processes");

@@ -77,7 +77,8 @@ fn memory_after_calls(program: &Path, scratch: &Path, cache: &Path) -> Result<Se
     };
     ensure!(command("check").output()?.status.success(), "{} cannot load the plugins", program.display());
     let mut server = Client::start(&mut command("serve"))?;
-    for number in 0..PLUGINS {
+    // A first call leaves nothing loaded, so each plugin is called twice.
+    for number in (0..PLUGINS).chain(0..PLUGINS) {
         ensure!(server.greet(&format!("greet_{number}"))? == "Hello, Ada!", "a plugin gave a wrong answer");
     }
     Ok(Series(vec![process::memory(server.pid())? as f64]))

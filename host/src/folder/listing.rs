@@ -7,11 +7,13 @@ use std::time::{Duration, SystemTime};
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::sandbox::{MAX_PLUGIN_SIZE, Source, check_file, temporary_buffer, too_large};
+use crate::sandbox::{KnownHashes, MAX_PLUGIN_SIZE, Source, check_file, temporary_buffer, too_large};
 use crate::tool::{Problem, ProblemKind};
 
 /// The resolution of the coarsest file system's timestamps. Two writes this close may get the same time.
 const TIMESTAMP_RESOLUTION: Duration = Duration::from_secs(2);
+/// A smaller file is hashed in a few milliseconds, so its hash is not worth storing.
+const MIN_REMEMBERED_SIZE: u64 = 4 << 20;
 
 /// A plugin's id is its file's stem in lower case and in Unicode NFC, which is the same on every file system.
 pub(crate) fn plugin_id(stem: &str) -> String {
@@ -59,6 +61,15 @@ impl Stamp {
         let changed = stamp.identity.map(|(.., changed)| changed).or(stamp.modified)?;
         (changed.elapsed().unwrap_or_else(|ahead| ahead.duration()) > TIMESTAMP_RESOLUTION).then_some(stamp)
     }
+
+    /// The name under which the file's hash is remembered between starts.
+    fn key(&self) -> Option<String> {
+        let (device, inode, changed) = self.identity.filter(|_| self.size >= MIN_REMEMBERED_SIZE)?;
+        let changed = changed.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+        // Reproducible disk images give different files the same time, always in whole seconds.
+        (changed.subsec_nanos() != 0)
+            .then(|| format!("{device} {inode} {} {}", self.size, changed.as_nanos()))
+    }
 }
 
 #[cfg(unix)]
@@ -73,8 +84,23 @@ fn identity(_: &Metadata) -> Option<(u64, u64, SystemTime)> {
     None
 }
 
-/// The caller puts the file's name before the problem's message.
-pub(super) fn read(file: &Path) -> Result<Source, Problem> {
+/// Finds the hash of `file`, which had `stamp` a moment ago. The caller puts the file's name before a
+/// problem's message.
+pub(super) fn identify(file: &Path, stamp: Option<&Stamp>, known: &KnownHashes) -> Result<Source, Problem> {
+    let Some((stamp, key)) = stamp.zip(stamp.and_then(Stamp::key)) else { return read(file) };
+    // Opening it shows that this user may read it.
+    if let Some(hash) = known.get(&key).filter(|_| File::open(file).is_ok()) {
+        let file = file.to_owned();
+        return Ok(Source::with_hash(hash, stamp.size as usize, move || bytes(&file)));
+    }
+    let source = read(file)?;
+    if Stamp::of(file).as_ref() == Some(stamp) {
+        known.insert(&key, source.hash);
+    }
+    Ok(source)
+}
+
+fn read(file: &Path) -> Result<Source, Problem> {
     let bytes = bytes(file).map_err(|error| {
         let (cause, help) = match error.kind() {
             io::ErrorKind::FileTooLarge => return too_large(),

@@ -341,8 +341,9 @@ impl Scanner {
 impl Entry {
     /// Reads the file, and returns whether its content has changed.
     fn read(&mut self, stamp: Option<Stamp>, resolved: &ResolvedFolder) -> bool {
-        let content =
-            resolved.check_link(&self.file, &self.settings).and_then(|()| listing::read(&self.file));
+        let content = resolved
+            .check_link(&self.file, &self.settings)
+            .and_then(|()| listing::identify(&self.file, stamp.as_ref(), resolved.sandbox.known_hashes()));
         let is_same = self.content.as_ref().is_some_and(|earlier| {
             earlier.as_ref().map(|source| source.hash) == content.as_ref().map(|source| source.hash)
         });

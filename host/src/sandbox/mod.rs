@@ -45,7 +45,9 @@ pub use limits::Limits;
 #[cfg(feature = "_fuzzing")]
 pub(crate) use loader::blocks;
 pub use loader::run_if_compile_worker;
-pub(crate) use loader::{MAX_PLUGIN_SIZE, Source, check_file, is_incomplete, temporary_buffer, too_large};
+pub(crate) use loader::{
+    KnownHashes, MAX_PLUGIN_SIZE, Source, check_file, is_incomplete, temporary_buffer, too_large,
+};
 pub use need::Need;
 pub use plugin::Plugin;
 pub(crate) use protected::Protected;
@@ -184,6 +186,10 @@ impl Sandbox {
         }
         let code = self.runtime.loader.find(source.hash)?;
         Some(Plugin::new(&self.runtime, id, code, source, settings))
+    }
+
+    pub(crate) fn known_hashes(&self) -> &KnownHashes {
+        &self.runtime.loader.known_hashes
     }
 
     /// The sandbox's own paths, which grants must stay clear of.

@@ -213,6 +213,14 @@ impl Version {
         lock(&self.source).clone()
     }
 
+    /// Returns the code for a call, and whether it is borrowed from the cache.
+    async fn borrow_or_load(self: &Arc<Self>) -> Result<(Arc<Linked>, bool), Problem> {
+        match self.runtime.loader.borrow(&self.code).await {
+            Some(linked) => Ok((linked, true)),
+            None => Ok((self.load().await?, false)),
+        }
+    }
+
     async fn load(self: &Arc<Self>) -> Result<Arc<Linked>, Problem> {
         // It runs as its own task, so that a cancelled call does not throw away a long compile.
         let this = self.clone();
@@ -237,11 +245,11 @@ impl Execute for PluginTool {
         Box::pin(async move {
             let Version { runtime: Runtime { loader, queue }, code, policy, file_turns, .. } = &*self.version;
             let unavailable = || Error::new(ErrorKind::Unavailable, "its code could not be loaded");
-            let linked = match loader.linked(code) {
-                Some(linked) => linked,
+            let (linked, is_borrowed) = match loader.linked(code) {
+                Some(linked) => (linked, false),
                 None => {
                     let _waiter = queue.wait_for_code()?;
-                    self.version.load().await.map_err(|problem| {
+                    Box::pin(self.version.borrow_or_load()).await.map_err(|problem| {
                         tracing::error!("{problem:#}");
                         unavailable()
                     })?
@@ -256,7 +264,11 @@ impl Execute for PluginTool {
             let _permit = queue.enter().await?;
             let shape = &code.manifest().ok_or_else(unavailable)?.shape;
             let call = shape::Call { name: &self.name, index: self.index, arguments };
-            shape::execute(shape, &linked, policy, context, call).await
+            let outcome = shape::execute(shape, &linked, policy, context, call).await;
+            if is_borrowed {
+                loader.copy_soon(code);
+            }
+            outcome
         })
     }
 

@@ -13,13 +13,13 @@ use std::time::{Duration, SystemTime};
 
 use wasmtime::Engine;
 
-use super::blocks::{HEADER_SIZE, read_blocks, write_blocks};
+use super::blocks::{TRAILER_SIZE, write_blocks};
 use crate::sandbox::hash::Hash;
 use crate::sandbox::private_dir;
 use crate::tool::lock;
 
 /// Raise this when the same bytes would give a different manifest, or would fail a new check.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 /// An entry's modification time records its last use. Reading updates it at most this often.
 const TOUCH_INTERVAL: Duration = Duration::from_secs(3600);
 /// Listing the folder on every write would make a first start quadratic. Other processes write to it
@@ -50,55 +50,42 @@ struct Entry {
 
 impl Cache {
     /// With no `dir`, the cache stores nothing.
-    pub fn new(dir: Option<&Path>, max_bytes: u64, engine: &Engine) -> Cache {
+    pub fn new(dir: Option<PathBuf>, max_bytes: u64, engine: &Engine) -> Cache {
         let mut key = DefaultHasher::new();
         (FORMAT, env!("CARGO_PKG_VERSION")).hash(&mut key);
         engine.precompile_compatibility_hash().hash(&mut key);
-        let dir = dir.map(|dir| dir.join("compiled"));
         Cache { dir, engine_key: format!("{:016x}", key.finish()), max_bytes, estimate: Mutex::default() }
     }
 
-    fn entry_name(&self, hash: Hash) -> String {
+    pub fn entry_name(&self, hash: Hash) -> String {
         format!("{hash}-{}", self.engine_key)
     }
 
-    /// Whether an entry exists. It is not checked for damage, but it counts as used.
-    pub fn contains(&self, hash: Hash) -> bool {
-        self.read::<0>(hash).is_some()
-    }
-
-    /// Returns an entry's first `N` blocks, if it exists and they are undamaged.
-    pub fn read<const N: usize>(&self, hash: Hash) -> Option<[Vec<u8>; N]> {
-        let name = &self.entry_name(hash);
-        let mut file = File::open(self.dir.as_ref()?.join(name)).ok()?;
+    /// Opens an entry, if it exists and can be trusted. It is not checked for damage, but it counts as used.
+    pub fn open(&self, hash: Hash) -> Option<File> {
+        let file = File::open(self.dir.as_ref()?.join(self.entry_name(hash))).ok()?;
         let metadata = file.metadata().ok().filter(private_dir::is_trusted)?;
-        let blocks = read_blocks(&mut file, metadata.len(), name);
-        if blocks.is_none() {
-            tracing::warn!("the cache entry {name} is damaged, so it will be compiled again");
-        } else if metadata.modified().is_ok_and(|used| used.elapsed().is_ok_and(|idle| idle > TOUCH_INTERVAL))
-        {
+        if metadata.modified().is_ok_and(|used| used.elapsed().is_ok_and(|idle| idle > TOUCH_INTERVAL)) {
             let _ = file.set_modified(SystemTime::now());
         }
-        blocks
+        Some(file)
     }
 
-    /// Stores an entry, and returns whether that worked. To make room it evicts the least recently
-    /// used entries, but never one for which `is_in_use` returns true.
-    pub fn write(&self, hash: Hash, blocks: &[&[u8]], is_in_use: &dyn Fn(Hash) -> bool) -> bool {
+    /// Stores an entry, and returns false if it is too large or there is no folder. To make room it
+    /// evicts the least recently used entries, but never one for which `is_in_use` returns true.
+    pub fn write(&self, hash: Hash, blocks: &[&[u8]], is_in_use: &dyn Fn(Hash) -> bool) -> io::Result<bool> {
         let name = &self.entry_name(hash);
-        let size = blocks.iter().map(|block| (HEADER_SIZE + block.len()) as u64).sum();
-        let Some(dir) = self.dir.as_ref().filter(|_| size <= self.max_bytes) else { return false };
-        let write = || -> io::Result<()> {
+        let size = blocks.iter().map(|block| (block.len() + TRAILER_SIZE) as u64).sum();
+        let Some(dir) = self.dir.as_ref().filter(|_| size <= self.max_bytes) else { return Ok(false) };
+        let write = || -> io::Result<bool> {
             private_dir::create(dir)?;
             self.make_room(dir, size, is_in_use)?;
             let mut file = tempfile::NamedTempFile::new_in(dir)?;
             write_blocks(&mut file, blocks, name)?;
             file.persist(dir.join(name))?;
-            Ok(())
+            Ok(true)
         };
-        write()
-            .inspect_err(|error| tracing::warn!("cannot keep compiled code in {}: {error}", dir.display()))
-            .is_ok()
+        write().map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", dir.display())))
     }
 
     fn make_room(&self, dir: &Path, needed: u64, is_in_use: &dyn Fn(Hash) -> bool) -> io::Result<()> {

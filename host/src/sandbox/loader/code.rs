@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use arc_swap::ArcSwapOption;
@@ -29,6 +29,7 @@ pub(in crate::sandbox) struct Code {
     modules: Mutex<Vec<Arc<SharedModule>>>,
     /// The table's clock when this code was last called.
     last_used: AtomicU64,
+    has_been_used: AtomicBool,
 }
 
 /// What is known of a plugin without its machine code.
@@ -46,8 +47,13 @@ pub(super) struct Loaded {
 
 impl Code {
     pub(super) fn new(hash: Hash) -> Code {
-        let (outline, uncached, linked, modules, last_used) = Default::default();
-        Code { hash, outline, uncached, linked, modules, last_used }
+        let (outline, uncached, linked, modules, last_used, has_been_used) = Default::default();
+        Code { hash, outline, uncached, linked, modules, last_used, has_been_used }
+    }
+
+    /// Returns true only the first time.
+    pub(super) fn take_first_use(&self) -> bool {
+        !self.has_been_used.swap(true, Ordering::Relaxed)
     }
 
     /// It is `None` only until the code has been compiled or found in the cache.

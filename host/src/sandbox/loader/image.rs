@@ -1,16 +1,16 @@
 //! Turns machine code into something that wasmtime can run.
 //!
-//! The code is always copied. Mapping the cache's file would be a little faster, but damage to the file
-//! would then change the code under a running guest.
+//! Code that stays loaded is always a copy. If it were mapped from the cache, damage to the file would
+//! change the code under a running guest.
 
-use std::path::Path;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
 
 /// For a smaller component, mapping a file saves too little memory to be worth the time.
-#[cfg(target_os = "linux")]
-const MIN_MAPPED_SIZE: usize = 4 << 20;
+pub(super) const MIN_MAPPED_SIZE: usize = 4 << 20;
 
 /// Bytes that this program's compiler produced, for an engine with the loader's settings.
 pub(super) struct MachineCode(Vec<u8>);
@@ -59,13 +59,43 @@ impl MachineCode {
     #[cfg(target_os = "linux")]
     fn map_from(&self, dir: &Path, engine: &Engine) -> Option<Component> {
         use std::io::Write;
-        use std::os::fd::AsRawFd;
 
         let mut file = tempfile::tempfile_in(dir).ok()?;
         // After one large write, Linux may cache the file in large pieces, and map each one whole.
         self.0.chunks(16 << 10).try_for_each(|chunk| file.write_all(chunk)).ok()?;
         // SAFETY: the file contains the compiler's output. It has no name, so nothing can change it.
-        unsafe { Component::deserialize_file(engine, format!("/proc/self/fd/{}", file.as_raw_fd())) }.ok()
+        unsafe { MachineCodeFile::new(file) }.to_component(engine)
+    }
+}
+
+/// An open file that starts with machine code, which is mapped and not copied.
+pub(super) struct MachineCodeFile(#[cfg_attr(not(target_os = "linux"), expect(dead_code))] File);
+
+impl MachineCodeFile {
+    /// # Safety
+    ///
+    /// The file must start with bytes that `MachineCode::new` would accept, and must not change while
+    /// its code is in use.
+    pub unsafe fn new(file: File) -> MachineCodeFile {
+        MachineCodeFile(file)
+    }
+
+    pub fn to_module(&self, engine: &Engine) -> Option<Module> {
+        // SAFETY: the file is as `new` requires.
+        unsafe { Module::deserialize_file(engine, self.path()?) }.ok()
+    }
+
+    pub fn to_component(&self, engine: &Engine) -> Option<Component> {
+        // SAFETY: the file is as `new` requires.
+        unsafe { Component::deserialize_file(engine, self.path()?) }.ok()
+    }
+
+    /// wasmtime wants a path. This one leads to the open file, even if it has no name or was replaced.
+    fn path(&self) -> Option<PathBuf> {
+        #[cfg(target_os = "linux")]
+        return Some(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&self.0)).into());
+        #[cfg(not(target_os = "linux"))]
+        None
     }
 }
 

@@ -7,6 +7,7 @@
 //! file or the plugin in front.
 
 pub(crate) mod blocks;
+mod borrow;
 mod buffer;
 mod by_hash;
 mod cache;
@@ -15,6 +16,7 @@ mod compiler;
 mod entries;
 mod image;
 mod inspect;
+mod known_hashes;
 mod shared;
 mod shared_modules;
 mod source;
@@ -25,13 +27,14 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use wasmtime::Engine;
-use wasmtime::component::Linker;
+use wasmtime::component::{Component, Linker};
 
 pub(crate) use buffer::temporary_buffer;
 pub(super) use code::Code;
 pub use compiler::run_if_compile_worker;
 pub(super) use compiler::{Worker, is_worker};
 pub(crate) use inspect::{MAX_PLUGIN_SIZE, check_file, is_incomplete, too_large};
+pub(crate) use known_hashes::KnownHashes;
 pub(crate) use source::Source;
 
 use super::guest::Guest;
@@ -55,6 +58,7 @@ const MAX_DESCRIBING: usize = 4;
 const MAX_AWAITING_SHARED: usize = 8;
 
 pub(super) struct Loader {
+    pub known_hashes: KnownHashes,
     engine: Engine,
     linker: Linker<Guest>,
     compiler: Compiler,
@@ -90,8 +94,10 @@ impl Loader {
         let (engine, layout) = engine::for_running(options.max_calls + MAX_DESCRIBING)?;
         let mut linker = Linker::new(&engine);
         capability::link(&mut linker)?;
-        let entries = Arc::new(Entries::new(Cache::new(options.cache_dir, options.cache_size, &engine)));
+        let compiled = options.cache_dir.map(|dir| dir.join("compiled"));
+        let entries = Arc::new(Entries::new(Cache::new(compiled, options.cache_size, &engine)));
         Ok(Loader {
+            known_hashes: KnownHashes::new(options.cache_dir, &engine, entries.clone()),
             compiler: Compiler::new(layout, options.worker),
             shared_modules: SharedModules { engine: engine.clone(), entries: entries.clone() },
             entries,
@@ -163,6 +169,16 @@ impl Loader {
         Ok(linked)
     }
 
+    /// Like `load`, but gives up where that would compile.
+    pub async fn load_if_stored(self: &Arc<Self>, code: &Arc<Code>) {
+        let uncached = code.lock_for_loading().await;
+        if self.loaded.get(code).is_none()
+            && let Some(loaded) = self.load_stored(code, uncached.clone()).await
+        {
+            self.loaded.insert(code, loaded);
+        }
+    }
+
     async fn load_stored(
         self: &Arc<Self>,
         code: &Arc<Code>,
@@ -174,13 +190,16 @@ impl Loader {
         }
         let (loader, code) = (self.clone(), code.clone());
         let link = move || {
-            let machine_code = uncached.or_else(|| loader.entries.read_plugin(code.hash).map(Arc::new))?;
+            let machine_code =
+                uncached.or_else(|| loader.entries.open_plugin(code.hash)?.read_code().map(Arc::new))?;
             let component = machine_code.to_component(&loader.engine, loader.cache_dir.as_deref()).ok()?;
-            let linked =
-                code.manifest()?.shape.link(&*loader.linker_with(&modules).ok()?, &component).ok()?;
-            Some(Loaded { linked: Arc::new(linked), modules })
+            Some(Loaded { linked: loader.link(&code, &component, &modules)?, modules })
         };
         tokio::task::spawn_blocking(link).await.ok()?
+    }
+
+    fn link(&self, code: &Code, component: &Component, modules: &[Arc<SharedModule>]) -> Option<Arc<Linked>> {
+        code.manifest()?.shape.link(&*self.linker_with(modules).ok()?, component).ok().map(Arc::new)
     }
 
     /// The host's imports, and a plugin's shared modules under the names that its machine code expects.

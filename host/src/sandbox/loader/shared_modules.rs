@@ -59,7 +59,8 @@ impl SharedModules {
         }
         let (this, uncached) = (self.clone(), copies.uncached.clone());
         let load = move || {
-            let machine_code = uncached.or_else(|| this.entries.read_shared(hash).map(Arc::new))?;
+            let machine_code =
+                uncached.or_else(|| this.entries.open_shared(hash)?.read_code().map(Arc::new))?;
             machine_code.to_module(&this.engine).ok()
         };
         let module = Arc::new(SharedModule { hash, module: tokio::task::spawn_blocking(load).await.ok()?? });

@@ -18,7 +18,16 @@ pub(crate) struct Source {
 impl Source {
     /// `read` should return `bytes` again.
     pub fn new(bytes: &[u8], read: impl Fn() -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Source {
-        Source { hash: Hash::of(bytes), size: bytes.len(), read: Arc::new(read) }
+        Source::with_hash(Hash::of(bytes), bytes.len(), read)
+    }
+
+    /// For bytes that were hashed earlier.
+    pub fn with_hash(
+        hash: Hash,
+        size: usize,
+        read: impl Fn() -> io::Result<Vec<u8>> + Send + Sync + 'static,
+    ) -> Source {
+        Source { hash, size, read: Arc::new(read) }
     }
 
     /// Returns the bytes that were hashed. If they have changed, the problem is of the kind `System`,
