@@ -13,7 +13,7 @@ use std::time::{Duration, SystemTime};
 
 use wasmtime::Engine;
 
-use super::blocks::{TRAILER_SIZE, write_blocks};
+use super::blocks::{LABEL_SIZE, write_blocks};
 use crate::sandbox::hash::Hash;
 use crate::sandbox::private_dir;
 use crate::tool::lock;
@@ -75,7 +75,7 @@ impl Cache {
     /// evicts the least recently used entries, but never one for which `is_in_use` returns true.
     pub fn write(&self, hash: Hash, blocks: &[&[u8]], is_in_use: &dyn Fn(Hash) -> bool) -> io::Result<bool> {
         let name = &self.entry_name(hash);
-        let size = blocks.iter().map(|block| (block.len() + TRAILER_SIZE) as u64).sum();
+        let size = blocks.iter().map(|block| (block.len() + LABEL_SIZE) as u64).sum();
         let Some(dir) = self.dir.as_ref().filter(|_| size <= self.max_bytes) else { return Ok(false) };
         let write = || -> io::Result<bool> {
             private_dir::create(dir)?;

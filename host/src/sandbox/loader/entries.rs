@@ -95,7 +95,7 @@ impl Entries {
 
 impl<const BLOCKS: usize> Entry<BLOCKS> {
     pub fn code_size(&self) -> u64 {
-        self.blocks[0].length
+        self.blocks[0].label.length
     }
 
     /// Returns a copy of the machine code, unless it is damaged.

@@ -1,4 +1,6 @@
-//! What a host and its compile worker send each other. Each sends one message, made of checksummed blocks.
+//! What a host and its compile worker send each other. Each sends one message, made of blocks.
+//!
+//! Unlike in a cache entry, a block's length and checksum come before its content, since a pipe cannot seek.
 
 use std::io::{self, Read, Write};
 
@@ -6,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compile::Compiled;
 use crate::sandbox::engine::Layout;
-use crate::sandbox::loader::blocks::{read_blocks, write_blocks};
+use crate::sandbox::loader::blocks::{LABEL_SIZE, Label};
 use crate::tool::{Problem, ProblemKind};
 
 /// The argument that makes a program act as a worker.
@@ -51,12 +53,12 @@ impl Request {
     }
 
     pub fn write(&self, to: &mut impl Write, wasm: &[u8]) -> io::Result<()> {
-        write_blocks(to, &[&serde_json::to_vec(self)?, wasm], NAME)
+        write_blocks(to, &[&serde_json::to_vec(self)?, wasm])
     }
 
     pub fn read(from: &mut impl Read) -> Option<(Request, Vec<u8>)> {
-        let [request, wasm] = read_blocks(from, MAX_BLOCK, NAME)?;
-        Some((serde_json::from_slice(&request).ok()?, wasm))
+        let request = serde_json::from_slice(&read_block(from, MAX_BLOCK)?).ok()?;
+        Some((request, read_block(from, MAX_BLOCK)?))
     }
 }
 
@@ -71,15 +73,15 @@ pub fn write_reply(to: &mut impl Write, outcome: &Result<Compiled, Problem>) -> 
             (Reply::Failed { is_system: problem.kind() == ProblemKind::System, message, help }, Vec::new())
         }
     };
-    write_blocks(to, &[&serde_json::to_vec(&reply)?], NAME)?;
-    write_blocks(to, &code, NAME)?;
+    write_blocks(to, &[&serde_json::to_vec(&reply)?])?;
+    write_blocks(to, &code)?;
     to.flush()
 }
 
 /// Returns `None` if `bytes` are not a whole reply.
 pub fn read_reply(mut bytes: &[u8]) -> Option<Result<Compiled, Problem>> {
     let size = bytes.len() as u64;
-    let mut next_block = || read_blocks(&mut bytes, size, NAME).map(|[block]| block);
+    let mut next_block = || read_block(&mut bytes, size);
     Some(match serde_json::from_slice(&next_block()?).ok()? {
         Reply::Compiled { shared } => Ok(Compiled {
             machine_code: next_block()?,
@@ -90,4 +92,17 @@ pub fn read_reply(mut bytes: &[u8]) -> Option<Result<Compiled, Problem>> {
             Err(help.into_iter().fold(Problem::new(kind, message), Problem::with_help))
         }
     })
+}
+
+fn write_blocks(to: &mut impl Write, blocks: &[&[u8]]) -> io::Result<()> {
+    blocks.iter().try_for_each(|block| {
+        to.write_all(&Label::of(block, NAME).to_bytes())?;
+        to.write_all(block)
+    })
+}
+
+fn read_block(from: &mut impl Read, max_length: u64) -> Option<Vec<u8>> {
+    let mut label = [0; LABEL_SIZE];
+    from.read_exact(&mut label).ok()?;
+    Label::from_bytes(label).filter(|label| label.length <= max_length)?.read_content(from, NAME)
 }
