@@ -13,8 +13,7 @@ use crate::support::{HANG_TIMEOUT, Loaded};
 
 /// Like a Python plugin, it has shared code, and megabytes of data of its own.
 fn answering(answer: &str) -> Vec<u8> {
-    let data = format!(r#"(memory $more 80) (data (memory $more) (i32.const 0) "{}")"#, "x".repeat(5 << 20));
-    large(Tiny { answer: answer.into(), module: data, ..Tiny::default() })
+    large(Tiny { answer: answer.into(), padding: 5 << 20, ..Tiny::default() })
 }
 
 fn builder(scratch: &Scratch) -> SandboxBuilder {

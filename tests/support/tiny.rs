@@ -18,6 +18,8 @@ pub struct Tiny {
     pub on_describe: String,
     /// Instructions that run at the start of `execute`.
     pub on_execute: String,
+    /// How many unused bytes the memory starts with, like a snapshot.
+    pub padding: usize,
 }
 
 /// A plugin whose one tool, `name`, always returns `answer`.
@@ -37,6 +39,7 @@ impl Default for Tiny {
             module: String::new(),
             on_describe: String::new(),
             on_execute: String::new(),
+            padding: 0,
         }
     }
 }
@@ -52,9 +55,10 @@ impl Tiny {
             );
             texts.extend(text.bytes());
         }
-        let data: String = slots.iter().chain(&texts).map(|byte| format!("\\{byte:02x}")).collect();
+        let mut data: String = slots.iter().chain(&texts).map(|byte| format!("\\{byte:02x}")).collect();
+        data += &"x".repeat(self.padding);
         let Tiny { interface, imports, module, on_describe, on_execute, .. } = self;
-        let pages = texts.len() / 65536 + 2;
+        let pages = (texts.len() + self.padding) / 65536 + 2;
         let lift = |name: &str, signature: &str| {
             format!(
                 r#"(func ${name} {signature} (canon lift (core func $i "{name}") (memory (core memory $i "memory")) (realloc (core func $i "realloc"))))"#
