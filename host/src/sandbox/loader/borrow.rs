@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 
 use super::Loader;
 use super::code::Code;
-use super::image::MIN_MAPPED_SIZE;
+use super::image::is_worth_mapping;
 use super::shared::{SharedCode, SharedModule};
 use crate::sandbox::shape::Linked;
 
@@ -21,12 +21,12 @@ const COPY_DELAY: Duration = Duration::from_millis(100);
 impl Loader {
     /// Returns `None` if `code` has been asked for before, is small, or is not whole in the cache.
     pub async fn borrow(self: &Arc<Self>, code: &Arc<Code>) -> Option<Arc<Linked>> {
-        if !cfg!(target_os = "linux") || !code.take_first_use() {
+        if !code.take_first_use() {
             return None;
         }
         let (loader, hash, outline) = (self.clone(), code.hash, code.outline.get()?);
         let entry = spawn_blocking(move || loader.entries.open_plugin(hash)).await.ok()??;
-        if entry.code_size() < MIN_MAPPED_SIZE as u64 {
+        if !is_worth_mapping(entry.code_size()) {
             return None;
         }
         let engine = self.engine.clone();

@@ -3,14 +3,13 @@
 //! Code that stays loaded is always a copy. If it were mapped from the cache, damage to the file would
 //! change the code under a running guest.
 
+use std::env::temp_dir;
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
-
-/// For a smaller component, mapping a file saves too little memory to be worth the time.
-pub(super) const MIN_MAPPED_SIZE: usize = 4 << 20;
 
 /// Bytes that this program's compiler produced, for an engine with the loader's settings.
 pub(super) struct MachineCode(Vec<u8>);
@@ -31,41 +30,43 @@ impl MachineCode {
         &self.0
     }
 
-    pub fn to_module(&self, engine: &Engine) -> wasmtime::Result<Module> {
-        // SAFETY: the bytes are the compiler's output, as `new` requires.
-        unsafe { Module::deserialize(engine, &self.0) }
-    }
-
     /// `scratch` is a directory on disk for temporary files, if there is one.
-    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-    pub fn to_component(&self, engine: &Engine, scratch: Option<&Path>) -> wasmtime::Result<Component> {
-        #[cfg(target_os = "linux")]
-        if self.0.len() >= MIN_MAPPED_SIZE {
-            // A cache may be read-only, and either place may be full or forbid running code.
-            let temp_dir = std::env::temp_dir();
-            if let Some(component) =
-                scratch.into_iter().chain([&*temp_dir]).find_map(|dir| self.map_from(dir, engine))
-            {
-                return Ok(component);
-            }
+    pub fn to_module(&self, engine: &Engine, scratch: Option<&Path>) -> wasmtime::Result<Module> {
+        match self.private_copies(scratch).find_map(|file| file.to_module(engine)) {
+            Some(module) => Ok(module),
+            // SAFETY: the bytes are the compiler's output, as `new` requires.
+            None => unsafe { Module::deserialize(engine, &self.0) },
         }
-        // SAFETY: the bytes are the compiler's output, as `new` requires.
-        unsafe { Component::deserialize(engine, &self.0) }
     }
 
-    /// A Python or JavaScript plugin is mostly the initial content of its memory. From bytes, wasmtime
-    /// keeps that in memory twice. From a file, instances map it, and the system need keep only the
-    /// pages that calls use.
-    #[cfg(target_os = "linux")]
-    fn map_from(&self, dir: &Path, engine: &Engine) -> Option<Component> {
-        use std::io::Write;
-
-        let mut file = tempfile::tempfile_in(dir).ok()?;
-        // After one large write, Linux may cache the file in large pieces, and map each one whole.
-        self.0.chunks(16 << 10).try_for_each(|chunk| file.write_all(chunk)).ok()?;
-        // SAFETY: the file contains the compiler's output. It has no name, so nothing can change it.
-        unsafe { MachineCodeFile::new(file) }.to_component(engine)
+    /// Like `to_module`.
+    pub fn to_component(&self, engine: &Engine, scratch: Option<&Path>) -> wasmtime::Result<Component> {
+        match self.private_copies(scratch).find_map(|file| file.to_component(engine)) {
+            Some(component) => Ok(component),
+            // SAFETY: as in `to_module`.
+            None => unsafe { Component::deserialize(engine, &self.0) },
+        }
     }
+
+    /// A call uses a fraction of an interpreter and its snapshot. From bytes, wasmtime keeps all of them
+    /// in memory, and the snapshot twice. From a file, the system need keep only the pages that calls use.
+    fn private_copies(&self, scratch: Option<&Path>) -> impl Iterator<Item = MachineCodeFile> {
+        // A cache may be read-only, and either place may be full or forbid running code.
+        let places =
+            is_worth_mapping(self.0.len() as u64).then(|| [scratch.map(Path::to_owned), Some(temp_dir())]);
+        places.into_iter().flatten().flatten().filter_map(|dir| {
+            let mut file = tempfile::tempfile_in(dir).ok()?;
+            // After one large write, Linux may cache the file in large pieces, and map each one whole.
+            self.0.chunks(16 << 10).try_for_each(|chunk| file.write_all(chunk)).ok()?;
+            // SAFETY: the file contains the compiler's output. It has no name, so nothing can change it.
+            Some(unsafe { MachineCodeFile::new(file) })
+        })
+    }
+}
+
+/// For smaller code, mapping a file saves too little time and memory.
+pub(super) fn is_worth_mapping(size: u64) -> bool {
+    cfg!(target_os = "linux") && size >= 4 << 20
 }
 
 /// An open file that starts with machine code, which is mapped and not copied.

@@ -94,17 +94,22 @@ impl Loader {
         let (engine, layout) = engine::for_running(options.max_calls + MAX_DESCRIBING)?;
         let mut linker = Linker::new(&engine);
         capability::link(&mut linker)?;
+        let cache_dir = options.cache_dir.map(Path::to_owned);
         let compiled = options.cache_dir.map(|dir| dir.join("compiled"));
         let entries = Arc::new(Entries::new(Cache::new(compiled, options.cache_size, &engine)));
         Ok(Loader {
             known_hashes: KnownHashes::new(options.cache_dir, &engine, entries.clone()),
             compiler: Compiler::new(layout, options.worker),
-            shared_modules: SharedModules { engine: engine.clone(), entries: entries.clone() },
+            shared_modules: SharedModules {
+                engine: engine.clone(),
+                entries: entries.clone(),
+                cache_dir: cache_dir.clone(),
+            },
             entries,
             loaded: LoadedCode::default(),
             describing: Semaphore::new(MAX_DESCRIBING),
             awaiting_shared: Semaphore::new(MAX_AWAITING_SHARED),
-            cache_dir: options.cache_dir.map(Path::to_owned),
+            cache_dir,
             precompiled_only: options.precompiled_only,
             engine,
             linker,

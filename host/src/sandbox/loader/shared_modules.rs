@@ -1,5 +1,6 @@
 //! Gets a shared module from wherever it is nearest: memory, the cache, or the compiler.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use wasmtime::{Engine, Module};
@@ -17,6 +18,7 @@ use crate::tool::Problem;
 pub(super) struct SharedModules {
     pub engine: Engine,
     pub entries: Arc<Entries>,
+    pub cache_dir: Option<PathBuf>,
 }
 
 impl SharedModules {
@@ -45,7 +47,7 @@ impl SharedModules {
         let (module, uncached) = on_own_thread(move || {
             // SAFETY: the compiler has just produced it.
             let machine_code = unsafe { MachineCode::new(compiled.machine_code) };
-            let module = machine_code.to_module(&this.engine).map_err(inspect::does_not_fit_pool)?;
+            let module = this.module_of(&machine_code).map_err(inspect::does_not_fit_pool)?;
             Ok((Arc::new(SharedModule { hash, module }), this.store(hash, machine_code)))
         })
         .await?;
@@ -61,11 +63,15 @@ impl SharedModules {
         let load = move || {
             let machine_code =
                 uncached.or_else(|| this.entries.open_shared(hash)?.read_code().map(Arc::new))?;
-            machine_code.to_module(&this.engine).ok()
+            this.module_of(&machine_code).ok()
         };
         let module = Arc::new(SharedModule { hash, module: tokio::task::spawn_blocking(load).await.ok()?? });
         copies.loaded = Arc::downgrade(&module);
         Some(module)
+    }
+
+    fn module_of(&self, machine_code: &MachineCode) -> wasmtime::Result<Module> {
+        machine_code.to_module(&self.engine, self.cache_dir.as_deref())
     }
 
     /// Gives the machine code back if the cache cannot store it.
