@@ -12,6 +12,15 @@ import { runInNewContext } from "node:vm";
 import { MemoryWasi } from "./wasi.js";
 
 /** @import { Engine } from "./engine.js" */
+/**
+ * @typedef {{
+ *   memory: WebAssembly.Memory,
+ *   _initialize?(): void,
+ *   "componentize.wizer"(): void,
+ *   check_init(): number,
+ *   cabi_realloc_adapter(address: number, size: number, alignment: number, newSize: number): number,
+ * }} Exports
+ */
 
 /** The maximum time for which a top level may run, so that one that loops cannot hang the build. */
 const MAX_SECONDS = 120;
@@ -25,9 +34,10 @@ let compiled;
 /**
  * @param {Engine} engine
  * @param {string} source The bundle's absolute path. It can import the scripts beside it.
+ * @param {(engine: Exports) => void} [finish] Runs after the top level, before the memory is taken.
  * @returns {{ memory: Uint8Array, output: string }}
  */
-export function snapshot(engine, source) {
+export function snapshot(engine, source, finish) {
   // A top level ends before optimising its hot functions would pay off, and most functions never run.
   setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering --wasm-lazy-validation");
   const module = (compiled ??= new WebAssembly.Module(readFileSync(engine.module)));
@@ -43,7 +53,7 @@ export function snapshot(engine, source) {
   });
   try {
     // `vm` is only for its time limit, which can interrupt WebAssembly.
-    const memory = runInNewContext("run()", { run: () => run(module, wasi) }, { timeout: MAX_SECONDS * 1000 });
+    const memory = runInNewContext("run()", { run: () => run(module, wasi, finish) }, { timeout: MAX_SECONDS * 1000 });
     return { memory, output: wasi.output };
   } catch (cause) {
     if (Object(cause).code === "ERR_SCRIPT_EXECUTION_TIMEOUT") {
@@ -58,8 +68,9 @@ export function snapshot(engine, source) {
 /**
  * @param {WebAssembly.Module} module
  * @param {MemoryWasi} wasi
+ * @param {(engine: Exports) => void} [finish]
  */
-function run(module, wasi) {
+function run(module, wasi, finish) {
   /** @type {Record<string, WebAssembly.ModuleImports>} */
   const imports = {};
   for (const { module: from, name } of WebAssembly.Module.imports(module)) {
@@ -68,13 +79,11 @@ function run(module, wasi) {
     };
     (imports[from] ??= {})[name] = (from === "wasi_snapshot_preview1" && wasi.functions[name]) || unavailable;
   }
-  const exports =
-    /** @type {{ memory: WebAssembly.Memory, _initialize?(): void, "componentize.wizer"(): void, check_init(): number }} */ (
-      new WebAssembly.Instance(module, imports).exports
-    );
+  const exports = /** @type {Exports} */ (new WebAssembly.Instance(module, imports).exports);
   wasi.memory = exports.memory;
   exports._initialize?.();
   exports["componentize.wizer"]();
+  finish?.(exports);
   const memory = new Uint8Array(exports.memory.buffer.slice(0));
   if (exports.check_init() !== 0) throw new Error("the engine could not find the plugin's exports");
   return memory;

@@ -11,6 +11,7 @@ import { StartFailure, snapshot } from "../snapshot.js";
 import { bundleServer } from "./bundle.js";
 import { findEntry } from "./entry.js";
 import { complaintOf, explainFailure } from "./explain.js";
+import { retireFreeMemory } from "./free-memory.js";
 import { notesOn } from "./notes.js";
 import { Project } from "./project.js";
 import { nextGuesses } from "./variables.js";
@@ -45,7 +46,7 @@ export async function buildServer(tools, folder, outfile, requestFile) {
     const settings = `globalThis.__toolcribSettings = ${JSON.stringify({ ...request, guesses, uuids, warmsUp })};`;
     writeFileSync(join(dirname(outfile), "settings.js"), settings);
     try {
-      const { memory, output } = snapshot(engine, outfile);
+      const { memory, output } = snapshot(engine, outfile, retireFreeMemory);
       const done = { guesses, memory, ...splitReport(output) };
       return warmsUp && done.report?.warmUpHadEffects ? attempt(guesses, false) : done;
     } catch (error) {

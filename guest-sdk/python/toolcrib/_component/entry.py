@@ -38,6 +38,10 @@ def load() -> None:
     _unseeded.extend([*unseeded, *numpys])
     _host.connect(connection.HostConnection())
     snapshot.freeze()
+    if _call_server:
+        from .server import free_memory
+
+        free_memory.retire()
 
 
 def _load_project() -> None:
