@@ -12,7 +12,7 @@ const BLOCK_SIZES = [65536, 4096, 256, 32, 8];
 export function retireFreeMemory({ memory, cabi_realloc_adapter: reallocate }) {
   for (const size of BLOCK_SIZES) {
     // The allocator grows the memory only when no hole is large enough.
-    for (const end = memory.buffer.byteLength; memory.buffer.byteLength === end; ) {
+    for (const end = memory.buffer.byteLength; memory.buffer.byteLength === end;) {
       const address = reallocate(0, 0, 1, size);
       new Uint8Array(memory.buffer, address, size).fill(0);
     }
