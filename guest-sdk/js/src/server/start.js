@@ -4,6 +4,7 @@
 // The snapshot is taken with the server running, so a call only sends `tools/call`. A call for which the
 // build's start does not hold, because it has other variables or files, starts the server again.
 
+// @ts-expect-error Only a component has this module.
 import { log } from "toolcrib:plugin/context@0.1.0";
 
 import { Copy, Globals } from "../engine/copy.js";
