@@ -1,7 +1,7 @@
 //! A project from `toolcrib new`, in a temporary folder.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
@@ -11,18 +11,19 @@ use crate::setup::Setup;
 
 pub struct Project<'a> {
     setup: &'a Setup,
+    program: &'a Path,
     pub scratch: TempDir,
     main: PathBuf,
     template: String,
 }
 
 impl Project<'_> {
-    /// `main` is the file that contains the template's tool.
-    pub fn new<'a>(setup: &'a Setup, language: &str, main: &str) -> Result<Project<'a>> {
+    /// `program` is the toolcrib that makes and builds it. `main` is the file that contains the template's tool.
+    pub fn new<'a>(setup: &'a Setup, program: &'a Path, language: &str, main: &str) -> Result<Project<'a>> {
         // Outside the repository, so that a Rust project is not taken for a member of its workspace.
         let scratch = tempfile::tempdir()?;
         let main = scratch.path().join("greeter").join(main);
-        let mut project = Project { setup, scratch, main, template: String::new() };
+        let mut project = Project { setup, program, scratch, main, template: String::new() };
         project.run(&["new", "greeter", "--lang", language])?;
         project.template = fs::read_to_string(&project.main)?;
         Ok(project)
@@ -36,7 +37,7 @@ impl Project<'_> {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_toolcrib"));
+        let mut command = Command::new(self.program);
         command
             .args(arguments)
             .args(["--data-dir", "data", "--cache-dir"])

@@ -24,7 +24,8 @@ pub fn languages(setup: &Setup, report: &mut Report) -> Result<()> {
         ("Rust", "rust", "src/lib.rs", Goal::None),
         ("Go", "go", "main.go", Goal::None),
     ] {
-        let [watched, one_off] = [Project::new(setup, language, main)?, Project::new(setup, language, main)?];
+        let project = || Project::new(setup, env!("CARGO_BIN_EXE_toolcrib").as_ref(), language, main);
+        let [watched, one_off] = [project()?, project()?];
         watched.run(&["build", "greeter"])?;
         let _watcher = KillOnDrop(watched.command(&["build", "greeter", "--watch"]).spawn()?);
         let mut server = Client::start(&mut watched.command(&["serve"]))?;

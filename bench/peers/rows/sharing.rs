@@ -53,7 +53,9 @@ fn unshareable(plugin: &[u8]) -> Vec<u8> {
 }
 
 pub fn memory(setup: &Setup, report: &mut Report) -> Result<()> {
-    let project = Project::new(setup, "python", "tools.py")?;
+    // The last release builds the plugins, since it lacks interfaces that today's SDK imports.
+    let last_release = setup.dir.join("released-toolcrib");
+    let project = Project::new(setup, &last_release, "python", "tools.py")?;
     let scratch = project.scratch.path();
     for number in 0..PLUGINS {
         project.save("def greet", &format!("def greet_{number}"))?;
@@ -63,7 +65,7 @@ pub fn memory(setup: &Setup, report: &mut Report) -> Result<()> {
     // Not in the system's temporary folder, which may itself be in memory.
     let cache = tempfile::tempdir_in(&setup.dir)?;
     let own = memory_after_calls(env!("CARGO_BIN_EXE_toolcrib").as_ref(), scratch, cache.path())?;
-    let released = memory_after_calls(&setup.dir.join("released-toolcrib"), scratch, cache.path())?;
+    let released = memory_after_calls(&last_release, scratch, cache.path())?;
     let work = format!("a server's memory with {PLUGINS} Python plugins");
     report.compare((&work, &own), ("the last release", &released), Unit::Bytes, Goal::AtMost(0.33));
     Ok(())
