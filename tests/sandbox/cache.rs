@@ -169,6 +169,8 @@ fn concurrent_processes_can_fill_the_same_empty_cache() {
     std::thread::scope(|threads| {
         for _ in 0..4 {
             threads.spawn(|| {
+                // `call` alone might exit before the other plugins have compiled.
+                scratch.run(&["--cache-dir", "cache", "check"]).exits(0);
                 assert_eq!(scratch.run(&["--cache-dir", "cache", "call", "t7"]).exits(0).stdout, "ok\n")
             });
         }
