@@ -9,12 +9,12 @@ use crate::support::scratch::Scratch;
 use crate::support::tiny::answering;
 use crate::support::{Loaded, assert_has};
 
-fn builder(scratch: &Scratch) -> SandboxBuilder {
+pub fn builder(scratch: &Scratch) -> SandboxBuilder {
     Sandbox::builder().cache_dir(scratch.path("cache")).concurrency(2)
 }
 
 /// The paths of the files in the cache.
-fn entries(scratch: &Scratch) -> Vec<PathBuf> {
+pub fn entries(scratch: &Scratch) -> Vec<PathBuf> {
     fs::read_dir(scratch.path("cache/compiled")).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 

@@ -1,11 +1,11 @@
 //! The short cuts that a start takes for a large plugin never give stale or damaged code.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use toolcrib::{PluginSettings, Sandbox, SandboxBuilder, json};
+use toolcrib::{PluginSettings, SandboxBuilder, json};
 
+use super::cache::{builder, entries};
 use crate::support::heavy::large;
 use crate::support::scratch::Scratch;
 use crate::support::tiny::Tiny;
@@ -16,23 +16,24 @@ fn answering(answer: &str) -> Vec<u8> {
     large(Tiny { answer: answer.into(), padding: 5 << 20, ..Tiny::default() })
 }
 
-fn builder(scratch: &Scratch) -> SandboxBuilder {
-    Sandbox::builder().cache_dir(scratch.path("cache")).concurrency(2)
-}
-
 async fn load(builder: SandboxBuilder, plugin: &[u8]) -> Loaded {
     Loaded::bytes(&builder.build().unwrap(), "tiny", plugin.to_vec(), PluginSettings::new()).await
 }
 
-fn files(scratch: &Scratch, dir: &str) -> Vec<PathBuf> {
-    fs::read_dir(scratch.path(dir)).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+#[cfg(unix)]
+fn remembered_hashes(scratch: &Scratch) -> Vec<std::path::PathBuf> {
+    fs::read_dir(scratch.path("cache/hashes"))
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 #[tokio::test]
 async fn a_first_call_never_runs_a_damaged_entry() {
     let (scratch, plugin) = (Scratch::new(), answering("intact"));
     load(builder(&scratch), &plugin).await;
-    let entries = files(&scratch, "cache/compiled");
+    let entries = entries(&scratch);
     assert_eq!(entries.len(), 2);
     for entry in entries {
         let mut bytes = fs::read(&entry).unwrap();
@@ -51,7 +52,7 @@ async fn emptying_the_cache_s_files_between_calls_does_no_harm() {
     let loaded = load(builder(&scratch), &plugin).await;
     for _ in 0..3 {
         assert_eq!(loaded.text("tiny", json!({})).await, "intact");
-        for entry in files(&scratch, "cache/compiled") {
+        for entry in entries(&scratch) {
             File::create(entry).unwrap();
         }
     }
@@ -85,7 +86,7 @@ fn a_remembered_hash_does_not_hide_an_edit_that_keeps_the_size_and_the_modificat
     // A hash is remembered only once its file has been left alone for a while.
     let answer_until_remembered = |count, expected| {
         let started = Instant::now();
-        while files(&scratch, "cache/hashes").len() < count {
+        while remembered_hashes(&scratch).len() < count {
             assert_eq!(answer(), expected);
             assert!(started.elapsed() < HANG_TIMEOUT, "the hash was never remembered");
             std::thread::sleep(Duration::from_millis(200));
@@ -99,7 +100,7 @@ fn a_remembered_hash_does_not_hide_an_edit_that_keeps_the_size_and_the_modificat
     File::options().write(true).open(&file).unwrap().set_modified(modified).unwrap();
     answer_until_remembered(2, "new\n");
 
-    for remembered in files(&scratch, "cache/hashes") {
+    for remembered in remembered_hashes(&scratch) {
         fs::write(remembered, "damaged").unwrap();
     }
     assert_eq!(answer(), "new\n");

@@ -5,18 +5,11 @@ use std::path::PathBuf;
 
 use toolcrib::{PluginSettings, Sandbox, SandboxBuilder, json};
 
+use super::cache::{builder, entries};
 use crate::support::heavy::{LIBRARY_SIZE, filler, large, with_first_function};
 use crate::support::scratch::Scratch;
 use crate::support::tiny::Tiny;
 use crate::support::{Loaded, assert_has};
-
-fn builder(scratch: &Scratch) -> SandboxBuilder {
-    Sandbox::builder().cache_dir(scratch.path("cache")).concurrency(2)
-}
-
-fn entries(scratch: &Scratch) -> Vec<PathBuf> {
-    fs::read_dir(scratch.path("cache/compiled")).unwrap().map(|entry| entry.unwrap().path()).collect()
-}
 
 /// The one entry that has no manifest.
 fn shared_entry(scratch: &Scratch) -> PathBuf {

@@ -1,6 +1,7 @@
 //! Takes a plugin from its bytes to code that is ready to instantiate. [`Loader`] owns the parts: the
 //! `compiler`, the `entries` in the `cache` on disk, the `code` in memory, and the `shared_modules`
-//! that plugins have in common. `inspect` explains why a file is not a component.
+//! that plugins have in common. `inspect` explains why a file is not a component. `known_hashes` and
+//! `borrow` shorten a large plugin's start.
 //!
 //! The loader knows nothing of grants or calls. It runs a plugin only once, with no grants, to ask for
 //! its tools. Its problems' messages have no subject, as in "is empty": the caller puts the name of the
