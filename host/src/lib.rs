@@ -79,7 +79,7 @@ pub use registry::{
 };
 pub use sandbox::{
     Dir, Grants, HostGrant, Limits, Need, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
-    StateStore, StateTransaction, StateWrite, run_if_compile_worker,
+    StateStore, StateTransaction, StateWrite, run_compile_worker, run_if_compile_worker,
 };
 pub use serde_json::{Map, Value, json};
 pub use tool::{

@@ -27,7 +27,7 @@ use rig_core::tool::{
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::formats::portable;
+use crate::formats::{Portable, portable};
 use crate::registry::{AnyTool, IntoTool, Registry, ToolResult};
 use crate::tool::{
     Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Execute, Executed, Output, Problem,
@@ -36,7 +36,7 @@ use crate::tool::{
 /// The tools that `registry` currently lists, for `AgentBuilder::dynamic_tools`. Each call runs in
 /// `context` and goes through the live registry, with its repair, observers and approval.
 pub fn tools(registry: &Registry, context: &Context) -> Vec<DynamicTool> {
-    let declarations = portable::tools(registry);
+    let declarations = Portable::default().tools(registry);
     for problem in &declarations.left_out {
         tracing::warn!("{problem:#}");
     }
@@ -112,7 +112,7 @@ impl fmt::Debug for Server {
 }
 
 fn to_rig(result: &ToolResult) -> Result<ToolOutput, ToolExecutionError> {
-    let (text, images) = portable::result(result);
+    let (text, images) = portable::text_and_media(result, &["image/png", "image/jpeg", "image/webp"]);
     let Err(error) = &result.outcome else {
         let images = images.into_iter().map(|(kind, image)| {
             let data = DocumentSourceKind::Base64(image.base64());

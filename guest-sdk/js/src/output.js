@@ -39,6 +39,10 @@ export class ToolError extends Error {
   }
 }
 
+// toolcrib-host has its own copy of these classes, and knows the other's by this mark.
+Object.defineProperty(Output.prototype, Symbol.for("toolcrib.class"), { value: "Output" });
+Object.defineProperty(ToolError.prototype, Symbol.for("toolcrib.class"), { value: "ToolError" });
+
 /**
  * Returns an error message for any thrown value.
  * @param {unknown} thrown

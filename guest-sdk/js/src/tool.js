@@ -7,8 +7,8 @@ import { withParsedArguments } from "./schema.js";
 /** @import { Run } from "./schema.js" */
 /** @typedef {{ options: ToolOptions, run: Run, position: number }} ToolRecord `position` is the order of creation. */
 
-/** @type {WeakMap<object, ToolRecord>} */
-const records = new WeakMap();
+/** Registered globally, because toolcrib-host has its own copy of this file, and accepts the tools of both. */
+const RECORD = Symbol.for("toolcrib.tool");
 let nextPosition = 0;
 
 /**
@@ -21,14 +21,14 @@ export function tool(options, body) {
   }
   const run = withParsedArguments(options.input, body);
   const callable = (args = {}, context = NO_CONTEXT) => run(args, context);
-  records.set(callable, { options, run, position: nextPosition++ });
-  return callable;
+  return Object.defineProperty(callable, RECORD, { value: { options, run, position: nextPosition++ } });
 }
 
 /**
  * Returns the record of a function that `tool()` returned, and `undefined` for any other value.
  * @param {unknown} value
+ * @returns {ToolRecord | undefined}
  */
 export function recordOf(value) {
-  return typeof value === "function" ? records.get(value) : undefined;
+  return typeof value === "function" ? Reflect.get(value, RECORD) : undefined;
 }

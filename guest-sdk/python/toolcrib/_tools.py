@@ -7,7 +7,7 @@ import typing
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Annotated, Any
 
-from . import _docstring, _host, _json, _traits
+from . import _docstring, _json, _traits
 from ._host import Context
 from ._output import ToolError
 from ._schema import pydantic_hints
@@ -51,16 +51,19 @@ class Tool:
 
     def call(self, arguments: str) -> object:
         """Calls the function, and awaits it if it is async. `arguments` is JSON that matches the schema."""
-        values = _parse(arguments)
+        result = self.function(**self.keywords(_parse(arguments), Context.current))
+        return _run_coroutine(result) if isinstance(result, types.CoroutineType) else result
+
+    def keywords(self, values: dict[str, Any], context: Callable[[], Context]) -> dict[str, Any]:
+        """Converts arguments that match the schema to the function's own types."""
         if self._decode:
             try:
                 values = self._decode(values)
             except ValueError as error:
                 raise ToolError(f"invalid arguments: {error}") from error
         for name in self._context_parameters:
-            values[name] = _host.current().context()
-        result = self.function(**values)
-        return _run_coroutine(result) if isinstance(result, types.CoroutineType) else result
+            values[name] = context()
+        return values
 
 
 def find(module: types.ModuleType) -> dict[str, Tool]:
@@ -118,7 +121,7 @@ def _parameters(
             )
         if name not in hints:
             raise DefinitionError(f"`{name}` needs a type hint")
-        if hints[name] in (Context, Context | None):
+        if _is_context(hints[name]):
             contexts.append(name)
         else:
             # pydantic 1's `validate_arguments`, which sets `vd`, applies its `Field(...)` itself.
@@ -131,10 +134,31 @@ def _parameters(
     return fields, contexts
 
 
+def is_same_class(candidate: object, own: type) -> bool:
+    """Returns whether `candidate` is the class `own`, from any copy of this package.
+
+    toolcrib-host contains a copy, and registers functions that may be written with either.
+    """
+    return (
+        isinstance(candidate, type)
+        and candidate.__name__ == own.__name__
+        and candidate.__module__.partition(".")[0] in ("toolcrib", "toolcrib_host")
+    )
+
+
+def _is_context(hint: Any) -> bool:
+    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
+    options = typing.get_args(hint) if is_union else (hint,)
+    return hint is not types.NoneType and all(
+        option is types.NoneType or is_same_class(option, Context) for option in options
+    )
+
+
 def _is_hidden(hint: Any) -> bool:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
-        return any(note is _traits.HIDDEN for note in arguments[1:]) or _is_hidden(arguments[0])
+        is_marked = any(is_same_class(type(note), _traits.HiddenNote) for note in arguments[1:])
+        return is_marked or _is_hidden(arguments[0])
     # Look inside aliases and unions, so that `Hidden[str] | None` is hidden like `Hidden[str | None]`.
     if type(hint).__name__ == "TypeAliasType":
         return _is_hidden(hint.__value__)

@@ -7,9 +7,12 @@ from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack, overlo
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
-HIDDEN = object()
 
-Hidden: TypeAlias = Annotated[_T, HIDDEN]
+class HiddenNote:
+    """Marks a parameter as `Hidden`."""
+
+
+Hidden: TypeAlias = Annotated[_T, HiddenNote()]
 """`user: Hidden[str]` is an argument that the host supplies. The model neither sees nor sets it."""
 
 # The function attribute that stores the options. `functools.wraps` copies it through other decorators.

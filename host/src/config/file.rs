@@ -205,12 +205,25 @@ pub(crate) fn parse(toml: &str) -> Result<File, Problem> {
     })?;
     File::deserialize(document).map_err(|error| {
         let (number, _) = line_of(&error, toml);
-        let message = error.message().trim_end();
-        let problem = unknown_key(message)
-            .or_else(|| misplaced_string(message))
-            .unwrap_or_else(|| Problem::config(message));
-        problem.with_prefix(format_args!("line {number}:"))
+        reword(error.message().trim_end()).with_prefix(format_args!("line {number}:"))
     })
+}
+
+/// Like [`parse`], for settings from code. The problem's message starts with the key's path.
+pub(super) fn from_json(settings: &Value) -> Result<File, Problem> {
+    if !settings.is_object() {
+        return Err(Problem::config(format_args!(
+            "the settings must be an object, not {}",
+            text::type_of(settings)
+        )));
+    }
+    serde_path_to_error::deserialize(settings).map_err(|error| {
+        reword(&error.inner().to_string()).with_prefix(format_args!("the setting `{}`:", error.path()))
+    })
+}
+
+fn reword(message: &str) -> Problem {
+    unknown_key(message).or_else(|| misplaced_string(message)).unwrap_or_else(|| Problem::config(message))
 }
 
 /// The number and the text of the line that `error` is about.

@@ -10,15 +10,18 @@ mod resolve;
 
 use std::fmt;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
+
+use serde_json::Value;
 
 pub use applied::Applied;
 pub use resolve::Places;
 
 use crate::folder::FolderEvent;
 use crate::registry::Registry;
-use crate::sandbox::{Sandbox, StateStore};
+use crate::sandbox::{Sandbox, StateStore, WorkerCommand};
 use crate::tool::Problem;
 use options::Options;
 use resolve::Document;
@@ -49,7 +52,19 @@ impl Config {
 
     /// Names the TOML file to read. Relative paths in it start from the file's directory.
     pub fn file(self, path: impl Into<PathBuf>) -> Config {
-        Config(Options { file: Some(path.into()), ..self.0 })
+        Config(Options { file: Some(path.into()), settings: None, ..self.0 })
+    }
+
+    /// Uses a JSON object with the file's keys, in place of a [`file`](Config::file). Relative paths in it
+    /// start from the working directory.
+    ///
+    /// ```
+    /// let settings = toolcrib::json!({"dir": "tools", "plugins": {"web": {"hosts": ["example.com"]}}});
+    /// assert!(toolcrib::Config::new().settings(settings).places()?.dir.ends_with("tools"));
+    /// # Ok::<(), toolcrib::Problem>(())
+    /// ```
+    pub fn settings(self, settings: Value) -> Config {
+        Config(Options { file: None, settings: Some(settings), ..self.0 })
     }
 
     /// Sets the plugin folder.
@@ -95,7 +110,12 @@ impl Config {
     /// See [`SandboxBuilder::compile_worker`](crate::SandboxBuilder::compile_worker). The file's
     /// `compile_timeout` and `compile_memory` apply only with a worker.
     pub fn compile_worker(self, program: impl Into<PathBuf>) -> Config {
-        Config(Options { compile_worker: Some(program.into()), ..self.0 })
+        self.compile_worker_command(&Command::new(program.into()))
+    }
+
+    /// See [`SandboxBuilder::compile_worker_command`](crate::SandboxBuilder::compile_worker_command).
+    pub fn compile_worker_command(self, command: &Command) -> Config {
+        Config(Options { compile_worker: Some(WorkerCommand::new(command)), ..self.0 })
     }
 
     /// Loads only these files, instead of the plugin folder and the servers. Each gets the settings

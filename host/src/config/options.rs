@@ -4,13 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::folder::OnEvent;
-use crate::sandbox::StateStore;
+use crate::sandbox::{StateStore, WorkerCommand};
 
 /// The fields of a [`Config`](crate::Config), whose methods document them.
 #[derive(Clone, Default)]
 pub(super) struct Options {
     pub file: Option<PathBuf>,
+    pub settings: Option<Value>,
     pub dir: Option<PathBuf>,
     pub cache_dir: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
@@ -19,7 +22,7 @@ pub(super) struct Options {
     pub timeout: Option<Duration>,
     pub memory: Option<usize>,
     pub precompiled_only: Option<bool>,
-    pub compile_worker: Option<PathBuf>,
+    pub compile_worker: Option<WorkerCommand>,
     pub plugin_files: Option<Vec<PathBuf>>,
     pub on_event: Option<OnEvent>,
 }

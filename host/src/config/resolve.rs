@@ -73,10 +73,11 @@ pub(super) fn read_text(path: &Path) -> Result<String, Problem> {
 
 impl Document<'_> {
     pub fn read(options: &Options) -> Result<Document<'_>, Problem> {
-        let file = match &options.file {
-            Some(path) => file::parse(&read_text(path)?)
+        let file = match (&options.file, &options.settings) {
+            (Some(path), _) => file::parse(&read_text(path)?)
                 .map_err(|problem| problem.with_prefix(format_args!("{},", path.display())))?,
-            None => file::File::default(),
+            (None, Some(settings)) => file::from_json(settings)?,
+            (None, None) => file::File::default(),
         };
         Ok(Document { options, file })
     }
@@ -114,9 +115,7 @@ impl Document<'_> {
         if let Some(bytes) = file.cache_size {
             builder = builder.cache_size(bytes as u64);
         }
-        if let Some(program) = &options.compile_worker {
-            builder = builder.compile_worker(program);
-        }
+        builder.compile_worker = options.compile_worker.clone();
         if let Some(timeout) = file.compile_timeout {
             builder = builder.compile_timeout(timeout);
         }

@@ -34,7 +34,6 @@
 // | `names`        | aliases for the names that a provider forbids        |
 // | `reply`        | helpers for reading a reply                          |
 // | `answer`       | the part of a result that the model sees             |
-// | `portable`     | declarations, calls and results for the rig bridge   |
 
 mod answer;
 mod anthropic;
@@ -46,7 +45,6 @@ mod gemini_live;
 mod names;
 mod openai;
 mod openai_responses;
-#[cfg(feature = "rig-0-44")]
 pub(crate) mod portable;
 mod reply;
 
@@ -59,6 +57,7 @@ pub use gemini::Gemini;
 pub use gemini_live::GeminiLive;
 pub use openai::OpenAi;
 pub use openai_responses::OpenAiResponses;
+pub use portable::Portable;
 
 use crate::registry::Registry;
 
@@ -73,4 +72,4 @@ macro_rules! inherent_tools_method {
     )*};
 }
 
-inherent_tools_method!(OpenAi, OpenAiResponses, Anthropic, Gemini, GeminiLive);
+inherent_tools_method!(OpenAi, OpenAiResponses, Anthropic, Gemini, GeminiLive, Portable);

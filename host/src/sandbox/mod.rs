@@ -33,6 +33,7 @@ mod time_slice;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -44,10 +45,11 @@ pub(crate) use hash::Hash;
 pub use limits::Limits;
 #[cfg(feature = "_fuzzing")]
 pub(crate) use loader::blocks;
-pub use loader::run_if_compile_worker;
 pub(crate) use loader::{
-    KnownHashes, MAX_PLUGIN_SIZE, Source, check_file, is_incomplete, temporary_buffer, too_large,
+    KnownHashes, MAX_PLUGIN_SIZE, Source, WorkerCommand, check_file, is_incomplete, temporary_buffer,
+    too_large,
 };
+pub use loader::{run_compile_worker, run_if_compile_worker};
 pub use need::Need;
 pub use plugin::Plugin;
 pub(crate) use protected::Protected;
@@ -92,7 +94,7 @@ pub struct SandboxBuilder {
     concurrency: usize,
     queue: usize,
     precompiled_only: bool,
-    compile_worker: Option<PathBuf>,
+    pub(crate) compile_worker: Option<WorkerCommand>,
     compile_timeout: Duration,
     compile_memory: usize,
 }
@@ -200,10 +202,10 @@ impl Sandbox {
         }
         // Whoever can replace the running program already controls the host, worker or not.
         let this_program = std::env::current_exe().and_then(std::fs::canonicalize).ok();
-        if let Some(program) = &self.options.compile_worker
-            && program.canonicalize().is_ok_and(|worker| Some(worker) != this_program)
-        {
-            protected.forbid_writes("the compile worker", program);
+        for path in self.options.compile_worker.iter().flat_map(WorkerCommand::paths) {
+            if path.canonicalize().is_ok_and(|worker| Some(worker) != this_program) {
+                protected.forbid_writes("the compile worker", path);
+            }
         }
         protected
     }
@@ -252,7 +254,14 @@ impl SandboxBuilder {
     /// have the same version of this library. The code that it returns is run unchecked, so it must be
     /// as trusted as the host itself. The Tokio runtime needs its I/O driver.
     pub fn compile_worker(self, program: impl Into<PathBuf>) -> SandboxBuilder {
-        SandboxBuilder { compile_worker: Some(program.into()), ..self }
+        self.compile_worker_command(&Command::new(program.into()))
+    }
+
+    /// Like [`compile_worker`](SandboxBuilder::compile_worker), for a worker that needs arguments, such as
+    /// an interpreter with a script that calls [`run_compile_worker`]. It uses the command's program,
+    /// arguments and variables, and nothing else. `compile-worker` is added as the last argument.
+    pub fn compile_worker_command(self, command: &Command) -> SandboxBuilder {
+        SandboxBuilder { compile_worker: Some(WorkerCommand::new(command)), ..self }
     }
 
     /// Sets how long one [worker](SandboxBuilder::compile_worker) may run. The default is 5 minutes.
@@ -290,8 +299,8 @@ impl SandboxBuilder {
             cache_dir: self.cache_dir.as_deref(),
             cache_size: self.cache_size,
             precompiled_only: self.precompiled_only,
-            worker: self.compile_worker.clone().map(|program| Worker {
-                program,
+            worker: self.compile_worker.clone().map(|command| Worker {
+                command,
                 timeout: self.compile_timeout,
                 max_memory: self.compile_memory,
             }),

@@ -32,8 +32,9 @@ use wasmtime::component::{Component, Linker};
 
 pub(crate) use buffer::temporary_buffer;
 pub(super) use code::Code;
-pub use compiler::run_if_compile_worker;
+pub(crate) use compiler::WorkerCommand;
 pub(super) use compiler::{Worker, is_worker};
+pub use compiler::{run_compile_worker, run_if_compile_worker};
 pub(crate) use inspect::{MAX_PLUGIN_SIZE, check_file, is_incomplete, too_large};
 pub(crate) use known_hashes::KnownHashes;
 pub(crate) use source::Source;

@@ -21,7 +21,8 @@ pub(in crate::sandbox) use protocol::is_worker;
 pub(super) use sections::sections;
 pub(super) use split::import_name;
 pub(in crate::sandbox) use worker::Worker;
-pub use worker_main::run_if_compile_worker;
+pub(crate) use worker::WorkerCommand;
+pub use worker_main::{run_compile_worker, run_if_compile_worker};
 
 use crate::sandbox::engine::Layout;
 use crate::sandbox::thread::on_own_thread;

@@ -1,5 +1,6 @@
 //! Runs one compile in a worker process, within a budget of time and memory.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
@@ -15,8 +16,49 @@ use crate::sandbox::engine::Layout;
 use crate::sandbox::thread::on_own_thread;
 use crate::tool::{Problem, ProblemKind, text};
 
+/// How to start a worker. Unlike a [`std::process::Command`], it can be cloned and compared.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WorkerCommand {
+    program: PathBuf,
+    arguments: Vec<OsString>,
+    /// A variable with no value is removed.
+    variables: Vec<(OsString, Option<OsString>)>,
+}
+
+impl WorkerCommand {
+    pub fn new(command: &std::process::Command) -> WorkerCommand {
+        WorkerCommand {
+            program: command.get_program().into(),
+            arguments: command.get_args().map(Into::into).collect(),
+            variables: command.get_envs().map(|(name, value)| (name.into(), value.map(Into::into))).collect(),
+        }
+    }
+
+    /// The program, and the arguments that may be files, such as a script for it to run.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        [self.program.as_path()].into_iter().chain(self.arguments.iter().map(Path::new))
+    }
+
+    fn build(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).arg(WORKER_ARGUMENT);
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        // An interpreter finds its library from its own name, so only a plain program is renamed.
+        #[cfg(unix)]
+        if self.arguments.is_empty() {
+            command.arg0("toolcrib");
+        }
+        command
+    }
+}
+
 pub struct Worker {
-    pub program: PathBuf,
+    pub command: WorkerCommand,
     pub timeout: Duration,
     pub max_memory: usize,
 }
@@ -30,7 +72,7 @@ impl Worker {
             Ok(request.write(&mut message, &wasm).map(|()| message))
         };
         let message = on_own_thread(encode).await?.map_err(|error| self.cannot_start(error))?;
-        let Ok(output) = tokio::time::timeout(self.timeout, exchange(&self.program, message)).await else {
+        let Ok(output) = tokio::time::timeout(self.timeout, exchange(&self.command, message)).await else {
             let limit = humantime::format_duration(self.timeout);
             return Err(Problem::plugin(
                 format_args!("took longer than the limit of {limit} to compile"),
@@ -44,7 +86,8 @@ impl Worker {
     }
 
     fn cannot_start(&self, error: io::Error) -> Problem {
-        let what = format_args!("could not be compiled, because {} did not start", self.program.display());
+        let program = self.command.program.display();
+        let what = format_args!("could not be compiled, because {program} did not start");
         Problem::caused_by(ProblemKind::System, what, error)
     }
 
@@ -57,7 +100,7 @@ impl Worker {
             // Another program succeeds without a reply, or rejects the argument with the usual code 2.
             Some(0 | 2 | protocol::NOT_UNDERSTOOD) => Problem::config(format_args!(
                 "could not be compiled, because {} did not answer as a compile worker ({status})",
-                self.program.display()
+                self.command.program.display()
             ))
             .with_help(concat!("the worker must be a program with toolcrib ", env!("CARGO_PKG_VERSION"))),
             _ => {
@@ -69,13 +112,12 @@ impl Worker {
     }
 }
 
-async fn exchange(program: &Path, request: Vec<u8>) -> io::Result<Output> {
-    let mut command = Command::new(program);
-    command.arg(WORKER_ARGUMENT).kill_on_drop(true);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+async fn exchange(command: &WorkerCommand, request: Vec<u8>) -> io::Result<Output> {
+    let mut command = command.build();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     // Ctrl-C at a terminal is for the host. In the worker it would look like a crash of the compiler.
     #[cfg(unix)]
-    command.process_group(0).arg0("toolcrib");
+    command.process_group(0);
     let mut child = command.spawn()?;
     // It stays open until the end, because the worker exits when it closes.
     let mut stdin = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;

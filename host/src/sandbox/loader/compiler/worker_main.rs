@@ -23,9 +23,14 @@ const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 /// # Ok(()) }
 /// ```
 pub fn run_if_compile_worker() {
-    if !protocol::is_worker() {
-        return;
+    if protocol::is_worker() {
+        run_compile_worker()
     }
+}
+
+/// Like [`run_if_compile_worker`], whatever the process's arguments are. It is for a worker that is a
+/// script, as [`compile_worker_command`](crate::SandboxBuilder::compile_worker_command) allows.
+pub fn run_compile_worker() -> ! {
     let Some((request, wasm)) = Request::read(&mut io::stdin().lock()) else {
         exit(protocol::NOT_UNDERSTOOD)
     };

@@ -1,0 +1,95 @@
+/**
+ * Gives a registry's tools to LangChain.js and LangGraph.js.
+ *
+ * The session is the `thread_id`, or else the agent's run. A function that is given as an option gets the call's
+ * config. Events also go to LangGraph's "custom" stream, and an approval hook may call `interrupt`.
+ *
+ * @example
+ * const agent = createAgent({ model, middleware: [toolcribMiddleware(registry)] });
+ * @module
+ */
+
+import { randomUUID } from "node:crypto";
+import { ToolMessage } from "@langchain/core/messages";
+import { StructuredTool, type ToolRunnableConfig } from "@langchain/core/tools";
+import { type AgentMiddleware, createMiddleware } from "langchain";
+import { z } from "zod";
+import { Bridge, type Declaration, type Options } from "./bridge.js";
+import type { ToolEvent } from "./types.js";
+import type { View } from "./view.js";
+import type { Wire } from "./wire.js";
+
+/** A call's config. Inside a graph it has the run's `context`. */
+export type Config = ToolRunnableConfig & { writer?: (event: ToolEvent) => void };
+
+/** LangGraph marks what `interrupt` throws in this way. */
+const isInterrupt = (thrown: unknown) => Object(thrown).is_bubble_up === true;
+
+class RegistryTool extends StructuredTool {
+  name: string;
+  description: string;
+  schema: Wire;
+  /** Not private, because `call` reaches it through a derived object. */
+  readonly answer: (args: unknown, config: Config) => Promise<unknown>;
+
+  constructor(bridge: Bridge<Config>, { name, description = "", parameters }: Declaration, run?: string) {
+    super();
+    [this.name, this.description, this.schema] = [name, description, parameters];
+    this.answer = async (args, config) => {
+      const id = config.toolCall?.id;
+      const session = config.configurable?.thread_id?.toString() ?? run;
+      const request = { name, arguments: args, id, session, signal: config.signal, onEvent: config.writer };
+      const { isError, text, media } = await bridge.call({ ...request, context: config });
+      const blocks = media.map(({ mimeType, data, name: filename = "attachment.pdf" }) =>
+        mimeType.startsWith("image/")
+          ? { type: "image", mimeType, data }
+          : { type: "file", mimeType, data, metadata: { filename } },
+      );
+      const parts = blocks.length > 0 ? { contentBlocks: [{ type: "text", text }, ...blocks] } : { content: text };
+      if (!id) return parts.contentBlocks ?? text;
+      return new ToolMessage({ ...(parts as Wire), name, tool_call_id: id, status: isError ? "error" : "success" });
+    };
+  }
+
+  // LangChain would refuse arguments that the registry can repair, so it validates them against an empty schema.
+  override call(...args: [Wire, Wire?, Wire?]): Promise<Wire> {
+    return StructuredTool.prototype.call.apply(Object.create(this, { schema: { value: {} } }), args);
+  }
+
+  protected _call(args: unknown, _manager?: unknown, config: Config = {}): Promise<unknown> {
+    return this.answer(args, config);
+  }
+}
+
+/**
+ * Returns the tools as they are now, for a graph of your own. Add `view.prompt()` to its system prompt. Each call
+ * runs the tool's latest version. With no `thread_id`, a call has no session.
+ */
+export function tools(view: View, options: Options<Config> = {}): StructuredTool[] {
+  const bridge = new Bridge(view, options, isInterrupt);
+  return bridge.declarations().map((declaration) => new RegistryTool(bridge, declaration));
+}
+
+/** Offers a view's current tools at each step of `createAgent`, and adds their rules to the prompt. */
+export function toolcribMiddleware(view: View, options: Options<Config> = {}): AgentMiddleware {
+  const bridge = new Bridge(view, options, isInterrupt);
+  return createMiddleware({
+    name: "toolcrib",
+    // LangChain keeps a key that starts with `_` out of the agent's input and output.
+    stateSchema: z.object({ _toolcribRun: z.string().optional() }),
+    beforeAgent: () => ({ _toolcribRun: randomUUID() }),
+    wrapModelCall(request, handler) {
+      const declared = bridge.declarations(request.tools.map(({ name }) => name));
+      const tools = [...request.tools, ...declared.map((declaration) => new RegistryTool(bridge, declaration))];
+      const rules = view.prompt();
+      const { systemMessage: own } = request;
+      const systemMessage = rules ? own.concat(own.text ? `\n\n${rules}` : rules) : own;
+      return handler({ ...request, tools, systemMessage });
+    },
+    wrapToolCall(request, handler) {
+      // Even a name that is unknown goes to the registry, whose error suggests the nearest ones.
+      const declaration = { name: request.toolCall.name, parameters: {} };
+      return handler({ ...request, tool: request.tool ?? new RegistryTool(bridge, declaration, request.state._toolcribRun) });
+    },
+  }) as AgentMiddleware;
+}

@@ -1,0 +1,166 @@
+"""The values that a registry takes and returns. Each class may gain fields."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from ._sdk import Attachment
+
+Format: TypeAlias = Literal[
+    "openai", "openai-responses", "anthropic", "gemini", "gemini-live", "portable", "portable-text"
+]
+"""A model provider's way of declaring tools, calling them and receiving results."""
+
+
+@dataclass(slots=True)
+class Usage:
+    """What a sandboxed call used: about one unit of fuel for each instruction, and its peak bytes of memory."""
+
+    fuel: int
+    memory: int
+    seconds: float
+
+
+@dataclass(kw_only=True, slots=True)
+class Result:
+    """What a tool returned.
+
+    Attributes:
+        status: "success", or a word that the tool chose, such as "queued".
+        message: Text for the model.
+        data: A structured result.
+        instruction: Tells the model how to word its next reply.
+        attachments: Images, sounds and files.
+        client_event: An object for the user's interface. `on_event` receives it too.
+        audio_url: Audio for the client to play.
+        usage: What the call used, if it ran in a sandbox.
+        cached: Whether it came from the result cache.
+        skip_context_chunk: Copied from the tool's traits.
+        persist_context: Copied from the tool's traits.
+    """
+
+    status: str = "success"
+    message: str | None = None
+    data: Any = None
+    instruction: str | None = None
+    attachments: tuple[Attachment, ...] = ()
+    client_event: dict[str, Any] | None = None
+    audio_url: str | None = None
+    usage: Usage | None = None
+    cached: bool = False
+    skip_context_chunk: bool = False
+    persist_context: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Tool:
+    """A tool in a registry.
+
+    Attributes:
+        schema: The JSON Schema that a model sees, which leaves out hidden arguments.
+        traits: The traits that are set, such as `read_only`. A plugin declares its own.
+        provider: The id of the plugin or server that it came from.
+        sandboxed: False for a function, and for a mounted server's tool.
+    """
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    traits: dict[str, Any]
+    provider: str | None
+    sandboxed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A call as a model asked for it. `arguments` is a mapping, or the model's JSON text."""
+
+    name: str
+    arguments: Any = None
+    id: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Call:
+    """A call in progress, as observers and approval hooks see it.
+
+    Attributes:
+        arguments: The model's arguments after repair, with secrets masked and without the hidden ones.
+        elapsed: The seconds since it started.
+    """
+
+    id: str
+    tool: Tool
+    arguments: dict[str, Any]
+    session: str | None
+    turn: int
+    metadata: dict[str, Any]
+    elapsed: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Event:
+    """Something that a running tool sends to the client: a `ClientEvent` or `Progress`. No model sees it."""
+
+    call_id: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ClientEvent(Event):
+    """An object for the user's interface."""
+
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Progress(Event):
+    """`done` units of work are complete, out of `total` if that is known."""
+
+    done: float
+    total: float | None
+    message: str | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Change:
+    """The names of the tools that have changed since the last report."""
+
+    added: list[str]
+    updated: list[str]
+    removed: list[str]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Plugin:
+    """A plugin that is loaded.
+
+    Attributes:
+        unmet_needs: If it asks for something that it lacks, the TOML that would grant it.
+    """
+
+    id: str
+    sha256: str
+    tools: list[str]
+    unmet_needs: str | None
+
+
+class CallOptions(TypedDict, total=False):
+    """The keywords that every way of calling takes.
+
+    Attributes:
+        session: The conversation. Session state and cached results are kept apart for each.
+        turn: The conversation's turn.
+        metadata: Values that every tool can read, plugins included.
+        hidden: Values for the arguments that tools hide from the model.
+        timeout: Each call's deadline in seconds. A plugin's own limit still applies.
+        call_id: The id of a single call. By default one is made up.
+        on_event: Receives each `Event`. It may be async.
+    """
+
+    session: str | None
+    turn: int
+    metadata: Mapping[str, Any] | None
+    hidden: Mapping[str, Any] | None
+    timeout: float | None
+    call_id: str | None
+    on_event: Callable[[Event], object] | None

@@ -1,0 +1,146 @@
+"""Gives a registry's tools to LangChain and LangGraph.
+
+    agent = create_agent(model, middleware=[ToolcribMiddleware(registry)])
+
+The session is the `thread_id`, or else the agent's run. A function that is given as an option gets the
+call's `RunnableConfig`. Events also go to LangGraph's "custom" stream, and an approval hook may call
+`interrupt`.
+"""
+
+import dataclasses
+import uuid
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, NotRequired, Unpack
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
+from langchain_core.messages import SystemMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.config import get_stream_writer
+from langgraph.errors import GraphBubbleUp
+from pydantic import PrivateAttr
+
+from ._bridge import Answer, Bridge, Declaration, Options, Request
+from ._errors import CallError
+from ._types import ClientEvent, Event
+from ._view import View
+
+__all__ = ["ToolcribMiddleware", "tools"]
+
+
+def tools(view: View, **options: Unpack[Options]) -> list[BaseTool]:
+    """Returns the tools as they are now, for a graph of your own. Add `view.prompt()` to its system prompt.
+
+    Each call runs the tool's latest version. With no `thread_id`, a call has no session.
+    """
+    bridge = Bridge(view, (GraphBubbleUp,), **options)
+    return [_Tool.of(bridge, declared) for declared in bridge.declarations()]
+
+
+class _Tool(BaseTool):
+    _bridge: Bridge = PrivateAttr()
+    _run_session: str | None = PrivateAttr()
+
+    @classmethod
+    def of(cls, bridge: Bridge, declared: Declaration, run_session: str | None = None) -> "_Tool":
+        tool = cls(name=declared.name, description=declared.description, args_schema=declared.parameters)
+        tool._bridge, tool._run_session = bridge, run_session
+        return tool
+
+    def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> tuple[Any, dict[str, Any]]:
+        # As keywords, an argument named `config` would be replaced by LangChain's own.
+        return (tool_input, tool_call_id), {}
+
+    def _run(self, arguments: object, call_id: str | None, config: RunnableConfig) -> object:
+        return self._message(self._bridge.call(self._request(arguments, call_id, config)), call_id)
+
+    async def _arun(self, arguments: object, call_id: str | None, config: RunnableConfig) -> object:
+        return self._message(await self._bridge.acall(self._request(arguments, call_id, config)), call_id)
+
+    def _request(self, arguments: object, call_id: str | None, config: RunnableConfig) -> Request:
+        thread = config.get("configurable", {}).get("thread_id")
+        session = self._run_session if thread is None else str(thread)
+        return Request(self.name, arguments, call_id, config, session, _stream())
+
+    def _message(self, answer: Answer, call_id: str | None) -> object:
+        blocks: list[Any] = [{"type": "text", "text": answer.text}]
+        for media in answer.media:
+            block = {"type": "image"} if media.is_image else {"type": "file", "filename": media.file_name}
+            blocks.append(block | {"base64": media.data, "mime_type": media.mime_type})
+        content = blocks if answer.media else answer.text
+        if call_id is None:
+            return content
+        status = "error" if isinstance(answer.outcome, CallError) else "success"
+        return ToolMessage(content, tool_call_id=call_id, name=self.name, status=status)
+
+
+def _stream() -> Callable[[Event], None] | None:
+    try:
+        write = get_stream_writer()
+    except (KeyError, RuntimeError):
+        # The tool was called outside a graph.
+        return None
+    return lambda event: write(
+        {"kind": "client" if isinstance(event, ClientEvent) else "progress", **dataclasses.asdict(event)}
+    )
+
+
+class _State(AgentState[Any]):
+    toolcrib_run: NotRequired[Annotated[str, PrivateStateAttr]]
+
+
+class ToolcribMiddleware(AgentMiddleware[_State, Any, Any]):
+    """Offers a view's current tools at each step of `create_agent`, and adds their rules to the prompt."""
+
+    state_schema = _State
+
+    def __init__(self, view: View, **options: Unpack[Options]) -> None:
+        self._bridge = Bridge(view, (GraphBubbleUp,), **options)
+
+    def before_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
+        return {"toolcrib_run": uuid.uuid4().hex}
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(self._with_tools(request))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        return await handler(self._with_tools(request))
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        return handler(self._with_tool(request))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        return await handler(self._with_tool(request))
+
+    def _with_tools(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        # The agent's own tool keeps its name, whatever a plugin calls itself.
+        taken = {tool.name for tool in request.tools if isinstance(tool, BaseTool)}
+        added = [_Tool.of(self._bridge, tool) for tool in self._bridge.declarations() if tool.name not in taken]
+        request = request.override(tools=[*request.tools, *added])
+        if not (rules := self._bridge.view.prompt()):
+            return request
+        system = request.system_message or SystemMessage("")
+        # A list of blocks may carry marks for the provider's cache, so it is extended and not flattened.
+        is_text = isinstance(system.content, str)
+        content = self._bridge.add_prompt(system.text) if is_text else [*system.content, _text_block(rules)]
+        return request.override(system_message=system.model_copy(update={"content": content}))
+
+    def _with_tool(self, request: ToolCallRequest) -> ToolCallRequest:
+        if request.tool is not None:
+            return request
+        # Even a name that is unknown goes to the registry, whose error suggests the nearest ones.
+        declared = Declaration(request.tool_call["name"], {"type": "object", "properties": {}})
+        return request.override(tool=_Tool.of(self._bridge, declared, request.state.get("toolcrib_run")))
+
+
+def _text_block(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}

@@ -1,0 +1,72 @@
+"""Gives a registry's tools to the OpenAI Agents SDK.
+
+    agent = with_tools(Agent(name="Assistant"), registry)
+
+The session is the run's `group_id`, which the SDK uses for a chat thread, or else the run itself. A
+function that is given as an option gets the call's `ToolContext`.
+"""
+
+import uuid
+import weakref
+from typing import Any, TypeVar, Unpack
+
+from agents import (
+    Agent,
+    FunctionTool,
+    RunContextWrapper,
+    Tool,
+    ToolOutputFileContent,
+    ToolOutputImage,
+    ToolOutputText,
+    get_current_trace,
+)
+from agents.tool_context import ToolContext
+
+from ._bridge import Bridge, Declaration, Options, Request
+from ._view import View
+
+__all__ = ["with_tools"]
+
+_Agent = TypeVar("_Agent", bound=Agent[Any])
+_run_sessions: weakref.WeakKeyDictionary[RunContextWrapper[Any], str] = weakref.WeakKeyDictionary()
+
+
+def with_tools(agent: _Agent, view: View, **options: Unpack[Options]) -> _Agent:
+    """Makes `agent` offer a view's current tools at each turn, and add their rules to its instructions.
+
+    It changes and returns the agent itself. Clones of it keep the tools.
+    """
+    bridge, base = Bridge(view, **options), type(agent)
+
+    async def get_all_tools(self: _Agent, run_context: RunContextWrapper[Any]) -> list[Tool]:
+        own = await base.get_all_tools(self, run_context)
+        # The agent's own tool keeps its name, whatever a plugin calls itself.
+        taken, run = {tool.name for tool in own}, _run_sessions.setdefault(run_context, uuid.uuid4().hex)
+        return own + [_tool(bridge, tool, run) for tool in bridge.declarations() if tool.name not in taken]
+
+    async def get_system_prompt(self: _Agent, run_context: RunContextWrapper[Any]) -> str | None:
+        return bridge.add_prompt(await base.get_system_prompt(self, run_context))
+
+    # The SDK asks only these methods at each turn, and `clone` keeps an agent's class but not its attributes.
+    methods = {"get_all_tools": get_all_tools, "get_system_prompt": get_system_prompt}
+    agent.__class__ = type(base.__name__, (base,), methods)
+    return agent
+
+
+def _tool(bridge: Bridge, declared: Declaration, run: str) -> FunctionTool:
+    async def invoke(context: ToolContext[Any], arguments: str) -> object:
+        group = context.run_config and context.run_config.group_id
+        session = group or getattr(get_current_trace(), "group_id", None) or run
+        answer = await bridge.acall(Request(declared.name, arguments, context.tool_call_id, context, session))
+        media = [
+            ToolOutputImage(image_url=media.url)
+            if media.is_image
+            else ToolOutputFileContent(file_data=media.url, filename=media.file_name)
+            for media in answer.media
+        ]
+        return [ToolOutputText(text=answer.text), *media] if media else answer.text
+
+    # The SDK's strict mode would make every optional argument required.
+    return FunctionTool(
+        declared.name, declared.description, declared.parameters, invoke, strict_json_schema=False
+    )
