@@ -12,6 +12,8 @@ mod compat_built_plugins;
 mod compat_compile_worker;
 #[path = "compat/needs_text_and_units.rs"]
 mod compat_needs_text_and_units;
+#[path = "compat/portable_and_settings.rs"]
+mod compat_portable_and_settings;
 #[path = "compat/requests_and_temporary.rs"]
 mod compat_requests_and_temporary;
 #[path = "compat/server_plugin.rs"]

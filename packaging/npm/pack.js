@@ -67,7 +67,10 @@ function packWithNative(manifest, files, nativeFile) {
     pack(native);
     pack(stage({ ...manifest, optionalDependencies }, files));
   } else {
-    const folder = stage({ ...manifest, ...limits, dependencies: { [name]: version }, bundleDependencies: true }, files);
+    const folder = stage(
+      { ...manifest, ...limits, dependencies: { [name]: version }, bundleDependencies: true },
+      files,
+    );
     mkdirSync(join(folder, "node_modules"));
     renameSync(native, join(folder, "node_modules", name));
     pack(folder);

@@ -15,7 +15,11 @@ from support import CACHE, REPOSITORY, install
 DIST = Path(os.environ["TOOLCRIB_DIST"]).absolute()
 VERSION = tomllib.loads((REPOSITORY / "host/Cargo.toml").read_text())["package"]["version"]
 NODE = Path(shutil.which("node")).parent
-INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+INITIALIZE = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "t", "version": "1"},
+}
 
 
 class Machine:
@@ -24,7 +28,9 @@ class Machine:
         programs = [folder / "venv/bin", folder / "node_modules/.bin", NODE, Path(sys.base_prefix) / "bin"]
         others = [path for path in os.get_exec_path() if not shutil.which("cargo", path=path)]
         self.variables = os.environ | {
-            "PATH": os.pathsep.join(map(str, programs + [path for path in others if str(REPOSITORY) not in path])),
+            "PATH": os.pathsep.join(
+                map(str, programs + [path for path in others if str(REPOSITORY) not in path])
+            ),
             # The builder's own downloads are shared with the other tests, to save minutes.
             "TOOLCRIB_CACHE_DIR": str(CACHE),
             "XDG_DATA_HOME": str(folder / "data"),
@@ -47,7 +53,9 @@ class Machine:
 
     def npm_install(self, name):
         (self.folder / "package.json").write_text("{}")
-        self.run("npm", "install", "--offline", "--ignore-scripts", "--no-audit", DIST / f"{name}-{VERSION}.tgz")
+        self.run(
+            "npm", "install", "--offline", "--ignore-scripts", "--no-audit", DIST / f"{name}-{VERSION}.tgz"
+        )
 
 
 @pytest.fixture
@@ -90,7 +98,8 @@ assert not {"toolcrib", "pydantic"} & sys.modules.keys()
 """
 NODE_PROGRAM = """
 import { Registry } from "toolcrib-host";
-console.log((await (await Registry.open({ dir: "plugins", cacheDir: "cache" })).call("echo", { text: "hello" })).message);
+const registry = await Registry.open({ dir: "plugins", cacheDir: "cache" });
+console.log((await registry.call("echo", { text: "hello" })).message);
 """
 
 
@@ -101,7 +110,9 @@ console.log((await (await Registry.open({ dir: "plugins", cacheDir: "cache" })).
         (Machine.npm_install, "toolcrib-host", ["node", "--input-type=module", "-e", NODE_PROGRAM]),
     ],
 )
-def test_the_binding_compiles_and_calls_a_plugin_with_nothing_else_installed(machine, install_with, name, program):
+def test_the_binding_compiles_and_calls_a_plugin_with_nothing_else_installed(
+    machine, install_with, name, program
+):
     install_with(machine, name)
     install(machine.folder, "conformance")
     assert machine.run(*program) == "hello\n"

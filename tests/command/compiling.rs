@@ -183,3 +183,20 @@ async fn no_plugin_may_write_where_the_worker_is() {
         sandbox.build().unwrap().load("a", answering("a", "ok"), &PluginSettings::new().grants(grants)).await;
     assert_has(loaded.unwrap_err().message(), &["the compile worker"]);
 }
+
+#[tokio::test]
+async fn a_worker_gets_its_arguments_and_variables_and_no_plugin_may_replace_its_script() {
+    let scratch = Scratch::new();
+    let mut worker = std::process::Command::new("sh");
+    worker.arg(scratch.write("bin/worker.sh", r#"exec "$PROGRAM" "$@""#));
+    worker.env("PROGRAM", env!("CARGO_BIN_EXE_toolcrib"));
+    let sandbox =
+        Sandbox::builder().no_cache().concurrency(1).compile_worker_command(&worker).build().unwrap();
+    let plugin = Loaded::bytes(&sandbox, "a", answering("a", "ok"), PluginSettings::new()).await;
+    assert_eq!(plugin.text("a", json!({})).await, "ok");
+
+    let grants =
+        toolcrib::Grants::new().dir(toolcrib::Dir::new(scratch.path("bin"), "/bin").unwrap().writable());
+    let loaded = sandbox.load("a", answering("a", "ok"), &PluginSettings::new().grants(grants)).await;
+    assert_has(loaded.unwrap_err().message(), &["the compile worker"]);
+}

@@ -221,3 +221,23 @@ fn the_configuration_that_check_suggests_grants_what_a_plugin_asks_for() {
     assert_has(&second_report, &["as /files, writable", "has       host"]);
     assert!(!second_report.contains("[plugins."), "{second_report}");
 }
+
+#[test]
+fn a_mistake_in_settings_from_code_is_refused_with_its_key() {
+    for (settings, words) in [
+        (json!({"limits": {"timout": "1s"}}), &["`limits.timout`", "`timeout`"][..]),
+        (
+            json!({"plugins": {"a": {"limits": {"memory": 256}}}}),
+            &["`plugins.a.limits.memory`", "with a unit"],
+        ),
+        (
+            json!({"mcp": {"a": {"command": "server --token hunter2"}}}),
+            &["`mcp.a.command`", "found a string"],
+        ),
+        (json!(["hunter2"]), &["must be an object"]),
+    ] {
+        let message = toolcrib::Config::new().settings(settings).places().unwrap_err().to_string();
+        assert_has(&message, words);
+        assert!(!message.contains("hunter2"));
+    }
+}

@@ -4,6 +4,7 @@ mod calls;
 mod dialects;
 mod gemini_schemas;
 mod names;
+mod portable;
 mod properties;
 pub mod results;
 #[cfg(feature = "rig-0-44")]

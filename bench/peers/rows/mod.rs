@@ -1,5 +1,6 @@
 //! The measurements, by the names that `scripts/bench` takes.
 
+mod bindings;
 mod calls;
 mod edit;
 pub mod growth;
@@ -15,12 +16,13 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 17] = [
+pub const ALL: [(&str, Row); 18] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
     ("sdk", calls::sdks),
     ("upgrade", calls::upgrade),
+    ("bindings", bindings::small_call),
     ("mcp", mcp::servers),
     ("servers", servers::published),
     ("cores", load::cores),

@@ -12,12 +12,16 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 
 /// Fails in a fork of a process that has opened a registry.
 pub fn claim() -> Result<(), Problem> {
-    let _ = OWNER.compare_exchange(0, std::process::id(), Ordering::Relaxed, Ordering::Relaxed);
-    check()
+    let first = OWNER.compare_exchange(0, std::process::id(), Ordering::Relaxed, Ordering::Relaxed);
+    first.map(drop).or_else(require_process)
 }
 
 pub fn check() -> Result<(), Problem> {
-    if OWNER.load(Ordering::Relaxed) == std::process::id() {
+    require_process(OWNER.load(Ordering::Relaxed))
+}
+
+fn require_process(id: u32) -> Result<(), Problem> {
+    if id == std::process::id() {
         return Ok(());
     }
     let message = "this process was forked from one that had opened a registry, so it cannot use toolcrib";
@@ -27,23 +31,27 @@ pub fn check() -> Result<(), Problem> {
     ))
 }
 
-/// A value that a forked process can neither use nor drop. Dropping could stop the parent's servers.
-pub struct Unforked<T>(Option<T>);
+/// A value that a later fork can neither use nor drop. Dropping could stop the parent's servers.
+pub struct Unforked<T> {
+    value: Option<T>,
+    process: u32,
+}
 
 impl<T> Unforked<T> {
     pub fn new(value: T) -> Unforked<T> {
-        Unforked(Some(value))
+        Unforked { value: Some(value), process: std::process::id() }
     }
 
     pub fn get(&self) -> Result<&T, Problem> {
-        check().map(|()| self.0.as_ref().expect("it is empty only while it is dropped"))
+        require_process(self.process)
+            .map(|()| self.value.as_ref().expect("it is empty only while it is dropped"))
     }
 }
 
 impl<T> Drop for Unforked<T> {
     fn drop(&mut self) {
-        if check().is_err() {
-            std::mem::forget(self.0.take());
+        if self.get().is_err() {
+            std::mem::forget(self.value.take());
         }
     }
 }

@@ -1,7 +1,6 @@
 // Follows one job to its end, and runs the callbacks that its messages ask for.
 
-import { messageOf } from "#sdk/output.js";
-import { type OwnFunction, createContext, failureOf, isExpected } from "./functions.js";
+import { type OwnFunction, createContext, describe, failureOf, isExpected } from "./functions.js";
 import { logThrown } from "./log.js";
 import type { Job } from "./native.js";
 import type { Approval, BatchOptions, Observer } from "./types.js";
@@ -106,7 +105,8 @@ export class Driver {
   async #answer(job: Job, kind: string, question: Wire): Promise<void> {
     const work = new AbortController();
     this.#working.set(question.number, work);
-    const answering = kind === "run" ? this.#runFunction(job, question, work.signal) : this.#approve(question, work.signal);
+    const answering =
+      kind === "run" ? this.#runFunction(job, question, work.signal) : this.#approve(question, work.signal);
     try {
       job.answer(question.number, await answering);
     } catch (thrown) {
@@ -146,14 +146,5 @@ export class Driver {
       verdict = !signal.aborted && this.#record(call.id, "an approval hook", thrown);
     }
     return stringify(verdict || "it was not approved");
-  }
-}
-
-/** Anything can be thrown, even a value that has no text. */
-function describe(thrown: unknown): string {
-  try {
-    return messageOf(thrown);
-  } catch {
-    return "it threw a value that cannot be shown";
   }
 }

@@ -79,13 +79,11 @@ function fromLangChain(tool: StructuredToolInterface): OwnFunction {
 
 function readBlocks(blocks: Wire[]): OutputParts {
   const isMedia = (block: Wire) => block.type !== "text" && (block.data ?? block.url) !== undefined;
-  const attachments = blocks.filter(isMedia).map(
-    ({ mimeType, data, url }): Attachment => ({
-      mimeType: mimeType ?? "application/octet-stream",
-      bytes: data instanceof Uint8Array ? data : Buffer.from(data ?? "", "base64"),
-      uri: url,
-    }),
-  );
+  const attachments = blocks.filter(isMedia).map(({ mimeType, data, url }): Attachment => ({
+    mimeType: mimeType ?? "application/octet-stream",
+    bytes: data instanceof Uint8Array ? data : Buffer.from(data ?? "", "base64"),
+    uri: url,
+  }));
   const others = blocks.filter((block) => !isMedia(block));
   const text = others.map((block) => block.text ?? JSON.stringify(block.value ?? block)).join("\n");
   try {
@@ -97,10 +95,19 @@ function readBlocks(blocks: Wire[]): OutputParts {
   return { message: text || undefined, attachments };
 }
 
+/** Anything can be thrown, even a value that has no text. */
+export function describe(thrown: unknown): string {
+  try {
+    return messageOf(thrown);
+  } catch {
+    return "it threw a value that cannot be shown";
+  }
+}
+
 /** The outcome of a function that threw. */
 export function failureOf(thrown: unknown): Wire {
   const parts = isExpected(thrown) ? writeOutcome(thrown.output) : {};
-  return { ...parts, error: { kind: "tool-error", message: messageOf(thrown) } };
+  return { ...parts, error: { kind: "tool-error", message: describe(thrown) } };
 }
 
 export function createContext(question: Wire, signal: AbortSignal, send: (event: Wire) => void): Context {

@@ -89,7 +89,10 @@ export function toolcribMiddleware(view: View, options: Options<Config> = {}): A
     wrapToolCall(request, handler) {
       // Even a name that is unknown goes to the registry, whose error suggests the nearest ones.
       const declaration = { name: request.toolCall.name, parameters: {} };
-      return handler({ ...request, tool: request.tool ?? new RegistryTool(bridge, declaration, request.state._toolcribRun) });
+      return handler({
+        ...request,
+        tool: request.tool ?? new RegistryTool(bridge, declaration, request.state._toolcribRun),
+      });
     },
   }) as AgentMiddleware;
 }

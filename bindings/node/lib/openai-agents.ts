@@ -21,7 +21,11 @@ const runSessions = new WeakMap<object, string>();
  * The session is the run's `groupId`, which the SDK uses for a chat thread, or else the run itself. A function
  * that is given as an option gets the `RunContext`.
  */
-export function withTools<A extends Agent<Wire, Wire>>(agent: A, view: View, options: Options<RunContext<Wire>> = {}): A {
+export function withTools<A extends Agent<Wire, Wire>>(
+  agent: A,
+  view: View,
+  options: Options<RunContext<Wire>> = {},
+): A {
   const bridge = new Bridge(view, options);
   const { getAllTools, getSystemPrompt, clone } = agent;
   agent.getAllTools = async (...args) => {
@@ -40,7 +44,10 @@ function sessionOf(context: RunContext<Wire>): string | undefined {
 }
 
 /** Made by hand, because the SDK's `tool()` would rename it and parse its arguments before they are repaired. */
-function toolFor(bridge: Bridge<RunContext<Wire>>, { name, description = "", parameters }: Declaration): FunctionTool<Wire, Wire> {
+function toolFor(
+  bridge: Bridge<RunContext<Wire>>,
+  { name, description = "", parameters }: Declaration,
+): FunctionTool<Wire, Wire> {
   return {
     type: "function",
     name,

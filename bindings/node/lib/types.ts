@@ -6,13 +6,7 @@ import type { CallError } from "./errors.js";
 
 /** A model provider's way of declaring tools, calling them and receiving results. */
 export type Format =
-  | "openai"
-  | "openai-responses"
-  | "anthropic"
-  | "gemini"
-  | "gemini-live"
-  | "portable"
-  | "portable-text";
+  "openai" | "openai-responses" | "anthropic" | "gemini" | "gemini-live" | "portable" | "portable-text";
 
 /** What a tool returned. The type `Data` is not checked. */
 export interface Result<Data = unknown> {
@@ -141,7 +135,10 @@ export interface Observer {
 }
 
 /** Returns true to approve a call, and false or a reason to refuse it. `signal` says that the call was cancelled. */
-export type Approval = (call: Call, options: { signal: AbortSignal }) => boolean | string | PromiseLike<boolean | string>;
+export type Approval = (
+  call: Call,
+  options: { signal: AbortSignal },
+) => boolean | string | PromiseLike<boolean | string>;
 
 /** A callback that a registry holds. */
 export interface Subscription extends Disposable {

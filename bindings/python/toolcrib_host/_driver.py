@@ -1,5 +1,6 @@
 """Follows one job to its end, and runs the callbacks that its messages ask for."""
 
+import asyncio
 import inspect
 import logging
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from ._waiting import Waiting
 from ._wire import Wire
 
 _LAST_MESSAGES = ("done", "problem", "invalid", "cancelled")
+# A function or a hook that is cancelled has a task of its own, so its caller goes on.
+_ENDS_ONLY_THE_CALL = (Exception, asyncio.CancelledError)
 
 logger = logging.getLogger("toolcrib")
 
@@ -147,7 +150,7 @@ class Driver:
             self._job.answer(number, _wire.write_outcome(_functions.result_of(returned)))
         except BaseException as error:
             self._job.answer(number, self._fail_function(context.id, error))
-            if not isinstance(error, Exception):
+            if not isinstance(error, _ENDS_ONLY_THE_CALL):
                 raise
 
     def _fail_function(self, call_id: str, error: BaseException) -> Wire:
@@ -167,7 +170,7 @@ class Driver:
                 raise TypeError(f"it must return True, False or a reason to refuse, not {verdict!r}")
         except BaseException as error:
             verdict = self._record(call.id, "an approval hook", error)
-            if not isinstance(error, Exception):
+            if not isinstance(error, _ENDS_ONLY_THE_CALL):
                 raise
         finally:
             self._job.answer(question["number"], verdict or "it was not approved")

@@ -115,7 +115,7 @@ def _read_blocks(blocks: list[Wire]) -> Output:
 
 
 def result_of(value: Any) -> Result:
-    """Converts a tool's return value as a plugin would. It may be made of the `toolcrib` package's classes."""
+    """Converts a tool's return value as a plugin would. It may use the `toolcrib` package's classes."""
     if isinstance(value, Result):
         # Another call's result, whose event has been sent.
         return dataclasses.replace(value, client_event=None)

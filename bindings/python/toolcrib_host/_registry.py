@@ -146,7 +146,7 @@ class Registry(View):
         self._query({"cache_results": {"max_bytes": max_bytes, "lifetime": lifetime}})
 
     def register(self, *tools: object) -> None:
-        """Adds typed functions, sync or async, and LangChain tools. They run in this process, with no sandbox.
+        """Adds typed functions, sync or async, and LangChain tools. They run here, with no sandbox.
 
         A function is written as it would be for a plugin. It replaces a function of the same name, and hides
         a plugin's or a server's tool.

@@ -14,7 +14,7 @@ Format: TypeAlias = Literal[
 
 @dataclass(slots=True)
 class Usage:
-    """What a sandboxed call used: about one unit of fuel for each instruction, and its peak bytes of memory."""
+    """What a sandboxed call used: about one unit of fuel an instruction, and its peak bytes of memory."""
 
     fuel: int
     memory: int

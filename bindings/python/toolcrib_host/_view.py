@@ -52,7 +52,7 @@ class View:
         return View(native(self._handle.view, conditions), self._current)
 
     def with_search(self) -> "View":
-        """Returns a view that lists only the core tools, with `find_tools` and `call_tool` to reach the rest."""
+        """Returns a view that lists only the core tools, with `find_tools` and `call_tool` for the rest."""
         return View(native(self._handle.view, {"search": True}), self._current)
 
     def tools(self) -> list[Tool]:
@@ -120,7 +120,7 @@ class View:
         return await self._batch(calls, on_result, options, on_this_loop())
 
     def declarations(self, format: Format, *, strict: bool = False) -> list[Any]:
-        """Returns the `tools` of a request to a provider. One that it cannot express is left out, and logged."""
+        """Returns the `tools` of a provider's request. One that it cannot express is left out, and logged."""
         tools: list[Any] = self._query({"declarations": {"format": format, "strict": strict}})
         _background.flush_log()
         return tools

@@ -124,7 +124,9 @@ class ToolcribMiddleware(AgentMiddleware[_State, Any, Any]):
     def _with_tools(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         # The agent's own tool keeps its name, whatever a plugin calls itself.
         taken = {tool.name for tool in request.tools if isinstance(tool, BaseTool)}
-        added = [_Tool.of(self._bridge, tool) for tool in self._bridge.declarations() if tool.name not in taken]
+        added = [
+            _Tool.of(self._bridge, tool) for tool in self._bridge.declarations() if tool.name not in taken
+        ]
         request = request.override(tools=[*request.tools, *added])
         if not (rules := self._bridge.view.prompt()):
             return request

@@ -39,12 +39,17 @@ class ToolcribToolset(AbstractToolset[Any]):
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         definitions = (
-            ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.parameters)
+            ToolDefinition(
+                name=tool.name, description=tool.description, parameters_json_schema=tool.parameters
+            )
             for tool in self._bridge.declarations()
         )
         return {
             definition.name: ToolsetTool(
-                toolset=self, tool_def=definition, max_retries=ctx.max_retries, args_validator=_ACCEPT_ANYTHING
+                toolset=self,
+                tool_def=definition,
+                max_retries=ctx.max_retries,
+                args_validator=_ACCEPT_ANYTHING,
             )
             for definition in definitions
         }

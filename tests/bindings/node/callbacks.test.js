@@ -20,12 +20,18 @@ for (const [name, { tool, Output, ToolError }] of Object.entries({ "toolcrib-hos
   test(`a function may be written with ${name}`, async (t) => {
     const [registry, events] = [await open(t), []];
     const input = z.object({ user: z.int(), limit: z.int().default(1) });
-    const orders = tool({ description: "Lists.", input, hidden: ["user"], promptInstruction: "Ask first." }, (args, context) => {
-      context.progress(1, 2);
-      context.emit(args);
-      if (args.limit > 1) throw new ToolError("too many", { data: { most: 1 } });
-      return new Output({ message: context.session, attachments: [{ mimeType: "image/png", bytes: Uint8Array.of(255) }] });
-    });
+    const orders = tool(
+      { description: "Lists.", input, hidden: ["user"], promptInstruction: "Ask first." },
+      (args, context) => {
+        context.progress(1, 2);
+        context.emit(args);
+        if (args.limit > 1) throw new ToolError("too many", { data: { most: 1 } });
+        return new Output({
+          message: context.session,
+          attachments: [{ mimeType: "image/png", bytes: Uint8Array.of(255) }],
+        });
+      },
+    );
     registry.register({ orders });
     assert.deepEqual(Object.keys(registry.get("orders").schema.properties), ["limit"]);
     assert.match(registry.prompt(), /Ask first/);
@@ -93,9 +99,17 @@ test("a LangChain tool is registered as it is", async (t) => {
 test("only true approves, and a hook can be removed", async (t) => {
   const registry = await open(t);
   const key = { scope: "plugin", key: "k" };
-  for (const [verdict, message] of [["ask Ada", /ask Ada/], [false, /not approved/], [undefined, /must return true/], [1, /not 1/]]) {
+  for (const [verdict, message] of [
+    ["ask Ada", /ask Ada/],
+    [false, /not approved/],
+    [undefined, /must return true/],
+    [1, /not 1/],
+  ]) {
     const subscription = registry.requireApproval(async () => verdict);
-    await assert.rejects(registry.view({ only: ["put"] }).call("put", { ...key, value: "v" }), { kind: "not-allowed", message });
+    await assert.rejects(registry.view({ only: ["put"] }).call("put", { ...key, value: "v" }), {
+      kind: "not-allowed",
+      message,
+    });
     subscription.remove();
     assert.equal((await registry.call("get", key)).data.value, null);
   }

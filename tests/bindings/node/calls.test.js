@@ -42,7 +42,10 @@ test("half a surrogate pair is replaced, and text that only looks like one is ke
 test("a wrong option is named", async (t) => {
   const registry = await open(t);
   for (const options of [{ sesion: "a" }, { session: 7 }, { timeout: -1 }, { timeout: NaN }]) {
-    await assert.rejects(registry.call("whoami", {}, options), { name: "TypeError", message: RegExp(Object.keys(options)) });
+    await assert.rejects(registry.call("whoami", {}, options), {
+      name: "TypeError",
+      message: RegExp(Object.keys(options)),
+    });
   }
   await assert.rejects(registry.call("echo", { text: 1n }), /BigInt/);
 });
@@ -70,7 +73,10 @@ test("a batch gives each call's outcome in order, whatever their ids", async (t)
   const calls = [{ id: "1", name: "echo", arguments: { text: "a" } }, { id: "1", name: "nope" }, { name: "rich" }];
   const outcomes = await registry.batch(calls, { onResult: (index, { message }) => (early[index] = message) });
   assert.deepEqual([outcomes[0].message, outcomes[1].kind, outcomes[2].message], ["a", "unknown-tool", "made"]);
-  assert.deepEqual(early, Array.from(outcomes, ({ message }) => message));
+  assert.deepEqual(
+    early,
+    Array.from(outcomes, ({ message }) => message),
+  );
   assert.deepEqual(registry.results("portable", calls, outcomes), await registry.dispatch("portable", calls));
 });
 
@@ -110,6 +116,9 @@ test("each provider's own objects are dispatched", async (t) => {
     const calls = registry.calls(format, reply);
     assert.deepEqual(registry.results(format, calls, await registry.batch(calls)), answer);
   }
-  await assert.rejects(registry.dispatch("anthropic", replies.openai), (error) => error instanceof Problem && error.kind === "format");
+  await assert.rejects(
+    registry.dispatch("anthropic", replies.openai),
+    (error) => error instanceof Problem && error.kind === "format",
+  );
   assert.equal(registry.view({ only: ["echo"] }).declarations("openai", { strict: true })[0].function.strict, true);
 });

@@ -40,7 +40,7 @@ for (const [heading, [modelFor, thread]] of Object.entries(RECIPES)) {
 
   describe(heading, () => {
     test("the model gets repairs, attachments, instructions and errors", async (t) => {
-      const shapes = { at: { x: 1, y: 2 }, tags: '["a"]', unit: "cm", count: "3" };
+      const shapes = { at: { x: 1, y: 2 }, tags: '["a"]', unit: "feet", count: "3" };
       const calls = [whoami, ["shapes", shapes], ["rich", {}], ["fail", { message: "no" }]];
       const [first, session, repaired, rich, failed] = await play(await openWithRules(t), calls);
       assert.match(first.instructions, /^Be brief\.\n\n.*Echo twice\./s);
@@ -58,7 +58,13 @@ for (const [heading, [modelFor, thread]] of Object.entries(RECIPES)) {
       const change = () => (install(folder, "text"), registry.unregister("echo"), registry.reload());
       const [before, after, called] = await play(registry, [change, whoami, ["word_count", { text: "a b" }]]);
       const offered = ({ tools, instructions }) => ["word_count" in tools, "echo" in tools, /Echo/.test(instructions)];
-      assert.deepEqual([offered(before), offered(after)], [[false, true, true], [true, false, false]]);
+      assert.deepEqual(
+        [offered(before), offered(after)],
+        [
+          [false, true, true],
+          [true, false, false],
+        ],
+      );
       assert.equal(called.result.data.words, 2);
     });
 
@@ -72,7 +78,11 @@ for (const [heading, [modelFor, thread]] of Object.entries(RECIPES)) {
       const alias = view.declarations("portable")[1].name;
       const hidden = (context) => ({ user: context && 42 });
       const options = { hidden, session: "mine", onEvent: (event) => events.push(event), media: false };
-      const calls = [[alias, {}], ["echo", { text: "a" }], ["rich", {}]];
+      const calls = [
+        [alias, {}],
+        ["echo", { text: "a" }],
+        ["rich", {}],
+      ];
       const [first, listed, refused, rich] = await play(view, calls, { options });
       assert.deepEqual(Object.keys(first.tools), ["echo", alias, "rich"]);
       assert.deepEqual([listed.result.data, events[0].data], [[42, "mine"], { shown: true }]);
@@ -90,7 +100,9 @@ for (const [heading, [modelFor, thread]] of Object.entries(RECIPES)) {
 
 test("one Vercel agent keeps its runs apart, and the program's own prepareStep still applies", async (t) => {
   const script = new Script(whoami);
-  const prepareStep = ({ instructions }) => ({ instructions: [{ role: "system", content: `${instructions?.length}` }] });
+  const prepareStep = ({ instructions }) => ({
+    instructions: [{ role: "system", content: `${instructions?.length}` }],
+  });
   const agent = new ToolLoopAgent(vercel.withTools({ model: forVercel(script), prepareStep }, await openWithRules(t)));
   await agent.generate({ prompt: "Hi" });
   script.entries.push(whoami);
@@ -111,11 +123,21 @@ test("each framework's signal stops the guest", async (t) => {
   const registry = await open(t, scratch("conformance"), { config: ENDLESS });
   const runs = {
     vercel: (script, abortSignal) =>
-      new ToolLoopAgent(vercel.withTools({ model: forVercel(script) }, registry)).generate({ prompt: "Hi", abortSignal }),
+      new ToolLoopAgent(vercel.withTools({ model: forVercel(script) }, registry)).generate({
+        prompt: "Hi",
+        abortSignal,
+      }),
     agents: (script, signal) =>
-      new Runner().run(agents.withTools(new Agent({ name: "a" }), registry).clone({ model: forOpenAiAgents(script) }), "Hi", { signal }),
+      new Runner().run(
+        agents.withTools(new Agent({ name: "a" }), registry).clone({ model: forOpenAiAgents(script) }),
+        "Hi",
+        { signal },
+      ),
     langChain: (script, signal) =>
-      createAgent({ model: forLangChain(script), middleware: [toolcribMiddleware(registry)] }).invoke({ messages: "Hi" }, { signal }),
+      createAgent({ model: forLangChain(script), middleware: [toolcribMiddleware(registry)] }).invoke(
+        { messages: "Hi" },
+        { signal },
+      ),
   };
   for (const run of Object.values(runs)) {
     const controller = new AbortController();

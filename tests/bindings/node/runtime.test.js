@@ -7,17 +7,34 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { Registry, setLogger } from "toolcrib-host";
-import { CACHE, ENDLESS, REPLIES, REPOSITORY, examples, install, open, runProgram, scratch, signalled } from "./support.js";
+import {
+  CACHE,
+  ENDLESS,
+  REPLIES,
+  REPOSITORY,
+  examples,
+  install,
+  open,
+  runProgram,
+  scratch,
+  signalled,
+} from "./support.js";
 
 const programs = join(import.meta.dirname, "../node_modules/.bin");
 
 test("an object or a file configures it, and a mistake is named", async (t) => {
   const folder = scratch("conformance");
   writeFileSync(join(folder, "toolcrib.toml"), "[plugins.conformance]\nonly = ['echo']");
-  for (const config of [{ plugins: { conformance: { only: ["echo"] } } }, pathToFileURL(join(folder, "toolcrib.toml"))]) {
+  for (const config of [
+    { plugins: { conformance: { only: ["echo"] } } },
+    pathToFileURL(join(folder, "toolcrib.toml")),
+  ]) {
     assert.deepEqual((await open(t, folder, { config })).plugins()[0].tools, ["echo"]);
   }
-  await assert.rejects(open(t, folder, { config: { limits: { timout: 1 } } }), { kind: "config", message: /limits.timout/ });
+  await assert.rejects(open(t, folder, { config: { limits: { timout: 1 } } }), {
+    kind: "config",
+    message: /limits.timout/,
+  });
   await assert.rejects(open(t, folder, { limits: {} }), /go in `config`/);
   assert.throws(() => new Registry({ dir: "plugins" }), /Registry.open/);
 });
@@ -77,7 +94,9 @@ test("plugins compile in a worker under its budget, whatever NODE_OPTIONS preloa
 test("the loop runs beside a spinning guest, and a signal stops it", async (t) => {
   const registry = await open(t, scratch("conformance"), { config: ENDLESS });
   await assert.rejects(registry.call("spin", {}, { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
-  await assert.rejects(registry.batch([{ name: "spin" }], { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+  await assert.rejects(registry.batch([{ name: "spin" }], { signal: AbortSignal.timeout(50) }), {
+    name: "TimeoutError",
+  });
   await assert.rejects(registry.call("spin", {}, { signal: AbortSignal.abort() }), { name: "AbortError" });
   const texts = Array.from({ length: 500 }, (_, number) => String(number));
   const echo = async (text) => (await registry.call("echo", { text })).message;
@@ -101,7 +120,10 @@ for (const [how, ending] of Object.entries({ "by itself": "", "through process.e
       registry.onChange(console.log);
       registry.call("sleep", { millis: 100 }).then(({ message }) => { console.log(message); ${ending} });`;
     assert.equal(runProgram(folder, source), "slept\n");
-    assert.match(String(execFileSync(join(programs, "toolcrib"), ["calls", "--data-dir", join(folder, "data")])), /sleep/);
+    assert.match(
+      String(execFileSync(join(programs, "toolcrib"), ["calls", "--data-dir", join(folder, "data")])),
+      /sleep/,
+    );
   });
 }
 

@@ -29,7 +29,12 @@ export function forVercel(script) {
     const value = prompt.at(-1).content[0].output?.value;
     const [{ text }, ...files] = Array.isArray(value) ? value : [{ text: value }];
     const schemas = tools.map(({ name, inputSchema }) => [name, inputSchema]);
-    const call = await script.nextCall(system.join("\n"), schemas, text, files.map(({ data }) => data.data));
+    const call = await script.nextCall(
+      system.join("\n"),
+      schemas,
+      text,
+      files.map(({ data }) => data.data),
+    );
     const part = call && { type: "tool-call", toolName: call[0], input: JSON.stringify(call[1]), toolCallId: call[2] };
     const finishReason = { unified: call ? "tool-calls" : "stop" };
     return { content: call ? [part] : [], finishReason, usage: { inputTokens: {}, outputTokens: {} }, warnings: [] };
@@ -45,7 +50,12 @@ export function forOpenAiAgents(script) {
   const respond = modelResponder(async ({ request: { systemInstructions, input, tools } }) => {
     const [{ text }, ...images] = [input.at(-1).output ?? {}].flat();
     const schemas = tools.map(({ name, parameters }) => [name, parameters]);
-    const call = await script.nextCall(systemInstructions, schemas, text, images.map(({ image }) => image.split(",")[1]));
+    const call = await script.nextCall(
+      systemInstructions,
+      schemas,
+      text,
+      images.map(({ image }) => image.split(",")[1]),
+    );
     return [call ? functionCall(call[0], call[1], { callId: call[2] }) : assistantMessage("Done.")];
   });
   return new ScriptedModel(Array(10).fill(respond));
@@ -54,7 +64,9 @@ export function forOpenAiAgents(script) {
 export function forLangChain(script) {
   let schemas = [];
   class Model extends BaseChatModel {
-    _llmType = () => "scripted";
+    _llmType() {
+      return "scripted";
+    }
 
     bindTools(tools) {
       schemas = tools.map(({ name, schema }) => [name, schema]);
@@ -64,7 +76,12 @@ export function forLangChain(script) {
     async _generate(messages) {
       const [{ text }, ...images] = messages.at(-1).type === "tool" ? messages.at(-1).contentBlocks : [{}];
       const system = messages[0].type === "system" ? messages[0].text : "";
-      const call = await script.nextCall(system, schemas, text, images.map(({ data }) => data));
+      const call = await script.nextCall(
+        system,
+        schemas,
+        text,
+        images.map(({ data }) => data),
+      );
       const calls = call ? [{ name: call[0], args: call[1], id: call[2] }] : [];
       return { generations: [{ text: "", message: new AIMessage({ content: "Done.", tool_calls: calls }) }] };
     }

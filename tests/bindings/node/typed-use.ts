@@ -22,11 +22,20 @@ export async function use(claude: Anthropic, model: LanguageModel) {
   approval.remove();
 
   const messages: Anthropic.MessageParam[] = [];
-  const reply = await claude.messages.create({ model: "m", max_tokens: 1, messages, tools: registry.declarations("anthropic") });
+  const reply = await claude.messages.create({
+    model: "m",
+    max_tokens: 1,
+    messages,
+    tools: registry.declarations("anthropic"),
+  });
   messages.push(await registry.dispatch("anthropic", reply));
 
   await generateText(ai.withTools({ model, prompt: "Hi", toolChoice: "auto" }, registry));
-  streamText(ai.withTools({ model, messages: [{ role: "user", content: "Hi" }] }, registry, { session: (step) => `${step.stepNumber}` }));
+  streamText(
+    ai.withTools({ model, messages: [{ role: "user", content: "Hi" }] }, registry, {
+      session: (step) => `${step.stepNumber}`,
+    }),
+  );
   new ToolLoopAgent(ai.withTools({ model }, registry));
   agents.withTools(new Agent<{ user: number }>({ name: "a" }), registry, { hidden: ({ context }) => context });
   createAgent({ model: "m", tools: tools(registry), middleware: [toolcribMiddleware(registry)] });

@@ -72,7 +72,9 @@ def for_openai_agents(script):
             call = script.next_call(system_instructions, schemas, text["text"], images)
             asked = call and agents_testing.function_call(call[0], call[1], call_id=call[2])
             self.enqueue([asked or agents_testing.assistant_message("Done.")])
-            return await super().get_response(system_instructions, input, model_settings, tools, *others, **keywords)
+            return await super().get_response(
+                system_instructions, input, model_settings, tools, *others, **keywords
+            )
 
     return Model()
 
@@ -95,10 +97,18 @@ def for_adk(script):
         async def generate_content_async(self, llm_request, stream=False):
             last = llm_request.contents[-1].parts[-1].function_response
             images = [part.inline_data.data for part in (last and last.parts) or []]
-            declared = [each for tool in llm_request.config.tools or [] for each in tool.function_declarations]
+            declared = [
+                each for tool in llm_request.config.tools or [] for each in tool.function_declarations
+            ]
             schemas = {tool.name: tool.parameters_json_schema for tool in declared}
-            call = script.next_call(llm_request.config.system_instruction, schemas, last and last.response, images)
-            part = types.Part.from_function_call(name=call[0], args=call[1]) if call else types.Part(text="Done.")
+            call = script.next_call(
+                llm_request.config.system_instruction, schemas, last and last.response, images
+            )
+            part = (
+                types.Part.from_function_call(name=call[0], args=call[1])
+                if call
+                else types.Part(text="Done.")
+            )
             yield LlmResponse(content=types.Content(role="model", parts=[part]))
 
     return Model(model="scripted")

@@ -11,8 +11,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-from toolcrib_host import Registry
-
 REPOSITORY = Path(__file__).resolve().parents[3]
 GUESTS = REPOSITORY / "target/guests/wasm32-wasip2/release"
 CACHE = REPOSITORY / "target/tmp/cache"
@@ -34,6 +32,9 @@ def settings(folder, *plugins, **others):
 
 
 def registry_in(folder, *plugins, **others):
+    # Imported here, because the tests of an emulated command run without the binding.
+    from toolcrib_host import Registry
+
     return Registry(**settings(folder, *plugins, **others))
 
 
@@ -50,7 +51,7 @@ def run_program(folder, source, *plugins):
     """Returns what the script printed, and requires a clean exit."""
     with start_program(folder, source, *plugins) as program:
         output, errors = program.communicate()
-    assert (program.returncode, errors) == (0, "")
+    assert (program.returncode, errors) == (0, ""), errors
     return output
 
 

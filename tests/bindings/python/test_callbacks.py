@@ -9,10 +9,11 @@ from typing import Annotated
 
 import pydantic
 import pytest
-import toolcrib
-import toolcrib_host as host
 from langchain_core.tools import InjectedToolArg, ToolException
 from langchain_core.tools import tool as langchain_tool
+
+import toolcrib
+import toolcrib_host as host
 from toolcrib_host import Context, Observer, Problem, ToolCall
 
 
@@ -117,7 +118,11 @@ def test_an_invalid_function_is_refused_with_the_others_of_its_group(registry):
     def long_name() -> None:
         """Only the host refuses this one."""
 
-    for bad, cause in [(untyped, "`text` needs a type hint"), (long_name, "longer than"), (lambda: 1, "docstring")]:
+    for bad, cause in [
+        (untyped, "`text` needs a type hint"),
+        (long_name, "longer than"),
+        (lambda: 1, "docstring"),
+    ]:
         with pytest.raises(Problem, match=cause):
             registry.register(good, bad)
     with pytest.raises(TypeError, match="must be a function"):
@@ -222,7 +227,10 @@ def test_a_langchain_tool_is_registered_as_it_is(registry, run):
     @langchain_tool
     async def draw() -> list:
         """Draws."""
-        return [{"type": "text", "text": "[a]"}, {"type": "image", "base64": "/w==", "mime_type": "image/png"}]
+        return [
+            {"type": "text", "text": "[a]"},
+            {"type": "image", "base64": "/w==", "mime_type": "image/png"},
+        ]
 
     @langchain_tool
     def refuse() -> str:
@@ -232,7 +240,10 @@ def test_a_langchain_tool_is_registered_as_it_is(registry, run):
     refuse.handle_tool_error = True
     registry.register(add, draw, refuse)
     assert list(registry.get("add").schema["properties"]) == ["a", "b"]
-    assert run(registry, "call", "add", {"a": 1, "b": "2"}, hidden={"user": "u"}).data == {"sum": 3, "user": "u"}
+    assert run(registry, "call", "add", {"a": 1, "b": "2"}, hidden={"user": "u"}).data == {
+        "sum": 3,
+        "user": "u",
+    }
     drawn = run(registry, "call", "draw")
     assert (drawn.message, drawn.attachments[0].content) == ("[a]", b"\xff")
     with pytest.raises(host.ToolFailedError, match="not today"):
@@ -241,7 +252,8 @@ def test_a_langchain_tool_is_registered_as_it_is(registry, run):
 
 @pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize(
-    ("verdict", "reason"), [("ask Ada", "ask Ada"), (False, "not approved"), ("", "not approved"), (None, "True")]
+    ("verdict", "reason"),
+    [("ask Ada", "ask Ada"), (False, "not approved"), ("", "not approved"), (None, "True")],
 )
 def test_only_true_approves_and_a_hook_can_be_removed(registry, run, is_async, verdict, reason):
     def hook(call):
@@ -251,7 +263,10 @@ def test_only_true_approves_and_a_hook_can_be_removed(registry, run, is_async, v
         return hook(call)
 
     place = {"scope": "plugin", "key": "k"}
-    with registry.require_approval(async_hook if is_async else hook), registry.require_approval(lambda _: True):
+    with (
+        registry.require_approval(async_hook if is_async else hook),
+        registry.require_approval(lambda _: True),
+    ):
         with pytest.raises(host.NotAllowedError, match=reason):
             run(registry.view(only=["put"]), "call", "put", place | {"value": "refused"})
         assert run(registry, "call", "get", place).data["value"] is None

@@ -11,9 +11,10 @@ import openai.types.chat
 import openai.types.responses
 import pydantic
 import pytest
-import toolcrib_host as host
 from google.genai import types as gemini
 from support import REPOSITORY, registry_in
+
+import toolcrib_host as host
 from toolcrib_host import Attachment, CallError, ClientEvent, Problem, Progress, ToolCall
 
 REPLIES = json.loads((REPOSITORY / "tests/bindings/replies.json").read_text())
@@ -51,7 +52,9 @@ def test_values_keep_their_types_and_others_are_written_as_json(registry):
     plain = {"none": None, "flag": True, "big": 2**64 - 1, "low": -(2**63), "float": 1.0, "text": "é😀"}
     others = {"day": datetime.date(2026, 1, 2), "point": Point(1), "tuple": (1,), "keys": {1: 2}}
     back = registry.call("whoami", metadata=plain | others).data["metadata"]
-    assert repr(back) == repr(plain | {"day": "2026-01-02", "point": {"x": 1}, "tuple": [1], "keys": {"1": 2}})
+    assert repr(back) == repr(
+        plain | {"day": "2026-01-02", "point": {"x": 1}, "tuple": [1], "keys": {"1": 2}}
+    )
 
 
 def test_half_a_surrogate_pair_is_replaced(registry):
@@ -90,7 +93,10 @@ def test_a_wrong_option_is_named(registry, run, options):
 )
 def test_a_failure_is_an_exception_of_its_kind(tmp_path, run, name, arguments, error, kind):
     config = {"limits": {"fuel": 10**8, "memory": "4MiB", "arguments": 1000}}
-    with registry_in(tmp_path, "text", "conformance", config=config) as registry, pytest.raises(error) as raised:
+    with (
+        registry_in(tmp_path, "text", "conformance", config=config) as registry,
+        pytest.raises(error) as raised,
+    ):
         run(registry, "call", name, arguments)
     copy = pickle.loads(pickle.dumps(raised.value))
     assert (type(copy), copy.kind, str(copy).split(":")[0]) == (error, kind, name)
@@ -111,12 +117,20 @@ def test_events_and_progress_arrive_in_order_before_the_result(registry, run):
 
 
 def test_a_batch_gives_each_calls_outcome_in_order_whatever_their_ids(registry, run):
-    calls = [ToolCall("echo", {"text": "a"}, id="1"), ToolCall("nope", id="1"), ToolCall("echo", '{"text":"c"}')]
+    calls = [
+        ToolCall("echo", {"text": "a"}, id="1"),
+        ToolCall("nope", id="1"),
+        ToolCall("echo", '{"text":"c"}'),
+    ]
     early = {}
     first, second, third = outcomes = run(registry, "batch", calls, on_result=early.__setitem__)
     assert (first.message, second.kind, third.message) == ("a", "unknown-tool", "c")
     assert [early[index].message for index in range(3)] == [outcome.message for outcome in outcomes]
-    assert [message["tool_call_id"] for message in registry.results("openai", calls, outcomes)] == ["1", "1", ""]
+    assert [message["tool_call_id"] for message in registry.results("openai", calls, outcomes)] == [
+        "1",
+        "1",
+        "",
+    ]
 
 
 def test_a_view_lists_and_runs_only_its_tools(registry, run):
@@ -182,7 +196,9 @@ def test_a_part_of_a_response_is_dispatched_too(registry):
 
 
 def test_results_written_from_outcomes_equal_those_of_dispatch(registry):
-    blocks = [{"type": "tool_use", "id": name, "name": name, "input": {}} for name in ("rich", "fail", "nope")]
+    blocks = [
+        {"type": "tool_use", "id": name, "name": name, "input": {}} for name in ("rich", "fail", "nope")
+    ]
     calls = registry.calls("anthropic", blocks)
     outcomes = registry.batch(calls)
     assert [isinstance(outcome, CallError) for outcome in outcomes] == [False, True, True]

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from support import CACHE, REPOSITORY, install, registry_in, settings
+
 from toolcrib_host import CallError, Change, Problem, Registry
 
 SERVER = {"mcp": {"echo": {"command": [sys.executable, REPOSITORY / "tests/bindings/echo_server.py"]}}}
@@ -139,5 +140,7 @@ def test_a_frozen_program_compiles_with_the_command(tmp_path, monkeypatch):
     with pytest.raises(Problem, match="compile_worker"):
         registry_in(tmp_path)
     command = os.path.join(os.path.dirname(sys.executable), "toolcrib")
-    with registry_in(tmp_path, "conformance", cache_dir=tmp_path / "cache", compile_worker=command) as registry:
+    with registry_in(
+        tmp_path, "conformance", cache_dir=tmp_path / "cache", compile_worker=command
+    ) as registry:
         assert "echo" in registry

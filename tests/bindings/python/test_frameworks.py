@@ -12,6 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 from scripted import Script
 from support import examples, install, registry_in, run_example
+
 from toolcrib_host import Hidden, Output, langchain, openai_agents, tool
 
 # Otherwise the SDK would send its traces to OpenAI.
@@ -30,13 +31,15 @@ every_recipe = pytest.mark.parametrize("heading", RECIPES)
 
 @pytest.fixture
 def registry(tmp_path):
-    config = {"plugins": {"conformance": {"tools": {"echo": {"traits": {"prompt_instruction": "Echo twice."}}}}}}
+    config = {
+        "plugins": {"conformance": {"tools": {"echo": {"traits": {"prompt_instruction": "Echo twice."}}}}}
+    }
     with registry_in(tmp_path, "conformance", config=config) as registry:
         yield registry
 
 
 def play(heading, registry, *entries, edit=lambda source: source, **names):
-    """Runs a recipe with a model that follows `entries`, and returns what the model was given at each step."""
+    """Runs a recipe with a model that follows `entries`, and returns what it was given at each step."""
     script = Script(*entries)
     [source] = examples("frameworks.md", heading)
     run_example(edit(source), {"registry": registry, "model": RECIPES[heading][0](script), **names})
@@ -52,7 +55,7 @@ def with_options(source):
 
 @every_recipe
 def test_the_model_gets_repairs_attachments_instructions_and_errors(registry, heading):
-    shapes = {"at": {"x": 1, "y": 2}, "tags": '["a"]', "unit": "cm", "count": "3"}
+    shapes = {"at": {"x": 1, "y": 2}, "tags": '["a"]', "unit": "feet", "count": "3"}
     first, session, repaired, rich, failed = play(
         heading, registry, ("whoami", {}), ("shapes", shapes), ("rich", {}), ("fail", {"message": "no"})
     )
@@ -61,7 +64,11 @@ def test_the_model_gets_repairs_attachments_instructions_and_errors(registry, he
     assert "count" not in first.tools["shapes"]["required"]
     assert session.result["data"]["session"] == RECIPES[heading][1]
     assert (repaired.result["data"]["count"], repaired.result["data"]["tags"]) == (3, ["a"])
-    assert (rich.result["instruction"], rich.result["data"], rich.images) == ("Be brief.", {"n": 1}, [b"\0\1\xff"])
+    assert (rich.result["instruction"], rich.result["data"], rich.images) == (
+        "Be brief.",
+        {"n": 1},
+        [b"\0\1\xff"],
+    )
     assert failed.result["error"] == {"kind": "tool-error", "message": "fail: no"}
 
 
@@ -90,7 +97,10 @@ def test_views_hidden_arguments_approval_events_and_odd_names_work(registry, hea
     options = {"hidden": lambda context: {"user": context and 42}, "on_event": events.append, "media": False}
     calls = (alias, {"config": "c", "self": 1}), ("echo", {"text": "a"}), ("rich", {})
     first, listed, refused, rich = play(heading, view, *calls, edit=with_options, options=options)
-    assert (set(first.tools), list(first.tools[alias]["properties"])) == ({alias, "echo", "rich"}, ["config", "self"])
+    assert (set(first.tools), list(first.tools[alias]["properties"])) == (
+        {alias, "echo", "rich"},
+        ["config", "self"],
+    )
     assert (listed.result["data"], events[0].data) == ([42, "c", 1], {"shown": True})
     assert "ask Ada" in refused.result["error"]["message"]
     assert (rich.images, rich.result["attachments"][0]["name"]) == ([], "dot.png")
@@ -130,7 +140,9 @@ def test_langchain_streams_events_and_keeps_the_agents_own_tool(registry):
         return [event async for event in agent.astream({"messages": "Hi"}, stream_mode="custom")]
 
     script = Script(("report", {}), ("echo", {"text": "a"}), ("reprot", {}))
-    agent = create_agent(scripted.for_langchain(script), [echo], middleware=[langchain.ToolcribMiddleware(registry)])
+    agent = create_agent(
+        scripted.for_langchain(script), [echo], middleware=[langchain.ToolcribMiddleware(registry)]
+    )
     assert [event["kind"] for event in asyncio.run(main())] == ["client", "progress"]
     assert script.steps[2].result == {"own": True}
     assert "`report`" in script.steps[3].result["error"]["message"]
@@ -153,7 +165,9 @@ def test_a_langchain_tool_can_be_invoked_outside_a_graph(registry):
 
 def test_a_clone_of_an_openai_agent_keeps_the_tools(registry):
     script = Script(("whoami", {}))
-    agent = openai_agents.with_tools(agents.Agent(name="a"), registry).clone(model=scripted.for_openai_agents(script))
+    agent = openai_agents.with_tools(agents.Agent(name="a"), registry).clone(
+        model=scripted.for_openai_agents(script)
+    )
     with agents.trace("chat", group_id="chat-8"):
         asyncio.run(agents.Runner.run(agent, "Hi"))
     assert script.steps[-1].result["data"]["session"] == "chat-8"

@@ -8,6 +8,7 @@ from pathlib import Path
 import anthropic
 import pytest
 from support import CACHE, REPOSITORY, examples, install, run_example
+
 from toolcrib_host import Problem
 
 

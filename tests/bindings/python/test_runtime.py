@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import CACHE, ENDLESS, install, registry_in, run_program, start_program
+
 from toolcrib_host import CallCancelledError, Observer, Problem, ToolCall
 
 
@@ -53,9 +54,9 @@ def test_the_loop_runs_beside_a_spinning_guest_and_cancelling_stops_it(tmp_path,
         results = await asyncio.gather(*(registry.acall("echo", {"text": text}) for text in texts))
         assert [result.message for result in results] == texts
 
-    with registry_in(tmp_path, "conformance", config=ENDLESS) as registry:
-        with asyncio.Runner(loop_factory=new_loop) as runner:
-            runner.run(main())
+    registry = registry_in(tmp_path, "conformance", config=ENDLESS)
+    with registry, asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(main())
 
 
 def test_threads_and_their_loops_share_one_registry_and_leave_no_descriptor(registry):

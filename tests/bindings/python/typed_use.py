@@ -4,6 +4,7 @@ from typing import assert_type
 
 import anthropic
 import openai
+
 import toolcrib_host
 from toolcrib_host import Call, CallError, Observer, Registry, Result, ToolCall
 

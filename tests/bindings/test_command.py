@@ -1,0 +1,122 @@
+"""The parts of the command that differ between systems and processors.
+
+It tests the `toolcrib` that is installed beside this Python. TOOLCRIB_COMMAND names another, such as
+`wine toolcrib.exe`. Every path is relative, so that it means the same under an emulator.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sysconfig
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+from support import install
+
+INSTALLED = [Path(sysconfig.get_path("scripts"), "toolcrib")]
+COMMAND = [
+    *(shlex.split(os.environ.get("TOOLCRIB_COMMAND", "")) or INSTALLED),
+    *["--config", "c.toml", "--cache-dir", "cache", "--data-dir", "data"],
+]
+SETTINGS = """
+journal = true
+[plugins.misbehaving]
+limits = { memory = "32MiB", fuel = 100_000_000 }
+dirs = [{ host = "notes", guest = "/notes", write = true }]
+hosts = ["http://127.0.0.1:PORT"]
+allow_private = true
+"""
+
+
+class Greeter(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-length: 5\r\n\r\nhello")
+
+
+@pytest.fixture(scope="module")
+def web():
+    with HTTPServer(("127.0.0.1", 0), Greeter) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield server.server_port
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, web):
+    folder = tmp_path_factory.mktemp("platform")
+    install(folder, "misbehaving")
+    (folder / "notes").mkdir()
+    (folder / "c.toml").write_text(SETTINGS.replace("PORT", str(web)))
+    return folder
+
+
+def run(folder, *arguments):
+    done = subprocess.run([*COMMAND, *arguments], cwd=folder, capture_output=True, encoding="utf-8")
+    assert done.stdout, done.stderr
+    return done.stdout
+
+
+def call(folder, tool, **arguments):
+    return json.loads(run(folder, "call", "--json", tool, json.dumps(arguments)))
+
+
+@pytest.mark.parametrize(
+    ("tool", "kind"),
+    [("spin", "out-of-fuel"), ("hog", "out-of-memory"), ("recurse", "trap"), ("panic", "trap")],
+)
+def test_a_misbehaving_plugin_ends_only_its_call(folder, tool, kind):
+    assert call(folder, tool)["error"]["kind"] == kind
+
+
+def test_state_and_the_journal_outlive_the_process(folder):
+    counts = [call(folder, "increment", scope="plugin")["data"]["count"] for _ in range(2)]
+    assert counts == [1, 2]
+    assert run(folder, "calls").count("increment") == 2
+
+
+def test_files_are_reached_only_inside_a_grant(folder):
+    assert "error" not in call(folder, "write", path="/notes/blåbær.txt", text="sweet")
+    assert (folder / "notes/blåbær.txt").read_text() == "sweet"
+    assert call(folder, "read", path="/notes/blåbær.txt")["message"] == "sweet"
+    for path in ["/notes/../c.toml", "/notes/..\\c.toml", "c.toml"]:
+        assert call(folder, "read", path=path)["error"]["kind"] == "tool-error"
+
+
+def test_a_request_reaches_a_granted_host(folder, web):
+    assert call(folder, "fetch", url=f"http://127.0.0.1:{web}/")["data"]["body"] == "hello"
+
+
+def test_the_server_follows_its_folder_and_ends_with_its_input(folder):
+    def send(method, params, **others):
+        message = {"jsonrpc": "2.0", "method": method, "params": params, **others}
+        print(json.dumps(message), file=server.stdin, flush=True)
+
+    def receive(key):
+        return next(message for message in map(json.loads, server.stdout) if key in message)[key]
+
+    def call_echo(number):
+        send("tools/call", {"name": "echo", "arguments": {"text": "hi"}}, id=number)
+
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "serve"], cwd=folder, encoding="utf-8", **pipes) as server:
+        client = {"name": "test", "version": "1"}
+        send("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}, id=1)
+        assert receive("result")["serverInfo"]["name"] == "toolcrib"
+        send("notifications/initialized", {})
+        send("tools/list", {}, id=2)
+        assert "echo" not in [tool["name"] for tool in receive("result")["tools"]]
+
+        install(folder, "conformance")
+        assert receive("method") == "notifications/tools/list_changed"
+        call_echo(3)
+        assert receive("result")["content"] == [{"type": "text", "text": "hi"}]
+
+        (folder / "plugins/conformance.wasm").unlink()
+        assert receive("method") == "notifications/tools/list_changed"
+        call_echo(4)
+        assert "echo" in receive("error")["message"]
+        server.stdin.close()
+        assert server.wait() == 0
