@@ -47,7 +47,7 @@ def web():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, web):
     folder = tmp_path_factory.mktemp("platform")
-    install(folder, "misbehaving")
+    install(folder, "misbehaving", "bindings")
     (folder / "notes").mkdir()
     (folder / "c.toml").write_text(SETTINGS.replace("PORT", str(web)))
     return folder
@@ -83,6 +83,11 @@ def test_files_are_reached_only_inside_a_grant(folder):
     assert call(folder, "read", path="/notes/blåbær.txt")["message"] == "sweet"
     for path in ["/notes/../c.toml", "/notes/..\\c.toml", "c.toml"]:
         assert call(folder, "read", path=path)["error"]["kind"] == "tool-error"
+
+
+def test_each_call_has_an_empty_temporary_directory(folder):
+    assert call(folder, "scribble", megabytes=1)["data"]["size"] == 1 << 20
+    assert call(folder, "look")["data"]["entries"] == 0
 
 
 def test_a_request_reaches_a_granted_host(folder, web):

@@ -100,7 +100,7 @@ impl Options {
 fn this_program() -> Option<PathBuf> {
     // On Linux this link still leads to the running version after an upgrade has replaced the file.
     Some(PathBuf::from("/proc/self/exe"))
-        .filter(|link| link.exists())
+        .filter(|link| cfg!(target_os = "linux") && link.exists())
         .or_else(|| std::env::current_exe().ok())
 }
 
