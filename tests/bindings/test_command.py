@@ -17,10 +17,8 @@ import pytest
 from support import install
 
 INSTALLED = [Path(sysconfig.get_path("scripts"), "toolcrib")]
-COMMAND = [
-    *(shlex.split(os.environ.get("TOOLCRIB_COMMAND", "")) or INSTALLED),
-    *["--config", "c.toml", "--cache-dir", "cache", "--data-dir", "data"],
-]
+PROGRAM = shlex.split(os.environ.get("TOOLCRIB_COMMAND", "")) or INSTALLED
+COMMAND = [*PROGRAM, "--config", "c.toml", "--cache-dir", "cache", "--data-dir", "data"]
 SETTINGS = """
 journal = true
 [plugins.misbehaving]
@@ -92,6 +90,17 @@ def test_each_call_has_an_empty_temporary_directory(folder):
 
 def test_a_request_reaches_a_granted_host(folder, web):
     assert call(folder, "fetch", url=f"http://127.0.0.1:{web}/")["data"]["body"] == "hello"
+
+
+def test_a_mounted_server_is_found_on_the_path_as_npm_installs_one(tmp_path):
+    install(tmp_path, "conformance")
+    serve = f'"{PROGRAM[-1]}" serve --cache-dir cache --data-dir inner\n'
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/inner.cmd").write_text(f"@{serve}")
+    (tmp_path / "bin/inner").write_text(f"#!/bin/sh\nQEMU_LD_PREFIX={os.getenv('QEMU_LD_PREFIX')} exec {serve}")
+    (tmp_path / "bin/inner").chmod(0o755)
+    (tmp_path / "c.toml").write_text("[mcp.a]\ncommand = ['inner']\nenv = { PATH = 'bin' }\nprefix = 'a_'")
+    assert call(tmp_path, "a_echo", text="hi")["message"] == "hi"
 
 
 def test_the_server_follows_its_folder_and_ends_with_its_input(folder):

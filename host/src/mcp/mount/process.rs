@@ -122,10 +122,18 @@ fn command(argv: &[String], settings: &Settings) -> io::Result<Command> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let is_path = Path::new(program).components().count() > 1;
     // Platforms differ on whether a relative program path is resolved before or after the change of directory.
-    let mut command = Command::new(match &settings.current_dir {
+    let program = match &settings.current_dir {
         Some(directory) if is_path => std::path::absolute(directory.join(program))?,
         _ => PathBuf::from(program),
-    });
+    };
+    // Windows itself looks only for an `.exe`, and npm's programs, such as `npx`, are batch files.
+    #[cfg(windows)]
+    let program = {
+        let own = settings.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+        let path = own.map(|(_, path)| path.into()).or_else(|| std::env::var_os("PATH"));
+        which::which_in(&program, path, std::env::current_dir()?).unwrap_or(program)
+    };
+    let mut command = Command::new(program);
     let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.args(arguments).env_clear().envs(inherited).envs(&settings.env).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
