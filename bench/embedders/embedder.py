@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-import extism
+from extism.extism import CompiledPlugin, Plugin
 from mcp import Client, StdioServerParameters
 
 from toolcrib_host import Registry
@@ -51,10 +51,10 @@ def through_registry() -> None:
 
 
 def through_extism() -> None:
-    compiled = extism.CompiledPlugin(Path(target[0]).read_bytes())
+    compiled = CompiledPlugin(Path(target[0]).read_bytes())
 
     def call() -> Any:
-        with extism.Plugin(compiled) as instance:
+        with Plugin(compiled) as instance:
             return json.loads(instance.call("word_count", json.dumps(arguments)))
 
     serve_rounds(call)

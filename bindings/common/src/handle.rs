@@ -157,7 +157,9 @@ impl Handle {
         self.with(|open, registry| {
             let link = Link::new();
             let calls = Calls::new(registry, link.clone(), wire::read(options)?, 1)?;
-            Ok(link.spawn(&open.runtime, calls.one(name, arguments)))
+            let (job, task) = link.task(calls.one(name, arguments));
+            open.relay.run(&open.runtime, Box::pin(task));
+            Ok(job)
         })
     }
 

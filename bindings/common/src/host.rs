@@ -12,6 +12,7 @@ use tokio::runtime::Runtime;
 use toolcrib::{Applied, Config, Problem, ProblemKind, Registry};
 
 use crate::job::{Job, Link, Message};
+use crate::relay::Relay;
 use crate::{log, process};
 
 /// How long closing waits for a thread that is blocked, for instance on a file.
@@ -64,6 +65,7 @@ impl Settings {
 /// holds no plugin in memory.
 pub struct Open {
     pub runtime: Runtime,
+    pub relay: Relay,
     /// It is set once the configuration has loaded.
     pub applied: Arc<OnceLock<Applied>>,
     pub hooks_installed: Once,
@@ -121,8 +123,14 @@ impl Host {
             .global_queue_interval(1)
             .build()
             .map_err(cannot_start_thread)?;
-        let (applied, views) = Default::default();
-        Ok(Host(Arc::new(RwLock::new(Some(Open { runtime, applied, hooks_installed: Once::new(), views })))))
+        let (relay, applied, views) = Default::default();
+        Ok(Host(Arc::new(RwLock::new(Some(Open {
+            runtime,
+            relay,
+            applied,
+            hooks_installed: Once::new(),
+            views,
+        })))))
     }
 
     /// Runs `work`, during which the registry cannot close.

@@ -7,10 +7,10 @@ use std::task::{self, Poll, Waker};
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::{AbortHandle, abortable};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
-use tokio::task::AbortHandle;
 use toolcrib::{Problem, ProblemKind};
 
 use crate::process::Unforked;
@@ -138,8 +138,16 @@ impl Link {
 
     /// Runs `work` as a task, and ends the job with its message.
     pub fn spawn(self, runtime: &Runtime, work: impl Future<Output = Message> + Send + 'static) -> Job {
-        let (link, work) = (self.clone(), without_panics(work));
-        self.job_of(Some(runtime.spawn(async move { link.end(work.await) }).abort_handle()))
+        let (job, task) = self.task(work);
+        runtime.spawn(task);
+        job
+    }
+
+    /// Like [`spawn`](Link::spawn), but leaves the task for the caller to run.
+    pub fn task(self, work: impl Future<Output = Message>) -> (Job, impl Future<Output = ()>) {
+        let link = self.clone();
+        let (task, handle) = abortable(without_panics(work).map(move |message| link.end(message)));
+        (self.job_of(Some(handle)), task.map(drop))
     }
 
     /// Like [`spawn`](Link::spawn), but this thread runs the work until it first waits. Most calls never

@@ -21,6 +21,7 @@ mod host;
 mod job;
 mod log;
 mod process;
+mod relay;
 mod wire;
 
 pub use handle::Handle;

@@ -1,5 +1,6 @@
 // Waits for a job's messages on the event loop.
 
+import { setImmediate } from "node:timers/promises";
 import { type Job, addon } from "./native.js";
 import type { Message, Wire } from "./wire.js";
 
@@ -15,7 +16,18 @@ const bell = new addon.Bell((ticket) => {
 const keepAlive = setInterval(() => {}, 2 ** 30).unref();
 let resultsAwaited = 0;
 
+/**
+ * Waking a sleeping loop takes several times as long as a small call. So for this many nanoseconds, a caller
+ * looks for its message at each turn of the loop.
+ */
+const POLLING_TIME = 100_000n;
+
 async function next(job: Job): Promise<Message> {
+  for (const deadline = process.hrtime.bigint() + POLLING_TIME; process.hrtime.bigint() < deadline; ) {
+    await setImmediate();
+    const message = job.wait(0);
+    if (message !== null) return JSON.parse(message);
+  }
   for (;;) {
     const ticket = (lastTicket = (lastTicket + 1) >>> 0);
     const message = job.take(bell, ticket);

@@ -100,6 +100,10 @@ impl Job {
         }
     }
 
+    fn poll<'py>(&self, py: Python<'py>) -> PyResult<Option<PyMessage<'py>>> {
+        self.0.wait(Duration::ZERO).map(|next| message(py, next)).transpose()
+    }
+
     fn take<'py>(&self, py: Python<'py>, bell: &Bell, ticket: u64) -> PyResult<Option<PyMessage<'py>>> {
         self.0.take(bell.ringer(ticket)).map(|next| message(py, next)).transpose()
     }

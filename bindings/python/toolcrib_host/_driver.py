@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _functions, _wire
 from ._errors import CallError, UnavailableError
-from ._hooks import CurrentHooks
+from ._hooks import CurrentHooks, Hooks
 from ._native import Job
 from ._sdk import _output
 from ._types import Event, Result
@@ -46,11 +46,12 @@ class Driver:
     def __init__(
         self,
         current: CurrentHooks,
+        hooks: Hooks | None = None,
         on_event: Callable[[Event], object] | None = None,
         on_result: Callable[[int, Result | CallError], object] | None = None,
     ) -> None:
         self._current = current
-        self._hooks = current.hooks
+        self._hooks = hooks or current.hooks
         self._on_event = on_event
         self._on_result = on_result
         self.causes: dict[str, BaseException] = {}

@@ -22,8 +22,11 @@ class Job:
     def wait(self) -> tuple[str, Any]:
         """Returns the next message. It releases the GIL, and Ctrl-C interrupts it."""
 
+    def poll(self) -> tuple[str, Any] | None:
+        """Returns the next message, if it has come."""
+
     def take(self, bell: Bell, ticket: int) -> tuple[str, Any] | None:
-        """Returns the next message. If there is none yet, `bell` gets `ticket` when one comes."""
+        """Like `poll`. If there is no message yet, `bell` gets `ticket` when one comes."""
 
     def answer(self, number: int, answer: object) -> None: ...
     def add_event(self, event: object) -> None: ...

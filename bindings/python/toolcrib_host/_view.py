@@ -91,9 +91,13 @@ class View:
         Raises:
             CallError: The call failed. Each kind of failure has a subclass.
         """
-        driver, wire = self._prepare(options)
+        hooks = self._current.hooks
+        # Most calls need no driver, and making one would show in a small call's time.
+        has_callbacks = "on_event" in options or hooks.observers or hooks.approvals
+        driver, wire = self._prepare(options) if has_callbacks else (None, options)
         outcome = native(self._handle.call_here, name, arguments, wire)
         if type(outcome) is Job:
+            driver = driver or Driver(self._current, hooks)
             outcome = finish(driver.run(outcome, BLOCKING))
         return _result(outcome, driver)
 
@@ -159,7 +163,8 @@ class View:
 
     def _prepare(self, options: CallOptions, on_result: OnResult | None = None) -> tuple[Driver, object]:
         on_event = options.pop("on_event", None)
-        driver, hooks = Driver(self._current, on_event, on_result), self._current.hooks
+        hooks = self._current.hooks
+        driver = Driver(self._current, hooks, on_event, on_result)
         if on_event or on_result or hooks.observers or hooks.approvals:
             return driver, {**options, "callbacks": driver.callbacks()}
         return driver, options
@@ -188,8 +193,8 @@ def log_cause(cause: BaseException | None) -> None:
         logger.warning("a call failed in this program's own code", exc_info=cause)
 
 
-def _result(wire: _wire.Wire, driver: Driver) -> Result:
+def _result(wire: _wire.Wire, driver: Driver | None) -> Result:
     outcome = _wire.read_outcome(wire)
     if isinstance(outcome, CallError):
-        raise outcome from next(iter(driver.causes.values()), None)
+        raise outcome from next(iter(driver.causes.values() if driver else ()), None)
     return outcome

@@ -10,6 +10,7 @@ import inspect
 import itertools
 import socket
 import threading
+import time
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,10 @@ from ._native import Bell, Job
 
 _T = TypeVar("_T")
 Work = Coroutine[Any, Any, None]
+
+# Waking a sleeping loop takes several times as long as a small call. So for this many seconds, a task looks
+# for its message at each turn of the loop.
+_POLLING_TIME = 100e-6
 
 
 class Waiting(Protocol):
@@ -131,6 +136,11 @@ class OnLoop:
                 waiter.set_result(None)
 
     async def next(self, job: Job) -> tuple[str, Any]:
+        deadline = time.perf_counter() + _POLLING_TIME
+        while time.perf_counter() < deadline:
+            await asyncio.sleep(0)
+            if message := job.poll():
+                return message
         ticket = next(self._tickets)
         while (message := job.take(self._bell, ticket)) is None:
             waiter = self._waiters[ticket] = asyncio.get_running_loop().create_future()
