@@ -111,7 +111,9 @@ async fn a_function_can_hide_a_parameter() {
         .call("greet", json!({"greeting": "Hi"}), &Context::default().with_argument("user", "Ada"))
         .await;
     assert_eq!(output.unwrap().message.unwrap(), "Hi, Ada");
+    let missing = call(&registry, "greet", json!({"greeting": "Hi"})).await.unwrap_err();
     assert!(
-        call(&registry, "greet", json!({"greeting": "Hi"})).await.unwrap_err().message().contains("`user`")
+        missing.message().contains("`user` is hidden from the model, and the host gave no value"),
+        "{missing}"
     );
 }

@@ -24,6 +24,8 @@ struct HiddenArguments {
     visible: Vec<String>,
     /// Each hidden argument, with its configured value or else its default.
     hidden: Vec<(String, Option<Value>)>,
+    /// The `required` list of the full schema.
+    required: Vec<Value>,
 }
 
 impl Checks {
@@ -54,7 +56,9 @@ impl Checks {
                 .into_iter()
                 .filter(|(name, _)| !visible.contains_key(name) && !configured.contains_key(name));
             hidden.extend(others.map(|(name, schema)| (name, schema.get("default").cloned())));
-            HiddenArguments { offered, visible: visible.into_iter().map(|(name, _)| name).collect(), hidden }
+            let visible = visible.into_iter().map(|(name, _)| name).collect();
+            let required = definition.schema["required"].as_array().cloned().unwrap_or_default();
+            HiddenArguments { offered, visible, hidden, required }
         });
         Ok(Checks { full, hiding, output })
     }
@@ -133,6 +137,12 @@ impl HiddenArguments {
         for (name, fallback) in &self.hidden {
             if let Some(value) = context.argument(name).or(fallback.as_ref()) {
                 arguments[name] = value.clone();
+            } else if self.required.iter().any(|required| required == name) {
+                // The validator would only say that it is missing, and a model would then try to send it.
+                return Err(schema::invalid(format_args!(
+                    "{} is hidden from the model, and the host gave no value for it",
+                    text::quoted([name])
+                )));
             }
         }
         Ok(())
