@@ -97,7 +97,9 @@ def test_a_mounted_server_is_found_on_the_path_as_npm_installs_one(tmp_path):
     serve = f'"{PROGRAM[-1]}" serve --cache-dir cache --data-dir inner\n'
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/inner.cmd").write_text(f"@{serve}")
-    (tmp_path / "bin/inner").write_text(f"#!/bin/sh\nQEMU_LD_PREFIX={os.getenv('QEMU_LD_PREFIX')} exec {serve}")
+    (tmp_path / "bin/inner").write_text(
+        f"#!/bin/sh\nQEMU_LD_PREFIX={os.getenv('QEMU_LD_PREFIX')} exec {serve}"
+    )
     (tmp_path / "bin/inner").chmod(0o755)
     (tmp_path / "c.toml").write_text("[mcp.a]\ncommand = ['inner']\nenv = { PATH = 'bin' }\nprefix = 'a_'")
     assert call(tmp_path, "a_echo", text="hi")["message"] == "hi"

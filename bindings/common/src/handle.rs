@@ -51,13 +51,14 @@ enum Work {
 #[serde(deny_unknown_fields)]
 struct Filter {
     only: Option<Vec<String>>,
-    include: Option<Vec<String>>,
-    exclude: Option<Vec<String>>,
+    capabilities: Option<Vec<String>>,
+    exclude_capabilities: Option<Vec<String>>,
     #[serde(default)]
     search: bool,
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct CallParts {
     id: Option<String>,
     name: String,
@@ -137,12 +138,12 @@ impl Handle {
     }
 
     pub fn view(&self, filter: &Value) -> Result<Handle, Message> {
-        let Filter { only, include, exclude, search } = wire::read(filter)?;
-        let mut view = View::new().exclude(exclude.unwrap_or_default());
+        let Filter { only, capabilities, exclude_capabilities, search } = wire::read(filter)?;
+        let mut view = View::new().exclude(exclude_capabilities.unwrap_or_default());
         if let Some(names) = only {
             view = view.only(names);
         }
-        if let Some(capabilities) = include {
+        if let Some(capabilities) = capabilities {
             view = view.include(capabilities);
         }
         let view = self.with(|open, registry| {

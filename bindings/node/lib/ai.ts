@@ -11,26 +11,36 @@ import { type Instructions, type PrepareStepFunction, type Tool, type ToolSet, d
 import { type Answer, Bridge, type Declaration, type Options } from "./bridge.js";
 import type { View } from "./view.js";
 
-/** What `prepareStep` gets, such as the call's `runtimeContext`. A function that is given as an option gets it too. */
-export type Step = Parameters<PrepareStepFunction<ToolSet>>[0];
+type Step = Parameters<PrepareStepFunction<ToolSet>>[0];
 
-/** Each tool's context. It is an instance with private fields, so that telemetry does not copy the step. */
-class StepContext {
+/** What a function that is given as an option gets. */
+export type Context = Pick<Step, "messages" | "runtimeContext">;
+
+/** Each tool's context. It is an instance with private fields, so that telemetry does not copy the messages. */
+class RunContext {
   readonly run: string;
-  readonly #step: Step;
+  readonly #context: Context;
 
-  constructor(run: string, step: Step) {
+  constructor(run: string, { messages, runtimeContext }: Context) {
     this.run = run;
-    this.#step = step;
+    this.#context = { messages, runtimeContext };
   }
 
-  get step(): Step {
-    return this.#step;
+  get context(): Context {
+    return this.#context;
   }
 }
 
-/** No tool can have this name, so it can carry the run's id from step to step in `toolsContext`. */
-const RUN = "toolcrib:run";
+interface Given {
+  tools?: ToolSet;
+  prepareStep?: PrepareStepFunction<ToolSet>;
+  onStart?: (event: Context) => unknown;
+  experimental_onStart?: (event: Context) => unknown;
+}
+
+/** A call that a person has approved runs before the first step. It finds its context here, by the run's messages. */
+const resumed = new WeakMap<object, RunContext>();
+let lastNumber = 0;
 
 /**
  * Returns the settings of `generateText`, `streamText` or `ToolLoopAgent`, with a view's tools added. Each step
@@ -40,24 +50,32 @@ const RUN = "toolcrib:run";
 export function withTools<Settings extends object>(
   settings: Settings,
   view: View,
-  options: Options<Step> = {},
+  options: Options<Context> = {},
 ): Settings & { tools: ToolSet } {
   const bridge = new Bridge(view, options);
-  const given: { tools?: ToolSet; prepareStep?: PrepareStepFunction<ToolSet> } = settings;
-  const own = Object.keys(given.tools ?? {});
-  const tools: ToolSet = { ...given.tools };
-  let added: string[] = [];
+  const given: Given = settings;
+  // No tool can have this name, so it can carry the run's id from step to step in `toolsContext`.
+  const runKey = `toolcrib:run:${++lastNumber}`;
+  const tools: ToolSet = {};
 
-  // The SDK reads this object again at each step, and has no other way to change the tools.
-  function refresh() {
-    const declared = bridge.declarations(own);
-    for (const name of added) delete tools[name];
-    for (const declaration of declared) {
+  /** The SDK reads `tools` again at each step, and has no other way to change them. Returns the view's names. */
+  function refresh(): string[] {
+    const own = Object.entries(given.tools ?? {});
+    const declared = bridge.declarations(own.map(([name]) => name));
+    for (const name of Object.keys(tools)) delete tools[name];
+    for (const [name, value] of [...own, ...declared.map((each) => [each.name, toolFor(bridge, each)] as const)]) {
       // Assigning to `__proto__`, which a plugin may call its tool, would change the prototype.
-      const property = { value: toolFor(bridge, declaration), enumerable: true, configurable: true };
-      Object.defineProperty(tools, declaration.name, property);
+      Object.defineProperty(tools, name, { value, enumerable: true, configurable: true });
     }
-    added = declared.map(({ name }) => name);
+    return declared.map(({ name }) => name);
+  }
+
+  function onStart(event: Context) {
+    const last = event.messages.at(-1);
+    if (last?.role === "tool" && last.content.some(({ type }) => type === "tool-approval-response")) {
+      resumed.set(event.messages, new RunContext(randomUUID(), event));
+    }
+    return (given.onStart ?? given.experimental_onStart)?.(event);
   }
 
   // The SDK carries one step's instructions on to the next, so the last rules must come off first.
@@ -65,45 +83,47 @@ export function withTools<Settings extends object>(
 
   async function prepareStep(carried: Step) {
     const toolsContext: Record<string, unknown> = carried.toolsContext ?? {};
-    const last = toolsContext[RUN] as StepContext | undefined;
+    const last = toolsContext[runKey] as RunContext | undefined;
     const step = last ? { ...carried, instructions: withoutRules.get(last) } : carried;
     const prepared = await given.prepareStep?.(step);
     const instructions = prepared?.instructions ?? prepared?.system ?? step.instructions;
-    const context = new StepContext(last?.run ?? randomUUID(), step);
+    const runtimeContext = prepared?.runtimeContext ?? step.runtimeContext;
+    const run = (last ?? resumed.get(step.initialMessages))?.run ?? randomUUID();
+    const context = new RunContext(run, { messages: step.messages, runtimeContext });
     withoutRules.set(context, instructions);
-    refresh();
     return {
       ...prepared,
       instructions: addRules(instructions, bridge),
       toolsContext: {
         ...(prepared?.toolsContext ?? toolsContext),
-        ...Object.fromEntries([RUN, ...added].map((name) => [name, context])),
+        ...Object.fromEntries([runKey, ...refresh()].map((name) => [name, context])),
       },
     };
   }
 
   refresh();
-  return { ...settings, tools, prepareStep };
+  return { ...settings, tools, onStart, prepareStep };
 }
 
-function addRules(instructions: Instructions | undefined, bridge: Bridge<Step>): Instructions {
+function addRules(instructions: Instructions | undefined, bridge: Bridge<Context>): Instructions {
   // An empty list, because with `undefined` the SDK would keep the last step's rules.
   if (typeof instructions !== "object") return bridge.addPrompt(instructions) ?? [];
   const content = bridge.view.prompt();
   return content ? [instructions, { role: "system" as const, content }].flat() : instructions;
 }
 
-function toolFor(bridge: Bridge<Step>, { name, description, parameters }: Declaration): Tool {
+function toolFor(bridge: Bridge<Context>, { name, description, parameters }: Declaration): Tool {
   return dynamicTool({
     description,
     // With no validator, so that the registry can repair the arguments.
     inputSchema: jsonSchema(parameters),
     strict: false,
-    execute(input, { toolCallId: id, abortSignal: signal, context }) {
-      if (!(context instanceof StepContext)) {
-        throw new Error("withTools did not prepare this step: give it your own `prepareStep`, and do not replace its");
+    execute(input, { toolCallId: id, abortSignal: signal, context, messages }) {
+      const own = context instanceof RunContext ? context : resumed.get(messages);
+      if (!own) {
+        throw new Error("withTools did not prepare this step: put `prepareStep` and `onStart` inside its settings");
       }
-      return bridge.call({ name, arguments: input, id, signal, context: context.step, session: context.run });
+      return bridge.call({ name, arguments: input, id, signal, context: own.context, session: own.run });
     },
     toModelOutput({ output }) {
       const { isError, text, media } = output as Answer;

@@ -1,19 +1,23 @@
 // What the frameworks' adapters share: declaring a view's tools, and answering one call for a model.
 
+import { checkAwaited, checkOptions } from "./checks.js";
 import { logCause } from "./driver.js";
 import { CallError } from "./errors.js";
 import type { Format, Outcome, ToolCall, ToolEvent } from "./types.js";
-import type { View } from "./view.js";
+import { View } from "./view.js";
 import type { Wire } from "./wire.js";
 
-/** The options that every adapter takes. A function among the first three gets the framework's context. */
+/** A function that gets the framework's context of a call. It may be async. */
+type From<Context, Value> = (context: Context) => Value | PromiseLike<Value>;
+
+/** The options that every adapter takes. */
 export interface Options<Context> {
   /** The session, in place of the framework's own thread or run. */
-  session?: string | ((context: Context) => string | undefined) | undefined;
+  session?: string | From<Context, string | undefined> | undefined;
   /** Values for the arguments that tools hide from the model. */
-  hidden?: Record<string, unknown> | ((context: Context) => object) | undefined;
+  hidden?: Record<string, unknown> | From<Context, object> | undefined;
   /** Values that every tool can read. */
-  metadata?: Record<string, unknown> | ((context: Context) => object) | undefined;
+  metadata?: Record<string, unknown> | From<Context, object> | undefined;
   /** Each call's deadline in milliseconds. */
   timeout?: number | undefined;
   /** Receives events and progress. It may be async. */
@@ -53,8 +57,9 @@ export class Bridge<Context> {
 
   /** `passesThrough` picks what a callback may throw for the framework to see, and not the model. */
   constructor(view: View, options: Options<Context>, passesThrough: (thrown: unknown) => boolean = () => false) {
-    const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
-    if (unknown) throw new TypeError(`there is no option \`${unknown}\`; use ${OPTIONS.join(", ")}`);
+    if (!(checkAwaited("the registry", view) instanceof View))
+      throw new TypeError("expected a Registry or a view of one");
+    checkOptions(options, OPTIONS);
     this.view = view;
     this.#options = options;
     this.#format = options.media === false ? "portable-text" : "portable";
@@ -75,9 +80,9 @@ export class Bridge<Context> {
     const given = (option: unknown): Wire => (typeof option === "function" ? option(context) : option);
     const [call] = this.view.calls(this.#format, [asked]) as [ToolCall];
     const [outcome] = (await this.view.batch([call], {
-      session: given(options.session) ?? session,
-      hidden: given(options.hidden),
-      metadata: given(options.metadata),
+      session: (await given(options.session)) ?? session,
+      hidden: await given(options.hidden),
+      metadata: await given(options.metadata),
       timeout: options.timeout,
       signal,
       onEvent: (onEvent ?? options.onEvent) && ((event) => (onEvent?.(event), options.onEvent?.(event))),

@@ -1,5 +1,6 @@
 // Follows one job to its end, and runs the callbacks that its messages ask for.
 
+import { checkAwaited, checkOptions } from "./checks.js";
 import { type OwnFunction, createContext, describe, failureOf, isExpected } from "./functions.js";
 import { logThrown } from "./log.js";
 import type { Job } from "./native.js";
@@ -13,6 +14,8 @@ export interface Hooks {
   observers: readonly { callback: Observer }[];
   approvals: readonly { callback: Approval }[];
 }
+
+const OPTIONS = ["session", "turn", "metadata", "hidden", "timeout", "callId", "signal", "onEvent", "onResult"];
 
 /** Logs a failure that only a model is told about. */
 export function logCause(cause: unknown): void {
@@ -32,17 +35,19 @@ export class Driver {
   readonly #options: BatchOptions;
 
   constructor(current: Hooks, options: BatchOptions = {}) {
+    checkOptions(options, OPTIONS);
     options.signal?.throwIfAborted();
     this.#current = current;
     this.#hooks = { ...current };
     this.#options = options;
   }
 
-  /** The options for the job. The addon refuses one that it does not know. */
+  /** The options for the job. */
   wireOptions(): Wire {
     const { signal: _signal, onEvent, onResult, callId, timeout, ...others } = this.#options;
     const { observers, approvals } = this.#hooks;
-    if (timeout !== undefined && !(timeout >= 0)) throw new TypeError("`timeout` must be a number of milliseconds");
+    checkAwaited("`hidden`", others.hidden);
+    checkAwaited("`metadata`", others.metadata);
     const callbacks =
       onEvent || onResult || observers.length > 0 || approvals.length > 0
         ? { events: !!onEvent, results: !!onResult, observers: observers.length > 0, approval: approvals.length > 0 }

@@ -36,6 +36,11 @@ export class CallError extends Error {
     this.kind = kind;
     this.result = options.result;
   }
+
+  /** `JSON.stringify` leaves out an error's message otherwise. */
+  toJSON(): { name: string; kind: ErrorKind; message: string; result: Result | undefined } {
+    return { name: this.name, kind: this.kind, message: this.message, result: this.result };
+  }
 }
 
 /** Something for the operator to fix. It may name the host's paths, so do not show it to a model. */
@@ -49,5 +54,10 @@ export class Problem extends Error {
     super(message);
     this.kind = kind;
     this.help = help;
+  }
+
+  /** `JSON.stringify` leaves out an error's message otherwise. */
+  toJSON(): { name: string; kind: ProblemKind; message: string; help: string | undefined } {
+    return { name: this.name, kind: this.kind, message: this.message, help: this.help };
   }
 }

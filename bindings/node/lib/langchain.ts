@@ -52,14 +52,23 @@ class RegistryTool extends StructuredTool {
   }
 
   // LangChain would refuse arguments that the registry can repair, so it validates them against an empty schema.
-  override call(...args: [Wire, Wire?, Wire?]): Promise<Wire> {
-    return StructuredTool.prototype.call.apply(Object.create(this, { schema: { value: {} } }), args);
+  override call(input: Wire, config?: Wire, tags?: Wire): Promise<Wire> {
+    const lenient = Object.create(this, { schema: { value: {} } });
+    return StructuredTool.prototype.call.call(
+      lenient,
+      input,
+      { ...config, runName: config?.runName ?? this.name },
+      tags,
+    );
   }
 
   protected _call(args: unknown, _manager?: unknown, config: Config = {}): Promise<unknown> {
     return this.answer(args, config);
   }
 }
+
+/** Takes a name that no view has to a registry, whose error suggests the nearest ones. */
+class UnknownTool extends RegistryTool {}
 
 /**
  * Returns the tools as they are now, for a graph of your own. Add `view.prompt()` to its system prompt. Each call
@@ -70,11 +79,17 @@ export function tools(view: View, options: Options<Config> = {}): StructuredTool
   return bridge.declarations().map((declaration) => new RegistryTool(bridge, declaration));
 }
 
-/** Offers a view's current tools at each step of `createAgent`, and adds their rules to the prompt. */
-export function toolcribMiddleware(view: View, options: Options<Config> = {}): AgentMiddleware {
+/**
+ * Offers a view's current tools at each step of `createAgent`, and adds their rules to the prompt. If an agent has
+ * several, LangChain needs each to have its own `name`.
+ */
+export function toolcribMiddleware(
+  view: View,
+  { name = "toolcrib", ...options }: Options<Config> & { name?: string } = {},
+): AgentMiddleware {
   const bridge = new Bridge(view, options, isInterrupt);
   return createMiddleware({
-    name: "toolcrib",
+    name,
     // LangChain keeps a key that starts with `_` out of the agent's input and output.
     stateSchema: z.object({ _toolcribRun: z.string().optional() }),
     beforeAgent: () => ({ _toolcribRun: randomUUID() }),
@@ -87,12 +102,10 @@ export function toolcribMiddleware(view: View, options: Options<Config> = {}): A
       return handler({ ...request, tools, systemMessage });
     },
     wrapToolCall(request, handler) {
-      // Even a name that is unknown goes to the registry, whose error suggests the nearest ones.
-      const declaration = { name: request.toolCall.name, parameters: {} };
-      return handler({
-        ...request,
-        tool: request.tool ?? new RegistryTool(bridge, declaration, request.state._toolcribRun),
-      });
+      if (request.tool && !(request.tool instanceof UnknownTool)) return handler(request);
+      const asked = { name: request.toolCall.name, parameters: {} };
+      const Kind = bridge.declarations().some(({ name }) => name === asked.name) ? RegistryTool : UnknownTool;
+      return handler({ ...request, tool: new Kind(bridge, asked, request.state._toolcribRun) });
     },
   }) as AgentMiddleware;
 }

@@ -2,6 +2,7 @@
 
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { checkMilliseconds, checkOptions } from "./checks.js";
 import { Driver, type Hooks } from "./driver.js";
 import type { Problem } from "./errors.js";
 import { functionsOf } from "./functions.js";
@@ -29,6 +30,8 @@ export interface Settings {
   /** Stops the opening. */
   signal?: AbortSignal | undefined;
 }
+
+const SETTINGS = ["dir", "config", "cacheDir", "dataDir", "watch", "compileWorker", "signal"];
 
 /** How long an exit waits for each registry to close, in milliseconds. */
 const EXIT_TIMEOUT = 5000;
@@ -65,14 +68,15 @@ export class Registry extends View implements AsyncDisposable {
    * Waits until the plugins and servers have loaded. One that fails is logged, and is among the `problems`.
    * @throws {Problem} If the configuration is invalid.
    */
-  static async open({ signal, ...settings }: Settings = {}): Promise<Registry> {
+  static async open(settings: Settings = {}): Promise<Registry> {
+    checkOptions(settings, SETTINGS, "; grants, limits and servers go in `config`");
     const request = requestFor(settings);
     const handle = native(() => new addon.Handle());
     const registry = new Registry(handle, { functions: new Map(), observers: [], approvals: [] });
     open.add(handle);
     try {
       void follow(registry.start("log"), flushLog);
-      await registry.#run(registry.start({ open: request }), signal);
+      await registry.#run(registry.start({ open: request }), settings.signal);
       return registry;
     } catch (error) {
       await registry.close();
@@ -120,7 +124,11 @@ export class Registry extends View implements AsyncDisposable {
   }
 
   /** Reuses the results of read-only, idempotent tools within a session, for `lifetime` milliseconds. */
-  cacheResults({ maxBytes, lifetime }: { maxBytes: number; lifetime: number }): void {
+  cacheResults(limits: { maxBytes: number; lifetime: number }): void {
+    checkOptions(limits, ["maxBytes", "lifetime"]);
+    const { maxBytes, lifetime } = limits;
+    if (!(Number.isSafeInteger(maxBytes) && maxBytes >= 0)) throw new TypeError("`maxBytes` must be a number of bytes");
+    checkMilliseconds("lifetime", lifetime);
     this.query({ cache_results: { max_bytes: maxBytes, lifetime: lifetime / 1000 } });
   }
 
@@ -185,9 +193,7 @@ export class Registry extends View implements AsyncDisposable {
   }
 }
 
-function requestFor({ dir, config, cacheDir, dataDir, watch = true, compileWorker, ...others }: Settings): Wire {
-  const [unknown] = Object.keys(others);
-  if (unknown) throw new TypeError(`there is no setting \`${unknown}\`; grants, limits and servers go in \`config\``);
+function requestFor({ dir, config, cacheDir, dataDir, watch = true, compileWorker }: Settings): Wire {
   // Absolute, so that changing the working directory later changes nothing.
   const absolute = (path: unknown) =>
     path instanceof URL ? fileURLToPath(path) : typeof path === "string" ? resolve(path) : path;

@@ -103,7 +103,7 @@ export interface CallOptions {
   metadata?: object | undefined;
   /** Values for the arguments that tools hide from the model. */
   hidden?: object | undefined;
-  /** Each call's deadline in milliseconds. A plugin's own limit still applies. */
+  /** The milliseconds that each call may take once it is approved. A plugin's own limit still applies. */
   timeout?: number | undefined;
   /** The id of a single call. By default one is made up. */
   callId?: string | undefined;

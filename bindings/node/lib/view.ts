@@ -1,5 +1,6 @@
 // Listing and calling tools, which a registry and its views have in common.
 
+import { checkAwaited, checkOptions } from "./checks.js";
 import { Driver, type Hooks, logCause } from "./driver.js";
 import { CallError } from "./errors.js";
 import { flushLog, logThrown } from "./log.js";
@@ -32,15 +33,17 @@ export class View {
     /** The tools' names. */
     only?: readonly string[];
     /** Capabilities, of which a tool needs at least one. */
-    include?: readonly string[];
+    capabilities?: readonly string[];
     /** Capabilities that a tool must not have. */
-    exclude?: readonly string[];
+    excludeCapabilities?: readonly string[];
   }): View {
+    checkOptions(conditions, ["only", "capabilities", "excludeCapabilities"]);
     // `JSON.stringify` would write a `Set` as an object, and leave out a key that is a function.
     if (!Object.values(conditions).every((list) => list === undefined || Array.isArray(list))) {
       throw new TypeError("each of a view's conditions must be an array of names");
     }
-    return this.#narrow(conditions);
+    const { excludeCapabilities, ...others } = conditions;
+    return this.#narrow({ ...others, exclude_capabilities: excludeCapabilities });
   }
 
   /** Returns a view that lists only the core tools, with `find_tools` and `call_tool` to reach the rest. */
@@ -90,8 +93,9 @@ export class View {
    * @throws {CallError} If the call fails.
    */
   async call<Data = unknown>(name: string, args?: unknown, options?: CallOptions): Promise<Result<Data>> {
+    if (typeof name !== "string") throw new TypeError("the tool's name must be a string: call(name, args, options)");
     const driver = new Driver(this.#hooks, options);
-    const text = typeof args === "string" ? args : stringify(args);
+    const text = typeof args === "string" ? args : stringify(checkAwaited("`args`", args));
     const job = native(() => this.#handle.call(name, text, stringify(driver.wireOptions())));
     const wire = await driver.run(job);
     const outcome = readOutcome(wire, driver.causes.values().next().value);
@@ -125,7 +129,7 @@ export class View {
    */
   async dispatch<Answer = Wire>(format: Format, reply: unknown, options?: CallOptions): Promise<Answer> {
     const driver = new Driver(this.#hooks, options);
-    const request = { format, reply: reply ?? null, options: driver.wireOptions() };
+    const request = { format, reply: checkAwaited("the reply", reply) ?? null, options: driver.wireOptions() };
     const answer = await driver.run(this.start({ dispatch: request }));
     driver.causes.forEach(logCause);
     return answer;
@@ -133,7 +137,7 @@ export class View {
 
   /** Reads the calls in a reply. `dispatch` is this, then `batch`, then `results`. */
   calls(format: Format, reply: unknown): ToolCall[] {
-    return this.query({ calls: { format, reply: reply ?? null } });
+    return this.query({ calls: { format, reply: checkAwaited("the reply", reply) ?? null } });
   }
 
   /** Writes each call's outcome, as what to send back to the model. */
@@ -141,6 +145,11 @@ export class View {
     if (calls.length !== outcomes.length) throw new TypeError("each call needs exactly one outcome");
     const results = outcomes.map((outcome, index) => [calls[index], writeOutcome(outcome)]);
     return this.query({ results: { format, results } });
+  }
+
+  /** @internal */
+  sharesRegistry(other: View): boolean {
+    return this.#hooks === other.#hooks;
   }
 
   #narrow(filter: object): View {

@@ -23,7 +23,7 @@ let resultsAwaited = 0;
 const POLLING_TIME = 100_000n;
 
 async function next(job: Job): Promise<Message> {
-  for (const deadline = process.hrtime.bigint() + POLLING_TIME; process.hrtime.bigint() < deadline; ) {
+  for (const deadline = process.hrtime.bigint() + POLLING_TIME; process.hrtime.bigint() < deadline;) {
     await setImmediate();
     const message = job.wait(0);
     if (message !== null) return JSON.parse(message);

@@ -1,18 +1,24 @@
 """What the frameworks' adapters share: declaring a view's tools, and answering one call for a model."""
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from ._errors import CallError
 from ._types import CallOptions, Event, Format, Result
-from ._view import View, log_cause
+from ._view import View, check_options, log_cause
+from ._waiting import BLOCKING, Waiting, finish, on_this_loop
+
+_T = TypeVar("_T")
+_Given: TypeAlias = _T | Callable[[Any], _T | Awaitable[_T]]
 
 
 class Options(TypedDict, total=False):
     """The keywords that every adapter takes.
 
-    `session`, `hidden` and `metadata` may each be a function, which gets the framework's context of the call.
+    `session`, `hidden` and `metadata` may each be a function, which gets the framework's context of the call
+    and may be async.
 
     Attributes:
         session: The session, in place of the framework's own thread or run.
@@ -23,9 +29,9 @@ class Options(TypedDict, total=False):
         media: Whether the model gets images and PDFs. If false, they are only described.
     """
 
-    session: str | Callable[[Any], str | None] | None
-    hidden: Mapping[str, Any] | Callable[[Any], Mapping[str, Any]] | None
-    metadata: Mapping[str, Any] | Callable[[Any], Mapping[str, Any]] | None
+    session: _Given[str | None]
+    hidden: _Given[Mapping[str, Any] | None]
+    metadata: _Given[Mapping[str, Any] | None]
     timeout: float | None
     on_event: Callable[[Event], object] | None
     media: bool
@@ -84,8 +90,10 @@ class Bridge:
     def __init__(
         self, view: View, passes_through: tuple[type[Exception], ...] = (), **options: Unpack[Options]
     ) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"there is no option `{min(unknown)}`; use {', '.join(Options.__annotations__)}")
+        if not isinstance(view, View):
+            advice = "; await it first" if inspect.isawaitable(view) else ""
+            raise TypeError(f"expected a Registry or a view of one, not a {type(view).__name__}{advice}")
+        check_options(options, Options)
         self.view = view
         self._passes_through = passes_through
         self._options = options
@@ -98,26 +106,34 @@ class Bridge:
     def declarations(self) -> list[Declaration]:
         return [Declaration(**tool) for tool in self.view.declarations(self._format)]
 
+    def offers(self, name: str) -> bool:
+        return any(declared.name == name for declared in self.declarations())
+
+    def shares_registry(self, other: "Bridge") -> bool:
+        return self.view._current is other.view._current
+
     def add_prompt(self, instructions: str | None) -> str | None:
         return "\n\n".join(filter(None, [instructions, self.view.prompt()])) or None
 
     def call(self, request: Request) -> Answer:
         [call] = self.view.calls(self._format, [{"name": request.name, "arguments": request.arguments}])
+        options = finish(self._options_for(request, BLOCKING))
         try:
-            return self._answer(call, self.view.call(call.name, call.arguments, **self._for(request)))
+            return self._answer(call, self.view.call(call.name, call.arguments, **options))
         except CallError as error:
             return self._answer(call, error)
 
     async def acall(self, request: Request) -> Answer:
         [call] = self.view.calls(self._format, [{"name": request.name, "arguments": request.arguments}])
+        options = await self._options_for(request, on_this_loop())
         try:
-            return self._answer(call, await self.view.acall(call.name, call.arguments, **self._for(request)))
+            return self._answer(call, await self.view.acall(call.name, call.arguments, **options))
         except CallError as error:
             return self._answer(call, error)
 
-    def _for(self, request: Request) -> CallOptions:
-        def given(option: Any) -> Any:
-            return option(request.context) if callable(option) else option
+    async def _options_for(self, request: Request, waiting: Waiting) -> CallOptions:
+        async def given(option: Any) -> Any:
+            return await waiting.resolve(option(request.context)) if callable(option) else option
 
         own = self._options.get("on_event")
 
@@ -127,9 +143,9 @@ class Bridge:
             return own(event) if own else None
 
         return {
-            "session": given(self._options.get("session")) or request.session,
-            "hidden": given(self._options.get("hidden")),
-            "metadata": given(self._options.get("metadata")),
+            "session": await given(self._options.get("session")) or request.session,
+            "hidden": await given(self._options.get("hidden")),
+            "metadata": await given(self._options.get("metadata")),
             "timeout": self._options.get("timeout"),
             "call_id": request.id,
             "on_event": on_event if own or request.on_event else None,

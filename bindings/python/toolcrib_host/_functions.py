@@ -1,6 +1,7 @@
 """Turns the embedder's own functions, and LangChain's tools, into tools of a registry."""
 
 import dataclasses
+import functools
 import inspect
 import json
 import sys
@@ -47,9 +48,11 @@ def function_of(source: object) -> Function:
     langchain = sys.modules.get("langchain_core.tools")
     if langchain and isinstance(source, langchain.BaseTool):
         return _LangChainTool(source)
-    if callable(source) and not isinstance(source, type) and hasattr(source, "__name__"):
+    # A model could replace the keywords that a `partial` has bound.
+    if callable(source) and hasattr(source, "__name__") and not isinstance(source, type | functools.partial):
         return _Plain(source)
-    raise TypeError(f"a tool must be a function or a LangChain tool, not {source!r}")
+    advice = "; call it from a function that has type hints and a docstring" if callable(source) else ""
+    raise TypeError(f"a tool must be a function or a LangChain tool, not {source!r}{advice}")
 
 
 class _Plain:
@@ -57,7 +60,8 @@ class _Plain:
         try:
             self._tool = tool = _tools.Tool(function.__name__, function)
         except DefinitionError as error:
-            raise Problem(f"`{function.__name__}` cannot be a tool: {error}", "definition") from None
+            cause = str(error).removesuffix(_tools.HOW_TO_SKIP)
+            raise Problem(f"`{function.__name__}` cannot be a tool: {cause}", "definition") from None
         self.definition = _definition(tool.name, tool.description, tool.schema, tool.traits)
         self._is_async = inspect.iscoroutinefunction(function)
 
@@ -75,6 +79,9 @@ class _LangChainTool:
         offered = schema = {"type": "object", "properties": {}, **declared.get("parameters", {})}
         # What LangChain leaves out of the model's schema, as it does an `InjectedToolArg`, is hidden here.
         fields = getattr(tool.args_schema, "model_fields", {})
+        if any(getattr(field.annotation, "__name__", "") == "ToolRuntime" for field in fields.values()):
+            message = f"`{tool.name}` takes a ToolRuntime, which only LangGraph can give it"
+            raise Problem(message, "definition", "give it to the agent itself, beside the registry's tools")
         injected: Wire = {name: {} for name in fields if name not in offered["properties"]}
         if injected:
             schema = offered | {"properties": offered["properties"] | injected}

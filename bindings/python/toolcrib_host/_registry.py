@@ -9,7 +9,7 @@ import threading
 import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, TypeVar, Unpack, overload
 
 from . import _background, _native
 from ._driver import Driver
@@ -22,6 +22,7 @@ from ._view import View, native
 from ._waiting import BLOCKING, Waiting, finish, on_this_loop
 
 StrPath = str | os.PathLike[str]
+_Tool = TypeVar("_Tool")
 
 _numbers = itertools.count()
 # A registry is open while it or one of its views is alive, and they share their `CurrentHooks`.
@@ -145,11 +146,15 @@ class Registry(View):
         """Reuses the results of read-only, idempotent tools within a session, for `lifetime` seconds."""
         self._query({"cache_results": {"max_bytes": max_bytes, "lifetime": lifetime}})
 
-    def register(self, *tools: object) -> None:
+    @overload
+    def register(self, tool: _Tool, /) -> _Tool: ...
+    @overload
+    def register(self, *tools: object) -> object: ...
+    def register(self, *tools: object) -> object:
         """Adds typed functions, sync or async, and LangChain tools. They run here, with no sandbox.
 
         A function is written as it would be for a plugin. It replaces a function of the same name, and hides
-        a plugin's or a server's tool.
+        a plugin's or a server's tool. This also works as a decorator.
 
         Raises:
             Problem: One of them lacks a description or a type hint, or is otherwise invalid. None is added.
@@ -166,6 +171,7 @@ class Registry(View):
                 self._replace(functions=before)
                 raise
             self._replace(functions=self._functions_but(names) | added)
+        return tools[0] if len(tools) == 1 else None
 
     def unregister(self, name: str) -> bool:
         """Removes a tool, and returns whether there was one."""
@@ -176,8 +182,11 @@ class Registry(View):
 
     def observe(self, observer: Observer) -> Subscription:
         """Adds an observer of every call, through whichever view it is made."""
-        if not any(hasattr(observer, method) for method in ("start", "complete", "error", "refused")):
-            raise TypeError(f"an observer needs one of the methods of `Observer`, and {observer!r} has none")
+        if isinstance(observer, type):
+            raise TypeError(f"an observer must be an instance: pass `{observer.__name__}()`")
+        methods = ("start", "complete", "error", "refused")
+        if not any(_overrides(observer, method) for method in methods):
+            raise TypeError(f"an observer must define one of {', '.join(methods)}, and {observer!r} does not")
         return self._subscribe("observers", observer)
 
     def require_approval(self, hook: Approval) -> Subscription:
@@ -208,6 +217,11 @@ class Registry(View):
         number = next(_numbers)
         change(lambda callbacks: callbacks.setdefault(number, callback))
         return Subscription(lambda: change(lambda callbacks: callbacks.pop(number, None)))
+
+
+def _overrides(observer: object, name: str) -> bool:
+    method = getattr(observer, name, None)
+    return method is not None and getattr(method, "__func__", None) is not getattr(Observer, name)
 
 
 def _request(settings: Settings) -> dict[str, object]:

@@ -152,7 +152,7 @@ class CallOptions(TypedDict, total=False):
         turn: The conversation's turn.
         metadata: Values that every tool can read, plugins included.
         hidden: Values for the arguments that tools hide from the model.
-        timeout: Each call's deadline in seconds. A plugin's own limit still applies.
+        timeout: The seconds that each call may take once it is approved. A plugin's own limit still applies.
         call_id: The id of a single call. By default one is made up.
         on_event: Receives each `Event`. It may be async.
     """

@@ -1,5 +1,6 @@
 """Listing and calling tools, which a registry and its views have in common."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
@@ -13,6 +14,9 @@ from ._waiting import BLOCKING, Waiting, finish, on_this_loop
 
 Arguments = Mapping[str, Any] | str | None
 OnResult = Callable[[int, Result | CallError], object]
+
+# The options that go to the native module as they are.
+_PLAIN_OPTIONS = CallOptions.__optional_keys__ - {"on_event", "timeout"}
 
 
 def native(method: Callable[..., Any], *arguments: object) -> Any:
@@ -38,17 +42,21 @@ class View:
         self,
         *,
         only: Iterable[str] | None = None,
-        include: Iterable[str] | None = None,
-        exclude: Iterable[str] | None = None,
+        capabilities: Iterable[str] | None = None,
+        exclude_capabilities: Iterable[str] | None = None,
     ) -> "View":
         """Returns a view of the tools that meet every condition that is given.
 
         Args:
             only: Their names.
-            include: Capabilities, of which a tool needs at least one. A plugin declares its own.
-            exclude: Capabilities that a tool must not have.
+            capabilities: Capabilities, of which a tool needs at least one. A plugin declares its own.
+            exclude_capabilities: Capabilities that a tool must not have.
         """
-        conditions = {"only": only, "include": include, "exclude": exclude}
+        conditions = {
+            "only": only,
+            "capabilities": capabilities,
+            "exclude_capabilities": exclude_capabilities,
+        }
         return View(native(self._handle.view, conditions), self._current)
 
     def with_search(self) -> "View":
@@ -93,8 +101,8 @@ class View:
         """
         hooks = self._current.hooks
         # Most calls need no driver, and making one would show in a small call's time.
-        has_callbacks = "on_event" in options or hooks.observers or hooks.approvals
-        driver, wire = self._prepare(options) if has_callbacks else (None, options)
+        is_plain = options.keys() <= _PLAIN_OPTIONS and not (hooks.observers or hooks.approvals)
+        driver, wire = (None, options) if is_plain else self._prepare(options)
         outcome = native(self._handle.call_here, name, arguments, wire)
         if type(outcome) is Job:
             driver = driver or Driver(self._current, hooks)
@@ -153,7 +161,7 @@ class View:
     ) -> Any:
         """Writes each call's outcome, as what to send back to the model."""
         pairs = [
-            [{"id": call.id, "name": call.name}, _wire.write_outcome(outcome)]
+            [_wire.write_call(call) | {"arguments": None}, _wire.write_outcome(outcome)]
             for call, outcome in zip(calls, outcomes, strict=True)
         ]
         return self._query({"results": {"format": format, "results": pairs}})
@@ -162,6 +170,7 @@ class View:
         return native(self._handle.query, query)
 
     def _prepare(self, options: CallOptions, on_result: OnResult | None = None) -> tuple[Driver, object]:
+        check_options(options, CallOptions)
         on_event = options.pop("on_event", None)
         hooks = self._current.hooks
         driver = Driver(self._current, hooks, on_event, on_result)
@@ -173,7 +182,7 @@ class View:
         self, calls: Iterable[ToolCall], on_result: OnResult | None, options: CallOptions, waiting: Waiting
     ) -> list[Result | CallError]:
         driver, wire = self._prepare(options, on_result)
-        listed = [{"id": call.id, "name": call.name, "arguments": call.arguments} for call in calls]
+        listed = [_wire.write_call(call) for call in calls]
         job = native(self._handle.start, {"batch": {"calls": listed, "options": wire}})
         outcomes = await driver.run(job, waiting)
         return [_wire.read_outcome(outcome, driver.causes.get(call_id)) for call_id, outcome in outcomes]
@@ -185,6 +194,15 @@ class View:
         for cause in driver.causes.values():
             log_cause(cause)
         return answer
+
+
+def check_options(options: Mapping[str, object], known: type) -> None:
+    """Checks keywords against the `TypedDict` that lists them."""
+    if unknown := options.keys() - known.__annotations__:
+        raise TypeError(f"there is no option `{min(unknown)}`; use {', '.join(known.__annotations__)}")
+    timeout = options.get("timeout")
+    if timeout is not None and not (isinstance(timeout, int | float) and 0 <= timeout < math.inf):
+        raise TypeError(f"`timeout` must be a number of seconds or None, not {timeout!r}")
 
 
 def log_cause(cause: BaseException | None) -> None:

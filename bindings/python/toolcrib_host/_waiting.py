@@ -156,7 +156,11 @@ class OnLoop:
         return await value if inspect.isawaitable(value) else value
 
     async def call(self, function: Callable[[], object], *, is_async: bool) -> Any:
-        return await self.resolve(function() if is_async else await asyncio.to_thread(function))
+        async def run() -> object:
+            return function()
+
+        # A future given StopIteration would never finish. A coroutine turns it into a RuntimeError.
+        return await self.resolve(function() if is_async else await asyncio.to_thread(lambda: finish(run())))
 
     async def start(self, work: Work, *, may_block: bool) -> Callable[[], object]:
         return self.spawn(work).cancel

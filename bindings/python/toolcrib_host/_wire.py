@@ -5,7 +5,7 @@ from typing import Any
 
 from ._errors import BY_KIND, CallCancelledError, CallError, Problem
 from ._sdk import Attachment
-from ._types import Call, ClientEvent, Event, Progress, Result, Tool, Usage
+from ._types import Call, ClientEvent, Event, Progress, Result, Tool, ToolCall, Usage
 
 Wire = dict[str, Any]
 
@@ -49,6 +49,12 @@ def write_outcome(outcome: Result | CallError) -> Wire:
     parts = ("status", "message", "data", "instruction", "client_event", "audio_url")
     wire = {part: value for part in parts if (value := getattr(outcome, part)) is not None}
     return wire | {"attachments": attachments}
+
+
+def write_call(call: ToolCall) -> Wire:
+    if not isinstance(call, ToolCall):
+        raise TypeError(f"each call must be a `ToolCall(name, arguments)`, not a {type(call).__name__}")
+    return {"id": call.id, "name": call.name, "arguments": call.arguments}
 
 
 def read_call(wire: Wire) -> Call:

@@ -27,11 +27,13 @@ __all__ = ["ToolcribToolset"]
 class ToolcribToolset(BaseToolset):
     """Offers a view's current tools at each step, and adds their rules to the agent's instructions.
 
-    Closing it leaves the registry open.
+    `tool_name_prefix` is the kit's own option. Closing the toolset leaves the registry open.
     """
 
-    def __init__(self, view: View, **options: Unpack[Options]) -> None:
-        super().__init__(disable_invocation_cache=True)
+    def __init__(
+        self, view: View, *, tool_name_prefix: str | None = None, **options: Unpack[Options]
+    ) -> None:
+        super().__init__(tool_name_prefix=tool_name_prefix, disable_invocation_cache=True)
         self._bridge = Bridge(view, **options)
 
     async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
@@ -47,6 +49,13 @@ class _Tool(BaseTool):
         super().__init__(name=declared.name, description=declared.description)
         self._bridge = bridge
         self._declared = declared
+
+    async def process_llm_request(self, *, tool_context: ToolContext, llm_request: LlmRequest) -> None:
+        # The agent's own tool keeps its name, whatever a plugin calls itself and whichever is listed first.
+        own = getattr(tool_context._invocation_context.agent, "tools", ())
+        taken = {getattr(tool, "name", None) or getattr(tool, "__name__", None) for tool in own}
+        if self.name not in taken and self.name not in llm_request.tools_dict:
+            llm_request.append_tools([self])
 
     def _get_declaration(self) -> types.FunctionDeclaration:
         return types.FunctionDeclaration(

@@ -86,17 +86,29 @@ def _stream() -> Callable[[Event], None] | None:
     )
 
 
+class _UnknownTool(_Tool):
+    """Takes a name that no view has to a registry, whose error suggests the nearest ones."""
+
+
 class _State(AgentState[Any]):
     toolcrib_run: NotRequired[Annotated[str, PrivateStateAttr]]
 
 
 class ToolcribMiddleware(AgentMiddleware[_State, Any, Any]):
-    """Offers a view's current tools at each step of `create_agent`, and adds their rules to the prompt."""
+    """Offers a view's current tools at each step of `create_agent`, and adds their rules to the prompt.
+
+    If an agent has several, LangChain needs each to have its own `name`.
+    """
 
     state_schema = _State
 
-    def __init__(self, view: View, **options: Unpack[Options]) -> None:
+    def __init__(self, view: View, *, name: str = "toolcrib", **options: Unpack[Options]) -> None:
         self._bridge = Bridge(view, (GraphBubbleUp,), **options)
+        self._name = name
+
+    @property
+    def name(self) -> str:
+        return self._name
 
     def before_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
         return {"toolcrib_run": uuid.uuid4().hex}
@@ -137,11 +149,11 @@ class ToolcribMiddleware(AgentMiddleware[_State, Any, Any]):
         return request.override(system_message=system.model_copy(update={"content": content}))
 
     def _with_tool(self, request: ToolCallRequest) -> ToolCallRequest:
-        if request.tool is not None:
+        if request.tool is not None and not isinstance(request.tool, _UnknownTool):
             return request
-        # Even a name that is unknown goes to the registry, whose error suggests the nearest ones.
         declared = Declaration(request.tool_call["name"], {"type": "object", "properties": {}})
-        return request.override(tool=_Tool.of(self._bridge, declared, request.state.get("toolcrib_run")))
+        kind = _Tool if self._bridge.offers(declared.name) else _UnknownTool
+        return request.override(tool=kind.of(self._bridge, declared, request.state.get("toolcrib_run")))
 
 
 def _text_block(text: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ function that is given as an option gets the call's `ToolContext`.
 
 import uuid
 import weakref
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack, cast
 
 from agents import (
     Agent,
@@ -32,11 +32,17 @@ _run_sessions: weakref.WeakKeyDictionary[RunContextWrapper[Any], str] = weakref.
 
 
 def with_tools(agent: _Agent, view: View, **options: Unpack[Options]) -> _Agent:
-    """Makes `agent` offer a view's current tools at each turn, and add their rules to its instructions.
+    """Returns a clone of `agent` that offers a view's current tools at each turn, with their rules.
 
-    It changes and returns the agent itself. Clones of it keep the tools.
+    `agent` is unchanged, so it can be the base for each user's view. Clones of the result keep the tools.
     """
+    if not isinstance(agent, Agent):
+        raise TypeError(f"the first argument must be an Agent, not a {type(agent).__name__}")
     bridge, base = Bridge(view, **options), type(agent)
+    earlier = getattr(base, "_toolcrib_bridges", ())
+    # A second view would add to the first, where its author means it to narrow the tools.
+    if any(map(bridge.shares_registry, earlier)):
+        raise TypeError("this agent already has tools from this registry; start from the agent without them")
 
     async def get_all_tools(self: _Agent, run_context: RunContextWrapper[Any]) -> list[Tool]:
         own = await base.get_all_tools(self, run_context)
@@ -49,8 +55,9 @@ def with_tools(agent: _Agent, view: View, **options: Unpack[Options]) -> _Agent:
 
     # The SDK asks only these methods at each turn, and `clone` keeps an agent's class but not its attributes.
     methods = {"get_all_tools": get_all_tools, "get_system_prompt": get_system_prompt}
-    agent.__class__ = type(base.__name__, (base,), methods)
-    return agent
+    clone = cast(_Agent, agent.clone())
+    clone.__class__ = type(base.__name__, (base,), {**methods, "_toolcrib_bridges": (*earlier, bridge)})
+    return clone
 
 
 def _tool(bridge: Bridge, declared: Declaration, run: str) -> FunctionTool:

@@ -15,6 +15,8 @@ from ._schema.hints import hints_of
 from ._schema.model import NO_DEFAULT, DefinitionError, Field, Schema
 from ._schema.reader import Reader
 
+HOW_TO_SKIP = " (if it is not a tool, start its name with _ or leave it out of __all__)"
+
 _parse = json.JSONDecoder().decode
 
 
@@ -30,10 +32,7 @@ class Tool:
         self.name: str = options.pop("name", name)
         self.description: str = options.pop("description", docstring.description)
         if not self.description:
-            raise DefinitionError(
-                "it needs a docstring, which tells the model what it does "
-                "(if it is not a tool, start its name with _ or leave it out of __all__)"
-            )
+            raise DefinitionError(f"it needs a docstring, which tells the model what it does{HOW_TO_SKIP}")
 
         fields, self._context_parameters = _parameters(function, docstring.entries)
         reader = Reader()

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import Anthropic from "@anthropic-ai/sdk";
 import { GenerateContentResponse, LiveServerMessage } from "@google/genai";
 import OpenAI from "openai";
-import { CallError, Problem } from "toolcrib-host";
+import { CallError, Problem, Registry } from "toolcrib-host";
 import { REPLIES, open, scratch } from "./support.js";
 
 test("arguments are an object or JSON text, and the plugin gets the caller's context", async (t) => {
@@ -41,13 +41,43 @@ test("half a surrogate pair is replaced, and text that only looks like one is ke
 
 test("a wrong option is named", async (t) => {
   const registry = await open(t);
-  for (const options of [{ sesion: "a" }, { session: 7 }, { timeout: -1 }, { timeout: NaN }]) {
+  for (const options of [
+    { sesion: "a" },
+    { session: 7 },
+    { timeout: -1 },
+    { timeout: "5" },
+    { signal: new AbortController() },
+  ]) {
     await assert.rejects(registry.call("whoami", {}, options), {
       name: "TypeError",
       message: RegExp(Object.keys(options)),
     });
   }
   await assert.rejects(registry.call("echo", { text: 1n }), /BigInt/);
+});
+
+test("a mistake that types would catch is named", async (t) => {
+  const registry = await open(t);
+  const mistakes = [
+    [() => Registry.open("plugins"), /must be an object with any of: dir/],
+    [() => registry.call("whoami", {}, "chat-7"), /must be an object with any of: session/],
+    [() => registry.call({ name: "whoami" }), /name must be a string/],
+    [() => registry.call("whoami", Promise.resolve({})), /await it first/],
+    [() => registry.call("whoami", {}, { hidden: Promise.resolve({}) }), /await it first/],
+    [() => registry.dispatch("openai", Promise.resolve(REPLIES.openai)), /await it first/],
+    [() => registry.batch([{ name: "echo", args: { text: "a" } }]), /`args`.*`arguments`/],
+    [() => registry.cacheResults({ maxBytes: 1 }), /`lifetime`/],
+    [() => registry.cacheResults({ lifetime: 1 }), /`maxBytes`/],
+  ];
+  for (const [mistake, message] of mistakes)
+    await assert.rejects(async () => mistake(), { name: "TypeError", message });
+});
+
+test("an error keeps its message as JSON", async (t) => {
+  const [error] = await (await open(t)).batch([{ name: "fail", arguments: { message: "no" } }]);
+  const { kind, message } = JSON.parse(JSON.stringify(error));
+  assert.deepEqual([kind, message], ["tool-error", "fail: no"]);
+  assert.equal(JSON.parse(JSON.stringify(new Problem("config", "wrong"))).message, "wrong");
 });
 
 test("a failure is an error with its kind", async (t) => {
@@ -83,8 +113,9 @@ test("a batch gives each call's outcome in order, whatever their ids", async (t)
 test("a view lists and runs only its tools, and search finds them", async (t) => {
   const registry = await open(t);
   const names = (tools) => tools.map(({ name }) => name);
-  const view = registry.view({ include: ["text"] }).view({ only: ["echo", "whoami"] });
+  const view = registry.view({ capabilities: ["text"] }).view({ only: ["echo", "whoami"] });
   assert.deepEqual([names(view.tools()), view.get("whoami")], [["echo"], undefined]);
+  assert.equal(registry.view({ excludeCapabilities: ["text"] }).get("echo"), undefined);
   await assert.rejects(view.call("whoami"), { kind: "not-allowed" });
   assert.throws(() => registry.view({ only: () => true }), TypeError);
   assert.throws(() => registry.view({ onyl: ["echo"] }), /onyl/);

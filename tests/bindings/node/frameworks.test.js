@@ -5,14 +5,14 @@ import { describe, test } from "node:test";
 import { Command, MemorySaver, interrupt } from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { Agent, Runner, setTraceProcessors } from "@openai/agents-core";
-import { ToolLoopAgent, isStepCount, streamText } from "ai";
+import { ToolLoopAgent, generateText, isStepCount, streamText } from "ai";
 import { AIMessage, createAgent } from "langchain";
-import { Output, tool } from "toolcrib-host";
+import { Output, setLogger, tool } from "toolcrib-host";
 import * as vercel from "toolcrib-host/ai";
 import { toolcribMiddleware, tools } from "toolcrib-host/langchain";
 import * as agents from "toolcrib-host/openai-agents";
 import { Script, forLangChain, forOpenAiAgents, forVercel } from "./scripted.js";
-import { ENDLESS, examples, install, open, runExample, scratch } from "./support.js";
+import { ENDLESS, examples, install, open, runExample, runProgram, scratch } from "./support.js";
 
 setTraceProcessors([]);
 
@@ -76,7 +76,7 @@ for (const [heading, [modelFor, thread]] of Object.entries(RECIPES)) {
       registry.requireApproval((call) => call.tool.name !== "echo" || "ask Ada");
       const view = registry.view({ only: ["my-orders.list", "echo", "rich"] });
       const alias = view.declarations("portable")[1].name;
-      const hidden = (context) => ({ user: context && 42 });
+      const hidden = async (context) => ({ user: context && 42 });
       const options = { hidden, session: "mine", onEvent: (event) => events.push(event), media: false };
       const calls = [
         [alias, {}],
@@ -118,6 +118,99 @@ test("streamText runs the tools, with a session from its runtimeContext", async 
   await streamText(vercel.withTools(settings, await openWithRules(t), options)).consumeStream();
   assert.deepEqual([...sessionsIn(script.steps)], ["c"]);
 });
+
+test("a call that a person approved through the Vercel SDK runs with its run's context", async (t) => {
+  const [registry, onStart] = [await openWithRules(t), t.mock.fn()];
+  for (const method of ["generate", "stream"]) {
+    const script = new Script(whoami);
+    const prepareCall = (call) => ({ ...call, runtimeContext: call.options });
+    const settings = { model: forVercel(script), toolApproval: { whoami: "user-approval" }, prepareCall, onStart };
+    const agent = new ToolLoopAgent(
+      vercel.withTools(settings, registry, { session: ({ runtimeContext }) => runtimeContext.chat }),
+    );
+    const asked = await agent.generate({ prompt: "Hi", options: { chat: "c" } });
+    const { approvalId } = asked.content.find(({ type }) => type === "tool-approval-request");
+    const answer = { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] };
+    const messages = [{ role: "user", content: "Hi" }, ...asked.responseMessages, answer];
+    await (
+      await agent[method]({ messages, options: { chat: "c" } })
+    ).steps;
+    assert.deepEqual([...sessionsIn(script.steps)], ["c"]);
+  }
+  assert.equal(onStart.mock.callCount(), 4);
+});
+
+test("an agent can have the tools of several registries", async (t) => {
+  const [first, second] = [await openWithRules(t), await open(t, scratch("text"))];
+  const runs = {
+    vercel: (script) =>
+      generateText(
+        vercel.withTools(
+          vercel.withTools({ model: forVercel(script), prompt: "Hi", stopWhen: isStepCount(5) }, first),
+          second,
+        ),
+      ),
+    agents: (script) =>
+      new Runner().run(
+        agents.withTools(agents.withTools(new Agent({ name: "a", model: forOpenAiAgents(script) }), first), second),
+        "Hi",
+      ),
+    langChain: (script) =>
+      createAgent({
+        model: forLangChain(script),
+        middleware: [toolcribMiddleware(first), toolcribMiddleware(second, { name: "second" })],
+      }).invoke({ messages: "Hi" }),
+  };
+  for (const [name, run] of Object.entries(runs)) {
+    const arrive = () => first.register(tool({ name, description: "Arrives late." }, () => "here"));
+    const script = new Script(arrive, ["word_count", { text: "a" }], [name, {}]);
+    await run(script);
+    const [start, counted, late] = script.steps;
+    assert.deepEqual([counted.result.data.words, late.result.message], [1, "here"]);
+    assert.equal(late.instructions, start.instructions);
+  }
+});
+
+test("an OpenAI agent is the base for each user's view", async (t) => {
+  const [registry, base] = [await openWithRules(t), new Agent({ name: "a" })];
+  const made = ["echo", "rich"].map((name) => agents.withTools(base, registry.view({ only: [name] })));
+  const offered = async (agent) => (await agent.getAllTools()).map(({ name }) => name);
+  assert.deepEqual(await Promise.all([base, ...made].map(offered)), [[], ["echo"], ["rich"]]);
+  assert.throws(() => agents.withTools(made[0].clone({}), registry), /already has tools from this registry/);
+  assert.throws(() => agents.withTools(registry, base), /must be an Agent/);
+  assert.throws(() => agents.withTools(base, Promise.resolve(registry)), /await it first/);
+});
+
+test("with tracing off, an OpenAI agent that has no session is warned once", async (t) => {
+  const [registry, warnings] = [await openWithRules(t), []];
+  setLogger(({ level, message }) => level === "warn" && warnings.push(message));
+  t.after(() => setLogger());
+  for (const [options, count] of [
+    [{ session: "s" }, 0],
+    [{}, 1],
+  ]) {
+    const agent = new Agent({ name: "a", model: forOpenAiAgents(new Script(whoami, whoami)) });
+    await new Runner({ tracingDisabled: true }).run(agents.withTools(agent, registry, options), "Hi");
+    assert.equal(warnings.filter((message) => message.includes("`session`")).length, count);
+  }
+});
+
+for (const [name, load] of Object.entries({ "program.js": "await import", "program.cjs": "require" })) {
+  test(`arguments that are not JSON do not stop an OpenAI agent, in ${name}`, () => {
+    const source = `(async () => {
+      const { Agent, Runner, setTraceProcessors } = ${load}("@openai/agents-core");
+      const { ScriptedModel, assistantMessage, functionCall } = ${load}("@openai/agents-core/testing");
+      const { Registry } = ${load}("toolcrib-host");
+      setTraceProcessors([]);
+      const { withTools } = ${load}("toolcrib-host/openai-agents");
+      const calls = ['{"text": ', '"a"'].map((text, id) => [functionCall("echo", text, { callId: \`c\${id}\` })]);
+      const model = new ScriptedModel([...calls, [assistantMessage("Done.")]]);
+      const agent = withTools(new Agent({ name: "a", model }), await Registry.open(SETTINGS));
+      console.log((await new Runner().run(agent, "Hi")).finalOutput);
+    })();`;
+    assert.equal(runProgram(scratch("conformance"), source, { name }), "Done.\n");
+  });
+}
 
 test("each framework's signal stops the guest", async (t) => {
   const registry = await open(t, scratch("conformance"), { config: ENDLESS });
@@ -164,6 +257,8 @@ test("LangChain streams events, and an approval hook can interrupt it", async (t
 test("a list of tools works in LangGraph's own node", async (t) => {
   const asked = new AIMessage({ content: "", tool_calls: [{ id: "1", name: "whoami", args: {} }] });
   const node = new ToolNode(tools(await openWithRules(t)));
-  const [answer] = await node.invoke([asked], { configurable: { thread_id: "chat-7" } });
-  assert.equal(JSON.parse(answer.text).data.session, "chat-7");
+  const traced = [];
+  const callbacks = [{ awaitHandlers: true, handleToolStart: (...parts) => traced.push(parts[6]) }];
+  const [answer] = await node.invoke([asked], { configurable: { thread_id: "chat-7" }, callbacks });
+  assert.deepEqual([JSON.parse(answer.text).data.session, traced], ["chat-7", ["whoami"]]);
 });

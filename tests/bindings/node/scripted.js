@@ -26,7 +26,7 @@ export class Script {
 export function forVercel(script) {
   async function doGenerate({ prompt, tools }) {
     const system = prompt.filter(({ role }) => role === "system").map(({ content }) => content);
-    const value = prompt.at(-1).content[0].output?.value;
+    const value = prompt.at(-1).content.find(({ output }) => output)?.output.value;
     const [{ text }, ...files] = Array.isArray(value) ? value : [{ text: value }];
     const schemas = tools.map(({ name, inputSchema }) => [name, inputSchema]);
     const call = await script.nextCall(

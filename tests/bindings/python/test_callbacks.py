@@ -4,11 +4,13 @@ import asyncio
 import contextvars
 import dataclasses
 import datetime
+import functools
 import threading
 from typing import Annotated
 
 import pydantic
 import pytest
+from langchain.tools import ToolRuntime
 from langchain_core.tools import InjectedToolArg, ToolException
 from langchain_core.tools import tool as langchain_tool
 
@@ -121,13 +123,37 @@ def test_an_invalid_function_is_refused_with_the_others_of_its_group(registry):
     for bad, cause in [
         (untyped, "`text` needs a type hint"),
         (long_name, "longer than"),
-        (lambda: 1, "docstring"),
+        (lambda: 1, "docstring, which tells the model what it does$"),
     ]:
         with pytest.raises(Problem, match=cause):
             registry.register(good, bad)
     with pytest.raises(TypeError, match="must be a function"):
         registry.register([good])
+    with pytest.raises(TypeError, match="call it from a function"):
+        registry.register(functools.update_wrapper(functools.partial(good), good))
     assert "good" not in registry
+
+
+def test_register_works_as_a_decorator(registry):
+    @registry.register
+    def double(number: int) -> int:
+        """Doubles."""
+        return number * 2
+
+    assert double(2) == registry.call("double", {"number": 2}).data == 4
+
+
+def test_stop_iteration_in_a_function_or_a_hook_is_that_calls_error(registry, run):
+    def first() -> int:
+        """Takes from an empty iterator."""
+        return next(iter([]))
+
+    registry.register(first)
+    with pytest.raises(host.ToolFailedError, match="StopIteration"):
+        run(registry, "call", "first")
+    registry.require_approval(lambda _: first())
+    with pytest.raises(host.NotAllowedError, match="StopIteration"):
+        run(registry, "call", "rich")
 
 
 def test_an_exception_in_a_function_is_that_calls_error(registry, run):
@@ -248,6 +274,33 @@ def test_a_langchain_tool_is_registered_as_it_is(registry, run):
     assert (drawn.message, drawn.attachments[0].content) == ("[a]", b"\xff")
     with pytest.raises(host.ToolFailedError, match="not today"):
         run(registry, "call", "refuse")
+
+
+def test_a_langchain_tool_that_needs_a_graph_is_refused(registry):
+    @langchain_tool
+    def bare(runtime: ToolRuntime) -> str:
+        """Reads the graph's state."""
+
+    @langchain_tool
+    def typed(text: str, run: ToolRuntime[Stay]) -> str:
+        """Reads the graph's context."""
+
+    for needy in (bare, typed):
+        with pytest.raises(Problem, match="only LangGraph"):
+            registry.register(needy)
+
+
+def test_an_observer_that_would_see_nothing_is_refused(registry):
+    class Misspelt(Observer):
+        def on_complete(self, call, result): ...
+
+    for observer, advice in [
+        (Recorder, r"pass `Recorder\(\)`"),
+        (Misspelt(), "complete"),
+        (print, "complete"),
+    ]:
+        with pytest.raises(TypeError, match=advice):
+            registry.observe(observer)
 
 
 @pytest.mark.parametrize("is_async", [False, True])

@@ -73,7 +73,10 @@ def test_a_value_with_no_json_form_is_refused_with_the_cause(registry, run):
             run(registry, "call", "echo", {"text": value})
 
 
-@pytest.mark.parametrize("options", [{"sesion": "a"}, {"session": 7}, {"timeout": -1}, {"turn": -1}])
+@pytest.mark.parametrize(
+    "options",
+    [{"sesion": "a"}, {"session": 7}, {"timeout": -1}, {"timeout": "5s"}, {"turn": -1}, {"callbacks": {}}],
+)
 def test_a_wrong_option_is_named(registry, run, options):
     with pytest.raises(TypeError, match=next(iter(options))):
         run(registry, "call", "whoami", **options)
@@ -116,6 +119,12 @@ def test_events_and_progress_arrive_in_order_before_the_result(registry, run):
     ]
 
 
+@pytest.mark.parametrize("call", [("echo", {"text": "a"}), {"name": "echo"}, "echo"])
+def test_a_batch_takes_only_tool_calls(registry, run, call):
+    with pytest.raises(TypeError, match="must be a `ToolCall"):
+        run(registry, "batch", [call])
+
+
 def test_a_batch_gives_each_calls_outcome_in_order_whatever_their_ids(registry, run):
     calls = [
         ToolCall("echo", {"text": "a"}, id="1"),
@@ -134,10 +143,10 @@ def test_a_batch_gives_each_calls_outcome_in_order_whatever_their_ids(registry, 
 
 
 def test_a_view_lists_and_runs_only_its_tools(registry, run):
-    view = registry.view(include=["text"]).view(only={"echo", "whoami"})
+    view = registry.view(capabilities=["text"]).view(only={"echo", "whoami"})
     assert [tool.name for tool in view.tools()] == ["echo"]
     assert ("echo" in view, "whoami" in view) == (True, False)
-    assert "echo" not in registry.view(exclude=["text"])
+    assert "echo" not in registry.view(exclude_capabilities=["text"])
     with pytest.raises(host.NotAllowedError):
         run(view, "call", "whoami")
     with pytest.raises(TypeError, match="only"):

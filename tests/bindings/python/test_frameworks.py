@@ -13,7 +13,7 @@ from langgraph.types import Command, interrupt
 from scripted import Script
 from support import examples, install, registry_in, run_example
 
-from toolcrib_host import Hidden, Output, langchain, openai_agents, tool
+from toolcrib_host import Hidden, Output, Registry, langchain, openai_agents, tool
 
 # Otherwise the SDK would send its traces to OpenAI.
 agents.set_trace_processors([])
@@ -126,8 +126,13 @@ def test_with_no_thread_each_run_is_a_session_of_its_own(registry, heading, thre
 
 @every_recipe
 def test_a_given_session_replaces_the_frameworks(registry, heading):
-    steps = play(heading, registry, ("whoami", {}), edit=with_options, options={"session": "mine"})
-    assert steps[-1].result["data"]["session"] == "mine"
+    async def look_up(_):
+        await asyncio.sleep(0)
+        return "mine"
+
+    for session in ("mine", look_up):
+        steps = play(heading, registry, ("whoami", {}), edit=with_options, options={"session": session})
+        assert steps[-1].result["data"]["session"] == "mine"
 
 
 def test_langchain_streams_events_and_keeps_the_agents_own_tool(registry):
@@ -171,6 +176,64 @@ def test_a_clone_of_an_openai_agent_keeps_the_tools(registry):
     with agents.trace("chat", group_id="chat-8"):
         asyncio.run(agents.Runner.run(agent, "Hi"))
     assert script.steps[-1].result["data"]["session"] == "chat-8"
+
+
+def test_an_openai_agent_is_the_base_for_each_users_view(registry, tmp_path):
+    def offered(agent):
+        script = Script()
+        asyncio.run(agents.Runner.run(agent.clone(model=scripted.for_openai_agents(script)), "Hi"))
+        return set(script.steps[0].tools)
+
+    base = agents.Agent(name="a")
+    first, second = (openai_agents.with_tools(base, registry.view(only=[name])) for name in ("echo", "rich"))
+    assert [offered(base), offered(first), offered(second)] == [set(), {"echo"}, {"rich"}]
+    with pytest.raises(TypeError, match="already has tools from this registry"):
+        openai_agents.with_tools(first.clone(), registry.view(only=[]))
+    with pytest.raises(TypeError, match="must be an Agent"):
+        openai_agents.with_tools(registry, base)
+    (tmp_path / "other").mkdir()
+    with registry_in(tmp_path / "other", "text") as other:
+        assert offered(openai_agents.with_tools(first, other)) > {"echo", "word_count"}
+
+
+def test_a_langchain_agent_can_have_several_views(registry):
+    script = Script(("whoami", {}), ("rich", {}), ("nope", {}))
+    middleware = [
+        langchain.ToolcribMiddleware(registry.view(only=[name]), name=name) for name in ("whoami", "rich")
+    ]
+    create_agent(scripted.for_langchain(script), middleware=middleware).invoke({"messages": "Hi"})
+    assert [step.result["status"] for step in script.steps[1:]] == ["success", "queued", "error"]
+
+
+@pytest.mark.parametrize("tools", ["[echo, ToolcribToolset(registry)]", "[ToolcribToolset(registry), echo]"])
+def test_an_adk_agent_keeps_its_own_tool(registry, caplog, tools):
+    def echo(text: str) -> dict:
+        """The agent's own."""
+        return {"own": True}
+
+    def edit(source):
+        return source.replace("[ToolcribToolset(registry)]", tools)
+
+    assert play("Google's ADK", registry, ("echo", {"text": "a"}), edit=edit, echo=echo)[-1].result == {
+        "own": True
+    }
+    assert "Duplicate" not in caplog.text
+
+
+def test_adk_can_prefix_the_names(registry):
+    steps = play(
+        "Google's ADK", registry, ("my_rich", {}), edit=with_options, options={"tool_name_prefix": "my"}
+    )
+    assert steps[-1].result["message"] == "made"
+
+
+def test_an_adapter_names_a_wrong_argument(registry):
+    opening = Registry.open()
+    with pytest.raises(TypeError, match="await it first"):
+        langchain.tools(opening)
+    opening.close()
+    with pytest.raises(TypeError, match="no option `sesion`; use session"):
+        langchain.tools(registry, sesion="a")
 
 
 def test_adk_gets_no_key_that_gemini_refuses(registry):

@@ -19,6 +19,7 @@ async def use(claude: anthropic.Anthropic, gpt: openai.OpenAI) -> None:
         assert_type((await registry.acall("a", {"b": 1}, session="s")).message, str | None)
         assert_type(registry.view(only=["a"]).batch([ToolCall("a")]), list[Result | CallError])
         registry.observe(Timer()).remove()
+        assert_type(registry.register(str.upper)("a"), str)
         registry.require_approval(lambda call: call.tool.sandboxed or "no")
         claude.messages.create(model="m", max_tokens=1, messages=[], tools=registry.declarations("anthropic"))
         gpt.responses.create(model="m", input="", tools=registry.declarations("openai-responses"))
