@@ -19,10 +19,11 @@ export function adapterFor(sdk: Pick<typeof Sdk, "NoopTrace" | "getCurrentTrace"
   // With any other policy than the SDK's own, arguments that are not JSON would stop the run to ask for approval.
   const parameters = { type: "object" } as Wire;
   const { needsApproval } = sdk.tool({ name: "any", description: "", parameters, strict: false, execute() {} });
+  const idWhenOff = new sdk.NoopTrace().traceId;
 
   function sessionOf(context: Context, isGiven: boolean): string | undefined {
     const trace = sdk.getCurrentTrace();
-    if (trace instanceof sdk.NoopTrace && !isGiven && !hasWarned) {
+    if (trace?.traceId === idWhenOff && !isGiven && !hasWarned) {
       hasWarned = true;
       log("warn", "with tracing off, the OpenAI Agents SDK hides a run's `groupId`: give withTools a `session`");
     }

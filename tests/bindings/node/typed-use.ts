@@ -33,7 +33,7 @@ export async function use(claude: Anthropic, model: LanguageModel) {
   await generateText(ai.withTools({ model, prompt: "Hi", toolChoice: "auto" }, registry));
   streamText(
     ai.withTools({ model, messages: [{ role: "user", content: "Hi" }] }, registry, {
-      session: (step) => `${step.stepNumber}`,
+      session: async ({ runtimeContext }) => `${runtimeContext.chat}`,
     }),
   );
   new ToolLoopAgent(ai.withTools({ model }, registry));
