@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from support import ENDLESS, registry_in
+from support import ENDLESS, registry_in, run_program
 
 from toolcrib_host import TrapError
 
@@ -22,3 +22,21 @@ def test_a_plugin_compiles_traps_and_stops_inside_this_process(tmp_path):
                 registry.call(tool)
         assert asyncio.run(main()).data == {"count": 1}
         assert registry.call("increment", {"scope": "plugin"}).data == {"count": 2}
+
+
+def test_the_process_exits_while_a_daemon_thread_is_in_native_code(tmp_path):
+    source = """
+        import contextlib, threading
+        from toolcrib_host import Problem, Registry
+
+        def list_for_ever():
+            while True:
+                with contextlib.suppress(Problem):
+                    registry.tools()
+                started.set()
+
+        registry, started = Registry(**SETTINGS), threading.Event()
+        threading.Thread(target=list_for_ever, daemon=True).start()
+        started.wait()
+    """
+    assert run_program(tmp_path, source, "misbehaving") == ""
