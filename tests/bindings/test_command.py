@@ -19,6 +19,8 @@ from support import install
 INSTALLED = [Path(sysconfig.get_path("scripts"), "toolcrib")]
 PROGRAM = shlex.split(os.environ.get("TOOLCRIB_COMMAND", "")) or INSTALLED
 COMMAND = [*PROGRAM, "--config", "c.toml", "--cache-dir", "cache", "--data-dir", "data"]
+# Each call that may run at once reserves address space, and qemu uses real memory to keep track of it.
+FEW_CALLS = "limits.concurrency = 2\n"
 SETTINGS = """
 journal = true
 [plugins.misbehaving]
@@ -47,13 +49,13 @@ def folder(tmp_path_factory, web):
     folder = tmp_path_factory.mktemp("platform")
     install(folder, "misbehaving", "bindings")
     (folder / "notes").mkdir()
-    (folder / "c.toml").write_text(SETTINGS.replace("PORT", str(web)))
+    (folder / "c.toml").write_text(FEW_CALLS + SETTINGS.replace("PORT", str(web)))
     return folder
 
 
 def run(folder, *arguments):
     done = subprocess.run([*COMMAND, *arguments], cwd=folder, capture_output=True, encoding="utf-8")
-    assert done.stdout, done.stderr
+    assert done.stdout, f"status {done.returncode}: {done.stderr}"
     return done.stdout
 
 
@@ -94,14 +96,16 @@ def test_a_request_reaches_a_granted_host(folder, web):
 
 def test_a_mounted_server_is_found_on_the_path_as_npm_installs_one(tmp_path):
     install(tmp_path, "conformance")
-    serve = f'"{PROGRAM[-1]}" serve --cache-dir cache --data-dir inner\n'
+    serve = f'"{PROGRAM[-1]}" serve --config inner.toml --cache-dir cache --data-dir inner\n'
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/inner.cmd").write_text(f"@{serve}")
     (tmp_path / "bin/inner").write_text(
         f"#!/bin/sh\nQEMU_LD_PREFIX={os.getenv('QEMU_LD_PREFIX')} exec {serve}"
     )
     (tmp_path / "bin/inner").chmod(0o755)
-    (tmp_path / "c.toml").write_text("[mcp.a]\ncommand = ['inner']\nenv = { PATH = 'bin' }\nprefix = 'a_'")
+    (tmp_path / "inner.toml").write_text(FEW_CALLS)
+    mount = "[mcp.a]\ncommand = ['inner']\nenv = { PATH = 'bin' }\nprefix = 'a_'"
+    (tmp_path / "c.toml").write_text(FEW_CALLS + mount)
     assert call(tmp_path, "a_echo", text="hi")["message"] == "hi"
 
 
