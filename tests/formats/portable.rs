@@ -14,10 +14,10 @@ async fn names_and_keys_that_a_provider_refuses_are_aliased_and_restored() {
         (Registry::from_tools([echo("shop.find", schema)]).unwrap(), Portable::default());
     let declared = &format.tools(&registry).tools[0];
     let key = declared["parameters"]["required"][0].as_str().unwrap();
-    assert_eq!(declared["name"], "shop_find");
+    assert_eq!(declared["name"], "shop_find_011b6005");
     assert!(!key.contains('$'), "{key}");
 
-    let reply = json!([{"name": "shop_find", "arguments": json!({key: "3"}).to_string()}, {"id": "b", "name": "absent"}]);
+    let reply = json!([{"name": declared["name"], "arguments": json!({key: "3"}).to_string()}, {"id": "b", "name": "absent"}]);
     let results = format.dispatch(&registry, &reply, &Context::default()).await.unwrap();
     assert_eq!(results[0]["text"], r#"{"status":"success","data":{"$filter":3}}"#);
     assert_eq!(json!([results[1]["id"], results[1]["is_error"]]), json!(["b", true]));
