@@ -225,10 +225,14 @@ fn answer(query: Query, open: &Open, registry: &Registry) -> Result<Value, Messa
             registry.register_all(tools)?.into()
         }
         Query::Unregister(name) => registry.unregister(&name).is_some().into(),
-        Query::InstallHooks => open.hooks_installed.call_once(|| hooks::install(registry)).into(),
+        Query::InstallHooks => {
+            open.hooks_installed.call_once(|| hooks::install(registry));
+            Value::Null
+        }
         Query::CacheResults { max_bytes, lifetime } => {
             let lifetime = Duration::try_from_secs_f64(lifetime).map_err(Message::invalid)?;
-            registry.cache_results(max_bytes, lifetime).into()
+            registry.cache_results(max_bytes, lifetime);
+            Value::Null
         }
         Query::Plugins => {
             applied.map(Applied::plugins).unwrap_or_default().iter().map(wire::plugin).collect()
