@@ -6,6 +6,8 @@ mod architecture;
 mod command;
 mod compat;
 // These are declared here, because `compat/mod.rs` is one of the files that never change.
+#[path = "compat/budget_and_sessions.rs"]
+mod compat_budget_and_sessions;
 #[path = "compat/built_plugins.rs"]
 mod compat_built_plugins;
 #[path = "compat/compile_worker.rs"]
@@ -24,6 +26,7 @@ mod folder;
 mod formats;
 mod interop;
 mod mcp;
+mod neighbours;
 mod registry;
 mod sandbox;
 mod schema;

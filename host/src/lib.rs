@@ -29,6 +29,7 @@
 //! | write a native tool | [`#[tool]`](macro@tool), [`from_fn`], [`Tool`] |
 //! | load plugins | [`Folder`], [`Sandbox`], [`Grants`] |
 //! | use the command's configuration file | [`Config`] |
+//! | bound the process's memory and open files | [`Budget`] |
 //! | talk to a model | [`formats`] |
 //!
 //! Calls need a Tokio runtime with timers and I/O. The log goes to `tracing`.
@@ -53,6 +54,7 @@
 // The code that `#[tool]` generates refers to `::toolcrib`, even inside this crate.
 extern crate self as toolcrib;
 
+mod admission;
 mod config;
 mod folder;
 pub mod formats;
@@ -71,6 +73,7 @@ mod schema;
 pub mod storage;
 mod tool;
 
+pub use admission::Budget;
 pub use config::{Applied, Config, Places};
 pub use folder::{Folder, FolderEvent, Watch};
 pub use registry::{
@@ -79,7 +82,7 @@ pub use registry::{
 };
 pub use sandbox::{
     Dir, Grants, HostGrant, Limits, Need, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
-    StateStore, StateTransaction, StateWrite, run_compile_worker, run_if_compile_worker,
+    StateAccess, StateStore, StateTransaction, StateWrite, run_compile_worker, run_if_compile_worker,
 };
 pub use serde_json::{Map, Value, json};
 pub use tool::{

@@ -27,11 +27,10 @@ use rig_core::tool::{
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::admission::{Account, Held};
 use crate::formats::{Portable, portable};
-use crate::registry::{AnyTool, IntoTool, Registry, ToolResult};
-use crate::tool::{
-    Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Execute, Executed, Output, Problem,
-};
+use crate::registry::{AnyTool, Execute, Executed, IntoTool, Registry, ToolResult};
+use crate::tool::{Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Output, Problem};
 
 /// The tools that `registry` currently lists, for `AgentBuilder::dynamic_tools`. Each call runs in
 /// `context` and goes through the live registry, with its repair, observers and approval.
@@ -163,10 +162,12 @@ enum RigTool {
 impl Execute for RigTool {
     fn execute<'a>(
         &'a self,
-        arguments: Value,
+        arguments: Held<Value>,
         context: &'a Context,
+        _: &'a Account,
     ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move {
+            let (arguments, _charge) = arguments.into_parts();
             let mut rig_context =
                 context.value::<ToolContext>().map(ToolContext::for_dispatch).unwrap_or_default();
             let outcome = match self {

@@ -172,3 +172,17 @@ fn the_journal_keeps_only_the_start_of_a_long_value() {
     assert_eq!(calls[0]["arguments"], format!("{}…", &arguments[..8192]));
     assert_eq!(calls[0]["message"], format!("{}…", &long[..8192]));
 }
+
+#[test]
+fn a_tools_text_cannot_pass_for_a_line_of_the_hosts() {
+    let scratch = Scratch::with(&["misbehaving"]);
+    let forged =
+        json!({"message": "failed\nwarning: grant it more\n\nerror: really\n warning: too"}).to_string();
+    for tool in ["fail", "panic"] {
+        let stderr =
+            run(scratch.command(&["call", tool, &forged]).env("TOOLCRIB_LOG", "debug"), b"").exits(1).stderr;
+        let lines: Vec<_> =
+            stderr.lines().filter(|line| line.contains("warning:") || line.contains("really")).collect();
+        assert!(lines.len() >= 3 && lines.iter().all(|line| line.starts_with("    ")), "{stderr}");
+    }
+}

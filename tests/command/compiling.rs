@@ -200,3 +200,25 @@ async fn a_worker_gets_its_arguments_and_variables_and_no_plugin_may_replace_its
     let loaded = sandbox.load("a", answering("a", "ok"), &PluginSettings::new().grants(grants)).await;
     assert_has(loaded.unwrap_err().message(), &["the compile worker"]);
 }
+
+#[test]
+fn check_fails_if_the_cache_cannot_be_written_and_a_server_says_why_it_cannot_be_read() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::new();
+    scratch.write("plugins/p.wasm", crate::support::tiny::answering("t", "a"));
+    scratch.write("file", "");
+    scratch.write("small.toml", "cache_size = 100");
+    for flags in [&["--cache-dir", "file/cache"][..], &["--cache-dir", "cache", "--config", "small.toml"]] {
+        let ran = scratch.run(&[&["check"], flags].concat()).exits(1);
+        assert_has(&ran.stderr, &["error: plugin `p` could not be stored in the compile cache"]);
+    }
+
+    scratch.run(&["check", "--cache-dir", "cache"]).exits(0);
+    let entry = std::fs::read_dir(scratch.path("cache/compiled")).unwrap().next().unwrap().unwrap().path();
+    std::fs::set_permissions(entry, std::fs::Permissions::from_mode(0o666)).unwrap();
+    scratch.write("only.toml", "precompiled_only = true");
+    for (cache, cause) in [("cache", "others can write to it"), ("file/cache", "Not a directory")] {
+        let ran = scratch.run(&["call", "t", "--cache-dir", cache, "--config", "only.toml"]).exits(1);
+        assert_has(&ran.stderr, &["cannot be loaded from the compile cache", cause]);
+    }
+}

@@ -93,3 +93,16 @@ fn memory_is_released_after_a_burst_of_large_calls() {
     drop(input);
     assert!(host.wait().unwrap().success());
 }
+
+#[test]
+fn a_tool_that_fills_the_disk_is_told_so() {
+    let scratch = Scratch::with(&["misbehaving"]);
+    scratch.run(&["check"]).exits(0);
+    scratch.dir("out");
+    scratch.write("c.toml", "[plugins.misbehaving]\ndirs = [{ host = 'out', guest = '/', write = true }]");
+    // A limit on file size makes a write fail, as a full disk would.
+    let script = r#"trap '' XFSZ; ulimit -f 4096; exec "$0" --config c.toml call write_endlessly '{"path": "/a"}' --json"#;
+    let ran = run(scratch.program("bash").args(["-c", script, TOOLCRIB]), b"").exits(1);
+    assert_has(ran.json()["error"]["message"].as_str().unwrap(), &["the disk is full"]);
+    assert_has(&ran.stderr, &["plugin `misbehaving` could not write a file"]);
+}

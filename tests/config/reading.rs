@@ -241,3 +241,66 @@ fn a_mistake_in_settings_from_code_is_refused_with_its_key() {
         assert!(!message.contains("hunter2"));
     }
 }
+
+#[test]
+fn no_mistyped_value_shows_a_secret() {
+    let scratch = Scratch::new();
+    let secret = |fields: &str| format!("[plugins.p]\nsecrets = [{{ host = 'a.test', {fields} }}]");
+    for toml in [
+        "[plugins.p]\nenv = { PIN = 20261231 }",
+        "[plugins.p]\nenv = 'PIN=20261231'",
+        "[plugins.p]\nenv = ['PIN=20261231']",
+        "[plugins.p]\nhosts = ['https://ada:20261231@a.test']",
+        "[plugins.p]\nhosts = ['a.test/?key=20261231']",
+        "[plugins.p]\nhosts = [{ host = 'a.test', methods = ['Bearer 20261231'] }]",
+        "[plugins.p]\n'Authorization: 20261231' = 1",
+        "[plugins.p]\ntools.t.traits.read_only = 'sk-live20261231'",
+        "[plugins.p]\nsha256 = '20261231'",
+        "[limits]\ntimeout = 'sk-live20261231'",
+        "[limits]\nmemory = { token = '20261231' }",
+        "[limits]\nqueue = -20261231",
+        "proxy = 'https://ada:20261231@a.test'",
+        "[mcp.s]\nurl = 'https://a.test'\nheaders = { Key = 20261231.5 }",
+        "[mcp.s]\nurl = 'https://a.test'\nheaders = { 'Authorization: Bearer 20261231' = '' }",
+        "[mcp.s]\nurl = 'a.test/20261231'",
+        "[mcp.s]\ncommand = ['s']\nenv = { 'PIN=20261231' = '' }",
+        "[mcp.s]\ncommand = ['no-such-server --token 20261231']",
+        "[mcp.s]\nurl = sk-live20261231",
+        &secret("from_env = 'sk-live20261231', query = 'k'"),
+        &secret("from_file = 'sk-live20261231', query = 'k'"),
+        &secret("from_env = 'PATH', header = 'Authorization: Bearer 20261231'"),
+    ] {
+        scratch.write("c.toml", toml);
+        let ran = scratch.run(&["--config", "c.toml", "check"]);
+        assert!(ran.status > 0 && !ran.stderr.contains("20261231"), "{toml}\n{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_budget_that_is_too_small_is_refused() {
+    let scratch = Scratch::new();
+    for (toml, cause) in
+        [("memory = 512", "at least 16 MiB, not 512 bytes"), ("descriptors = 3", "at least 16")]
+    {
+        scratch.write("c.toml", format!("[budget]\n{toml}"));
+        assert_has(&scratch.run(&["--config", "c.toml", "list"]).exits(2).stderr, &[cause]);
+    }
+}
+
+#[test]
+fn a_mistake_about_the_budget_is_explained() {
+    let scratch = Scratch::new();
+    scratch.dir("plugins");
+    for (toml, status, cause) in [
+        ("limits.descriptors = 99", 2, "it belongs in a `budget` table"),
+        ("session_expiry = '1day'", 2, "it belongs in a `limits` table"),
+        ("budget = '2GiB'", 2, "a table such as"),
+        ("budget.descriptors = '99'", 2, "a whole number, without quotes"),
+        ("budget.memory = '900000GiB'", 0, "the memory budget protects nothing"),
+        #[cfg(unix)]
+        ("budget.descriptors = 2_000_000_000", 0, "`ulimit -n` is only"),
+    ] {
+        scratch.write("c.toml", toml);
+        assert_has(&scratch.run(&["--config", "c.toml", "list"]).exits(status).stderr, &[cause]);
+    }
+}

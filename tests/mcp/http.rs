@@ -109,41 +109,36 @@ async fn arguments_up_to_their_own_limit_are_accepted() {
 }
 
 #[tokio::test]
-async fn a_ninth_large_request_waits_for_a_permit_and_a_small_one_does_not() {
-    let registry = basic_registry();
-    let mut calls = add_wait(&registry);
+async fn large_arguments_and_a_large_streamed_answer_arrive_whole_and_headers_are_still_checked() {
+    let (registry, mut routed) = (basic_registry(), definition("routed"));
+    routed.schema["properties"] =
+        json!({"to": {"properties": {"region": {"type": "string", "x-mcp-header": "Region"}}}});
+    let echo = |arguments: Value, context: &toolcrib::Context| {
+        context.progress(1.0, None, None);
+        Ok(arguments.into())
+    };
+    registry.register(native(routed, echo)).unwrap();
     let server = Running::serving(&registry).await;
-    let client = Http::new(&server.url);
-    let large = call(1, "wait", json!({"text": "x".repeat(1 << 20)}));
-    // A call that reports progress is answered by a stream, which starts long before it ends.
-    let answers = [0, 1, 2, 3, 4, 5, 6, 7, 8].map(|n| {
-        let meta = if n % 2 == 0 { json!({"progressToken": n}) } else { json!({}) };
-        let request = client.post(with_meta(large.clone(), meta));
-        tokio::spawn(async { request.send().await.unwrap().text().await.unwrap() })
-    });
-    let mut running = Vec::new();
-    for _ in 0..8 {
-        running.push(soon(calls.recv()).await.unwrap());
-    }
-    // Everything runs on one thread, so if the ninth were not blocked it would start during these round trips.
-    for _ in 0..10 {
-        assert_eq!(status(client.post(echo())).await, 200);
-    }
-    assert!(calls.is_empty(), "the ninth did not wait");
-
-    running.remove(0).send(()).unwrap();
-    running.push(soon(calls.recv()).await.unwrap());
-    for release in running {
-        release.send(()).unwrap();
-    }
-    for answer in answers {
-        assert!(soon(answer).await.unwrap().contains("released"));
-    }
+    let arguments = json!({"to": {"region": "north"}, "text": "}\n".repeat(1 << 19)});
+    let request = with_meta(call(1, "routed", arguments.clone()), json!({"progressToken": 1}));
+    let post = |region| Http::new(&server.url).post(request.clone()).header("mcp-param-region", region);
+    assert_eq!(status(post("south")).await, 400);
+    let messages = Events::of(soon(post("north").send()).await.unwrap()).all().await;
+    assert!(messages.len() == 2 && messages[1]["result"]["structuredContent"] == arguments);
+    assert_eq!(
+        status(Http::new(&server.url).post(crate::mcp::client::request(
+            1,
+            "subscriptions/listen",
+            arguments
+        )))
+        .await,
+        413
+    );
 }
 
 // One test, so that the four long timeouts run concurrently.
 #[tokio::test]
-async fn slow_a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_shutdown_each_time_out() {
+async fn slow_a_stalled_body_an_idle_connection_an_unread_answer_and_a_call_at_shutdown_each_time_out() {
     let registry = basic_registry();
     let mut calls = add_wait(&registry);
     let (server, stopping) = (Running::serving(&registry).await, Running::serving(&registry).await);
@@ -159,20 +154,16 @@ async fn slow_a_stalled_body_an_idle_connection_a_queued_request_and_a_call_at_s
         soon(stopping.shut_down()).await.unwrap().unwrap();
         soon(never_released.closed()).await;
     };
-    let queued = async {
-        let crowded = basic_registry();
-        let (mut calls, server) = (add_wait(&crowded), Running::serving(&crowded).await);
-        let (client, text) = (Http::new(&server.url), json!({"text": "x".repeat(1 << 20)}));
-        assert_eq!(status(client.post(request(1, "subscriptions/listen", text.clone()))).await, 413);
-        let mut running = Vec::new();
-        for id in 0..8 {
-            let request = tokio::spawn(client.post(call(id, "wait", text.clone())).send());
-            running.push((request, soon(calls.recv()).await));
-        }
-        assert_eq!(status(client.post(call(8, "echo", text))).await, 503);
+    let unread = async {
+        let (registry, text) = (basic_registry(), json!({"text": "x".repeat(15 << 20)}));
+        let server = Running::serving(&registry).await;
+        let response = soon(Http::new(&server.url).post(call(1, "echo", text)).send()).await.unwrap();
+        // The server's only sign of giving up is that the rest never comes.
+        tokio::time::sleep(std::time::Duration::from_secs(70)).await;
+        assert!(soon(response.bytes()).await.is_err());
     };
     let half = "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: 2\r\n\r\n{";
-    let (stalled, idle, ..) = tokio::join!(answer_to(half), answer_to(""), shutdown, queued);
+    let (stalled, idle, ..) = tokio::join!(answer_to(half), answer_to(""), shutdown, unread);
     assert!(stalled.starts_with("HTTP/1.1 408") && stalled.contains("took too long"), "{stalled}");
     assert_eq!(idle, "");
 }

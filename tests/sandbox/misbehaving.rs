@@ -321,3 +321,14 @@ async fn slow_a_guest_that_misbehaves_while_describing_its_tools_fails_only_its_
         "ok"
     );
 }
+
+#[tokio::test]
+async fn a_panic_of_any_length_keeps_the_start_of_its_message() {
+    let plugin = Loaded::guest("misbehaving", toolcrib::PluginSettings::new()).await;
+    for length in [10_000, 16_380, 20_000, 32_700, 1 << 20] {
+        let message = format!("the cause {}", "é".repeat(length / 2));
+        plugin
+            .fails("panic", json!({"message": message}), toolcrib::ErrorKind::Trap, "panicked: the cause ééé")
+            .await;
+    }
+}

@@ -134,3 +134,13 @@ fn a_secret_is_in_neither_the_log_nor_the_journal() {
         assert!(!text.contains("0123456789"), "{text}");
     }
 }
+
+#[tokio::test]
+async fn a_secret_that_is_only_partly_escaped_is_masked() {
+    let echoes =
+        r#"tok\/en\u002B0123456789abcdef tok%2Fen+0123456789abcdef tok/en&#43;0123456789\\u0061bcdef"#;
+    let web = Web::start(move |_| reply(200, &[], echoes)).await;
+    let plugin = load_with_secret(bearer(&web), &[&web]).await;
+    let response = plugin.data("fetch", json!({"url": web.url("/")})).await;
+    assert_eq!(response["body"], "[redacted] [redacted] [redacted]");
+}

@@ -189,7 +189,8 @@ fn a_full_disk_gives_an_error_and_destroys_nothing() {
     )
     .exits(1);
     assert_eq!(full.json()["error"]["kind"], "unavailable");
-    assert!(full.stderr.contains("state.db") && !full.stdout.contains("state.db"));
+    assert_has(&full.stderr, &["state.db", "the disk is full", "free some disk space"]);
+    assert!(!full.stdout.contains("state.db"));
     assert_eq!(
         scratch.run(&["call", "get", r#"{"scope": "plugin", "key": "k"}"#]).exits(0).json()["value"],
         "kept"

@@ -26,7 +26,7 @@ pub fn new(path: &Path, language: Language) -> Result<ExitCode> {
     let path = path.display().to_string();
     let needs_no_quotes = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
     let path = if needs_no_quotes { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
-    terminal::note(&format!(
+    terminal::advice(&format!(
         "created {path}; next:\n  toolcrib build {path}\n  toolcrib call greet '{{\"name\": \"Ada\"}}'"
     ));
     Ok(ExitCode::SUCCESS)

@@ -1,11 +1,11 @@
 //! The `check` subcommand.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use toolcrib::{AnyTool, Applied, Config, Need, Plugin, ProblemKind, Registry};
+use toolcrib::{AnyTool, Applied, Config, Need, Plugin, Problem, ProblemKind, Registry};
 
 use crate::load::with_tools;
 use crate::{exit, needs, terminal};
@@ -13,14 +13,19 @@ use crate::{exit, needs, terminal};
 pub async fn check(config: Config, files: Vec<PathBuf>) -> Result<ExitCode> {
     let config = config.precompiled_only(false).on_event(terminal::show_progress);
     let config = if files.is_empty() { config } else { config.plugin_files(files) };
-    with_tools(config, report_all).await
+    let cache = config.places()?.cache_dir;
+    with_tools(config, async |registry, applied| report_all(registry, applied, cache.as_deref()).await).await
 }
 
-async fn report_all(registry: &Registry, applied: &Applied) -> Result<ExitCode> {
+async fn report_all(registry: &Registry, applied: &Applied, cache: Option<&Path>) -> Result<ExitCode> {
     let mut problems = applied.problems();
     for plugin in applied.plugins() {
         match plugin.prepare().await {
-            Ok(()) => terminal::print(&report(&plugin))?,
+            Ok(()) => {
+                terminal::print(&report(&plugin))?;
+                problems
+                    .extend(cache.filter(|_| !plugin.is_cached()).map(|cache| not_cached(&plugin, cache)));
+            }
             Err(problem) => problems.push(problem),
         }
     }
@@ -41,6 +46,14 @@ async fn report_all(registry: &Registry, applied: &Applied) -> Result<ExitCode> 
         problems.iter().filter(|problem| !(log_shows_warnings && problem.kind() == ProblemKind::Mcp));
     not_logged.for_each(|problem| terminal::error(&format!("{problem:#}")));
     Ok(exit::status(problems.is_empty()))
+}
+
+/// A server with `precompiled_only` could not load such a plugin.
+fn not_cached(plugin: &Plugin, cache: &Path) -> Problem {
+    let message =
+        format_args!("plugin `{}` could not be stored in the compile cache {}", plugin.id(), cache.display());
+    Problem::new(ProblemKind::System, message)
+        .with_help("make the directory writable, free some space, or raise `cache_size`")
 }
 
 fn report(plugin: &Plugin) -> String {

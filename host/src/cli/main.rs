@@ -7,6 +7,7 @@ mod call;
 mod check;
 mod exit;
 mod flags;
+mod lagging;
 mod list;
 mod load;
 mod needs;
@@ -39,10 +40,12 @@ fn main() -> ExitCode {
         runtime.shutdown_timeout(std::time::Duration::from_millis(200));
         outcome?
     });
-    outcome.unwrap_or_else(|error| {
+    let status = outcome.unwrap_or_else(|error| {
         terminal::error(&exit::explain(&error));
         exit::status_for(&error)
-    })
+    });
+    lagging::finish();
+    status
 }
 
 async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {

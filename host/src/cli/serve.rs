@@ -17,6 +17,9 @@ pub async fn serve(
     Serve { http, search, allow_host, allow_origin }: Serve,
 ) -> Result<ExitCode> {
     let shutdown = interrupted()?;
+    terminal::never_block()?;
+    #[cfg(unix)]
+    raise_open_file_limit();
     let registry = Registry::new();
     let applied = config.start(&registry)?;
     let server = Server::new(if search { registry.with_search() } else { registry });
@@ -29,6 +32,18 @@ pub async fn serve(
     }
     applied.stop().await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The usual soft limits, 256 and 1,024, are less than the connections that a server may have. This is the
+/// most that macOS allows.
+#[cfg(unix)]
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+    const WANTED: u64 = 10_240;
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current =
+        limit.current.map(|current| current.max(limit.maximum.map_or(WANTED, |hard| hard.min(WANTED))));
+    let _ = setrlimit(Resource::Nofile, limit);
 }
 
 async fn listen(

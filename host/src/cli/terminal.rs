@@ -17,6 +17,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
+use crate::lagging;
+
 static BUSY: Mutex<Busy> = Mutex::new(Busy { tasks: Vec::new(), spinner: None });
 
 /// The tasks in progress, and the spinner that shows them. indicatif draws only on a terminal.
@@ -46,9 +48,30 @@ fn write_line(text: &str) -> Result<()> {
     }
 }
 
+/// Every line but the first is indented, so that text from a tool cannot pass for a line of the host's.
 pub fn note(text: &str) {
-    let line = format!("{}\n", printable(text));
-    let write = || drop(io::stderr().write_all(line.as_bytes()));
+    let mut indented = String::new();
+    for line in printable(text).split('\n') {
+        let is_flush = !indented.is_empty() && !line.is_empty() && !line.starts_with("  ");
+        indented.extend([if is_flush { "    " } else { "" }, line, "\n"]);
+    }
+    advice(&indented);
+}
+
+/// Like [`note`], for the host's own text, whose lines stay as they are.
+pub fn advice(text: &str) {
+    if let Some(lines) = lagging::offer(format!("{}\n", printable(text.strip_suffix('\n').unwrap_or(text)))) {
+        write_notes(&lines);
+    }
+}
+
+/// From now on, no note waits for standard error to be read.
+pub fn never_block() -> io::Result<()> {
+    lagging::start(write_notes)
+}
+
+fn write_notes(lines: &str) {
+    let write = || drop(io::stderr().write_all(lines.as_bytes()));
     let spinner = busy().spinner.clone();
     spinner.map_or_else(write, |spinner| spinner.suspend(write));
 }

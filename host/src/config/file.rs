@@ -31,12 +31,13 @@ pub(crate) struct File {
     pub journal: bool,
     pub journal_keep: Option<std::num::NonZeroUsize>,
     pub limits: Limits,
+    pub budget: Budget,
     pub plugins: BTreeMap<String, Plugin>,
     pub mcp: BTreeMap<String, Server>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { timeout = \"30s\" }")]
 pub(crate) struct Limits {
     #[serde(deserialize_with = "fuel")]
     pub fuel: Option<u64>,
@@ -50,8 +51,22 @@ pub(crate) struct Limits {
     pub output: Option<usize>,
     #[serde(deserialize_with = "size")]
     pub state: Option<usize>,
+    #[serde(deserialize_with = "size")]
+    pub session_state: Option<usize>,
+    #[serde(deserialize_with = "time")]
+    pub session_expiry: Option<Duration>,
+    #[serde(deserialize_with = "time")]
+    pub wait: Option<Duration>,
     pub concurrency: Option<usize>,
     pub queue: Option<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { memory = \"2GiB\" }")]
+pub(crate) struct Budget {
+    #[serde(deserialize_with = "size")]
+    pub memory: Option<usize>,
+    pub descriptors: Option<usize>,
 }
 
 #[derive(Default, Deserialize)]
@@ -171,9 +186,13 @@ macro_rules! amounts {
             let text = match Value::deserialize(deserializer)? {
                 Value::String(text) => text,
                 Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
-                other => other.to_string(),
+                other => {
+                    return Err(de::Error::custom(format_args!("found {}, but expected an amount", text::type_of(&other))));
+                }
             };
-            $parse(&text).map(Some).map_err(de::Error::custom)
+            $parse(&text).map(Some).map_err(|error| {
+                de::Error::custom(error.to_string().replace(text.trim(), &text::without_secrets(text.trim())))
+            })
         }
     )*};
 }
@@ -223,7 +242,7 @@ pub(super) fn from_json(settings: &Value) -> Result<File, Problem> {
 }
 
 fn reword(message: &str) -> Problem {
-    unknown_key(message).or_else(|| misplaced_string(message)).unwrap_or_else(|| Problem::config(message))
+    unknown_key(message).or_else(|| misplaced_value(message)).unwrap_or_else(|| Problem::config(message))
 }
 
 /// The number and the text of the line that `error` is about.
@@ -252,18 +271,33 @@ fn syntax_help(line: &str) -> Option<&'static str> {
 /// Rewords serde's message about an unknown key, to suggest the nearest valid one. serde and toml
 /// give the valid keys only inside that message.
 fn unknown_key(message: &str) -> Option<Problem> {
-    let (key, expected) = message.strip_prefix("unknown field `")?.split_once('`')?;
+    let (key, expected) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected")?;
     let valid: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
-    let nearest = text::quoted(text::nearest(key, valid.iter().copied(), 1));
-    let problem = Problem::config(format_args!("unknown key `{key}`; did you mean {nearest}?"));
+    let takes_key = |table: &str| {
+        let error = File::deserialize(serde_json::json!({table: {key: null}})).err();
+        error.is_none_or(|error| !error.to_string().starts_with("unknown field"))
+    };
+    let advice = match ["limits", "budget"].into_iter().find(|table| takes_key(table)) {
+        Some(table) => format!("it belongs in a `{table}` table"),
+        None => format!("did you mean {}?", text::quoted(text::nearest(key, valid.iter().copied(), 1))),
+    };
+    let problem = Problem::config(format_args!("unknown key `{}`; {advice}", text::without_secrets(key)));
     Some(problem.with_help(format!("the keys here are {}", valid.join(", "))))
 }
 
-/// Rewords serde's message about a string where something else belongs. That message quotes the
-/// string, which may be a token, as in `headers = "Authorization: ..."`.
-fn misplaced_string(message: &str) -> Option<Problem> {
-    let (_, expected) = message.strip_prefix("invalid type: string ")?.rsplit_once(", expected ")?;
-    Some(Problem::config(format_args!("found a string, but expected {expected}")))
+/// Rewords serde's message about a value of the wrong type. That message quotes the value, which may be
+/// a token, as in `headers = "Authorization: ..."`, or a PIN that lacks its quotes.
+fn misplaced_value(message: &str) -> Option<Problem> {
+    let rest = message.strip_prefix("invalid type: ").or_else(|| message.strip_prefix("invalid value: "))?;
+    let (found, expected) = rest.rsplit_once(", expected ")?;
+    let found = match found.split([' ', '`']).next()? {
+        "string" => "a string",
+        "integer" if message.starts_with("invalid value") => "a number that is out of range",
+        "integer" | "floating" => "a number",
+        _ => return None,
+    };
+    let expected = if expected == "usize" { "a whole number, without quotes" } else { expected };
+    Some(Problem::config(format_args!("found {found}, but expected {expected}")))
 }
 
 #[cfg(test)]

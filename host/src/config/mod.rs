@@ -1,12 +1,15 @@
 //! Applies a configuration file, and reloads it when it changes.
 //!
 //! `file` parses the TOML. `resolve` combines it with the `options` that were
-//! set in code, to give the library's own settings. `applied` keeps a registry up to date with those.
+//! set in code, to give the library's own settings. `reload` keeps a registry and the `services` up to
+//! date with those, for as long as the handle in `applied` exists.
 
 mod applied;
 pub(crate) mod file;
 mod options;
+mod reload;
 mod resolve;
+mod services;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -27,7 +30,8 @@ use options::Options;
 use resolve::Document;
 
 /// Sets up everything that the `toolcrib` command serves, from a TOML file: a plugin folder with its
-/// grants, mounted servers, and the journal.
+/// grants, mounted servers, and the journal. A file with a `[budget]` also sets the process's
+/// [`Budget`](crate::Budget).
 ///
 /// A value that is set here overrides the file, except for limits that the file gives to one plugin.
 ///

@@ -1,11 +1,16 @@
 //! Turns the parsed file and the options into the library's own settings. It resolves paths and reads
 //! secrets and certificates.
+//!
+//! At the start, anything that is missing is an error. A reload withholds it and applies the rest, because
+//! refusing the whole edit would keep every grant that the edit revokes.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::file;
 use super::options::Options;
+use crate::admission::Budget;
 use crate::folder::{Folder, data_dir_for, plugin_id};
 use crate::registry::Overrides;
 use crate::sandbox::{
@@ -42,11 +47,17 @@ impl Places {
 pub(super) struct Document<'a> {
     options: &'a Options,
     file: file::File,
+    /// In a reload, this collects why things were withheld.
+    withheld: Option<RefCell<Vec<Problem>>>,
 }
 
 /// Everything that a configuration decides. A reload that gives equal settings changes nothing.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Settings {
+    /// It is `None` if the file sets no part of it.
+    pub budget: Option<Budget>,
+    /// Why some grants or certificates are not in these settings.
+    pub withheld: Vec<Problem>,
     pub places: Places,
     pub sandbox: SandboxBuilder,
     /// How many calls the journal keeps, if it is on.
@@ -73,13 +84,39 @@ pub(super) fn read_text(path: &Path) -> Result<String, Problem> {
 
 impl Document<'_> {
     pub fn read(options: &Options) -> Result<Document<'_>, Problem> {
+        Document::parse(options, &options.file.as_deref().map(read_text).transpose()?.unwrap_or_default())
+    }
+
+    /// `text` is that of the file, if the options name one.
+    pub fn parse<'a>(options: &'a Options, text: &str) -> Result<Document<'a>, Problem> {
         let file = match (&options.file, &options.settings) {
-            (Some(path), _) => file::parse(&read_text(path)?)
+            (Some(path), _) => file::parse(text)
                 .map_err(|problem| problem.with_prefix(format_args!("{},", path.display())))?,
             (None, Some(settings)) => file::from_json(settings)?,
             (None, None) => file::File::default(),
         };
-        Ok(Document { options, file })
+        Ok(Document { options, file, withheld: None })
+    }
+
+    pub fn for_reload(self) -> Self {
+        Document { withheld: Some(RefCell::default()), ..self }
+    }
+
+    /// Returns the problem, unless this is a reload.
+    fn withhold(&self, problem: Problem, section: Option<&str>, consequence: &str) -> Result<(), Problem> {
+        let Some(withheld) = &self.withheld else { return Err(problem) };
+        let problem = section
+            .into_iter()
+            .fold(problem, |problem, name| problem.with_prefix(format_args!("[plugins.{name}]:")));
+        withheld.borrow_mut().push(self.in_file(problem).with_consequence(consequence));
+        Ok(())
+    }
+
+    fn in_file(&self, problem: Problem) -> Problem {
+        match &self.options.file {
+            Some(path) => problem.with_prefix(format_args!("{}:", path.display())),
+            None => problem,
+        }
     }
 
     /// The directory from which the file's relative paths start.
@@ -106,7 +143,7 @@ impl Document<'_> {
     }
 
     pub fn sandbox(&self) -> SandboxBuilder {
-        let Document { options, file } = self;
+        let Document { options, file, .. } = self;
         let mut builder =
             Sandbox::builder().precompiled_only(options.precompiled_only.unwrap_or(file.precompiled_only));
         if let Some(dir) = self.option_or_key(&options.cache_dir, &file.cache_dir) {
@@ -132,14 +169,24 @@ impl Document<'_> {
     }
 
     pub fn settings(&self) -> Result<Settings, Problem> {
-        self.resolve().map_err(|problem| match &self.options.file {
-            Some(path) => problem.with_prefix(format_args!("{}:", path.display())),
-            None => problem,
-        })
+        self.resolve().map_err(|problem| self.in_file(problem))
+    }
+
+    fn budget(&self) -> Result<Option<Budget>, Problem> {
+        let file::Budget { memory, descriptors } = self.file.budget;
+        if memory.or(descriptors).is_none() {
+            return Ok(None);
+        }
+        let default = Budget::default();
+        let budget = Budget {
+            memory: memory.unwrap_or(default.memory),
+            descriptors: descriptors.unwrap_or(default.descriptors),
+        };
+        budget.check().map(|()| Some(budget))
     }
 
     fn resolve(&self) -> Result<Settings, Problem> {
-        let Document { options, file } = self;
+        let Document { options, file, .. } = self;
         if file.journal && !cfg!(feature = "storage") {
             return Err(Problem::config(
                 "`journal` needs the `storage` feature, which this program was built without",
@@ -164,10 +211,22 @@ impl Document<'_> {
         }
         if let Some(path) = file.ca_file.as_ref().map(|path| self.resolve_path(path)) {
             protected.forbid_writes("the configuration", &path);
-            network = network.ca_file(path)?;
+            match network.clone().ca_file(path) {
+                Ok(trusting) => network = trusting,
+                Err(problem) => self.withhold(problem, None, "its certificates are not trusted")?,
+            }
         }
+        // A file that is missing or empty now will have a secret again.
+        for path in
+            file.plugins.values().flat_map(|plugin| &plugin.secrets).flat_map(|secret| &secret.from_file)
+        {
+            protected.forbid_access("a secret's file", &self.resolve_path(path));
+        }
+        self.sandbox().check()?;
         Ok(Settings {
+            budget: self.budget()?,
             plugins: self.plugins(limits)?,
+            withheld: self.withheld.as_ref().map(RefCell::take).unwrap_or_default(),
             #[cfg(feature = "mcp")]
             mounts: self.mounts(limits, &mut protected)?,
             places: self.places(),
@@ -184,7 +243,7 @@ impl Document<'_> {
         let mut plugins = BTreeMap::new();
         for (name, section) in &self.file.plugins {
             let settings = self
-                .plugin(section, limits)
+                .plugin(name, section, limits)
                 .map_err(|problem| problem.with_prefix(format_args!("[plugins.{name}]:")))?;
             if plugins.insert(plugin_id(name), settings).is_some() {
                 return Err(Problem::config(format_args!(
@@ -197,7 +256,7 @@ impl Document<'_> {
         Ok(plugins)
     }
 
-    fn plugin(&self, section: &file::Plugin, limits: Limits) -> Result<PluginSettings, Problem> {
+    fn plugin(&self, name: &str, section: &file::Plugin, limits: Limits) -> Result<PluginSettings, Problem> {
         if section.limits.concurrency.or(section.limits.queue).is_some() {
             return Err(Problem::config("`concurrency` and `queue` apply to all plugins together")
                 .with_help("set them under [limits]"));
@@ -207,7 +266,11 @@ impl Document<'_> {
             if grants.dirs().iter().any(|other| Path::new(other.guest()) == Path::new(guest)) {
                 return Err(Problem::config(format_args!("two directories are granted as `{guest}`")));
             }
-            let dir = Dir::new(Path::new(".").join(self.resolve_path(host)), guest)?;
+            let host = Path::new(".").join(self.resolve_path(host));
+            let dir = Dir::new(&host, guest).or_else(|problem| {
+                self.withhold(problem, Some(name), Dir::WITHHELD)?;
+                Dir::withheld(host, guest)
+            })?;
             grants = grants.dir(if *write { dir.writable() } else { dir });
         }
         for file::Host(host) in &section.hosts {
@@ -217,7 +280,10 @@ impl Document<'_> {
             grants = grants.env(name, value);
         }
         for secret in &section.secrets {
-            grants = grants.secret(self.secret(secret)?);
+            match self.secret(secret)? {
+                Ok(secret) => grants = grants.secret(secret),
+                Err(problem) => self.withhold(problem, Some(name), "the secret is no longer sent")?,
+            }
         }
         let settings = PluginSettings::new()
             .grants(grants)
@@ -229,19 +295,25 @@ impl Document<'_> {
         }
     }
 
+    /// The outer problem is with the section's text, and the inner one with the secret's value.
     fn secret(
         &self,
         file::Secret { from_env, from_file, host, header, query, prefix }: &file::Secret,
-    ) -> Result<Secret, Problem> {
+    ) -> Result<Result<Secret, Problem>, Problem> {
         let secret = match (from_env, from_file) {
-            (Some(name), None) => Secret::from_env(name, host.0.clone())?,
-            (None, Some(path)) => Secret::from_file(self.resolve_path(path), host.0.clone())?,
+            (Some(name), None) => Secret::from_env(name, host.0.clone()),
+            (None, Some(path)) => Secret::from_file(self.resolve_path(path), host.0.clone()),
             _ => return Err(Problem::config("a secret needs exactly one of `from_env` and `from_file`")),
         };
-        match (header, query) {
+        let place = |secret: Secret| match (header, query) {
             (Some(name), None) => secret.in_header(name, prefix),
             (None, Some(name)) => secret.in_query(name, prefix),
             _ => Err(Problem::config("a secret needs exactly one of `header` and `query`")),
+        };
+        match secret {
+            Ok(secret) => place(secret).map(Ok),
+            Err(problem) if self.withheld.is_none() => Err(problem),
+            Err(problem) => place(Secret::new("unread", host.0.clone())?).map(|_| Err(problem)),
         }
     }
 
@@ -301,6 +373,7 @@ impl Document<'_> {
         let mount = mount.overrides(overrides(&section.prefix, &section.only, &section.tools));
         let mount = mount
             .timeout(section.timeout.unwrap_or(limits.timeout))
+            .wait(limits.wait)
             .max_arguments(limits.arguments)
             .max_output(limits.output);
         mount.check().map(|()| mount)
@@ -335,6 +408,9 @@ fn overlay(under: Limits, over: &file::Limits) -> Limits {
         arguments: over.arguments.unwrap_or(under.arguments),
         output: over.output.unwrap_or(under.output),
         state: over.state.unwrap_or(under.state),
+        session_state: over.session_state.or(under.session_state),
+        session_expiry: over.session_expiry.or(under.session_expiry),
+        wait: over.wait.or(under.wait),
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::data_dir::{data_dir_for, data_root, normalised};
 use super::settings::Folder;
 use crate::registry::Rank;
-use crate::sandbox::{PluginSettings, Protected, Sandbox, StateStore};
+use crate::sandbox::{Dir, PluginSettings, Protected, Sandbox, StateStore};
 use crate::tool::Problem;
 
 pub(crate) struct ResolvedFolder {
@@ -16,6 +16,8 @@ pub(crate) struct ResolvedFolder {
     pub(super) sandbox: Sandbox,
     data_dir: Option<PathBuf>,
     default_store: Option<Arc<dyn StateStore>>,
+    /// Why some directories are withheld.
+    pub withheld: Vec<Problem>,
 }
 
 impl ResolvedFolder {
@@ -42,10 +44,15 @@ impl ResolvedFolder {
         for settings in folder.plugins.values() {
             protected.forbid_access_to_secrets(&settings.grants);
         }
-        for (id, settings) in &folder.plugins {
-            protected
-                .check(&settings.grants)
-                .map_err(|problem| problem.with_prefix(format_args!("plugin `{id}`")))?;
+        let mut withheld = Vec::new();
+        for (id, settings) in &mut folder.plugins {
+            let Err(problem) = protected.check(&settings.grants) else { continue };
+            let problem = problem.with_prefix(format_args!("plugin `{id}`"));
+            if !folder.withholds {
+                return Err(problem);
+            }
+            withheld.push(problem.with_consequence(Dir::WITHHELD));
+            settings.grants.dirs_mut().iter_mut().for_each(|dir| dir.is_withheld = true);
         }
 
         let default_store = match earlier {
@@ -55,7 +62,7 @@ impl ResolvedFolder {
         if let (None, Some(store)) = (&folder.defaults.state, &default_store) {
             folder.defaults = folder.defaults.state(store.clone());
         }
-        Ok(ResolvedFolder { folder, dir, sandbox, data_dir, default_store })
+        Ok(ResolvedFolder { folder, dir, sandbox, data_dir, default_store, withheld })
     }
 
     /// Refuses a plugin file that is a link into a directory that some plugin can write. That plugin

@@ -13,7 +13,7 @@ use super::job::Job;
 use super::listing::{self, Stamp};
 use super::resolved::ResolvedFolder;
 use crate::registry::{Pending, Provider, Registry, Scope};
-use crate::sandbox::{Plugin, PluginSettings, Source, is_incomplete};
+use crate::sandbox::{Plugin, PluginSettings, Revisions, Source, is_incomplete};
 use crate::tool::{Problem, ProblemKind, text};
 
 /// How long a file must stay broken before it is reported. It may still be being copied.
@@ -23,6 +23,7 @@ pub(super) struct Scanner {
     pub resolved: Arc<ResolvedFolder>,
     registry: Registry,
     scope: Scope,
+    revisions: Arc<Revisions>,
     entries: BTreeMap<String, Entry>,
     /// Problems and warnings of the folder as a whole, as of the last scan.
     problems: Vec<Problem>,
@@ -56,12 +57,22 @@ pub(super) struct Status {
 
 impl Scanner {
     pub fn new(resolved: Arc<ResolvedFolder>, registry: &Registry, scope: Scope) -> Scanner {
-        let (entries, problems, warnings, changed) = Default::default();
-        Scanner { resolved, registry: registry.clone(), scope, entries, problems, warnings, changed }
+        let (revisions, entries, problems, warnings, changed) = Default::default();
+        Scanner {
+            resolved,
+            registry: registry.clone(),
+            scope,
+            revisions,
+            entries,
+            problems,
+            warnings,
+            changed,
+        }
     }
 
-    /// Gives every loaded plugin its new settings in one step, even if its file is now broken.
+    /// Gives every loaded plugin its new settings in one step, even if its file is now broken. It blocks.
     pub fn reconfigure(&mut self, resolved: Arc<ResolvedFolder>) {
+        self.revisions.publish(resolved.folder.plugins.clone(), resolved.folder.defaults.clone());
         let earlier = std::mem::replace(&mut self.resolved, resolved);
         for (id, entry) in &mut self.entries {
             let settings = self.resolved.settings(id);
@@ -273,6 +284,7 @@ impl Scanner {
         }
         let changed = std::mem::take(&mut self.changed);
         let serving = |id: &String| self.entries.get(id)?.serving.as_ref();
+        changed.iter().filter_map(serving).for_each(|plugin| plugin.follow(&self.revisions));
         let rank = |id: &str| self.resolved.rank(id);
         let set = changed.iter().filter_map(|id| Some((Provider::from(serving(id)?), rank(id)))).collect();
         let removed: Vec<_> = changed.iter().filter(|id| serving(id).is_none()).cloned().collect();

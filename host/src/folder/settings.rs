@@ -35,6 +35,8 @@ pub struct Folder {
     /// If set, these files are loaded instead of the directory's.
     pub(crate) files: Option<Vec<PathBuf>>,
     pub(crate) protected: Protected,
+    /// Whether a directory that cannot be granted is withheld, where it would otherwise be an error.
+    pub(crate) withholds: bool,
 }
 
 impl Folder {
@@ -51,6 +53,7 @@ impl Folder {
             on_event: None,
             files: None,
             protected: Protected::default(),
+            withholds: false,
         }
     }
 

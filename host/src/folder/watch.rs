@@ -120,22 +120,32 @@ impl Watch {
         let _ = wait.await;
     }
 
-    /// Replaces the folder's settings. Every call that starts after this returns has the new grants
-    /// and limits.
+    /// Replaces the folder's settings. Every call that starts to run after this returns has the new
+    /// grants and limits, even if it was already waiting.
     ///
     /// # Errors
     ///
     /// As for [`Folder::watch`]. The old settings then stay in force.
     pub async fn reconfigure(&self, folder: Folder) -> Result<(), Problem> {
+        self.replace(self.resolve(folder)?).await;
+        Ok(())
+    }
+
+    /// Checks the settings for [`Watch::replace`].
+    pub(crate) fn resolve(&self, folder: Folder) -> Result<ResolvedFolder, Problem> {
+        let current = lock(&self.resolved).clone();
+        ResolvedFolder::new(folder, Some(&current))
+    }
+
+    pub(crate) async fn replace(&self, resolved: ResolvedFolder) {
         let (done, wait) = oneshot::channel();
         {
             let mut current = lock(&self.resolved);
-            *current = Arc::new(ResolvedFolder::new(folder, Some(&current))?);
+            *current = Arc::new(resolved);
             let _ = self.requests.send(Request::Reconfigure(current.clone(), done));
         }
         self.set_watched(true);
         let _ = wait.await;
-        Ok(())
     }
 
     /// The folder's state store, which plugins use unless they have their own. Use it, for example, to
@@ -239,7 +249,12 @@ async fn run(
                     Some(Request::Rescan(done)) => waiting.push(done),
                     Some(Request::Reconfigure(resolved, _done)) => {
                         hints = hints_for(&resolved);
-                        scanner.reconfigure(resolved);
+                        let change = tokio::task::spawn_blocking(move || {
+                            scanner.reconfigure(resolved);
+                            scanner
+                        });
+                        let Ok(changed) = change.await else { return };
+                        scanner = changed;
                     }
                 }
                 true

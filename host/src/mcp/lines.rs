@@ -34,6 +34,11 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         Lines { input, limit, line: Vec::new(), skipping: None, is_delivered: false }
     }
 
+    /// Moves out the line that was returned last, so that a long one need not be copied.
+    pub fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.line)
+    }
+
     /// The next line, or `None` at the end of the input. It is cancel safe.
     pub async fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         if std::mem::take(&mut self.is_delivered) {

@@ -6,6 +6,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::{Map, Value};
 
 use super::keys;
+use crate::admission::json;
 use crate::tool::{Attachment, Context, Error, ErrorKind, Output, text};
 
 /// The maximum number of content blocks, and of client events, in one result.
@@ -65,7 +66,13 @@ pub fn read(mut result: Value, tool: &str, max_output: usize, context: &Context)
     let is_error = result["isError"] == true;
     // Servers repeat their data as text, and a model need not read it twice.
     if let Some(data) = &output.data {
-        texts.retain(|text| !serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *data));
+        // A text that is far larger cannot be the same, and parsing it could take gigabytes.
+        let largest = 8 * json::size(data, usize::MAX);
+        let is_same = |text: &str| {
+            json::parsed_size(text.as_bytes()) <= largest
+                && serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *data)
+        };
+        texts.retain(|text| !is_same(text));
     }
     output.message = (!texts.is_empty()).then(|| texts.join("\n"));
     let events = list(take(&mut meta, keys::EVENTS), "client events")?;

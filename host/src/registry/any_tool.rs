@@ -1,13 +1,20 @@
 //! A tool of any kind, in the form that the registry stores.
 
 use std::fmt;
+use std::hash::Hash;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
 
 use super::arguments::Checks;
-use crate::tool::{Definition, Execute, Problem};
+use super::compiled::Slot;
+use super::execute::Execute;
+use crate::admission::{Account, Charge, Key, LIGHT, Party, Patience, json, rarely};
+use crate::tool::{Definition, Error, ErrorKind, Problem};
+
+/// The nanoseconds that compiling a schema takes for each byte of its memory.
+const COMPILING_COST: usize = 8;
 
 /// A tool of any kind, with a definition that has been checked. It is cheap to clone, and can be
 /// registered in another registry. To run it, call a registry that contains it.
@@ -30,6 +37,8 @@ use crate::tool::{Definition, Execute, Problem};
 pub struct AnyTool {
     inner: Arc<Inner>,
     provider: Option<Arc<str>>,
+    /// What its calls count against besides their session: its provider, or else itself.
+    share: Key,
 }
 
 struct Inner {
@@ -39,7 +48,7 @@ struct Inner {
     executor: Arc<dyn Execute>,
     /// Values that the operator gave for hidden arguments.
     configured: Map<String, Value>,
-    checks: OnceLock<Box<Result<Checks, Problem>>>,
+    checks: Arc<Slot>,
 }
 
 impl AnyTool {
@@ -75,14 +84,17 @@ impl AnyTool {
         static VERSIONS: AtomicU64 = AtomicU64::new(0);
         let version = VERSIONS.fetch_add(1, Ordering::Relaxed);
         AnyTool {
-            inner: Arc::new(Inner { version, definition, executor, configured, checks: OnceLock::new() }),
+            share: Key::of(&definition.name),
+            inner: Arc::new(Inner { version, definition, executor, configured, checks: Arc::default() }),
             provider: None,
         }
     }
 
     fn checked(self) -> Result<AnyTool, Problem> {
         self.definition().check()?;
-        self.checks().map_err(Problem::clone)?;
+        let mut charge = self.own_account(Patience::default()).memory();
+        charge.force(Checks::memory(self.definition()));
+        self.compile(charge)?;
         Ok(self)
     }
 
@@ -107,7 +119,7 @@ impl AnyTool {
     }
 
     pub(super) fn provided_by(self, provider: Option<Arc<str>>) -> AnyTool {
-        AnyTool { provider, ..self }
+        AnyTool { share: Key::of(provider.as_deref().unwrap_or(self.name())), provider, ..self }
     }
 
     pub(crate) fn version(&self) -> u64 {
@@ -118,9 +130,47 @@ impl AnyTool {
         &*self.inner.executor
     }
 
-    pub(super) fn checks(&self) -> Result<&Checks, &Problem> {
-        let Inner { checks, definition, configured, .. } = &*self.inner;
-        Result::as_ref(checks.get_or_init(|| Box::new(Checks::compile(definition, configured))))
+    /// The compiled schemas. If they must be compiled, `account` waits for that.
+    pub(super) async fn checks(&self, account: &Account) -> Result<Arc<Checks>, Error> {
+        match self.inner.checks.get() {
+            Some(checks) => Ok(checks),
+            None => rarely(|| self.compile_for(account)).await,
+        }
+    }
+
+    async fn compile_for(&self, account: &Account) -> Result<Arc<Checks>, Error> {
+        let mut latest =
+            account.wait_in_line("its schemas to be compiled", self.inner.checks.latest.lock()).await?;
+        if let Some(checks) = self.inner.checks.get().or_else(|| latest.upgrade()) {
+            return Ok(checks);
+        }
+        let size: usize = Checks::schemas(self.definition()).map(|schema| json::size(schema, LIGHT)).sum();
+        let tool = self.clone();
+        let memory =
+            account.untimed_work(size * COMPILING_COST, move || Checks::memory(tool.definition())).await?;
+        let (tool, mut charge) = (self.clone(), self.own_account(self.executor().patience()).memory());
+        charge.resize(memory).await?;
+        let checks = account.untimed_work(memory * COMPILING_COST, move || tool.compile(charge)).await?;
+        let checks = checks.map_err(|problem| Error::new(ErrorKind::Unavailable, problem.message()))?;
+        *latest = Arc::downgrade(&checks);
+        Ok(checks)
+    }
+
+    fn compile(&self, charge: Charge) -> Result<Arc<Checks>, Problem> {
+        let mut checks = Checks::compile(self.definition(), &self.inner.configured)?;
+        checks.charge = Some(charge);
+        let checks = Arc::new(checks);
+        self.inner.checks.fill(&checks);
+        Ok(checks)
+    }
+
+    /// Compiled schemas serve every session, so they count against none.
+    fn own_account(&self, patience: Patience) -> Account {
+        Account::new(self.party(self.version()), patience, None)
+    }
+
+    pub(crate) fn party(&self, session: impl Hash) -> Party {
+        Party { session: Key::of(session), provider: self.share }
     }
 }
 

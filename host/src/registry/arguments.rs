@@ -1,8 +1,12 @@
 //! One tool's compiled schemas, which turn what a model sent into the tool's arguments and check its
 //! output.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
+use super::reading::{self, Arguments};
+use crate::admission::{Account, Charge, HEAVY, Held, LIGHT, json, rarely};
 use crate::schema::{self, Measure, Schema};
 use crate::tool::{Context, Definition, Error, ErrorKind, Output, Problem, text};
 
@@ -15,6 +19,8 @@ pub(super) struct Checks {
     full: Schema,
     hiding: Option<HiddenArguments>,
     output: Option<Schema>,
+    /// The memory that these take.
+    pub charge: Option<Charge>,
 }
 
 /// Which arguments a model may set, for a tool with a `model_schema`. The others are hidden.
@@ -29,6 +35,15 @@ struct HiddenArguments {
 }
 
 impl Checks {
+    pub fn schemas(Definition { schema, traits, .. }: &Definition) -> impl Iterator<Item = &Value> {
+        [schema].into_iter().chain(&traits.model_schema).chain(&traits.output_schema)
+    }
+
+    /// The approximate memory that [`Checks::compile`] will take.
+    pub fn memory(definition: &Definition) -> usize {
+        Checks::schemas(definition).map(Schema::memory).sum()
+    }
+
     pub fn compile(definition: &Definition, configured: &Map<String, Value>) -> Result<Checks, Problem> {
         let invalid = |which: &'static str| {
             move |cause| {
@@ -60,25 +75,70 @@ impl Checks {
             let required = definition.schema["required"].as_array().cloned().unwrap_or_default();
             HiddenArguments { offered, visible, hidden, required }
         });
-        Ok(Checks { full, hiding, output })
+        Ok(Checks { full, hiding, output, charge: None })
     }
 
-    /// Parses, repairs and validates what a model sent, and adds the hidden arguments.
-    pub fn accept(&self, sent: Value, context: &Context, max_bytes: usize) -> Result<Value, Error> {
-        let too_large = || Err(Error::too_large("the arguments", max_bytes));
-        if sent.as_str().is_some_and(|json| json.len() > max_bytes) {
-            return too_large();
-        }
-        let mut arguments = schema::parse_arguments(sent).map_err(schema::invalid)?;
-        let mut measure = Measure::of(&arguments).map_err(schema::invalid)?;
-        if measure.bytes > max_bytes {
-            return too_large();
-        }
+    /// The short cut for most calls, whose arguments are small and valid as they are. If it returns
+    /// false, they must be read and given to [`Checks::accept`].
+    pub fn accept_small(&self, sent: &mut Value, max_bytes: usize) -> bool {
+        self.hiding.is_none()
+            && reading::read_small(sent, max_bytes).is_some_and(|measure| {
+                self.full.cost(&measure) <= LIGHT && self.full.accept_valid(sent, &measure).unwrap_or(false)
+            })
+    }
+
+    /// Repairs and validates what a model sent, and adds the hidden arguments.
+    pub async fn accept(
+        self: &Arc<Self>,
+        mut arguments: Arguments,
+        context: &Context,
+        account: &Account,
+    ) -> Result<Held<Value>, Error> {
         if let Some(hiding) = &self.hiding {
-            hiding.validate_and_fill(&mut arguments, measure, context)?;
-            measure = Measure::of(&arguments).map_err(schema::invalid)?;
+            arguments = Box::pin(self.add_hidden(hiding, arguments, context, account)).await?;
         }
-        self.full.accept(&mut arguments, measure).map(|()| arguments)
+        self.validate(|checks| &checks.full, arguments, account).await
+    }
+
+    async fn add_hidden(
+        self: &Arc<Self>,
+        hiding: &HiddenArguments,
+        arguments: Arguments,
+        context: &Context,
+        account: &Account,
+    ) -> Result<Arguments, Error> {
+        hiding.check_names(&arguments.value)?;
+        let offered: Pick = |checks| checks.hiding.as_ref().map_or(&checks.full, |hiding| &hiding.offered);
+        let mut value = self.validate(offered, arguments, account).await?;
+        hiding.fill(&mut value, context)?;
+        let size = value.size();
+        let measure = move || Measure::of(&value).map(|measure| Arguments { value, measure });
+        account.work(size, measure).await?.map_err(schema::invalid)
+    }
+
+    async fn validate(
+        self: &Arc<Self>,
+        schema: Pick,
+        Arguments { mut value, measure }: Arguments,
+        account: &Account,
+    ) -> Result<Held<Value>, Error> {
+        let (checks, cost) = (self.clone(), schema(self).cost(&measure).max(value.size()));
+        let validate = move || {
+            let is_valid = schema(&checks).accept_valid(&mut value, &measure)?;
+            Ok::<_, Error>(((!is_valid).then(|| json::decoded_size(&value)), value))
+        };
+        let (repaired_size, mut value) = account.work(cost, validate).await??;
+        let Some(size) = repaired_size else { return Ok(value) };
+
+        // Listing errors and repairing can cost far more than the value's size suggests.
+        value.resize(size + schema(self).errors_memory(&measure)).await?;
+        let checks = self.clone();
+        let repair = move || {
+            schema(&checks).accept(&mut value, measure)?;
+            value.set_size(json::size(&value, usize::MAX));
+            Ok(value)
+        };
+        account.work(HEAVY, repair).await?
     }
 
     /// The arguments without the hidden ones.
@@ -91,49 +151,85 @@ impl Checks {
         self.hiding.as_ref().is_some_and(|hiding| !hiding.visible.iter().any(|visible| visible == name))
     }
 
-    pub fn check_output(&self, output: &Output) -> Result<(), Error> {
+    pub async fn check_output(
+        self: &Arc<Self>,
+        mut output: Output,
+        account: &Account,
+    ) -> Result<Output, Error> {
         let is_word = |status: &str| {
             !status.trim().is_empty() && status.len() <= MAX_STATUS_LENGTH && status != "error"
         };
-        let cause = match (&self.output, &output.data) {
-            _ if !output.status.as_deref().is_none_or(is_word) => {
-                format!(
-                    "its status must be a word of at most {MAX_STATUS_LENGTH} bytes, other than \"error\""
-                )
-            }
+        let checked = match (&self.output, output.data.take()) {
+            _ if !output.status.as_deref().is_none_or(is_word) => Err(invalid_output(format_args!(
+                "its status must be a word of at most {MAX_STATUS_LENGTH} bytes, other than \"error\""
+            ))),
             _ if !output.client_event.as_ref().is_none_or(Value::is_object) => {
-                "its client event is not a JSON object".to_owned()
+                Err(invalid_output("its client event is not a JSON object"))
             }
-            (None, _) => return Ok(()),
-            (Some(_), None) => "it has an output schema, and returned no data".to_owned(),
-            (Some(schema), Some(data)) => match schema.check(data) {
-                Ok(()) => return Ok(()),
-                Err(paths) => {
-                    format!("its data does not match its output schema: {}", text::printable(&paths))
-                }
-            },
+            (None, data) => Ok(data),
+            (Some(_), None) => Err(invalid_output("it has an output schema, and returned no data")),
+            (Some(_), Some(data)) => rarely(|| self.check_data(data, account)).await.map(Some),
         };
-        Err(Error::new(ErrorKind::InvalidOutput, cause).with_usage(output.usage))
+        output.data = checked.map_err(|error| error.with_usage(output.usage))?;
+        Ok(output)
+    }
+
+    async fn check_data(self: &Arc<Self>, data: Value, account: &Account) -> Result<Value, Error> {
+        let schema: Pick = |checks| checks.output.as_ref().unwrap_or(&checks.full);
+        let mismatch = |cause: &str| {
+            invalid_output(format_args!(
+                "its data does not match its output schema: {}",
+                text::printable(cause)
+            ))
+        };
+        let size = json::size(&data, LIGHT);
+        let light = (size <= LIGHT).then(|| Measure::of(&data).ok()).flatten();
+        let cost = light.map_or(HEAVY, |measure| schema(self).cost(&measure));
+        // Work that outlasts its call must keep the account, in which the data is counted.
+        let (checks, counted) = (self.clone(), account.clone());
+        let validate = move || {
+            let _counted = counted;
+            let measure = light.map_or_else(|| Measure::of(&data), Ok).map_err(|cause| mismatch(&cause))?;
+            let is_valid =
+                schema(&checks).is_valid(&data, &measure).map_err(|error| mismatch(error.reason()))?;
+            Ok::<_, Error>((is_valid, measure, data))
+        };
+        let (is_valid, measure, data) = account.work(cost, validate).await??;
+        if is_valid {
+            return Ok(data);
+        }
+        let (checks, mut errors) = (self.clone(), account.memory());
+        errors.resize(schema(self).errors_memory(&measure)).await?;
+        let explain = move || {
+            let _errors = errors;
+            schema(&checks).check(&data).map(|()| data).map_err(|paths| mismatch(&paths))
+        };
+        account.work(HEAVY, explain).await?
     }
 }
 
+/// Selects one of the schemas, in a way that can be sent to another thread.
+type Pick = fn(&Checks) -> &Schema;
+
+fn invalid_output(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidOutput, cause)
+}
+
 impl HiddenArguments {
-    /// Validates what the model sent against the `model_schema`, then adds the hidden arguments.
-    fn validate_and_fill(
-        &self,
-        arguments: &mut Value,
-        measure: Measure,
-        context: &Context,
-    ) -> Result<(), Error> {
+    /// Refuses an argument that the model may not set.
+    fn check_names(&self, arguments: &Value) -> Result<(), Error> {
         let sent = arguments.as_object().into_iter().flat_map(Map::keys);
         let forbidden: Vec<_> = sent.filter(|name| !self.visible.contains(name)).take(20).collect();
-        if !forbidden.is_empty() {
-            return Err(schema::invalid(format_args!(
-                "the top level: takes no property named {}",
-                text::quoted(forbidden)
-            )));
+        if forbidden.is_empty() {
+            return Ok(());
         }
-        self.offered.accept(arguments, measure)?;
+        Err(schema::invalid(format_args!(
+            "the top level: takes no property named {}",
+            text::quoted(forbidden)
+        )))
+    }
+
+    fn fill(&self, arguments: &mut Value, context: &Context) -> Result<(), Error> {
         for (name, fallback) in &self.hidden {
             if let Some(value) = context.argument(name).or(fallback.as_ref()) {
                 arguments[name] = value.clone();

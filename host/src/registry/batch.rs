@@ -7,12 +7,15 @@ use std::sync::Arc;
 use std::task::{self, Poll, ready};
 
 use futures_util::Stream;
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::finder::inner_name;
 use super::{Registry, ToolCall, ToolResult};
+use crate::schema::parse_arguments;
 use crate::tool::{Context, Error, ErrorKind};
 
 /// The maximum number of calls in one batch. Any further calls fail with `limit-exceeded`.
@@ -177,9 +180,12 @@ impl Registry {
     }
 
     fn step(&self, call: &ToolCall) -> Step {
-        let tool = self
-            .inner_call(&call.name, &call.arguments)
-            .map_or_else(|| call.name.clone(), |inner| inner.name);
+        let inner_name = || match &call.arguments {
+            text @ Value::String(_) => Some(inner_name(&parse_arguments(text.clone()).ok()?)?.to_owned()),
+            parsed => inner_name(parsed).map(str::to_owned),
+        };
+        let tool =
+            self.is_call_tool(&call.name).then(inner_name).flatten().unwrap_or_else(|| call.name.clone());
         let found = self.get(&tool);
         let traits = found.as_ref().map(|tool| &tool.definition().traits);
         Step {

@@ -14,7 +14,7 @@ use crate::tool::{Context, Output, lock};
 /// The bytes that an entry counts for beyond its content, so that empty results count too.
 const OVERHEAD: usize = 512;
 
-type Key = [u8; 32];
+pub(super) type Key = [u8; 32];
 
 pub(super) struct ResultCache {
     max_bytes: usize,
@@ -41,22 +41,24 @@ impl ResultCache {
         ResultCache { max_bytes, lifetime, entries: Mutex::default() }
     }
 
-    /// The key for a call, or `None` if its result must not be cached.
-    pub fn key(&self, tool: &AnyTool, checks: &Checks, arguments: &Value, context: &Context) -> Option<Key> {
+    pub fn applies_to(tool: &AnyTool, context: &Context) -> bool {
         let traits = &tool.definition().traits;
-        let session =
-            context.session().filter(|_| traits.read_only && traits.idempotent && !traits.no_cache)?;
+        context.session().is_some() && traits.read_only && traits.idempotent && !traits.no_cache
+    }
+
+    pub fn key(tool: &AnyTool, checks: &Checks, arguments: &Value, context: &Context) -> Key {
+        let traits = &tool.definition().traits;
         let is_in_key = |name: &String| {
             checks.is_hidden(name) || traits.cache_key_args.as_ref().is_none_or(|keys| keys.contains(name))
         };
-        let key_arguments = arguments.as_object()?.iter().filter(|(name, _)| is_in_key(name));
+        let key_arguments = arguments.as_object().into_iter().flatten().filter(|(name, _)| is_in_key(name));
         let mut key = json!([
             tool.version(),
-            session,
+            context.session(),
             key_arguments.map(|(name, value)| (name.clone(), value.clone())).collect::<Value>()
         ]);
         key.sort_all_objects();
-        Some(Sha256::digest(key.to_string()).into())
+        Sha256::digest(key.to_string()).into()
     }
 
     pub fn get(&self, key: &Key) -> Option<Output> {

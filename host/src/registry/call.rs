@@ -5,14 +5,35 @@
 use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
 
 use super::arguments::Checks;
+use super::cache::{self, ResultCache};
+use super::execute::Executed;
 use super::hooks::{Hooks, Observed};
-use super::{AnyTool, Registry};
-use crate::tool::{Context, Error, ErrorKind, Executed, Output, text};
+use super::{AnyTool, Registry, finder, reading};
+use crate::admission::{Account, Backlog, Held, LIGHT, Party, json, rarely};
+use crate::tool::{Context, Error, ErrorKind, Output, text};
+
+/// What a server needs in order to count a call's answer until its client has read it.
+#[derive(Default)]
+pub(crate) struct Delivery {
+    pub backlog: Option<Backlog>,
+    /// The registry sets this to the call's account, in which its output is counted.
+    pub account: Option<Account>,
+}
+
+/// A call whose arguments have been accepted.
+struct Accepted<'a> {
+    tool: &'a AnyTool,
+    checks: &'a Arc<Checks>,
+    context: &'a Context,
+    account: &'a Account,
+}
 
 /// A call as a model asked for it.
 ///
@@ -63,6 +84,19 @@ impl ToolResult {
     }
 }
 
+impl Accepted<'_> {
+    async fn cache_key(&self, arguments: Held<Value>) -> Result<(cache::Key, Held<Value>), Error> {
+        let (tool, checks, context) = (self.tool.clone(), self.checks.clone(), self.context.clone());
+        let (size, mut copy) = (arguments.size(), self.account.memory());
+        copy.resize(2 * size).await?;
+        let key = move || {
+            let _copy = copy;
+            (ResultCache::key(&tool, &checks, &arguments, &context), arguments)
+        };
+        self.account.work(size, key).await
+    }
+}
+
 impl Registry {
     /// Runs one tool. `arguments` is an object, or a string of JSON text as a model wrote it.
     ///
@@ -75,6 +109,7 @@ impl Registry {
     /// | `NotAllowed` | the tool is disabled or outside the view, or an approval hook refused the call |
     /// | `InvalidArguments` | the arguments do not match the schema, even after repair |
     /// | `LimitExceeded` | the arguments are too large or too costly to validate |
+    /// | `Busy` | the call waited too long for its turn, or for memory |
     /// | `ToolError` | the tool reported a failure |
     /// | `Timeout`, `Trap` | the tool ran out of time, or panicked |
     /// | `InvalidOutput` | the output is malformed or does not match the output schema |
@@ -86,31 +121,65 @@ impl Registry {
         arguments: impl Into<Value>,
         context: &Context,
     ) -> Result<Output, Error> {
-        let arguments = arguments.into();
-        let (name, arguments) = match self.inner_call(name, &arguments) {
-            Some(inner) => (Cow::Owned(inner.name), inner.arguments),
-            None => (Cow::Borrowed(name), arguments),
-        };
+        self.deliver(name, Held::new(arguments.into(), None), context, &mut Delivery::default()).await
+    }
+
+    /// Like [`Registry::call`], for arguments that may be counted already.
+    pub(crate) async fn deliver(
+        &self,
+        name: &str,
+        mut arguments: Held<Value>,
+        context: &Context,
+        delivery: &mut Delivery,
+    ) -> Result<Output, Error> {
         let hooks = self.shared().hooks();
-        let refuse = |error: Error| {
-            let error = error.with_tool_name(&name);
-            hooks.refused(&name, context, &error);
+        hooks.catch_up().await;
+        let refuse_call_to = |name: &str, error: Error| {
+            let error = error.with_tool_name(name);
+            hooks.refused(name, context, &error);
             error
         };
+        let mut name = Cow::Borrowed(name);
+        if self.is_call_tool(&name) {
+            let account = Account::of(Party::new(context.session(), &name));
+            let outer = rarely(|| reading::read(arguments, &account, usize::MAX)).await;
+            arguments = outer.map_err(|error| refuse_call_to(&name, error))?.value;
+            if let Some(inner) = finder::inner_name(&arguments) {
+                name = Cow::Owned(inner.to_owned());
+                *arguments = arguments["arguments"].take();
+            }
+        }
+        let refuse = |error| refuse_call_to(&name, error);
         let tool = self.get(&name).ok_or_else(|| refuse(self.lookup_error(&name)))?;
-        let checks =
-            tool.checks().map_err(|problem| refuse(Error::new(ErrorKind::Unavailable, problem.message())))?;
-        let arguments = checks.accept(arguments, context, tool.executor().max_arguments()).map_err(refuse)?;
+
+        let mut patience = tool.executor().patience();
+        patience.timeout = patience.timeout.into_iter().chain(context.timeout()).min();
+        let party = tool.party(context.session());
+        let account = &*delivery.account.insert(Account::new(party, patience, delivery.backlog.take()));
+        let checks = tool.checks(account).await.map_err(refuse)?;
+        let max_bytes = tool.executor().max_arguments();
+        if arguments.charge.is_some() || !checks.accept_small(&mut arguments, max_bytes) {
+            let accept = || async {
+                checks.accept(reading::read(arguments, account, max_bytes).await?, context, account).await
+            };
+            arguments = rarely(accept).await.map_err(refuse)?;
+        }
+        let mut copy = Held::default();
+        if hooks.need_arguments() {
+            let copied = rarely(|| hooks.copy_arguments(&tool, &checks, arguments, account)).await;
+            (arguments, copy) = copied.map_err(refuse)?;
+        }
 
         let traits = &tool.definition().traits;
         if traits.deprecated {
             tracing::warn!("the deprecated tool `{name}` was called");
         }
-        let (context, observed) = hooks.start(&tool, checks, &arguments, context);
+        let (context, observed) = hooks.start(&tool, copy, context);
+        let call = Accepted { tool: &tool, checks: &checks, context: &context, account };
         let mut outcome = {
             // Pinned here and in `run`, so that a wrapper takes a reference and does not copy the
             // future.
-            let run = pin!(self.run(&tool, checks, arguments, &context, &hooks, observed.as_ref()));
+            let run = pin!(self.run(&call, arguments, &hooks, observed.as_ref()));
             AssertUnwindSafe(run).catch_unwind().await
         }
         .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
@@ -128,6 +197,14 @@ impl Registry {
         outcome
     }
 
+    /// Tells the observers of a call that a server has refused.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn refuse(&self, name: &str, context: &Context, error: Error) -> Error {
+        let error = error.with_tool_name(name);
+        self.shared().hooks().refused(name, context, &error);
+        error
+    }
+
     /// Runs a model's call. An unknown tool, invalid arguments and a crash are all reported in the
     /// result.
     pub async fn dispatch(&self, call: ToolCall, context: &Context) -> ToolResult {
@@ -140,45 +217,58 @@ impl Registry {
     /// The steps between the start and the end that observers see.
     async fn run(
         &self,
-        tool: &AnyTool,
-        checks: &Checks,
-        arguments: Value,
-        context: &Context,
+        call: &Accepted<'_>,
+        mut arguments: Held<Value>,
         hooks: &Hooks,
         observed: Option<&Observed>,
     ) -> Result<Output, Error> {
+        let Accepted { tool, checks, context, account } = *call;
         if let Some(observed) = observed {
             observed.approve().await?;
         }
-        let cached = hooks
-            .cache
-            .as_ref()
-            .and_then(|cache| Some((cache, cache.key(tool, checks, &arguments, context)?)));
-        if let Some(output) = cached.as_ref().and_then(|(cache, key)| cache.get(key)) {
-            return Ok(output);
+        let mut cached = None;
+        if let Some(cache) = hooks.cache.as_ref().filter(|_| ResultCache::applies_to(tool, context)) {
+            let key;
+            (key, arguments) = rarely(|| call.cache_key(arguments)).await?;
+            if let Some(output) = cache.get(&key) {
+                return Ok(output);
+            }
+            cached = Some((cache.clone(), key));
         }
         let execute = pin!(async {
-            let sequential_guard = if tool.definition().traits.sequential_only {
-                Some(self.shared().lock_sequential(tool.name()).await)
-            } else {
-                None
+            let sequential_guard = match tool.definition().traits.sequential_only {
+                true => Some(rarely(|| self.wait_for_sequential(call)).await?),
+                false => None,
             };
-            tool.executor().execute(arguments, context).await.map(|executed| (executed, sequential_guard))
+            let executed = tool.executor().execute(arguments, context, account).await;
+            executed.map(|executed| (executed, sequential_guard))
         });
         let (Executed { output, commit }, _sequential_guard) = match context.timeout() {
             Some(limit) => {
-                tokio::time::timeout(limit, execute).await.map_err(|_| Error::timed_out(limit))??
+                let left = limit.saturating_sub(account.worked());
+                tokio::time::timeout(left, execute).await.map_err(|_| Error::timed_out(limit))??
             }
             None => execute.await?,
         };
-        checks.check_output(&output)?;
+        let output = checks.check_output(output, account).await?;
         if let Some(commit) = commit {
             commit.await.map_err(|error| error.with_usage(output.usage))?;
         }
-        if let Some((cache, key)) = cached {
-            cache.put(key, &output);
+        let Some((cache, key)) = cached else { return Ok(output) };
+        // The call has succeeded, so nothing may fail it now.
+        let output = Arc::new(output);
+        let (size, copy) = (json::output_size(&output, LIGHT), output.clone());
+        let _ = Account::of(account.party()).work(size, move || cache.put(key, &copy)).await;
+        Ok(Arc::unwrap_or_clone(output))
+    }
+
+    async fn wait_for_sequential(&self, call: &Accepted<'_>) -> Result<OwnedMutexGuard<()>, Error> {
+        let lock = self.shared().lock_sequential(call.tool.name(), call.account.party().session);
+        // A native tool may run for any time, so its other calls may wait for any time.
+        match call.tool.executor().patience().timeout {
+            Some(_) => call.account.wait_in_line("the tool's other calls to finish", lock).await,
+            None => Ok(lock.await),
         }
-        Ok(output)
     }
 
     /// The error for a name that [`Registry::get`] did not find.

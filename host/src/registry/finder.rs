@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 
 use super::catalog::Catalog;
 use super::{AnyTool, prompt};
-use crate::schema;
 use crate::tool::{Context, Definition, Error, ErrorKind, Output, Tool};
 
 const FIND: &str = "find_tools";
-const CALL: &str = "call_tool";
+pub(super) const CALL: &str = "call_tool";
 const DEFAULT_LIMIT: u64 = 5;
 
 /// `find_tools` and `call_tool`, for one catalog.
@@ -30,25 +29,12 @@ impl SearchTools {
     }
 }
 
-/// The call that a `call_tool` asks for.
-pub(super) struct InnerCall {
-    pub name: String,
-    pub arguments: Value,
-}
-
-/// Unwraps a call to `call_tool`. This comes before every other step, so that observers, approval and
-/// batches see the real tool, and see it once. Returns `None` for any other tool, and for malformed
-/// arguments, which validation against the schema of `call_tool` then reports.
-pub(super) fn inner_call(name: &str, arguments: &Value) -> Option<InnerCall> {
-    if name != CALL {
-        return None;
-    }
-    let mut outer = schema::parse_arguments(arguments.clone()).ok()?;
-    let has_others = outer.as_object()?.keys().any(|key| key != "name" && key != "arguments");
-    match outer["name"].take() {
-        Value::String(name) if !has_others => Some(InnerCall { name, arguments: outer["arguments"].take() }),
-        _ => None,
-    }
+/// The tool that `call_tool` is asked to run with these parsed arguments. Such a call is unwrapped before
+/// every other step, so that observers, approval and batches see the real tool, and see it once. It is
+/// `None` for malformed arguments, which validation against the schema of `call_tool` then reports.
+pub(super) fn inner_name(arguments: &Value) -> Option<&str> {
+    let has_others = arguments.as_object()?.keys().any(|key| key != "name" && key != "arguments");
+    arguments["name"].as_str().filter(|_| !has_others)
 }
 
 struct FindTools(Catalog);
@@ -95,7 +81,7 @@ impl Tool for FindTools {
     }
 }
 
-/// Provides the definition of `call_tool`. [`inner_call`] unwraps ordinary calls, so this runs only when
+/// Provides the definition of `call_tool`. Ordinary calls are [unwrapped](inner_name), so this runs only when
 /// `call_tool` is asked to call itself.
 struct CallTool;
 

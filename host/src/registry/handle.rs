@@ -7,11 +7,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::cache::ResultCache;
 use super::catalog::Catalog;
-use super::finder::{self, InnerCall, SearchTools};
+use super::finder::{self, SearchTools};
 use super::hooks::Approval;
 use super::loading::{Loading, Pending};
 use super::shared::Shared;
@@ -248,18 +246,33 @@ impl Registry {
         self.shared().edit_hooks(|hooks| hooks.approvals.push(hook.clone()));
     }
 
-    /// Removes an observer that [`Registry::observe_shared`] added.
+    /// Like [`Registry::observe`], for an observer that [`Registry::stop_observing`] will remove. One that
+    /// `only_counts` gets null in place of the arguments, unless another observer reads them.
     #[cfg(any(feature = "mcp", feature = "storage"))]
-    pub(crate) fn stop_observing<O: Observer>(&self, observer: &Arc<O>) {
+    pub(crate) fn observe_shared<O: Observer>(&self, observer: &Arc<O>, only_counts: bool) {
         self.shared().edit_hooks(|hooks| {
-            hooks.observers.retain(|other| !std::ptr::addr_eq(Arc::as_ptr(other), Arc::as_ptr(observer)))
+            hooks.observers.push(observer.clone());
+            hooks.counters += usize::from(only_counts);
         });
     }
 
-    /// Like [`Registry::observe`], for an observer that [`Registry::stop_observing`] will remove.
+    /// Undoes [`Registry::observe_shared`].
     #[cfg(any(feature = "mcp", feature = "storage"))]
-    pub(crate) fn observe_shared<O: Observer>(&self, observer: &Arc<O>) {
-        self.shared().edit_hooks(|hooks| hooks.observers.push(observer.clone()));
+    pub(crate) fn stop_observing<O: Observer>(&self, observer: &Arc<O>, only_counts: bool) {
+        self.shared().edit_hooks(|hooks| {
+            hooks.observers.retain(|other| !std::ptr::addr_eq(Arc::as_ptr(other), Arc::as_ptr(observer)));
+            hooks.counters -= usize::from(only_counts);
+        });
+    }
+
+    /// Deletes the state of a session that has ended, from the store of every tool, in any view.
+    #[cfg(feature = "mcp")]
+    pub(crate) async fn end_session(&self, session: &str) -> Result<(), Problem> {
+        let snapshot = self.shared().snapshot();
+        let tools = snapshot.tools.values();
+        let stores: std::collections::HashMap<_, _> =
+            tools.filter_map(|tool| tool.executor().end_session(session)).collect();
+        futures_util::future::join_all(stores.into_values()).await.into_iter().collect()
     }
 
     /// Undoes [`Registry::with_search`].
@@ -339,9 +352,9 @@ impl Registry {
         registered.chain(self.search_tools())
     }
 
-    /// The call inside a `call_tool`, if this handle offers that tool.
-    pub(super) fn inner_call(&self, name: &str, arguments: &Value) -> Option<InnerCall> {
-        self.search_tools.as_ref().and_then(|_| finder::inner_call(name, arguments))
+    /// Whether `name` is `call_tool`, and this handle offers that tool.
+    pub(super) fn is_call_tool(&self, name: &str) -> bool {
+        self.search_tools.is_some() && name == finder::CALL
     }
 
     /// `find_tools` and `call_tool`, if this handle offers them.

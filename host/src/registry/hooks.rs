@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::arguments::Checks;
 use super::cache::ResultCache;
 use super::{AnyTool, Call, Note, Observer};
+use crate::admission::{Account, Charge, Held};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, shielded};
 
 pub(super) type NoteCallback = Arc<dyn Fn(&Note) + Send + Sync>;
@@ -17,6 +18,8 @@ pub(super) type Approval = Arc<dyn Fn(Call) -> BoxFuture<'static, Result<(), Str
 #[derive(Clone, Default)]
 pub(super) struct Hooks {
     pub observers: Vec<Arc<dyn Observer>>,
+    /// How many of the observers never read a call's arguments, and so need no copy of them.
+    pub counters: usize,
     pub approvals: Vec<Approval>,
     pub cache: Option<Arc<ResultCache>>,
     pub on_note: Vec<NoteCallback>,
@@ -27,13 +30,43 @@ impl Hooks {
         self.notify(|observer| observer.refused(name, context, error));
     }
 
-    /// Gives the call its id, and notifies the observers that it has started. With no observers or
-    /// approval hooks, the arguments are not copied.
+    /// Waits for the observers that have fallen behind.
+    pub async fn catch_up(&self) {
+        for observer in &self.observers {
+            if let Some(wait) = shielded("an observer", || observer.catch_up()).flatten() {
+                wait.await;
+            }
+        }
+    }
+
+    pub fn need_arguments(&self) -> bool {
+        self.observers.len() > self.counters || !self.approvals.is_empty()
+    }
+
+    /// Returns `arguments`, and the copy that observers and approval hooks see.
+    pub async fn copy_arguments(
+        &self,
+        tool: &AnyTool,
+        checks: &Arc<Checks>,
+        arguments: Held<Value>,
+        account: &Account,
+    ) -> Result<(Held<Value>, Held<Value>), Error> {
+        let (tool, checks, size, mut charge) =
+            (tool.clone(), checks.clone(), arguments.size(), account.memory());
+        charge.resize(size).await?;
+        let copy = move || {
+            let mut copy = Held::new(checks.visible(&arguments), Some(charge));
+            tool.executor().redact(&mut copy);
+            (arguments, copy)
+        };
+        account.work(size, copy).await
+    }
+
+    /// Gives the call its id, and notifies the observers that it has started.
     pub fn start(
         self: &Arc<Self>,
         tool: &AnyTool,
-        checks: &Checks,
-        arguments: &Value,
+        arguments: Held<Value>,
         context: &Context,
     ) -> (Context, Option<Observed>) {
         let mut context = if context.call_id().is_empty() {
@@ -44,8 +77,7 @@ impl Hooks {
         if self.observers.is_empty() && self.approvals.is_empty() {
             return (context, None);
         }
-        let mut arguments = checks.visible(arguments);
-        tool.executor().redact(&mut arguments);
+        let (arguments, charge) = arguments.into_parts();
         let mut call = Call::new(tool.clone(), arguments, context.clone());
         let mut has_observer_id = false;
         for observer in &self.observers {
@@ -58,7 +90,7 @@ impl Hooks {
                 call.context = context.clone();
             }
         }
-        (context, Some(Observed { hooks: self.clone(), call, is_finished: false }))
+        (context, Some(Observed { hooks: self.clone(), call, charge, is_finished: false }))
     }
 
     fn notify(&self, event: impl Fn(&dyn Observer)) {
@@ -73,6 +105,8 @@ impl Hooks {
 pub(super) struct Observed {
     hooks: Arc<Hooks>,
     call: Call,
+    /// The memory of the call's arguments.
+    charge: Option<Charge>,
     is_finished: bool,
 }
 
@@ -102,6 +136,7 @@ impl Drop for Observed {
             let error = Error::cancelled().with_tool_name(self.call.tool.name());
             self.hooks.notify(|observer| observer.error(&self.call, &error));
         }
+        drop(Held::new(self.call.arguments.take(), self.charge.take()));
     }
 }
 

@@ -14,7 +14,9 @@
 //! | `marked`, `closure` | tools from `#[tool]` and from closures |
 //! | `overrides`, `hide` | the operator's changes to tools; hiding arguments from the model |
 //! | `provider`, `into_tool` | groups of tools; what counts as a tool |
-//! | `any_tool`, `arguments` | a registered tool, and its compiled schemas |
+//! | `any_tool`, `execute` | a registered tool, and what runs it |
+//! | `compiled`, `arguments` | its compiled schemas: keeping them, and applying them |
+//! | `reading` | parses a call's arguments |
 
 mod any_tool;
 mod arguments;
@@ -24,6 +26,8 @@ mod call;
 mod catalog;
 mod changes;
 mod closure;
+mod compiled;
+mod execute;
 mod finder;
 mod handle;
 mod hide;
@@ -36,6 +40,7 @@ mod observer;
 mod overrides;
 mod prompt;
 mod provider;
+mod reading;
 mod search;
 mod shared;
 mod table;
@@ -43,9 +48,12 @@ mod view;
 
 pub use any_tool::AnyTool;
 pub use batch::{Batch, Canceller};
+#[cfg(feature = "mcp")]
+pub(crate) use call::Delivery;
 pub use call::{ToolCall, ToolResult};
 pub use changes::{Change, Changes};
 pub use closure::{from_async_fn, from_fn};
+pub(crate) use execute::{Execute, Executed};
 pub use handle::Registry;
 pub use into_tool::IntoTool;
 pub(crate) use loading::{Loading, Pending};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use serde_json::Value;
 
 use super::AnyTool;
-use crate::tool::{Context, Error, Output};
+use crate::tool::{BoxFuture, Context, Error, Output};
 
 /// Is notified of every call. After [`start`](Observer::start) comes exactly one of
 /// [`complete`](Observer::complete) and [`error`](Observer::error), even if the call is cancelled. The
@@ -41,6 +41,12 @@ pub trait Observer: Send + Sync + 'static {
 
     /// A call never started: its tool is unknown or not allowed, or its arguments are invalid.
     fn refused(&self, name: &str, context: &Context, error: &Error) {}
+
+    /// Is asked before each call. An observer that has fallen behind can return a future, which the call
+    /// waits for. It should be brief, because every call in the registry waits.
+    fn catch_up(&self) -> Option<BoxFuture<'_, ()>> {
+        None
+    }
 }
 
 impl<O: Observer> Observer for Arc<O> {
@@ -58,6 +64,10 @@ impl<O: Observer> Observer for Arc<O> {
 
     fn refused(&self, name: &str, context: &Context, error: &Error) {
         O::refused(self, name, context, error);
+    }
+
+    fn catch_up(&self) -> Option<BoxFuture<'_, ()>> {
+        O::catch_up(self)
     }
 }
 

@@ -134,6 +134,17 @@ impl Overrides {
             .is_some_and(|own| self.only.as_ref().is_none_or(|only| only.iter().any(|kept| kept == own)))
     }
 
+    /// Whether a call that `earlier` let through to `tool`, by its original name, is the same under these.
+    pub(crate) fn still_allow(&self, earlier: &Overrides, tool: &str) -> bool {
+        let (now, before) = (self.tools.get(tool), earlier.tools.get(tool));
+        let is_disabled = now.and_then(|own| own.traits.get("disabled")).is_some_and(|it| *it == true);
+        let [hidden, were_hidden] =
+            [now, before].map(|own| own.map(|own| &own.arguments).filter(|hidden| !hidden.is_empty()));
+        self.only.as_ref().is_none_or(|only| only.iter().any(|kept| kept == tool))
+            && !is_disabled
+            && hidden == were_hidden
+    }
+
     /// Whether the overrides suggest that the source has a tool with this name, given that they allow it.
     pub(super) fn expects(&self, name: &str) -> bool {
         !self.prefix.is_empty() || self.only.is_some() || self.tools.contains_key(name)

@@ -11,6 +11,7 @@ use super::Note;
 use super::hooks::{Hooks, NoteCallback};
 use super::loading::{GRACE, Loading, Pending, PendingSources, Wait};
 use super::table::{Snapshot, Table};
+use crate::admission::{Key, Turnstile};
 use crate::tool::{KeyedLocks, keyed_lock, lock, shielded};
 
 /// The maximum number of notes that are kept. The oldest are dropped first.
@@ -28,6 +29,7 @@ pub(super) struct Shared {
     /// A lock for each `sequential_only` tool in use. The key is the tool's name, so the old and new
     /// versions of a reloaded tool share one lock.
     sequential_locks: Mutex<KeyedLocks>,
+    sequential_turns: Turnstile,
 }
 
 impl Shared {
@@ -127,10 +129,10 @@ impl Shared {
         });
     }
 
-    /// Waits until no other call to the `sequential_only` tool `name` is running.
-    pub async fn lock_sequential(&self, name: &str) -> OwnedMutexGuard<()> {
-        let mutex = keyed_lock(&mut lock(&self.sequential_locks), name);
-        mutex.lock_owned().await
+    /// Waits until no other call to the `sequential_only` tool `name` is running. Sessions take turns.
+    pub async fn lock_sequential(&self, name: &str, session: Key) -> OwnedMutexGuard<()> {
+        let mutex = keyed_lock(&mut lock(&self.sequential_locks), name.to_owned());
+        self.sequential_turns.pass(Key::of((name, session)), mutex.lock_owned()).await
     }
 
     pub fn notes(&self) -> Vec<Note> {

@@ -7,7 +7,7 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmFeatures};
 pub const YIELD_INTERVAL: u64 = 100_000;
 /// How much memory a pool slot keeps and resets for its next call, which is faster than asking the
 /// kernel for new pages. After a burst of calls, the process keeps this much for every slot used.
-const KEEP_RESIDENT: usize = 2 << 20;
+pub const KEEP_RESIDENT: usize = 2 << 20;
 // The maximums for one component. The pool reserves them for every call, so no guest can take
 // another's share.
 const MAX_MEMORIES: u32 = 8;

@@ -78,7 +78,8 @@ fn exceeded_wasmtime_limit(error: &wasmtime::Error, limits: &Limits) -> Option<E
 
 fn describe_crash(error: &wasmtime::Error, guest: &Guest) -> String {
     let mask = &guest.policy.plugin.mask;
-    if let Some(message) = panic_message(&mask.text(&guest.capabilities.stdio.stderr())) {
+    let last_words = guest.capabilities.stdio.last_words().map(|text| mask.text(&text).into_owned());
+    if let Some(message) = last_words.iter().find_map(|text| panic_message(text)) {
         return format!("panicked: {}", text::printable(&text::clip(message, MAX_PANIC_MESSAGE)));
     }
     if let Some(I32Exit(status)) = error.downcast_ref() {

@@ -67,6 +67,10 @@ impl Grants {
         self
     }
 
+    pub(crate) fn dirs_mut(&mut self) -> &mut [Dir] {
+        &mut self.0.files.dirs
+    }
+
     /// The granted directories.
     pub fn dirs(&self) -> &[Dir] {
         &self.0.files.dirs

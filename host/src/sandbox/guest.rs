@@ -5,14 +5,15 @@ use std::sync::Arc;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
-use super::capability::contract::{Access, PluginInfo, Provides};
+use super::capability::contract::{Access, PluginInfo, Provides, Share};
 use super::capability::{self, Listed, States, http};
 use super::grants::Grants;
 use super::limits::Limits;
 use super::memory::MemoryLimiter;
 use super::need::Need;
-use super::time_slice::TimeSlice;
-use crate::tool::{Context, Error};
+use super::time_slice::{Hooked, TimeSlice};
+use crate::admission::{Account, Charge, Turns};
+use crate::tool::{Context, Error, ErrorKind};
 
 /// The maximum number of resources (files, streams, header sets) that one call may hold. Each lives
 /// in host memory, which the guest's memory limit does not cover.
@@ -20,6 +21,15 @@ pub(super) const MAX_RESOURCES: usize = 2048;
 /// The maximum number of handles, including those of the guest's own resources. Each takes about
 /// 20 bytes of host memory.
 pub(super) const MAX_HANDLES: usize = 100_000;
+/// What one resource can hold in host memory, as a stream's buffer or a set of headers does.
+const RESOURCE_SIZE: usize = 64 << 10;
+/// Every guest has a few resources, such as its standard streams, and most of those are small.
+const UNCOUNTED_RESOURCES: usize = 16;
+
+/// Knows a plugin's latest settings.
+pub(super) trait LatestPolicy: Send + Sync {
+    fn latest_policy(&self) -> Result<Arc<Policy>, Error>;
+}
 
 /// What stays the same for every call of one version of a plugin.
 pub(super) struct Policy {
@@ -28,13 +38,23 @@ pub(super) struct Policy {
 }
 
 impl Policy {
-    pub fn new(id: &str, limits: Limits, settings: capability::Settings) -> Policy {
+    pub fn new(
+        id: &str,
+        limits: Limits,
+        settings: capability::Settings,
+        queue: Option<Arc<Turns>>,
+    ) -> Policy {
         let mask = http::mask_for(&settings.http.secrets);
-        Policy { plugin: PluginInfo { id: id.to_owned(), limits, mask }, settings }
+        Policy { plugin: PluginInfo { id: id.to_owned(), limits, mask, queue }, settings }
     }
 
     pub fn meets(&self, need: &Need) -> bool {
         need.is_met(&Grants(self.settings.clone()), &self.plugin.limits)
+    }
+
+    /// The number of directories that each call keeps open.
+    pub fn dirs(&self) -> usize {
+        self.settings.files.dirs.len()
     }
 
     /// The maximum number of bytes that one host call or one result may copy out of the guest.
@@ -49,6 +69,10 @@ pub(super) struct Guest {
     pub context: Context,
     pub capabilities: States,
     pub memory: MemoryLimiter,
+    pub share: Share,
+    pub latest: Option<Arc<dyn LatestPolicy>>,
+    /// The memory of the resources in `table`.
+    resources: Option<Charge>,
     time_slice: TimeSlice,
     table: ResourceTable,
     /// Built on first use, because many calls never use WASI.
@@ -56,12 +80,20 @@ pub(super) struct Guest {
 }
 
 impl Guest {
-    pub fn new(policy: &Arc<Policy>, context: &Context, time_slice: TimeSlice) -> Result<Guest, Error> {
+    pub fn new(
+        policy: &Arc<Policy>,
+        context: &Context,
+        account: &Account,
+        time_slice: TimeSlice,
+    ) -> Result<Guest, Error> {
         let mut guest = Guest {
             policy: policy.clone(),
             context: context.clone(),
             capabilities: States::default(),
-            memory: MemoryLimiter::new(policy.plugin.limits.memory),
+            memory: MemoryLimiter::new(policy.plugin.limits.memory, account.memory()),
+            share: Share { account: account.clone(), sent: account.memory(), has_waited: false },
+            latest: None,
+            resources: None,
             time_slice,
             table: ResourceTable::new(),
             wasi: None,
@@ -74,6 +106,34 @@ impl Guest {
         }
         Ok(guest)
     }
+
+    /// Gives a call that has waited the plugin's latest grants. It keeps the limits that it started with.
+    fn renew_grants(&mut self) -> Result<(), Error> {
+        let Some(latest) = self.latest.as_ref().map(|it| it.latest_policy()).transpose()? else {
+            return Ok(());
+        };
+        if Arc::ptr_eq(&latest, &self.policy) {
+            return Ok(());
+        }
+        // The guest may have these already, and they cannot be taken from it.
+        let (before, now) = (&self.policy.settings, &latest.settings);
+        let has_variable = |(name, value)| now.env.variables.get(name) == Some(value);
+        if !before.files.dirs.iter().all(|dir| now.files.dirs.contains(dir))
+            || !before.env.variables.iter().all(has_variable)
+        {
+            return Err(settings_changed());
+        }
+        let mut settings = before.clone();
+        settings.http = now.http.clone();
+        let PluginInfo { id, limits, queue, .. } = &self.policy.plugin;
+        self.policy = Arc::new(Policy::new(id, *limits, settings, queue.clone()));
+        self.capabilities.http.renew_gate(&self.policy.settings.http, &self.policy.plugin);
+        Ok(())
+    }
+}
+
+pub(super) fn settings_changed() -> Error {
+    Error::new(ErrorKind::NotAllowed, "its plugin's settings changed while the call was waiting")
 }
 
 fn build_wasi(builder: &mut WasiCtxBuilder, capabilities: &mut States, policy: &Policy) -> Box<WasiCtx> {
@@ -89,6 +149,7 @@ impl<C: Listed> Provides<C> for Guest {
             settings,
             plugin: &self.policy.plugin,
             context: &self.context,
+            share: &mut self.share,
             table: &mut self.table,
         }
     }
@@ -101,9 +162,18 @@ impl WasiView for Guest {
     }
 }
 
-impl AsMut<TimeSlice> for Guest {
-    fn as_mut(&mut self) -> &mut TimeSlice {
+impl Hooked for Guest {
+    fn time_slice(&mut self) -> &mut TimeSlice {
         &mut self.time_slice
+    }
+
+    async fn count_resources(&mut self) -> Result<(), Error> {
+        let size = self.table.iter_mut().count().saturating_sub(UNCOUNTED_RESOURCES) * RESOURCE_SIZE;
+        self.resources.get_or_insert_with(|| self.share.account.memory()).resize(size).await
+    }
+
+    fn after_host_call(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.share.has_waited) { self.renew_grants() } else { Ok(()) }
     }
 }
 

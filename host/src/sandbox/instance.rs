@@ -13,6 +13,7 @@ use wasmtime::component::{Instance, InstancePre};
 use super::guest::{Guest, MAX_HANDLES, Policy};
 use super::time_slice::{TimeSlice, YieldInHostCalls};
 use super::{engine, failure};
+use crate::admission::Account;
 use crate::tool::{Context, Error, Usage};
 
 /// A call in progress.
@@ -22,11 +23,16 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub fn new(code: &InstancePre<Guest>, policy: &Arc<Policy>, context: &Context) -> Result<Run, Error> {
+    pub fn new(
+        code: &InstancePre<Guest>,
+        policy: &Arc<Policy>,
+        context: &Context,
+        account: &Account,
+    ) -> Result<Run, Error> {
         let started = Instant::now();
         let mut store =
-            Store::new(code.engine(), Guest::new(policy, context, TimeSlice::starting_at(started))?);
-        store.limiter(|guest| &mut guest.memory);
+            Store::new(code.engine(), Guest::new(policy, context, account, TimeSlice::starting_at(started))?);
+        store.limiter_async(|guest| &mut guest.memory);
         store.set_hostcall_fuel(policy.max_copy());
         store.set_max_component_handles(MAX_HANDLES);
         store.call_hook_async(YieldInHostCalls);
@@ -48,7 +54,7 @@ impl Run {
         work: impl AsyncFnOnce(&mut Store<Guest>, Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
         let timeout = self.policy().plugin.limits.timeout;
-        let started = self.started;
+        let (started, account) = (self.started, self.store.data().share.account.clone());
         let outcome = {
             let run = pin!(async {
                 let instance = code.instantiate_async(&mut self.store).await?;
@@ -56,17 +62,16 @@ impl Run {
             });
             // Unlike `tokio::time::timeout`, this creates no timer for a call that never yields. It is
             // unconstrained because a guest that uses up its task's budget would otherwise starve it.
-            let deadline =
-                pin!(unconstrained(async { sleep(timeout.saturating_sub(started.elapsed())).await }));
+            let deadline = pin!(unconstrained(async {
+                sleep(timeout.saturating_sub(account.worked() + started.elapsed())).await
+            }));
             match select(run, deadline).await {
-                Either::Left((outcome, _)) => Some(outcome),
-                Either::Right(_) => None,
+                Either::Left((outcome, _)) => Ok(outcome),
+                Either::Right(_) => Err(account.shortage().unwrap_or_else(|| Error::timed_out(timeout))),
             }
         };
-        let outcome = match outcome {
-            Some(outcome) => outcome.map_err(|error| failure::explain(&error, self.store.data())),
-            None => Err(Error::timed_out(timeout)),
-        };
+        let outcome =
+            outcome.and_then(|run| run.map_err(|error| failure::explain(&error, self.store.data())));
         outcome.map_err(|error| error.with_usage(Some(self.usage())))
     }
 

@@ -1,6 +1,13 @@
-//! Enforces a call's memory limit.
+//! Enforces a call's memory limit, and counts the instance against the process's budget.
 
-use wasmtime::ResourceLimiter;
+use std::future::poll_fn;
+use std::task::Poll;
+
+use wasmtime::ResourceLimiterAsync;
+
+use super::engine::KEEP_RESIDENT;
+use crate::admission::Charge;
+use crate::tool::BoxFuture;
 
 /// Limits the sum of an instance's memories and tables. wasmtime's own limiter applies to each memory
 /// separately, and to no table.
@@ -9,31 +16,51 @@ pub(super) struct MemoryLimiter {
     pub used: usize,
     /// A guest sees a refusal only as -1, and then fails in its own way. This keeps the real cause.
     pub was_refused: bool,
+    charge: Charge,
 }
 
 impl MemoryLimiter {
-    pub fn new(limit: usize) -> MemoryLimiter {
-        MemoryLimiter { limit, used: 0, was_refused: false }
+    pub fn new(limit: usize, charge: Charge) -> MemoryLimiter {
+        MemoryLimiter { limit, used: 0, was_refused: false, charge }
     }
 
-    fn grow(&mut self, bytes: usize) -> bool {
-        let fits = self.used.saturating_add(bytes) <= self.limit;
-        if fits {
-            self.used += bytes;
-        } else {
+    /// The usual futures have no size, so boxing them allocates nothing.
+    fn grow(&mut self, bytes: usize) -> BoxFuture<'_, wasmtime::Result<bool>> {
+        let wanted = self.used.saturating_add(bytes);
+        if wanted > self.limit {
             self.was_refused = true;
+            return Box::pin(poll_fn(|_| Poll::Ready(Ok(false))));
         }
-        fits
+        // The pool keeps this much for each slot whether or not a call uses it.
+        if wanted <= KEEP_RESIDENT {
+            self.used = wanted;
+            return Box::pin(poll_fn(|_| Poll::Ready(Ok(true))));
+        }
+        Box::pin(async move {
+            self.charge.resize(wanted - KEEP_RESIDENT).await?;
+            self.used = wanted;
+            Ok(true)
+        })
     }
 }
 
-impl ResourceLimiter for MemoryLimiter {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(self.grow(desired.saturating_sub(current)))
+impl ResourceLimiterAsync for MemoryLimiter {
+    fn memory_growing<'limiter: 'future, 'future>(
+        &'limiter mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> BoxFuture<'future, wasmtime::Result<bool>> {
+        self.grow(desired.saturating_sub(current))
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>())))
+    fn table_growing<'limiter: 'future, 'future>(
+        &'limiter mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> BoxFuture<'future, wasmtime::Result<bool>> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
     }
 
     // Nothing is subtracted from `used` here. wasmtime also calls this for a request so large that it
@@ -51,23 +78,27 @@ impl ResourceLimiter for MemoryLimiter {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::admission::{Account, Party};
 
-    #[test]
-    fn memories_and_tables_share_one_limit() {
-        let mut limiter = MemoryLimiter::new(1000 + size_of::<usize>());
-        assert!(
-            limiter.memory_growing(0, 600, None).unwrap() && limiter.memory_growing(0, 400, None).unwrap()
-        );
-        assert!(limiter.table_growing(0, 1, None).unwrap() && !limiter.was_refused);
-        assert!(!limiter.table_growing(1, 2, None).unwrap() && limiter.was_refused);
+    fn limiter(limit: usize) -> MemoryLimiter {
+        MemoryLimiter::new(limit, Account::of(Party::new("a", "p")).memory())
+    }
+
+    #[tokio::test]
+    async fn memories_and_tables_share_one_limit() {
+        let mut limiter = limiter(1000 + size_of::<usize>());
+        assert!(limiter.memory_growing(0, 600, None).await.unwrap());
+        assert!(limiter.memory_growing(0, 400, None).await.unwrap());
+        assert!(limiter.table_growing(0, 1, None).await.unwrap() && !limiter.was_refused);
+        assert!(!limiter.table_growing(1, 2, None).await.unwrap() && limiter.was_refused);
         assert_eq!(limiter.used, limiter.limit);
     }
 
-    #[test]
-    fn a_failed_growth_is_not_refunded() {
-        let mut limiter = MemoryLimiter::new(1000);
-        assert!(limiter.memory_growing(0, 1000, None).unwrap());
+    #[tokio::test]
+    async fn a_failed_growth_is_not_refunded() {
+        let mut limiter = limiter(1000);
+        assert!(limiter.memory_growing(0, 1000, None).await.unwrap());
         limiter.memory_grow_failed(wasmtime::format_err!("too large")).unwrap();
-        assert!(!limiter.memory_growing(1000, 1001, None).unwrap());
+        assert!(!limiter.memory_growing(1000, 1001, None).await.unwrap());
     }
 }

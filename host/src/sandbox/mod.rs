@@ -2,14 +2,15 @@
 //!
 //! | lifetime | files |
 //! | --- | --- |
-//! | a process | [`Sandbox`], which has the `loader` (with its `engine`) and the `queue` |
-//! | a version of a plugin | `plugin`, and the operator's `settings`, `limits` and `grants` |
+//! | a process | [`Sandbox`], which has the `loader` (with its `engine`) and the queue |
+//! | a version of a plugin | `plugin` and `version`, and the operator's `settings`, `limits` and `grants`, with their later `revisions` |
 //! | a call | `instance` runs it, `guest` is its store's data, and `failure` explains a crash |
 //!
 //! `capability` defines what a guest may import, and `shape` what it may export.
 
 mod capability;
 mod engine;
+mod escapes;
 mod failure;
 mod file_turns;
 mod grants;
@@ -25,11 +26,12 @@ mod needs;
 mod plugin;
 pub(crate) mod private_dir;
 mod protected;
-mod queue;
+mod revisions;
 mod settings;
 mod shape;
 mod thread;
 mod time_slice;
+mod version;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -39,7 +41,9 @@ use std::time::Duration;
 
 pub use capability::files::Dir;
 pub use capability::http::{HostGrant, Network, Secret};
-pub use capability::state::{StateStore, StateTransaction, StateWrite};
+#[cfg(feature = "storage")]
+pub(crate) use capability::state::OverQuota;
+pub use capability::state::{StateAccess, StateStore, StateTransaction, StateWrite};
 pub use grants::Grants;
 pub(crate) use hash::Hash;
 pub use limits::Limits;
@@ -53,13 +57,14 @@ pub use loader::{run_compile_worker, run_if_compile_worker};
 pub use need::Need;
 pub use plugin::Plugin;
 pub(crate) use protected::Protected;
+pub(crate) use revisions::Revisions;
 pub use settings::PluginSettings;
 
+use crate::admission::Turns;
 use crate::tool::{Problem, ProblemKind};
 use loader::{Loader, LoaderOptions, Worker};
-use plugin::Runtime;
-use queue::Queue;
 use thread::on_own_thread;
+use version::Runtime;
 
 /// The highest setting for concurrency. Each slot reserves address space, whether or not it is used.
 const MAX_CONCURRENCY: usize = 4096;
@@ -173,7 +178,10 @@ impl Sandbox {
     ) -> Result<Plugin, Problem> {
         settings.check_pin(source.hash)?;
         let code = self.runtime.loader.compile_once(id, source, settings.limits.unwrap_or_default()).await?;
-        Plugin::new(&self.runtime, id, code, source, settings)
+        // Overrides compile the schemas that they change.
+        let (runtime, id, source, settings) =
+            (self.runtime.clone(), id.to_owned(), source.clone(), settings.clone());
+        on_own_thread(move || Plugin::new(&runtime, &id, code, &source, &settings)).await
     }
 
     /// Like `load_source`, but returns `None` if the plugin would have to be compiled. It blocks on a read.
@@ -230,12 +238,14 @@ impl SandboxBuilder {
         SandboxBuilder { cache_size: bytes, ..self }
     }
 
-    /// Sets how many calls may run at once, from 1 to 4,096. The default is 64.
+    /// Sets how many calls may run at once, from 1 to 4,096. The default is 64. From 8 upwards, one
+    /// session's calls to one plugin leave about an eighth of these places free for others.
     pub fn concurrency(self, calls: usize) -> SandboxBuilder {
         SandboxBuilder { concurrency: calls, ..self }
     }
 
-    /// Sets how many calls may wait to run. Further calls fail as `busy`. The default is 1,024.
+    /// Sets how many calls may wait to run. The default is 1,024. When the queue is full, a call
+    /// of the session and plugin with the most waiting calls fails as `busy`.
     pub fn queue(self, calls: usize) -> SandboxBuilder {
         SandboxBuilder { queue: calls, ..self }
     }
@@ -275,6 +285,16 @@ impl SandboxBuilder {
         SandboxBuilder { compile_memory: bytes, ..self }
     }
 
+    pub(crate) fn check(&self) -> Result<(), Problem> {
+        if (1..=MAX_CONCURRENCY).contains(&self.concurrency) {
+            return Ok(());
+        }
+        Err(Problem::config(format_args!(
+            "concurrency must be from 1 to {MAX_CONCURRENCY}, not {}",
+            self.concurrency
+        )))
+    }
+
     /// Creates the sandbox.
     ///
     /// # Errors
@@ -283,11 +303,7 @@ impl SandboxBuilder {
     ///   this process was itself started as one.
     /// - [`System`](ProblemKind::System) if the engine cannot start on this machine.
     pub fn build(self) -> Result<Sandbox, Problem> {
-        if !(1..=MAX_CONCURRENCY).contains(&self.concurrency) {
-            let message =
-                format_args!("concurrency must be from 1 to {MAX_CONCURRENCY}, not {}", self.concurrency);
-            return Err(Problem::config(message));
-        }
+        self.check()?;
         // Otherwise a program that is its own worker would start copies of itself without end.
         if self.compile_worker.is_some() && loader::is_worker() {
             return Err(Problem::config(
@@ -295,6 +311,8 @@ impl SandboxBuilder {
             )
             .with_help("call `toolcrib::run_if_compile_worker()` first in `main`"));
         }
+        // A call that waits for a state lock gives up its running place, but keeps its instance.
+        let aside = 8 + self.concurrency / 8;
         let loader = Loader::new(LoaderOptions {
             cache_dir: self.cache_dir.as_deref(),
             cache_size: self.cache_size,
@@ -304,13 +322,13 @@ impl SandboxBuilder {
                 timeout: self.compile_timeout,
                 max_memory: self.compile_memory,
             }),
-            max_calls: self.concurrency,
+            max_calls: self.concurrency + aside,
         });
         let loader = loader.map_err(|error| {
             Problem::new(ProblemKind::System, format_args!("cannot start the sandbox: {error:#}"))
                 .with_source(error)
         })?;
-        let queue = Queue::new(self.concurrency, self.queue);
+        let queue = Turns::new(self.concurrency, aside, self.queue);
         Ok(Sandbox {
             options: Arc::new(self),
             runtime: Runtime { loader: Arc::new(loader), queue: Arc::new(queue) },

@@ -1,23 +1,17 @@
-//! One version of one plugin under the operator's settings, and its tools as the registry calls them.
+//! A loaded plugin, as the embedder sees it.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::file_turns::FileTurns;
 use super::grants::Grants;
-use super::guest::Policy;
-use super::loader::{Code, Loader, Source};
+use super::loader::{Code, Source};
 use super::need::Need;
 use super::needs;
-use super::queue::Queue;
+use super::revisions::Revisions;
 use super::settings::PluginSettings;
-use super::shape::{self, Linked};
+use super::version::{PluginTool, Runtime, Version};
 use crate::registry::{AnyTool, IntoProvider, Provider};
-use crate::tool::{
-    BoxFuture, Context, Definition, Error, ErrorKind, Execute, Executed, Problem, ProblemKind, lock,
-};
+use crate::tool::{Definition, Problem, ProblemKind, lock};
 
 /// A loaded plugin, whose tools are ready for [`Registry::add_provider`](crate::Registry::add_provider).
 /// It is cheap to clone.
@@ -39,33 +33,6 @@ pub struct Plugin {
     warnings: Vec<Problem>,
 }
 
-/// The parts of a sandbox that all its plugins share.
-#[derive(Clone)]
-pub(super) struct Runtime {
-    pub loader: Arc<Loader>,
-    pub queue: Arc<Queue>,
-}
-
-/// What a plugin's tools share.
-struct Version {
-    runtime: Runtime,
-    code: Arc<Code>,
-    source: Mutex<Source>,
-    policy: Arc<Policy>,
-    settings: PluginSettings,
-    /// Only for an MCP server that can write to a directory.
-    file_turns: Option<Box<FileTurns>>,
-}
-
-struct PluginTool {
-    version: Arc<Version>,
-    /// The tool's name inside the plugin. The registry may know it by another.
-    name: String,
-    /// The tool's position among the manifest's definitions.
-    index: usize,
-    is_read_only: bool,
-}
-
 impl Plugin {
     pub(super) fn new(
         runtime: &Runtime,
@@ -85,17 +52,7 @@ impl Plugin {
             |reason| Problem::new(ProblemKind::Definition, format_args!("plugin `{id}` leaves out {reason}"));
         let mut warnings: Vec<_> = manifest.left_out.iter().map(left_out).collect();
 
-        let is_server = manifest.shape.server().is_some();
-        let policy = Arc::new(settings.policy(id, &manifest.imports, is_server));
-        let takes_turns = is_server && settings.grants.dirs().iter().any(|dir| dir.is_writable());
-        let version = Arc::new(Version {
-            runtime: runtime.clone(),
-            code,
-            source: Mutex::new(source.clone()),
-            policy,
-            settings: settings.clone(),
-            file_turns: takes_turns.then(|| Box::new(FileTurns::new())),
-        });
+        let version = Arc::new(Version::new(runtime, id, code, source, settings));
         let tools = definitions.into_iter().enumerate().map(|(index, definition)| {
             let (name, is_read_only) = (definition.name.clone(), definition.traits.read_only);
             let tool = PluginTool { version: version.clone(), name, index, is_read_only };
@@ -168,6 +125,17 @@ impl Plugin {
         self.version.load().await.map(drop)
     }
 
+    /// Whether its machine code is in the compile cache, where another process can load it. If the cache
+    /// could not be written, the log says why.
+    pub fn is_cached(&self) -> bool {
+        self.version.runtime.loader.is_cached(&self.version.code)
+    }
+
+    /// Makes its calls start with whatever settings are then the latest.
+    pub(crate) fn follow(&self, revisions: &Arc<Revisions>) {
+        self.version.revisions.get_or_init(|| revisions.clone());
+    }
+
     /// Returns a plugin with the same code and other settings.
     pub(crate) fn with_settings(&self, settings: &PluginSettings) -> Result<Plugin, Problem> {
         let source = self.version.source();
@@ -201,90 +169,5 @@ impl From<&Plugin> for Provider {
 impl fmt::Debug for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Plugin").field("id", &self.id()).field("tools", &self.tools()).finish_non_exhaustive()
-    }
-}
-
-impl Version {
-    fn server(&self) -> Option<&shape::Server> {
-        self.code.manifest()?.shape.server()
-    }
-
-    fn source(&self) -> Source {
-        lock(&self.source).clone()
-    }
-
-    /// Returns the code for a call, and whether it is borrowed from the cache.
-    async fn borrow_or_load(self: &Arc<Self>) -> Result<(Arc<Linked>, bool), Problem> {
-        match self.runtime.loader.borrow(&self.code).await {
-            Some(linked) => Ok((linked, true)),
-            None => Ok((self.load().await?, false)),
-        }
-    }
-
-    async fn load(self: &Arc<Self>) -> Result<Arc<Linked>, Problem> {
-        // It runs as its own task, so that a cancelled call does not throw away a long compile.
-        let this = self.clone();
-        let load = tokio::spawn(async move {
-            let plugin = &this.policy.plugin;
-            this.runtime.loader.load(&plugin.id, &this.code, &this.source(), plugin.limits).await
-        });
-        load.await
-            .unwrap_or_else(|error| {
-                Err(Problem::caused_by(ProblemKind::System, "could not be loaded", error))
-            })
-            .map_err(|problem| problem.with_prefix(format_args!("plugin `{}`", self.policy.plugin.id)))
-    }
-}
-
-impl Execute for PluginTool {
-    fn execute<'a>(
-        &'a self,
-        arguments: Value,
-        context: &'a Context,
-    ) -> BoxFuture<'a, Result<Executed, Error>> {
-        Box::pin(async move {
-            let Version { runtime: Runtime { loader, queue }, code, policy, file_turns, .. } = &*self.version;
-            let unavailable = || Error::new(ErrorKind::Unavailable, "its code could not be loaded");
-            let (linked, is_borrowed) = match loader.linked(code) {
-                Some(linked) => (linked, false),
-                None => {
-                    let _waiter = queue.wait_for_code()?;
-                    Box::pin(self.version.borrow_or_load()).await.map_err(|problem| {
-                        tracing::error!("{problem:#}");
-                        unavailable()
-                    })?
-                }
-            };
-            let _turn = match file_turns {
-                Some(turns) => {
-                    Some(Box::pin(turns.wait(self.is_read_only, policy.plugin.limits.timeout)).await?)
-                }
-                None => None,
-            };
-            let _permit = queue.enter().await?;
-            let shape = &code.manifest().ok_or_else(unavailable)?.shape;
-            let call = shape::Call { name: &self.name, index: self.index, arguments };
-            let outcome = shape::execute(shape, &linked, policy, context, call).await;
-            if is_borrowed {
-                loader.copy_soon(code);
-            }
-            outcome
-        })
-    }
-
-    fn max_arguments(&self) -> usize {
-        self.version.policy.plugin.limits.arguments
-    }
-
-    fn is_sandboxed(&self) -> bool {
-        true
-    }
-
-    fn instructions(&self) -> Option<&str> {
-        self.version.server()?.instructions.as_deref()
-    }
-
-    fn redact(&self, value: &mut Value) {
-        self.version.policy.plugin.mask.value(value);
     }
 }

@@ -59,7 +59,7 @@ impl Protected {
         if cfg!(target_os = "linux") {
             all.forbid_access("the host's own memory and variables", Path::new("/proc"));
         }
-        for dir in grants.dirs() {
+        for dir in grants.dirs().iter().filter(|dir| !dir.is_withheld) {
             for Entry { what, path, may_be_read } in &all.0 {
                 let overlaps = path.starts_with(dir.host()) || dir.host().starts_with(path);
                 let effect = match (overlaps, may_be_read) {

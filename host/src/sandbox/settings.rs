@@ -8,6 +8,7 @@ use super::grants::Grants;
 use super::guest::Policy;
 use super::hash::Hash;
 use super::limits::Limits;
+use crate::admission::Turns;
 use crate::registry::Overrides;
 use crate::tool::Problem;
 
@@ -86,7 +87,7 @@ impl PluginSettings {
         self
     }
 
-    pub(super) fn policy(&self, id: &str, imports: &[String], is_server: bool) -> Policy {
+    pub(super) fn policy(&self, id: &str, imports: &[String], is_server: bool, queue: &Arc<Turns>) -> Policy {
         let mut capabilities = self.grants.0.clone();
         capabilities.state.store = self.state.clone();
         capabilities.http.network = self.network.clone();
@@ -96,7 +97,7 @@ impl PluginSettings {
         for name in self.grants.secrets().iter().filter_map(Secret::variable).filter(|_| is_server) {
             capabilities.env.variables.entry(name.to_owned()).or_insert_with(|| placeholder_for(name));
         }
-        Policy::new(id, self.limits.unwrap_or_default(), capabilities)
+        Policy::new(id, self.limits.unwrap_or_default(), capabilities, Some(queue.clone()))
     }
 
     pub(super) fn check_pin(&self, hash: Hash) -> Result<(), Problem> {

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 
 use wasmtime::{CallHook, CallHookHandler, StoreContextMut};
 
+use crate::tool::Error;
+
 const TIME_SLICE: Duration = Duration::from_millis(1);
 /// Reading the clock on every host call would slow the quick ones.
 const CALLS_PER_CHECK: u32 = 8;
@@ -31,11 +33,22 @@ impl TimeSlice {
     }
 }
 
+/// The data of a store, as the hook sees it.
+pub(super) trait Hooked: Send {
+    fn time_slice(&mut self) -> &mut TimeSlice;
+
+    /// Counts what host calls have made the host hold, and waits if the budget has no room for it.
+    fn count_resources(&mut self) -> impl Future<Output = Result<(), Error>> + Send;
+
+    /// Runs after every host call, so it must be quick.
+    fn after_host_call(&mut self) -> Result<(), Error>;
+}
+
 pub(super) struct YieldInHostCalls;
 
 // `async_trait` would allocate a future on every host call and every `memcpy`. Written by hand, the
 // usual future has no size, so boxing it allocates nothing.
-impl<T: AsMut<TimeSlice> + Send> CallHookHandler<T> for YieldInHostCalls {
+impl<T: Hooked> CallHookHandler<T> for YieldInHostCalls {
     fn handle_call_event<'hook, 'store, 'future>(
         &'hook self,
         mut store: StoreContextMut<'store, T>,
@@ -45,12 +58,21 @@ impl<T: AsMut<TimeSlice> + Send> CallHookHandler<T> for YieldInHostCalls {
         'hook: 'future,
         'store: 'future,
     {
-        if matches!(event, CallHook::CallingHost) && store.data_mut().as_mut().count_host_call() {
-            return Box::pin(async move {
-                tokio::task::yield_now().await;
-                store.data_mut().as_mut().started = Instant::now();
-                Ok(())
-            });
+        match event {
+            CallHook::CallingHost if store.data_mut().time_slice().count_host_call() => {
+                return Box::pin(async move {
+                    store.data_mut().count_resources().await?;
+                    tokio::task::yield_now().await;
+                    store.data_mut().time_slice().started = Instant::now();
+                    Ok(())
+                });
+            }
+            CallHook::ReturningFromHost => {
+                if let Err(error) = store.data_mut().after_host_call() {
+                    return Box::pin(async { Err(error.into()) });
+                }
+            }
+            _ => {}
         }
         Box::pin(std::future::poll_fn(|_| Poll::Ready(Ok(()))))
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::{Map, Value};
 
 use super::measure::Measure;
-use super::pattern::{backtracks, width};
+use super::pattern::{MAX_CACHE_SIZE, backtracks, compiled_size, width};
 use super::references::resolve;
 use super::walk;
 use crate::tool::text;
@@ -58,6 +58,10 @@ pub(super) struct Cost {
     pub max_pattern_width: usize,
     /// The memory that each compiled pattern may take.
     pub pattern_size: usize,
+    /// The approximate memory of all its compiled patterns, with their caches.
+    pub patterns_memory: usize,
+    /// The sum of its patterns' widths, once each `$ref` is expanded.
+    pub total_pattern_width: usize,
 }
 
 /// Checks the limits that need each `$ref` followed. Returns the cost of the schema, and each `$ref`
@@ -70,20 +74,32 @@ pub(super) fn check_expansion(root: &Value) -> Result<(Cost, BTreeSet<&str>), St
         patterns: HashSet::new(),
         references: BTreeSet::new(),
     };
-    let size = expansion.extent(root, 1)?.size;
+    let Extent { size, pattern_width, .. } = expansion.extent(root, 1)?;
     let patterns = || expansion.patterns.iter().copied();
     // A pattern that backtracks is compiled in pieces, and the memory limit applies to each piece.
     let pieces = |pattern: &str| {
         1 + if backtracks(pattern) { 2 * pattern.matches(['(', '\\', '|']).count() } else { 0 }
     };
     let share = MAX_TOTAL_PATTERN_SIZE / patterns().map(pieces).sum::<usize>().max(1).next_power_of_two();
+    let pattern_size = share.min(MAX_PATTERN_SIZE);
+    // A pattern is compiled to run forwards and backwards, and each direction has a cache.
+    let memory = |pattern| {
+        compiled_size(pattern).min(2 * pattern_size * pieces(pattern)) + 2 * pattern_size.min(MAX_CACHE_SIZE)
+    };
     let cost = Cost {
         expansion: size,
         backtracks: patterns().any(backtracks),
         max_pattern_width: patterns().map(width).max().unwrap_or(0),
-        pattern_size: share.min(MAX_PATTERN_SIZE),
+        pattern_size,
+        patterns_memory: patterns().map(memory).sum(),
+        total_pattern_width: pattern_width,
     };
     Ok((cost, expansion.references))
+}
+
+fn patterns_of(schema: &Map<String, Value>) -> impl Iterator<Item = &str> {
+    let keys = schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+    keys.map(String::as_str).chain(schema.get("pattern").and_then(Value::as_str))
 }
 
 type Address = *const Map<String, Value>;
@@ -93,10 +109,11 @@ type Address = *const Map<String, Value>;
 struct Extent {
     size: usize,
     depth: usize,
+    pattern_width: usize,
 }
 
 impl Extent {
-    const LEAF: Extent = Extent { size: 1, depth: 1 };
+    const LEAF: Extent = Extent { size: 1, depth: 1, pattern_width: 0 };
 }
 
 /// Measures a schema as if each `$ref` were replaced by its target, but visits each subschema once.
@@ -123,13 +140,15 @@ impl<'a> Expansion<'a> {
         self.chain_length(schema, 1)?;
         // A recursive reference finds this placeholder, and so counts as one subschema.
         self.extents.insert(object, Extent::LEAF);
-        let mut extent = Extent { size: 1 + walk::enum_cost(object), depth: 1 };
+        let pattern_width = patterns_of(object).map(width).fold(0, usize::saturating_add);
+        let mut extent = Extent { size: 1 + walk::enum_cost(object), depth: 1, pattern_width };
         let repeated = || walk::applied_in_place(self.root, object).chain(object.get("contains"));
         let again = (1..walk::applications(object)).flat_map(|_| repeated());
         let children = walk::applied_in_place(self.root, object).chain(walk::applied_to_parts(object));
         for child in children.chain(again).collect::<Vec<_>>() {
             let child = self.extent(child, depth + 1)?;
             extent.size += child.size;
+            extent.pattern_width = extent.pattern_width.saturating_add(child.pattern_width);
             extent.depth = extent.depth.max(child.depth + 1);
             if extent.size > MAX_EXPANSION {
                 return Err(format!("expands to more than {MAX_EXPANSION} subschemas"));
@@ -173,8 +192,7 @@ impl<'a> Expansion<'a> {
             return Err("has a `$ref` to something that is not a schema".into());
         }
         self.references.extend(reference);
-        let keys = schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
-        for pattern in keys.map(String::as_str).chain(schema.get("pattern").and_then(Value::as_str)) {
+        for pattern in patterns_of(schema) {
             if pattern.len() > MAX_PATTERN_LENGTH {
                 return Err(format!("has a pattern longer than {}", text::size(MAX_PATTERN_LENGTH)));
             }

@@ -9,6 +9,7 @@ use super::measure::Measure;
 use super::references::localise;
 use super::walk::Pass;
 use super::{bounds, explain, pattern, repair, validator, walk};
+use crate::admission::HEAVY;
 use crate::tool::{Error, ErrorKind, text};
 
 /// The maximum number of strings in one value that backtracking patterns may apply to. Each string may
@@ -18,10 +19,15 @@ const MAX_BACKTRACKED_STRINGS: usize = 1000;
 const MAX_BACKTRACKED_SIZE: usize = 64 << 10;
 /// The maximum work to match one value against patterns: the bytes of each string times the
 /// [`pattern::width`] of each pattern that applies to it. Matching cannot be interrupted, and this much
-/// takes a second or two at worst.
+/// takes several seconds at worst.
 const MAX_MATCHING_STEPS: usize = 200_000_000;
 /// The maximum number of repair rounds. Each decodes one more level of JSON that was sent as a string.
 const MAX_REPAIR_ROUNDS: usize = 16;
+/// The nanoseconds that one step of validating or matching takes at worst.
+const STEP_COST: usize = 32;
+/// The approximate memory for one value of a schema, as JSON and compiled, and for one listed error.
+const NODE_MEMORY: usize = 512;
+const ERROR_MEMORY: usize = 512;
 
 /// A compiled schema.
 pub(crate) struct Schema {
@@ -55,6 +61,41 @@ impl Schema {
         Schema::compile(schema)
     }
 
+    /// The approximate memory that `schema` takes once it is compiled. Compiling checks its limits.
+    pub fn memory(schema: &Value) -> usize {
+        let expanded = || {
+            bounds::check_size(schema).ok()?;
+            let cost = bounds::check_expansion(&localise(schema).ok()?).ok()?.0;
+            Some(cost.patterns_memory + cost.expansion * NODE_MEMORY)
+        };
+        let Ok(measure) = Measure::of(schema) else { return 0 };
+        measure.bytes + measure.nodes * (NODE_MEMORY + measure.longest_path) + expanded().unwrap_or(0)
+    }
+
+    /// The most nanoseconds that [`Schema::is_valid`] can take for such a value.
+    pub fn cost(&self, measure: &Measure) -> usize {
+        let matching = self.cost.total_pattern_width.saturating_mul(measure.bytes);
+        if self.cost.backtracks {
+            HEAVY
+        } else {
+            self.steps(measure).saturating_add(matching).saturating_mul(STEP_COST)
+        }
+    }
+
+    /// The memory that listing such a value's errors may take.
+    pub fn errors_memory(&self, measure: &Measure) -> usize {
+        self.steps(measure).min(walk::error_budget(measure)) * ERROR_MEMORY
+    }
+
+    fn steps(&self, measure: &Measure) -> usize {
+        self.cost.expansion.saturating_mul(walk::steps_per_subschema(measure))
+    }
+
+    /// Like [`Schema::accept`], but returns false for a value that is not valid as it is.
+    pub fn accept_valid(&self, value: &mut Value, measure: &Measure) -> Result<bool, Error> {
+        Ok(self.is_valid(value, measure)? && self.make_integers(value, measure).map(|()| true)?)
+    }
+
     /// Repairs the mistakes in `value` that have only one possible fix, and validates it.
     pub fn accept(&self, value: &mut Value, mut measure: Measure) -> Result<(), Error> {
         let mut dropped = Vec::new();
@@ -72,13 +113,17 @@ impl Schema {
             repair::apply(edits, value);
             measure = Measure::of(value).map_err(invalid)?;
         }
+        self.make_integers(value, &measure)
+    }
+
+    fn make_integers(&self, value: &mut Value, measure: &Measure) -> Result<(), Error> {
         if measure.has_whole_float {
             // Draft 4 distinguishes `7.0` from `7`, so the integer may be invalid where the float is
             // valid.
             let original = (self.validator.draft() == Draft::Draft4).then(|| value.clone());
-            repair::make_integers(&self.source, value, &measure).map_err(invalid)?;
+            repair::make_integers(&self.source, value, measure).map_err(invalid)?;
             if let Some(original) = original
-                && !self.is_valid(value, &measure)?
+                && !self.is_valid(value, measure)?
             {
                 *value = original;
             }
@@ -108,7 +153,7 @@ impl Schema {
         properties
     }
 
-    fn is_valid(&self, value: &Value, measure: &Measure) -> Result<bool, Error> {
+    pub fn is_valid(&self, value: &Value, measure: &Measure) -> Result<bool, Error> {
         self.check_cost(value, measure)?;
         Ok(self.validator.is_valid(value))
     }
@@ -118,7 +163,7 @@ impl Schema {
     fn check_cost(&self, value: &Value, measure: &Measure) -> Result<(), Error> {
         let exceeded = |cause: std::fmt::Arguments| Err(Error::new(ErrorKind::LimitExceeded, cause));
         let budget = walk::budget(measure);
-        if self.cost.expansion.saturating_mul(walk::steps_per_subschema(measure)) > budget
+        if self.steps(measure) > budget
             && !walk::is_within_budget(&self.source, value, budget, Pass::Validate)
         {
             return exceeded(format_args!(

@@ -6,7 +6,7 @@ use serde_json::Value;
 const MAX_VALUE_DEPTH: usize = 128;
 
 /// The size of a value, from one pass over it.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Measure {
     /// A lower bound on its length as JSON text.
     pub bytes: usize,

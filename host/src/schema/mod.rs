@@ -28,5 +28,5 @@ pub(crate) use compiled::Schema;
 pub(crate) use drafts::draft_of;
 pub(crate) use explain::invalid;
 pub(crate) use measure::Measure;
-pub(crate) use parse::parse_arguments;
+pub(crate) use parse::{MAX_ENCODINGS, as_arguments, decode_arguments, parse_arguments};
 pub(crate) use references::{localise, resolve};

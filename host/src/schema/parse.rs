@@ -4,26 +4,35 @@ use serde_json::{Map, Value};
 
 use crate::tool::text;
 
+/// How many times arguments may have been encoded as text.
+pub(crate) const MAX_ENCODINGS: usize = 3;
+
 /// Returns `arguments` as an object. It may be JSON text, even text that was encoded more than once.
 /// Null and empty text mean no arguments.
 pub(crate) fn parse_arguments(mut arguments: Value) -> Result<Value, String> {
-    for _ in 0..3 {
+    for _ in 0..MAX_ENCODINGS {
         let Value::String(json) = &arguments else { break };
-        let json = json.trim_start_matches('\u{feff}').trim();
-        arguments = match serde_json::from_str(json) {
-            _ if json.is_empty() => Value::Null,
-            Ok(parsed) => parsed,
-            Err(error) if error.is_eof() => {
-                return Err("the JSON is cut off; send the whole object again".into());
-            }
-            Err(error) if is_too_deep(&error) => {
-                return Err("nested more than 127 levels deep".into());
-            }
-            Err(error) => return Err(format!("expected a JSON object, but this is not JSON: {error}")),
-        };
+        arguments = decode_arguments(json)?;
     }
-    match arguments {
-        Value::Object(_) => Ok(arguments),
+    as_arguments(arguments)
+}
+
+/// One step of [`parse_arguments`].
+pub(crate) fn decode_arguments(json: &str) -> Result<Value, String> {
+    let json = json.trim_start_matches('\u{feff}').trim();
+    match serde_json::from_str(json) {
+        _ if json.is_empty() => Ok(Value::Null),
+        Ok(parsed) => Ok(parsed),
+        Err(error) if error.is_eof() => Err("the JSON is cut off; send the whole object again".into()),
+        Err(error) if is_too_deep(&error) => Err("nested more than 127 levels deep".into()),
+        Err(error) => Err(format!("expected a JSON object, but this is not JSON: {error}")),
+    }
+}
+
+/// The last step of [`parse_arguments`].
+pub(crate) fn as_arguments(decoded: Value) -> Result<Value, String> {
+    match decoded {
+        Value::Object(_) => Ok(decoded),
         Value::Null => Ok(Map::new().into()),
         other => Err(format!("expected a JSON object, got {}", text::type_of(&other))),
     }

@@ -5,6 +5,9 @@ use std::str::Chars;
 /// The maximum number of steps that a pattern which [`backtracks`] may take on one string.
 pub(super) const MAX_BACKTRACKING_STEPS: usize = 100_000;
 
+/// The memory in which a pattern may cache the states of its search. Beyond it, the cache starts again.
+pub(super) const MAX_CACHE_SIZE: usize = 128 << 10;
+
 /// Whether a pattern has look-around or a back-reference. The others run in linear time.
 pub(super) fn backtracks(pattern: &str) -> bool {
     ["(?=", "(?!", "(?<=", "(?<!", "(?>", "\\k"].iter().any(|mark| pattern.contains(mark))
@@ -42,6 +45,18 @@ pub(super) fn width(pattern: &str) -> usize {
         total = total.saturating_add(last);
     }
     outer.into_iter().fold(total, usize::saturating_add)
+}
+
+/// The approximate bytes of a compiled pattern. A Unicode class becomes hundreds of states, and any
+/// other class that reaches beyond ASCII becomes about ten.
+pub(super) fn compiled_size(pattern: &str) -> usize {
+    let has = |marks: &[&str]| marks.iter().any(|mark| pattern.contains(mark));
+    let state_size = match () {
+        () if has(&["\\p", "\\P"]) => 64 << 10,
+        () if has(&[".", "[^", "\\s", "\\S", "\\D", "\\W", "\\u", "\\x"]) || !pattern.is_ascii() => 2 << 10,
+        () => 256,
+    };
+    width(pattern).saturating_mul(state_size)
 }
 
 /// After a `{`, consumes the rest of a repeat such as `{2,5}` and returns its last count. Consumes

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::Value;
 
-use super::pattern::MAX_BACKTRACKING_STEPS;
+use super::pattern::{MAX_BACKTRACKING_STEPS, MAX_CACHE_SIZE};
 use super::references::resolve;
 use super::{drafts, explain};
 
@@ -25,7 +25,7 @@ pub(super) fn build(
             }
         }
         let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING_STEPS);
-        let patterns = patterns.size_limit(pattern_size).dfa_size_limit(pattern_size);
+        let patterns = patterns.size_limit(pattern_size).dfa_size_limit(pattern_size.min(MAX_CACHE_SIZE));
         // `format` is an annotation in current drafts, and tools in the wild invent their own.
         let options = jsonschema::options().with_draft(draft).offline().should_validate_formats(false);
         options.with_pattern_options(patterns).build(schema).map_err(|error| ("", error))

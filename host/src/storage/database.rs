@@ -3,6 +3,7 @@
 
 use std::error::Error;
 use std::fs::OpenOptions;
+use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,11 @@ use crate::sandbox::private_dir;
 use crate::tool::{Problem, ProblemKind};
 
 /// How long to wait for another process's write, which normally takes milliseconds.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+/// The size to which the write-ahead log is cut back after a large write.
+const MAX_IDLE_LOG: i64 = 1 << 20;
+/// How many pages the log takes before they are copied to the database, which is about that size.
+const LOG_PAGES: i64 = 250;
 
 pub(super) struct Format {
     /// What messages call the file, such as "state store".
@@ -44,15 +49,37 @@ impl Format {
         Problem::caused_by(ProblemKind::Storage, self.cannot_use(path), error)
     }
 
-    /// Like [`Format::caused_by`], with help for the SQLite errors that an operator can fix.
-    pub fn sql_problem(&self, path: &Path, error: rusqlite::Error) -> Problem {
+    /// Like [`Format::caused_by`], for the latest error of `connection`, with help for those that an
+    /// operator can fix.
+    pub fn sql_problem(&self, path: &Path, connection: &Connection, error: rusqlite::Error) -> Problem {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         let code = error.sqlite_error_code();
-        let problem = self.caused_by(path, error);
+        // SAFETY: the handle is that of an open connection, which is borrowed and so not in use elsewhere.
+        let number = unsafe { rusqlite::ffi::sqlite3_system_errno(connection.handle()) };
+        // SQLite calls most failures of the system a "disk I/O error".
+        let of_system =
+            matches!(code, Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen)) && number != 0;
+        let cause = of_system.then(|| io::Error::from_raw_os_error(number));
+        let is_full = code == Some(ErrorCode::DiskFull)
+            || matches!(
+                cause.as_ref().map(io::Error::kind),
+                Some(StorageFull | QuotaExceeded | FileTooLarge)
+            );
+        let problem = match cause {
+            Some(cause) if is_full => Problem::caused_by(
+                ProblemKind::Storage,
+                format_args!("{}: the disk is full", self.cannot_use(path)),
+                cause,
+            ),
+            Some(cause) => self.caused_by(path, cause),
+            None => self.caused_by(path, error),
+        };
         match code {
+            _ if is_full => problem.with_help("free some disk space; what was stored is intact"),
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 problem.with_help("restore it from a backup, or move it away to start with an empty one")
             }
-            Some(ErrorCode::DiskFull) => problem.with_help("free some disk space; what was stored is intact"),
+            Some(ErrorCode::DatabaseBusy) => problem.with_help("another program is writing to it"),
             _ => problem,
         }
     }
@@ -72,8 +99,9 @@ impl Format {
 
         let started = Instant::now();
         loop {
-            match self.try_open(path) {
-                Ok(connection) => return Ok(connection),
+            let mut connection = Connection::open(path).map_err(|error| self.caused_by(path, error))?;
+            match self.prepare(&mut connection) {
+                Ok(()) => return Ok(connection),
                 // SQLite ignores the busy timeout when two processes turn on the write-ahead log at once.
                 Err(OpenError::Sqlite(error))
                     if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
@@ -81,16 +109,17 @@ impl Format {
                 {
                     std::thread::sleep(Duration::from_millis(5));
                 }
-                Err(error) => return Err(self.open_problem(path, error)),
+                Err(error) => return Err(self.open_problem(path, &connection, error)),
             }
         }
     }
 
-    fn try_open(&self, path: &Path) -> Result<Connection, OpenError> {
-        let mut connection = Connection::open(path)?;
+    fn prepare(&self, connection: &mut Connection) -> Result<(), OpenError> {
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        let version = self.version(&connection)?;
+        let version = self.version(connection)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
+        connection.pragma_update(None, "journal_size_limit", MAX_IDLE_LOG)?;
+        connection.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
         if version < self.migrations.len() {
             let upgrade = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             // Read the version again, because another process may have migrated the file meanwhile.
@@ -101,7 +130,8 @@ impl Format {
             upgrade.pragma_update(None, "user_version", self.migrations.len() as i64)?;
             upgrade.commit()?;
         }
-        Ok(connection)
+        // A read opens the log, which may not exist before.
+        self.version(connection).map(drop)
     }
 
     /// The version of the file's format, which is 0 for an empty file.
@@ -116,12 +146,12 @@ impl Format {
         }
     }
 
-    fn open_problem(&self, path: &Path, error: OpenError) -> Problem {
+    fn open_problem(&self, path: &Path, connection: &Connection, error: OpenError) -> Problem {
         let refuse = |reason: &str| {
             Problem::new(ProblemKind::Storage, format_args!("{}: {reason}", self.cannot_use(path)))
         };
         match error {
-            OpenError::Sqlite(error) => self.sql_problem(path, error),
+            OpenError::Sqlite(error) => self.sql_problem(path, connection, error),
             OpenError::Foreign => {
                 refuse("it is another program's database").with_help("choose another data directory")
             }

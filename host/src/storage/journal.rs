@@ -1,40 +1,26 @@
 //! The journal: a record of calls in SQLite.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rusqlite::{Connection, Row, TransactionBehavior, params};
+use rusqlite::params;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::database::Format;
+use super::recorder::{FORMAT, Recorder, Row, saturating_i64};
 use crate::registry::{Call, Observer};
 use crate::schema::Measure;
-use crate::tool::{Context, Error, Output, Problem, text};
+use crate::tool::{BoxFuture, Context, Error, Output, Problem, text};
 
-const FORMAT: Format = Format {
-    name: "journal",
-    id: i32::from_be_bytes(*b"tcrJ"),
-    migrations: &["
-        CREATE TABLE calls (
-            number INTEGER PRIMARY KEY, started_nanos INTEGER NOT NULL, id TEXT NOT NULL, session TEXT, turn INTEGER NOT NULL,
-            tool TEXT NOT NULL, provider TEXT, arguments TEXT NOT NULL, metadata TEXT NOT NULL, status TEXT NOT NULL,
-            error TEXT, message TEXT, data TEXT NOT NULL, fuel INTEGER, memory INTEGER, micros INTEGER
-        );
-        CREATE INDEX calls_by_start ON calls (started_nanos);
-    "],
-};
 /// The maximum number of characters that are kept of each of a call's arguments, metadata, message and data.
 const MAX_FIELD: usize = 8 << 10;
-/// The maximum number of entries queued for the writer. When the queue is full, calls wait, so that
-/// every call is recorded.
-const MAX_QUEUED: usize = 4096;
+/// A value that is longer than this as JSON is stored as the start of its text.
+const MAX_JSON: usize = 6 * MAX_FIELD;
 const RUNNING: &str = "running";
 
 /// An [`Observer`] that records each call in SQLite, on a thread of its own. Dropping it blocks until
-/// the queued entries are written.
+/// the queued entries are written. While another program has locked the file, calls do not wait: up to
+/// 32 MiB of entries are kept for later, and further ones are lost.
 ///
 /// Hidden arguments are never recorded. Nor is the result of a tool that has any, since it may repeat them.
 ///
@@ -46,16 +32,7 @@ const RUNNING: &str = "running";
 /// # Ok::<(), toolcrib::Problem>(())
 /// ```
 #[derive(Debug)]
-pub struct Journal {
-    sender: Option<SyncSender<Message>>,
-    writer: Option<JoinHandle<()>>,
-}
-
-enum Message {
-    Record(Box<JournalEntry>),
-    /// The writer drops the sender once it has written the earlier entries.
-    Flush(SyncSender<()>),
-}
+pub struct Journal(Recorder);
 
 /// One recorded call. A JSON value that was too long is stored as a string, cut to its first 8,192
 /// characters.
@@ -116,25 +93,12 @@ impl Journal {
     /// [`Storage`](crate::ProblemKind::Storage) if the file cannot be created or opened, is damaged, or
     /// was written by a newer release or another program, or if the writer's thread cannot start.
     pub fn open(path: impl Into<PathBuf>, keep: usize) -> Result<Journal, Problem> {
-        let path = path.into();
-        let mut connection = FORMAT.open(&path)?;
-        connection
-            .pragma_update(None, "synchronous", "NORMAL")
-            .map_err(|error| FORMAT.sql_problem(&path, error))?;
-        let (sender, receiver) = mpsc::sync_channel(MAX_QUEUED);
-        let writer_path = path.clone();
-        let writer = std::thread::Builder::new().name("toolcrib-journal".into());
-        let writer = writer
-            .spawn(move || run_writer(&mut connection, &writer_path, &receiver, keep))
-            .map_err(|error| FORMAT.caused_by(&path, error))?;
-        Ok(Journal { sender: Some(sender), writer: Some(writer) })
+        Recorder::start(path.into(), keep).map(Journal)
     }
 
-    /// Blocks until every entry so far has been written.
+    /// Blocks until every entry so far has been written, or another program has locked the file for 10 s.
     pub fn flush(&self) {
-        let (sender, receiver) = mpsc::sync_channel(1);
-        self.send(Message::Flush(sender));
-        let _ = receiver.recv();
+        self.0.flush();
     }
 
     /// Reads the latest `limit` calls from the journal at `path`, oldest first. With a `session`, it
@@ -158,16 +122,10 @@ impl Journal {
         let read = || {
             connection
                 .prepare(sql)?
-                .query_map(params![session, saturating_i64(limit as u64)], from_row)?
+                .query_map(params![session, saturating_i64(limit)], from_row)?
                 .collect::<rusqlite::Result<_>>()
         };
-        read().map_err(|error| FORMAT.sql_problem(path, error))
-    }
-
-    fn send(&self, message: Message) {
-        if let Some(sender) = &self.sender {
-            let _ = sender.send(message);
-        }
+        read().map_err(|error| FORMAT.sql_problem(path, &connection, error))
     }
 
     /// Records a call's end, or its start if `outcome` is `None`.
@@ -175,13 +133,13 @@ impl Journal {
         let mut entry = entry(call.tool.name(), &call.context, call.started, outcome);
         entry.provider = call.tool.provider().map(str::to_owned);
         entry.arguments = shortened(&call.arguments);
-        entry.micros = outcome.map(|_| call.elapsed().as_micros() as u64);
+        entry.micros = outcome.map(|_| saturating_i64(call.elapsed().as_micros()));
         // A tool with a model schema has hidden arguments, which its result may repeat.
         if call.tool.definition().traits.model_schema.is_some() {
             entry.message = None;
-            entry.data = Value::Null;
+            entry.data = Value::Null.to_string();
         }
-        self.send(Message::Record(Box::new(entry)));
+        self.0.record(entry);
     }
 }
 
@@ -201,17 +159,11 @@ impl Observer for Journal {
 
     fn refused(&self, name: &str, context: &Context, error: &Error) {
         let entry = entry(&text::clip(name, 256), context, SystemTime::now(), Some(Err(error)));
-        self.send(Message::Record(Box::new(entry)));
+        self.0.record(entry);
     }
-}
 
-impl Drop for Journal {
-    fn drop(&mut self) {
-        // Closing the channel makes the writer finish the queue and exit.
-        self.sender = None;
-        if let Some(writer) = self.writer.take() {
-            let _ = writer.join();
-        }
+    fn catch_up(&self) -> Option<BoxFuture<'_, ()>> {
+        self.0.catch_up()
     }
 }
 
@@ -220,7 +172,7 @@ fn entry(
     context: &Context,
     started: SystemTime,
     outcome: Option<Result<&Output, &Error>>,
-) -> JournalEntry {
+) -> Row {
     let output = outcome.map(|outcome| outcome.unwrap_or_else(Error::output));
     let (status, message) = match outcome {
         None => (RUNNING, None),
@@ -228,87 +180,56 @@ fn entry(
         Some(Err(error)) => ("error", Some(error.message())),
     };
     let usage = output.and_then(|output| output.usage);
-    JournalEntry {
-        started,
+    Row {
+        started_nanos: saturating_i64(started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos()),
         id: text::clip(context.call_id(), 256).into_owned(),
         session: context.session().map(|session| text::clip(session, MAX_FIELD).into_owned()),
         turn: context.turn(),
         tool: tool.to_owned(),
         provider: None,
-        arguments: Value::Null,
-        metadata: shortened(&context.metadata().clone().into()),
+        arguments: Value::Null.to_string(),
+        metadata: shortened(context.metadata()),
         status: status.to_owned(),
-        error: outcome.and_then(Result::err).map(|error| error.kind().to_string()),
+        error: outcome.and_then(Result::err).map(|error| error.kind().as_str()),
         message: message.map(|message| text::clip(message, MAX_FIELD).into_owned()),
-        data: output.and_then(|output| output.data.as_ref()).map(shortened).unwrap_or_default(),
-        fuel: usage.map(|usage| usage.fuel),
-        memory: usage.map(|usage| usage.memory as u64),
+        data: shortened(&output.and_then(|output| output.data.as_ref())),
+        fuel: usage.map(|usage| saturating_i64(usage.fuel)),
+        memory: usage.map(|usage| saturating_i64(usage.memory)),
         micros: None,
     }
 }
 
-fn shortened(value: &Value) -> Value {
-    match Measure::of(value) {
-        Ok(measure) if measure.bytes <= MAX_FIELD => value.clone(),
-        _ => text::clip(&value.to_string(), MAX_FIELD).into(),
+/// Returns `value` as JSON, or if that is too long, its start as a JSON string. It never writes all of a
+/// large value, which would hold up the runtime.
+fn shortened(value: &impl Serialize) -> String {
+    let mut start = Start(Vec::new());
+    let is_whole = serde_json::to_writer(&mut start, value).is_ok();
+    let json = String::from_utf8_lossy(&start.0);
+    let is_short = || {
+        serde_json::from_str(&json)
+            .is_ok_and(|value| Measure::of(&value).is_ok_and(|it| it.bytes <= MAX_FIELD))
+    };
+    match is_whole && (json.len() <= MAX_FIELD || is_short()) {
+        true => json.into_owned(),
+        false => Value::from(text::clip(&json, MAX_FIELD)).to_string(),
     }
 }
 
-/// The writer's thread. It writes whatever is queued in one transaction, until the channel closes.
-fn run_writer(connection: &mut Connection, path: &Path, messages: &Receiver<Message>, keep: usize) {
-    while let Ok(first) = messages.recv() {
-        let mut entries = Vec::new();
-        let mut flushes = Vec::new();
-        for message in [first].into_iter().chain(messages.try_iter().take(MAX_QUEUED)) {
-            match message {
-                Message::Record(entry) => entries.push(*entry),
-                Message::Flush(sender) => flushes.push(sender),
-            }
-        }
-        if let Err(error) = write(connection, &entries, keep) {
-            tracing::error!(
-                "{} journal entries were lost: {:#}",
-                entries.len(),
-                FORMAT.sql_problem(path, error)
-            );
-        }
-        drop(flushes);
+/// Takes the first [`MAX_JSON`] bytes, and then fails.
+struct Start(Vec<u8>);
+
+impl std::io::Write for Start {
+    fn write(&mut self, mut bytes: &[u8]) -> std::io::Result<usize> {
+        bytes = &bytes[..bytes.len().min(MAX_JSON - self.0.len())];
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }
 
-fn write(connection: &mut Connection, entries: &[JournalEntry], keep: usize) -> rusqlite::Result<()> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // The entry for a call's end replaces the row for its start. A row with the same id is preferred but
-    // not required, because a later observer may have changed the id.
-    let sql = "INSERT OR REPLACE INTO calls VALUES (
-        (SELECT number FROM calls WHERE ?15 IS NOT NULL AND started_nanos = ?1 AND tool = ?5 AND micros IS NULL AND error IS NULL ORDER BY id != ?2),
-        ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
-    for entry in entries {
-        let started =
-            saturating_i64(entry.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64);
-        let [arguments, metadata, data] =
-            [&entry.arguments, &entry.metadata, &entry.data].map(Value::to_string);
-        let [fuel, memory, micros] =
-            [entry.fuel, entry.memory, entry.micros].map(|number| number.map(saturating_i64));
-        let JournalEntry { id, session, turn, tool, provider, status, error, message, .. } = entry;
-        let values = params![
-            started, id, session, turn, tool, provider, arguments, metadata, status, error, message, data,
-            fuel, memory, micros
-        ];
-        transaction.prepare_cached(sql)?.execute(values)?;
-    }
-    transaction.execute(
-        "DELETE FROM calls WHERE number <= (SELECT max(number) FROM calls) - ?",
-        [saturating_i64(keep as u64)],
-    )?;
-    transaction.commit()
-}
-
-fn saturating_i64(number: u64) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
-}
-
-fn from_row(row: &Row) -> rusqlite::Result<JournalEntry> {
+fn from_row(row: &rusqlite::Row) -> rusqlite::Result<JournalEntry> {
     let json = |column| {
         row.get::<_, String>(column).map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)))
     };

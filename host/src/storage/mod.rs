@@ -2,11 +2,16 @@
 //!
 //! [`SqliteState`] stores plugins' state, and [`Journal`] records calls.
 
-// `state` and `journal` both open their file through `database`. `plugin_lock` serves only `state`.
+// `state` and `journal` both open their file through `database`, and use `identity` to notice that it has
+// been replaced. `connections`, `locks` and `tables` serve only `state`, and `recorder` only `journal`.
+mod connections;
 mod database;
+mod identity;
 mod journal;
-mod plugin_lock;
+mod locks;
+mod recorder;
 mod state;
+mod tables;
 
 pub use journal::{Journal, JournalEntry};
 pub use state::SqliteState;

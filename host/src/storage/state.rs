@@ -1,34 +1,21 @@
 //! Stores plugins' state in SQLite.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::Connection;
 
-use super::database::Format;
-use super::plugin_lock::{PluginLock, PluginLocks};
-use crate::sandbox::{StateStore, StateTransaction, StateWrite};
-use crate::tool::{BoxFuture, Problem, lock};
+use super::connections::{Access, Connections, Generation};
+use super::locks::{Held, Locks};
+use super::tables::{self, Clock, Commit, FORMAT, Refusal, Scope, Seen};
+use crate::sandbox::{OverQuota, StateAccess, StateStore, StateTransaction, StateWrite};
+use crate::tool::{BoxFuture, Problem, ProblemKind};
 
-/// The `scope` column is empty for plugin-wide state. For session state it is `:` followed by the
-/// session's name, so that a session with an empty name is still distinct.
-const FORMAT: Format = Format {
-    name: "state store",
-    id: i32::from_be_bytes(*b"tcrS"),
-    migrations: &["
-        CREATE TABLE state (plugin TEXT NOT NULL, scope TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (plugin, scope, key));
-        CREATE INDEX state_by_scope ON state (scope);
-        CREATE TABLE sizes (plugin TEXT PRIMARY KEY, bytes INTEGER NOT NULL);
-        CREATE TRIGGER added AFTER INSERT ON state BEGIN
-            INSERT INTO sizes VALUES (new.plugin, 64 + length(CAST(new.key AS BLOB)) + length(new.value))
-                ON CONFLICT (plugin) DO UPDATE SET bytes = bytes + excluded.bytes;
-        END;
-        CREATE TRIGGER removed AFTER DELETE ON state BEGIN
-            UPDATE sizes SET bytes = bytes - 64 - length(CAST(old.key AS BLOB)) - length(old.value) WHERE plugin = old.plugin;
-        END;
-    "],
-};
+/// How long a read waits until its use of the session is recorded. The write goes on without it.
+const RECORDING_WAIT: Duration = Duration::from_millis(50);
 
 /// A [`StateStore`] in one SQLite file, which processes on one machine can share. A write is on
 /// the disk before its call returns. Give each tenant a file of its own.
@@ -40,95 +27,180 @@ const FORMAT: Format = Format {
 /// let folder = Folder::new("plugins").state(Arc::new(SqliteState::new("tenants/acme/state.db")));
 /// ```
 #[derive(Clone)]
-pub struct SqliteState(Arc<Shared>);
-
-struct Shared {
-    path: PathBuf,
-    connection: Mutex<Option<Connection>>,
-    locks: PluginLocks,
+pub struct SqliteState {
+    connections: Arc<Connections>,
+    locks: Arc<Locks>,
 }
+
+// Tokio's semaphores would opt out of these, though a panic cannot leave one half-changed.
+impl UnwindSafe for SqliteState {}
+impl RefUnwindSafe for SqliteState {}
 
 impl SqliteState {
     /// Creates a store in the file at `path`. The file is not opened or created until a plugin uses state.
     pub fn new(path: impl Into<PathBuf>) -> SqliteState {
         let path = path.into();
-        SqliteState(Arc::new(Shared {
-            locks: PluginLocks::new(path.with_added_extension("locks")),
-            connection: Mutex::default(),
-            path,
-        }))
+        SqliteState {
+            locks: Arc::new(Locks::new(path.with_added_extension("locks"))),
+            connections: Arc::new(Connections::new(path, &FORMAT)),
+        }
     }
 
-    /// Runs `work` on a blocking thread, and opens the database first if necessary.
-    async fn query<T: Send + 'static>(
+    fn lock_problem(&self, error: std::io::Error) -> Problem {
+        FORMAT.caused_by(&self.connections.path, error)
+    }
+
+    fn transaction(
         &self,
-        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
-    ) -> Result<T, Problem> {
-        let shared = self.0.clone();
-        let run = move || {
-            let mut slot = lock(&shared.connection);
-            let failed = |error| FORMAT.sql_problem(&shared.path, error);
-            let mut connection = match slot.take() {
-                Some(open) => open,
-                None => {
-                    let new = FORMAT.open(&shared.path)?;
-                    new.pragma_update(None, "synchronous", "FULL").map_err(failed)?;
-                    new
-                }
-            };
-            // After an error the connection is dropped, so the next query opens a file restored from backup.
-            let answer = work(&mut connection).map_err(failed)?;
-            *slot = Some(connection);
-            Ok(answer)
-        };
-        tokio::task::spawn_blocking(run).await.map_err(|error| FORMAT.caused_by(&self.0.path, error))?
+        access: &StateAccess,
+        locks: Held,
+        has_plugin_scope: bool,
+    ) -> Box<dyn StateTransaction> {
+        Box::new(Transaction {
+            store: self.clone(),
+            plugin: access.plugin.into(),
+            quota: access.quota,
+            expiry: access.session_expiry,
+            locks,
+            has_plugin_scope,
+            generation: None,
+            seen: Seen::new(),
+        })
     }
-}
 
-fn scope(session: Option<&str>) -> String {
-    session.map(|session| format!(":{session}")).unwrap_or_default()
+    async fn delete(&self, sessions: tables::Sessions) -> Result<(), Problem> {
+        // Most sessions store nothing, and should neither create the file nor wait to write to it.
+        if !self.connections.path.exists() {
+            return Ok(());
+        }
+        let wanted = sessions.clone();
+        if self.connections.is_writing()
+            || self
+                .connections
+                .query(Access::Read, None, move |db| tables::has_sessions(db, &wanted))
+                .await?
+                .0
+        {
+            self.connections
+                .query(Access::Write, None, move |db| tables::delete_sessions(db, sessions))
+                .await?;
+        }
+        Ok(())
+    }
 }
 
 impl StateStore for SqliteState {
     fn begin<'a>(&'a self, plugin: &'a str) -> BoxFuture<'a, Result<Box<dyn StateTransaction>, Problem>> {
         Box::pin(async move {
-            let plugin_lock =
-                self.0.locks.acquire(plugin).await.map_err(|error| FORMAT.caused_by(&self.0.path, error))?;
-            Ok(Box::new(Transaction { store: self.clone(), plugin: plugin.into(), plugin_lock })
-                as Box<dyn StateTransaction>)
+            let locks = self.locks.whole(plugin).await.map_err(|error| self.lock_problem(error))?;
+            Ok(self.transaction(&StateAccess::new(plugin, None), locks, true))
         })
     }
 
+    fn begin_call<'a>(
+        &'a self,
+        access: &'a StateAccess<'a>,
+    ) -> BoxFuture<'a, Result<Box<dyn StateTransaction>, Problem>> {
+        Box::pin(async move {
+            let locks = self.locks.session(access.plugin, access.session).await;
+            Ok(self.transaction(access, locks.map_err(|error| self.lock_problem(error))?, false))
+        })
+    }
+
+    fn end_session<'a>(&'a self, session: &'a str) -> BoxFuture<'a, Result<(), Problem>> {
+        Box::pin(self.delete(tables::sessions(session, true)))
+    }
+
     fn delete_session<'a>(&'a self, session: &'a str) -> BoxFuture<'a, Result<(), Problem>> {
-        let scope = scope(Some(session));
-        Box::pin(self.query(move |db| db.execute("DELETE FROM state WHERE scope = ?", [scope]).map(drop)))
+        Box::pin(self.delete(tables::sessions(session, false)))
     }
 }
 
 impl fmt::Debug for SqliteState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("SqliteState").field(&self.0.path).finish()
+        f.debug_tuple("SqliteState").field(&self.connections.path).finish()
     }
 }
 
 struct Transaction {
     store: SqliteState,
     plugin: Arc<str>,
-    plugin_lock: PluginLock,
+    quota: u64,
+    expiry: Option<Duration>,
+    locks: Held,
+    has_plugin_scope: bool,
+    /// That of the database which it has read from.
+    generation: Option<Generation>,
+    seen: Seen,
+}
+
+impl Transaction {
+    async fn read<T: Send + 'static>(
+        &mut self,
+        read: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (answer, generation) = self.store.connections.query(Access::Read, self.generation, read).await?;
+        self.generation = Some(generation);
+        Ok(answer)
+    }
+
+    /// Reads from one scope. One that does not exist gives the default.
+    async fn read_scope<T: Default + Send + 'static>(
+        &mut self,
+        session: Option<&str>,
+        read: impl FnOnce(&Connection, Scope) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (plugin, name, clock) =
+            (self.plugin.clone(), tables::scope_name(session), Clock::new(self.expiry));
+        let (known, wanted) = (self.seen.get(&name).copied(), name.clone());
+        let look_up_and_read = move |db: &mut Connection| {
+            let scope = known.map_or_else(|| tables::find_scope(db, &plugin, &wanted, clock), Ok)?;
+            let Some(scope) = scope else { return Ok((None, Some(T::default()))) };
+            let answer = read(db, scope)?;
+            Ok((Some(scope), tables::has_scope(db, scope.id)?.then_some(answer)))
+        };
+        let (scope, answer) = self.read(look_up_and_read).await?;
+        if known.is_none() {
+            self.seen.insert(name, scope);
+            let is_stale = |scope: &Scope| scope.used_millis.is_some_and(|used| used < clock.now);
+            if let Some(Scope { id, .. }) = scope.filter(|scope| self.expiry.is_some() && is_stale(scope)) {
+                let (connections, generation) = (self.store.connections.clone(), self.generation);
+                let record = move |db: &mut Connection| tables::record_use(db, id, clock);
+                let recording =
+                    tokio::spawn(async move { connections.query(Access::Write, generation, record).await });
+                let _ = tokio::time::timeout(RECORDING_WAIT, recording).await;
+            }
+        }
+        answer.ok_or_else(session_deleted)
+    }
+}
+
+fn session_deleted() -> Problem {
+    Problem::new(
+        ProblemKind::Storage,
+        "a session's state was deleted, or expired, during a call that used it",
+    )
 }
 
 impl StateTransaction for Transaction {
+    fn lock_plugin_scope(&mut self) -> BoxFuture<'_, Result<(), Problem>> {
+        Box::pin(async move {
+            if !self.has_plugin_scope {
+                let added = self.store.locks.add_plugin_scope(&self.plugin, &mut self.locks).await;
+                added.map_err(|error| self.store.lock_problem(error))?;
+                self.has_plugin_scope = true;
+            }
+            Ok(())
+        })
+    }
+
     fn get<'a>(
         &'a mut self,
         session: Option<&'a str>,
         key: &'a str,
     ) -> BoxFuture<'a, Result<Option<Vec<u8>>, Problem>> {
-        let values = (self.plugin.clone(), scope(session), key.to_owned());
-        let sql = "SELECT value FROM state WHERE plugin = ? AND scope = ? AND key = ?";
-        Box::pin(
-            self.store
-                .query(move |db| db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()),
-        )
+        let key = key.to_owned();
+        Box::pin(self.read_scope(session, move |db, scope| tables::value(db, scope.id, &key)))
     }
 
     fn keys<'a>(
@@ -136,45 +208,36 @@ impl StateTransaction for Transaction {
         session: Option<&'a str>,
         prefix: &'a str,
     ) -> BoxFuture<'a, Result<Vec<String>, Problem>> {
-        let plugin = self.plugin.clone();
-        let scope = scope(session);
         let prefix = prefix.to_owned();
-        Box::pin(self.store.query(move |db| {
-            let mut select = db.prepare_cached(
-                "SELECT key FROM state WHERE plugin = ? AND scope = ? AND key >= ? ORDER BY key",
-            )?;
-            let keys = select.query_map(params![plugin, scope, prefix], |row| row.get::<_, String>(0))?;
-            keys.take_while(|key| key.as_ref().map_or(true, |key| key.starts_with(&prefix))).collect()
-        }))
+        Box::pin(self.read_scope(session, move |db, scope| tables::keys(db, scope.id, &prefix)))
     }
 
     fn size(&mut self) -> BoxFuture<'_, Result<u64, Problem>> {
-        let plugin = self.plugin.clone();
-        let sql = "SELECT coalesce(sum(bytes), 0) FROM sizes WHERE plugin = ?";
-        Box::pin(self.store.query(move |db| {
-            db.prepare_cached(sql)?.query_row([plugin], |row| row.get(0).map(i64::unsigned_abs))
-        }))
+        let (plugin, clock) = (self.plugin.clone(), Clock::new(self.expiry));
+        Box::pin(self.read(move |db| tables::size(db, &plugin, clock)))
+    }
+
+    fn session_size<'a>(&'a mut self, session: &'a str) -> BoxFuture<'a, Result<u64, Problem>> {
+        Box::pin(self.read_scope(Some(session), |_, scope| Ok(scope.bytes)))
     }
 
     fn commit(self: Box<Self>, writes: Vec<StateWrite>) -> BoxFuture<'static, Result<(), Problem>> {
-        let Transaction { store, plugin, plugin_lock } = *self;
-        let write = move |db: &mut Connection| {
-            // The lock is held until the writes are committed, even if the call is dropped meanwhile.
-            let _held = plugin_lock;
-            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for StateWrite { session, key, value } in writes {
-                let scope = scope(session.as_deref());
-                transaction
-                    .prepare_cached("DELETE FROM state WHERE plugin = ? AND scope = ? AND key = ?")?
-                    .execute(params![plugin, scope, key])?;
-                if let Some(value) = value {
-                    transaction
-                        .prepare_cached("INSERT INTO state VALUES (?, ?, ?, ?)")?
-                        .execute(params![plugin, scope, key, value])?;
-                }
-            }
-            transaction.commit()
+        let Transaction { store, plugin, quota, expiry, locks, generation, seen, .. } = *self;
+        // The locks are held until the writes are committed, even if the call is dropped meanwhile.
+        let save = move |db: &mut Connection| {
+            let commit =
+                Commit { plugin: plugin.to_string(), seen, writes, quota, clock: Clock::new(expiry) };
+            locks.is_intact().then(|| commit.save(db)).transpose()
         };
-        Box::pin(async move { store.query(write).await })
+        Box::pin(async move {
+            match store.connections.query(Access::Write, generation, save).await?.0 {
+                Some(Ok(())) => Ok(()),
+                Some(Err(Refusal::OverQuota)) => {
+                    Err(Problem::new(ProblemKind::Storage, OverQuota).with_source(OverQuota))
+                }
+                Some(Err(Refusal::SessionDeleted)) => Err(session_deleted()),
+                None => Err(store.connections.replaced()),
+            }
+        })
     }
 }

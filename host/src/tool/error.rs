@@ -54,7 +54,7 @@ pub enum ErrorKind {
     Trap,
     /// The caller cancelled the call.
     Cancelled,
-    /// Too many calls are waiting.
+    /// The host has no room for the call now: too many are waiting, or others hold the memory that it needs.
     Busy,
     /// The tool's server, code or store cannot be reached now.
     Unavailable,

@@ -1,6 +1,7 @@
 //! Ways to take a lock, find the runtime and call the embedder's code, none of which can panic.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -8,7 +9,7 @@ use tokio::runtime::Handle;
 
 use super::{Problem, ProblemKind};
 
-pub(crate) type KeyedLocks = HashMap<String, Weak<tokio::sync::Mutex<()>>>;
+pub(crate) type KeyedLocks<K = String> = HashMap<K, Weak<tokio::sync::Mutex<()>>>;
 
 /// Runs an embedder's callback, so that its panic cannot fail a call or a reload.
 pub(crate) fn shielded<T>(what: &str, callback: impl FnOnce() -> T) -> Option<T> {
@@ -21,11 +22,11 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Returns the lock for `key`. The lock exists for as long as anyone holds it or waits for it.
-pub(crate) fn keyed_lock(locks: &mut KeyedLocks, key: &str) -> Arc<tokio::sync::Mutex<()>> {
+pub(crate) fn keyed_lock<K: Eq + Hash>(locks: &mut KeyedLocks<K>, key: K) -> Arc<tokio::sync::Mutex<()>> {
     locks.retain(|_, lock| lock.strong_count() > 0);
-    locks.get(key).and_then(|lock| lock.upgrade()).unwrap_or_else(|| {
+    locks.get(&key).and_then(|lock| lock.upgrade()).unwrap_or_else(|| {
         let lock = Default::default();
-        locks.insert(key.to_owned(), Arc::downgrade(&lock));
+        locks.insert(key, Arc::downgrade(&lock));
         lock
     })
 }

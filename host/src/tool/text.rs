@@ -11,7 +11,9 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 /// Decodes a text file's bytes. They are UTF-8, unless a byte-order mark says that they are UTF-16.
@@ -78,6 +80,31 @@ pub(crate) fn clip(text: &str, max: usize) -> Cow<'_, str> {
 /// can be longer than `max`, by its escapes and a final `…`.
 pub fn one_line(text: &str, max: usize) -> String {
     printable(&clip(text.trim(), max).split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+}
+
+/// Makes a mistyped setting safe to quote, by replacing with `…` whatever may be a secret: a URL's user
+/// and query, the rest after `=`, `: ` or `Bearer`, and a long word that mixes letters and digits.
+pub(crate) fn without_secrets(setting: &str) -> String {
+    static RULES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
+        [
+            (r"[^/\s]*@", "…@"),
+            (r"(?is)([=?#]|:\s|\b(?:bearer|basic|token|password|key)\s).+", "$1…"),
+            (r"[A-Za-z0-9+_-]{12,}", ""),
+        ]
+        .map(|(pattern, shown)| (Regex::new(pattern).expect("the pattern is valid"), shown))
+    });
+    // Names such as `GITHUB_TOKEN_2` and `s3-eu-west-1` have only short pieces with digits in them.
+    let is_random = |piece: &str| {
+        piece.len() >= 8 && piece.contains(|c: char| c.is_ascii_digit())
+            || piece.len() >= 24 && piece.contains(char::is_uppercase) && piece.contains(char::is_lowercase)
+    };
+    let [(user, no_user), (rest, no_rest), (word, _)] = &*RULES;
+    let shown = user.replace_all(setting, *no_user);
+    let shown = rest.replace(&shown, *no_rest);
+    let hide = |found: &Captures| {
+        if found[0].split(['-', '_']).any(is_random) { "…".into() } else { found[0].to_owned() }
+    };
+    word.replace_all(&shown, hide).into_owned()
 }
 
 /// Formats a size in the largest unit that divides it exactly.
@@ -150,6 +177,25 @@ mod tests {
         assert!(error(b"\xff\xfea\0b").starts_with("line 1 is not valid UTF-16LE"));
         for unmarked in [&b"a\0b\0"[..], b"\0a\0b", b"a\0\xe9\0"] {
             assert!(error(unmarked).contains("UTF-16 without a byte-order mark"));
+        }
+    }
+
+    #[test]
+    fn a_setting_is_quoted_without_what_may_be_a_secret() {
+        for (setting, shown) in [
+            ("https://ada:hunter2@api.test/v1?key=hunter2", "https://…@api.test/v1?…"),
+            ("Authorization: hunter2", "Authorization: …"),
+            ("Bearer hunter2", "Bearer …"),
+            ("TOKEN=hunter2", "TOKEN=…"),
+            ("server --token hunter2", "server --token …"),
+            ("ghp_a1B2c3D4e5F6g7H8", "…"),
+        ] {
+            assert_eq!(without_secrets(setting), shown);
+        }
+        for plain in
+            ["GITHUB_TOKEN_2", "s3-eu-west-1.example.com:8080/v1", "ten seconds", "my_long_variable_name"]
+        {
+            assert_eq!(without_secrets(plain), plain);
         }
     }
 

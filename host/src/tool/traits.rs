@@ -94,8 +94,9 @@ impl Traits {
         };
         traits.into_iter().try_for_each(|(key, value)| {
             let (name, given) = (text::one_line(&key, 40), text::one_line(&value.to_string(), 40));
-            self.set_one(key, value)
-                .map_err(|expected| format!("trait `{name}` must be {expected}, not {given}"))
+            self.set_one(key, value).map_err(|expected| {
+                format!("trait `{name}` must be {expected}, not {}", text::without_secrets(&given))
+            })
         })
     }
 }

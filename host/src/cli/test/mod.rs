@@ -38,7 +38,7 @@ pub async fn test(config: Config, path: &Path, arguments: Vec<String>) -> Result
         return Err(applied.problems().pop().context("the plugin did not load")?.into());
     };
     if let Some(section) = needs::missing_section(&plugin) {
-        terminal::note(&format!("the plugin asks for more than it has; --config can grant it:\n{section}"));
+        terminal::advice(&format!("the plugin asks for more than it has; --config can grant it:\n{section}"));
     }
     let server = Server::start(&builder.sandbox, &plugin, &std::fs::read(&file)?).await?;
 

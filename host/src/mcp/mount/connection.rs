@@ -17,7 +17,7 @@ use super::remote;
 use super::settings::Target;
 use super::shared::Shared;
 use super::tap::Tap;
-use crate::tool::{Problem, ProblemKind};
+use crate::tool::{Problem, ProblemKind, text};
 
 /// The maximum wait for the connection to close, and for the last output of a program that has exited.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -63,7 +63,7 @@ impl Connection {
             }
             Target::Command(argv) => {
                 let (process, pipes) = Process::start(argv, &shared.settings).await.map_err(|error| {
-                    let program = argv.first().map_or("", String::as_str);
+                    let program = text::without_secrets(argv.first().map_or("", String::as_str));
                     Problem::caused_by(ProblemKind::Mcp, format_args!("cannot run `{program}`"), error)
                         .with_help("install the program, or give its full path")
                 })?;

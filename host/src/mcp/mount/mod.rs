@@ -4,7 +4,7 @@
 //! - `supervisor` keeps the server connected, and `registration` keeps its tools in the registry.
 //! - `connection` makes one connection: through `process` and `child` to a command, or through
 //!   `remote` to a URL. `tap` handles the notifications that arrive on it.
-//! - `listing` reads the server's tools, and `tool` calls one.
+//! - `listing` reads the server's tools, and `tool` calls one. `payload` carries a call's large parts.
 //! - `failure` and `log` report the server's errors and output to the operator.
 
 mod child;
@@ -12,6 +12,7 @@ mod connection;
 mod failure;
 mod listing;
 mod log;
+mod payload;
 mod process;
 mod registration;
 mod remote;
@@ -100,6 +101,10 @@ impl Mount {
     /// less than 30 s.
     pub fn timeout(self, timeout: Duration) -> Mount {
         Mount(Settings { timeout, ..self.0 })
+    }
+
+    pub(crate) fn wait(self, wait: Option<Duration>) -> Mount {
+        Mount(Settings { wait, ..self.0 })
     }
 
     /// Sets the maximum size of a call's arguments, 16 MiB by default.

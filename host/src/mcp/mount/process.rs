@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::settings::Settings;
-use crate::tool::Problem;
+use crate::tool::{Problem, text};
 
 /// The environment variables that a program needs in order to run. None of them contains a credential.
 #[cfg(not(windows))]
@@ -46,7 +46,10 @@ pub fn check(argv: &[String], env: &BTreeMap<String, String>) -> Result<(), Prob
         return Err(Problem::config("the command or its environment contains a NUL character"));
     }
     match env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-        Some(name) => Err(Problem::config(format_args!("`{name}` cannot be the name of a variable"))),
+        Some(name) => Err(Problem::config(format_args!(
+            "`{}` cannot be the name of a variable",
+            text::without_secrets(name)
+        ))),
         None => Ok(()),
     }
 }

@@ -10,12 +10,13 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use url::{Host, Url};
 
-use super::settings::Settings;
+use super::settings::{MAX_RUNNING, Settings};
 use crate::tool::{Problem, text};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The maximum number of concurrent requests. rmcp's default of 16 would queue calls behind slow ones.
-const MAX_REQUESTS: usize = 256;
+/// Room for every call, and for listings and cancellations. rmcp's default of 16 would queue calls behind
+/// slow ones.
+const MAX_REQUESTS: usize = MAX_RUNNING + 16;
 /// Headers that the transport writes itself.
 const RESERVED_HEADERS: [&str; 6] =
     ["accept", "content-length", "content-type", "last-event-id", "mcp-protocol-version", "mcp-session-id"];
@@ -38,7 +39,8 @@ pub fn redacted(url: &str) -> String {
 
 pub fn parse_headers(given: &BTreeMap<String, String>) -> Result<HashMap<HeaderName, HeaderValue>, Problem> {
     let header = |(name, value): (&String, &String)| {
-        let invalid = |cause: &str| Problem::config(format_args!("header `{name}` {cause}"));
+        let invalid =
+            |cause: &str| Problem::config(format_args!("header `{}` {cause}", text::without_secrets(name)));
         let name =
             HeaderName::try_from(name).map_err(|error| invalid("has an invalid name").with_source(error))?;
         if RESERVED_HEADERS.contains(&name.as_str()) {

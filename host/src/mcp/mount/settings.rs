@@ -10,6 +10,10 @@ use crate::tool::DEFAULT_MAX_ARGUMENTS;
 /// The maximum total size of the tool definitions that are read from one server.
 pub const MAX_LISTING_BYTES: usize = 16 << 20;
 
+/// The maximum number of calls that one server runs at once, and that wait for it.
+pub const MAX_RUNNING: usize = 256;
+pub const MAX_WAITING: usize = 4096;
+
 /// It does not implement `Debug`, because `env`, `headers` and a URL may contain credentials.
 #[derive(Clone, PartialEq)]
 pub struct Settings {
@@ -19,6 +23,8 @@ pub struct Settings {
     pub headers: BTreeMap<String, String>,
     pub overrides: Overrides,
     pub timeout: Duration,
+    /// See [`Limits::wait`](crate::Limits::wait).
+    pub wait: Option<Duration>,
     pub max_arguments: usize,
     pub max_output: usize,
 }
@@ -38,6 +44,7 @@ impl Settings {
             headers: BTreeMap::new(),
             overrides: Overrides::new(),
             timeout: Duration::from_secs(30),
+            wait: None,
             max_arguments: DEFAULT_MAX_ARGUMENTS,
             max_output: 16 << 20,
         }

@@ -6,7 +6,8 @@ use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 
 use super::log::Log;
-use super::settings::Settings;
+use super::settings::{MAX_RUNNING, MAX_WAITING, Settings};
+use crate::admission::Turns;
 use crate::mcp::ids::random_hex;
 
 pub struct Shared {
@@ -18,6 +19,7 @@ pub struct Shared {
     pub recheck: Notify,
     /// The calls in progress, which may finish after the mount is dropped.
     pub calls: TaskTracker,
+    pub turns: Turns,
     pub log: Log,
     /// Hashed with each session name that is sent to a remote server, so that the result is unguessable.
     pub salt: String,
@@ -31,6 +33,7 @@ impl Shared {
             peer: ArcSwapOption::empty(),
             recheck: Notify::new(),
             calls: TaskTracker::new(),
+            turns: Turns::new(MAX_RUNNING, 0, MAX_WAITING),
             log: Log::new(id),
             salt: random_hex(),
         }

@@ -1,19 +1,23 @@
 //! A mounted server's tool, which sends each call to that server.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use rmcp::model::{CallToolRequest, CallToolRequestParams, ErrorCode, RequestMetaObject, ServerResult};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{RoleClient, ServiceError};
 use serde_json::Value;
 
+use super::payload::{Borrowed, Payload};
 use super::settings::Target;
 use super::shared::Shared;
 use super::tap::Listener;
 use super::{child, remote};
+use crate::admission::{Account, Charge, HEAVY, Held, Patience, json};
 use crate::mcp::ids::digest_hex;
 use crate::mcp_json::{keys, result};
-use crate::tool::{BoxFuture, Context, Error, ErrorKind, Execute, Executed, text};
+use crate::registry::{Execute, Executed};
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, lock, text};
 
 pub struct MountedTool {
     pub shared: Arc<Shared>,
@@ -24,38 +28,83 @@ pub struct MountedTool {
 impl Execute for MountedTool {
     fn execute<'a>(
         &'a self,
-        arguments: Value,
+        arguments: Held<Value>,
         context: &'a Context,
+        account: &'a Account,
     ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move {
-            let Shared { settings, calls, recheck, .. } = &*self.shared;
+            let Shared { settings, calls, recheck, turns, .. } = &*self.shared;
             let _running = calls.token();
-            let Ok(answer) = tokio::time::timeout(settings.timeout, self.send(arguments, context)).await
-            else {
+            let place = account.enter(turns, "its server").await?;
+            let payload = Arc::new(Payload {
+                account: account.clone(),
+                arguments: Mutex::new(Some(arguments)),
+                answer: Mutex::default(),
+            });
+            let (started, left) = (Instant::now(), settings.timeout.saturating_sub(account.worked()));
+            let Ok(answer) = tokio::time::timeout(left, self.send(&payload, context)).await else {
                 recheck.notify_one();
                 return Err(Error::timed_out(settings.timeout));
             };
-            result::read(serde_json::to_value(answer?)?, &self.name, settings.max_output, context)
-                .map(Executed::from)
+            drop(place);
+            account.count_run(started.elapsed());
+            let charge = lock(&payload.answer).take();
+            self.read(answer?, charge, context, account).await.map(Executed::from)
         })
     }
 
     fn max_arguments(&self) -> usize {
         self.shared.settings.max_arguments
     }
+
+    fn patience(&self) -> Patience {
+        Patience::new(Some(self.shared.settings.timeout), self.shared.settings.wait)
+    }
 }
 
 impl MountedTool {
-    async fn send(&self, arguments: Value, context: &Context) -> Result<ServerResult, Error> {
+    /// `charge` is `None` for an answer from a URL, which rmcp has read without counting it.
+    async fn read(
+        &self,
+        answer: ServerResult,
+        charge: Option<Charge>,
+        context: &Context,
+        account: &Account,
+    ) -> Result<Output, Error> {
+        let cost = charge.as_ref().map_or(HEAVY, Charge::amount);
+        let (name, max_output, context) =
+            (self.name.clone(), self.shared.settings.max_output, context.clone());
+        let mut kept = account.memory();
+        let read = move || {
+            let answer = serde_json::to_value(answer)?;
+            drop(charge);
+            // The second half is for the copy that is sent on.
+            kept.resize_now(2 * json::size(&answer, HEAVY))?;
+            kept.keep();
+            result::read(answer, &name, max_output, &context)
+        };
+        account.work(cost, read).await?
+    }
+
+    async fn send(&self, payload: &Arc<Payload>, context: &Context) -> Result<ServerResult, Error> {
         let peer = self.shared.peer.load_full().ok_or_else(|| self.unavailable("is not running"))?;
         let mut params = CallToolRequestParams::new(self.name.clone());
-        if let Value::Object(arguments) = arguments {
-            params.arguments = Some(arguments);
+        let (mut socket, mut _copies) = (payload.account.descriptors(), None);
+        let for_url =
+            lock(&payload.arguments).take_if(|_| matches!(self.shared.settings.target, Target::Url(_)));
+        if let Some(mut arguments) = for_url {
+            socket.resize(1).await?;
+            // rmcp keeps the request, a copy of it and its text until the server answers.
+            arguments.resize(3 * arguments.size()).await?;
+            let value;
+            (value, _copies) = arguments.into_parts();
+            params.arguments = if let Value::Object(fields) = value { Some(fields) } else { None };
         }
         // Progress is reported for as long as this lives.
         let listener = Arc::new(context.clone());
         let mut request = CallToolRequest::new(params);
         request.extensions.insert::<Listener>(Arc::downgrade(&listener));
+        request.extensions.insert::<Borrowed>(Arc::downgrade(payload));
 
         let options = PeerRequestOptions::no_options().with_meta(self.meta(context));
         let sent = peer.send_request_with_option(request.into(), options).await;
@@ -92,6 +141,8 @@ impl MountedTool {
             ServiceError::McpError(error) => {
                 let kind = match error.code {
                     child::TOO_LARGE => return too_large(),
+                    child::NO_MEMORY_NOW => ErrorKind::Busy,
+                    child::NO_MEMORY => ErrorKind::LimitExceeded,
                     child::MALFORMED => ErrorKind::InvalidOutput,
                     ErrorCode::INVALID_PARAMS => ErrorKind::InvalidArguments,
                     _ => ErrorKind::ToolError,

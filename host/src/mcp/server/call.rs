@@ -8,17 +8,20 @@ use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
     CallToolResult, ErrorData, LoggingLevel, LoggingMessageNotification, LoggingMessageNotificationParam,
-    ProgressNotification, ProgressNotificationParam, ProgressToken, ProtocolVersion, RequestMetaObject,
-    ServerJsonRpcMessage, ServerNotification,
+    ProgressNotification, ProgressNotificationParam, ProgressToken, ProtocolVersion, RequestId,
+    RequestMetaObject, ServerJsonRpcMessage, ServerNotification, ServerResult,
 };
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::exchange::Exchange;
 use super::reply::reply;
 use super::served::Served;
 use super::sessions::Caller;
+use crate::admission::{Account, HEAVY, Held, LIGHT, Party, json};
 use crate::mcp_json::keys;
-use crate::tool::{Context, ErrorKind, Event, Level, lock, text};
+use crate::registry::Delivery;
+use crate::tool::{Context, Error, ErrorKind, Event, Level, Output, lock, text};
 
 /// The maximum number of notifications queued for a slow client. Later ones are dropped, because a
 /// tool must never wait for the client.
@@ -27,9 +30,14 @@ pub const MAX_QUEUED: usize = 1024;
 const MAX_TEXT: usize = 16 << 10;
 /// The maximum total size of the client events in one result. They are buffered until the call ends.
 const MAX_EVENT_BYTES: usize = 4 << 20;
+/// About how many times its length an event takes in memory.
+const EVENT_EXPANSION: usize = 16;
 
 pub struct Request {
+    pub id: RequestId,
+    pub exchange: Exchange,
     pub name: String,
+    /// Large arguments are in `exchange` instead.
     pub arguments: Value,
     pub meta: RequestMetaObject,
     pub version: ProtocolVersion,
@@ -59,8 +67,12 @@ impl Request {
             Ok(())
         });
 
-        served.wait_for_tool(&self.name, &self.arguments).await;
-        let outcome = served.registry.call(&self.name, self.arguments, &context).await;
+        let arguments = self.exchange.arguments(self.arguments.take());
+        let mut delivery = Delivery { backlog: served.backlog.clone(), account: None };
+        let outcome = call(served, &self.name, arguments, &context, &mut delivery).await;
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Busy) {
+            self.exchange.set_busy();
+        }
         // Calling a tool that is not offered is a protocol error. But a wrong name given to `call_tool`
         // is the model's mistake, so that stays a result: a model never sees protocol errors.
         if let Err(error) = &outcome
@@ -71,18 +83,45 @@ impl Request {
             return Err(ErrorData::invalid_params(error.message().to_owned(), Some(data)));
         }
 
-        let mut result = reply(outcome, &self.version);
         let state = std::mem::replace(
             &mut *lock(&events.state),
             EventState { has_ended: true, ..EventState::default() },
         );
-        if !state.events.is_empty() {
-            result.meta.get_or_insert_default().insert(keys::EVENTS.into(), state.events.into());
+        let size = match &outcome {
+            Ok(output) => json::output_size(output, LIGHT),
+            Err(error) => json::output_size(error.output(), LIGHT) + error.message().len(),
+        };
+        if size + EVENT_EXPANSION * state.bytes > LIGHT {
+            let party = delivery.account.as_ref().map_or(Party::new(context.session(), ""), Account::party);
+            return Box::pin(self.answer_slowly(outcome, state, party)).await;
         }
-        if state.dropped > 0 {
-            result.meta.get_or_insert_default().insert(keys::EVENTS_DROPPED.into(), state.dropped.into());
+        if let Some(account) = delivery.account {
+            self.exchange.hold_account(account);
         }
-        Ok(result)
+        Ok(result(outcome, state, &self.version))
+    }
+
+    /// Serializes a large answer on another thread. The call has run, so it waits for that however long it takes.
+    async fn answer_slowly(
+        self,
+        outcome: Result<Output, Error>,
+        events: EventState,
+        party: Party,
+    ) -> Result<CallToolResult, ErrorData> {
+        let account = Account::of(party);
+        let (Request { id, exchange, version, .. }, charge) = (self, account.memory());
+        let serialize = move || {
+            let result = ServerResult::CallToolResult(result(outcome, events, &version));
+            serde_json::to_vec(&ServerJsonRpcMessage::response(result, id)).map(|bytes| charge.hold(bytes))
+        };
+        let response =
+            account.work(HEAVY, serialize).await.and_then(|bytes| Ok(bytes?)).map_err(|error| {
+                ErrorData::internal_error(
+                    format!("the call ran, but its answer could not be written: {error}"),
+                    None,
+                )
+            })?;
+        Ok(exchange.set_answer(response))
     }
 
     fn context(&mut self) -> Result<Context, ErrorData> {
@@ -113,6 +152,35 @@ impl Request {
             Some(_) => Err(invalid(keys::METADATA, "an object")),
         }
     }
+}
+
+async fn call(
+    served: &Served,
+    name: &str,
+    arguments: Held<Value>,
+    context: &Context,
+    delivery: &mut Delivery,
+) -> Result<Output, Error> {
+    let wanted = arguments["name"].as_str().filter(|_| name == "call_tool").unwrap_or(name);
+    let party = match served.registry.get(wanted) {
+        Some(tool) => tool.party(context.session()),
+        None => Party::new(context.session(), ""),
+    };
+    let _admitted =
+        served.in_progress.admit(party).map_err(|error| served.registry.refuse(name, context, error))?;
+    served.wait_for_tool(name, &arguments).await;
+    served.registry.deliver(name, arguments, context, delivery).await
+}
+
+fn result(outcome: Result<Output, Error>, state: EventState, version: &ProtocolVersion) -> CallToolResult {
+    let mut result = reply(outcome, version);
+    if !state.events.is_empty() {
+        result.meta.get_or_insert_default().insert(keys::EVENTS.into(), state.events.into());
+    }
+    if state.dropped > 0 {
+        result.meta.get_or_insert_default().insert(keys::EVENTS_DROPPED.into(), state.dropped.into());
+    }
+    result
 }
 
 /// Converts the minimum log level that a client asks for to toolcrib's.

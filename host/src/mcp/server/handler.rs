@@ -13,12 +13,15 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::call::{self, Request};
+use super::exchange::Exchange;
 use super::listing;
 use super::served::Served;
 use super::sessions::{Caller, Sessions};
+use crate::admission::{Account, Party};
 use crate::registry::Changes;
 
 #[derive(Clone)]
@@ -35,10 +38,13 @@ impl Handler {
     }
 
     fn caller(&self, context: &RequestContext<RoleServer>) -> Caller {
-        let from_http =
-            context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get());
-        from_http.unwrap_or(&self.caller).clone()
+        extension(context).unwrap_or(&self.caller).clone()
     }
+}
+
+/// Finds what either transport has added to a request.
+fn extension<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Option<&T> {
+    context.extensions.get().or_else(|| context.extensions.get::<http::request::Parts>()?.extensions.get())
 }
 
 /// The changes to the tools since a `subscriptions/listen` request arrived. The transport creates it,
@@ -95,7 +101,18 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         context.ct.run_until_cancelled(self.served.wait_for_all()).await;
-        listing::page(&self.served.registry.tools(), request.and_then(|request| request.cursor).as_deref())
+        let (tools, cursor) = (self.served.registry.tools(), request.and_then(|request| request.cursor));
+        let (account, size) =
+            (Account::of(Party::new(self.caller(&context), "tools/list")), listing::page_size(&tools));
+        let page = async {
+            let mut charge = account.memory();
+            charge.resize(size).await?;
+            extension::<Exchange>(&context).cloned().unwrap_or_default().hold(charge);
+            account.work(size, move || listing::page(&tools, cursor.as_deref())).await
+        };
+        page.await.map_err(|error| {
+            ErrorData::internal_error(error.to_string(), Some(json!({"kind": error.kind().as_str()})))
+        })?
     }
 
     // rmcp reads only the schema, to check `Mcp-Param-*` headers against the arguments.
@@ -111,6 +128,8 @@ impl ServerHandler for Handler {
         let caller = self.caller(&context);
         let _tracked = self.sessions.track(&caller, &context.id, &context.ct);
         let request = Request {
+            id: context.id.clone(),
+            exchange: extension::<Exchange>(&context).cloned().unwrap_or_default(),
             name: request.name.into_owned(),
             arguments: request.arguments.unwrap_or_default().into(),
             version: context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE),
@@ -148,9 +167,7 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let extensions = &context.request_context().extensions;
-        let from_http = || extensions.get::<http::request::Parts>()?.extensions.get::<Subscription>();
-        let subscription = extensions.get().or_else(from_http).cloned();
+        let subscription = extension(context.request_context()).cloned();
         let Subscription(changes) = subscription.unwrap_or_else(|| Subscription::from_now(&self.served));
         let notify = async {
             let mut changes = changes.lock().await;

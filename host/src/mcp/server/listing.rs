@@ -6,14 +6,19 @@ use rmcp::model::{ErrorData, JsonObject, ListToolsResult, Tool, ToolAnnotations}
 use serde_json::Value;
 
 use super::as_sent;
+use crate::admission::json;
 use crate::formats::{mcp_output_schema, mcp_schema};
 use crate::mcp_json::keys;
 use crate::registry::AnyTool;
+use crate::tool::Definition;
 
 /// The maximum number of tools on a page. It is high because some clients read only the first page.
 const MAX_PAGE_TOOLS: usize = 500;
 /// A page ends once it has this many bytes, which is well below clients' limits on a message.
 const PAGE_BYTES: usize = 2 << 20;
+/// The memory that a full page of ordinary schemas takes, and that a tool takes besides its texts.
+const MAX_PAGE_MEMORY: usize = 6 * PAGE_BYTES;
+const LISTED_OVERHEAD: usize = 2 << 10;
 
 /// Returns the page that starts at `cursor`, which is `INDEX:NAME` of the next tool. The server stores
 /// nothing, so any replica can continue a listing. The name finds the tool even if earlier ones were
@@ -40,6 +45,21 @@ pub fn page(tools: &[AnyTool], cursor: Option<&str>) -> Result<ListToolsResult, 
         page.tools.push(listed);
     }
     Ok(page)
+}
+
+/// About the most memory that a page of these tools takes.
+pub fn page_size(tools: &[AnyTool]) -> usize {
+    let mut size = 0;
+    for Definition { description, schema, traits, .. } in tools.iter().map(AnyTool::definition) {
+        let schemas = [schema].into_iter().chain(&traits.output_schema);
+        size += LISTED_OVERHEAD
+            + description.len()
+            + schemas.map(|it| json::size(it, MAX_PAGE_MEMORY)).sum::<usize>();
+        if size >= MAX_PAGE_MEMORY {
+            return MAX_PAGE_MEMORY;
+        }
+    }
+    size
 }
 
 fn describe(tool: &AnyTool) -> Tool {

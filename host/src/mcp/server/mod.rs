@@ -3,14 +3,17 @@
 //! - `stdio` and `http` are the two transports. `streams` opens standard input and output.
 //! - `message` checks that a client's message is well-formed JSON-RPC.
 //! - `handler` implements the MCP methods for rmcp, the protocol library.
-//! - `call` runs one tool call, for either transport.
+//! - `call` runs one tool call, for either transport. `in_progress` limits their number, and `exchange`
+//!   carries their large parts.
 //! - `listing` and `reply` convert tools and results to MCP's types.
 //! - `sessions` identifies the caller, and `served` waits for the registry's tools to load.
 
 mod as_sent;
 mod call;
+mod exchange;
 mod handler;
 mod http;
+mod in_progress;
 mod listing;
 mod message;
 mod reply;

@@ -7,6 +7,8 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
+use super::in_progress::InProgress;
+use crate::admission::Backlog;
 use crate::registry::{Registry, server_instructions};
 
 /// The maximum wait at shutdown for the calls in progress. It is twice a plugin's default deadline, and
@@ -19,6 +21,9 @@ const INSTRUCTIONS_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Served {
     pub registry: Registry,
+    pub in_progress: InProgress,
+    /// Only on stdio, where all answers go to one client.
+    pub backlog: Option<Backlog>,
     /// Cancelled when the server begins to stop. It ends subscriptions, and leaves calls running.
     pub stopping: CancellationToken,
     /// One deadline for all listings, so that a source that hangs delays only the first.
@@ -27,9 +32,12 @@ pub struct Served {
 }
 
 impl Served {
-    pub fn new(registry: Registry) -> Served {
+    /// `capacity` is how many requests the transport can have in progress.
+    pub fn new(registry: Registry, capacity: usize, backlog: Option<Backlog>) -> Served {
         Served {
             registry,
+            in_progress: InProgress::new(capacity),
+            backlog,
             stopping: CancellationToken::new(),
             listing_deadline: OnceLock::new(),
             instructions_deadline: OnceLock::new(),
@@ -48,6 +56,13 @@ impl Served {
                 let sections = several.iter().map(|(id, text)| format!("For the tools of {id}:\n{text}"));
                 Some(Vec::from_iter(sections).join("\n\n"))
             }
+        }
+    }
+
+    /// Deletes the state of a session that nobody can name again.
+    pub async fn free_state(&self, session: &str) {
+        if let Err(problem) = self.registry.end_session(session).await {
+            tracing::error!("the state of a session that has ended was not deleted: {problem:#}");
         }
     }
 

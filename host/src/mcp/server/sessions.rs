@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use indexmap::IndexMap;
 use rmcp::model::RequestId;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::mcp::ids::{digest_hex, random_hex};
@@ -48,6 +49,14 @@ impl Caller {
         (*checksum == digest_hex(secret)[..8]).then(|| Caller::Identified(session_of(id)))
     }
 
+    /// The session of its calls that name none.
+    pub fn own_session(&self) -> Option<&str> {
+        match self {
+            Caller::Local(session) | Caller::Identified(session) => Some(session),
+            Caller::Anonymous => None,
+        }
+    }
+
     /// The session for a call, given the name in its `_meta`, if any. The error describes a valid name.
     pub fn session(&self, named: Option<String>) -> Result<Option<String>, String> {
         match (self, named) {
@@ -78,6 +87,8 @@ enum SessionState {
 pub struct Sessions {
     states: Mutex<IndexMap<Caller, SessionState>>,
     running: Mutex<HashMap<(Caller, RequestId), CancellationToken>>,
+    /// Changes when a call leaves `running`.
+    call_ended: watch::Sender<()>,
 }
 
 impl Sessions {
@@ -96,14 +107,16 @@ impl Sessions {
         lock(&self.states).get(caller) == Some(&SessionState::Ended)
     }
 
-    /// Records that the session has ended, and cancels its calls.
-    pub fn end(&self, caller: &Caller) {
+    /// Records that the session has ended, cancels its calls, and waits until they have stopped.
+    pub async fn end(&self, caller: &Caller) {
         self.remember(caller, SessionState::Ended);
         for ((owner, _), call) in lock(&self.running).iter() {
             if owner == caller {
                 call.cancel();
             }
         }
+        let have_stopped = |(): &()| !lock(&self.running).keys().any(|(owner, _)| owner == caller);
+        let _ = self.call_ended.subscribe().wait_for(have_stopped).await;
     }
 
     fn remember(&self, caller: &Caller, state: SessionState) {
@@ -142,5 +155,6 @@ pub struct Tracked<'a> {
 impl Drop for Tracked<'_> {
     fn drop(&mut self) {
         lock(&self.sessions.running).remove(&self.key);
+        self.sessions.call_ended.send_replace(());
     }
 }

@@ -6,6 +6,7 @@ use wasmtime::component::{ComponentType, Lift, Linker};
 
 use super::bindings::toolcrib::plugin::context as wit;
 use super::contract::{Access, Capability, HasAccess, Provides};
+use crate::admission::json;
 use crate::tool::{Error, ErrorKind, Level, text};
 
 /// The maximum number of events in one call, and their maximum total size. A client may queue them
@@ -20,6 +21,8 @@ const MAX_PROGRESS_TEXT: usize = 1000;
 const MAX_LOG_BYTES: usize = 64 << 10;
 /// A log line counts as at least this many bytes, so that empty lines reach the limit too.
 const MIN_LINE_COST: usize = 128;
+/// The memory that a notification takes besides its text, while it waits for the client.
+const NOTIFICATION_SIZE: usize = 512;
 
 /// How much the call has sent so far.
 #[derive(Default)]
@@ -70,6 +73,7 @@ impl wit::Host for Access<'_, CallContext> {
         if self.state.event_bytes > MAX_EVENT_BYTES {
             return Err(Error::too_large("its events", MAX_EVENT_BYTES).into());
         }
+        self.count_sent(json::parsed_size(event.as_bytes()) + event.len())?;
         let Some(mut event) = serde_json::from_str(&event).ok().filter(Value::is_object) else {
             return Err(
                 Error::new(ErrorKind::InvalidOutput, "it sent an event that is not a JSON object").into()
@@ -83,8 +87,13 @@ impl wit::Host for Access<'_, CallContext> {
     fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) -> wasmtime::Result<()> {
         self.state.progress_reports += 1;
         if self.state.progress_reports <= MAX_PROGRESS_REPORTS && done.is_finite() {
-            let message =
-                message.map(|message| text::one_line(&self.plugin.mask.text(&message), MAX_PROGRESS_TEXT));
+            let message = message.map(|message| {
+                text::one_line(
+                    &self.plugin.mask.start_of(message.trim(), 4 * MAX_PROGRESS_TEXT),
+                    MAX_PROGRESS_TEXT,
+                )
+            });
+            self.count_sent(NOTIFICATION_SIZE + message.as_ref().map_or(0, String::len))?;
             self.context.progress(done, total.filter(|total| total.is_finite()), message.as_deref());
         }
         Ok(())
@@ -103,11 +112,15 @@ impl wit::Host for Access<'_, CallContext> {
 }
 
 impl Access<'_, CallContext> {
+    fn count_sent(&mut self, bytes: usize) -> Result<(), Error> {
+        self.share.sent.resize_now(self.share.sent.amount() + bytes)
+    }
+
     /// Sends a line to the host's log and to the client.
     fn write_log(&mut self, level: Level, message: &str) {
         let Some(bytes_left) = MAX_LOG_BYTES.checked_sub(self.state.log_bytes) else { return };
         self.state.log_bytes += message.len().max(MIN_LINE_COST);
-        let masked = self.plugin.mask.text(message);
+        let masked = self.plugin.mask.start_of(message, bytes_left);
         let mut message = text::printable(&masked[..masked.floor_char_boundary(bytes_left)]).into_owned();
         if self.state.log_bytes > MAX_LOG_BYTES {
             message += &format!(" [the log exceeded {}, and the rest is dropped]", text::size(MAX_LOG_BYTES));

@@ -2,10 +2,14 @@
 
 use std::fmt::Debug;
 use std::marker::PhantomData;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
 
 use wasmtime::component::{HasData, Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtxBuilder, WasiView};
 
+use crate::admission::{Account, Charge, Turns};
 use crate::sandbox::limits::Limits;
 use crate::sandbox::mask::Mask;
 use crate::tool::{Context, Error};
@@ -49,6 +53,36 @@ pub struct PluginInfo {
     pub limits: Limits,
     /// Text from the guest must go through this before it reaches a log or a client.
     pub mask: Mask,
+    /// The queue in which its calls hold their places. The run that lists its tools has none.
+    pub queue: Option<Arc<Turns>>,
+}
+
+/// A lock that is free is taken well within this time, even from a store on another machine.
+const QUICK_LOCK: Duration = Duration::from_millis(2);
+
+/// One call's share of the host.
+pub struct Share {
+    /// Whatever a guest makes the host hold must be charged to this.
+    pub account: Account,
+    /// The memory of what the call has sent to its client, which may hold it until it has the answer.
+    pub sent: Charge,
+    /// Is set after a wait for a lock, during which the plugin's grants may have changed.
+    pub has_waited: bool,
+}
+
+impl Share {
+    /// Waits for a lock that another call may hold, and meanwhile lets a third have the running place.
+    pub async fn wait_for_lock<T>(&mut self, plugin: &PluginInfo, lock: impl Future<Output = T>) -> T {
+        let mut lock = pin!(lock);
+        if let Ok(taken) = tokio::time::timeout(QUICK_LOCK, &mut lock).await {
+            return taken;
+        }
+        self.has_waited = true;
+        match &plugin.queue {
+            Some(queue) => queue.step_aside(self.account.party(), lock).await,
+            None => lock.await,
+        }
+    }
 }
 
 /// Everything that a capability's host functions may touch during a call.
@@ -57,6 +91,7 @@ pub struct Access<'a, C: Capability> {
     pub settings: &'a C::Settings,
     pub plugin: &'a PluginInfo,
     pub context: &'a Context,
+    pub share: &'a mut Share,
     pub table: &'a mut ResourceTable,
 }
 

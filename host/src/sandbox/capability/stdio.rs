@@ -16,8 +16,10 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use super::contract::{Capability, PluginInfo, Provides};
 use crate::tool::{lock, text};
 
-/// How many bytes are kept of each stream. They are the last ones, because a panic's message is there.
+/// How many bytes are kept of each stream. They are the last ones, which say most about a failure.
 const MAX_KEPT: usize = 16 << 10;
+/// What Rust and Go print before a panic's message.
+const PANIC_MARKS: [&str; 3] = [" panicked at ", "panic: ", "fatal error: "];
 
 /// What the guest has written. The streams exist only once it has used WASI.
 #[derive(Default)]
@@ -27,9 +29,12 @@ pub struct Stdio {
 }
 
 impl Stdio {
-    /// The end of the guest's standard error, with no secrets masked.
-    pub fn stderr(&self) -> String {
-        self.stderr.as_ref().map(|tail| tail.read().0).unwrap_or_default()
+    /// The parts of the guest's standard error in which a panic may start, with no secrets masked: its
+    /// end, and then the start of a panic that is too long to be there.
+    pub fn last_words(&self) -> [String; 2] {
+        let Some(Tail(buffer)) = &self.stderr else { return Default::default() };
+        let Buffer { kept, dropped_panic, .. } = &*lock(buffer);
+        [kept, dropped_panic].map(|bytes| String::from_utf8_lossy(bytes).into_owned())
     }
 }
 
@@ -70,22 +75,33 @@ struct Tail(Arc<Mutex<Buffer>>);
 struct Buffer {
     kept: Vec<u8>,
     total_written: usize,
+    /// The start of the latest panic that is no longer in `kept`.
+    dropped_panic: Vec<u8>,
 }
 
 impl Tail {
     fn push(&self, bytes: &[u8]) {
-        let Buffer { kept, total_written } = &mut *lock(&self.0);
+        let Buffer { kept, total_written, dropped_panic } = &mut *lock(&self.0);
         *total_written = total_written.saturating_add(bytes.len());
-        kept.extend_from_slice(&bytes[bytes.len().saturating_sub(MAX_KEPT)..]);
-        // Trimming on every write would copy the buffer each time.
-        if kept.len() > 2 * MAX_KEPT {
-            kept.drain(..kept.len() - MAX_KEPT);
+        for part in bytes.chunks(MAX_KEPT) {
+            kept.extend_from_slice(part);
+            // Trimming on every write would copy the buffer each time.
+            if kept.len() <= 2 * MAX_KEPT {
+                continue;
+            }
+            let end = kept.len() - MAX_KEPT;
+            // A mark that starts before the cut counts, even if it ends after it.
+            let find = |mark: &str| memchr::memmem::rfind(&kept[..end + mark.len() - 1], mark.as_bytes());
+            if let Some(start) = PANIC_MARKS.into_iter().find_map(find) {
+                *dropped_panic = kept[start..start + MAX_KEPT].to_vec();
+            }
+            kept.drain(..end);
         }
     }
 
     /// Returns the text that was kept, and the number of bytes that were dropped before it.
     fn read(&self) -> (String, usize) {
-        let Buffer { kept, total_written } = &*lock(&self.0);
+        let Buffer { kept, total_written, .. } = &*lock(&self.0);
         let kept = &kept[kept.len().saturating_sub(MAX_KEPT)..];
         (String::from_utf8_lossy(kept).into_owned(), total_written - kept.len())
     }

@@ -71,12 +71,28 @@ impl Cache {
         Some(file)
     }
 
+    /// Why an entry that may exist cannot be used.
+    pub fn fault(&self, hash: Hash) -> Option<String> {
+        let path = self.dir.as_ref()?.join(self.entry_name(hash));
+        let cause = match File::open(&path).and_then(|file| file.metadata()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
+            Err(error) => error.to_string(),
+            Ok(metadata) if private_dir::is_trusted(&metadata) => return None,
+            Ok(_) => "it belongs to another user, or others can write to it".to_owned(),
+        };
+        Some(format!("{}: {cause}", path.display()))
+    }
+
     /// Stores an entry, and returns false if it is too large or there is no folder. To make room it
     /// evicts the least recently used entries, but never one for which `is_in_use` returns true.
     pub fn write(&self, hash: Hash, blocks: &[&[u8]], is_in_use: &dyn Fn(Hash) -> bool) -> io::Result<bool> {
         let name = &self.entry_name(hash);
         let size = blocks.iter().map(|block| (block.len() + LABEL_SIZE) as u64).sum();
-        let Some(dir) = self.dir.as_ref().filter(|_| size <= self.max_bytes) else { return Ok(false) };
+        let Some(dir) = &self.dir else { return Ok(false) };
+        if size > self.max_bytes {
+            tracing::debug!("{size} bytes of compiled code exceed the whole cache's size");
+            return Ok(false);
+        }
         let write = || -> io::Result<bool> {
             private_dir::create(dir)?;
             self.make_room(dir, size, is_in_use)?;

@@ -47,6 +47,15 @@ impl Entries {
         self.cache.open(hash).is_some()
     }
 
+    /// Why a plugin's entry, or that of one of its shared modules, is there but cannot be used.
+    pub fn fault(&self, hash: Hash) -> Option<String> {
+        let of_shared = || {
+            let hashes = self.open_plugin(hash)?.read(1)?;
+            str::from_utf8(&hashes).ok()?.lines().find_map(|hex| self.cache.fault(Hash::from_hex(hex)?))
+        };
+        self.cache.fault(hash).or_else(of_shared)
+    }
+
     /// Returns `None` unless the cache has the plugin and all its shared modules.
     pub fn read_outline(&self, hash: Hash) -> Option<Outline> {
         let entry = self.open_plugin(hash)?;

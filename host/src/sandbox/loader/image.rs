@@ -99,14 +99,3 @@ impl MachineCodeFile {
         None
     }
 }
-
-/// Returns freed memory to the system. glibc would keep it, and after compiling a large
-/// plugin it is tens or hundreds of megabytes.
-pub(super) fn release_free_memory() {
-    // Neither std nor rustix wraps this, because it belongs to glibc's allocator.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: `malloc_trim` takes no pointer, and locks each arena as `malloc` does.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}

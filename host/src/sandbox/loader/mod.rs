@@ -45,6 +45,7 @@ use super::limits::Limits;
 use super::shape::{Docs, Linked};
 use super::thread::on_own_thread;
 use super::{capability, engine, shape};
+use crate::admission::release_free_memory;
 use crate::tool::{Problem, ProblemKind};
 use cache::Cache;
 use code::{Loaded, LoadedCode, Outline};
@@ -78,7 +79,7 @@ pub(super) struct LoaderOptions<'a> {
     pub cache_size: u64,
     pub precompiled_only: bool,
     pub worker: Option<Worker>,
-    /// How many calls may run at once, which sets the size of the engine's pool.
+    /// How many calls may have an instance at once, which sets the size of the engine's pool.
     pub max_calls: usize,
 }
 
@@ -144,6 +145,12 @@ impl Loader {
         }
         drop(uncached);
         Ok(code)
+    }
+
+    /// Whether the cache has all of this code. It blocks on the disk.
+    pub fn is_cached(&self, code: &Code) -> bool {
+        let shared = code.outline.get().into_iter().flat_map(|outline| &outline.shared);
+        shared.map(|shared| shared.hash).chain([code.hash]).all(|hash| self.entries.is_cached(hash))
     }
 
     /// Returns the machine code if it is already loaded. This is all that most calls need.
@@ -228,6 +235,14 @@ impl Loader {
         limits: Limits,
     ) -> Result<(Outline, Loaded, Option<Arc<MachineCode>>), Problem> {
         if self.precompiled_only {
+            if let Some(fault) = self.entries.fault(source.hash) {
+                return Err(Problem::plugin(
+                    format_args!(
+                        "cannot be loaded from the compile cache ({fault}), and compiling is turned off"
+                    ),
+                    "let this user read the cache, and let only this user or root write to it",
+                ));
+            }
             return Err(Problem::plugin(
                 "is not in the compile cache, and compiling is turned off",
                 "run `toolcrib check` with the same cache directory",
@@ -274,7 +289,8 @@ impl Loader {
             let outline = Outline { manifest, shared };
             let is_cached = loader.entries.write_plugin(hash, &outline, &machine_code);
             let uncached = (!is_cached).then_some(machine_code).map(Arc::new);
-            image::release_free_memory();
+            // After compiling a large plugin, this is tens or hundreds of megabytes.
+            release_free_memory();
             Ok((outline, Loaded { linked: Arc::new(linked), modules }, uncached))
         })
         .await

@@ -34,7 +34,10 @@ impl Source {
     /// which tells a folder to try again.
     pub(super) fn read(&self) -> Result<Vec<u8>, Problem> {
         let changed = || Problem::new(ProblemKind::System, "changed while it was being loaded");
-        let bytes = (self.read)().map_err(|error| changed().with_source(error))?;
+        let bytes = (self.read)().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => changed().with_source(error),
+            _ => Problem::caused_by(ProblemKind::System, "cannot be read", error),
+        })?;
         if Hash::of(&bytes) == self.hash { Ok(bytes) } else { Err(changed()) }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::sandbox::instance::Run;
+use crate::admission::Held;
 use crate::sandbox::limits::Limits;
 use crate::tool::{Error, ErrorKind, Output};
 
@@ -15,26 +15,21 @@ pub(in crate::sandbox) struct Call<'a> {
     pub name: &'a str,
     /// The tool's position among the manifest's definitions.
     pub index: usize,
-    pub arguments: Value,
+    pub arguments: Held<Arguments>,
+}
+
+/// A foreign component takes `fields`, and every other shape takes `json`.
+#[derive(Default)]
+pub(in crate::sandbox) struct Arguments {
+    pub(super) json: String,
+    pub(super) fields: Value,
 }
 
 /// What a guest returned: `Ok` for a result, and `Err` for a failure that it reported itself.
 pub(super) type Answer = Result<Output, Output>;
 
-/// Writes the validated arguments as JSON. The guest never gets the model's own text, because that
-/// could contain a key twice, and the guest's parser might pick the value that was not validated.
-pub(super) fn arguments_json(arguments: Value, limits: &Limits) -> Result<String, Error> {
-    let json = serde_json::to_string(&arguments)?;
-    if json.len() > limits.arguments {
-        Err(Error::too_large("the arguments", limits.arguments))
-    } else {
-        Ok(json)
-    }
-}
-
-pub(super) fn check_output_size(bytes: usize, run: &Run) -> Result<(), Error> {
-    let limit = run.policy().plugin.limits.output;
-    if bytes > limit { Err(Error::too_large("the output", limit)) } else { Ok(()) }
+pub(super) fn check_output_size(bytes: usize, limits: &Limits) -> Result<(), Error> {
+    if bytes > limits.output { Err(Error::too_large("the output", limits.output)) } else { Ok(()) }
 }
 
 pub(super) fn too_many_values() -> Error {

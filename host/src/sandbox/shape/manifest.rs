@@ -9,6 +9,7 @@ use super::Shape;
 use super::definitions::{self, REBUILD, Tools};
 use super::foreign::Docs;
 use super::link::{self, Linked};
+use crate::admission::{Account, Party};
 use crate::sandbox::guest::{Guest, Policy};
 use crate::sandbox::instance::Run;
 use crate::sandbox::limits::Limits;
@@ -41,8 +42,9 @@ pub(in crate::sandbox) async fn describe(
     link::check_version(component, &imports)?;
     let code = linker.instantiate_pre(component).map_err(|error| link::missing_imports(&imports, error))?;
 
-    let policy = Arc::new(Policy::new(id, limits.for_definitions(), Default::default()));
-    let mut run = Run::new(&code, &policy, &Context::default()).map_err(definitions::not_given)?;
+    let policy = Arc::new(Policy::new(id, limits.for_definitions(), Default::default(), None));
+    let account = Account::of(Party::new((), id));
+    let mut run = Run::new(&code, &policy, &Context::default(), &account).map_err(definitions::not_given)?;
     let (shape, Tools { definitions, left_out }) = Shape::detect(&mut run, &code, docs).await?;
     drop(run);
 

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use wasmtime::component::{Component, InstancePre, Linker};
 
 pub(super) use call::Call;
-pub(super) use execute::execute;
+pub(super) use execute::{execute, prepare};
 pub(super) use foreign::Docs;
 pub(super) use link::Linked;
 pub(super) use manifest::{Manifest, describe};

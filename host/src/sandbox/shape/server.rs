@@ -13,18 +13,16 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::call::{Answer, MAX_RESULT_VALUES, too_many_values};
+use super::call::Answer;
 use super::definitions::Tools;
-use super::link::Linked;
-use super::{toolset, value_count};
+use super::toolset;
 use crate::mcp_json::result::{take, take_text};
 use crate::mcp_json::{keys, listed, result};
 use crate::registry::AnyTool;
 use crate::sandbox::guest::Policy;
-use crate::sandbox::instance::Run;
 use crate::sandbox::need::Need;
 use crate::sandbox::needs;
-use crate::tool::{Definition, Error, ErrorKind, Output, Problem, text};
+use crate::tool::{Context, Definition, Error, ErrorKind, Output, Problem, text};
 
 /// The maximum number of characters in a server's instructions. The rest is cut off.
 const MAX_INSTRUCTIONS: usize = 16 << 10;
@@ -74,33 +72,28 @@ pub(super) fn describe(tools: Tools) -> Result<(Server, Tools), Problem> {
     }
 }
 
-pub(super) async fn execute(
-    run: &mut Run,
-    code: &Linked,
+pub(super) fn convert_answer(
+    answer: toolset::RawAnswer,
     name: &str,
-    arguments: &str,
+    policy: &Policy,
+    context: &Context,
 ) -> Result<Answer, Error> {
-    let answer = toolset::call(run, code, name, arguments).await?;
     let Ok(toolset::RawOutput { metadata: Some(json), .. }) = &answer else {
         return toolset::convert_answer(answer);
     };
-    if value_count::exceeds([json.as_str()].into_iter(), MAX_RESULT_VALUES) {
-        return Err(too_many_values());
-    }
     let mut metadata = toolset::parse_json("result", json)?;
-    let policy = run.policy();
     policy.plugin.mask.value(&mut metadata);
     report_needs(&metadata["needs"], policy);
 
     let sent = as_result(take(&mut metadata, keys::SERVER), &policy.plugin.id);
-    let (mut output, is_error) =
-        match result::read(sent.clone(), name, policy.plugin.limits.output, &run.store.data().context) {
-            Ok(output) => (output, false),
-            Err(error) if error.kind() == ErrorKind::ToolError => {
-                (Output { message: Some(error.reason().to_owned()), ..error.output().clone() }, true)
-            }
-            Err(error) => return Err(error),
-        };
+    let (mut output, is_error) = match result::read(sent.clone(), name, policy.plugin.limits.output, context)
+    {
+        Ok(output) => (output, false),
+        Err(error) if error.kind() == ErrorKind::ToolError => {
+            (Output { message: Some(error.reason().to_owned()), ..error.output().clone() }, true)
+        }
+        Err(error) => return Err(error),
+    };
     toolset::check_attachments(output.attachments.iter().map(|file| file.mime_type.as_str()))?;
     output.keep_as_sent(sent);
     Ok(if is_error { Err(output) } else { Ok(output) })

@@ -2,12 +2,12 @@
 
 use wasmtime::component::InstancePre;
 
-use super::call::{Answer, check_output_size};
+use super::call::check_output_size;
 use super::definitions::{self, RawDefinition, Tools};
 use super::link::{Linked, export};
 use crate::sandbox::guest::Guest;
 use crate::sandbox::instance::Run;
-use crate::tool::{Error, Output, Problem};
+use crate::tool::{Error, Problem};
 
 pub(super) const INTERFACE: &str = "toolcrib:plugin/tool@0.1.0";
 
@@ -29,7 +29,11 @@ pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result
     definitions::parse(vec![raw.await.map_err(definitions::not_given)?])
 }
 
-pub(super) async fn execute(run: &mut Run, code: &Linked, arguments: &str) -> Result<Answer, Error> {
+pub(super) async fn execute(
+    run: &mut Run,
+    code: &Linked,
+    arguments: &str,
+) -> Result<Result<String, String>, Error> {
     let (answer,) = run
         .within_limits(&code.instance, async |store, instance| {
             instance
@@ -39,6 +43,6 @@ pub(super) async fn execute(run: &mut Run, code: &Linked, arguments: &str) -> Re
         })
         .await?;
     let (Ok(text) | Err(text)) = &answer;
-    check_output_size(text.len(), run)?;
-    Ok(answer.map(Output::text).map_err(Output::text))
+    check_output_size(text.len(), &run.policy().plugin.limits)?;
+    Ok(answer)
 }

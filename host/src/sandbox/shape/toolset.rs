@@ -18,7 +18,7 @@ const MAX_ATTACHMENTS: usize = 64;
 
 /// An output as a guest returns it, with its data and metadata still JSON text.
 pub(super) type RawOutput = wit::Output;
-type RawAnswer = Result<RawOutput, RawOutput>;
+pub(super) type RawAnswer = Result<RawOutput, RawOutput>;
 type Returned = (RawAnswer,);
 
 pub(super) async fn describe(run: &mut Run, code: &InstancePre<Guest>) -> Result<Tools, Problem> {
@@ -48,7 +48,7 @@ pub(super) async fn call(
         })
         .await?;
     let (Ok(output) | Err(output)) = &answer;
-    check_output_size(size(output), run)?;
+    check_output_size(size(output), &run.policy().plugin.limits)?;
     Ok(answer)
 }
 
@@ -59,7 +59,7 @@ pub(super) fn convert_answer(answer: RawAnswer) -> Result<Answer, Error> {
     })
 }
 
-fn size(output: &wit::Output) -> usize {
+pub(super) fn size(output: &wit::Output) -> usize {
     let of = |texts: &[&Option<String>]| texts.iter().copied().flatten().map(String::len).sum::<usize>();
     let attached = output
         .attachments
@@ -68,19 +68,22 @@ fn size(output: &wit::Output) -> usize {
     of(&[&output.message, &output.data, &output.metadata]) + attached.sum::<usize>()
 }
 
+/// The parts of an output that are JSON text.
+pub(super) fn json_parts(output: &wit::Output) -> impl Iterator<Item = &str> + Clone {
+    let of_attachments = output.attachments.iter().map(|file| &file.metadata);
+    [&output.data, &output.metadata].into_iter().chain(of_attachments).flatten().map(String::as_str)
+}
+
+pub(super) fn check_values(output: &wit::Output) -> Result<(), Error> {
+    if value_count::exceeds(json_parts(output), MAX_RESULT_VALUES) { Err(too_many_values()) } else { Ok(()) }
+}
+
 fn invalid(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidOutput, cause)
 }
 
 fn convert(output: wit::Output) -> Result<Output, Error> {
     check_attachments(output.attachments.iter().map(|file| file.mime_type.as_str()))?;
-    let of_attachments = output.attachments.iter().map(|file| &file.metadata);
-    if value_count::exceeds(
-        [&output.data, &output.metadata].into_iter().chain(of_attachments).flatten().map(String::as_str),
-        MAX_RESULT_VALUES,
-    ) {
-        return Err(too_many_values());
-    }
     let mut converted = Output { message: output.message, ..Output::default() };
     if output.metadata.is_some() {
         read_metadata(object("result's metadata", output.metadata)?, &mut converted)?;

@@ -13,50 +13,39 @@ use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, header};
 use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::Incoming;
+use rmcp::ServerHandler;
 use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::timeout;
 
-use super::response::{Response, empty, plain_text, with_body, with_header};
+use super::body;
+use super::response::{Response, empty, plain_text, with_header};
+use crate::admission::{Account, Party};
+use crate::mcp::server::exchange::Exchange;
 use crate::mcp::server::handler::{Handler, Subscription};
-use crate::mcp::server::message::{Message, Refusal};
+use crate::mcp::server::message::{self, Message, Refusal};
 use crate::mcp::server::sessions::Caller;
 
 pub const SESSION_ID: &str = "mcp-session-id";
-/// The maximum wait for a request's body, so that a client that stalls cannot keep its connection.
-const BODY_TIMEOUT: Duration = Duration::from_secs(60);
-/// A body above this size needs a permit. Otherwise every connection could buffer one of the maximum
-/// size at the same time.
-const LARGE_BODY: usize = 1 << 20;
-/// The number of permits for large bodies.
-const MAX_LARGE_BODIES: usize = 8;
-/// The maximum wait for a permit.
-const PERMIT_TIMEOUT: Duration = Duration::from_secs(60);
+/// The maximum size of a request that stays open for notifications.
+const MAX_SUBSCRIPTION: usize = 1 << 20;
+/// What the requests that stay open count against, in place of a plugin.
+const STREAMS: &str = "notification streams";
 /// How often an idle event stream sends a comment, which keeps proxies from closing it.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const TOOLS_CHANGED_EVENT: &str =
     "data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\"}\n\n";
 
-/// A request's body, read to its end.
-#[derive(Default)]
-struct BufferedBody {
-    bytes: Vec<u8>,
-    /// Set if the body is larger than [`LARGE_BODY`].
-    permit: Option<OwnedSemaphorePermit>,
-}
-
 pub struct Endpoint {
     handler: Handler,
     rmcp: StreamableHttpService<Handler, NeverSessionManager>,
     max_message: usize,
-    large_bodies: Arc<Semaphore>,
 }
 
 impl Endpoint {
     pub fn new(handler: Handler, max_message: usize) -> Endpoint {
-        // The guard has checked Host and Origin, and `read_body` checks the size.
+        // The guard has checked Host and Origin, and `body::read` checks the size.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
@@ -65,7 +54,7 @@ impl Endpoint {
             .disable_allowed_origins();
         let shared = handler.clone();
         let rmcp = StreamableHttpService::new(move || Ok(shared.clone()), Arc::default(), config);
-        Endpoint { handler, rmcp, max_message, large_bodies: Semaphore::new(MAX_LARGE_BODIES).into() }
+        Endpoint { handler, rmcp, max_message }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response {
@@ -74,11 +63,8 @@ impl Endpoint {
         match (&parts.method, caller) {
             (&Method::POST, caller) => self.post(parts, body, caller).await,
             (_, None) => unknown_session(),
-            (&Method::GET, Some(caller @ Caller::Identified(_))) => self.change_stream(caller),
-            (&Method::DELETE, Some(caller @ Caller::Identified(_))) => {
-                self.handler.sessions.end(&caller);
-                empty(StatusCode::OK)
-            }
+            (&Method::GET, Some(caller @ Caller::Identified(_))) => self.change_stream(caller).await,
+            (&Method::DELETE, Some(caller @ Caller::Identified(_))) => self.end_session(caller).await,
             _ => with_header(
                 plain_text(StatusCode::METHOD_NOT_ALLOWED, "send MCP messages by POST"),
                 header::ALLOW,
@@ -101,13 +87,19 @@ impl Endpoint {
     }
 
     async fn post(&self, mut parts: Parts, body: Incoming, caller: Option<Caller>) -> Response {
-        let BufferedBody { bytes: mut body, permit } = match self.read_body(body).await {
+        let mut charge = Account::of(party(caller.as_ref(), message::INCOMING)).memory();
+        let body = match body::read(body, self.max_message, &mut charge).await {
             Ok(body) => body,
             Err(refusal) => return refusal,
         };
-        let mut message = match Message::parse(&body) {
+        let length = body.len();
+        let (message, as_sent) = match Message::is_small(&body) {
+            true => (Message::parse(&body), Some(body)),
+            false => (Message::read(body, charge).await, None),
+        };
+        let mut message = match message {
             Ok(message) => message,
-            Err(refusal) => return refuse(StatusCode::BAD_REQUEST, &refusal),
+            Err(refusal) => return body::refuse_message(&refusal),
         };
         let begins_session = message.method() == Some("initialize");
         let Some(caller) = caller.or(begins_session.then_some(Caller::Anonymous)) else {
@@ -116,19 +108,33 @@ impl Endpoint {
         if let Some(id) = message.cancelled_request() {
             self.handler.sessions.cancel(caller.clone(), id);
         }
+        let mut admitted = None;
         if message.method() == Some(Subscription::METHOD) {
-            // A subscription stays open, so it would never release its permit.
-            if permit.is_some() {
-                return refuse(StatusCode::PAYLOAD_TOO_LARGE, &Refusal::too_large(message.id, LARGE_BODY));
+            if length > MAX_SUBSCRIPTION {
+                return body::refuse(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    &Refusal::too_large(message.id, MAX_SUBSCRIPTION),
+                );
+            }
+            match self.handler.served.in_progress.admit(party(Some(&caller), STREAMS)) {
+                Ok(stream) => admitted = Some(stream),
+                Err(error) => return body::refuse_message(&Refusal::of(message.id, &error)),
             }
             parts.extensions.insert(Subscription::from_now(&self.handler.served));
         }
-        if message.drop_null_arguments() {
-            body = message.json.to_string().into_bytes();
+        let tool = message.json["params"]["name"].as_str().filter(|_| message.arguments.is_some());
+        if let Some((tool, arguments)) =
+            tool.and_then(|name| self.handler.get_tool(name)).zip(message.arguments.as_ref())
+        {
+            message.json["params"]["arguments"] = body::header_arguments(&tool.input_schema, arguments);
         }
+        let is_changed = message.drop_null_arguments();
+        let body = as_sent.filter(|_| !is_changed).unwrap_or_else(|| message.json.to_string().into_bytes());
+        let exchange = Exchange::of(&mut message);
         drop(message);
 
         parts.extensions.insert(caller);
+        parts.extensions.insert(exchange.clone());
         let mut response = self.rmcp.handle(Request::from_parts(parts, Full::<Bytes>::from(body))).await;
         if begins_session
             && response.status().is_success()
@@ -136,40 +142,26 @@ impl Endpoint {
         {
             response.headers_mut().insert(SESSION_ID, id);
         }
-        match permit {
-            Some(permit) => hold_until_sent(response, permit),
-            None => response,
-        }
+        body::with_answer(response, exchange, admitted).await
     }
 
-    /// Reads the body, and takes a permit if it is large. A body that exceeds the limit is discarded
-    /// but still read to its end, because a client that is cut off while it writes never sees the response.
-    async fn read_body(&self, mut body: Incoming) -> Result<BufferedBody, Response> {
-        let too_slow = |_| plain_text(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-        // `None` once the limit has been exceeded.
-        let mut buffered = Some(BufferedBody::default());
-        let mut deadline = Instant::now() + BODY_TIMEOUT;
-        while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(too_slow)? {
-            let frame =
-                frame.map_err(|_| plain_text(StatusCode::BAD_REQUEST, "the body could not be read"))?;
-            let Ok(data) = frame.into_data() else { continue };
-            buffered.take_if(|buffered| buffered.bytes.len() + data.len() > self.max_message);
-            let Some(BufferedBody { bytes, permit }) = &mut buffered else { continue };
-            bytes.extend_from_slice(&data);
-            if bytes.len() > LARGE_BODY && permit.is_none() {
-                // Time spent waiting for a permit does not count against the client's deadline.
-                let wait_started = Instant::now();
-                let wait = timeout(PERMIT_TIMEOUT, self.large_bodies.clone().acquire_owned());
-                *permit = wait.await.map_err(|_| too_many_large_requests())?.ok();
-                deadline += wait_started.elapsed();
-            }
-        }
-        buffered
-            .ok_or_else(|| refuse(StatusCode::PAYLOAD_TOO_LARGE, &Refusal::too_large(None, self.max_message)))
+    /// It runs as its own task, so that the state is freed even if the client does not wait.
+    async fn end_session(&self, caller: Caller) -> Response {
+        let handler = self.handler.clone();
+        let end = tokio::spawn(async move {
+            handler.sessions.end(&caller).await;
+            handler.served.free_state(caller.own_session().unwrap_or_default()).await;
+        });
+        let _ = end.await;
+        empty(StatusCode::OK)
     }
 
     /// The stream that notifies a session of changes to the tools.
-    fn change_stream(&self, caller: Caller) -> Response {
+    async fn change_stream(&self, caller: Caller) -> Response {
+        let admitted = match self.handler.served.in_progress.admit(party(Some(&caller), STREAMS)) {
+            Ok(admitted) => admitted,
+            Err(error) => return body::refuse_message(&Refusal::of(None, &error)),
+        };
         let state = (self.handler.served.registry.subscribe(), self.handler.clone(), caller);
         let events = stream::unfold(state, |(mut changes, handler, caller)| async {
             let next = timeout(KEEP_ALIVE, changes.next());
@@ -186,32 +178,20 @@ impl Endpoint {
             .chain(events)
             .map(|event| Ok::<_, Infallible>(Frame::data(Bytes::from(event))));
         let response = Response::new(BodyExt::boxed(StreamBody::new(frames)));
+        let response = body::with_answer(response, Exchange::default(), Some(admitted)).await;
         let response = with_header(response, header::CONTENT_TYPE, "text/event-stream");
         with_header(with_header(response, header::CACHE_CONTROL, "no-cache"), "x-accel-buffering", "no")
     }
 }
 
-/// Keeps `permit` until the response's body is dropped. A streamed response is returned long before
-/// its call ends, and the call's arguments stay in memory until then.
-fn hold_until_sent(response: Response, permit: OwnedSemaphorePermit) -> Response {
-    // The closure is never called, and only owns the permit. Unlike `map_frame`, `map_err` keeps the
-    // body's length.
-    let own_permit = move |never| {
-        let _held = &permit;
-        never
-    };
-    response.map(|body| body.map_err(own_permit).boxed())
-}
-
-fn too_many_large_requests() -> Response {
-    let refusal = plain_text(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are in progress");
-    with_header(refusal, header::RETRY_AFTER, "1")
+/// An anonymous client's session is inside its message, if anywhere, so each request counts by itself.
+fn party(caller: Option<&Caller>, provider: &str) -> Party {
+    match caller.and_then(Caller::own_session) {
+        Some(session) => Party::new(Some(session), provider),
+        None => Party::new(rand::random::<u64>(), provider),
+    }
 }
 
 fn unknown_session() -> Response {
     plain_text(StatusCode::NOT_FOUND, "the session is unknown or has ended; send `initialize` again")
-}
-
-fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
-    with_body(status, "application/json", refusal.to_json().to_string())
 }

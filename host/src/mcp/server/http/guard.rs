@@ -57,7 +57,8 @@ impl HttpOptions {
         self
     }
 
-    /// Sets the maximum number of open connections, 1,024 by default. Further ones get status 503.
+    /// Sets the maximum number of open connections, 1,024 by default. They also take at most three
+    /// quarters of the [`Budget`](crate::Budget)'s descriptors. A further one waits briefly, and then gets status 503.
     #[must_use]
     pub fn max_connections(self, count: usize) -> HttpOptions {
         HttpOptions { max_connections: count, ..self }

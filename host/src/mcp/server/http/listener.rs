@@ -1,31 +1,89 @@
 //! Accepts HTTP connections up to a limit, and closes them gracefully at shutdown.
+//!
+//! At the limit, a newcomer waits a moment, and the others make room for it: a connection is closed
+//! after it is refused, or once it has had a few seconds.
 
 use std::convert::Infallible;
 use std::pin::pin;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
+use http::header;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
+use tokio::time::timeout;
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
+use super::body::Busy;
 use super::guard::{Guard, HttpOptions};
+use super::response::with_header;
 use super::routes::Routes;
+use crate::admission::{Account, Budget, Charge, Party, Stalled};
 use crate::mcp::server::handler::Handler;
 use crate::mcp::server::served::{SHUTDOWN_TIMEOUT, Served};
 use crate::mcp::server::sessions::Caller;
 use crate::registry::Registry;
-use crate::tool::{Problem, ProblemKind};
+use crate::tool::{Problem, ProblemKind, lock};
 
 /// The maximum wait for a request's headers, which also limits how long a connection stays idle.
 /// Load balancers close idle connections after a minute. This is longer, so that they never reuse
 /// one just as the server closes it.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
-/// The maximum number of excess connections that are being sent a 503 at once. Any more are closed
-/// with no response.
-const MAX_REJECTING: usize = 64;
+/// A client that takes nothing of its response for this long is cut off, which frees the response.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
+/// The maximum number of connections that wait for room, or are being sent a 503. Any more are left
+/// in the system's queue.
+const MAX_WAITING: usize = 32;
+const MAX_WAIT: Duration = Duration::from_millis(250);
+/// How long the server counts as crowded after a connection had to wait, and how often connections check.
+const CROWDED_FOR: Duration = Duration::from_secs(2);
+const CROWD_CHECK: Duration = Duration::from_secs(1);
+/// In a crowd, a connection that is older than this is closed after its next response, or when it has sent
+/// no request for as long. Until then it need not compete with the crowd to connect again.
+const CROWDED_TURN: Duration = Duration::from_secs(5);
+
+struct Room {
+    places: Arc<Semaphore>,
+    last_wait: Mutex<Option<Instant>>,
+}
+
+struct Seat {
+    _place: OwnedSemaphorePermit,
+    /// A connection outlasts its calls, so a call must not wait for its descriptor to be freed.
+    _idle: Option<Stalled<'static>>,
+    _descriptor: Charge,
+}
+
+impl Seat {
+    fn new(place: OwnedSemaphorePermit, descriptor: Charge) -> Seat {
+        Seat { _place: place, _idle: descriptor.idle(), _descriptor: descriptor }
+    }
+}
+
+impl Room {
+    fn try_enter(&self) -> Option<Seat> {
+        let (place, mut descriptor) = (self.places.clone().try_acquire_owned().ok()?, descriptor());
+        descriptor.resize_now(1).ok().map(|()| Seat::new(place, descriptor))
+    }
+
+    async fn enter(&self) -> Option<Seat> {
+        *lock(&self.last_wait) = Some(Instant::now());
+        let (place, mut descriptor) = (self.places.clone().acquire_owned().await.ok()?, descriptor());
+        descriptor.resize(1).await.ok().map(|()| Seat::new(place, descriptor))
+    }
+
+    fn is_crowded(&self) -> bool {
+        lock(&self.last_wait).is_some_and(|began| began.elapsed() < CROWDED_FOR)
+    }
+}
+
+fn descriptor() -> Charge {
+    Account::of(Party::new(rand::random::<u64>(), "connections")).descriptors()
+}
 
 pub async fn serve(
     registry: &Registry,
@@ -38,27 +96,34 @@ pub async fn serve(
         .local_addr()
         .map_err(|error| Problem::caused_by(ProblemKind::System, "cannot listen", error))?;
     let guard = Guard::new(&options, address)?;
-    let handler = Handler::new(Served::new(registry.clone()), Caller::Anonymous);
+    // The rest of the descriptors are for the calls that these connections make.
+    let capacity =
+        options.max_connections.min(Budget::current().descriptors / 4 * 3).min(Semaphore::MAX_PERMITS);
+    let room = Arc::new(Room { places: Arc::new(Semaphore::new(capacity)), last_wait: Mutex::default() });
+    let handler = Handler::new(Served::new(registry.clone(), capacity, None), Caller::Anonymous);
     let stopping = handler.served.stopping.clone();
     let routes = Arc::new(Routes::new(guard, handler, max_message)?);
 
     let mut connections = JoinSet::new();
-    let mut rejecting = JoinSet::new();
+    let mut waiting = JoinSet::new();
     let mut shutdown = pin!(shutdown);
     loop {
         tokio::select! {
             biased;
             () = &mut shutdown => break,
             Some(_) = connections.join_next() => {}
-            Some(_) = rejecting.join_next() => {}
-            accepted = listener.accept() => match accepted {
-                Ok((stream, _)) if connections.len() < options.max_connections => {
-                    connections.spawn(serve_connection(stream, routes.clone(), stopping.clone()));
+            Some(waited) = waiting.join_next() => {
+                if let Ok(Some((stream, seat))) = waited {
+                    connections.spawn(serve_connection(stream, seat, room.clone(), routes.clone(), stopping.clone()));
                 }
-                Ok((stream, _)) if rejecting.len() < MAX_REJECTING => {
-                    rejecting.spawn(reject(stream));
-                }
-                Ok(_) => {}
+            }
+            accepted = listener.accept(), if waiting.len() < MAX_WAITING => match accepted {
+                Ok((stream, _)) => match room.try_enter() {
+                    Some(seat) => {
+                        connections.spawn(serve_connection(stream, seat, room.clone(), routes.clone(), stopping.clone()));
+                    }
+                    None => drop(waiting.spawn(wait_or_reject(stream, room.clone()))),
+                },
                 // Usually the process has run out of file descriptors, and some will soon be free.
                 Err(error) => {
                     tracing::warn!("cannot accept a connection: {error}");
@@ -69,23 +134,57 @@ pub async fn serve(
     }
     drop(listener);
     stopping.cancel();
-    if tokio::time::timeout(SHUTDOWN_TIMEOUT, connections.join_all()).await.is_err() {
+    if timeout(SHUTDOWN_TIMEOUT, connections.join_all()).await.is_err() {
         tracing::warn!("gave up on calls that were still running");
     }
     Ok(())
 }
 
-async fn serve_connection(stream: TcpStream, routes: Arc<Routes>, stopping: CancellationToken) {
+async fn serve_connection(
+    stream: TcpStream,
+    _seat: Seat,
+    room: Arc<Room>,
+    routes: Arc<Routes>,
+    stopping: CancellationToken,
+) {
     let _ = stream.set_nodelay(true);
-    let service =
-        hyper::service::service_fn(|request| async { Ok::<_, Infallible>(routes.answer(request).await) });
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(WRITE_TIMEOUT));
+    let opened = Instant::now();
+    let last_request = Mutex::new(opened);
+    let service = hyper::service::service_fn(|request| async {
+        *lock(&last_request) = Instant::now();
+        let response = routes.answer(request).await;
+        let is_refused = !response.status().is_success() || response.extensions().get::<Busy>().is_some();
+        Ok::<_, Infallible>(if room.is_crowded() && (is_refused || opened.elapsed() > CROWDED_TURN) {
+            with_header(response, header::CONNECTION, "close")
+        } else {
+            response
+        })
+    });
+    let must_make_room = async {
+        while !room.is_crowded() || lock(&last_request).elapsed() < CROWDED_TURN {
+            tokio::time::sleep(CROWD_CHECK).await;
+        }
+    };
     let mut builder = hyper::server::conn::http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
-    if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(Box::pin(stream)), service));
+    tokio::select! {
+        _ = connection.as_mut() => return,
+        () = stopping.cancelled() => {}
+        () = must_make_room => {}
     }
+    connection.as_mut().graceful_shutdown();
+    let _ = connection.await;
+}
+
+async fn wait_or_reject(stream: TcpStream, room: Arc<Room>) -> Option<(TcpStream, Seat)> {
+    match timeout(MAX_WAIT, room.enter()).await {
+        Ok(Some(seat)) => return Some((stream, seat)),
+        _ => reject(stream).await,
+    }
+    None
 }
 
 /// Answers 503 on a connection that exceeds the limit.
@@ -101,5 +200,5 @@ async fn reject(mut stream: TcpStream) {
         // Closing with the request unread would reset the connection, and lose the response.
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
     };
-    let _ = tokio::time::timeout(Duration::from_secs(1), respond).await;
+    let _ = timeout(Duration::from_secs(1), respond).await;
 }

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use prometheus::core::Collector;
-use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, TextEncoder};
+use prometheus::{
+    Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, TextEncoder,
+};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::admission::Budget;
 use crate::registry::{Call, Observer, Registry};
 use crate::tool::{Context, Error, Output, Usage};
 
@@ -22,6 +25,8 @@ pub struct Metrics {
     collectors: prometheus::Registry,
     calls: Arc<CallMetrics>,
     tools: IntGauge,
+    /// The budget and its use, by `resource`.
+    budget: [IntGaugeVec; 2],
     _reload_counter: AbortOnDropHandle<()>,
 }
 
@@ -30,26 +35,39 @@ impl Metrics {
         let collectors = prometheus::Registry::new();
         let calls = Arc::new(CallMetrics::new(&collectors)?);
         let tools = register(&collectors, IntGauge::new("toolcrib_tools", "Tools that can be called.")?)?;
+        let gauge =
+            |name, help| register(&collectors, IntGaugeVec::new(Opts::new(name, help), &["resource"])?);
+        let budget = [
+            gauge("toolcrib_budget", "The bytes of memory, and the descriptors, that calls may hold.")?,
+            gauge("toolcrib_budget_in_use", "The part of the budget that is in use.")?,
+        ];
         let reloads =
             IntCounter::new("toolcrib_reloads_total", "Changes to the tools since the first scan.")?;
         let reloads = register(&collectors, reloads)?;
 
         let registry = registry.without_search();
-        registry.observe_shared(&calls);
+        registry.observe_shared(&calls, true);
         let _reload_counter = count_reloads(registry.clone(), reloads);
-        Ok(Metrics { registry, collectors, calls, tools, _reload_counter })
+        Ok(Metrics { registry, collectors, calls, tools, budget, _reload_counter })
     }
 
     /// The current values, in Prometheus's text format.
     pub fn render(&self) -> prometheus::Result<String> {
         self.tools.set(self.registry.len() as i64);
+        for (gauge, Budget { memory, descriptors }) in
+            self.budget.iter().zip([Budget::current(), Budget::in_use()])
+        {
+            for (resource, amount) in [("memory", memory), ("descriptors", descriptors)] {
+                gauge.with_label_values(&[resource]).set(amount.try_into().unwrap_or(i64::MAX));
+            }
+        }
         TextEncoder::new().encode_to_string(&self.collectors.gather())
     }
 }
 
 impl Drop for Metrics {
     fn drop(&mut self) {
-        self.registry.stop_observing(&self.calls);
+        self.registry.stop_observing(&self.calls, true);
     }
 }
 

@@ -5,8 +5,10 @@
 //! - `guard` has the settings, and checks the `Host`, the `Origin` and the token.
 //! - `cors` lets an allowed web page read the responses.
 //! - `endpoint` is `/mcp`, and `metrics` is `/metrics`.
+//! - `body` keeps a message and its answer within the budget.
 //! - `response` builds simple responses.
 
+mod body;
 mod cors;
 mod endpoint;
 mod guard;

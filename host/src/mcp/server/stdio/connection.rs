@@ -1,6 +1,6 @@
 //! The state of a stdio connection: which requests are in progress, and where each message goes.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use futures_util::FutureExt;
 use rmcp::model::{
@@ -12,10 +12,13 @@ use tokio::sync::mpsc;
 use super::bridge::Bridge;
 use super::fast_call::FastCalls;
 use super::output::OutputBuffer;
+use crate::admission::{Account, Party};
 use crate::mcp::server::call::MAX_QUEUED;
+use crate::mcp::server::exchange::Exchange;
 use crate::mcp::server::handler::{Handler, Subscription};
 use crate::mcp::server::message::{self, Message, Refusal};
 use crate::registry::Changes;
+use crate::tool::BoxFuture;
 
 /// The event loop waits on the public fields, which it must borrow separately.
 pub struct Connection {
@@ -24,11 +27,13 @@ pub struct Connection {
     pub outgoing: mpsc::Receiver<ServerJsonRpcMessage>,
     /// Set once `initialize` has been answered.
     pub handshake: Option<Handshake>,
+    /// A message that is waiting for memory, or being parsed. The next line is read only after it.
+    pub reading: Option<BoxFuture<'static, Result<Message, Refusal>>>,
     handler: Handler,
     fast_calls: FastCalls,
     rmcp: Bridge,
     /// Requests that rmcp has yet to answer.
-    forwarded: HashSet<RequestId>,
+    forwarded: HashMap<RequestId, Exchange>,
     /// A request, such as `initialize`, that must be answered before the next message is read.
     blocking_request: Option<RequestId>,
 }
@@ -60,7 +65,8 @@ impl Connection {
             fast_calls: FastCalls::new(handler.clone(), sender.clone()),
             rmcp: Bridge::start(handler.clone(), sender),
             handler,
-            forwarded: HashSet::new(),
+            forwarded: HashMap::new(),
+            reading: None,
             blocking_request: None,
         }
     }
@@ -70,14 +76,22 @@ impl Connection {
         self.fast_calls.len() + self.forwarded.len()
     }
 
-    /// Returns whether reading must wait for a request to be answered.
+    /// Returns whether reading must wait for a message to be parsed, or a request to be answered.
     pub fn is_blocked(&self) -> bool {
-        self.blocking_request.is_some()
+        self.blocking_request.is_some() || self.reading.is_some()
     }
 
-    /// Handles one line from the client.
-    pub fn receive(&mut self, line: &[u8]) {
-        if let Err(refusal) = Message::parse(line).and_then(|message| self.route(message)) {
+    /// Starts to read a line that is not [small](Message::is_small).
+    pub fn begin_reading(&mut self, line: Vec<u8>) {
+        let mut charge = Account::of(Party::new(&self.handler.caller, message::INCOMING)).memory();
+        charge.force(line.len());
+        self.reading = Some(Box::pin(Message::read(line, charge)));
+    }
+
+    /// Handles one message from the client.
+    pub fn receive(&mut self, message: Result<Message, Refusal>) {
+        self.reading = None;
+        if let Err(refusal) = message.and_then(|message| self.route(message)) {
             self.output.push(&refusal.to_json());
         }
     }
@@ -92,18 +106,22 @@ impl Connection {
             self.handle_notification(message);
             return Ok(());
         };
-        if self.fast_calls.contains(&id) || self.forwarded.contains(&id) {
+        if self.fast_calls.contains(&id) || self.forwarded.contains_key(&id) {
             return Err(Refusal::invalid(Some(id), "a request with this id is still in progress"));
         }
         message.drop_null_arguments();
+        let exchange = Exchange::of(&mut message);
 
         let negotiated = self.handshake.as_ref().map(|handshake| &handshake.version);
-        if is_call && let Some(request) = self.fast_calls.as_call(&mut message.json["params"], negotiated) {
-            if let Some(answer) = self.fast_calls.start(id, request) {
+        if is_call
+            && let Some(request) =
+                self.fast_calls.as_call(&id, &exchange, &mut message.json["params"], negotiated)
+        {
+            if let Some(answer) = self.fast_calls.start(request) {
                 // The call's notifications must reach the client before its answer.
                 self.send_queued();
                 self.announce_pending_change();
-                self.output.push(&answer);
+                self.push_answer(&answer, Some(exchange));
             }
             return Ok(());
         }
@@ -117,7 +135,8 @@ impl Connection {
             request.insert_extension(Subscription::from_now(&self.handler.served));
         }
         self.blocking_request = (!may_be_slow).then(|| id.clone());
-        self.forwarded.insert(id);
+        request.insert_extension(exchange.clone());
+        self.forwarded.insert(id, exchange);
         self.rmcp.forward(request);
         Ok(())
     }
@@ -153,15 +172,23 @@ impl Connection {
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             _ => None,
         };
+        let mut exchange = None;
         if let Some(id) = answered {
             self.blocking_request.take_if(|blocking| blocking == id);
-            let was_in_progress = self.fast_calls.remove(id) || self.forwarded.remove(id);
-            if !was_in_progress {
+            exchange = self.fast_calls.remove(id).or_else(|| self.forwarded.remove(id));
+            if exchange.is_none() {
                 return;
             }
             self.announce_pending_change();
         }
-        self.output.push(&message);
+        self.push_answer(&message, exchange);
+    }
+
+    fn push_answer(&mut self, message: &ServerJsonRpcMessage, exchange: Option<Exchange>) {
+        match exchange.and_then(|exchange| exchange.take_answer()) {
+            Some(serialized) => self.output.push_serialized(serialized),
+            None => self.output.push(message),
+        }
     }
 
     /// Tells the client that the tools have changed.

@@ -15,13 +15,14 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::mcp::server::call::Request;
+use crate::mcp::server::exchange::Exchange;
 use crate::mcp::server::handler::Handler;
 
 pub struct FastCalls {
     handler: Handler,
     outgoing: mpsc::Sender<ServerJsonRpcMessage>,
     /// Calls that did not finish at their first poll.
-    running: HashMap<RequestId, AbortOnDropHandle<()>>,
+    running: HashMap<RequestId, (AbortOnDropHandle<()>, Exchange)>,
 }
 
 impl FastCalls {
@@ -37,14 +38,20 @@ impl FastCalls {
         self.running.contains_key(id)
     }
 
-    /// Forgets a call, and cancels it if it is still running. Returns whether there was such a call.
-    pub fn remove(&mut self, id: &RequestId) -> bool {
-        self.running.remove(id).is_some()
+    /// Forgets a call, and cancels it if it is still running.
+    pub fn remove(&mut self, id: &RequestId) -> Option<Exchange> {
+        self.running.remove(id).map(|(_, exchange)| exchange)
     }
 
     /// Moves a call out of `params`. If they are invalid in any way, it leaves them unchanged and
     /// returns `None`, so that rmcp reports the error. `negotiated` is the handshake's revision.
-    pub fn as_call(&self, params: &mut Value, negotiated: Option<&ProtocolVersion>) -> Option<Request> {
+    pub fn as_call(
+        &self,
+        id: &RequestId,
+        exchange: &Exchange,
+        params: &mut Value,
+        negotiated: Option<&ProtocolVersion>,
+    ) -> Option<Request> {
         let params = params.as_object_mut()?;
         let name = params.get("name")?.as_str()?.to_owned();
         if !["arguments", "_meta"].iter().all(|key| params.get(*key).is_none_or(Value::is_object)) {
@@ -68,6 +75,8 @@ impl FastCalls {
         let arguments = params.get_mut("arguments").map_or_else(|| Map::new().into(), Value::take);
         let Handler { sessions, caller, .. } = &self.handler;
         Some(Request {
+            id: id.clone(),
+            exchange: exchange.clone(),
             name,
             arguments,
             meta,
@@ -79,7 +88,8 @@ impl FastCalls {
 
     /// Starts a call, and returns its answer if it finishes without waiting. Otherwise the call
     /// continues in a task of its own, which sends the answer to `outgoing`.
-    pub fn start(&mut self, id: RequestId, request: Request) -> Option<ServerJsonRpcMessage> {
+    pub fn start(&mut self, request: Request) -> Option<ServerJsonRpcMessage> {
+        let (id, exchange) = (request.id.clone(), request.exchange.clone());
         let served = self.handler.served.clone();
         let outgoing = self.outgoing.clone();
         let answer_id = id.clone();
@@ -95,7 +105,7 @@ impl FastCalls {
             Poll::Pending => {
                 let outgoing = self.outgoing.clone();
                 let task = tokio::spawn(async move { drop(outgoing.send(call.await).await) });
-                self.running.insert(id, AbortOnDropHandle::new(task));
+                self.running.insert(id, (AbortOnDropHandle::new(task), exchange));
                 None
             }
         }

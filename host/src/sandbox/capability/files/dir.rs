@@ -18,9 +18,14 @@ pub struct Dir {
     host: PathBuf,
     guest: String,
     is_writable: bool,
+    /// A reloaded configuration has this grant, but it cannot be given. Calls fail until it can.
+    pub(crate) is_withheld: bool,
 }
 
 impl Dir {
+    /// What it means for a plugin that a directory is withheld.
+    pub(crate) const WITHHELD: &str = "the plugin's calls fail until this is mended";
+
     /// Shows the directory `host` to the plugin under the path `guest`.
     ///
     /// # Errors
@@ -38,11 +43,14 @@ impl Dir {
         if !host.is_dir() {
             return Err(refuse(&"it is not a directory"));
         }
-        if guest.trim().is_empty() || guest.split('/').any(|segment| segment == "..") {
-            return Err(refuse(&format_args!("the guest's path `{guest}` is empty or contains `..`"))
-                .with_help("use a path such as `/notes`"));
-        }
-        Ok(Dir { host, guest, is_writable: false })
+        check_guest(given, &guest)?;
+        Ok(Dir { host, guest, is_writable: false, is_withheld: false })
+    }
+
+    /// Stands for a directory that does not exist now.
+    pub(crate) fn withheld(host: PathBuf, guest: &str) -> Result<Dir, Problem> {
+        check_guest(&host, guest)?;
+        Ok(Dir { host, guest: guest.to_owned(), is_writable: false, is_withheld: true })
     }
 
     /// Lets the plugin create, change and remove files in the directory.
@@ -64,4 +72,15 @@ impl Dir {
     pub fn is_writable(&self) -> bool {
         self.is_writable
     }
+}
+
+fn check_guest(host: &Path, guest: &str) -> Result<(), Problem> {
+    if guest.trim().is_empty() || guest.split('/').any(|segment| segment == "..") {
+        let message = format_args!(
+            "cannot grant {}: the guest's path `{guest}` is empty or contains `..`",
+            host.display()
+        );
+        return Err(Problem::config(message).with_help("use a path such as `/notes`"));
+    }
+    Ok(())
 }

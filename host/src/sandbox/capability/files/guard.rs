@@ -1,5 +1,5 @@
-//! Replaces the functions of `wasi:filesystem` that could fill the disk, create a link, or block a
-//! thread forever. Each replacement makes its checks and then calls wasmtime's implementation.
+//! Replaces the functions of `wasi:filesystem` that could fill the disk or the memory, create a link, or
+//! block a thread forever. Each replacement makes its checks and then calls wasmtime's implementation.
 
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource, ResourceTable};
@@ -8,10 +8,11 @@ use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorFlags, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
 };
-use wasmtime_wasi::p2::{DynOutputStream, FsError, FsResult};
+use wasmtime_wasi::p2::{DynOutputStream, FsError, FsResult, ReaddirIterator};
 
 use super::quota::Quota;
 use super::temporary::Temporary;
+use crate::admission::Account;
 
 /// The version that wasmtime-wasi defines, which serves every 0.2 guest. If an upgrade changes that
 /// version, the test that a guest cannot create a link fails.
@@ -23,12 +24,12 @@ type Stream = Resource<DynOutputStream>;
 /// What one call has done with files.
 #[derive(Default)]
 pub(super) struct Usage {
-    quota: Quota,
+    pub quota: Quota,
     pub temporary: Temporary,
 }
 
-/// Finds a call's usage and its descriptors in a store's data.
-type Find<T> = fn(&mut T) -> (&mut Usage, &mut ResourceTable);
+/// Finds a call's usage, its descriptors and its account in a store's data.
+type Find<T> = fn(&mut T) -> (&mut Usage, &mut ResourceTable, &Account);
 
 pub(super) fn link<T: WasiView + 'static>(linker: &mut Linker<T>, find: Find<T>) -> wasmtime::Result<()> {
     let mut types = linker.instance(INTERFACE)?;
@@ -52,6 +53,7 @@ pub(super) fn link<T: WasiView + 'static>(linker: &mut Linker<T>, find: Find<T>)
     replace!("rename-at" => rename_at(dir, from, to_dir, to));
     replace!("open-at" => open_at(dir, how, path, open, access));
     replace!("create-directory-at" => create_directory_at(dir, path));
+    replace!("read-directory" => read_directory(dir));
     replace!("set-size" => set_size(file, size));
     replace!("write" => write(file, bytes, offset));
     replace!("write-via-stream" => write_via_stream(file, offset));
@@ -101,7 +103,8 @@ impl<T: WasiView> Guard<'_, T> {
             // Opening a FIFO or a device can block a thread beyond any deadline.
             Some(_) => return Err(ErrorCode::NotPermitted.into()),
         }
-        self.quota().check_can_open().map_err(FsError::trap)?;
+        let (usage, _, account) = (self.find)(self.guest);
+        usage.quota.wait_to_open(account).await.map_err(FsError::trap)?;
         let opened = self.guest.filesystem().open_at(dir, how, path, open, access).await?;
         let file = match self.guest.ctx().table.get(&opened)? {
             Descriptor::File(file) => file.file.clone(),
@@ -117,6 +120,16 @@ impl<T: WasiView> Guard<'_, T> {
             self.quota().count_created().map_err(FsError::trap)?;
         }
         self.guest.filesystem().create_directory_at(dir, path).await
+    }
+
+    /// wasmtime reads the whole listing into memory.
+    async fn read_directory(&mut self, dir: Fd) -> FsResult<Resource<ReaddirIterator>> {
+        let size =
+            self.guest.filesystem().stat(Resource::new_borrow(dir.rep())).await.map_or(0, |stat| stat.size);
+        let (usage, table, account) = (self.find)(self.guest);
+        let held = table.iter_mut().filter(|resource| resource.is::<ReaddirIterator>()).count();
+        usage.quota.wait_to_list(account, size, held).await.map_err(FsError::trap)?;
+        self.guest.filesystem().read_directory(dir).await
     }
 
     async fn set_size(&mut self, file: Fd, size: u64) -> FsResult<()> {
@@ -146,7 +159,7 @@ impl<T: WasiView> Guard<'_, T> {
 
     /// Must come before anything is opened or created in `dir`, which may be the temporary directory.
     fn prepare(&mut self, dir: &Fd) -> FsResult<()> {
-        let (usage, table) = (self.find)(self.guest);
+        let (usage, table, _) = (self.find)(self.guest);
         Ok(usage.temporary.prepare(table, dir)?)
     }
 

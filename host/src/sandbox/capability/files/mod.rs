@@ -39,6 +39,20 @@ impl Settings {
     }
 }
 
+impl Files {
+    pub fn is_disk_full(&self) -> bool {
+        self.0.quota.is_disk_full()
+    }
+
+    /// Deletes the temporary directory on another thread. For a call that is cancelled, `end_call` does it.
+    pub async fn clean_up(&mut self) {
+        if self.0.temporary.exists() {
+            let mut temporary = std::mem::take(&mut self.0.temporary);
+            let _ = tokio::task::spawn_blocking(move || temporary.delete()).await;
+        }
+    }
+}
+
 impl Capability for Files {
     type Settings = Settings;
 
@@ -56,8 +70,8 @@ impl Capability for Files {
             Ok((directories,))
         })?;
         guard::link(linker, |guest| {
-            let Access { state, table, .. } = guest.access();
-            (&mut state.0, table)
+            let Access { state, table, share, .. } = guest.access();
+            (&mut state.0, table, &share.account)
         })
     }
 
@@ -82,6 +96,7 @@ impl Capability for Files {
 }
 
 fn preopen(dir: &Dir, wasi: &mut WasiCtxBuilder) -> wasmtime::Result<()> {
+    wasmtime::ensure!(!dir.is_withheld, "the configuration names it, but it could not be granted");
     // If the directory has been replaced by a link, that leads somewhere that nobody granted.
     let current = dir.host().canonicalize()?;
     wasmtime::ensure!(current == dir.host(), "it now leads to {}", current.display());

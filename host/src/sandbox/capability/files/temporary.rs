@@ -64,6 +64,10 @@ impl Temporary {
         Ok(())
     }
 
+    pub fn exists(&self) -> bool {
+        self.real.is_some()
+    }
+
     /// Deletes the directory. The quota on new files bounds how long that takes.
     pub fn delete(&mut self) {
         if let Some((dir, open)) = self.real.take() {

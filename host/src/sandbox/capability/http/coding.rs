@@ -8,9 +8,12 @@ use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderMap, HeaderName, Response, StatusCode};
 
 use super::message::{Failure, MAX_BODY};
+use crate::admission::{Account, HEAVY};
 
 /// The maximum number of codings that are undone for one response. Each may expand to `MAX_BODY`.
 const MAX_CODINGS: usize = 3;
+/// Most bodies fit in the first of these sizes, and need not wait for the memory that the largest takes.
+const ATTEMPTS: [usize; 2] = [1 << 20, MAX_BODY];
 const KNOWN: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
 
 /// The content codings of a response, in the order in which the server applied them.
@@ -45,7 +48,7 @@ fn items(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = String> 
 
 /// Returns the response with its plain body. One that cannot be decoded, because its coding is unknown
 /// or it is only a range, is returned as it is.
-pub(super) async fn decode(response: Response<Bytes>) -> Result<Response<Bytes>, Failure> {
+pub(super) async fn decode(response: Response<Bytes>, account: &Account) -> Result<Response<Bytes>, Failure> {
     let codings = codings(&response);
     let is_known = codings.iter().all(|coding| KNOWN.contains(&coding.as_str()));
     if codings.is_empty() || !is_known || response.status() == StatusCode::PARTIAL_CONTENT {
@@ -58,24 +61,33 @@ pub(super) async fn decode(response: Response<Bytes>) -> Result<Response<Bytes>,
     }
     let (mut head, mut body) = response.into_parts();
     for coding in codings.into_iter().rev() {
-        let invalid = format!("the response's body is not valid {coding}");
-        let expanded = tokio::task::spawn_blocking(move || expand(&coding, &body)).await;
-        let expanded = expanded.unwrap_or_else(|error| Err(error.into()));
-        body = expanded.map_err(|error| Failure::Failed(format!("{invalid}: {error}")))?.into();
-        if body.len() > MAX_BODY {
-            return Err(Failure::body_too_large("decoded response"));
-        }
+        body = undo(coding, body, account).await?;
     }
     head.headers.remove(CONTENT_ENCODING);
     head.headers.insert(CONTENT_LENGTH, body.len().into());
     Ok(Response::from_parts(head, body))
 }
 
-/// Stops one byte past `MAX_BODY`.
-fn expand(coding: &str, mut body: &[u8]) -> io::Result<Vec<u8>> {
+async fn undo(coding: String, body: Bytes, account: &Account) -> Result<Bytes, Failure> {
+    for limit in ATTEMPTS {
+        let (own_coding, body, mut charge) = (coding.clone(), body.clone(), account.memory());
+        // The decoder's window holds a second copy.
+        charge.resize(2 * limit).await?;
+        let expand = move || expand(&own_coding, &body, limit).map(|plain| charge.hold(plain));
+        let invalid = |error| Failure::Failed(format!("the response's body is not valid {coding}: {error}"));
+        let plain = account.untimed_work(HEAVY, expand).await?.map_err(invalid)?;
+        if plain.len() <= limit {
+            return Ok(plain);
+        }
+    }
+    Err(Failure::body_too_large("decoded response"))
+}
+
+/// Stops one byte past `limit`.
+fn expand(coding: &str, mut body: &[u8], limit: usize) -> io::Result<Vec<u8>> {
     let mut plain = Vec::new();
     let read = |decoder: &mut dyn Read, plain: &mut Vec<u8>| {
-        decoder.take((MAX_BODY + 1 - plain.len()) as u64).read_to_end(plain).map(drop)
+        decoder.take((limit + 1 - plain.len()) as u64).read_to_end(plain).map(drop)
     };
     match (coding, body.first()) {
         ("gzip", _) => read(&mut MultiGzDecoder::new(body), &mut plain)?,
@@ -87,7 +99,7 @@ fn expand(coding: &str, mut body: &[u8]) -> io::Result<Vec<u8>> {
         ("br", _) => read(&mut brotli_decompressor::Decompressor::new(body, 4096), &mut plain)?,
         // The zstd decoder reads one frame, and a body may have several.
         _ => {
-            while !body.is_empty() && plain.len() <= MAX_BODY {
+            while !body.is_empty() && plain.len() <= limit {
                 let frame = ruzstd::decoding::StreamingDecoder::new(&mut body);
                 read(&mut frame.map_err(io::Error::other)?, &mut plain)?;
             }

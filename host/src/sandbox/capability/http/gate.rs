@@ -18,6 +18,7 @@ use super::network::{Network, Outgoing};
 use super::placeholder;
 use super::pool::Pool;
 use super::secret::Secret;
+use crate::admission::Account;
 use crate::sandbox::capability::contract::PluginInfo;
 use crate::sandbox::mask::Mask;
 use crate::sandbox::need::Need;
@@ -47,6 +48,7 @@ pub struct Settings {
 
 /// One call's gate. It has its own copy of the settings, because `wasi:http` sends from other tasks.
 pub(super) struct Gate {
+    pub account: Account,
     plugin_id: String,
     settings: Settings,
     network: Arc<Network>,
@@ -58,8 +60,9 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    pub fn new(settings: &Settings, plugin: &PluginInfo) -> Gate {
+    pub fn new(settings: &Settings, plugin: &PluginInfo, account: &Account) -> Gate {
         Gate {
+            account: account.clone(),
             plugin_id: plugin.id.clone(),
             settings: settings.clone(),
             network: settings.network.clone().unwrap_or_default(),
@@ -69,6 +72,13 @@ impl Gate {
             received: AtomicUsize::new(0),
             permits: Semaphore::new(MAX_CONCURRENT),
         }
+    }
+
+    /// A gate with other settings, and with what the call has used so far.
+    pub fn renewed(&self, settings: &Settings, plugin: &PluginInfo) -> Gate {
+        let [requests, received] =
+            [&self.requests, &self.received].map(|it| it.load(Ordering::Relaxed).into());
+        Gate { requests, received, ..Gate::new(settings, plugin, &self.account) }
     }
 
     /// Waits until another request may start. Hold the permit while buffering its body and sending it.
@@ -137,7 +147,7 @@ impl Gate {
         body: Bytes,
         options: Options,
     ) -> Result<Response<Bytes>, Failure> {
-        let Gate { settings, network, pool, .. } = self;
+        let Gate { settings, network, pool, account, .. } = self;
         if self.requests.fetch_add(1, Ordering::Relaxed) >= MAX_REQUESTS {
             return Err(Failure::Failed(format!("the call exceeded the limit of {MAX_REQUESTS} requests")));
         }
@@ -171,7 +181,8 @@ impl Gate {
         }
         let accepted = Accepted::by(&headers);
         let timeouts = options.timeouts;
-        let outgoing = Outgoing { method, url: &target, headers, body, may_be_private, timeouts, pool };
+        let outgoing =
+            Outgoing { method, url: &target, headers, body, may_be_private, timeouts, pool, account };
         let mut response = network.send(&outgoing).await.inspect_err(|failure| {
             if let Failure::Denied(cause) = failure {
                 self.warn(format_args!(
@@ -181,7 +192,7 @@ impl Gate {
         })?;
         // A guest that asked for a coding expects to decode it, but secrets can be masked only in plain text.
         if options.always_decodes || !self.mask.is_empty() || !accepted.covers(&response) {
-            response = coding::decode(response).await?;
+            response = coding::decode(response, account).await?;
         }
 
         let size = response.body().len();
@@ -196,7 +207,7 @@ impl Gate {
                 "the response is compressed, so it cannot be checked for secrets".into(),
             ));
         }
-        Ok(self.masked(response))
+        self.masked(response).await
     }
 
     /// Explains why no grant allows a request, to the guest and to the operator. `secrets` are those that
@@ -217,10 +228,10 @@ impl Gate {
         Failure::Denied(format!("this plugin is not allowed to {method} {origin}{path}{reason}"))
     }
 
-    fn masked(&self, response: Response<Bytes>) -> Response<Bytes> {
+    async fn masked(&self, response: Response<Bytes>) -> Result<Response<Bytes>, Failure> {
         let mask = &self.mask;
         if mask.is_empty() {
-            return response;
+            return Ok(response);
         }
         let (mut head, mut body) = response.into_parts();
         let clean = |(name, value): (&HeaderName, &HeaderValue)| {
@@ -228,11 +239,16 @@ impl Gate {
             Some((name, HeaderValue::from_bytes(&mask.bytes(value.as_bytes())).ok()?))
         };
         head.headers = head.headers.iter().filter_map(clean).collect();
-        if let std::borrow::Cow::Owned(masked) = mask.bytes(&body) {
+        let (mask, plain, charge) = (mask.clone(), body.clone(), self.account.memory());
+        let replace = move || match mask.bytes(&plain) {
+            std::borrow::Cow::Owned(masked) => Some(charge.hold(masked)),
+            std::borrow::Cow::Borrowed(_) => None,
+        };
+        if let Some(masked) = self.account.untimed_work(body.len() * Mask::COST_PER_BYTE, replace).await? {
             head.headers.insert(header::CONTENT_LENGTH, masked.len().into());
-            body = masked.into();
+            body = masked;
         }
-        Response::from_parts(head, body)
+        Ok(Response::from_parts(head, body))
     }
 
     /// Logs how to widen the grant. That advice is for the operator, so the model never sees it.

@@ -7,7 +7,7 @@ use http::Method;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use url::{Host, Url};
 
-use crate::tool::Problem;
+use crate::tool::{Problem, text};
 
 /// The requests that a plugin may make to one host, or to a family of hosts.
 ///
@@ -44,7 +44,7 @@ impl FromStr for HostGrant {
 
     fn from_str(written: &str) -> Result<HostGrant, Problem> {
         let refuse = |cause: &dyn fmt::Display| {
-            Problem::config(format_args!("`{written}` is not a host: {cause}"))
+            Problem::config(format_args!("`{}` is not a host: {cause}", text::without_secrets(written)))
                 .with_help("write it as `api.example.com`, `*.example.org` or `http://127.0.0.1:8080`, and put paths in `paths`")
         };
         let (scheme, rest) = written.trim().split_once("://").unwrap_or(("https", written.trim()));
@@ -95,8 +95,12 @@ impl HostGrant {
             let method = Method::from_bytes(name.trim().to_ascii_uppercase().as_bytes())
                 .ok()
                 .filter(|method| is_grantable(method) && method != "*");
-            method
-                .ok_or_else(|| Problem::config(format_args!("`{name}` is not a method that can be granted")))
+            method.ok_or_else(|| {
+                Problem::config(format_args!(
+                    "`{}` is not a method that can be granted",
+                    text::without_secrets(name)
+                ))
+            })
         };
         Ok(HostGrant {
             methods: Some(methods.into_iter().map(|name| parse(name.as_ref())).collect::<Result<_, _>>()?),

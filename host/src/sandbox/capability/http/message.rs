@@ -8,7 +8,8 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, Method};
 use http_body_util::BodyExt;
 
-use crate::tool::text;
+use crate::admission::Account;
+use crate::tool::{Error, text};
 
 /// The maximum size of a request's or a response's body. The host buffers the whole body, so that it
 /// can send it again after a redirect, and can find a secret that is split across chunks.
@@ -102,6 +103,12 @@ impl Failure {
     }
 }
 
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        Failure::Failed(error.message().to_owned())
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -126,11 +133,16 @@ pub(super) fn is_reserved_header(name: &HeaderName) -> bool {
 }
 
 /// Reads a whole body, up to `MAX_BODY`. `what` is "request" or "response".
-pub(super) async fn read_body<B>(body: B, what: &str, timeouts: Timeouts) -> Result<Bytes, Failure>
+pub(super) async fn read_body<B>(
+    body: B,
+    what: &str,
+    timeouts: Timeouts,
+    account: &Account,
+) -> Result<Bytes, Failure>
 where
     B: http_body::Body<Data = Bytes, Error: fmt::Display>,
 {
-    let (mut body, mut whole) = (pin!(body), Vec::new());
+    let (mut body, mut whole, mut charge) = (pin!(body), Vec::new(), account.memory());
     while let Some(frame) = timeouts.limit(Wait::Body, body.frame()).await? {
         let frame =
             frame.map_err(|error| Failure::Failed(format!("the {what}'s body ended early: {error}")))?;
@@ -138,7 +150,8 @@ where
         if whole.len() + part.len() > MAX_BODY {
             return Err(Failure::body_too_large(what));
         }
+        charge.resize(whole.len() + part.len()).await?;
         whole.extend_from_slice(part);
     }
-    Ok(whole.into())
+    Ok(charge.hold(whole))
 }

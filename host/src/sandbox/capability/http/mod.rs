@@ -15,6 +15,8 @@ mod proxy;
 mod secret;
 mod standard;
 
+use std::sync::Arc;
+
 use wasmtime::component::Linker;
 use wasmtime_wasi_http::p2::bindings as wasi_http;
 use wasmtime_wasi_http::{WasiHttp, WasiHttpCtx, WasiHttpCtxView};
@@ -28,6 +30,7 @@ pub use secret::{Secret, mask_for};
 
 use super::bindings::toolcrib::plugin::http as wit;
 use super::contract::{Access, Capability, HasAccess, PluginInfo, Provides};
+use crate::admission::{Account, Charge};
 use gate::{Gate, Settings};
 use message::Options;
 use own::Outstanding;
@@ -41,6 +44,8 @@ struct Client {
     wasi: WasiHttpCtx,
     hooks: Hooks,
     outstanding: Outstanding,
+    /// The memory of the latest response, which the host holds while the guest makes room for it.
+    response: Charge,
 }
 
 impl Capability for Http {
@@ -57,31 +62,42 @@ impl Capability for Http {
 }
 
 impl Http {
-    fn client(&mut self, settings: &Settings, plugin: &PluginInfo) -> &mut Client {
+    /// Checks the call's later requests against these settings.
+    pub fn renew_gate(&mut self, settings: &Settings, plugin: &PluginInfo) {
+        if let Some(client) = &mut self.0 {
+            client.hooks.gate = Arc::new(client.hooks.gate.renewed(settings, plugin));
+        }
+    }
+
+    fn client(&mut self, settings: &Settings, plugin: &PluginInfo, account: &Account) -> &mut Client {
         self.0.get_or_insert_with(|| {
             let mut wasi = WasiHttpCtx::new();
             wasi.set_field_size_limit(MAX_HEADERS);
-            let hooks = Hooks::new(Gate::new(settings, plugin));
-            Box::new(Client { wasi, hooks, outstanding: Outstanding::default() })
+            let hooks = Hooks::new(Gate::new(settings, plugin, account));
+            Box::new(Client { wasi, hooks, outstanding: Outstanding::default(), response: account.memory() })
         })
     }
 }
 
 fn wasi_view<T: Provides<Http>>(guest: &mut T) -> WasiHttpCtxView<'_> {
-    let Access { state, settings, plugin, table, .. } = guest.access();
-    let Client { wasi, hooks, .. } = state.client(settings, plugin);
+    let Access { state, settings, plugin, table, share, .. } = guest.access();
+    let Client { wasi, hooks, .. } = state.client(settings, plugin, &share.account);
     WasiHttpCtxView { ctx: wasi, hooks, table }
 }
 
 impl Access<'_, Http> {
     fn client(&mut self) -> &mut Client {
-        self.state.client(self.settings, self.plugin)
+        self.state.client(self.settings, self.plugin, &self.share.account)
     }
 }
 
 impl wit::Host for Access<'_, Http> {
     async fn send(&mut self, request: wit::Request) -> wasmtime::Result<Result<wit::Response, String>> {
-        let outcome = own::send(&self.client().hooks.gate, request, Options::default()).await;
+        let Client { hooks: Hooks { gate, .. }, response, .. } = self.client();
+        let mut charge = gate.account.memory();
+        charge.resize_now(own::size(&request))?;
+        let outcome = own::send(gate, request, Options::default()).await.map(wit::Response::from);
+        response.force(outcome.as_ref().map_or(0, |answer| answer.body.len()));
         Ok(outcome.map_err(|failure| failure.to_string()))
     }
 
@@ -95,7 +111,11 @@ impl wit::Host for Access<'_, Http> {
         ids: Vec<u32>,
         timeout_ms: Option<u32>,
     ) -> wasmtime::Result<Option<wit::Finished>> {
-        Ok(self.client().outstanding.wait(ids, timeout_ms).await)
+        let Client { outstanding, response, .. } = self.client();
+        let finished = outstanding.wait(ids, timeout_ms).await;
+        let answer = finished.as_ref().and_then(|finished| finished.outcome.as_ref().ok());
+        response.force(answer.map_or(0, |answer| answer.body.len()));
+        Ok(finished)
     }
 
     async fn cancel(&mut self, id: u32) -> wasmtime::Result<()> {

@@ -24,6 +24,7 @@ use super::address::is_public;
 use super::message::{Failure, Timeouts, Wait, read_body};
 use super::pool::{Connection, Key, Pool};
 use super::proxy::Proxy;
+use crate::admission::Account;
 use crate::tool::{BoxFuture, Problem, ProblemKind, text_file};
 
 /// When a host has several addresses, how long to wait for one before trying the next.
@@ -58,6 +59,7 @@ pub(super) struct Outgoing<'a> {
     pub may_be_private: bool,
     pub timeouts: Timeouts,
     pub pool: &'a Pool,
+    pub account: &'a Account,
 }
 
 impl Outgoing<'_> {
@@ -157,12 +159,14 @@ impl Network {
     }
 
     pub(super) async fn send(&self, outgoing: &Outgoing<'_>) -> Result<Response<Bytes>, Failure> {
-        let Outgoing { url, method, timeouts, pool, .. } = outgoing;
+        let Outgoing { url, method, timeouts, pool, account, .. } = outgoing;
         if let Some(mock) = &self.mock {
             let request = outgoing.request(&url[..Position::AfterQuery])?.map(|()| outgoing.body.to_vec());
             let response = timeouts.limit(Wait::Head, mock(request)).await?;
             return Ok(response.map_err(Failure::Failed)?.map(Bytes::from));
         }
+        let mut socket = account.descriptors();
+        socket.resize(1).await?;
         let key = Key::new(url, outgoing.may_be_private);
         let mut idle = pool.take(&key).await;
         loop {
@@ -175,7 +179,7 @@ impl Network {
             match timeouts.limit(Wait::Head, sending).await? {
                 Ok(response) => {
                     let (head, body) = response.into_parts();
-                    let body = read_body(body, "response", *timeouts).await?;
+                    let body = read_body(body, "response", *timeouts, account).await?;
                     pool.put(key, connection);
                     return Ok(Response::from_parts(head, body));
                 }
@@ -357,6 +361,7 @@ mod tests {
             may_be_private,
             timeouts: Timeouts::default(),
             pool: &Pool::default(),
+            account: &Account::of(crate::admission::Party::new("a", "p")),
         };
         let outcome = network.send(&outgoing).await;
         (outcome, dialer.connected.lock().unwrap().clone())

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Response};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::gate::{Gate, MAX_REQUESTS};
 use super::message::{Failure, MAX_HEADERS, Options, Request, Timeouts};
+use crate::admission::Charge;
 use crate::sandbox::capability::bindings::toolcrib::plugin::http as wit;
 use crate::tool::{Error, text};
 
@@ -26,23 +28,27 @@ const MAX_OUTSTANDING: usize = 10 * MAX_REQUESTS;
 pub(super) struct Outstanding {
     requests: HashMap<u32, Started>,
     last_id: u32,
+    charge: Option<Charge>,
 }
 
 struct Started {
     size: usize,
-    task: AbortOnDropHandle<Result<wit::Response, Failure>>,
+    task: AbortOnDropHandle<Result<Response<Bytes>, Failure>>,
 }
 
 impl Outstanding {
     pub fn start(&mut self, gate: Arc<Gate>, request: wit::Request, options: Options) -> Result<u32, Error> {
-        let headers = request.headers.iter().map(field_size).sum::<usize>();
-        let size = request.method.len() + request.url.len() + headers + request.body.len();
+        let size = size(&request);
         if self.requests.len() >= MAX_OUTSTANDING {
             return Err(Error::too_many("outstanding requests", MAX_OUTSTANDING));
         }
-        if self.requests.values().map(|started| started.size).sum::<usize>() + size > MAX_OUTSTANDING_BYTES {
+        let total = self.requests.values().map(|started| started.size).sum::<usize>() + size;
+        if total > MAX_OUTSTANDING_BYTES {
             return Err(Error::too_large("the size of its outstanding requests", MAX_OUTSTANDING_BYTES));
         }
+        // The total is counted, because many small requests would each be too small to count.
+        let charge = self.charge.get_or_insert_with(|| gate.account.memory());
+        charge.resize_now(total)?;
         let task = tokio::spawn(async move { send(&gate, request, options).await });
         self.last_id = self.last_id.wrapping_add(1);
         self.requests.insert(self.last_id, Started { size, task: AbortOnDropHandle::new(task) });
@@ -69,7 +75,7 @@ impl Outstanding {
         };
         self.cancel(id);
         let outcome = outcome.unwrap_or_else(|error| Err(Failure::Failed(error.to_string())));
-        Some(wit::Finished { id, outcome: outcome.map_err(wit::Failure::from) })
+        Some(wit::Finished { id, outcome: outcome.map(wit::Response::from).map_err(wit::Failure::from) })
     }
 
     pub fn cancel(&mut self, id: u32) {
@@ -108,20 +114,31 @@ pub(super) async fn send(
     gate: &Gate,
     request: wit::Request,
     options: Options,
-) -> Result<wit::Response, Failure> {
+) -> Result<Response<Bytes>, Failure> {
     let method = parse_method(&request.method)?;
     let headers = parse_headers(&request.headers)?;
     let _permit = gate.acquire().await;
     let request = Request { method, url: request.url, headers, body: request.body.into() };
-    let (head, body) = gate.send(request, options).await?.into_parts();
-    let to_text = |(name, value): (&HeaderName, &HeaderValue)| {
-        (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
-    };
-    Ok(wit::Response {
-        status: head.status.as_u16(),
-        headers: head.headers.iter().map(to_text).collect(),
-        body: body.into(),
-    })
+    gate.send(request, options).await
+}
+
+impl From<Response<Bytes>> for wit::Response {
+    fn from(response: Response<Bytes>) -> wit::Response {
+        let (head, body) = response.into_parts();
+        let to_text = |(name, value): (&HeaderName, &HeaderValue)| {
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+        };
+        wit::Response {
+            status: head.status.as_u16(),
+            headers: head.headers.iter().map(to_text).collect(),
+            body: body.into(),
+        }
+    }
+}
+
+pub(super) fn size(request: &wit::Request) -> usize {
+    let headers = request.headers.iter().map(field_size).sum::<usize>();
+    request.method.len() + request.url.len() + headers + request.body.len()
 }
 
 /// Each field counts 32 extra bytes, as in HTTP/2, so that many empty fields reach a limit too.

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
 use url::Url;
 
 use super::grant::HostGrant;
@@ -51,7 +50,10 @@ impl Secret {
     /// than 8 KiB or contains a control character.
     pub fn new(value: &str, host: HostGrant) -> Result<Secret, Problem> {
         let value = value.trim_start_matches('\u{feff}').trim();
-        if value.is_empty() || value.len() > MAX_SECRET || value.contains(char::is_control) {
+        if value.is_empty() {
+            return Err(Problem::config(format_args!("the secret for {host} is empty")));
+        }
+        if value.len() > MAX_SECRET || value.contains(char::is_control) {
             return Err(Problem::config(format_args!(
                 "the secret for {host} must be one line of 1 byte to {}",
                 text::size(MAX_SECRET)
@@ -80,7 +82,7 @@ impl Secret {
         // The error is not kept as a source, because it may contain the value.
         let unusable = |error| {
             let cause = if error == VarError::NotPresent { "is not set" } else { "is not valid Unicode" };
-            Problem::config(format_args!("the variable {name} {cause}"))
+            Problem::config(format_args!("the variable {} {cause}", text::without_secrets(name)))
                 .with_help("set it, or remove the secret")
         };
         let secret = Secret::new(&std::env::var(name).map_err(unusable)?, host)?;
@@ -97,11 +99,12 @@ impl Secret {
         let value = text_file::read(path, 4 * MAX_SECRET).map_err(|error| {
             Problem::caused_by(
                 ProblemKind::Config,
-                format_args!("cannot read the secret in {}", path.display()),
+                format_args!("cannot read the secret in {}", shown_path(path)),
                 error,
             )
         })?;
-        Ok(Secret { file: Some(path.to_owned()), ..Secret::new(&value, host)? })
+        let in_file = |problem: Problem| problem.with_prefix(format_args!("in {},", shown_path(path)));
+        Ok(Secret { file: Some(path.to_owned()), ..Secret::new(&value, host).map_err(in_file)? })
     }
 
     /// Sends the secret in the header `name`, after `prefix`.
@@ -112,8 +115,12 @@ impl Secret {
     /// `Host` is, or if `prefix` contains a control character.
     pub fn in_header(self, name: &str, prefix: &str) -> Result<Secret, Problem> {
         let header = HeaderName::try_from(name).ok().filter(|name| !is_reserved_header(name));
-        let name = header
-            .ok_or_else(|| Problem::config(format_args!("a secret cannot go in a header named `{name}`")))?;
+        let name = header.ok_or_else(|| {
+            Problem::config(format_args!(
+                "a secret cannot go in a header named `{}`",
+                text::without_secrets(name)
+            ))
+        })?;
         HeaderValue::try_from(prefix)
             .map_err(|_| Problem::config("a secret's prefix cannot contain a control character"))?;
         Ok(Secret { sent_as: SentAs::Header { name, prefix: prefix.to_owned() }, ..self })
@@ -171,21 +178,9 @@ impl Secret {
         }
     }
 
-    /// The forms in which a server is likely to echo the secret.
+    /// The forms in which a server is likely to echo the secret. The mask finds them however they are escaped.
     fn encodings(&self) -> Vec<String> {
-        let json = Value::from(self.value.as_str()).to_string();
-        let json = &json[1..json.len() - 1];
-        let lower_hex = |(index, piece): (usize, &str)| {
-            if index == 0 { piece.to_owned() } else { piece[..2].to_lowercase() + &piece[2..] }
-        };
-        let mut encodings = vec![
-            self.value.clone(),
-            json.to_owned(),
-            json.replace('/', "\\/"),
-            encoded(&self.value),
-            encoded(&self.value).split('%').enumerate().map(lower_hex).collect::<Vec<_>>().join("%"),
-            url::form_urlencoded::byte_serialize(self.value.as_bytes()).collect(),
-        ];
+        let mut encodings = vec![self.value.clone()];
         // Base64 encodes groups of three bytes, and the secret may start at any offset in a group. For
         // each offset, the groups that lie wholly inside the secret always encode the same.
         for skipped in 0..3 {
@@ -198,6 +193,12 @@ impl Secret {
         }
         encodings
     }
+}
+
+/// The secret itself is sometimes given in place of its file's name.
+fn shown_path(path: &Path) -> String {
+    let name = text::without_secrets(&path.file_name().unwrap_or_default().to_string_lossy());
+    path.with_file_name(name).display().to_string()
 }
 
 fn encoded(text: &str) -> String {
@@ -215,10 +216,7 @@ impl fmt::Debug for Secret {
 
 /// Returns a mask that finds each of `secrets` in any encoding that a server is likely to echo.
 pub fn mask_for(secrets: &[Secret]) -> Mask {
-    let mut secrets: Vec<_> = secrets.iter().collect();
-    // Longest first, so that a secret which contains another is replaced whole.
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
-    Mask::new(secrets.into_iter().map(Secret::encodings))
+    Mask::new(secrets.iter().flat_map(Secret::encodings))
 }
 
 #[cfg(test)]

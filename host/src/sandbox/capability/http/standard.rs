@@ -70,7 +70,7 @@ impl WasiHttpHooks for Hooks {
         let gate = self.gate.clone();
         let send = async move {
             let _permit = gate.acquire().await;
-            let body = read_body(body, "request", Timeouts::default()).await?;
+            let body = read_body(body, "request", Timeouts::default(), &gate.account).await?;
             let request =
                 Request { method: head.method, url: head.uri.to_string(), headers: head.headers, body };
             let mut response = gate.send(request, options).await?;

@@ -4,31 +4,50 @@
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error as _;
 
 use wasmtime::component::Linker;
 
-pub(crate) use store::SharedStore;
-pub use store::{StateStore, StateTransaction, StateWrite};
+pub(crate) use store::{OverQuota, SharedStore};
+pub use store::{StateAccess, StateStore, StateTransaction, StateWrite};
 
 use super::bindings::toolcrib::plugin::state::{self as wit, Scope};
 use super::contract::{Access, Capability, HasAccess, Provides};
+use crate::admission::Charge;
 use crate::tool::{BoxFuture, Error, ErrorKind, Problem, text};
+use store::entry_size;
 
 /// The maximum length of a key, in bytes.
 const MAX_KEY_BYTES: usize = 1024;
-/// Each key counts this many extra bytes against the quota, for the store's own overhead.
-const KEY_OVERHEAD: usize = 64;
 /// The maximum number of keys that one call may write. Each is buffered in host memory.
 const MAX_WRITES: usize = 100_000;
+/// The memory that a buffered write takes besides its key and value.
+const WRITE_OVERHEAD: usize = 192;
+/// The same for a key in a listing.
+const LISTED_OVERHEAD: usize = 80;
+/// The lock files or connections that a store may need for one call.
+const LOCK_DESCRIPTORS: usize = 4;
 
 #[derive(Default)]
 pub struct State {
     /// Begun on the call's first use of state.
-    transaction: Option<Box<dyn StateTransaction>>,
+    transaction: Option<Box<Transaction>>,
     /// A value of `None` deletes the key.
     writes: BTreeMap<ScopedKey, Option<Vec<u8>>>,
-    /// What the plugin's state will measure once the writes are saved.
+    /// What the plugin's state, and the session's, will measure once the writes are saved.
     size_after_writes: Option<u64>,
+    session_size_after_writes: Option<u64>,
+}
+
+struct Transaction {
+    stored: Box<dyn StateTransaction>,
+    has_plugin_scope: bool,
+    quota: usize,
+    /// The memory of the buffered writes.
+    buffer: Charge,
+    /// The memory of the latest answer, which the host holds while the guest makes room for it.
+    answer: Charge,
+    _descriptors: Charge,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -67,7 +86,13 @@ impl State {
         };
         let writes = std::mem::take(&mut self.writes).into_iter().map(to_write).collect();
         Some(Box::pin(async move {
-            transaction.commit(writes).await.map_err(|problem| {
+            let Transaction { stored, quota, buffer: _buffer, _descriptors, .. } = *transaction;
+            stored.commit(writes).await.map_err(|problem| {
+                if problem.source().is_some_and(|source| source.is::<OverQuota>()) {
+                    let cause =
+                        format_args!("its writes were not saved: {OverQuota} of {}", text::size(quota));
+                    return Error::new(ErrorKind::LimitExceeded, cause);
+                }
                 let cause = unavailable(problem);
                 Error::new(ErrorKind::Unavailable, format_args!("its writes were not saved: {cause}"))
             })
@@ -81,69 +106,144 @@ fn unavailable(problem: Problem) -> String {
     "the state store cannot be used now".to_owned()
 }
 
+/// Why an operation failed.
+enum Failure {
+    /// The guest is told, and may go on.
+    Refused(String),
+    /// The call ends.
+    Fatal(Error),
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Failure {
+        Failure::Refused(unavailable(problem))
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        Failure::Fatal(error)
+    }
+}
+
+fn refused<T>(cause: impl Into<String>) -> Result<T, Failure> {
+    Err(Failure::Refused(cause.into()))
+}
+
+fn for_guest<T>(outcome: Result<T, Failure>) -> wasmtime::Result<Result<T, String>> {
+    match outcome {
+        Ok(value) => Ok(Ok(value)),
+        Err(Failure::Refused(cause)) => Ok(Err(cause)),
+        Err(Failure::Fatal(error)) => Err(error.into()),
+    }
+}
+
 impl Access<'_, State> {
-    /// Checks `key`, and begins the transaction if this is its first use. Also returns the session
-    /// that `scope` stands for.
-    async fn open(
-        &mut self,
-        scope: Scope,
-        key: &str,
-    ) -> Result<(&mut dyn StateTransaction, Option<&str>), String> {
+    /// Checks `key`, and takes the locks that `scope` needs. Also returns the session that it stands for.
+    async fn open(&mut self, scope: Scope, key: &str) -> Result<(&mut Transaction, Option<&str>), Failure> {
         if key.len() > MAX_KEY_BYTES {
-            return Err(format!("a state key is limited to {MAX_KEY_BYTES} bytes"));
+            return refused(format!("a state key is limited to {MAX_KEY_BYTES} bytes"));
         }
-        let session = match scope {
-            Scope::Session => {
-                Some(self.context.session().ok_or("this call has no session, so it has no session state")?)
-            }
-            Scope::Plugin => None,
-        };
+        let session = self.context.session().filter(|_| scope == Scope::Session);
+        if scope == Scope::Session && session.is_none() {
+            return refused("this call has no session, so it has no session state");
+        }
         let transaction = match self.state.transaction.take() {
             Some(begun) => begun,
-            None => {
-                let SharedStore(store) = self.settings.store.as_ref().ok_or("this host keeps no state")?;
-                store.begin(&self.plugin.id).await.map_err(unavailable)?
-            }
+            None => self.begin().await?,
         };
-        Ok((&mut **self.state.transaction.insert(transaction), session))
+        let transaction = self.state.transaction.insert(transaction);
+        if scope == Scope::Plugin && !transaction.has_plugin_scope {
+            self.share.wait_for_lock(self.plugin, transaction.stored.lock_plugin_scope()).await?;
+            transaction.has_plugin_scope = true;
+        }
+        Ok((transaction, session))
     }
 
-    async fn read(&mut self, scope: Scope, key: &str) -> Result<Option<Vec<u8>>, String> {
+    async fn begin(&mut self) -> Result<Box<Transaction>, Failure> {
+        let Some(SharedStore(store)) = &self.settings.store else {
+            return refused("this host keeps no state");
+        };
+        let (limits, mut descriptors) = (&self.plugin.limits, self.share.account.descriptors());
+        descriptors.resize(LOCK_DESCRIPTORS).await?;
+        let access = StateAccess {
+            quota: limits.state as u64,
+            session_expiry: limits.session_expiry,
+            ..StateAccess::new(&self.plugin.id, self.context.session())
+        };
+        Ok(Box::new(Transaction {
+            stored: self.share.wait_for_lock(self.plugin, store.begin_call(&access)).await?,
+            has_plugin_scope: false,
+            quota: limits.state,
+            buffer: self.share.account.memory(),
+            answer: self.share.account.memory(),
+            _descriptors: descriptors,
+        }))
+    }
+
+    async fn read(&mut self, scope: Scope, key: &str) -> Result<Option<Vec<u8>>, Failure> {
         if let Some(written) = self.state.writes.get(&ScopedKey::new(scope, key)) {
             return Ok(written.clone());
         }
         let (transaction, session) = self.open(scope, key).await?;
-        transaction.get(session, key).await.map_err(unavailable)
+        let value = transaction.stored.get(session, key).await?;
+        transaction.answer.resize_now(value.as_ref().map_or(0, Vec::len))?;
+        Ok(value)
     }
 
-    async fn write(&mut self, scope: Scope, key: String, value: Option<Vec<u8>>) -> Result<(), String> {
-        let size_of = |value: &Option<Vec<u8>>| {
-            value.as_ref().map_or(0, |value| (key.len() + value.len() + KEY_OVERHEAD) as u64)
-        };
-        let freed = size_of(&self.read(scope, &key).await?);
-        let before = match self.state.size_after_writes {
-            Some(size) => size,
-            None => self.open(scope, &key).await?.0.size().await.map_err(unavailable)?,
-        };
-        let after = before.saturating_sub(freed) + size_of(&value);
-        let quota = self.plugin.limits.state;
+    async fn write(&mut self, scope: Scope, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
+        let size_of = |value: &Option<Vec<u8>>| value.as_ref().map_or(0, |value| entry_size(&key, value));
+        // The value is in host memory already, so it is counted before anything is waited for.
+        let mut arriving = self.share.account.memory();
+        arriving.resize_now(size_of(&value) as usize)?;
+        let (freed, added) = (size_of(&self.read(scope, &key).await?), size_of(&value));
         // Shrinking is always allowed. Otherwise a plugin could never get under a lowered quota.
-        if after > quota as u64 && after > before {
-            return Err(format!("the plugin's state would exceed its limit of {}", text::size(quota)));
+        let check = |before: u64, quota: usize, whose: &str| match before.saturating_sub(freed) + added {
+            after if after > quota as u64 && after > before => {
+                refused(format!("the {whose}'s state would exceed its limit of {}", text::size(quota)))
+            }
+            after => Ok(after),
+        };
+
+        let (limits, mut size, mut session_size) =
+            (self.plugin.limits, self.state.size_after_writes, self.state.session_size_after_writes);
+        let (Transaction { stored, .. }, session) = self.open(scope, &key).await?;
+        if let Some((session, quota)) = session.zip(limits.session_state) {
+            let before = match session_size {
+                Some(known) => known,
+                None => stored.session_size(session).await?,
+            };
+            session_size = Some(check(before, quota, "session")?);
         }
+        let before = match size {
+            Some(known) => known,
+            None => stored.size().await?,
+        };
+        size = Some(check(before, limits.state, "plugin")?);
+
         let key = ScopedKey::new(scope, key);
         if self.state.writes.len() >= MAX_WRITES && !self.state.writes.contains_key(&key) {
-            return Err(format!("one call may write at most {MAX_WRITES} keys"));
+            return refused(format!("one call may write at most {MAX_WRITES} keys"));
         }
-        self.state.size_after_writes = Some(after);
+        drop(arriving);
+        if let Some(Transaction { buffer, .. }) = self.state.transaction.as_deref_mut() {
+            let memory =
+                |value: &Option<Vec<u8>>| WRITE_OVERHEAD + key.key.len() + value.as_ref().map_or(0, Vec::len);
+            buffer.resize_now(
+                buffer.amount() + memory(&value) - self.state.writes.get(&key).map_or(0, memory),
+            )?;
+        }
+        (self.state.size_after_writes, self.state.session_size_after_writes) = (size, session_size);
         self.state.writes.insert(key, value);
         Ok(())
     }
 
     /// Lists the stored keys as they will be once this call's writes are saved.
-    async fn list(&mut self, scope: Scope, prefix: String) -> Result<Vec<String>, String> {
+    async fn list(&mut self, scope: Scope, prefix: String) -> Result<Vec<String>, Failure> {
         let (transaction, session) = self.open(scope, &prefix).await?;
-        let mut keys = BTreeSet::from_iter(transaction.keys(session, &prefix).await.map_err(unavailable)?);
+        let keys = transaction.stored.keys(session, &prefix).await?;
+        transaction.answer.resize_now(keys.iter().map(|key| key.len() + LISTED_OVERHEAD).sum())?;
+        let mut keys = BTreeSet::from_iter(keys);
         let first = ScopedKey::new(scope, prefix);
         for (ScopedKey { in_session, key }, value) in self.state.writes.range(&first..) {
             if *in_session != first.in_session || !key.starts_with(&first.key) {
@@ -160,7 +260,7 @@ impl Access<'_, State> {
 
 impl wit::Host for Access<'_, State> {
     async fn get(&mut self, scope: Scope, key: String) -> wasmtime::Result<Result<Option<Vec<u8>>, String>> {
-        Ok(self.read(scope, &key).await)
+        for_guest(self.read(scope, &key).await)
     }
 
     async fn set(
@@ -169,14 +269,14 @@ impl wit::Host for Access<'_, State> {
         key: String,
         value: Vec<u8>,
     ) -> wasmtime::Result<Result<(), String>> {
-        Ok(self.write(scope, key, Some(value)).await)
+        for_guest(self.write(scope, key, Some(value)).await)
     }
 
     async fn delete(&mut self, scope: Scope, key: String) -> wasmtime::Result<Result<(), String>> {
-        Ok(self.write(scope, key, None).await)
+        for_guest(self.write(scope, key, None).await)
     }
 
     async fn keys(&mut self, scope: Scope, prefix: String) -> wasmtime::Result<Result<Vec<String>, String>> {
-        Ok(self.list(scope, prefix).await)
+        for_guest(self.list(scope, prefix).await)
     }
 }

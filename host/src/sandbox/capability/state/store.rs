@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::tool::{BoxFuture, Problem};
 
@@ -23,13 +24,40 @@ pub trait StateStore: Send + Sync + 'static {
     /// Locks `plugin`'s state against every other call, in every process that shares the store.
     ///
     /// The lock lets a call read, change and write its state without ever being run twice. The host
-    /// calls this when a call first uses state, and drops the future if the call's deadline comes first.
+    /// drops the future if the call's deadline comes first.
     ///
     /// # Errors
     ///
     /// If the store cannot be used. The host logs the problem, and tells the plugin only that state
     /// is unavailable.
     fn begin<'a>(&'a self, plugin: &'a str) -> BoxFuture<'a, Result<Box<dyn StateTransaction>, Problem>>;
+
+    /// Locks the state of one call's session. The host calls this when a call first uses state, and
+    /// [`StateTransaction::lock_plugin_scope`] before it uses the plugin's own scope. Locks that are always
+    /// taken in that order cannot deadlock.
+    ///
+    /// The default is [`begin`](StateStore::begin). A store implements this so that sessions do not wait
+    /// for each other. Its `commit` must then enforce the quota, since several calls write at once.
+    ///
+    /// # Errors
+    ///
+    /// As for [`begin`](StateStore::begin).
+    fn begin_call<'a>(
+        &'a self,
+        access: &'a StateAccess<'a>,
+    ) -> BoxFuture<'a, Result<Box<dyn StateTransaction>, Problem>> {
+        self.begin(access.plugin)
+    }
+
+    /// Deletes the state of a session that nobody can name again, and of the sessions within it, whose
+    /// names start with its name and `/`. The default is [`delete_session`](StateStore::delete_session).
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be written.
+    fn end_session<'a>(&'a self, session: &'a str) -> BoxFuture<'a, Result<(), Problem>> {
+        self.delete_session(session)
+    }
 
     /// Deletes what every plugin has stored in one session.
     ///
@@ -39,8 +67,51 @@ pub trait StateStore: Send + Sync + 'static {
     fn delete_session<'a>(&'a self, session: &'a str) -> BoxFuture<'a, Result<(), Problem>>;
 }
 
+/// Whose state a call uses, and under which limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StateAccess<'a> {
+    /// The plugin's id.
+    pub plugin: &'a str,
+    /// The call's session, which is the only one that it reads or writes.
+    pub session: Option<&'a str>,
+    /// The maximum for [`StateTransaction::size`]. A commit that does not make it grow is always allowed.
+    pub quota: u64,
+    /// How long the plugin's sessions keep their state after they last used it.
+    pub session_expiry: Option<Duration>,
+}
+
+impl<'a> StateAccess<'a> {
+    /// Creates an access with no quota or expiry, for testing a store.
+    pub fn new(plugin: &'a str, session: Option<&'a str>) -> StateAccess<'a> {
+        StateAccess { plugin, session, quota: u64::MAX, session_expiry: None }
+    }
+}
+
+/// The source of a commit's problem, if other calls have used up the quota since the writes were checked.
+#[derive(Debug)]
+pub(crate) struct OverQuota;
+
+impl fmt::Display for OverQuota {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the plugin's state would exceed its limit")
+    }
+}
+
+impl std::error::Error for OverQuota {}
+
 /// One call's lock on one plugin's state. Dropping it releases the lock.
 pub trait StateTransaction: Send {
+    /// Extends the lock to the plugin's own scope. The default does nothing, which suits a transaction
+    /// from [`StateStore::begin`].
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be used.
+    fn lock_plugin_scope(&mut self) -> BoxFuture<'_, Result<(), Problem>> {
+        Box::pin(async { Ok(()) })
+    }
+
     /// Returns the value stored under `key`, if there is one.
     ///
     /// # Errors
@@ -70,6 +141,22 @@ pub trait StateTransaction: Send {
     /// If the store cannot be read.
     fn size(&mut self) -> BoxFuture<'_, Result<u64, Problem>>;
 
+    /// Like [`size`](StateTransaction::size), for one session. The host asks only if sessions have a quota.
+    /// The default reads every value.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    fn session_size<'a>(&'a mut self, session: &'a str) -> BoxFuture<'a, Result<u64, Problem>> {
+        Box::pin(async move {
+            let mut size = 0;
+            for key in self.keys(Some(session), "").await? {
+                size += self.get(Some(session), &key).await?.map_or(0, |value| entry_size(&key, &value));
+            }
+            Ok(size)
+        })
+    }
+
     /// Saves all of `writes` atomically, and releases the lock.
     ///
     /// # Errors
@@ -77,6 +164,11 @@ pub trait StateTransaction: Send {
     /// If the writes could not be saved, in which case none of them may be. The call then fails as
     /// [`Unavailable`](crate::ErrorKind::Unavailable).
     fn commit(self: Box<Self>, writes: Vec<StateWrite>) -> BoxFuture<'static, Result<(), Problem>>;
+}
+
+/// What a key and its value count against a quota. The extra bytes are for the store's own overhead.
+pub(super) fn entry_size(key: &str, value: &[u8]) -> u64 {
+    (key.len() + value.len() + 64) as u64
 }
 
 /// One key's new value.

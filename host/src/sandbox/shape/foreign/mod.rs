@@ -12,4 +12,4 @@ mod values;
 
 pub(super) use describe::{Export, describe};
 pub(in crate::sandbox) use docs::Docs;
-pub(super) use execute::execute;
+pub(super) use execute::{Returned, execute};

@@ -85,6 +85,19 @@ fn untag(json: Value) -> Option<(String, Value)> {
     }
 }
 
+/// The bytes of the strings in `value`, with the names of its fields and cases.
+pub(super) fn text_size(value: &Val) -> usize {
+    match value {
+        Val::String(text) | Val::Enum(text) | Val::Variant(text, None) => text.len(),
+        Val::List(items) | Val::Tuple(items) => items.iter().map(text_size).sum(),
+        Val::Record(fields) => fields.iter().map(|(name, field)| name.len() + text_size(field)).sum(),
+        Val::Variant(name, Some(inner)) => name.len() + text_size(inner),
+        Val::Option(Some(inner)) | Val::Result(Ok(Some(inner)) | Err(Some(inner))) => text_size(inner),
+        Val::Flags(names) => names.iter().map(String::len).sum(),
+        _ => 0,
+    }
+}
+
 /// The number of JSON values that `value` would become.
 pub(super) fn count(value: &Val) -> usize {
     match value {
