@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Instant;
@@ -16,6 +17,8 @@ pub struct Client {
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     last_id: u64,
+    /// The requests whose responses are skipped.
+    pub ignored: Range<u64>,
 }
 
 /// The command that runs `toolcrib serve` on these plugins, with all its files in `scratch`.
@@ -34,7 +37,7 @@ impl Client {
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut server = spawned.with_context(|| format!("cannot start {command:?}"))?;
         let (input, output) = server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
-        let mut client = Client { server, input, output: BufReader::new(output), last_id: 0 };
+        let mut client = Client { server, input, output: BufReader::new(output), last_id: 0, ignored: 0..0 };
         let client_info = json!({"name": "bench", "version": "1"});
         client.request(
             "initialize",
@@ -65,7 +68,8 @@ impl Client {
         Ok(result["content"][0]["text"].as_str().with_context(|| format!("no text in {result}"))?.to_owned())
     }
 
-    /// Sends a request without waiting, and returns its id. A response to it makes the next `request` fail.
+    /// Sends a request without waiting, and returns its id. Unless it is ignored, a response to it makes the
+    /// next `request` fail.
     pub fn send(&mut self, method: &str, params: &str) -> Result<u64> {
         self.last_id += 1;
         let line =
@@ -88,7 +92,8 @@ impl Client {
             ensure!(self.output.read_line(&mut line)? > 0, "the server has ended");
             let seconds = started.elapsed().as_secs_f64();
             let mut message: Value = serde_json::from_str(&line)?;
-            if message.get("method").is_none() {
+            let is_ignored = message["id"].as_u64().is_some_and(|id| self.ignored.contains(&id));
+            if message.get("method").is_none() && !is_ignored {
                 ensure!(message["id"] == id && message["result"].is_object(), "request {id} got {message}");
                 return Ok((message["result"].take(), seconds));
             }

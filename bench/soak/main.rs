@@ -1,6 +1,7 @@
-//! The soak test: mixed calls while a plugin is replaced again and again. `scripts/soak` runs it.
+//! The soak test: mixed calls while a plugin is replaced again and again, and then a quiet session beside
+//! noisy neighbours. `scripts/soak` runs it.
 //!
-//! It fails if any call has an unexpected outcome, or if the use of a resource does not level off.
+//! The first part fails if any call has an unexpected outcome, or if the use of a resource does not level off.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -8,12 +9,13 @@ mod fixtures;
 mod host;
 mod levels;
 mod mix;
+mod neighbours;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use futures_util::future::try_join_all;
 
 use host::Host;
@@ -27,13 +29,14 @@ const CALLERS: usize = 4;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let [calls, reloads] = match &arguments[..] {
-        [calls, ..] if calls.starts_with(|first: char| first.is_ascii_digit()) => {
-            [calls.parse()?, arguments.get(1).context("give the reloads after the calls")?.parse::<usize>()?]
+    let (calls, reloads, seconds): (usize, usize, u64) = match &arguments[..] {
+        [calls, reloads, seconds] if calls.starts_with(|first: char| first.is_ascii_digit()) => {
+            (calls.parse()?, reloads.parse()?, seconds.parse()?)
         }
+        [calls, ..] if calls.parse::<usize>().is_ok() => bail!("give it CALLS, RELOADS and SECONDS"),
         // `cargo test --all-targets` runs this program too, without the numbers.
         _ => {
-            println!("soak: not run; give it CALLS and RELOADS, or use scripts/soak");
+            println!("soak: not run; give it CALLS, RELOADS and SECONDS, or use scripts/soak");
             return Ok(());
         }
     };
@@ -44,7 +47,8 @@ fn main() -> Result<()> {
         SAMPLES * mix::PERIOD
     );
     fixtures::build()?;
-    common::runtime()?.block_on(soak(calls, reloads))
+    common::runtime()?.block_on(soak(calls, reloads))?;
+    common::runtime()?.block_on(neighbours::run(Duration::from_secs(seconds)))
 }
 
 async fn soak(calls: usize, reloads: usize) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 use toolcrib::{Context, Registry};
 
@@ -15,6 +15,8 @@ use crate::timing::{Contender, ROUND_TIME, ROUNDS, Series, interleave};
 
 /// The number of calls that loop forever in the background while latency is measured.
 const SPINNERS: usize = 8;
+/// The number of calls in a flood, which is more than can run and wait together.
+const FLOOD: u64 = 1200;
 /// The number of quick calls from which one p99 is computed.
 const QUICK_CALLS: usize = 500;
 
@@ -67,12 +69,65 @@ pub fn spinners(setup: &Setup, report: &mut Report) -> Result<()> {
 fn p99(client: &mut Client, work: &Work, spinners: usize) -> Result<f64> {
     let ids =
         (0..spinners).map(|_| client.send("tools/call", r#"{"name":"spin"}"#)).collect::<Result<Vec<_>>>()?;
+    let p99 = p99_of(|| client.call(work))?;
+    cancel(client, ids)?;
+    Ok(p99)
+}
+
+pub fn floods(setup: &Setup, report: &mut Report) -> Result<()> {
+    let scratch = tempfile::tempdir_in(&setup.dir)?;
+    let plugins = [("words", setup.guest("rust-sdk-1")?), ("misbehaving", setup.guest("misbehaving")?)];
+    let client = &RefCell::new(Client::start(&mut client::toolcrib(scratch.path(), &plugins)?)?);
+    let beside = |flood| -> Contender { Box::new(move || p99_beside(&mut client.borrow_mut(), flood)) };
+    let floods = [
+        Some(r#""name":"long_sleep""#),
+        Some(r#""name":"increment_slowly","arguments":{"scopes":["plugin"],"millis":500}"#),
+        None,
+    ];
+    let [sleeping, waiting, idle] = interleave(7, floods.map(beside))?;
+    for (what, series) in [("sleep", sleeping), ("wait for a lock", waiting)] {
+        let name = format!("a quiet session's p99 beside 1,200 calls that {what}");
+        report.compare((&name, &series), ("the same, idle", &idle), Unit::Seconds, Goal::Under(20e-3));
+    }
+    Ok(())
+}
+
+/// The p99 round-trip time of one session's calls, while another session has a flood of calls with the
+/// parameters `flood`. Every second call goes to the flooded plugin, and writes to the session's state.
+fn p99_beside(client: &mut Client, flood: Option<&str>) -> Result<f64> {
+    let mut ids = Vec::new();
+    if let Some(call) = flood {
+        let params = format!(r#"{{{call},"_meta":{{"toolcrib/session":"noisy"}}}}"#);
+        ids = (0..FLOOD).map(|_| client.send("tools/call", &params)).collect::<Result<_>>()?;
+        // The calls that do not fit in the queue are answered as busy.
+        client.ignored = ids[0]..ids[0] + FLOOD;
+    }
+    let (work, mut calls) = (Work::small(), 0);
+    let p99 = p99_of(|| {
+        calls += 1;
+        if calls % 2 == 0 {
+            return client.call(&work);
+        }
+        let (result, seconds) =
+            client.request("tools/call", r#"{"name":"increment","arguments":{"scope":"session"}}"#)?;
+        ensure!(result["isError"] == false, "{result}");
+        Ok(seconds)
+    })?;
+    cancel(client, ids)?;
+    // This waits until the server has seen the cancellations, so that no answer to the flood comes later.
+    client.request("ping", "{}")?;
+    Ok(p99)
+}
+
+fn p99_of(mut round_trip: impl FnMut() -> Result<f64>) -> Result<f64> {
     let round_trips = (0..QUICK_CALLS).map(|_| {
-        // Pause, so that the server is running the spinners again when the call arrives.
+        // Pause, so that the server is back at its other work when the call arrives.
         std::thread::sleep(Duration::from_millis(1));
-        client.call(work)
+        round_trip()
     });
-    let round_trips = Series(round_trips.collect::<Result<_>>()?);
-    ids.into_iter().try_for_each(|id| client.notify("notifications/cancelled", &json!({"requestId": id})))?;
-    Ok(round_trips.quantile(0.99))
+    Ok(Series(round_trips.collect::<Result<_>>()?).quantile(0.99))
+}
+
+fn cancel(client: &mut Client, ids: Vec<u64>) -> Result<()> {
+    ids.into_iter().try_for_each(|id| client.notify("notifications/cancelled", &json!({"requestId": id})))
 }

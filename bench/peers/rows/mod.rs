@@ -16,7 +16,7 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 18] = [
+pub const ALL: [(&str, Row); 19] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
@@ -27,6 +27,7 @@ pub const ALL: [(&str, Row); 18] = [
     ("servers", servers::published),
     ("cores", load::cores),
     ("spin", load::spinners),
+    ("flood", load::floods),
     ("start", scale::start),
     ("rotate", scale::rotate),
     ("tools", scale::tools),

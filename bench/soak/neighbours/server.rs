@@ -1,0 +1,147 @@
+//! `toolcrib serve --http` under a small budget, and a client for it.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, ChildStderr, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::common::process;
+use crate::fixtures;
+
+pub const BUDGET_MIB: u64 = 1024;
+pub const MAX_DESCRIPTORS: usize = 1024;
+/// The number of plugins whose schemas have large patterns.
+pub const PATTERN_PLUGINS: usize = 16;
+const REVISION: &str = "2026-07-28";
+
+pub struct Server {
+    child: Child,
+    /// Open, and never read after the first line.
+    _log: BufReader<ChildStderr>,
+    pub address: String,
+    scratch: TempDir,
+}
+
+impl Server {
+    pub fn start() -> Result<Server> {
+        let scratch = tempfile::tempdir()?;
+        let path = |name: &str| scratch.path().join(name);
+        ["plugins", "files"].into_iter().try_for_each(|name| fs::create_dir(path(name)))?;
+        fs::write(path("files/empty"), "")?;
+        fs::write(path("plugins/steady.wasm"), fixtures::read("bench_rust_sdk_1")?)?;
+        fs::write(path("plugins/misbehaving.wasm"), fixtures::read("misbehaving")?)?;
+        for id in (0..PATTERN_PLUGINS).map(|n| format!("patterns{n}")).chain(["slow".to_owned()]) {
+            fs::hard_link(path("plugins/misbehaving.wasm"), path(&format!("plugins/{id}.wasm")))?;
+        }
+        fs::write(path("toolcrib.toml"), configuration())?;
+
+        let toolcrib = |words: &str| {
+            let options = "--config toolcrib.toml --cache-dir cache --data-dir data";
+            let script = format!("ulimit -n {MAX_DESCRIPTORS}; exec \"$0\" {words} {options}");
+            let mut command = Command::new("sh");
+            command.args(["-c", &script, env!("CARGO_BIN_EXE_toolcrib")]).current_dir(scratch.path());
+            command.env_remove("TOOLCRIB_TOKEN");
+            command
+        };
+        let checked = toolcrib("check").output()?;
+        ensure!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
+        let mut child = toolcrib("serve --http 0").stderr(Stdio::piped()).spawn()?;
+        let mut log = BufReader::new(child.stderr.take().context("no pipe")?);
+        let address = (&mut log).lines().map_while(Result::ok).find_map(|line| {
+            Some(line.strip_prefix("listening on http://")?.strip_suffix("/mcp")?.to_owned())
+        });
+        Ok(Server { child, _log: log, address: address.context("the server did not start")?, scratch })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// The peak resident memory since the last look, in mebibytes.
+    pub fn take_peak_memory(&self) -> Result<u64> {
+        let peak = process::status(self.child.id(), "VmHWM")?;
+        fs::write(format!("/proc/{}/clear_refs", self.child.id()), "5")?;
+        Ok(peak >> 10)
+    }
+
+    pub fn descriptors(&self) -> Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.child.id()))?.count())
+    }
+
+    /// A client with its own connections.
+    pub fn client(&self, session: &str) -> Result<Client> {
+        #[allow(deprecated, reason = "ring is the provider in this build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+        Ok(Client { http, url: format!("http://{}/mcp", self.address), session: format!("{session:-<32}") })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+fn configuration() -> String {
+    let with_schema = |id: &str, properties: &str| {
+        format!(
+            "[plugins.{id}]\nprefix = '{id}_'\nonly = ['letters']\nlimits.timeout = '1s'\n\
+             tools.letters.traits.output_schema.properties = {{ {properties} }}\n"
+        )
+    };
+    let large: Vec<_> = (0..8).map(|n| format!(r"p{n}.pattern = '^{n}\p{{L}}{{30}}$'")).collect();
+    let patterns = (0..PATTERN_PLUGINS).map(|n| with_schema(&format!("patterns{n}"), &large.join(", ")));
+    // The mounted server gets its handshake and the request for its tools, and nothing after them.
+    let inner = "serve --dir plugins --cache-dir cache --data-dir inner";
+    let hung = json!(["sh", "-c", format!("{{ sed -u '/tools.list/q'; cat >/dev/null; }} | \"$0\" {inner}")]);
+    let hung = hung.to_string().replace(']', &format!(", {}]", json!(env!("CARGO_BIN_EXE_toolcrib"))));
+    format!(
+        "dir = 'plugins'\njournal = true\nbudget.memory = '{BUDGET_MIB}MiB'\nlimits.timeout = '3s'\n\
+         [plugins.misbehaving]\ndirs = [{{ host = 'files', guest = '/' }}]\n\
+         [mcp.hung]\ncommand = {hung}\nprefix = 'hung_'\nonly = ['fail']\ntimeout = '1s'\n{}{}",
+        with_schema("slow", "text.pattern = 'a[ab]{20}c'"),
+        patterns.collect::<String>()
+    )
+}
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    url: String,
+    session: String,
+}
+
+impl Client {
+    /// A call that can be sent many times. `arguments` is JSON text.
+    pub fn prepare(&self, tool: &str, arguments: &str) -> reqwest::RequestBuilder {
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": REVISION,
+            "io.modelcontextprotocol/clientCapabilities": {},
+            "toolcrib/session": self.session,
+        });
+        let params = format!(r#"{{"name":"{tool}","arguments":{arguments},"_meta":{meta}}}"#);
+        let headers = [
+            ("accept", "application/json, text/event-stream"),
+            ("content-type", "application/json"),
+            ("mcp-protocol-version", REVISION),
+            ("mcp-method", "tools/call"),
+            ("mcp-name", tool),
+        ];
+        let request =
+            headers.into_iter().fold(self.http.post(&self.url), |it, (name, to)| it.header(name, to));
+        request.body(format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#))
+    }
+
+    /// Returns the data of a call that must succeed.
+    pub async fn call(&self, tool: &str, arguments: &str) -> Result<Value> {
+        let text = self.prepare(tool, arguments).send().await?.text().await?;
+        let mut answer: Value = serde_json::from_str(&text).with_context(|| format!("`{tool}`: {text}"))?;
+        ensure!(answer["result"]["isError"] == false, "`{tool}`: {text}");
+        Ok(answer["result"]["structuredContent"].take())
+    }
+}
