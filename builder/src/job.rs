@@ -85,6 +85,17 @@ impl Job<'_> {
     /// Returns the folder of a build tool, and calls `install` to fill it the first time. `name` must
     /// include the tool's version.
     pub fn installed(&self, name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        self.installed_and_working(name, install, |_| Ok(()))
+    }
+
+    /// Like [`Job::installed`], for a tool that can be broken although its installer succeeded. A folder
+    /// that fails `check` is installed again, and is deleted if it still fails.
+    pub fn installed_and_working(
+        &self,
+        name: &str,
+        install: impl FnOnce(&Path) -> Result<()>,
+        check: impl Fn(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
         let unwritable = || format!("cannot install {name} in {}", self.tools.display());
         let mut tools = fs::DirBuilder::new();
         // The programs in it are run later, so no other user may write there.
@@ -97,11 +108,74 @@ impl Job<'_> {
 
         let folder = self.tools.join(name);
         let complete = folder.join(".complete");
-        if !complete.exists() {
-            files::make_empty(&folder)?;
-            install(&folder)?;
-            File::create(complete).with_context(unwritable)?;
+        if complete.exists() {
+            if check(&folder).is_ok() {
+                return Ok(folder);
+            }
+            // First, since emptying the folder can be interrupted.
+            fs::remove_file(&complete).with_context(unwritable)?;
         }
+        files::make_empty(&folder)?;
+        if let Err(error) = install(&folder).and_then(|()| check(&folder)) {
+            // This only frees the space, so its own failure must not hide the cause.
+            fs::remove_dir_all(&folder).ok();
+            return Err(error);
+        }
+        File::create(complete).with_context(unwritable)?;
         Ok(folder)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::ensure;
+
+    use super::*;
+
+    struct Silent;
+
+    impl Host for Silent {
+        fn begin_step(&self, _: &str) {}
+        fn note(&self, _: &str) {}
+        fn run_plugin(&self, _: Vec<u8>, _: &[Mount]) -> Result<Vec<u8>> {
+            bail!("no sandbox")
+        }
+    }
+
+    fn job(tools: &Path) -> Job<'_> {
+        Job { project: tools, work_dir: tools, tools, host: &Silent }
+    }
+
+    fn writes(file: &str) -> impl FnOnce(&Path) -> Result<()> {
+        move |folder| files::write(&folder.join(file), "")
+    }
+
+    fn has_native(folder: &Path) -> Result<()> {
+        ensure!(folder.join("native").exists(), "no native code");
+        Ok(())
+    }
+
+    #[test]
+    fn a_broken_install_is_not_kept() {
+        let tools = tempfile::tempdir().unwrap();
+        let error =
+            job(tools.path()).installed_and_working("tool", writes("script"), has_native).unwrap_err();
+        assert_eq!(error.to_string(), "no native code");
+        assert!(!tools.path().join("tool").exists());
+    }
+
+    #[test]
+    fn a_broken_install_that_is_marked_complete_is_replaced() {
+        let tools = tempfile::tempdir().unwrap();
+        job(tools.path()).installed("tool", writes("script")).unwrap();
+        let folder = job(tools.path()).installed_and_working("tool", writes("native"), has_native).unwrap();
+        assert_eq!(["script", "native", ".complete"].map(|it| folder.join(it).exists()), [false, true, true]);
+    }
+
+    #[test]
+    fn a_working_install_is_reused() {
+        let tools = tempfile::tempdir().unwrap();
+        job(tools.path()).installed("tool", writes("native")).unwrap();
+        job(tools.path()).installed_and_working("tool", |_| bail!("installed twice"), has_native).unwrap();
     }
 }

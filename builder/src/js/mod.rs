@@ -2,8 +2,10 @@
 //! the plugin is a snapshot of the result. A script in the SDK's `toolchain` folder does that in Node.
 
 mod bundle;
+mod node;
 mod npm;
 pub mod server;
+mod tools;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,8 +16,9 @@ use serde_json::Value;
 use crate::files;
 use crate::job::Job;
 use crate::toolchain::{Built, Toolchain};
-use bundle::{SDK, bundle, check_node, offline_node};
-use npm::{INSTALL_NODE, NPM, npm};
+use bundle::{SDK, bundle};
+use node::{INSTALL_NODE, check_node, offline_node};
+use npm::{NPM, npm};
 
 const SDK_DEPENDENCY: &str = "file:.toolcrib/guest-sdk/js";
 
@@ -33,11 +36,11 @@ fn test_runner(job: &Job) -> Result<Command> {
 }
 
 fn compile(job: &Job) -> Result<Built> {
-    check_node(job)?;
+    let node_version = check_node(job)?;
     let dependencies = dependencies(job.project)?;
     install_dependencies(job, &dependencies)?;
 
-    Ok(Built { component: bundle(job, None)?, type_check: type_check(job, &dependencies) })
+    Ok(Built { component: bundle(job, &node_version, None)?, type_check: type_check(job, &dependencies) })
 }
 
 /// The names of the packages that the project asks for.

@@ -4,7 +4,6 @@ use std::process::Command;
 
 use crate::job::Job;
 
-pub const INSTALL_NODE: &str = "get Node.js 20.19 or later, with npm, from https://nodejs.org";
 pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 
 /// Install scripts are turned off. They build native code, which no plugin can use.

@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
-use super::bundle::{bundle, check_node};
-use super::npm::{INSTALL_NODE, npm};
+use super::bundle::bundle;
+use super::node::{INSTALL_NODE, check_node};
+use super::npm::npm;
 use crate::files;
 use crate::job::Job;
 use crate::server::{MOUNT_INSTEAD, Package, Source, copy_source};
@@ -23,7 +24,7 @@ const NO_CODE: [(&str, &str); 5] = [
 const NO_PROGRAM: &str = "toolcrib-runs-no-code-from-a-server";
 
 pub fn compile(job: &Job, source: &Source, description: &str) -> Result<Vec<u8>> {
-    check_node(job)?;
+    let node_version = check_node(job)?;
     match source {
         Source::Folder(folder) => {
             copy_source(folder, job.project)?;
@@ -36,7 +37,7 @@ pub fn compile(job: &Job, source: &Source, description: &str) -> Result<Vec<u8>>
     }
     let file = job.work_dir.join("server.json");
     files::write(&file, description)?;
-    bundle(job, Some(&file))
+    bundle(job, &node_version, Some(&file))
 }
 
 fn install_package(job: &Job, Package { name, wanted }: &Package) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::job::Job;
 
@@ -17,19 +17,21 @@ pub const PROGRAMS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
 
 /// Returns the folder of programs in a virtual environment that contains pip, componentize-py and uv.
 pub fn install_componentizer(job: &Job) -> Result<PathBuf> {
-    let environment = job.installed(&format!("componentize-py-{COMPONENTIZE_PY}-uv-{UV}"), |folder| {
+    let install = |folder: &Path| {
         let mut venv = job.command(PYTHON_PROGRAM);
         job.run("making a Python environment", venv.args(["-I", "-m", "venv"]).arg(folder), INSTALL_PYTHON)?;
         let mut pip = pip_install(job, &folder.join(PROGRAMS));
         pip.args([format!("componentize-py=={COMPONENTIZE_PY}"), format!("uv=={UV}")]);
         job.run("installing componentize-py and uv", &mut pip, INSTALL_PYTHON).map(drop)
-    })?;
-    let programs = environment.join(PROGRAMS);
-    // The link breaks when the Python that made the environment is upgraded or removed.
-    if !programs.join(format!("python{}", std::env::consts::EXE_SUFFIX)).exists() {
-        bail!("the Python that installed componentize-py is gone\n  help: delete {}", environment.display());
-    }
-    Ok(programs)
+    };
+    // An environment loses its Python, or its packages, when the Python that made it is removed or upgraded.
+    let check = |folder: &Path| {
+        let mut python = job.command(folder.join(PROGRAMS).join("python"));
+        python.args(["-I", "-c", "import pip, componentize_py"]);
+        job.run("checking componentize-py", &mut python, INSTALL_PYTHON).map(drop)
+    };
+    let name = format!("componentize-py-{COMPONENTIZE_PY}-uv-{UV}");
+    Ok(job.installed_and_working(&name, install, check)?.join(PROGRAMS))
 }
 
 /// Returns a folder that contains only the `tzdata` package. It is shared, so that a project with no

@@ -46,6 +46,10 @@ const filesIn = (folder) => ({
 
 /** @typedef {ReturnType<typeof filesIn>} Engine */
 
+/** @param {string} tools */
+export const importComponentizer = (tools) =>
+  import(pathToFileURL(join(tools, "node_modules/@bytecodealliance/componentize-js/src/componentize.js")).href);
+
 /**
  * @param {string} tools The folder where the toolchain's packages are installed.
  * @returns {Promise<Engine>}
@@ -93,8 +97,7 @@ async function prepare(tools, world, folder) {
   Reflect.set(childProcess, "spawnSync", recordWizer);
   syncBuiltinESMExports();
   try {
-    const library = pathToFileURL(join(tools, "node_modules/@bytecodealliance/componentize-js/src/componentize.js"));
-    const { componentize } = await import(library.href);
+    const { componentize } = await importComponentizer(tools);
     const options = { sourcePath, sourceName: "plugin.js", ...world, disableFeatures: ["fetch-event"] };
     writeFileSync(engine.component, (await componentize(options)).component);
   } finally {
