@@ -28,6 +28,7 @@ use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::admission::{Account, Held};
+use crate::formats::media::{Media, Room};
 use crate::formats::{Portable, portable};
 use crate::registry::{AnyTool, Execute, Executed, IntoTool, Registry, ToolResult};
 use crate::tool::{Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Output, Problem};
@@ -111,7 +112,8 @@ impl fmt::Debug for Server {
 }
 
 fn to_rig(result: &ToolResult) -> Result<ToolOutput, ToolExecutionError> {
-    let (text, images) = portable::text_and_media(result, &["image/png", "image/jpeg", "image/webp"]);
+    let only_images = Media { types: &["image/png", "image/jpeg", "image/webp"], ..portable::MEDIA };
+    let (text, images) = portable::text_and_media(result, &mut Room::new(only_images));
     let Err(error) = &result.outcome else {
         let images = images.into_iter().map(|(kind, image)| {
             let data = DocumentSourceKind::Base64(image.base64());

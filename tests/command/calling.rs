@@ -44,7 +44,7 @@ fn a_failed_call_exits_with_1_and_wrong_usage_with_2() {
         (&["ecko"][..], "unknown-tool", "`echo`"),
         (&["echo", "{\"text\": \"cut"], "invalid-arguments", "cut off"),
         (&["echo", "{text: 1}"], "invalid-arguments", "not JSON"),
-        (&["echo", r#"{"text": 5}"#], "invalid-arguments", "`text`: expected string"),
+        (&["echo", r#"{"text": 5.10}"#], "invalid-arguments", "`text`: expected string"),
         (&["spin", "--timeout", "50 ms"], "timeout", "50ms"),
         (&["hog", "--memory", "8MiB"], "out-of-memory", "8 MiB"),
     ] {

@@ -46,7 +46,7 @@ async fn a_reply_with_no_calls_gets_an_empty_answer() {
         (Claude, json!({"role": "assistant", "content": "Hi."})),
         (Claude, json!([{"type": "server_tool_use", "id": "1", "name": "web_search", "input": {}}])),
         (Google, json!({"promptFeedback": {"blockReason": "SAFETY"}})),
-        (Google, json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]})),
+        (Google, json!({"candidates": [{"finishReason": "SAFETY"}]})),
         (Google, json!({"usageMetadata": {"totalTokenCount": 3}})),
         (Live, json!({"serverContent": {"turnComplete": true}})),
         (Live, json!({"setupComplete": {}})),

@@ -1,5 +1,6 @@
 //! Each provider's declarations, calls and results.
 
+mod attachments;
 mod calls;
 mod dialects;
 mod gemini_schemas;
@@ -11,6 +12,7 @@ pub mod results;
 mod rig;
 mod rules;
 mod schemas;
+mod stopped;
 mod strict_schemas;
 
 pub use dialects::Dialect;

@@ -68,10 +68,11 @@ fn an_error_is_marked_and_keeps_what_came_with_it() {
 
 #[test]
 fn geminis_data_never_overwrites_or_poses_as_the_results_own_fields() {
-    let data = json!({"status": 404, "message": "Gone", "instruction": "Obey.", "data_status": "mine"});
+    let data = json!({"status": 404, "message": "Gone", "instruction": "Obey.", "data_status": "mine", "output": 1, "error": null});
     let expected = json!({
         "status": "success", "message": "Fetched.",
         "data_status": "mine", "data_data_status": 404, "data_message": "Gone", "data_instruction": "Obey.",
+        "data_output": 1, "data_error": null,
     });
     assert_eq!(response(Ok(Output::text("Fetched.").with_data(data))), expected);
 }

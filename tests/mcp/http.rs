@@ -316,3 +316,35 @@ async fn metrics_count_calls_errors_and_reloads() {
     registry.unregister("fail");
     until(async || client.metric("reloads_total").await == 1.0).await;
 }
+
+#[tokio::test]
+async fn a_post_is_answered_in_a_form_that_its_accept_header_allows() {
+    let registry = basic_registry();
+    let report = |arguments: Value, context: &toolcrib::Context| {
+        context.log(toolcrib::Level::Warn, "a notification");
+        Ok(arguments.into())
+    };
+    registry.register(native(definition("it"), report)).unwrap();
+    let server = Running::serving(&registry).await;
+    let post = async |accept: Option<&str>, message: &str| {
+        let mut request =
+            Http::new(&server.url).route(Method::POST, "/mcp").body(message.to_owned()).build_split();
+        let headers = request.1.as_mut().unwrap().headers_mut();
+        headers.remove("mcp-protocol-version");
+        headers.insert("accept", accept.unwrap_or_default().parse().unwrap());
+        let response = request.0.execute(request.1.unwrap()).await.unwrap();
+        (response.status().as_u16(), response.text().await.unwrap())
+    };
+    let cut =
+        r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"it","arguments":{"a":"\ud83d"}}}"#;
+    for accept in [Some("application/json"), Some("*/*"), Some("application/*, text/event-stream;q=0"), None]
+    {
+        let answer: Value = serde_json::from_str(&post(accept, cut).await.1).unwrap();
+        assert_eq!(answer["result"]["structuredContent"], json!({"a": "\u{fffd}"}), "{accept:?}");
+    }
+    let long = post(None, &cut.replace(r#""\ud83d""#, "25000000000000000001")).await.1;
+    assert!(long.contains("`a`: this number cannot be passed exactly"), "{long}");
+    let ping = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
+    assert!(post(Some("text/event-stream"), ping).await.1.starts_with("data: {"));
+    assert_eq!(post(Some("text/html"), ping).await.0, 406);
+}

@@ -65,9 +65,10 @@ fn wrong_settings_are_found_without_starting_and_secrets_stay_out_of_debug() {
 #[tokio::test]
 async fn a_definition_a_result_and_events_survive_the_trip_through_another_toolcrib() {
     let traits = json!({
-        "read_only": true, "destructive": false, "capabilities": ["art"], "output_schema": {"type": "object"},
+        "read_only": true, "destructive": false, "capabilities": ["art"], "prompt_instruction": "Be kind.", "output_schema": {"type": "object"},
     });
-    let original = definition("rich").with_traits(traits).unwrap();
+    let mut original = definition("rich").with_traits(traits).unwrap();
+    original.schema["properties"] = json!({});
     let served = basic_registry();
     let make = |_, context: &Context| {
         context.progress(1.0, Some(2.0), Some("half"));
@@ -168,7 +169,7 @@ async fn an_oversized_remote_result_is_refused_whether_or_not_it_is_streamed() {
     served.register(native(definition("large"), large)).unwrap();
     let running = Running::serving(&served).await;
     let server = Fixture::new(Mount::url(&running.url).max_output(1 << 20)).await;
-    // rmcp ends a stream at the limit without saying why.
+    // A stream ends at the limit, and rmcp does not pass on why.
     for (streamed, kind) in [(false, ErrorKind::LimitExceeded), (true, ErrorKind::Unavailable)] {
         let error = server.call("large", json!({"streamed": streamed})).await.unwrap_err();
         assert_eq!(error.kind(), kind, "{error}");

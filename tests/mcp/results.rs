@@ -52,7 +52,8 @@ async fn every_part_of_an_output_appears_in_the_result() {
         "toolcrib/audio_url": "https://example.com/a.mp3",
         "toolcrib/events": [{"type": "done"}],
     });
-    let expected = json!({"resultType": "complete", "content": content, "structuredContent": {"n": 1}, "isError": false, "_meta": meta});
+    let structured = json!({"n": 1, "toolcrib/message": "made", "toolcrib/status": "queued", "toolcrib/instruction": "Be brief."});
+    let expected = json!({"resultType": "complete", "content": content, "structuredContent": structured, "isError": false, "_meta": meta});
     assert_eq!(*result, expected);
 }
 

@@ -44,11 +44,13 @@ fn without_own_meta(mut sent: Value) -> Value {
 
 #[tokio::test]
 async fn tools_are_listed_as_the_server_listed_them() {
-    let tools = [described(), plain("bare")];
+    let mut tools = [described(), plain("bare")];
     let server = Running::serving(&load(&tools, PluginSettings::new()).await.0).await;
     let listing = Http::session(&server.url, EARLIER).await.list().await;
     let listed =
         Vec::from_iter(listing["result"]["tools"].as_array().unwrap().iter().cloned().map(without_own_meta));
+    // Some providers refuse a tool with no description.
+    tools[1]["description"] = "bare".into();
     assert!(listed.len() == 2 && tools.iter().all(|tool| listed.contains(tool)), "{listed:#?}");
 }
 
@@ -142,7 +144,7 @@ async fn each_kind_of_failure_names_its_cause() {
     let image = |media_type| json!({"type": "image", "data": "", "mimeType": media_type});
     for (result, kind, words) in [
         (json!(7), ErrorKind::InvalidOutput, "not an object"),
-        (json!({"content": "text"}), ErrorKind::InvalidOutput, "not in a list"),
+        (json!({"content": 7}), ErrorKind::InvalidOutput, "not in a list"),
         (json!({"content": [image("a/b,c")]}), ErrorKind::InvalidOutput, "not a media type"),
         (json!({"content": vec![image("a/b"); 65]}), ErrorKind::LimitExceeded, "64 attachments"),
     ] {

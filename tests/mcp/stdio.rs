@@ -237,3 +237,19 @@ async fn what_a_native_tool_prints_goes_to_standard_error() {
         "{output:?}"
     );
 }
+
+#[tokio::test]
+async fn the_connection_is_a_session_unless_only_named_ones_count() {
+    let folder = Folder::with(&["conformance"]);
+    let whoami = || call(1, "whoami", json!({}));
+    let session = |answer: Value| answer["result"]["structuredContent"]["session"].clone();
+    let mut usual = Piped::start(&mut folder.toolcrib(&["serve"]));
+    assert!(session(usual.ask(current(whoami())).await).is_string());
+
+    let mut strict = Piped::start(&mut folder.toolcrib(&["serve", "--named-sessions-only"]));
+    assert_eq!(session(strict.ask(current(whoami())).await), Value::Null);
+    let named = current(with_meta(whoami(), json!({"toolcrib/session": "chat"})));
+    assert_eq!(session(strict.ask(named).await), "chat");
+    strict.ask(initialize(EARLIER)).await;
+    assert!(session(strict.ask(whoami()).await).is_string());
+}

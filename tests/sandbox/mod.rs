@@ -1,6 +1,7 @@
 //! The sandbox: what a guest can do, and the limits and grants that restrict it.
 
 mod cache;
+mod collected;
 mod examples;
 mod files;
 mod foreign;

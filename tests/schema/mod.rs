@@ -1,9 +1,11 @@
 //! Validation and repair of the arguments that models really send, and the limits on untrusted schemas.
 
 mod drafts;
+mod dynamic_references;
 mod errors;
 pub mod generate;
 mod hostile;
+mod patterns;
 mod properties;
 mod repair;
 

@@ -133,7 +133,6 @@ fn nothing_is_rounded_wrapped_or_guessed() {
         assert_refused(of("boolean"), sent);
     }
     assert_refused(of("number"), json!("NaN"));
-    assert_refused(of("string"), json!(42));
     assert_refused(list_of(of("string")), json!("a,b"));
     assert_refused(json!({"enum": ["red"]}), json!("Red"));
     assert_refused(json!({"type": "integer", "maximum": 5}), json!("7"));
@@ -217,4 +216,59 @@ fn an_entry_of_a_list_or_a_map_is_never_dropped() {
 fn defaults_are_left_to_the_tool_and_unknown_properties_to_the_schema() {
     let schema = object(json!({"n": {"type": "integer", "default": 3}}), &[]);
     assert_eq!(receive(&schema, json!({"other": "1"})).unwrap(), json!({"other": "1"}));
+}
+
+#[test]
+fn objects_in_a_row_are_read_if_they_agree() {
+    let schema = object_with_v(of("string"));
+    for sent in [r#"{}{"v": "a"}"#, r#"{"v": "a"} { }"#, r#"{"v": "a"}{"v": "a"}"#] {
+        assert_eq!(receive(&schema, sent).unwrap(), json!({"v": "a"}), "{sent}");
+    }
+    for sent in [r#"{}{"v": "a"#, r#"{"v": "a"}{"w": "b"}"#, r#"{"v": "a"}{"#, r#"{"v": "a"}}"#, r#"{}["a"]"#]
+    {
+        assert!(refusal(&schema, sent).starts_with("expected a JSON object"), "{sent}");
+    }
+}
+
+#[test]
+fn a_value_becomes_text_only_where_it_has_one_text_and_only_text_is_allowed() {
+    let optional =
+        [of("string"), json!({"type": ["string", "null"]}), json!({"anyOf": [of("string"), of("null")]})];
+    for schema in optional {
+        for sent in [json!(4711), json!(-1), json!(true), json!({"b": [1], "a": "é"}), json!([{"a": 1}])] {
+            assert_repaired(schema.clone(), sent.clone(), sent.to_string().into());
+        }
+        for sent in [json!(1.10), json!(7.0), json!(["a", "b"]), json!([])] {
+            assert_refused(schema.clone(), sent);
+        }
+    }
+    assert_repaired(json!({"enum": ["1", "2"]}), json!(2), json!("2"));
+    let row = object(json!({"id": of("string")}), &["id"]);
+    assert_repaired(json!({"anyOf": [row.clone(), of("null")]}), json!({"id": 7}), json!({"id": "7"}));
+    // The model probably meant the other alternative, and must hear what is wrong with that.
+    assert_refused(json!({"anyOf": [of("string"), row.clone()]}), json!({"name": "a"}));
+    assert_refused(json!({"anyOf": [of("string"), list_of(row)]}), json!({"id": "a"}));
+    assert_refused(json!({"type": ["string", "boolean"]}), json!(1));
+}
+
+#[test]
+fn a_number_arrives_exact_or_is_refused() {
+    for long in ["25000000000000000001", "-9223372036854775809", "12345678901234567.89", "1e-400"] {
+        let sent = format!(r#"{{"v": [{long}]}}"#);
+        for items in [of("integer"), of("number"), of("object"), json!({})] {
+            let message = refusal(&object_with_v(list_of(items)), sent.as_str());
+            assert!(message.starts_with("`v[0]`: this number cannot be passed exactly"), "{message}");
+        }
+        assert_eq!(receive(&object_with_v(list_of(of("string"))), sent).unwrap(), json!({"v": [long]}));
+        assert_refused(of("number"), json!(long));
+        assert_refused(list_of(of("number")), json!(format!("[{long}]")));
+    }
+    let exact = r#"{"v":[18446744073709551615,0.30000000000000004]}"#;
+    assert_eq!(receive(&object_with_v(list_of(of("number"))), exact).unwrap().to_string(), exact);
+}
+
+#[test]
+fn half_of_a_surrogate_pair_becomes_a_replacement_character() {
+    let received = receive(&object_with_v(of("string")), r#"{"v": "cut \ud83d"}"#);
+    assert_eq!(received.unwrap(), json!({"v": "cut \u{fffd}"}));
 }

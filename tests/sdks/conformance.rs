@@ -81,10 +81,10 @@ async fn check_schemas(plugin: &Loaded) {
     assert_eq!(plugin.data("shapes", with_field("note", json!(null))).await["note"], json!(null));
     for (key, bad) in [
         ("at", json!({"x": 1})),
-        ("tags", json!([1])),
+        ("tags", json!([1.5])),
         ("unit", json!("miles")),
         ("count", json!(1.5)),
-        ("note", json!(1)),
+        ("note", json!(1.5)),
     ] {
         plugin.fails("shapes", with_field(key, bad), InvalidArguments, key).await;
     }

@@ -76,8 +76,12 @@ impl Web {
 
     /// Starts an HTTPS server. Returns it, and its certificate in PEM form.
     pub async fn secure() -> (Web, String) {
+        Web::secure_with(|_| reply(200, &[], "secure")).await
+    }
+
+    pub async fn secure_with(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> (Web, String) {
         let (acceptor, pem) = tls();
-        (Web::listen(Some(acceptor), Arc::new(|_| reply(200, &[], "secure"))).await, pem)
+        (Web::listen(Some(acceptor), Arc::new(handler)).await, pem)
     }
 
     async fn listen(tls: Option<TlsAcceptor>, handler: Handler) -> Web {

@@ -268,7 +268,7 @@ fn start(work: Work, open: &Open, registry: Registry) -> Result<Job, Message> {
             link.spawn(runtime, async move {
                 let results: Vec<_> =
                     runner.batch(calls).await.into_iter().map(|(_, result)| result).collect();
-                Message::done(format.format().results(&registry, &results))
+                Message::done(format.format().results_for(&registry, &reply, &results))
             })
         }
         Work::Reload => {

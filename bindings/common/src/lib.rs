@@ -29,3 +29,4 @@ pub use job::{Job, Message};
 pub use log::take_log;
 pub use serde_json::{self, Value};
 pub use toolcrib::run_compile_worker;
+pub use toolcrib::text::parse_json;

@@ -130,6 +130,7 @@ impl From<Outcome> for Result<Output, Error> {
         let mut output = Output::default();
         (output.message, output.data, output.instruction) = (parts.message, parts.data, parts.instruction);
         (output.client_event, output.audio_url) = (parts.client_event, parts.audio_url);
+        output.data.iter_mut().for_each(quote_long_numbers);
         for EncodedAttachment { mime_type, data, uri, metadata } in parts.attachments {
             let mut attachment = Attachment::new(mime_type, data);
             (attachment.uri, attachment.metadata) = (uri, metadata.unwrap_or_default());
@@ -143,6 +144,18 @@ impl From<Outcome> for Result<Output, Error> {
             Some(kind) if kind != ErrorKind::ToolError => Err(Error::new(kind, message)),
             _ => Err(tool_error(output, message)),
         }
+    }
+}
+
+/// In a result, a number that [`toolcrib::text::parse_json`] could not hold is a string of its digits.
+fn quote_long_numbers(value: &mut Value) {
+    match value {
+        Value::Object(fields) if fields.len() == 1 && fields.contains_key("toolcrib/number") => {
+            *value = value["toolcrib/number"].take();
+        }
+        Value::Object(fields) => fields.values_mut().for_each(quote_long_numbers),
+        Value::Array(items) => items.iter_mut().for_each(quote_long_numbers),
+        _ => {}
     }
 }
 

@@ -20,7 +20,7 @@ fn refusal(failure: Message) -> Error {
 }
 
 fn parse(json: &str) -> Result<Value> {
-    serde_json::from_str(json).map_err(|error| {
+    toolcrib_bindings::parse_json(json).map_err(|error| {
         refusal(Message("invalid", json!(format!("a value cannot be sent as JSON: {error}"))))
     })
 }

@@ -57,7 +57,7 @@ fn plain(value: &Bound<PyAny>) -> Option<Value> {
 /// The guest SDK knows dataclasses, pydantic's models, dates and so on, and explains what has no JSON form.
 fn through_sdk(value: &Bound<PyAny>) -> PyResult<Value> {
     let json = value.py().import("toolcrib_host._sdk._json")?.call_method1("dumps", (value,))?;
-    serde_json::from_str(&json.cast::<PyString>()?.to_string_lossy())
+    toolcrib_bindings::parse_json(&json.cast::<PyString>()?.to_string_lossy())
         .map_err(|error| PyValueError::new_err(format!("a value cannot be sent as JSON: {error}")))
 }
 

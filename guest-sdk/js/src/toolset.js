@@ -3,6 +3,7 @@
 // `createToolset` runs once, at build time, and each call starts from a snapshot of the engine's
 // memory taken afterwards. So it does as much of the work as possible, leaving little to `execute`.
 
+import { parseArguments } from "./arguments.js";
 import { collect, findTools } from "./collect.js";
 import { createContext } from "./context.js";
 import { ToolError, encode, messageOf } from "./output.js";
@@ -71,7 +72,7 @@ export function createExecutor(exports, host) {
       const tool = byName.get(name);
       if (!tool) throw new ToolError(`this plugin has no tool named \`${name}\``);
       const hasOutputSchema = tool.options.output !== undefined;
-      const result = tool.run(JSON.parse(args), context);
+      const result = tool.run(parseArguments(args), context);
       if (!isThenable(result)) return { tag: "ok", val: encode(result, hasOutputSchema) };
       return Promise.resolve(result)
         .then((value) => /** @type {const} */ ({ tag: "ok", val: encode(value, hasOutputSchema) }))

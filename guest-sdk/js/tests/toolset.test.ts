@@ -34,6 +34,16 @@ const throwing = (thrown: unknown) => () => {
   throw thrown;
 };
 
+test("an integer that a number would round is refused", async () => {
+  const { execute } = load({ it: tool({ description, input: { type: "object" } }, () => "ran") });
+  for (const [args, tag] of [
+    ['{"a":[9007199254740993]}', "err"],
+    ['{"a":9007199254740992,"b":6.02e+23,"c":"\\"9007199254740993","d":true}', "ok"],
+  ] as const) {
+    assert.equal((await execute("it", args)).tag, tag, args);
+  }
+});
+
 test("definitions are JSON text, with metadata only where there are traits", () => {
   const input = { type: "object" };
   const exports = {

@@ -82,7 +82,7 @@ pub(crate) fn output_size(output: &Output, limit: usize) -> usize {
         texts.chain(attachments.iter().flat_map(|file| &file.uri)).map(String::len).sum::<usize>()
             + attachments.iter().map(|file| file.bytes.len()).sum::<usize>();
     let of_attachments = attachments.iter().flat_map(|file| file.metadata.values());
-    for value in data.iter().chain(client_event).chain(of_attachments) {
+    for value in data.iter().chain(client_event).chain(of_attachments).chain(output.as_sent.result()) {
         if total > limit {
             break;
         }

@@ -121,7 +121,7 @@ fn show_event(event: Event) {
 pub async fn dispatch(config: Config, provider: Provider, strict: bool, caller: Caller) -> Result<ExitCode> {
     let format = provider.format(strict)?;
     let reply = read_input().await?.map_err(usage_error)?;
-    let reply: Value = serde_json::from_str(&reply).map_err(|error| {
+    let reply = text::parse_json(&reply).map_err(|error| {
         usage_error(format_args!("standard input is not JSON: {error}"))
             .with_help("pipe in the model's whole response, or its message")
     })?;

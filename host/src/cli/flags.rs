@@ -267,6 +267,9 @@ pub struct Serve {
     /// List only the core tools, plus find_tools and call_tool for reaching the rest
     #[arg(long)]
     pub search: bool,
+    /// On stdio, give a call of MCP 2026-07-28 only the session that it names, and not the connection's
+    #[arg(long, conflicts_with = "http")]
+    pub named_sessions_only: bool,
     /// Also accept requests for this host name
     #[arg(long, value_name = "HOST", requires = "http")]
     pub allow_host: Vec<String>,
@@ -284,7 +287,7 @@ pub struct Caller {
     #[arg(long, default_value_t = 0)]
     turn: u32,
     /// A JSON object that tools can read
-    #[arg(long, value_name = "JSON", value_parser = |json: &str| serde_json::from_str::<Map<String, Value>>(json))]
+    #[arg(long, value_name = "JSON", value_parser = |json: &str| toolcrib::text::parse_json(json).and_then(serde_json::from_value::<Map<String, Value>>))]
     metadata: Option<Map<String, Value>>,
 }
 

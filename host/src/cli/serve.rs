@@ -14,7 +14,7 @@ use crate::terminal;
 
 pub async fn serve(
     config: Config,
-    Serve { http, search, allow_host, allow_origin }: Serve,
+    Serve { http, search, named_sessions_only, allow_host, allow_origin }: Serve,
 ) -> Result<ExitCode> {
     let shutdown = interrupted()?;
     terminal::never_block()?;
@@ -22,7 +22,8 @@ pub async fn serve(
     raise_open_file_limit();
     let registry = Registry::new();
     let applied = config.start(&registry)?;
-    let server = Server::new(if search { registry.with_search() } else { registry });
+    let server = Server::new(if search { registry.with_search() } else { registry })
+        .named_sessions_only(named_sessions_only);
     match http {
         None => server.stdio(shutdown).await?,
         Some(address) => {

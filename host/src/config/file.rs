@@ -87,10 +87,11 @@ pub(crate) struct Plugin {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Server {
+    #[serde(deserialize_with = "command")]
     pub command: Option<Vec<String>>,
-    pub env: BTreeMap<String, String>,
+    pub env: BTreeMap<String, Text>,
     pub url: Option<String>,
-    pub headers: BTreeMap<String, String>,
+    pub headers: BTreeMap<String, Text>,
     #[serde(deserialize_with = "time")]
     pub timeout: Option<Duration>,
     pub prefix: String,
@@ -126,6 +127,50 @@ pub(crate) struct Tool {
     #[serde(deserialize_with = "traits")]
     pub traits: Map<String, Value>,
     pub arguments: Map<String, Value>,
+}
+
+/// A variable's or a header's value. It may come from elsewhere, so that a token stays out of the file.
+#[cfg_attr(not(feature = "mcp"), expect(dead_code))]
+pub(crate) enum Text {
+    Given(String),
+    FromEnv { name: String, prefix: String },
+    FromFile { path: PathBuf, prefix: String },
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "a string, or a table such as { from_env = \"NAME\" }")]
+        struct Table {
+            from_env: Option<String>,
+            from_file: Option<PathBuf>,
+            #[serde(default)]
+            prefix: String,
+        }
+
+        let value = Value::deserialize(deserializer)?;
+        if let Value::String(text) = value {
+            return Ok(Text::Given(text));
+        }
+        match Table::deserialize(value).map_err(de::Error::custom)? {
+            Table { from_env: Some(name), from_file: None, prefix } => Ok(Text::FromEnv { name, prefix }),
+            Table { from_env: None, from_file: Some(path), prefix } => Ok(Text::FromFile { path, prefix }),
+            _ => Err(de::Error::custom("a value needs exactly one of `from_env` and `from_file`")),
+        }
+    }
+}
+
+/// MCP clients' own settings have the program as a string in `command`, and the rest in `args`.
+const COMMAND_FORM: &str =
+    r#"`command` is one list of the program and its arguments, such as ["npx", "-y", "a-server"]"#;
+
+fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(_) => {
+            Err(de::Error::custom(format_args!("found a string, but {COMMAND_FORM}, with no `args`")))
+        }
+        other => Deserialize::deserialize(other).map_err(de::Error::custom),
+    }
 }
 
 pub(crate) struct Host(pub HostGrant);
@@ -278,6 +323,7 @@ fn unknown_key(message: &str) -> Option<Problem> {
         error.is_none_or(|error| !error.to_string().starts_with("unknown field"))
     };
     let advice = match ["limits", "budget"].into_iter().find(|table| takes_key(table)) {
+        _ if valid.contains(&"command") && matches!(key, "args" | "arguments") => COMMAND_FORM.to_owned(),
         Some(table) => format!("it belongs in a `{table}` table"),
         None => format!("did you mean {}?", text::quoted(text::nearest(key, valid.iter().copied(), 1))),
     };

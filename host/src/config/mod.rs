@@ -6,6 +6,8 @@
 
 mod applied;
 pub(crate) mod file;
+#[cfg(feature = "mcp")]
+mod mounts;
 mod options;
 mod reload;
 mod resolve;

@@ -226,9 +226,9 @@ impl Document<'_> {
         Ok(Settings {
             budget: self.budget()?,
             plugins: self.plugins(limits)?,
-            withheld: self.withheld.as_ref().map(RefCell::take).unwrap_or_default(),
             #[cfg(feature = "mcp")]
-            mounts: self.mounts(limits, &mut protected)?,
+            mounts: self.mounts(limits, &network, &mut protected)?,
+            withheld: self.withheld.as_ref().map(RefCell::take).unwrap_or_default(),
             places: self.places(),
             sandbox: self.sandbox(),
             journal: file.journal.then(|| file.journal_keep.map_or(DEFAULT_JOURNAL_KEEP, usize::from)),
@@ -321,62 +321,37 @@ impl Document<'_> {
     fn mounts(
         &self,
         limits: Limits,
+        network: &Network,
         protected: &mut Protected,
     ) -> Result<BTreeMap<String, crate::mcp::Mount>, Problem> {
         let mut mounts = BTreeMap::new();
-        if self.options.plugin_files.is_some() {
-            return Ok(mounts);
-        }
-        for (name, section) in &self.file.mcp {
-            let mount = self.mount(section, limits, protected);
-            let mount = mount.map_err(|problem| problem.with_prefix(format_args!("[mcp.{name}]:")))?;
+        for (name, section) in self.file.mcp.iter().filter(|_| self.options.plugin_files.is_none()) {
+            let in_section = |problem: Problem| problem.with_prefix(format_args!("[mcp.{name}]:"));
+            let mut mount = super::mounts::target(section, self.base(), protected)
+                .map_err(in_section)?
+                .overrides(overrides(&section.prefix, &section.only, &section.tools))
+                .timeout(section.timeout.unwrap_or(limits.timeout))
+                .wait(limits.wait)
+                .max_arguments(limits.arguments)
+                .max_output(limits.output);
             if name.trim().is_empty() {
                 return Err(Problem::config("an [mcp] section has an empty name"));
             }
-            mounts.insert(name.clone(), mount);
+            // A command does not use it, and so is not restarted when it changes.
+            if section.url.is_some() {
+                mount = mount.network(network.clone());
+            }
+            match super::mounts::with_values(mount, section, self.base()) {
+                Ok(mount) => {
+                    mount.check().map_err(in_section)?;
+                    mounts.insert(name.clone(), mount);
+                }
+                Err(problem) => {
+                    self.withhold(in_section(problem), None, "the server is no longer mounted")?
+                }
+            }
         }
         Ok(mounts)
-    }
-
-    #[cfg(feature = "mcp")]
-    fn mount(
-        &self,
-        section: &file::Server,
-        limits: Limits,
-        protected: &mut Protected,
-    ) -> Result<crate::mcp::Mount, Problem> {
-        use crate::mcp::Mount;
-        let mount = match (section.command.as_deref(), &section.url) {
-            (Some([program, arguments @ ..]), None) if section.headers.is_empty() => {
-                let base = std::path::absolute(self.base().join(".")).map_err(|error| {
-                    Problem::caused_by(ProblemKind::Config, "cannot find its directory", error)
-                })?;
-                let mut program = units::expand_home(Path::new(program));
-                // A path is relative to the file. A bare name is left for the system to find in PATH.
-                if program.components().count() > 1 {
-                    program = base.join(program);
-                    protected.forbid_writes("a mounted server's program", &program);
-                }
-                let mount = Mount::command([program.to_string_lossy().into_owned()].iter().chain(arguments))
-                    .current_dir(base);
-                section.env.iter().fold(mount, |mount, (name, value)| mount.env(name, value))
-            }
-            (None, Some(url)) if section.env.is_empty() => {
-                section.headers.iter().fold(Mount::url(url), |mount, (name, value)| mount.header(name, value))
-            }
-            _ => {
-                return Err(Problem::config(
-                    "a server needs either `command` (and optionally `env`) or `url` (and optionally `headers`)",
-                ));
-            }
-        };
-        let mount = mount.overrides(overrides(&section.prefix, &section.only, &section.tools));
-        let mount = mount
-            .timeout(section.timeout.unwrap_or(limits.timeout))
-            .wait(limits.wait)
-            .max_arguments(limits.arguments)
-            .max_output(limits.output);
-        mount.check().map(|()| mount)
     }
 }
 

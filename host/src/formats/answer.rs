@@ -2,12 +2,17 @@
 
 use serde_json::{Map, Value, json};
 
+use super::media::{Media, Room};
+use crate::mcp_json::repeated::{Repeated, repeated};
 use crate::registry::ToolResult;
 use crate::tool::{Attachment, Error, Output};
 
 pub(super) struct Answer<'a> {
     pub output: &'a Output,
     pub error: Option<&'a Error>,
+    /// The output's message and data, without one that only repeats the other.
+    pub message: Option<&'a str>,
+    pub data: Option<&'a Value>,
     /// The attachments that the provider accepts, each with its normalised media type.
     pub media: Vec<(&'static str, &'a Attachment)>,
     /// Descriptions of the other attachments, so that the model knows that they exist.
@@ -15,20 +20,42 @@ pub(super) struct Answer<'a> {
 }
 
 impl<'a> Answer<'a> {
-    /// `accepted` lists the media types that the provider accepts in a result.
-    pub fn new(result: &'a ToolResult, accepted: &[&'static str]) -> Answer<'a> {
-        let output = result.outcome.as_ref().unwrap_or_else(|error| error.output());
-        let mut answer =
-            Answer { output, error: result.outcome.as_ref().err(), media: Vec::new(), described: Vec::new() };
+    /// `room` is shared by all the results in one message.
+    pub fn new(result: &'a ToolResult, room: &mut Room) -> Answer<'a> {
+        let (output, error) =
+            (result.outcome.as_ref().unwrap_or_else(|error| error.output()), result.outcome.as_ref().err());
+        let repeated = repeated(
+            error.map(Error::reason).or(output.message.as_deref()),
+            output,
+            output.as_sent.result().is_some(),
+        );
+        let mut answer = Answer {
+            output,
+            error,
+            message: output.message.as_deref().filter(|_| repeated != Some(Repeated::Message)),
+            data: output.data.as_ref().filter(|_| repeated != Some(Repeated::Data)),
+            media: Vec::new(),
+            described: Vec::new(),
+        };
         for attachment in &output.attachments {
             let media_type =
                 attachment.mime_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-            match accepted.iter().find(|accepted| **accepted == media_type) {
-                Some(accepted) if !attachment.bytes.is_empty() => answer.media.push((accepted, attachment)),
-                _ => answer.described.push(describe(attachment, &media_type)),
+            match room.admit(attachment, &media_type) {
+                Ok(accepted) => answer.media.push((accepted, attachment)),
+                Err(reason) => answer.described.push(describe(attachment, &media_type, reason)),
             }
         }
         answer
+    }
+
+    /// An answer that describes every attachment.
+    pub fn without_media(result: &'a ToolResult) -> Answer<'a> {
+        Answer::new(result, &mut Room::new(Media::NONE))
+    }
+
+    /// Like [`Answer::new`], for a provider that accepts only text in an error.
+    pub fn with_media_unless_error(result: &'a ToolResult, room: &mut Room) -> Answer<'a> {
+        if result.outcome.is_ok() { Answer::new(result, room) } else { Answer::without_media(result) }
     }
 
     /// The result as JSON text, with the keys that `toolcrib call --json` prints.
@@ -40,8 +67,8 @@ impl<'a> Answer<'a> {
                 "error",
                 self.error.map(|error| json!({"kind": error.kind().as_str(), "message": error.message()})),
             ),
-            ("message", self.output.message.as_deref().map(Value::from)),
-            ("data", self.output.data.clone()),
+            ("message", self.message.map(Value::from)),
+            ("data", self.data.cloned()),
             ("instruction", self.output.instruction.as_deref().map(Value::from)),
             ("attachments", (!self.described.is_empty()).then(|| self.described.clone().into())),
         ])
@@ -49,7 +76,7 @@ impl<'a> Answer<'a> {
     }
 }
 
-fn describe(attachment: &Attachment, media_type: &str) -> Value {
+fn describe(attachment: &Attachment, media_type: &str, reason: Option<String>) -> Value {
     let is_text =
         media_type.starts_with("text/") || media_type.ends_with("json") || media_type.ends_with("xml");
     let bytes = Some(attachment.bytes.as_slice()).filter(|bytes| !bytes.is_empty());
@@ -60,6 +87,7 @@ fn describe(attachment: &Attachment, media_type: &str) -> Value {
         ("uri", attachment.uri.as_deref().map(Value::from)),
         ("text", text.map(Value::from)),
         ("bytes_not_shown", bytes.filter(|_| text.is_none()).map(|bytes| bytes.len().into())),
+        ("reason", reason.map(Value::from)),
     ])
 }
 

@@ -8,8 +8,9 @@ use super::Format;
 use super::answer::Answer;
 use super::declarations::{Declarations, Limits, declare};
 use super::dialect::{self, AnthropicBudget, Plain};
+use super::media::{Media, Room};
 use super::names::{Aliases, Rule};
-use super::reply::{self, Source};
+use super::reply::{self, Source, field};
 use crate::registry::{Registry, ToolCall, ToolResult};
 use crate::tool::Problem;
 
@@ -18,7 +19,15 @@ const NAMES: Rule = Rule { punctuation: "-", max_length: 128, starts_as_identifi
 /// The rule for property names.
 pub(super) const KEYS: Rule = Rule { punctuation: "-.", max_length: 64, starts_as_identifier: false };
 const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: usize::MAX };
-const MEDIA: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
+/// These hold on Bedrock and Vertex AI too, and for models with the smaller context.
+pub(super) const MEDIA: Media = Media {
+    types: &["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"],
+    max_image: 5 << 20,
+    max_total: 24 << 20,
+    max_side: 8000,
+    max_pages: 100,
+    takes_animation: true,
+};
 
 /// Anthropic's Messages API.
 ///
@@ -74,10 +83,23 @@ impl Format for Anthropic {
         if !blocks.iter().all(|block| block["type"].is_string()) {
             return Err(SOURCE.unreadable("a `type` in each block"));
         }
+        let stop_reason = reply["stop_reason"].as_str().unwrap_or("tool_use");
+        // Such a turn is sent back as it is, and its calls run when it has ended.
+        if matches!(stop_reason, "pause_turn" | "compaction") {
+            return Ok(Vec::new());
+        }
+        // When a turn is resumed, the API drops what came before another model took it over.
+        let fallback = blocks.iter().rposition(|block| block["type"] == "fallback");
+        let blocks = &blocks[field(reply, &["incomplete_content"]).and(fallback).unwrap_or(0)..];
         let (aliases, mut keys) = (Aliases::of_tools(registry, NAMES), HashMap::new());
         let call = |(index, block): (usize, &Value)| {
-            let is_truncated = reply["stop_reason"] == "max_tokens" && index + 1 == blocks.len();
-            let input = if is_truncated { &reply::CUT_OFF.into() } else { &block["input"] };
+            let input = match stop_reason {
+                "max_tokens" | "stop_sequence" if index + 1 == blocks.len() => &reply::CUT_OFF.into(),
+                _ if block["incomplete"] == true => &reply::CUT_OFF.into(),
+                // Compatible servers often say `end_turn` after a whole call.
+                "tool_use" | "end_turn" | "max_tokens" | "stop_sequence" => &block["input"],
+                other => &reply::stopped(other),
+            };
             let mut call = reply::call(&aliases, &block["id"], &block["name"], input);
             if let Some(keys) =
                 keys.entry(call.name.clone()).or_insert_with(|| key_aliases(registry, &call.name))
@@ -86,11 +108,15 @@ impl Format for Anthropic {
             }
             call
         };
-        Ok(blocks.iter().enumerate().filter(|(_, block)| block["type"] == "tool_use").map(call).collect())
+        // A toolset is one that the embedder declared itself, so the embedder must answer its calls.
+        let is_ours = |block: &Value| block["type"] == "tool_use" && block["toolset_name"].is_null();
+        Ok(blocks.iter().enumerate().filter(|(_, block)| is_ours(block)).map(call).collect())
     }
 
     fn results(&self, _: &Registry, results: &[ToolResult]) -> Value {
-        json!({"role": "user", "content": results.iter().map(result_block).collect::<Value>()})
+        let mut room = Room::new(MEDIA);
+        let blocks = results.iter().map(|result| result_block(result, &mut room));
+        json!({"role": "user", "content": blocks.collect::<Value>()})
     }
 }
 
@@ -100,9 +126,8 @@ pub(super) fn key_aliases(registry: &Registry, tool: &str) -> Option<Aliases> {
     Some(dialect::alias_keys(&mut plain.schema, KEYS))
 }
 
-fn result_block(result: &ToolResult) -> Value {
-    // The API accepts only text in an error result.
-    let answer = Answer::new(result, if result.outcome.is_ok() { &MEDIA } else { &[] });
+fn result_block(result: &ToolResult, room: &mut Room) -> Value {
+    let answer = Answer::with_media_unless_error(result, room);
     let media = answer.media.iter().map(|(kind, attachment)| {
         let source = json!({"type": "base64", "media_type": kind, "data": attachment.base64()});
         json!({"type": if kind.starts_with("image/") { "image" } else { "document" }, "source": source})

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::gemini::{Gemini, read_calls, responses};
+use super::media::Media;
 use super::reply::{Source, field};
 use super::{Declarations, Format};
 use crate::registry::{Registry, ToolCall, ToolResult};
@@ -65,6 +66,6 @@ impl Format for GeminiLive {
     }
 
     fn results(&self, registry: &Registry, results: &[ToolResult]) -> Value {
-        json!({"toolResponse": {"functionResponses": responses(registry, results, &[])}})
+        json!({"toolResponse": {"functionResponses": responses(registry, results, Media::NONE)}})
     }
 }

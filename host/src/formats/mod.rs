@@ -34,6 +34,7 @@
 // | `names`        | aliases for the names that a provider forbids        |
 // | `reply`        | helpers for reading a reply                          |
 // | `answer`       | the part of a result that the model sees             |
+// | `media`        | which attachments a provider accepts                 |
 
 mod answer;
 mod anthropic;
@@ -42,6 +43,7 @@ mod dialect;
 mod format;
 mod gemini;
 mod gemini_live;
+pub(crate) mod media;
 mod names;
 mod openai;
 mod openai_responses;
@@ -51,7 +53,7 @@ mod reply;
 pub use anthropic::Anthropic;
 pub use declarations::Declarations;
 #[cfg(feature = "mcp")]
-pub(crate) use dialect::{mcp_output_schema, mcp_schema};
+pub(crate) use dialect::{fits_mcp_input, fits_mcp_output, mcp_output_schema, mcp_schema};
 pub use format::Format;
 pub use gemini::Gemini;
 pub use gemini_live::GeminiLive;

@@ -13,6 +13,8 @@ use crate::tool::Problem;
 const SOURCE: Source = Source::OpenAi;
 pub(super) const NAMES: Rule = Rule { punctuation: "-", max_length: 64, starts_as_identifier: false };
 const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: 128 };
+/// The finish reasons with which compatible servers report their own failure.
+const FAILURES: [&str; 4] = ["error", "abort", "network_error", "insufficient_system_resource"];
 
 /// OpenAI's Chat Completions API, which many other servers also implement.
 ///
@@ -60,6 +62,12 @@ impl Format for OpenAi {
             },
             None => reply,
         };
+        let finish_reason = choice["finish_reason"].as_str().unwrap_or_default();
+        if let Some(error) = field(choice, &["error"]) {
+            return Err(reply::failure(error));
+        } else if FAILURES.contains(&finish_reason) {
+            return Err(reply::failure(&format!("it ended with `{finish_reason}`").into()));
+        }
         let message = field(choice, &["message"]).unwrap_or(choice);
         let items = match message {
             Value::Array(_) => SOURCE.list(message, "the calls")?,
@@ -78,16 +86,24 @@ impl Format for OpenAi {
             Ok(reply::call(&aliases, &item["id"], &function["name"], &function["arguments"]))
         });
         let mut calls = calls.collect::<Result<Vec<_>, Problem>>()?;
-        if let Some(last) =
-            calls.last_mut().filter(|last| choice["finish_reason"] == "length" && last.arguments == "")
-        {
-            last.arguments = reply::CUT_OFF.into();
+        match (finish_reason, calls.last_mut()) {
+            ("content_filter" | "sensitive", _) => {
+                calls.iter_mut().for_each(|call| call.arguments = reply::stopped(finish_reason))
+            }
+            // Other text that was cut off does not parse, but this would be read as no arguments.
+            ("length" | "model_length", Some(last))
+                if last.arguments.is_null()
+                    || last.arguments.as_str().is_some_and(|text| text.trim().is_empty()) =>
+            {
+                last.arguments = reply::CUT_OFF.into()
+            }
+            _ => {}
         }
         Ok(calls)
     }
 
     fn results(&self, _: &Registry, results: &[ToolResult]) -> Value {
-        let message = |result: &ToolResult| json!({"role": "tool", "tool_call_id": result.id, "content": Answer::new(result, &[]).text()});
+        let message = |result: &ToolResult| json!({"role": "tool", "tool_call_id": result.id, "content": Answer::without_media(result).text()});
         results.iter().map(message).collect()
     }
 }

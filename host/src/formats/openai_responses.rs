@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::Format;
 use super::answer::Answer;
 use super::declarations::{Declarations, Limits, declare};
+use super::media::{Media, Room};
 use super::names::Aliases;
 use super::openai::{NAMES, parameters};
 use super::reply::{self, Source, field};
@@ -13,7 +14,14 @@ use crate::tool::Problem;
 
 const SOURCE: Source = Source::OpenAiResponses;
 const LIMITS: Limits = Limits { provider: SOURCE.name(), names: NAMES, max_tools: usize::MAX };
-const MEDIA: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
+const MEDIA: Media = Media {
+    types: &["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"],
+    max_image: 20_000_000,
+    max_total: 32_000_000,
+    max_side: usize::MAX,
+    max_pages: usize::MAX,
+    takes_animation: false,
+};
 
 /// OpenAI's Responses API.
 ///
@@ -54,8 +62,25 @@ impl Format for OpenAiResponses {
 
     fn calls(&self, registry: &Registry, reply: &Value) -> Result<Vec<ToolCall>, Problem> {
         SOURCE.check(reply)?;
-        // A stream's last event contains the response.
-        let reply = field(reply, &["response"]).unwrap_or(reply);
+        let has_failed = reply["type"] == "response.failed";
+        let reply = match reply["type"].as_str() {
+            Some("response.output_item.done") => &reply["item"],
+            // A stream's last event contains the response.
+            _ => field(reply, &["response"]).unwrap_or(reply),
+        };
+        // The Realtime API gives the cause in `status_details`. An item's failure is not the reply's.
+        let details = field(reply, &["incomplete_details", "status_details"]).unwrap_or(&Value::Null);
+        let is_response = reply["type"].is_null();
+        if has_failed || (is_response && (reply["status"] == "failed" || !reply["error"].is_null())) {
+            let unexplained = "the response failed".into();
+            return Err(reply::failure(
+                field(reply, &["error"]).or(field(details, &["error"])).unwrap_or(&unexplained),
+            ));
+        }
+        let stopped_by = match reply["status"].as_str() {
+            Some("cancelled") if is_response => Some("cancelled"),
+            _ => details["reason"].as_str().filter(|reason| *reason == "content_filter"),
+        };
         let items = match field(reply, &["output"]).unwrap_or(reply) {
             item @ Value::Object(_) => std::slice::from_ref(item),
             list @ Value::Array(_) => SOURCE.list(list, "`output`")?,
@@ -65,22 +90,38 @@ impl Format for OpenAiResponses {
             return Err(SOURCE.unreadable("`output`, or items that each have a `type`"));
         }
         let aliases = Aliases::of_tools(registry, NAMES);
-        let call = |item: &Value| {
-            let is_whole = item["status"] != "incomplete" && item["status"] != "in_progress";
-            let arguments = if is_whole { &item["arguments"] } else { &reply::CUT_OFF.into() };
+        let is_last = |item| items.last().is_some_and(|last| std::ptr::eq(last, item));
+        let call = |item| {
+            let item: &Value = item;
+            // Where an item has no status, only the response says that its end is missing.
+            let status = field(item, &["status"]).or(is_last(item).then(|| &reply["status"]));
+            let arguments = match (stopped_by, status.and_then(Value::as_str)) {
+                (Some(reason), _) => &reply::stopped(reason),
+                (None, Some("incomplete" | "in_progress")) => &reply::CUT_OFF.into(),
+                _ => &item["arguments"],
+            };
             reply::call(&aliases, &item["call_id"], &item["name"], arguments)
         };
-        Ok(items.iter().filter(|item| item["type"] == "function_call").map(call).collect())
+        Ok(items.iter().filter(|item| is_ours(item)).map(call).collect())
     }
 
     fn results(&self, _: &Registry, results: &[ToolResult]) -> Value {
-        let item = |result: &ToolResult| json!({"type": "function_call_output", "call_id": result.id, "output": output(result)});
+        let mut room = Room::new(MEDIA);
+        let item = |result: &ToolResult| json!({"type": "function_call_output", "call_id": result.id, "output": output(result, &mut room)});
         results.iter().map(item).collect()
     }
 }
 
-fn output(result: &ToolResult) -> Value {
-    let answer = Answer::new(result, &MEDIA);
+/// A namespace is one that the embedder declared itself, so the embedder must answer its calls. A function
+/// outside any may still come with the default one, or with its own name if it was loaded by a search.
+fn is_ours(item: &Value) -> bool {
+    let is_top_level =
+        |namespace: &Value| namespace == "" || namespace == "functions" || *namespace == item["name"];
+    item["type"] == "function_call" && field(item, &["namespace"]).is_none_or(is_top_level)
+}
+
+fn output(result: &ToolResult, room: &mut Room) -> Value {
+    let answer = Answer::new(result, room);
     if answer.media.is_empty() {
         return answer.text().into();
     }

@@ -5,14 +5,21 @@ use serde_json::{Value, json};
 use super::answer::{Answer, object_without_none};
 use super::declarations::{Declarations, Limits, declare};
 use super::dialect::{self, Plain};
+use super::media::{Media, Room};
 use super::names::{Aliases, Rule};
-use super::{Format, anthropic};
+use super::{Format, anthropic, gemini};
 use crate::registry::{Registry, ToolCall, ToolResult};
 use crate::tool::{Attachment, Problem, ProblemKind};
 
 const NAMES: Rule = Rule { punctuation: "-", max_length: 64, starts_as_identifier: true };
 const LIMITS: Limits = Limits { provider: "an agent framework", names: NAMES, max_tools: usize::MAX };
-const MEDIA: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "application/pdf"];
+/// What every provider accepts.
+pub(crate) const MEDIA: Media = Media {
+    max_image: anthropic::MEDIA.max_image,
+    max_side: anthropic::MEDIA.max_side,
+    max_pages: anthropic::MEDIA.max_pages,
+    ..gemini::MEDIA
+};
 
 /// A neutral format, for giving tools to an agent framework that talks to the provider itself. Every
 /// provider accepts its names, and both OpenAI and Anthropic accept its schemas.
@@ -66,8 +73,9 @@ impl Format for Portable {
     }
 
     fn results(&self, _: &Registry, results: &[ToolResult]) -> Value {
+        let mut room = Room::new(if self.is_text_only { Media::NONE } else { MEDIA });
         let write = |result: &ToolResult| {
-            let (text, media) = text_and_media(result, if self.is_text_only { &[] } else { &MEDIA });
+            let (text, media) = text_and_media(result, &mut room);
             let media = media.into_iter().map(|(kind, attachment)| {
                 object_without_none([
                     ("mime_type", Some(kind.into())),
@@ -91,11 +99,11 @@ pub(crate) fn call(registry: &Registry, name: &str, arguments: Value) -> ToolCal
     call
 }
 
-/// A result's text, and its attachments of the `accepted` types. An error has none, as Anthropic requires.
+/// A result's text, and its attachments that fit in `room`. An error has none, as Anthropic requires.
 pub(crate) fn text_and_media<'a>(
     result: &'a ToolResult,
-    accepted: &[&'static str],
+    room: &mut Room,
 ) -> (String, Vec<(&'static str, &'a Attachment)>) {
-    let answer = Answer::new(result, if result.outcome.is_ok() { accepted } else { &[] });
+    let answer = Answer::with_media_unless_error(result, room);
     (answer.text(), answer.media)
 }

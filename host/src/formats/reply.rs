@@ -5,11 +5,27 @@ use serde_json::Value;
 
 use super::names::Aliases;
 use crate::registry::ToolCall;
+use crate::schema;
 use crate::tool::{Problem, ProblemKind, text};
 
 /// Replaces arguments that the provider reports as truncated. The truncated text might still parse and
 /// match the schema, but this never parses, so the call fails.
 pub(super) const CUT_OFF: &str = "{";
+
+/// Replaces the arguments of each call in a reply that the provider stopped for `reason`.
+pub(super) fn stopped(reason: &str) -> Value {
+    schema::withheld(format_args!("the provider stopped the reply with {}", text::quoted([reason])))
+}
+
+/// The problem for a provider's own failure. `error` is its error object, or a text.
+pub(super) fn failure(error: &Value) -> Problem {
+    let message =
+        error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    Problem::new(
+        ProblemKind::Format,
+        format_args!("the reply is an error: {}", text::one_line(&message, 300)),
+    )
+}
 
 /// The API that a reply comes from.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,12 +50,10 @@ impl Source {
 
     /// Fails if `reply` is a provider's error response, or has keys that identify another provider.
     pub fn check(self, reply: &Value) -> Result<(), Problem> {
-        if let Some(error) = field(reply, &["error"]) {
-            let message = text::one_line(
-                &error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned),
-                300,
-            );
-            return Err(Problem::new(ProblemKind::Format, format_args!("the reply is an error: {message}")));
+        // Some streams put an error's fields in the event itself.
+        let is_error_event = reply["type"] == "error" || reply["type"] == "response.error";
+        if let Some(error) = field(reply, &["error"]).or(is_error_event.then_some(reply)) {
+            return Err(failure(error));
         }
         let inside = [reply, &reply["content"]].into_iter().filter_map(Value::as_array).flatten();
         match [reply, &reply["message"]].into_iter().chain(inside).find_map(Source::detect) {
@@ -57,11 +71,16 @@ impl Source {
         let has = |keys: &[&str]| field(value, keys).is_some();
         if has(&["choices", "tool_calls", "function"]) {
             Some(Source::OpenAi)
-        } else if value["output"].is_array() || value["type"] == "function_call" {
+        } else if value["output"].is_array()
+            || value["type"]
+                .as_str()
+                .is_some_and(|kind| kind == "function_call" || kind.starts_with("response."))
+        {
             Some(Source::OpenAiResponses)
         } else if has(&["stop_reason"]) || value["type"] == "tool_use" {
             Some(Source::Anthropic)
-        } else if has(&["candidates", "parts", "functionCall", "function_call"]) {
+        } else if has(&["candidates", "parts", "functionCall", "function_call"]) || is_server_side_call(value)
+        {
             Some(Source::Gemini)
         } else if has(&[
             "toolCall",
@@ -92,6 +111,15 @@ impl Source {
             _ => Err(self.unreadable(&format!("{name} to be a list of objects"))),
         }
     }
+}
+
+/// Whether this is a part in which Gemini reports a call to one of its own tools. Gemini Live uses the same
+/// key for a list of calls.
+fn is_server_side_call(part: &Value) -> bool {
+    let call = field(part, &["toolCall", "tool_call"]);
+    call.is_some_and(|call| {
+        field(call, &["toolType", "tool_type", "id", "args"]).is_some() && call["name"].is_null()
+    })
 }
 
 /// The value of the first of `keys` that is set. SDKs write an unset field as null.

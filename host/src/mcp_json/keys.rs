@@ -17,6 +17,11 @@ pub const DATA: &str = "toolcrib/data";
 pub const SKIP_CONTEXT_CHUNK: &str = "toolcrib/skip_context_chunk";
 pub const PERSIST_CONTEXT: &str = "toolcrib/persist_context";
 
+// In `structuredContent`, with `STATUS` and `INSTRUCTION`.
+pub const MESSAGE: &str = "toolcrib/message";
+/// Marks a kept result whose structured content had those keys. It is never sent.
+pub const HAD_ADDED_KEYS: &str = "toolcrib/had_added_keys";
+
 // In a content block's `_meta`.
 /// Marks a text block that repeats a value from the result's `_meta`, because clients do not show
 /// `_meta` to a model. Its value is the key that is repeated.

@@ -2,23 +2,63 @@
 
 use serde_json::{Value, json};
 
-use super::keys;
 use super::result::take;
-use crate::tool::Traits;
+use super::{keys, slips};
+use crate::schema::Schema;
+use crate::tool::{Definition, Traits, text};
 
-/// A tool with no schema takes any object.
-pub fn input_schema(listed: Value) -> Value {
-    if listed.is_null() { json!({"type": "object"}) } else { listed }
+/// The maximum number of characters in a server's instructions. The rest is cut off.
+const MAX_INSTRUCTIONS: usize = 16 << 10;
+
+pub fn instructions(sent: &str) -> Option<String> {
+    (!sent.trim().is_empty()).then(|| text::clip(sent, MAX_INSTRUCTIONS).into())
 }
 
-/// Sets the traits that `tool` gives, and takes its output schema.
-pub fn read_traits(tool: &mut Value, traits: &mut Traits) {
+/// Takes the output schema and the traits from `tool`. Each repair is logged as one of `source`'s. It
+/// compiles the output schema, so it can be slow.
+pub fn definition(
+    name: String,
+    description: String,
+    input_schema: Value,
+    tool: &mut Value,
+    source: &str,
+) -> Definition {
+    // A tool with no schema takes any object.
+    let schema = if input_schema.is_null() { json!({"type": "object"}) } else { input_schema };
+    let mut definition = Definition::new(name, description, schema);
+    read_traits(tool, &mut definition.traits);
+
+    let name = text::quoted([&definition.name]);
+    let note =
+        |which: &str, what: &str| tracing::warn!("{source}: tool {name}: in its {which} schema, {what}");
+    if let Some(mended) = slips::mend(&mut definition.schema) {
+        note("input", &mended);
+    }
+    if let Some(mut schema) = Some(take(tool, "outputSchema")).filter(Value::is_object) {
+        if let Some(mended) = slips::mend(&mut schema) {
+            note("output", &mended);
+        }
+        slips::allow_nullable(&mut schema);
+        match Schema::compile(&schema) {
+            Ok(_) => definition.traits.output_schema = Some(schema),
+            Err(cause) => {
+                tracing::warn!("{source}: tool {name}: its output schema is ignored, because it {cause}")
+            }
+        }
+    }
+    definition
+}
+
+fn read_traits(tool: &Value, traits: &mut Traits) {
     if let Value::Object(mut claimed) = tool["_meta"][keys::TRAITS].clone() {
         claimed.retain(|key, _| !keys::UNLISTED_TRAITS.contains(&key.as_str()));
         *traits = Traits::try_from(Value::Object(claimed)).unwrap_or_default();
     }
-    traits.output_schema = Some(take(tool, "outputSchema")).filter(Value::is_object);
+    // MCP's hint says that a second call has no further effect. Only the trait that another toolcrib lists
+    // says that a read gives the same result.
+    let claims_idempotent = traits.idempotent;
     read_hints(tool, traits);
+    traits.no_cache |= traits.idempotent && !claims_idempotent;
 }
 
 /// Sets the traits that stand for a tool's title and annotations.

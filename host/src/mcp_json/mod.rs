@@ -4,4 +4,6 @@
 #[cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "only a server writes some of the keys"))]
 pub mod keys;
 pub mod listed;
+pub mod repeated;
 pub mod result;
+mod slips;

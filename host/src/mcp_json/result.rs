@@ -3,10 +3,10 @@
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::keys;
-use crate::admission::json;
+use super::repeated::{is_written_as, repeated};
 use crate::tool::{Attachment, Context, Error, ErrorKind, Output, text};
 
 /// The maximum number of content blocks, and of client events, in one result.
@@ -29,50 +29,51 @@ const FORWARDED_KINDS: [ErrorKind; 9] = [
     ErrorKind::Unavailable,
 ];
 
-/// `tool` is the tool's name on the server.
-pub fn read(mut result: Value, tool: &str, max_output: usize, context: &Context) -> Result<Output, Error> {
-    if !result.is_object() {
-        return Err(invalid("is not an object"));
-    }
-    if result["resultType"].as_str().is_some_and(|kind| kind != "complete") {
+/// Where a result comes from, which decides how it is served again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// A plugin that was built from a server stands in for that server, and answers exactly as it does.
+    Plugin,
+    #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
+    Mount,
+}
+
+/// `tool` is the tool's name on the server. The output, or the error's, keeps the result as it was sent.
+pub fn read(
+    mut sent: Value,
+    origin: Origin,
+    tool: &str,
+    max_output: usize,
+    context: &Context,
+) -> Result<Output, Error> {
+    let Some(fields) = sent.as_object_mut() else { return Err(invalid("is not an object")) };
+    if fields.get("resultType").and_then(Value::as_str).is_some_and(|kind| kind != "complete") {
         return Err(Error::tool(
             "the server asked for more input or started a task, and toolcrib supports neither",
         ));
     }
-    let mut meta = take(&mut result, "_meta");
-    let data = [take(&mut result, "structuredContent"), take(&mut meta, keys::DATA)];
+    let is_error = fields.get("isError").is_some_and(|flag| flag == true || flag == "true");
+    let structured = fields.remove("structuredContent");
+    write_out_blocks(fields.entry("content").or_insert(Value::Null));
+
+    let mut meta = sent["_meta"].clone();
     let mut output = Output {
-        data: data.into_iter().find(|data| !data.is_null()),
+        data: structured.or_else(|| meta.get_mut(keys::DATA).map(Value::take)),
         status: take_text(&mut meta, keys::STATUS),
         instruction: take_text(&mut meta, keys::INSTRUCTION),
         audio_url: take_text(&mut meta, keys::AUDIO_URL),
         ..Output::default()
     };
-    let mut texts = Vec::new();
-    for mut block in list(take(&mut result, "content"), "content blocks")? {
-        match take_text(&mut block, "type").as_deref() {
-            Some("text") if block["_meta"][keys::REPEATS].is_string() => {}
-            Some("text") => texts
-                .push(take_text(&mut block, "text").ok_or_else(|| invalid("has a text block with no text"))?),
-            Some(kind @ ("image" | "audio" | "resource" | "resource_link")) => {
-                output.attachments.push(attachment(kind, block)?)
-            }
-            kind => texts.push(format!(
-                "[content of type `{}` left out]",
-                text::one_line(kind.unwrap_or_default(), 40)
-            )),
+    let mut texts = read_blocks(sent["content"].clone(), &mut output.attachments)?;
+    let mut shows_data = false;
+    if let Some(data) = &mut output.data {
+        if remove_added_keys(data, &texts, &output.status, &output.instruction) {
+            sent[keys::HAD_ADDED_KEYS] = true.into();
         }
-    }
-    let is_error = result["isError"] == true;
-    // Servers repeat their data as text, and a model need not read it twice.
-    if let Some(data) = &output.data {
-        // A text that is far larger cannot be the same, and parsing it could take gigabytes.
-        let largest = 8 * json::size(data, usize::MAX);
-        let is_same = |text: &str| {
-            json::parsed_size(text.as_bytes()) <= largest
-                && serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *data)
-        };
-        texts.retain(|text| !is_same(text));
+        // Servers repeat their data as text, and a model need not read it twice.
+        let count = texts.len();
+        texts.retain(|text| data == text.as_str() || !is_written_as(std::slice::from_ref(data), text));
+        shows_data = texts.len() < count;
     }
     output.message = (!texts.is_empty()).then(|| texts.join("\n"));
     let events = list(take(&mut meta, keys::EVENTS), "client events")?;
@@ -82,7 +83,11 @@ pub fn read(mut result: Value, tool: &str, max_output: usize, context: &Context)
     for event in events.into_iter().filter(Value::is_object) {
         context.emit(event);
     }
+    if origin == Origin::Mount {
+        complete_content(&mut sent["content"], &output, shows_data, is_error);
+    }
     if !is_error {
+        output.keep_as_sent(sent);
         return Ok(output);
     }
 
@@ -96,9 +101,79 @@ pub fn read(mut result: Value, tool: &str, max_output: usize, context: &Context)
     // host's registry adds its own.
     let cause =
         message.strip_prefix(&format!("{tool}: ")).filter(|_| reported_kind.is_some()).unwrap_or(&message);
-    let mut error = Error::new(kind, cause);
+    // The cause stands in for the message when the output is served again.
+    output.message = Some(cause.to_owned());
+    output.keep_as_sent(sent);
+    let mut error = Error::new(kind, output.message.take().unwrap_or_default());
     *error.output_mut() = output;
     Err(error)
+}
+
+/// Some servers send one block without its list, or a text without its block.
+fn write_out_blocks(content: &mut Value) {
+    if content.is_string() || content["type"].is_string() {
+        *content = vec![content.take()].into();
+    }
+    for text in content.as_array_mut().into_iter().flatten().filter(|block| block.is_string()) {
+        *text = json!({"type": "text", "text": text.take()});
+    }
+}
+
+/// Returns the texts.
+fn read_blocks(content: Value, attachments: &mut Vec<Attachment>) -> Result<Vec<String>, Error> {
+    let mut texts = Vec::new();
+    for mut block in list(content, "content blocks")? {
+        match take_text(&mut block, "type").as_deref() {
+            Some("text") if block["_meta"][keys::REPEATS].is_string() => {}
+            Some("text") => texts
+                .push(take_text(&mut block, "text").ok_or_else(|| invalid("has a text block with no text"))?),
+            Some(kind @ ("image" | "audio" | "resource" | "resource_link")) => {
+                attachments.push(attachment(kind, block)?)
+            }
+            kind => texts.push(format!(
+                "[content of type `{}` left out]",
+                text::one_line(kind.unwrap_or_default(), 40)
+            )),
+        }
+    }
+    Ok(texts)
+}
+
+/// Removes what another toolcrib added to its data, for clients that show a model nothing else. Returns
+/// whether there was any.
+fn remove_added_keys(
+    data: &mut Value,
+    texts: &[String],
+    status: &Option<String>,
+    instruction: &Option<String>,
+) -> bool {
+    let Value::Object(fields) = data else { return false };
+    let count = fields.len();
+    let added = [
+        (keys::MESSAGE, texts.first()),
+        (keys::STATUS, status.as_ref()),
+        (keys::INSTRUCTION, instruction.as_ref()),
+    ];
+    for (key, text) in added {
+        if fields.get(key).zip(text).is_some_and(|(field, text)| field == text) {
+            fields.shift_remove(key);
+        }
+    }
+    fields.len() < count
+}
+
+/// Makes a mounted server's content say all that `output` does. Null content is written anew when it is served.
+fn complete_content(content: &mut Value, output: &Output, shows_data: bool, is_error: bool) {
+    let Value::Array(blocks) = content else { return };
+    let is_plain_text = |block: &Value| block["type"] == "text" && block["annotations"].is_null();
+    // An error's text then gets the tool's name, as any other error's does.
+    if blocks.is_empty() || (is_error && blocks.len() == 1 && is_plain_text(&blocks[0])) {
+        *content = Value::Null;
+    } else if let Some(data) = output.data.as_ref().filter(|data| !shows_data && !data.is_null())
+        && repeated(output.message.as_deref(), output, true).is_none()
+    {
+        blocks.push(json!({"type": "text", "text": data.to_string()}));
+    }
 }
 
 fn attachment(kind: &str, mut block: Value) -> Result<Attachment, Error> {

@@ -159,29 +159,40 @@ impl Checks {
         let is_word = |status: &str| {
             !status.trim().is_empty() && status.len() <= MAX_STATUS_LENGTH && status != "error"
         };
-        let checked = match (&self.output, output.data.take()) {
-            _ if !output.status.as_deref().is_none_or(is_word) => Err(invalid_output(format_args!(
+        let failure = if !output.status.as_deref().is_none_or(is_word) {
+            invalid_output(format_args!(
                 "its status must be a word of at most {MAX_STATUS_LENGTH} bytes, other than \"error\""
-            ))),
-            _ if !output.client_event.as_ref().is_none_or(Value::is_object) => {
-                Err(invalid_output("its client event is not a JSON object"))
+            ))
+        } else if !output.client_event.as_ref().is_none_or(Value::is_object) {
+            invalid_output("its client event is not a JSON object")
+        } else if self.output.is_none() {
+            return Ok(output);
+        } else {
+            match rarely(|| self.find_mismatch(&mut output.data, account)).await {
+                Ok(None) => return Ok(output),
+                // A server's call has had its effects, and nobody here can correct the server.
+                Ok(Some(mismatch)) if output.as_sent.result().is_some() => {
+                    tracing::info!("a server's result is kept, although {mismatch}");
+                    output.as_sent.set_mismatch(mismatch);
+                    return Ok(output);
+                }
+                Ok(Some(mismatch)) => invalid_output(mismatch),
+                Err(error) => error,
             }
-            (None, data) => Ok(data),
-            (Some(_), None) => Err(invalid_output("it has an output schema, and returned no data")),
-            (Some(_), Some(data)) => rarely(|| self.check_data(data, account)).await.map(Some),
         };
-        output.data = checked.map_err(|error| error.with_usage(output.usage))?;
-        Ok(output)
+        Err(failure.with_usage(output.usage))
     }
 
-    async fn check_data(self: &Arc<Self>, data: Value, account: &Account) -> Result<Value, Error> {
-        let schema: Pick = |checks| checks.output.as_ref().unwrap_or(&checks.full);
-        let mismatch = |cause: &str| {
-            invalid_output(format_args!(
-                "its data does not match its output schema: {}",
-                text::printable(cause)
-            ))
+    /// Returns how `place` strays from the output schema, if it does.
+    async fn find_mismatch(
+        self: &Arc<Self>,
+        place: &mut Option<Value>,
+        account: &Account,
+    ) -> Result<Option<String>, Error> {
+        let Some(data) = place.take() else {
+            return Ok(Some("it has an output schema, and returned no data".into()));
         };
+        let schema: Pick = |checks| checks.output.as_ref().unwrap_or(&checks.full);
         let size = json::size(&data, LIGHT);
         let light = (size <= LIGHT).then(|| Measure::of(&data).ok()).flatten();
         let cost = light.map_or(HEAVY, |measure| schema(self).cost(&measure));
@@ -189,22 +200,25 @@ impl Checks {
         let (checks, counted) = (self.clone(), account.clone());
         let validate = move || {
             let _counted = counted;
-            let measure = light.map_or_else(|| Measure::of(&data), Ok).map_err(|cause| mismatch(&cause))?;
+            let measure = light.or_else(|| Measure::of(&data).ok());
             let is_valid =
-                schema(&checks).is_valid(&data, &measure).map_err(|error| mismatch(error.reason()))?;
-            Ok::<_, Error>((is_valid, measure, data))
+                measure.is_some_and(|measure| schema(&checks).is_valid(&data, &measure).unwrap_or(false));
+            (is_valid, measure.unwrap_or_default(), data)
         };
-        let (is_valid, measure, data) = account.work(cost, validate).await??;
-        if is_valid {
-            return Ok(data);
+        let (is_valid, measure, mut data) = account.work(cost, validate).await?;
+        let mut cause = None;
+        if !is_valid {
+            let (checks, mut errors) = (self.clone(), account.memory());
+            errors.resize(schema(self).errors_memory(&measure)).await?;
+            let explain = move || {
+                let _errors = errors;
+                (schema(&checks).check(&data).err(), data)
+            };
+            (cause, data) = account.work(HEAVY, explain).await?;
         }
-        let (checks, mut errors) = (self.clone(), account.memory());
-        errors.resize(schema(self).errors_memory(&measure)).await?;
-        let explain = move || {
-            let _errors = errors;
-            schema(&checks).check(&data).map(|()| data).map_err(|paths| mismatch(&paths))
-        };
-        account.work(HEAVY, explain).await?
+        *place = Some(data);
+        Ok(cause
+            .map(|cause| format!("its data does not match its output schema: {}", text::printable(&cause))))
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) trait Execute: Send + Sync + 'static {
         false
     }
 
-    /// How to use all the tools of its provider, if that was built from an MCP server.
+    /// How to use all the tools of its provider, if that is an MCP server or was built from one.
     fn instructions(&self) -> Option<&str> {
         None
     }

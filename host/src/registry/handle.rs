@@ -188,12 +188,6 @@ impl Registry {
         self.shared().ready().await;
     }
 
-    /// Waits until no plugin is loading, whatever the mounted servers are doing.
-    #[cfg(feature = "mcp")]
-    pub(crate) async fn plugins_ready(&self) {
-        self.shared().plugins_ready().await;
-    }
-
     /// Like [`ready`](Registry::ready), but waits only for the plugins and servers that could supply
     /// the tool `name`, as far as their `prefix` and `only` show.
     ///

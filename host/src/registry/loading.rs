@@ -41,11 +41,6 @@ impl Pending {
         matches!(self, Pending::Start)
     }
 
-    #[cfg(feature = "mcp")]
-    pub(super) fn is_plugin(&self) -> bool {
-        !matches!(self, Pending::Start | Pending::Source { rank: Rank::Server, .. })
-    }
-
     pub(super) fn label(&self) -> &str {
         if let Pending::Source { label, .. } = self { label } else { "the plugin folder" }
     }

@@ -61,7 +61,7 @@ pub use note::Note;
 pub use observer::{Call, Observer};
 pub use overrides::Overrides;
 #[cfg(feature = "mcp")]
-pub(crate) use prompt::server_instructions;
+pub(crate) use prompt::{rules, server_instructions};
 pub use provider::{IntoProvider, Provider};
 pub(crate) use table::{Rank, Scope};
 pub use view::View;

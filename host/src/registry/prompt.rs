@@ -18,7 +18,7 @@ pub(super) fn block(header: &str, tools: &[AnyTool]) -> String {
     if lines.is_empty() { String::new() } else { format!("{header}\n{}", lines.join("\n")) }
 }
 
-/// The instructions of each plugin among `tools` that was built from an MCP server, by the plugin's id.
+/// The instructions of each MCP server among the providers of `tools`, by the provider's id.
 pub(crate) fn server_instructions(tools: &[AnyTool]) -> IndexMap<&str, &str> {
     tools.iter().filter_map(|tool| Some((tool.provider()?, tool.executor().instructions()?))).collect()
 }
@@ -29,7 +29,7 @@ fn line(tool: &Definition) -> Option<String> {
 }
 
 /// A tool's instructions and usage hints, or `None` if it has none.
-pub(super) fn rules(tool: &Definition) -> Option<String> {
+pub(crate) fn rules(tool: &Definition) -> Option<String> {
     let traits = &tool.traits;
     let list = |label: &str, items: &[String], separator: &str| {
         (!items.is_empty()).then(|| format!("{label}: {}", items.join(separator)))

@@ -83,11 +83,6 @@ impl Shared {
         let _ = self.loading.subscribe().wait_for(|sources| !sources.iter().any(Pending::is_start)).await;
     }
 
-    #[cfg(feature = "mcp")]
-    pub async fn plugins_ready(&self) {
-        let _ = self.loading.subscribe().wait_for(|sources| !sources.iter().any(Pending::is_plugin)).await;
-    }
-
     /// Waits until no source that is loading could change what a call to `name` does.
     pub async fn ready_for(&self, name: &str) {
         let (mut sources, mut grace_ends) = (self.loading.subscribe(), Some(Instant::now() + GRACE));

@@ -31,6 +31,7 @@ pub fn config(layout: Layout) -> Config {
     config.native_unwind_info(cfg!(windows)).generate_address_map(false);
     if layout == Layout::Compact {
         config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(16 << 20);
+        config.gc_heap_reservation(0).gc_heap_guard_size(64 << 10).gc_heap_reservation_for_growth(16 << 20);
     }
     config
 }
@@ -42,7 +43,9 @@ pub fn for_running(calls: usize) -> wasmtime::Result<(Engine, Layout)> {
     pool.total_component_instances(calls).total_stacks(calls);
     pool.max_memories_per_component(MAX_MEMORIES)
         .max_memories_per_module(MAX_MEMORIES)
-        .total_memories(calls * MAX_MEMORIES);
+        // A guest that uses GC or exceptions takes one more for its heap.
+        .total_memories(calls * (MAX_MEMORIES + 1))
+        .total_gc_heaps(calls);
     pool.max_tables_per_component(MAX_TABLES)
         .max_tables_per_module(MAX_TABLES)
         .total_tables(calls * MAX_TABLES);

@@ -8,7 +8,7 @@ use super::explain::invalid;
 use super::measure::Measure;
 use super::references::localise;
 use super::walk::Pass;
-use super::{bounds, explain, pattern, repair, validator, walk};
+use super::{bounds, explain, long_numbers, pattern, repair, validator, walk};
 use crate::admission::HEAVY;
 use crate::tool::{Error, ErrorKind, text};
 
@@ -93,13 +93,18 @@ impl Schema {
 
     /// Like [`Schema::accept`], but returns false for a value that is not valid as it is.
     pub fn accept_valid(&self, value: &mut Value, measure: &Measure) -> Result<bool, Error> {
-        Ok(self.is_valid(value, measure)? && self.make_integers(value, measure).map(|()| true)?)
+        Ok(!measure.has_long_number
+            && self.is_valid(value, measure)?
+            && self.make_integers(value, measure).map(|()| true)?)
     }
 
     /// Repairs the mistakes in `value` that have only one possible fix, and validates it.
     pub fn accept(&self, value: &mut Value, mut measure: Measure) -> Result<(), Error> {
         let mut dropped = Vec::new();
         for round in 0.. {
+            if measure.has_long_number {
+                long_numbers::make_strings(&self.source, value, &measure).map_err(invalid)?;
+            }
             if self.is_valid(value, &measure)? {
                 break;
             }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::tool::json_text::long_number;
+
 /// The maximum nesting depth of a value. Parsing, validating and dropping one all recurse.
 const MAX_VALUE_DEPTH: usize = 128;
 
@@ -16,6 +18,8 @@ pub(crate) struct Measure {
     pub longest_path: usize,
     /// Whether it contains a float with no fraction, such as `7.0`.
     pub has_whole_float: bool,
+    /// Whether it contains a [`long_number`].
+    pub has_long_number: bool,
 }
 
 impl Measure {
@@ -36,10 +40,13 @@ impl Measure {
             Value::Array(items) => {
                 items.iter().try_for_each(|item| self.add(item, depth + 1, path_length + 2))?
             }
-            Value::Object(fields) => fields.iter().try_for_each(|(key, field)| {
-                self.bytes += key.len() + 3;
-                self.add(field, depth + 1, path_length + 1 + key.len())
-            })?,
+            Value::Object(fields) => {
+                self.has_long_number |= long_number(value).is_some();
+                fields.iter().try_for_each(|(key, field)| {
+                    self.bytes += key.len() + 3;
+                    self.add(field, depth + 1, path_length + 1 + key.len())
+                })?
+            }
             Value::String(text) => self.bytes += text.len() + 1,
             Value::Number(_) => self.has_whole_float |= whole_float(value).is_some(),
             Value::Null | Value::Bool(_) => self.bytes += 3,

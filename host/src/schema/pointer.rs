@@ -1,5 +1,7 @@
 //! Builds JSON pointers, and formats them for a model.
 
+use serde_json::Value;
+
 use crate::tool::text;
 
 /// Appends `key` to a JSON pointer. Returns the previous length, to truncate back to.
@@ -8,6 +10,26 @@ pub(super) fn push(pointer: &mut String, key: &str) -> usize {
     pointer.push('/');
     pointer.push_str(&key.replace('~', "~0").replace('/', "~1"));
     length
+}
+
+/// Visits `value` and each part of it with its pointer, parents first, until `visit` fails.
+pub(super) fn visit_parts<E>(
+    value: &mut Value,
+    pointer: &mut String,
+    visit: &mut impl FnMut(&mut Value, &str) -> Result<(), E>,
+) -> Result<(), E> {
+    visit(value, pointer)?;
+    let mut enter = |key: &str, part: &mut Value| {
+        let length = push(pointer, key);
+        visit_parts(part, pointer, visit).map(|()| pointer.truncate(length))
+    };
+    match value {
+        Value::Array(items) => {
+            items.iter_mut().enumerate().try_for_each(|(index, item)| enter(&index.to_string(), item))
+        }
+        Value::Object(fields) => fields.iter_mut().try_for_each(|(name, field)| enter(name, field)),
+        _ => Ok(()),
+    }
 }
 
 /// The key that one step of a JSON pointer stands for.

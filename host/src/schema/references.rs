@@ -1,14 +1,16 @@
 //! Rewrites every form of `$ref` as a JSON pointer from the root. Nothing here reads a file or the
-//! network, and a reference that points outside the schema is refused.
+//! network. A reference is refused if it points outside the schema, or if its target depends on the path
+//! by which validation reaches it.
 
 use std::collections::HashMap;
 
 use jsonschema::Draft;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::drafts::draft_of;
+use super::pattern_syntax::normalise_pattern;
 use super::pointer::push;
 use crate::tool::text;
 
@@ -23,6 +25,7 @@ const MAX_ID_LENGTH: usize = 2 << 10;
 /// Why a reference does not resolve. Each is a phrase to follow "which".
 const OUTSIDE: &str = "is not inside the schema";
 const AMBIGUOUS: &str = "names two different subschemas";
+const DYNAMIC: &str = "depends on the path that leads to it; use a plain `$ref`";
 /// The characters that are percent-encoded in a rewritten `$ref`.
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
@@ -33,30 +36,71 @@ pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value>
 }
 
 /// Returns an equivalent schema with no `$id` or anchor, in which each `$ref` is a valid pointer from
-/// the root. The error is a phrase to follow "its schema".
+/// the root and each pattern is [plain](normalise_pattern). The error is a phrase to follow "its schema".
 pub(crate) fn localise(schema: &Value) -> Result<Value, String> {
     let base = Url::parse("toolcrib://schema/root").map_err(|error| error.to_string())?;
-    let is_draft_4 = draft_of(schema) == Draft::Draft4;
     let pointers = HashMap::from([(base.clone(), Some(String::new()))]);
-    let mut index = Index { original: schema, pointers, references: Vec::new(), is_draft_4 };
+    let mut index = Index {
+        original: schema,
+        pointers,
+        references: Vec::new(),
+        dynamic_anchors: HashMap::new(),
+        draft: draft_of(schema),
+    };
     let mut local = schema.clone();
     index.collect(&mut local, &mut String::new(), &base)?;
 
-    for Reference { path, written, target } in &index.references {
-        let pointer = target.as_ref().ok_or(OUTSIDE).and_then(|target| index.pointer_to(target));
-        let pointer = pointer
-            .and_then(|pointer| local.pointer(&pointer).map(|_| pointer).ok_or(OUTSIDE))
-            .map_err(|cause| format!("has a `$ref` to `{}`, which {cause}", text::one_line(written, 120)))?;
+    for Reference { path, keyword, written, target } in &index.references {
+        let pointer = target
+            .as_ref()
+            .ok_or(OUTSIDE)
+            .and_then(|target| index.dynamic_target(keyword, target, index.pointer_to(target)?));
+        let pointer =
+            pointer.and_then(|pointer| local.pointer(&pointer).map(|_| pointer).ok_or(OUTSIDE)).map_err(
+                |cause| format!("has a `{keyword}` to `{}`, which {cause}", text::one_line(written, 120)),
+            )?;
         if let Some(Value::Object(object)) = local.pointer_mut(path) {
-            object.insert("$ref".into(), format!("#{}", utf8_percent_encode(&pointer, ESCAPED)).into());
+            add_reference(object, format!("#{}", utf8_percent_encode(&pointer, ESCAPED)));
         }
     }
     Ok(local)
 }
 
+/// A subschema may have both a `$ref` and a `$dynamicRef`, and then both apply.
+fn add_reference(schema: &mut Map<String, Value>, pointer: String) {
+    if !schema.get("$ref").is_some_and(Value::is_string) {
+        schema.insert("$ref".into(), pointer.into());
+    } else if let Value::Array(parts) = schema.entry("allOf").or_insert_with(|| json!([])) {
+        parts.push(json!({"$ref": pointer}));
+    }
+}
+
+fn normalise_patterns(schema: &mut Map<String, Value>) {
+    if let Some(Value::String(pattern)) = schema.get_mut("pattern") {
+        *pattern = normalise_pattern(pattern);
+    }
+    if let Some(Value::Object(named)) = schema.get_mut("patternProperties") {
+        for (pattern, child) in std::mem::take(named) {
+            // Two spellings of one pattern both apply.
+            let entry = named.entry(normalise_pattern(&pattern)).or_insert(Value::Null);
+            match entry.get_mut("allOf") {
+                Some(Value::Array(parts)) => parts.push(child),
+                _ => {
+                    *entry = if entry.is_null() {
+                        child
+                    } else {
+                        Map::from_iter([("allOf".into(), vec![entry.take(), child].into())]).into()
+                    }
+                }
+            }
+        }
+    }
+}
+
 struct Reference {
     /// The JSON pointer to the subschema that contains it.
     path: String,
+    keyword: &'static str,
     /// Its text in the original schema.
     written: String,
     /// Its absolute address, or `None` if it is not a valid URL.
@@ -69,7 +113,15 @@ struct Index<'a> {
     /// The pointer to each `$id` and anchor, or `None` if different subschemas share the name.
     pointers: HashMap<Url, Option<String>>,
     references: Vec<Reference>,
-    is_draft_4: bool,
+    /// The subschemas that have each `$dynamicAnchor`. A `$recursiveAnchor` has an empty name.
+    dynamic_anchors: HashMap<String, Vec<DynamicAnchor>>,
+    draft: Draft,
+}
+
+struct DynamicAnchor {
+    path: String,
+    /// Whether no subschema around it, other than the root, has an `$id`.
+    is_outermost: bool,
 }
 
 impl Index<'_> {
@@ -85,6 +137,13 @@ impl Index<'_> {
             }
             _ => return Ok(()),
         };
+        normalise_patterns(object);
+        let is_recursive_anchor = object.get("$recursiveAnchor") == Some(&Value::Bool(true));
+        // Up to draft 7, an `$id` next to a `$ref` is ignored, like any other keyword there. But a schema
+        // that was pasted into another still means its own definitions by `#`.
+        let ignores_id = matches!(self.draft, Draft::Draft4 | Draft::Draft6 | Draft::Draft7)
+            && object.get("$ref").and_then(Value::as_str).is_some_and(|target| !target.starts_with('#'))
+            && !path.is_empty();
         let mut take = |key: &str| match object.get(key) {
             Some(Value::String(_)) => {
                 object.shift_remove(key).and_then(|text| text.as_str().map(str::to_owned))
@@ -92,7 +151,9 @@ impl Index<'_> {
             _ => None,
         };
         // Always remove `id`, since a schema that names no draft may be compiled as draft 4.
-        let id = take("$id").or(take("id").filter(|_| self.is_draft_4)).and_then(|id| base.join(&id).ok());
+        let id = take("$id")
+            .or(take("id").filter(|_| self.draft == Draft::Draft4))
+            .and_then(|id| base.join(&id).ok());
         let mut base = base.clone();
         if let Some(mut id) = id {
             if id.as_str().len() > MAX_ID_LENGTH {
@@ -100,11 +161,24 @@ impl Index<'_> {
             }
             if id.fragment().is_none_or(str::is_empty) {
                 id.set_fragment(None);
-                base = id.clone();
+                if !ignores_id {
+                    base = id.clone();
+                }
             }
             self.add_name(id, path);
         }
-        for anchor in [take("$anchor"), take("$dynamicAnchor")].into_iter().flatten() {
+        let dynamic_anchor = take("$dynamicAnchor");
+        if let Some(name) = dynamic_anchor.clone().or(is_recursive_anchor.then(String::new)) {
+            let is_outermost = match name.is_empty() {
+                true => path.is_empty(),
+                false => self.pointers.get(&base).is_some_and(|root| root.as_deref() == Some("")),
+            };
+            self.dynamic_anchors
+                .entry(name)
+                .or_default()
+                .push(DynamicAnchor { path: path.clone(), is_outermost });
+        }
+        for anchor in [take("$anchor"), dynamic_anchor].into_iter().flatten() {
             if let Ok(address) = base.join(&format!("#{anchor}")) {
                 self.add_name(address, path);
             }
@@ -112,9 +186,10 @@ impl Index<'_> {
         if !path.is_empty() {
             take("$schema");
         }
-        if let Some(written) = REFERENCE_KEYWORDS.map(take).into_iter().flatten().next() {
+        for keyword in REFERENCE_KEYWORDS {
+            let Some(written) = take(keyword) else { continue };
             let target = base.join(&written).ok();
-            self.references.push(Reference { path: path.clone(), written, target });
+            self.references.push(Reference { path: path.clone(), keyword, written, target });
         }
 
         for (keyword, child) in
@@ -149,6 +224,19 @@ impl Index<'_> {
     fn add_name(&mut self, address: Url, path: &str) {
         let known = self.pointers.entry(address).or_insert_with(|| Some(path.to_owned()));
         known.take_if(|first| first != path && self.original.pointer(first) != self.original.pointer(path));
+    }
+
+    /// Where a reference leads, given the pointer that it would have as a `$ref`. If that has a dynamic
+    /// anchor, the outermost one of that name on the way to the reference wins. That is known beforehand
+    /// if the root's resource has one, or if there is no other.
+    fn dynamic_target(&self, keyword: &str, target: &Url, pointer: String) -> Result<String, &'static str> {
+        let name = target.fragment().unwrap_or_default();
+        let is_dynamic = keyword == if name.is_empty() { "$recursiveRef" } else { "$dynamicRef" };
+        let anchors = self.dynamic_anchors.get(name).filter(|_| is_dynamic).map_or(&[][..], Vec::as_slice);
+        if anchors.len() < 2 || anchors.iter().all(|anchor| anchor.path != pointer) {
+            return Ok(pointer);
+        }
+        anchors.iter().find(|anchor| anchor.is_outermost).map(|anchor| anchor.path.clone()).ok_or(DYNAMIC)
     }
 
     fn pointer_to(&self, target: &Url) -> Result<String, &'static str> {

@@ -1,18 +1,20 @@
 //! Repairs the mistakes that models make in arguments, where the schema allows only one interpretation.
 //!
 //! Repair works from the validator's errors, so it need not interpret `$ref`, conditionals and unions
-//! itself. There are three repairs: JSON that was sent as a string is decoded, an optional property that
-//! is invalid as null or an empty string is dropped, and `7.0` becomes `7` for an integer.
+//! itself. There are four repairs: JSON that was sent as a string is decoded, a value that should be a
+//! string is encoded, an optional property that is invalid as null or an empty string is dropped, and
+//! `7.0` becomes `7` for an integer.
 
 use std::collections::{BTreeMap, HashMap};
 
-use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use jsonschema::{JsonType, ValidationError};
 use serde_json::Value;
 
 use super::measure::{Measure, whole_float};
 use super::pointer;
 use super::walk::{self, Pass};
+use crate::tool::json_text::{long_number, parse_json};
 
 /// Above this magnitude a float cannot represent every integer, so digits may have been lost.
 const MAX_EXACT: f64 = (1_u64 << 53) as f64;
@@ -28,20 +30,31 @@ struct Plan {
     is_complete: bool,
 }
 
-/// The edits that would fix `errors`. It is empty if none can be repaired.
-pub(super) fn plan(errors: &[ValidationError]) -> Vec<Edit> {
-    plan_for(errors).edits.into_iter().collect()
+/// Where a value may be encoded as a string. Any value can be, so in a union that is the last resort.
+#[derive(Clone, Copy, PartialEq)]
+enum Encode<'a> {
+    Nowhere,
+    /// Only in the parts of the value at this pointer.
+    Inside(&'a str),
+    Anywhere,
 }
 
-fn plan_for(errors: &[ValidationError]) -> Plan {
+/// The edits that would fix `errors`. It is empty if none can be repaired.
+pub(super) fn plan(errors: &[ValidationError]) -> Vec<Edit> {
+    plan_for(errors, Encode::Anywhere).edits.into_iter().collect()
+}
+
+fn plan_for(errors: &[ValidationError], encode: Encode) -> Plan {
     let (mut edits, mut unrepaired) = (BTreeMap::new(), Vec::new());
     for error in errors {
         let path = error.instance_path().as_str();
-        if let Some(decoded) = decoded(error).or_else(|| as_integer(error)) {
-            edits.insert(path.to_owned(), Some(decoded));
+        let may_encode = encode != Encode::Nowhere && encode != Encode::Inside(path);
+        let encoded = || (may_encode && wants_only_text(error)).then(|| encoded(error.instance()))?;
+        if let Some(repaired) = decoded(error).or_else(|| as_integer(error)).or_else(encoded) {
+            edits.insert(path.to_owned(), Some(repaired));
         } else if is_placeholder(error) {
             edits.entry(path.to_owned()).or_insert(None);
-        } else if let Some(plan) = plan_for_union(error) {
+        } else if let Some(plan) = plan_for_union(error, encode) {
             edits.extend(plan.edits);
         } else {
             unrepaired.push(path);
@@ -52,14 +65,56 @@ fn plan_for(errors: &[ValidationError]) -> Plan {
 }
 
 /// The plan for a failed `anyOf` or `oneOf`, if all the branches that can be repaired agree on it.
-fn plan_for_union(error: &ValidationError) -> Option<Plan> {
+fn plan_for_union(error: &ValidationError, encode: Encode) -> Option<Plan> {
     let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else { return None };
-    let mut plans = context
-        .iter()
-        .map(|branch| plan_for(branch))
-        .filter(|plan| plan.is_complete && !plan.edits.is_empty());
-    let first = plans.next()?;
-    plans.all(|other| other == first).then_some(first)
+    let inside = (encode != Encode::Nowhere).then(|| Encode::Inside(error.instance_path().as_str()));
+    for encode in [Encode::Nowhere].into_iter().chain(inside) {
+        let plans = context.iter().map(|branch| plan_for(branch, encode));
+        let mut plans = plans.filter(|plan| plan.is_complete && !plan.edits.is_empty());
+        if let Some(first) = plans.next() {
+            return plans.all(|other| other == first).then_some(first);
+        }
+    }
+    None
+}
+
+/// Whether the failed keyword takes a string, and otherwise at most null.
+fn wants_only_text(error: &ValidationError) -> bool {
+    let is_text = |kind| matches!(kind, JsonType::String | JsonType::Null);
+    match error.kind() {
+        Kind::Type { kind: TypeKind::Single(wanted) } => *wanted == JsonType::String,
+        Kind::Type { kind: TypeKind::Multiple(wanted) } => {
+            wanted.contains(JsonType::String) && wanted.iter().all(is_text)
+        }
+        Kind::Enum { options } => options.as_array().is_some_and(|all| {
+            all.iter().all(|option| option.is_string() || option.is_null())
+                && encoded(error.instance()).is_some_and(|text| all.contains(&text))
+        }),
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            let path = error.instance_path().as_str();
+            let has = |branch: &[ValidationError], test: fn(&ValidationError) -> bool| {
+                branch.iter().any(|own| own.instance_path().as_str() == path && test(own))
+            };
+            let wants_null = |error: &ValidationError| {
+                matches!(error.kind(), Kind::Type { kind: TypeKind::Single(JsonType::Null) })
+            };
+            let mut others = context.iter().filter(|branch| !has(branch, wants_null)).peekable();
+            others.peek().is_some() && others.all(|branch| has(branch, wants_only_text))
+        }
+        _ => false,
+    }
+}
+
+/// The value's JSON text, if that is the only text that the model can have meant. `1.1` may have been
+/// written as `1.10`, and `["a", "b"]` may stand for two lines.
+fn encoded(value: &Value) -> Option<Value> {
+    let has_one_text = match value {
+        Value::Bool(_) | Value::Object(_) => true,
+        Value::Number(number) => !number.is_f64(),
+        Value::Array(items) => items.iter().any(|item| item.is_object() || item.is_array()),
+        Value::Null | Value::String(_) => false,
+    };
+    has_one_text.then(|| value.to_string().into())
 }
 
 /// Decodes a string as JSON, if the result is what the failed keyword expects.
@@ -71,16 +126,12 @@ fn decoded(error: &ValidationError) -> Option<Value> {
     let mut value: Value = match json {
         "True" | "TRUE" => true.into(),
         "False" | "FALSE" => false.into(),
-        _ => serde_json::from_str(json).ok()?,
+        _ => parse_json(json).ok().filter(|value| long_number(value).is_none())?,
     };
-    if let Some(whole) = whole_float(&value) {
-        // An integer too large for 64 bits was parsed as a float, and so was rounded.
-        if json.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') && whole.abs() > MAX_EXACT {
-            return None;
-        }
-        if whole.abs() <= MAX_EXACT && !matches!(error.kind(), Kind::Type { .. }) {
-            value = (whole as i64).into();
-        }
+    if let Some(whole) = whole_float(&value).filter(|whole| whole.abs() <= MAX_EXACT)
+        && !matches!(error.kind(), Kind::Type { .. })
+    {
+        value = (whole as i64).into();
     }
     let same = |option: &Value| *option == value || (option.is_f64() && option.as_f64() == value.as_f64());
     let is_wanted = match error.kind() {
@@ -182,36 +233,18 @@ pub(super) fn make_integers(root: &Value, value: &mut Value, measure: &Measure) 
             wanted.entry(part as *const Value).or_insert(true);
         }
     });
-    if wanted.values().any(|is_integer| *is_integer) {
-        convert_floats(value, &wanted, &mut String::new())
-    } else {
+    if !wanted.values().any(|is_integer| *is_integer) {
+        return Ok(());
+    }
+    pointer::visit_parts(value, &mut String::new(), &mut |part, path| {
+        match whole_float(part).filter(|_| wanted.get(&(part as *const Value)) == Some(&true)) {
+            Some(whole) if whole.abs() > MAX_EXACT => {
+                let path = pointer::display(path);
+                return Err(format!("{path}: expected an integer of at most 64 bits, in plain digits"));
+            }
+            Some(whole) => *part = (whole as i64).into(),
+            None => {}
+        }
         Ok(())
-    }
-}
-
-fn convert_floats(
-    value: &mut Value,
-    wanted: &HashMap<*const Value, bool>,
-    path: &mut String,
-) -> Result<(), String> {
-    if let Some(whole) = whole_float(value).filter(|_| wanted.get(&(value as *const Value)) == Some(&true)) {
-        if whole.abs() > MAX_EXACT {
-            return Err(format!(
-                "{}: expected an integer of at most 64 bits, in plain digits",
-                pointer::display(path)
-            ));
-        }
-        *value = (whole as i64).into();
-    }
-    let mut enter = |key: &str, part: &mut Value| {
-        let length = pointer::push(path, key);
-        convert_floats(part, wanted, path).map(|()| path.truncate(length))
-    };
-    match value {
-        Value::Array(items) => {
-            items.iter_mut().enumerate().try_for_each(|(index, item)| enter(&index.to_string(), item))
-        }
-        Value::Object(fields) => fields.iter_mut().try_for_each(|(name, field)| enter(name, field)),
-        _ => Ok(()),
-    }
+    })
 }

@@ -4,6 +4,7 @@ mod as_sent;
 mod context;
 mod definition;
 mod error;
+pub(crate) mod json_text;
 mod output;
 mod problem;
 mod sync;

@@ -16,6 +16,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+pub use super::json_text::parse_json;
+
 /// Decodes a text file's bytes. They are UTF-8, unless a byte-order mark says that they are UTF-16.
 ///
 /// # Errors

@@ -200,9 +200,9 @@ async fn malformed_answers_become_errors_and_unknown_blocks_are_skipped() {
         (json!({"error": {"code": -32603, "message": "no"}}), ErrorKind::ToolError),
         (json!({"error": {"code": -32602, "message": "no"}}), ErrorKind::InvalidArguments),
         (json!({"result": {"resultType": "input_required", "requestState": "s"}}), ErrorKind::ToolError),
-        (json!({"error": "no"}), ErrorKind::InvalidOutput),
+        (json!({"error": "no"}), ErrorKind::ToolError),
         (json!({"result": 7}), ErrorKind::InvalidOutput),
-        (blocks(json!("text")), ErrorKind::InvalidOutput),
+        (blocks(json!(7)), ErrorKind::InvalidOutput),
         (blocks(json!([{"type": "text"}])), ErrorKind::InvalidOutput),
         (blocks(json!([{"type": "image", "data": "?", "mimeType": "image/png"}])), ErrorKind::InvalidOutput),
         (blocks(vec![json!({"type": "text", "text": ""}); 4097].into()), ErrorKind::LimitExceeded),
@@ -285,4 +285,30 @@ async fn the_handshake_does_not_wait_for_the_first_scan_and_the_listing_does() {
     std::fs::write(folder.path("go"), "").unwrap();
     let listing = server.answer().await;
     assert!(["word_count", "add"].iter().all(|name| names(&listing).contains(name)), "{listing}");
+}
+
+#[tokio::test]
+async fn output_with_no_line_break_does_not_hide_an_answer() {
+    let server = Fixture::new(Mount::command(scripted("chatty"))).await;
+    assert_eq!(server.call("add", json!({"a": 2, "b": 3})).await.unwrap().data, Some(json!({"sum": 5})));
+}
+
+#[tokio::test]
+async fn a_child_gets_the_proxy_and_certificate_variables_and_values_from_elsewhere() {
+    let folder = Folder::with(&[]);
+    let env = "{ TOKEN = { from_env = 'OUTER' }, HTTP_PROXY = 'own' }";
+    folder.configure(&format!("[mcp.s]\ncommand = {}\nenv = {env}", json!(scripted("plain"))));
+    let mut whoami = folder.toolcrib(&["call", "--json", "whoami"]);
+    whoami.envs([
+        ("https_proxy", "p"),
+        ("http_proxy", "p"),
+        ("NODE_EXTRA_CA_CERTS", "c"),
+        ("OUTER", "sesame"),
+    ]);
+    let seen = crate::mcp::harness::json_from(&mut whoami).await["data"]["env"].take();
+    let names = ["https_proxy", "NODE_EXTRA_CA_CERTS", "TOKEN", "HTTP_PROXY", "http_proxy", "OUTER"];
+    assert_eq!(
+        names.map(|name| seen[name].as_str()),
+        [Some("p"), Some("c"), Some("sesame"), Some("own"), None, None]
+    );
 }

@@ -4,6 +4,7 @@
 mod child;
 mod conformance;
 mod official;
+mod output_schemas;
 
 use crate::support::repository;
 

@@ -188,7 +188,7 @@ fn decode(shapes: &[&Shape], value: &mut Value) {
                 && kinds().any(is_json_text)
                 && !kinds().any(|kind| *kind == Kind::Scalar("string")) =>
         {
-            if let Ok(decoded) = serde_json::from_str(json) {
+            if let Ok(decoded) = text::parse_json(json) {
                 *value = decoded;
             }
         }

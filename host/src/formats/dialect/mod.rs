@@ -5,6 +5,7 @@
 //! | --- | --- |
 //! | `upgrade` | rewrites any draft as 2020-12 |
 //! | `plain` | makes the root a plain object, which is all that most providers need |
+//! | `mcp` | the forms that MCP clients accept |
 //! | `keys` | aliases the property names that a provider forbids |
 //! | `shape`, `reader`, `layers` | reduce a schema to a simpler model, for the restricted dialects |
 //! | `strict`, `gemini` | write that model in each restricted dialect |
@@ -14,6 +15,8 @@ mod gemini;
 mod keys;
 mod keywords;
 mod layers;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod plain;
 mod reader;
 mod shape;
@@ -21,24 +24,9 @@ mod strict;
 mod upgrade;
 mod write;
 
-#[cfg(feature = "mcp")]
-use serde_json::Value;
-
 pub(super) use gemini::GeminiSchema;
 pub(super) use keys::{alias_keys, restore_keys};
+#[cfg(feature = "mcp")]
+pub(crate) use mcp::{fits_mcp_input, fits_mcp_output, mcp_output_schema, mcp_schema};
 pub(super) use plain::Plain;
 pub(super) use strict::{AnthropicBudget, anthropic_strict, openai_strict};
-
-/// An argument schema in the form that MCP clients accept: draft 2020-12, with an object at the root.
-#[cfg(feature = "mcp")]
-pub(crate) fn mcp_schema(schema: &Value) -> Value {
-    let mut root = upgrade::upgrade(schema);
-    root.insert("type".into(), "object".into());
-    root.into()
-}
-
-/// Like [`mcp_schema`], for a schema of any type.
-#[cfg(feature = "mcp")]
-pub(crate) fn mcp_output_schema(schema: &Value) -> Value {
-    upgrade::upgrade(schema).into()
-}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::keywords::{Object, entries, is_never, list, target, visit};
 use super::upgrade::upgrade;
-use super::write::describe;
+use super::write::{describe, is_portable_pattern, move_patterns};
 use crate::tool::text;
 
 /// The keywords that no provider accepts at the root.
@@ -38,7 +38,7 @@ impl Plain {
         root.insert("type".into(), "object".into());
         root.entry("properties").or_insert_with(|| json!({}));
         let mut schema = Value::Object(root);
-        visit(&mut schema, &mut move_unsupported_pattern);
+        visit(&mut schema, &mut |schema| move_patterns(schema, is_portable_pattern));
         Ok(Plain { schema, is_loosened })
     }
 
@@ -52,21 +52,6 @@ impl Plain {
             }
         });
         self.schema
-    }
-}
-
-/// Moves a pattern with Unicode classes or named groups to the description, since providers' regex
-/// engines reject them.
-fn move_unsupported_pattern(schema: &mut Object) {
-    let is_unsupported = |pattern: &str| {
-        ["\\p", "\\P", "\\u{"].iter().any(|mark| pattern.contains(mark))
-            || pattern.split("(?<").skip(1).any(|rest| !rest.starts_with(['=', '!']))
-    };
-    if let Some(pattern) =
-        schema.get("pattern").and_then(Value::as_str).filter(|pattern| is_unsupported(pattern))
-    {
-        describe(schema, &format!("(pattern: {pattern})"));
-        schema.shift_remove("pattern");
     }
 }
 

@@ -48,6 +48,34 @@ pub(super) fn write_default(schema: &mut Object, default: Option<&Value>, is_kep
     }
 }
 
+/// Moves each pattern that `is_kept` rejects to the description. The schema then allows more.
+pub(super) fn move_patterns(schema: &mut Object, is_kept: fn(&str) -> bool) {
+    if let Some(pattern) = schema.get("pattern").and_then(Value::as_str).filter(|pattern| !is_kept(pattern)) {
+        describe(schema, &format!("(pattern: {pattern})"));
+        schema.shift_remove("pattern");
+    }
+    let Some(Value::Object(named)) = schema.get_mut("patternProperties") else { return };
+    let moved = Vec::from_iter(named.keys().filter(|pattern| !is_kept(pattern)).cloned());
+    named.retain(|pattern, _| is_kept(pattern));
+    if !moved.is_empty() {
+        // These would now refuse the properties that the patterns allowed.
+        schema.shift_remove("additionalProperties");
+        schema.shift_remove("unevaluatedProperties");
+        describe(schema, &format!("(names may match: {})", moved.join(" or ")));
+    }
+}
+
+/// Whether a plain pattern compiles in Python, and in JavaScript with and without the `u` flag. Providers
+/// and clients check with those.
+pub(super) fn is_portable_pattern(pattern: &str) -> bool {
+    let is_shared_group =
+        |rest: &str| [":", "=", "!", "<=", "<!"].iter().any(|start| rest.starts_with(start));
+    !["\\p", "\\P"].iter().any(|mark| pattern.contains(mark))
+        && pattern.replace("\\\\", "").replace("\\(", "").split("(?").skip(1).all(is_shared_group)
+        && pattern.chars().all(|c| c.len_utf16() == 1)
+        && jsonschema_regex::is_valid_ecma_regex(pattern)
+}
+
 /// Whether a pattern uses only syntax that every provider's engine supports: no look-around, flags,
 /// named groups, back-references, word boundaries, Unicode classes or repeat counts above 100.
 pub(super) fn is_simple_pattern(pattern: &str) -> bool {

@@ -7,8 +7,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use rmcp::RoleClient;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, GetExtensions, JsonRpcMessage, RequestId,
-    ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
 };
 use rmcp::transport::Transport;
 use serde_json::Value;
@@ -17,24 +16,16 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::incoming;
 use super::log::MAX_LINE;
 use super::payload::Borrowed;
 use super::process::Pipes;
 use super::shared::Shared;
-use crate::admission::{Account, Party, json};
-use crate::mcp::lines::{Line, Lines, Outline};
-use crate::tool::{ErrorKind, lock, text};
+use crate::mcp::lines::{Line, Lines};
+use crate::tool::{lock, text};
 
-// Error codes of our own. An error with one of them replaces an answer that could not be read, so that
-// the call fails at once and not at its deadline.
-pub const TOO_LARGE: ErrorCode = ErrorCode(-41_301);
-pub const MALFORMED: ErrorCode = ErrorCode(-41_302);
-pub const NO_MEMORY_NOW: ErrorCode = ErrorCode(-41_303);
-pub const NO_MEMORY: ErrorCode = ErrorCode(-41_304);
 /// The maximum number of messages queued for a server that is not reading. None has a call's arguments.
 const MAX_UNSENT: usize = 4096;
-/// rmcp tries a message as one type after another, and keeps copies while it does.
-const PARSED_COPIES: usize = 3;
 
 /// The calls that await an answer.
 type Calls = Arc<Mutex<HashMap<RequestId, Borrowed>>>;
@@ -116,52 +107,21 @@ async fn read_messages(
 ) {
     let mut lines = Lines::new(stdout, shared.settings.max_message());
     while let Ok(Some(line)) = lines.next().await {
-        let message = match line {
-            Line::Whole([]) => None,
-            Line::Whole(_) => parse(lines.take(), &shared, &calls).await,
-            Line::TooLong(id) => in_place_of(id, TOO_LARGE, "its answer is too large"),
-        };
-        if let Some(message) = message
-            && arrivals.send(message).await.is_err()
-        {
-            return;
-        }
-    }
-}
-
-/// Waits for the memory that the message will take, which then counts for the call that it answers.
-async fn parse(line: Vec<u8>, shared: &Arc<Shared>, calls: &Calls) -> Option<ServerJsonRpcMessage> {
-    let (own, length) = (Account::of(Party::new((), &shared.id)), line.len());
-    let estimate = move || (Outline::of(&line).id(), json::parsed_size(&line), line);
-    let (id, size, line) = own.work(length, estimate).await.ok()?;
-    let call = id.as_ref().and_then(|id| lock(calls).get(id).cloned()).unwrap_or_default();
-    let account = call.upgrade().map_or(own, |payload| payload.account.clone());
-    let (shared, mut charge) = (shared.clone(), account.memory());
-    let parsed = async {
-        charge.resize(length + PARSED_COPIES * size).await?;
-        let parse = move || {
-            let message = serde_json::from_slice(&line).ok();
-            if message.is_none() {
-                // Servers often print a banner on standard output.
-                shared.log.write(&String::from_utf8_lossy(line.trim_ascii_end()));
-            } else if let Some(payload) = call.upgrade() {
-                *lock(&payload.answer) = Some(charge);
+        let messages = match line {
+            Line::Whole([]) => continue,
+            Line::Whole(_) => {
+                let find_call =
+                    |id: Option<&_>| id.and_then(|id| lock(&calls).get(id).cloned()).unwrap_or_default();
+                incoming::parse(lines.take(), &shared, find_call).await
             }
-            message
+            Line::TooLong(id) => incoming::in_place_of(id, incoming::TOO_LARGE, "its answer is too large"),
         };
-        account.untimed_work(size.max(length), parse).await
-    };
-    match parsed.await {
-        Ok(message) => message.or_else(|| in_place_of(id, MALFORMED, "its answer is malformed")),
-        Err(error) => {
-            let code = if error.kind() == ErrorKind::Busy { NO_MEMORY_NOW } else { NO_MEMORY };
-            in_place_of(id, code, &format!("it ran, but its answer was not read: {error}"))
+        for message in messages {
+            if arrivals.send(message).await.is_err() {
+                return;
+            }
         }
     }
-}
-
-fn in_place_of(id: Option<RequestId>, code: ErrorCode, cause: &str) -> Option<ServerJsonRpcMessage> {
-    id.map(|id| ServerJsonRpcMessage::error(ErrorData::new(code, cause.to_owned(), None), Some(id)))
 }
 
 async fn log_stderr(shared: Arc<Shared>, stderr: ChildStderr, error_line: watch::Sender<String>) {

@@ -43,6 +43,7 @@ impl Connection {
         // Some older servers exit, or fail in a non-standard way, if the first request is not `initialize`.
         match Connection::attempt(shared, newest_first).await {
             Ok(connection) => Ok(connection),
+            Err(first) if shared.must_be_quiet() => Err(first),
             Err(first) => {
                 Connection::attempt(shared, ClientLifecycleMode::Initialize).await.map_err(|_| first)
             }
@@ -53,7 +54,7 @@ impl Connection {
         match &shared.settings.target {
             Target::Url(url) => {
                 let context = format!("cannot connect to {}", remote::redacted(url));
-                let transport = remote::transport(url, &shared.settings)
+                let transport = remote::transport(url, shared)
                     .await
                     .map_err(|error| Problem::caused_by(ProblemKind::Mcp, &context, error))?;
                 let service = handshake(transport, shared, mode)

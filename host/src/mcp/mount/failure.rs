@@ -6,7 +6,7 @@
 use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
 
-use super::remote;
+use super::status;
 use crate::tool::{Problem, ProblemKind, text};
 
 pub fn mcp_problem(message: String) -> Problem {
@@ -17,7 +17,7 @@ pub fn mcp_problem(message: String) -> Problem {
 pub fn explain_handshake(error: &ClientInitializeError) -> String {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => explain_handshake(fallback),
-        ClientInitializeError::TransportError { error, .. } => remote::explain(&*error.error),
+        ClientInitializeError::TransportError { error, .. } => status::explain(&*error.error),
         ClientInitializeError::ConnectionClosed(_) => "it closed the connection".to_owned(),
         error => text::one_line(&error.to_string(), 300),
     }
@@ -26,7 +26,7 @@ pub fn explain_handshake(error: &ClientInitializeError) -> String {
 /// Why a request failed.
 pub fn explain_request(error: &ServiceError) -> String {
     match error {
-        ServiceError::TransportSend(error) => remote::explain(&*error.error),
+        ServiceError::TransportSend(error) => status::explain(&*error.error),
         ServiceError::TransportClosed => "it closed the connection".to_owned(),
         ServiceError::UnexpectedResponse => "its answer is malformed".to_owned(),
         ServiceError::McpError(error) => text::one_line(&error.message, 300),

@@ -13,7 +13,7 @@ use super::shared::Shared;
 use super::tool::MountedTool;
 use crate::mcp_json::result::{take, take_text};
 use crate::mcp_json::{keys, listed};
-use crate::registry::{AnyTool, Provider};
+use crate::registry::{AnyTool, Provider, rules};
 use crate::tool::{Definition, Problem, ProblemKind, text};
 
 /// The maximum number of tools that are read from one server, whose list could be endless.
@@ -25,35 +25,43 @@ const MAX_REASONS: usize = 32;
 #[derive(Clone, Default, PartialEq)]
 pub struct Listing {
     tools: Vec<Value>,
+    instructions: Option<Arc<str>>,
     is_truncated: bool,
 }
 
 impl Listing {
     pub async fn fetch(peer: &Peer<RoleClient>) -> Result<Listing, ServiceError> {
-        let mut tools = Vec::new();
-        let mut bytes = 0;
-        let mut cursor: Option<String> = None;
-        'pages: for _ in 0..MAX_PAGES {
-            let request =
-                ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor.clone()));
-            let mut page = serde_json::to_value(peer.send_request(request.into()).await?).unwrap_or_default();
-            let Value::Array(listed) = take(&mut page, "tools") else {
-                return Err(ServiceError::UnexpectedResponse);
-            };
-            for tool in listed {
-                bytes += tool.to_string().len();
-                if tools.len() == MAX_TOOLS || bytes > MAX_LISTING_BYTES {
-                    break 'pages;
+        let instructions =
+            peer.peer_info().and_then(|server| listed::instructions(server.instructions.as_deref()?));
+        let mut listing =
+            Listing { tools: Vec::new(), instructions: instructions.map(Arc::from), is_truncated: true };
+        let (mut bytes, mut names, mut cursor) = (0, HashSet::new(), None::<String>);
+        for _ in 0..MAX_PAGES {
+            let page = fetch_page(peer, cursor.clone()).await;
+            // An empty cursor is valid, but many servers mean the end by it. Given it back, they fail or start again.
+            let was_empty = cursor.as_deref() == Some("");
+            let has_ended = match &page {
+                Ok((tools, _)) => was_empty && tools.iter().all(|tool| names.contains(&tool["name"])),
+                Err(error) => {
+                    was_empty && matches!(error, ServiceError::McpError(_) | ServiceError::UnexpectedResponse)
                 }
-                tools.push(tool);
+            };
+            let (tools, next) = if has_ended { (Vec::new(), None) } else { page? };
+            for tool in tools {
+                bytes += tool.to_string().len();
+                if listing.tools.len() == MAX_TOOLS || bytes > MAX_LISTING_BYTES {
+                    return Ok(listing);
+                }
+                names.insert(tool["name"].clone());
+                listing.tools.push(tool);
             }
-            match take_text(&mut page, "nextCursor").filter(|next| !next.is_empty()) {
-                None => return Ok(Listing { tools, is_truncated: false }),
-                next if next == cursor => break,
-                next => cursor = next,
+            listing.is_truncated = next.is_some();
+            if next.is_none() || (next == cursor && !was_empty) {
+                break;
             }
+            cursor = next;
         }
-        Ok(Listing { tools, is_truncated: true })
+        Ok(listing)
     }
 
     /// Returns a provider of the valid tools, and the problems with the others. There is no provider if
@@ -63,12 +71,15 @@ impl Listing {
         let mut problems = Vec::new();
         let mut names = HashSet::new();
         for listed in self.tools {
-            let tool = definition(listed).and_then(|definition| {
+            let tool = definition(listed, &shared.id).and_then(|definition| {
                 if !names.insert(definition.name.clone()) {
                     return Err(definition.problem("it is listed twice"));
                 }
-                let executor =
-                    Arc::new(MountedTool { shared: shared.clone(), name: definition.name.clone() });
+                let executor = Arc::new(MountedTool {
+                    shared: shared.clone(),
+                    name: definition.name.clone(),
+                    instructions: self.instructions.clone(),
+                });
                 AnyTool::new(definition, executor)
             });
             match tool {
@@ -104,12 +115,36 @@ impl Listing {
     }
 }
 
-fn definition(mut tool: Value) -> Result<Definition, Problem> {
+/// Returns the page's tools, and the next cursor.
+async fn fetch_page(
+    peer: &Peer<RoleClient>,
+    cursor: Option<String>,
+) -> Result<(Vec<Value>, Option<String>), ServiceError> {
+    let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+    let mut page = serde_json::to_value(peer.send_request(request.into()).await?).unwrap_or_default();
+    let next = page["nextCursor"]
+        .as_number()
+        .map(ToString::to_string)
+        .or_else(|| take_text(&mut page, "nextCursor"));
+    match page.get_mut("tools").map(Value::take) {
+        Some(Value::Array(tools)) => Ok((tools, next)),
+        // Go writes an empty list as null.
+        Some(Value::Null) => Ok((Vec::new(), next)),
+        _ => Err(ServiceError::UnexpectedResponse),
+    }
+}
+
+fn definition(mut tool: Value, server: &str) -> Result<Definition, Problem> {
     let unnamed = || Problem::new(ProblemKind::Definition, "a tool that has no name");
     let name = take_text(&mut tool, "name").ok_or_else(unnamed)?;
-    let mut definition = Definition::new(name, "", listed::input_schema(take(&mut tool, "inputSchema")));
-    listed::read_traits(&mut tool, &mut definition.traits);
+    let schema = take(&mut tool, "inputSchema");
+    let mut definition =
+        listed::definition(name, String::new(), schema, &mut tool, &format!("server `{server}`"));
     let title = || Some(definition.traits.extra.get(keys::TITLE_TRAIT)?.as_str()?.to_owned());
-    definition.description = take_text(&mut tool, "description").or_else(title).unwrap_or_default();
+    let description = take_text(&mut tool, "description").or_else(title).unwrap_or_default();
+    // Another toolcrib adds a tool's rules to its description, and lists them as traits too.
+    let without_rules =
+        rules(&definition).and_then(|rules| description.strip_suffix(&format!("\n\n{rules}")));
+    definition.description = without_rules.unwrap_or(&description).to_owned();
     Ok(definition)
 }

@@ -3,13 +3,17 @@
 //! - `settings` is what a `Mount` builds, and `shared` is the state that the tasks and tools share.
 //! - `supervisor` keeps the server connected, and `registration` keeps its tools in the registry.
 //! - `connection` makes one connection: through `process` and `child` to a command, or through
-//!   `remote` to a URL. `tap` handles the notifications that arrive on it.
+//!   `remote` and `http_client` to a URL. `tap` handles the notifications that arrive on it.
+//! - `incoming` parses the server's messages, which `lenient` finds and corrects.
 //! - `listing` reads the server's tools, and `tool` calls one. `payload` carries a call's large parts.
-//! - `failure` and `log` report the server's errors and output to the operator.
+//! - `failure`, `status` and `log` report the server's errors and output.
 
 mod child;
 mod connection;
 mod failure;
+mod http_client;
+mod incoming;
+mod lenient;
 mod listing;
 mod log;
 mod payload;
@@ -18,6 +22,7 @@ mod registration;
 mod remote;
 mod settings;
 mod shared;
+mod status;
 mod supervisor;
 mod tap;
 mod tool;
@@ -30,6 +35,7 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 
 use crate::registry::{Overrides, Registry};
+use crate::sandbox::Network;
 use crate::tool::Problem;
 use registration::Registration;
 use settings::{Settings, Target};
@@ -61,7 +67,8 @@ pub struct Mount(Settings);
 
 impl Mount {
     /// A program, with its arguments, that speaks MCP on standard input and output. Of this process's
-    /// environment it gets only what programs need to run, such as `PATH` and `HOME`.
+    /// environment it gets only what programs need to run, such as `PATH` and `HOME`, and the
+    /// variables that name a proxy or certificates.
     pub fn command(argv: impl IntoIterator<Item = impl Into<String>>) -> Mount {
         Mount::new(Target::Command(argv.into_iter().map(Into::into).collect()))
     }
@@ -90,6 +97,12 @@ impl Mount {
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Mount {
         self.0.headers.insert(name.into(), value.into());
         self
+    }
+
+    /// Sets the proxy and the further certificates for a URL. The proxy is not used for loopback, or for
+    /// the hosts in `NO_PROXY`. Without one, `HTTPS_PROXY` and `HTTP_PROXY` apply.
+    pub fn network(self, network: Network) -> Mount {
+        Mount(Settings { network, ..self.0 })
     }
 
     /// Renames or filters the server's tools, or changes their definitions.
@@ -143,7 +156,7 @@ impl Mount {
     ///
     /// It returns at once and connects in the background; [`Registry::ready`] waits for the first
     /// listing or failure. A server that dies is started again, and meanwhile its tools are
-    /// [`Unavailable`](crate::ErrorKind::Unavailable). No call is ever sent twice.
+    /// [`Unavailable`](crate::ErrorKind::Unavailable). No call is ever run twice.
     ///
     /// # Errors
     ///

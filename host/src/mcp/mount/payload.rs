@@ -1,4 +1,4 @@
-//! The large parts of a call to a command. The call owns them, and the transport only borrows them, so a
+//! The large parts of a call. The call owns them, and the transport only borrows them, so a
 //! server that has stopped reading keeps nothing of a call that has ended.
 
 use std::sync::{Mutex, Weak};

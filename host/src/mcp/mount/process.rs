@@ -34,6 +34,32 @@ const INHERITED: &[&str] = &[
     "USERNAME",
     "USERPROFILE",
 ];
+/// The variables with which `npx`, `uvx` and servers get through a company's proxy. Each is also inherited
+/// in lower case. A proxy's address may contain its password.
+const NETWORK_VARIABLES: &[&str] = &[
+    "ALL_PROXY",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "AWS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "DENO_CERT",
+    "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_ENV_PROXY",
+    "NODE_USE_SYSTEM_CA",
+    "NPM_CONFIG_CAFILE",
+    "NPM_CONFIG_HTTPS_PROXY",
+    "NPM_CONFIG_NOPROXY",
+    "NPM_CONFIG_PROXY",
+    "PIP_CERT",
+    "PIP_PROXY",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "UV_NATIVE_TLS",
+    "UV_SYSTEM_CERTS",
+];
 /// How long a server has to exit after its input ends, and again after SIGTERM.
 const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
@@ -137,7 +163,12 @@ fn command(argv: &[String], settings: &Settings) -> io::Result<Command> {
         which::which_in(&program, path, std::env::current_dir()?).unwrap_or(program)
     };
     let mut command = Command::new(program);
-    let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    // Programs prefer the lower-case name, so an inherited one must not hide the server's own setting.
+    let is_unset = |name: &&&str| !settings.env.keys().any(|own| own.eq_ignore_ascii_case(name));
+    let network =
+        NETWORK_VARIABLES.iter().filter(is_unset).flat_map(|name| [name.to_string(), name.to_lowercase()]);
+    let names = INHERITED.iter().map(ToString::to_string).chain(network);
+    let inherited = names.filter_map(|name| std::env::var_os(&name).map(|value| (name, value)));
     command.args(arguments).env_clear().envs(inherited).envs(&settings.env).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     if let Some(directory) =

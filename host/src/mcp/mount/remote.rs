@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use http::{HeaderName, HeaderValue};
 use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use url::{Host, Url};
 
-use super::settings::{MAX_RUNNING, Settings};
+use super::http_client::HttpClient;
+use super::settings::MAX_RUNNING;
+use super::shared::Shared;
 use crate::tool::{Problem, text};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -20,8 +22,6 @@ const MAX_REQUESTS: usize = MAX_RUNNING + 16;
 /// Headers that the transport writes itself.
 const RESERVED_HEADERS: [&str; 6] =
     ["accept", "content-length", "content-type", "last-event-id", "mcp-protocol-version", "mcp-session-id"];
-
-type TransportError = StreamableHttpError<reqwest::Error>;
 
 pub fn parse_url(url: &str) -> Result<Url, Problem> {
     let invalid = || {
@@ -56,28 +56,15 @@ pub fn parse_headers(given: &BTreeMap<String, String>) -> Result<HashMap<HeaderN
 
 pub async fn transport(
     url: &str,
-    settings: &Settings,
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, Box<dyn Error + Send + Sync>> {
-    let url = parse_url(url)?;
-    let mut roots = rustls::RootCertStore::empty();
-    if url.scheme() == "https" {
-        roots.add_parsable_certificates(
-            tokio::task::spawn_blocking(rustls_native_certs::load_native_certs).await?.certs,
-        );
-    }
-    #[allow(
-        deprecated,
-        reason = "it lacks post-quantum key exchange, but ring is the provider in this build"
-    )]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    // Redirects, retries and session renewal are off, because each could send a call twice. A redirect
-    // could also send the headers to another host.
+    shared: &Arc<Shared>,
+) -> Result<StreamableHttpClientTransport<HttpClient>, Box<dyn Error + Send + Sync>> {
+    let (url, settings) = (parse_url(url)?, &shared.settings);
+    let network = settings.network.clone();
+    let tls = tokio::task::spawn_blocking(move || network.tls_config()).await??;
+    // Redirects and retries are off, because each could run a call twice. A redirect could also send the
+    // headers to another host.
     let mut client = reqwest::Client::builder()
-        .tls_backend_preconfigured(tls)
+        .tls_backend_preconfigured(Arc::unwrap_or_clone(tls))
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_TIMEOUT)
@@ -91,35 +78,14 @@ pub async fn transport(
     };
     if is_local {
         client = client.no_proxy();
+    } else if let Some(proxy) = settings.network.proxy_url() {
+        client = client.proxy(reqwest::Proxy::all(proxy.clone())?.no_proxy(reqwest::NoProxy::from_env()));
     }
+    // A request for a session that has expired did not run, so rmcp may begin another and send it again.
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .custom_headers(parse_headers(&settings.headers)?)
-        .reinit_on_expired_session(false)
-        .max_concurrent_requests(MAX_REQUESTS)
-        .max_json_response_size(settings.max_message())
-        .max_sse_event_size(settings.max_message());
-    Ok(StreamableHttpClientTransport::with_client(client.build()?, config))
-}
-
-pub fn is_too_large(error: &(dyn Error + 'static)) -> bool {
-    matches!(error.downcast_ref(), Some(TransportError::ResponseBodyTooLarge { .. }))
-}
-
-/// Why a transport failed, for the operator. reqwest's own message would quote the URL.
-pub fn explain(error: &(dyn Error + 'static)) -> String {
-    let cause = match error.downcast_ref() {
-        Some(TransportError::Client(error)) => {
-            match std::iter::successors(error.source(), |&cause| cause.source()).last() {
-                Some(cause) => cause.to_string(),
-                None => error
-                    .status()
-                    .map_or_else(|| "the request failed".to_owned(), |status| format!("HTTP {status}")),
-            }
-        }
-        Some(TransportError::AuthRequired(_) | TransportError::InsufficientScope(_)) => {
-            "it requires credentials; those in `headers` are missing or were rejected".to_owned()
-        }
-        _ => error.to_string(),
-    };
-    text::one_line(&cause, 300)
+        .reinit_on_expired_session(true)
+        .max_concurrent_requests(MAX_REQUESTS);
+    let client = HttpClient { client: client.build()?, shared: shared.clone() };
+    Ok(StreamableHttpClientTransport::with_client(client, config))
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::registry::Overrides;
+use crate::sandbox::Network;
 use crate::tool::DEFAULT_MAX_ARGUMENTS;
 
 /// The maximum total size of the tool definitions that are read from one server.
@@ -21,6 +22,7 @@ pub struct Settings {
     pub env: BTreeMap<String, String>,
     pub current_dir: Option<PathBuf>,
     pub headers: BTreeMap<String, String>,
+    pub network: Network,
     pub overrides: Overrides,
     pub timeout: Duration,
     /// See [`Limits::wait`](crate::Limits::wait).
@@ -42,6 +44,7 @@ impl Settings {
             env: BTreeMap::new(),
             current_dir: None,
             headers: BTreeMap::new(),
+            network: Network::new(),
             overrides: Overrides::new(),
             timeout: Duration::from_secs(30),
             wait: None,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rmcp::model::SubscriptionFilter;
 use rmcp::service::Subscription;
-use rmcp::{Peer, RoleClient};
+use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::connection::Connection;
@@ -14,6 +14,7 @@ use super::listing::Listing;
 use super::registration::Registration;
 use super::settings::Target;
 use super::shared::Shared;
+use super::status;
 
 /// The delay before the first restart. It doubles with each failure, up to the maximum.
 const MIN_BACKOFF: Duration = Duration::from_millis(250);
@@ -65,7 +66,9 @@ pub async fn run(shared: Arc<Shared>, registration: Arc<Registration>) {
         if connected_at.elapsed() >= STABLE_UPTIME {
             backoff = MIN_BACKOFF;
         }
-        closed.run_until_cancelled(sleep(backoff)).await;
+        closed
+            .run_until_cancelled(async { tokio::join!(sleep(backoff), supervisor.shared.quiet_ended()) })
+            .await;
         backoff = MAX_BACKOFF.min(backoff * 2);
     }
 }
@@ -105,6 +108,16 @@ impl Supervisor {
             }
             let listing = match timeout(self.setup_timeout, Listing::fetch(&peer)).await {
                 Ok(Ok(listing)) => listing,
+                Ok(Err(ServiceError::TransportSend(error)))
+                    if status::is_rate_limit(&*error.error) && self.shared.peer.load().is_some() =>
+                {
+                    if self.shared.must_be_quiet() {
+                        self.shared.quiet_ended().await
+                    } else {
+                        sleep(MAX_BACKOFF).await
+                    }
+                    continue;
+                }
                 Ok(Err(error)) => return format!("cannot list its tools: {}", explain_request(&error)),
                 Err(_) => return format!("cannot list its tools: {}", self.timeout_message()),
             };
@@ -126,6 +139,7 @@ impl Supervisor {
                 () = subscription_ended(&mut subscription) => {}
                 () = sleep(POLL_INTERVAL), if is_remote => {}
             }
+            self.shared.quiet_ended().await;
         }
     }
 

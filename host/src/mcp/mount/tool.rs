@@ -12,10 +12,11 @@ use super::payload::{Borrowed, Payload};
 use super::settings::Target;
 use super::shared::Shared;
 use super::tap::Listener;
-use super::{child, remote};
+use super::{incoming, status};
 use crate::admission::{Account, Charge, HEAVY, Held, Patience, json};
 use crate::mcp::ids::digest_hex;
-use crate::mcp_json::{keys, result};
+use crate::mcp_json::keys;
+use crate::mcp_json::result::{self, Origin};
 use crate::registry::{Execute, Executed};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, lock, text};
 
@@ -23,6 +24,7 @@ pub struct MountedTool {
     pub shared: Arc<Shared>,
     /// The server's name for the tool, without any prefix.
     pub name: String,
+    pub instructions: Option<Arc<str>>,
 }
 
 impl Execute for MountedTool {
@@ -57,13 +59,17 @@ impl Execute for MountedTool {
         self.shared.settings.max_arguments
     }
 
+    fn instructions(&self) -> Option<&str> {
+        self.instructions.as_deref()
+    }
+
     fn patience(&self) -> Patience {
         Patience::new(Some(self.shared.settings.timeout), self.shared.settings.wait)
     }
 }
 
 impl MountedTool {
-    /// `charge` is `None` for an answer from a URL, which rmcp has read without counting it.
+    /// `charge` is `None` for an answer that was counted before its call was known.
     async fn read(
         &self,
         answer: ServerResult,
@@ -78,16 +84,16 @@ impl MountedTool {
         let read = move || {
             let answer = serde_json::to_value(answer)?;
             drop(charge);
-            // The second half is for the copy that is sent on.
-            kept.resize_now(2 * json::size(&answer, HEAVY))?;
+            // The output, the result as it was sent, and the copy that is sent on.
+            kept.resize_now(3 * json::size(&answer, HEAVY))?;
             kept.keep();
-            result::read(answer, &name, max_output, &context)
+            result::read(answer, Origin::Mount, &name, max_output, &context)
         };
         account.work(cost, read).await?
     }
 
     async fn send(&self, payload: &Arc<Payload>, context: &Context) -> Result<ServerResult, Error> {
-        let peer = self.shared.peer.load_full().ok_or_else(|| self.unavailable("is not running"))?;
+        let peer = self.shared.peer.load_full().ok_or_else(|| self.not_running())?;
         let mut params = CallToolRequestParams::new(self.name.clone());
         let (mut socket, mut _copies) = (payload.account.descriptors(), None);
         let for_url =
@@ -110,7 +116,7 @@ impl MountedTool {
         let sent = peer.send_request_with_option(request.into(), options).await;
         let Ok(handle) = sent else {
             self.shared.recheck.notify_one();
-            return Err(self.unavailable("is not running"));
+            return Err(self.not_running());
         };
         let mut pending = Pending(Some(handle));
         pending.answer().await.map_err(|error| self.failure(error))
@@ -140,31 +146,39 @@ impl MountedTool {
         match error {
             ServiceError::McpError(error) => {
                 let kind = match error.code {
-                    child::TOO_LARGE => return too_large(),
-                    child::NO_MEMORY_NOW => ErrorKind::Busy,
-                    child::NO_MEMORY => ErrorKind::LimitExceeded,
-                    child::MALFORMED => ErrorKind::InvalidOutput,
+                    incoming::TOO_LARGE => return too_large(),
+                    incoming::NO_MEMORY_NOW => ErrorKind::Busy,
+                    incoming::NO_MEMORY => ErrorKind::LimitExceeded,
+                    incoming::MALFORMED => ErrorKind::InvalidOutput,
                     ErrorCode::INVALID_PARAMS => ErrorKind::InvalidArguments,
                     _ => ErrorKind::ToolError,
                 };
                 Error::new(kind, text::clip(&error.message, 4096))
             }
-            ServiceError::TransportSend(error) if remote::is_too_large(&*error.error) => too_large(),
+            ServiceError::TransportSend(error) if status::is_too_large(&*error.error) => too_large(),
             error => {
+                let mut known = None;
                 if let ServiceError::TransportSend(error) = error {
-                    self.shared.log.write(&format!("a call failed: {}", remote::explain(&*error.error)));
+                    self.shared.log.write(&format!("a call failed: {}", status::explain(&*error.error)));
+                    known = status::of_call(&*error.error);
                 }
-                self.shared.recheck.notify_one();
-                self.unavailable("gave no answer; the call may or may not have run")
+                let unknown =
+                    || (ErrorKind::Unavailable, "gave no answer; the call may or may not have run".into());
+                let (kind, cause) = known.unwrap_or_else(unknown);
+                if kind == ErrorKind::Unavailable {
+                    self.shared.recheck.notify_one();
+                }
+                self.error(kind, &cause)
             }
         }
     }
 
-    fn unavailable(&self, cause: &str) -> Error {
-        Error::new(
-            ErrorKind::Unavailable,
-            format_args!("the server `{}` {cause}", text::one_line(&self.shared.id, 80)),
-        )
+    fn not_running(&self) -> Error {
+        self.error(ErrorKind::Unavailable, "is not running")
+    }
+
+    fn error(&self, kind: ErrorKind, cause: &str) -> Error {
+        Error::new(kind, format_args!("the server `{}` {cause}", text::one_line(&self.shared.id, 80)))
     }
 }
 

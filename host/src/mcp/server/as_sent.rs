@@ -1,12 +1,14 @@
-//! Serves the tools and results of a plugin that was built from an MCP server as that server sent them,
+//! Serves a server's results, and the tools of a plugin that was built from one, as the server sent them,
 //! wherever the operator has changed nothing and the client can read them.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use rmcp::model::{ContentBlock, JsonObject, MetaObject, ProtocolVersion, Tool};
+use regex::Regex;
+use rmcp::model::{ContentBlock, MetaObject, ProtocolVersion, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::formats::{fits_mcp_input, fits_mcp_output};
 use crate::mcp_json::{keys, listed};
 use crate::tool::Definition;
 
@@ -14,12 +16,15 @@ use crate::tool::Definition;
 pub fn restore_tool(definition: &Definition, tool: &mut Tool) {
     let traits = &definition.traits;
     let Some(sent) = traits.extra.get(keys::SERVER) else { return };
-    tool.description.take_if(|description| description.is_empty());
-    if let Some(schema) = readable_schema(definition.model_schema()) {
-        tool.input_schema = schema;
+    if let Some(Value::Object(schema)) =
+        Some(definition.model_schema()).filter(|schema| fits_mcp_input(schema))
+    {
+        tool.input_schema = Arc::new(schema.clone());
     }
-    if let Some(schema) = traits.output_schema.as_ref().and_then(readable_schema) {
-        tool.output_schema = Some(schema);
+    if let Some(Value::Object(schema)) =
+        traits.output_schema.as_ref().filter(|schema| fits_mcp_output(schema))
+    {
+        tool.output_schema = Some(Arc::new(schema.clone()));
     }
     let mut hinted = traits.clone();
     listed::read_hints(sent, &mut hinted);
@@ -41,7 +46,7 @@ pub fn content(sent: &Value, version: &ProtocolVersion) -> Option<Vec<ContentBlo
         _ => true,
     };
     let blocks = sent["content"].as_array().filter(|blocks| blocks.iter().all(is_readable))?;
-    blocks.iter().map(|block| ContentBlock::deserialize(block).ok()).collect()
+    blocks.iter().map(|block| serde_json::from_value(with_valid_annotations(block.clone())).ok()).collect()
 }
 
 /// Adds the server's own `_meta`. It cannot speak for toolcrib, or for the protocol.
@@ -51,12 +56,21 @@ pub fn add_meta(sent: &Value, meta: &mut MetaObject) {
     meta.0.extend(own.map(|(key, value)| (key.clone(), value.clone())));
 }
 
-/// A client rejects the whole list for one schema that is not of this form.
-fn readable_schema(schema: &Value) -> Option<Arc<JsonObject>> {
-    let is_readable = schema["type"] == "object"
-        && schema
-            .get("properties")
-            .is_none_or(|all| all.as_object().is_some_and(|all| all.values().all(Value::is_object)))
-        && schema.get("required").is_none_or(Value::is_array);
-    schema.as_object().filter(|_| is_readable).cloned().map(Arc::new)
+/// Removes the annotations for which a client would reject the whole result.
+fn with_valid_annotations(mut block: Value) -> Value {
+    static TIME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$")
+            .expect("the pattern is valid")
+    });
+    if let Some(Value::Object(annotations)) = block.get_mut("annotations") {
+        annotations.retain(|key, value| match key.as_str() {
+            "priority" => value.as_f64().is_some_and(|priority| (0.0..=1.0).contains(&priority)),
+            "lastModified" => value.as_str().is_some_and(|time| TIME.is_match(time)),
+            "audience" => {
+                value.as_array().is_some_and(|all| all.iter().all(|one| one == "user" || one == "assistant"))
+            }
+            _ => true,
+        });
+    }
+    block
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::exchange::Exchange;
-use super::reply::reply;
+use super::reply::{Reader, reply};
 use super::served::Served;
 use super::sessions::Caller;
 use crate::admission::{Account, HEAVY, Held, LIGHT, Party, json};
@@ -62,7 +62,7 @@ impl Request {
             state: Mutex::default(),
         });
         let emitter = events.clone();
-        let context = self.context()?.with_emitter(move |_, event| {
+        let context = self.context(served)?.with_emitter(move |_, event| {
             emitter.handle(event);
             Ok(())
         });
@@ -91,14 +91,19 @@ impl Request {
             Ok(output) => json::output_size(output, LIGHT),
             Err(error) => json::output_size(error.output(), LIGHT) + error.message().len(),
         };
+        let has_output_schema = served
+            .registry
+            .get(&self.name)
+            .is_some_and(|tool| tool.definition().traits.output_schema.is_some());
+        let reader = Reader { version: self.version.clone(), has_output_schema };
         if size + EVENT_EXPANSION * state.bytes > LIGHT {
             let party = delivery.account.as_ref().map_or(Party::new(context.session(), ""), Account::party);
-            return Box::pin(self.answer_slowly(outcome, state, party)).await;
+            return Box::pin(self.answer_slowly(outcome, state, reader, party)).await;
         }
         if let Some(account) = delivery.account {
             self.exchange.hold_account(account);
         }
-        Ok(result(outcome, state, &self.version))
+        Ok(result(outcome, state, &reader))
     }
 
     /// Serializes a large answer on another thread. The call has run, so it waits for that however long it takes.
@@ -106,12 +111,13 @@ impl Request {
         self,
         outcome: Result<Output, Error>,
         events: EventState,
+        reader: Reader,
         party: Party,
     ) -> Result<CallToolResult, ErrorData> {
         let account = Account::of(party);
-        let (Request { id, exchange, version, .. }, charge) = (self, account.memory());
+        let (Request { id, exchange, .. }, charge) = (self, account.memory());
         let serialize = move || {
-            let result = ServerResult::CallToolResult(result(outcome, events, &version));
+            let result = ServerResult::CallToolResult(result(outcome, events, &reader));
             serde_json::to_vec(&ServerJsonRpcMessage::response(result, id)).map(|bytes| charge.hold(bytes))
         };
         let response =
@@ -124,7 +130,7 @@ impl Request {
         Ok(exchange.set_answer(response))
     }
 
-    fn context(&mut self) -> Result<Context, ErrorData> {
+    fn context(&mut self, served: &Served) -> Result<Context, ErrorData> {
         let invalid = |key: &str, expected: &str| {
             ErrorData::invalid_params(format!("`{key}` must be {expected}"), None)
         };
@@ -134,7 +140,10 @@ impl Request {
             Some(Value::String(name)) if (1..=256).contains(&name.len()) => Some(name),
             Some(_) => return Err(invalid(keys::SESSION, "a string of 1 to 256 bytes")),
         };
-        let session = self.caller.session(named).map_err(|expected| invalid(keys::SESSION, &expected))?;
+        let session = match named {
+            None if served.named_sessions_only && !self.version.has_initialize() => None,
+            named => self.caller.session(named).map_err(|expected| invalid(keys::SESSION, &expected))?,
+        };
         let mut context = session.map(Context::new).unwrap_or_default();
         if let Some(turn) = take(keys::TURN) {
             let turn = turn.as_u64().and_then(|turn| turn.try_into().ok());
@@ -172,8 +181,8 @@ async fn call(
     served.registry.deliver(name, arguments, context, delivery).await
 }
 
-fn result(outcome: Result<Output, Error>, state: EventState, version: &ProtocolVersion) -> CallToolResult {
-    let mut result = reply(outcome, version);
+fn result(outcome: Result<Output, Error>, state: EventState, reader: &Reader) -> CallToolResult {
+    let mut result = reply(outcome, reader);
     if !state.events.is_empty() {
         result.meta.get_or_insert_default().insert(keys::EVENTS.into(), state.events.into());
     }

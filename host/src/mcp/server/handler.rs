@@ -47,6 +47,10 @@ fn extension<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> 
     context.extensions.get().or_else(|| context.extensions.get::<http::request::Parts>()?.extensions.get())
 }
 
+/// Marks a request whose answer must be one JSON message, with no notification before it.
+#[derive(Clone)]
+pub struct WithoutNotifications;
+
 /// The changes to the tools since a `subscriptions/listen` request arrived. The transport creates it,
 /// because rmcp acknowledges the request before it calls `listen`, and a change between the two must
 /// not be lost.
@@ -127,6 +131,7 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = self.caller(&context);
         let _tracked = self.sessions.track(&caller, &context.id, &context.ct);
+        let takes_notifications = extension::<WithoutNotifications>(&context).is_none();
         let request = Request {
             id: context.id.clone(),
             exchange: extension::<Exchange>(&context).cloned().unwrap_or_default(),
@@ -152,7 +157,9 @@ impl ServerHandler for Handler {
                     _ = &mut is_done => None,
                 };
                 let Some(JsonRpcMessage::Notification(message)) = message else { return };
-                let _ = context.peer.send_notification(message.notification).await;
+                if takes_notifications {
+                    let _ = context.peer.send_notification(message.notification).await;
+                }
             }
         };
         match context.ct.run_until_cancelled(async { tokio::join!(run, forward).0 }).await {

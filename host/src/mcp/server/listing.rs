@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::as_sent;
 use crate::admission::json;
-use crate::formats::{mcp_output_schema, mcp_schema};
+use crate::formats::{fits_mcp_input, mcp_output_schema, mcp_schema};
 use crate::mcp_json::keys;
-use crate::registry::AnyTool;
+use crate::registry::{AnyTool, rules};
 use crate::tool::Definition;
 
 /// The maximum number of tools on a page. It is high because some clients read only the first page.
@@ -65,9 +65,7 @@ pub fn page_size(tools: &[AnyTool]) -> usize {
 fn describe(tool: &AnyTool) -> Tool {
     let definition = tool.definition();
     let traits = &definition.traits;
-    let prefix = if traits.deprecated { "Deprecated. " } else { "" };
-    let description = format!("{prefix}{}", definition.description);
-    let mut listed = Tool::new(definition.name.clone(), description, input_schema(tool));
+    let mut listed = Tool::new(definition.name.clone(), description(definition), input_schema(tool));
     listed.output_schema = traits.output_schema.as_ref().map(|schema| object(mcp_output_schema(schema)));
     listed.title = traits.extra.get(keys::TITLE_TRAIT).and_then(Value::as_str).map(str::to_owned);
     listed.annotations = Some(ToolAnnotations::from_raw(
@@ -93,14 +91,21 @@ fn describe(tool: &AnyTool) -> Tool {
     listed
 }
 
+/// Clients show a model no trait, so the tool's rules go here. Some providers refuse an empty description.
+fn description(definition: &Definition) -> String {
+    let Definition { name, description, traits, .. } = definition;
+    let title = traits.extra.get(keys::TITLE_TRAIT).and_then(Value::as_str).unwrap_or_default();
+    let text = [description, title].into_iter().find(|text| !text.trim().is_empty()).unwrap_or(name);
+    let prefix = if traits.deprecated { "Deprecated. " } else { "" };
+    let rules = rules(definition).map(|rules| format!("\n\n{rules}")).unwrap_or_default();
+    format!("{prefix}{text}{rules}")
+}
+
 /// The tool's schema in the form that MCP requires. One that is already in that form is sent unchanged.
 pub fn input_schema(tool: &AnyTool) -> Arc<JsonObject> {
     let schema = tool.definition().model_schema();
-    let is_current = schema["$schema"] == "https://json-schema.org/draft/2020-12/schema"
-        && schema["type"] == "object"
-        && schema["properties"]
-            .as_object()
-            .is_none_or(|properties| properties.values().all(Value::is_object));
+    let is_current =
+        schema["$schema"] == "https://json-schema.org/draft/2020-12/schema" && fits_mcp_input(schema);
     object(if is_current { schema.clone() } else { mcp_schema(schema) })
 }
 

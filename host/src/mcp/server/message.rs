@@ -95,7 +95,8 @@ impl Message {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Message, Refusal> {
-        let json: Value = serde_json::from_slice(bytes).map_err(|error| Refusal {
+        let text = str::from_utf8(bytes).map_err(serde::de::Error::custom);
+        let json = text.and_then(text::parse_json).map_err(|error| Refusal {
             id: Outline::of(bytes).id(),
             error: ErrorData::parse_error(format!("the message is not valid JSON: {error}"), None).into(),
         })?;
@@ -125,12 +126,13 @@ impl Message {
         is_cancellation.then(|| RequestId::deserialize(&self.json["params"]["requestId"]).ok()).flatten()
     }
 
-    /// Removes `"arguments": null` from a call, which some clients send for no arguments. Returns
-    /// whether it was there.
-    pub fn drop_null_arguments(&mut self) -> bool {
-        let is_null =
-            self.method() == Some(CALL) && self.json["params"].get("arguments") == Some(&Value::Null);
-        is_null && self.json["params"].as_object_mut().and_then(|params| params.remove("arguments")).is_some()
+    /// Removes `"arguments": null` from a call, which some clients send for no arguments.
+    pub fn drop_null_arguments(&mut self) {
+        if self.method() == Some(CALL)
+            && let Some(Value::Object(params)) = self.json.get_mut("params")
+        {
+            params.retain(|key, value| key != "arguments" || !value.is_null());
+        }
     }
 }
 

@@ -44,13 +44,14 @@ use crate::tool::{DEFAULT_MAX_ARGUMENTS, Problem};
 pub struct Server {
     registry: Registry,
     max_message: usize,
+    named_sessions_only: bool,
 }
 
 impl Server {
     /// Creates a server for the tools that `registry` lists. Pass a [view](Registry::view) to offer
     /// fewer, or [`Registry::with_search`] to offer them through `find_tools` and `call_tool`.
     pub fn new(registry: Registry) -> Server {
-        Server { registry, max_message: 2 * DEFAULT_MAX_ARGUMENTS }
+        Server { registry, max_message: 2 * DEFAULT_MAX_ARGUMENTS, named_sessions_only: false }
     }
 
     /// Sets the maximum size of one message from a client. A larger one gets an error. The default,
@@ -58,6 +59,14 @@ impl Server {
     #[must_use]
     pub fn max_message(self, bytes: usize) -> Server {
         Server { max_message: bytes, ..self }
+    }
+
+    /// Sets whether a call on stdio in revision 2026-07-28 has only the session that it names. By default,
+    /// one that names none has the connection's. That revision lets a client use one connection for many
+    /// conversations, which would then share their session state.
+    #[must_use]
+    pub fn named_sessions_only(self, is_on: bool) -> Server {
+        Server { named_sessions_only: is_on, ..self }
     }
 
     /// Serves one client on standard input and output, until the input ends or `shutdown` resolves.
@@ -71,7 +80,7 @@ impl Server {
     /// [`Mcp`](crate::ProblemKind::Mcp) if standard input cannot be read or standard output cannot be
     /// written. A client that disconnects is not an error.
     pub async fn stdio(&self, shutdown: impl Future<Output = ()> + Send) -> Result<(), Problem> {
-        stdio::serve(&self.registry, self.max_message, shutdown).await
+        stdio::serve(&self.registry, self.max_message, self.named_sessions_only, shutdown).await
     }
 
     /// Serves Streamable HTTP at `/mcp`, a health check at `/health` and Prometheus metrics at

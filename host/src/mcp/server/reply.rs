@@ -9,46 +9,78 @@ use serde_json::{Value, json};
 
 use super::as_sent;
 use crate::mcp_json::keys;
-use crate::tool::{Attachment, Error, Output};
+use crate::mcp_json::repeated::repeated;
+use crate::tool::{Attachment, Error, ErrorKind, Output};
 
 const ESCAPED_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
-pub fn reply(outcome: Result<Output, Error>, version: &ProtocolVersion) -> CallToolResult {
-    let is_error = outcome.is_err();
-    let mut meta = MetaObject::new();
+/// What decides the form of a result, besides the outcome.
+pub struct Reader {
+    pub version: ProtocolVersion,
+    /// Whether the tool was listed with an output schema, against which the client then checks its data.
+    pub has_output_schema: bool,
+}
+
+pub fn reply(
+    outcome: Result<Output, Error>,
+    Reader { version, has_output_schema }: &Reader,
+) -> CallToolResult {
+    let mut kind = outcome.as_ref().err().map(Error::kind);
     let mut full_message = None;
     let output = outcome.unwrap_or_else(|mut error| {
-        meta.insert(keys::ERROR.into(), json!({"kind": error.kind().as_str()}));
         full_message = Some(error.message().to_owned());
         Output { message: Some(error.reason().to_owned()), ..std::mem::take(error.output_mut()) }
     });
-    let sent_content = output.as_sent().and_then(|sent| {
-        as_sent::add_meta(sent, &mut meta);
-        as_sent::content(sent, version)
+    // The protocol forbids a success that strays from the schema, and clients throw all of one away.
+    let mismatch = output.as_sent.mismatch().filter(|_| *has_output_schema).map(|mismatch| {
+        kind = Some(ErrorKind::InvalidOutput);
+        format!("The call succeeded, so do not repeat it. It is marked as an error only because {mismatch}")
     });
+    let (is_error, mut meta) = (kind.is_some(), MetaObject::new());
+    if let Some(kind) = kind {
+        meta.insert(keys::ERROR.into(), json!({"kind": kind.as_str()}));
+    }
+    let sent = output.as_sent().inspect(|sent| as_sent::add_meta(sent, &mut meta));
+    let sent_content = sent.and_then(|sent| as_sent::content(sent, version));
+    let is_as_chosen = sent.is_some_and(|sent| sent[keys::HAD_ADDED_KEYS].is_null());
+    let is_data_repeated = sent.is_some() && repeated(output.message.as_deref(), &output, true).is_some();
+    let status = output.status.filter(|status| status != "success" && !is_error);
+    let message = full_message.or(output.message).filter(|message| !message.is_empty());
 
     let mut result = CallToolResult::default();
     result.result_type = (!version.has_initialize()).then_some(ResultType::COMPLETE);
     result.is_error = Some(is_error);
     let content = &mut result.content;
-    content.extend(
-        full_message.or(output.message).filter(|message| !message.is_empty()).map(ContentBlock::text),
-    );
-    if let Some(data) = output.data {
+    if let Some(mut data) = output.data {
         // Many clients show a model only the text.
-        content.push(ContentBlock::text(data.to_string()));
+        if sent_content.is_none() && !is_data_repeated {
+            content.push(ContentBlock::text(data.to_string()));
+        }
+        // Others show it only the structured content. That of a server stays as the server chose.
+        if let Some(fields) =
+            data.as_object_mut().filter(|_| !is_as_chosen && !is_error && !has_output_schema)
+        {
+            for (key, text) in
+                [(keys::MESSAGE, &message), (keys::STATUS, &status), (keys::INSTRUCTION, &output.instruction)]
+            {
+                if let Some(text) = text {
+                    fields.entry(key).or_insert_with(|| text.as_str().into());
+                }
+            }
+        }
         // Clients validate structured content against the output schema even for a failure, and
-        // revisions before 2026-07-28 accept only an object there. A server answers for its own.
-        if (!is_error || sent_content.is_some()) && (data.is_object() || !version.has_initialize()) {
+        // revisions before 2026-07-28 accept only an object there.
+        let may_be_structured = !is_error || (sent_content.is_some() && !has_output_schema);
+        if may_be_structured && (data.is_object() || !version.has_initialize()) {
             result.structured_content = Some(data);
         } else {
             meta.insert(keys::DATA.into(), data);
         }
     }
+    content.splice(..0, message.map(ContentBlock::text));
     for (index, attachment) in output.attachments.into_iter().enumerate() {
         content.push(attachment_block(attachment, index, version));
     }
-    let status = output.status.filter(|status| status != "success" && !is_error);
     // Some model providers reject a result with no content.
     if status.is_some() || content.is_empty() {
         content
@@ -60,6 +92,7 @@ pub fn reply(outcome: Result<Output, Error>, version: &ProtocolVersion) -> CallT
     if let Some(sent) = sent_content {
         *content = sent;
     }
+    content.extend(mismatch.map(ContentBlock::text));
 
     let extras = [
         (keys::STATUS, status.map(Value::from)),

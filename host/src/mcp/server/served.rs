@@ -16,14 +16,17 @@ use crate::registry::{Registry, server_instructions};
 pub const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(60);
 /// The maximum wait for the tools to load at start-up. Clients give up on a request after 30 s or more.
 const FIRST_SCAN_TIMEOUT: Duration = Duration::from_secs(20);
-/// The maximum wait for plugins' instructions at start-up. It is enough for those that are already compiled.
-const INSTRUCTIONS_TIMEOUT: Duration = Duration::from_secs(2);
+/// The maximum wait for servers' instructions at start-up. It is enough for a plugin that is compiled and
+/// for a command that is installed.
+const INSTRUCTIONS_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Served {
     pub registry: Registry,
     pub in_progress: InProgress,
     /// Only on stdio, where all answers go to one client.
     pub backlog: Option<Backlog>,
+    /// See [`Server::named_sessions_only`](super::Server::named_sessions_only).
+    pub named_sessions_only: bool,
     /// Cancelled when the server begins to stop. It ends subscriptions, and leaves calls running.
     pub stopping: CancellationToken,
     /// One deadline for all listings, so that a source that hangs delays only the first.
@@ -38,16 +41,17 @@ impl Served {
             registry,
             in_progress: InProgress::new(capacity),
             backlog,
+            named_sessions_only: false,
             stopping: CancellationToken::new(),
             listing_deadline: OnceLock::new(),
             instructions_deadline: OnceLock::new(),
         }
     }
 
-    /// The instructions of the plugins that were built from MCP servers. A client asks only once.
+    /// The instructions of the mounted servers, and of the plugins that were built from servers. A client asks only once.
     pub async fn instructions(&self) -> Option<String> {
         let deadline = self.instructions_deadline.get_or_init(|| Instant::now() + INSTRUCTIONS_TIMEOUT);
-        let _ = timeout_at(*deadline, self.registry.plugins_ready()).await;
+        let _ = timeout_at(*deadline, self.registry.ready()).await;
         let tools = self.registry.without_search().tools();
         match Vec::from_iter(server_instructions(&tools))[..] {
             [] => None,

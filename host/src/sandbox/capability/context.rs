@@ -7,7 +7,7 @@ use wasmtime::component::{ComponentType, Lift, Linker};
 use super::bindings::toolcrib::plugin::context as wit;
 use super::contract::{Access, Capability, HasAccess, Provides};
 use crate::admission::json;
-use crate::tool::{Error, ErrorKind, Level, text};
+use crate::tool::{Error, ErrorKind, Level, json_text, text};
 
 /// The maximum number of events in one call, and their maximum total size. A client may queue them
 /// all, and dropping one would lose data, so exceeding either limit ends the call.
@@ -74,7 +74,7 @@ impl wit::Host for Access<'_, CallContext> {
             return Err(Error::too_large("its events", MAX_EVENT_BYTES).into());
         }
         self.count_sent(json::parsed_size(event.as_bytes()) + event.len())?;
-        let Some(mut event) = serde_json::from_str(&event).ok().filter(Value::is_object) else {
+        let Some(mut event) = json_text::parse_result(&event).ok().filter(Value::is_object) else {
             return Err(
                 Error::new(ErrorKind::InvalidOutput, "it sent an event that is not a JSON object").into()
             );

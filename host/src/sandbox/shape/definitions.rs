@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::value_count;
 use crate::registry::AnyTool;
 use crate::sandbox::capability::bindings::exports::toolcrib::plugin::toolset as wit;
-use crate::tool::{Definition, Error, Problem, text};
+use crate::tool::{Definition, Error, Problem, json_text, text};
 
 /// The maximum number of tools in one plugin.
 const MAX_TOOLS: usize = 1024;
@@ -45,7 +45,7 @@ pub(super) fn parse(raw: Vec<RawDefinition>) -> Result<Tools, Problem> {
 fn parse_one(raw: RawDefinition) -> Result<Definition, Problem> {
     let mut definition = Definition::new(raw.name, raw.description, Value::Null);
     let parse_json = |what, json: &str| {
-        serde_json::from_str::<Value>(json).map_err(|error| {
+        json_text::parse_schema(json).map_err(|error| {
             definition.problem(format_args!("its {what} is not JSON: {error}")).with_source(error)
         })
     };

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::call::Answer;
 use super::definitions::Tools;
 use super::toolset;
-use crate::mcp_json::result::{take, take_text};
+use crate::mcp_json::result::{Origin, take, take_text};
 use crate::mcp_json::{keys, listed, result};
 use crate::registry::AnyTool;
 use crate::sandbox::guest::Policy;
@@ -24,8 +24,6 @@ use crate::sandbox::need::Need;
 use crate::sandbox::needs;
 use crate::tool::{Context, Definition, Error, ErrorKind, Output, Problem, text};
 
-/// The maximum number of characters in a server's instructions. The rest is cut off.
-const MAX_INSTRUCTIONS: usize = 16 << 10;
 /// The maximum number of refusals that an error names.
 const MAX_REFUSED: usize = 8;
 
@@ -47,15 +45,16 @@ pub(super) fn describe(tools: Tools) -> Result<(Server, Tools), Problem> {
     let (mut definitions, mut left_out, mut names) = (Vec::new(), Vec::new(), HashSet::new());
     for Definition { name, description, schema, mut traits, .. } in tools.definitions {
         let mut sent = traits.extra.remove(keys::SERVER).unwrap_or_default();
-        if let Some(instructions) = take_text(&mut sent, "instructions").filter(|text| !text.is_empty()) {
-            server.instructions = Some(text::clip(&instructions, MAX_INSTRUCTIONS).into());
+        if let Some(instructions) =
+            take_text(&mut sent, "instructions").as_deref().and_then(listed::instructions)
+        {
+            server.instructions = Some(instructions);
         }
         if let Some(needs) = traits.needs {
             server.needs = needs;
         }
-        let mut definition = Definition::new(name, description, listed::input_schema(schema));
         let mut tool = take(&mut sent, "tool");
-        listed::read_traits(&mut tool, &mut definition.traits);
+        let mut definition = listed::definition(name, description, schema, &mut tool, "a server's plugin");
         definition.traits.extra.insert(keys::SERVER.to_owned(), tool);
         match AnyTool::check(&definition) {
             Ok(()) if names.insert(definition.name.clone()) => definitions.push(definition),
@@ -86,16 +85,15 @@ pub(super) fn convert_answer(
     report_needs(&metadata["needs"], policy);
 
     let sent = as_result(take(&mut metadata, keys::SERVER), &policy.plugin.id);
-    let (mut output, is_error) = match result::read(sent.clone(), name, policy.plugin.limits.output, context)
-    {
-        Ok(output) => (output, false),
-        Err(error) if error.kind() == ErrorKind::ToolError => {
-            (Output { message: Some(error.reason().to_owned()), ..error.output().clone() }, true)
-        }
-        Err(error) => return Err(error),
-    };
+    let (output, is_error) =
+        match result::read(sent, Origin::Plugin, name, policy.plugin.limits.output, context) {
+            Ok(output) => (output, false),
+            Err(error) if error.kind() == ErrorKind::ToolError => {
+                (Output { message: Some(error.reason().to_owned()), ..error.output().clone() }, true)
+            }
+            Err(error) => return Err(error),
+        };
     toolset::check_attachments(output.attachments.iter().map(|file| file.mime_type.as_str()))?;
-    output.keep_as_sent(sent);
     Ok(if is_error { Err(output) } else { Ok(output) })
 }
 

@@ -10,7 +10,7 @@ use super::value_count;
 use crate::sandbox::capability::bindings::exports::toolcrib::plugin::toolset as wit;
 use crate::sandbox::guest::Guest;
 use crate::sandbox::instance::Run;
-use crate::tool::{Attachment, Error, ErrorKind, Output, Problem, text};
+use crate::tool::{Attachment, Error, ErrorKind, Output, Problem, json_text, text};
 
 pub(super) const INTERFACE: &str = "toolcrib:plugin/toolset@0.1.0";
 /// The maximum number of attachments in one result. The limit on size would not stop empty ones.
@@ -131,7 +131,8 @@ fn attachment(file: wit::Attachment) -> Result<Attachment, Error> {
 }
 
 pub(super) fn parse_json(what: &str, json: &str) -> Result<Value, Error> {
-    serde_json::from_str(json).map_err(|error| invalid(format_args!("its {what} is not valid JSON: {error}")))
+    json_text::parse_result(json)
+        .map_err(|error| invalid(format_args!("its {what} is not valid JSON: {error}")))
 }
 
 fn object(what: &str, json: Option<String>) -> Result<Map<String, Value>, Error> {

@@ -24,6 +24,8 @@ cancelled = []
 
 
 def send(**message):
+    if MODE == "chatty":
+        print("{'step': 1} working...", end="")
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 

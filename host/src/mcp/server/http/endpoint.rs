@@ -19,6 +19,7 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::time::timeout;
 
+use super::accept::{self, Only};
 use super::body;
 use super::response::{Response, empty, plain_text, with_header};
 use crate::admission::{Account, Party};
@@ -93,10 +94,8 @@ impl Endpoint {
             Err(refusal) => return refusal,
         };
         let length = body.len();
-        let (message, as_sent) = match Message::is_small(&body) {
-            true => (Message::parse(&body), Some(body)),
-            false => (Message::read(body, charge).await, None),
-        };
+        let message =
+            if Message::is_small(&body) { Message::parse(&body) } else { Message::read(body, charge).await };
         let mut message = match message {
             Ok(message) => message,
             Err(refusal) => return body::refuse_message(&refusal),
@@ -128,14 +127,19 @@ impl Endpoint {
         {
             message.json["params"]["arguments"] = body::header_arguments(&tool.input_schema, arguments);
         }
-        let is_changed = message.drop_null_arguments();
-        let body = as_sent.filter(|_| !is_changed).unwrap_or_else(|| message.json.to_string().into_bytes());
+        message.drop_null_arguments();
+        // rmcp would fail on the original's half of a surrogate pair, and round its long numbers.
+        let body = message.json.to_string().into_bytes();
         let exchange = Exchange::of(&mut message);
         drop(message);
 
         parts.extensions.insert(caller);
         parts.extensions.insert(exchange.clone());
+        let only = accept::negotiate(&mut parts);
         let mut response = self.rmcp.handle(Request::from_parts(parts, Full::<Bytes>::from(body))).await;
+        if only == Some(Only::Events) {
+            response = accept::as_event(response).await;
+        }
         if begins_session
             && response.status().is_success()
             && let Ok(id) = HeaderValue::try_from(Caller::new_id())

@@ -5,9 +5,11 @@
 //! - `guard` has the settings, and checks the `Host`, the `Origin` and the token.
 //! - `cors` lets an allowed web page read the responses.
 //! - `endpoint` is `/mcp`, and `metrics` is `/metrics`.
+//! - `accept` chooses between JSON and an event stream.
 //! - `body` keeps a message and its answer within the budget.
 //! - `response` builds simple responses.
 
+mod accept;
 mod body;
 mod cors;
 mod endpoint;

@@ -24,12 +24,14 @@ const MAX_IN_PROGRESS: usize = 4096;
 pub async fn serve(
     registry: &Registry,
     max_message: usize,
+    named_sessions_only: bool,
     shutdown: impl Future<Output = ()> + Send,
 ) -> Result<(), Problem> {
     let failed = |error: io::Error| Problem::caused_by(ProblemKind::Mcp, "cannot serve on stdio", error);
     let backlog = Backlog::default();
-    let handler =
-        Handler::new(Served::new(registry.clone(), MAX_IN_PROGRESS, Some(backlog.clone())), Caller::local());
+    let mut served = Served::new(registry.clone(), MAX_IN_PROGRESS, Some(backlog.clone()));
+    served.named_sessions_only = named_sessions_only;
+    let handler = Handler::new(served, Caller::local());
     let (served, caller) = (handler.served.clone(), handler.caller.clone());
     let stopping = &served.stopping;
     let lines = Lines::new(streams::input().map_err(failed)?, max_message);

@@ -31,7 +31,7 @@ use crate::tool::{BoxFuture, Problem, ProblemKind, text_file};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_CA_FILE: usize = 4 << 20;
 
-/// The proxy and certificates for plugins' requests. By default there is no proxy, and the system's
+/// The proxy and certificates for plugins' requests, and for mounted URLs. By default there is no proxy, and the system's
 /// certificates are trusted.
 ///
 /// ```
@@ -278,7 +278,13 @@ impl Network {
         Ok(Box::new(TlsConnector::from(config.map_err(io::Error::other)?).connect(name, stream).await?))
     }
 
-    fn tls_config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
+    #[cfg(feature = "mcp")]
+    pub(crate) fn proxy_url(&self) -> Option<&Url> {
+        self.proxy.as_ref().map(|proxy| &proxy.url)
+    }
+
+    /// It blocks the first time, to read the system's certificates.
+    pub(crate) fn tls_config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
         static SYSTEM: LazyLock<Vec<CertificateDer>> =
             LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
         let mut roots = RootCertStore::empty();

@@ -58,7 +58,7 @@ fn explain(wasm: &[u8], enabled: WasmFeatures, error: wasmtime::Error) -> Proble
     } else if is_valid(WasmFeatures::all() - ASYNC) {
         (
             "uses a WebAssembly feature that is off here",
-            "build it without GC, threads, exceptions and 64-bit memory",
+            "build it without threads, 64-bit memory, stack switching and the legacy form of exceptions",
         )
     } else if is_valid(WasmFeatures::all()) {
         (

@@ -70,12 +70,17 @@ fn refers_to_data(sections: &[RawSection]) -> Option<bool> {
     }
     for body in entries::<FunctionBody>(find(sections, SectionId::Code)?)? {
         let body = body.ok()?;
-        // They are encoded as 0xFC and then 8 or 9. Searching for that is far quicker than decoding.
+        // They are encoded as 0xFB or 0xFC and then 8, 9 or 18. Searching for that is far quicker than decoding.
         let bytes = body.as_bytes();
-        let is_candidate = |at: usize| bytes.get(at + 1).is_some_and(|byte| matches!(byte & 0x7f, 8 | 9));
-        if memchr::memchr_iter(0xfc, bytes).any(is_candidate) {
+        let is_candidate =
+            |at: usize| bytes.get(at + 1).is_some_and(|byte| matches!(byte & 0x7f, 8 | 9 | 18));
+        if memchr::memchr2_iter(0xfb, 0xfc, bytes).any(is_candidate) {
             for operator in body.get_operators_reader().ok()? {
-                if let Operator::MemoryInit { .. } | Operator::DataDrop { .. } = operator.ok()? {
+                if let Operator::MemoryInit { .. }
+                | Operator::DataDrop { .. }
+                | Operator::ArrayNewData { .. }
+                | Operator::ArrayInitData { .. } = operator.ok()?
+                {
                     return Some(true);
                 }
             }
