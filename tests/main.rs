@@ -16,6 +16,8 @@ mod compat_compile_worker;
 mod compat_needs_text_and_units;
 #[path = "compat/portable_and_settings.rs"]
 mod compat_portable_and_settings;
+#[path = "compat/replies_and_mounts.rs"]
+mod compat_replies_and_mounts;
 #[path = "compat/requests_and_temporary.rs"]
 mod compat_requests_and_temporary;
 #[path = "compat/server_plugin.rs"]

@@ -36,6 +36,7 @@ fn an_attachment_beyond_a_limit_is_described_with_the_reason() {
         (Google, png(10, 7_000_000), "larger than 6.7 MB"),
         (Responses, animation, "animated"),
         (Responses, Attachment::new("image/png", "<html>Not found</html>"), "it is text"),
+        (Claude, Attachment::new("application/pdf", "Not Found\r\n"), "it is text"),
     ] {
         let answer = answer(dialect, attachment);
         assert!(answer.len() < 500 && answer.contains(reason), "{dialect:?}: {answer:.500}");

@@ -103,6 +103,10 @@ fn a_value_that_is_not_a_reply_is_an_error() {
             .unwrap_err();
         assert_eq!(problem.message(), "the reply is an error: Overloaded");
     }
+    let deprecated = json!({"choices": [{"message": {"role": "assistant", "function_call": {"name": "a"}}}]});
+    assert!(
+        Chat.format().calls(&Registry::new(), &deprecated).unwrap_err().message().contains("`function_call`")
+    );
     let chunk =
         json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{"}}]}}]});
     assert!(Chat.format().calls(&Registry::new(), &chunk).unwrap_err().message().contains("whole message"));

@@ -49,6 +49,7 @@ async fn only_whole_calls_of_our_own_tools_run() {
     for (dialect, pointer, value, ran) in [
         (Claude, "/stop_reason", json!("end_turn"), &[true, true][..]),
         (Claude, "/stop_reason", json!("stop_sequence"), &[true, false]),
+        (Claude, "/stop_reason", json!(null), &[true, false]),
         (Claude, "/stop_reason", json!("pause_turn"), &[]),
         (Claude, "/content/1/toolset_name", json!("browser"), &[true]),
         (Claude, "/content/1/toolset_name", json!(null), &[true, true]),
@@ -103,6 +104,12 @@ async fn a_streams_call_is_read_from_the_event_that_completes_it() {
     let event = |kind: &str, item: &Value| json!({"type": kind, "output_index": 0, "item": item});
     assert_eq!(which_ran(Responses, &event("response.output_item.done", &item)).await, [true]);
     assert_eq!(which_ran(Responses, &event("response.output_item.added", &item)).await, [false; 0]);
+    let done = event("response.output_item.done", &item);
+    let completed = json!({"type": "response.completed", "response": {"output": [item]}});
+    for stream in [json!([done]), json!([event("response.output_item.added", &item), done, completed])] {
+        assert_eq!(which_ran(Responses, &stream).await, [true]);
+    }
+    assert!(results(Responses, &json!([done, {"type": "error", "message": "It broke"}])).await.is_err());
     let failed_search = json!({"type": "mcp_call", "status": "failed", "error": "down"});
     assert_eq!(which_ran(Responses, &event("response.output_item.done", &failed_search)).await, [false; 0]);
 }

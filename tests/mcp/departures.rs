@@ -41,7 +41,7 @@ async fn an_answer_with_one_reading_is_read_in_a_body_and_in_a_stream() {
         let arguments = &sent["params"]["arguments"];
         let body = arguments["body"].as_str()?.replace("ID", &sent["id"].to_string());
         Some(match arguments["is_stream"] == true {
-            true => reply(200, &[("content-type", "text/event-stream")], format!(": hi\n\ndata: {body}\n\n")),
+            true => reply(200, &[("content-type", "text/event-stream")], format!(": hi\n\ndata: {body}\n")),
             false => reply(200, &[("content-type", "text/plain")], body),
         })
     })
@@ -74,7 +74,7 @@ async fn a_harmless_slip_in_a_schema_is_mended() {
     let listed = |name: &str, input: Value, output: Value| json!({"name": name, "inputSchema": input, "outputSchema": output});
     let slips = json!({"type": "object", "description": null, "required": "c", "properties": {
         "a": {"type": "String", "required": true, "description": null, "maxLength": "9"},
-        "b": {"type": ["int", null], "required": false, "examples": 1, "default": null},
+        "b": {"type": ["int", null], "required": false, "examples": 1, "maximum": "Infinity", "default": null},
         "c": {"type": "object", "properties": []},
         "required": "bool",
     }});

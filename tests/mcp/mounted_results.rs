@@ -64,6 +64,20 @@ async fn blocks_keep_their_order_and_valid_annotations() {
 }
 
 #[tokio::test]
+async fn a_bare_value_is_data_and_a_bad_block_spoils_no_other() {
+    let (server, _web) = mount(vec![tool("it")], |_| None).await;
+    for result in [json!({"temp": 21}), json!({"toolResult": {"temp": 21}})] {
+        assert_eq!(server.call("it", result).await.unwrap().data, Some(json!({"temp": 21})));
+    }
+    let image = |data| json!({"type": "image", "data": data, "mimeType": "image/png"});
+    let result = json!({"content": [text("kept"), image("?"), image("data:image/png;base64,AAH/")]});
+    let served = Running::serving(&server.registry).await;
+    let note = text("[content left out: the server's result has content that is not Base64]");
+    let again = Http::new(&served.url).ask(call(1, "it", result)).await;
+    assert_eq!(again["result"]["content"], json!([text("kept"), note, image("AAH/")]));
+}
+
+#[tokio::test]
 async fn null_data_is_kept() {
     let (server, _web) = mount(vec![tool("it")], |_| None).await;
     let result = json!({"content": [text("none")], "structuredContent": null});

@@ -44,13 +44,11 @@ fn without_own_meta(mut sent: Value) -> Value {
 
 #[tokio::test]
 async fn tools_are_listed_as_the_server_listed_them() {
-    let mut tools = [described(), plain("bare")];
+    let tools = [described(), plain("bare")];
     let server = Running::serving(&load(&tools, PluginSettings::new()).await.0).await;
     let listing = Http::session(&server.url, EARLIER).await.list().await;
     let listed =
         Vec::from_iter(listing["result"]["tools"].as_array().unwrap().iter().cloned().map(without_own_meta));
-    // Some providers refuse a tool with no description.
-    tools[1]["description"] = "bare".into();
     assert!(listed.len() == 2 && tools.iter().all(|tool| listed.contains(tool)), "{listed:#?}");
 }
 

@@ -20,7 +20,7 @@ async fn a_status_says_whether_the_call_ran_and_when_to_try_again() {
             429,
             Some("7"),
             ErrorKind::Busy,
-            "HTTP 429 Too Many Requests; the call did not run; try again in 7 s",
+            "HTTP 429 Too Many Requests (Quota); the call did not run; try again in 7 s",
         ),
         (429, None, ErrorKind::Busy, "did not run; try again later"),
         (503, Some(&*date), ErrorKind::Unavailable, "did not run; try again in 3600 s"),
@@ -29,9 +29,14 @@ async fn a_status_says_whether_the_call_ran_and_when_to_try_again() {
         (502, None, ErrorKind::Unavailable, "HTTP 502 Bad Gateway; the call may or may not have run"),
     ] {
         let wait = wait.map(str::to_owned);
+        let body = if status == 502 {
+            "<html>"
+        } else {
+            r#"{"jsonrpc":"2.0","error":{"code":1,"message":"Quota"}}"#
+        };
         let (server, web) = mount(vec![tool("it")], move |sent| {
             let headers = Vec::from_iter(wait.as_deref().map(|wait| ("retry-after", wait)));
-            (sent["method"] == "tools/call").then(|| reply(status, &headers, "<html>"))
+            (sent["method"] == "tools/call").then(|| reply(status, &headers, body))
         })
         .await;
         let error = server.call("it", json!({})).await.unwrap_err();
@@ -50,7 +55,7 @@ async fn a_server_that_asks_for_a_wait_is_not_asked_again_at_once() {
 #[tokio::test]
 async fn an_expired_session_is_renewed_and_its_call_then_runs() {
     let no_session = r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"No valid session ID"}}"#;
-    for (status, body) in [(404, ""), (400, no_session)] {
+    for (status, body) in [(404, ""), (400, no_session), (400, "Bad Request: Server not initialized")] {
         let has_expired = AtomicBool::new(true);
         let (server, web) = mount(vec![tool("it")], move |sent| {
             (sent["method"] == "tools/call" && has_expired.swap(false, Ordering::Relaxed))
@@ -66,6 +71,17 @@ async fn an_expired_session_is_renewed_and_its_call_then_runs() {
         methods.retain(|method| method != "tools/list");
         assert_eq!(methods, ["tools/call", "initialize", "notifications/initialized", "tools/call"]);
     }
+}
+
+#[tokio::test]
+async fn a_tools_own_error_about_a_session_is_not_an_expired_session() {
+    let (server, web) = mount(vec![tool("it")], |sent| {
+        let error = json!({"jsonrpc": "2.0", "id": sent["id"], "error": {"code": -32000, "message": "browser session closed"}});
+        (sent["method"] == "tools/call").then(|| reply(400, &[], error.to_string()))
+    })
+    .await;
+    assert_eq!(server.call("it", json!({})).await.unwrap_err().reason(), "browser session closed");
+    assert_eq!(methods(&web).iter().filter(|method| *method == "tools/call").count(), 1);
 }
 
 #[tokio::test]

@@ -170,7 +170,12 @@ fn null_for_an_optional_property_means_absent_unless_null_is_allowed() {
         assert_eq!(receive(&schema, r#"{"word":"fjord","lang":null}"#).unwrap(), json!({"word": "fjord"}));
         assert_eq!(refusal(&schema, json!({"word": null})), "`word`: expected string, got null");
     }
-    for owner in [json!({"type": ["string", "null"]}), json!({}), json!({"enum": ["a", null]})] {
+    for owner in [
+        json!({"type": ["string", "null"]}),
+        json!({"type": "string", "nullable": true}),
+        json!({}),
+        json!({"enum": ["a", null]}),
+    ] {
         assert_eq!(
             receive(&object(json!({"owner": owner}), &[]), r#"{"owner":null}"#).unwrap(),
             json!({"owner": null})

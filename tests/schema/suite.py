@@ -87,7 +87,9 @@ def verdict(group, case, answer):
 
 
 def names_own_dialect(group):
-    return isinstance(group["schema"], dict) and "json-schema.org" not in group["schema"].get("$schema", DRAFTS["draft7"])
+    return isinstance(group["schema"], dict) and "json-schema.org" not in group["schema"].get(
+        "$schema", DRAFTS["draft7"]
+    )
 
 
 def check(toolcrib, suite):
@@ -96,12 +98,27 @@ def check(toolcrib, suite):
         command = json.dumps([sys.executable, str(Path(__file__).resolve()), "serve", suite])
         Path(folder, "toolcrib.toml").write_text(f"[mcp.suite]\ncommand = {command}\n")
         Path(folder, "plugins").mkdir()
-        argv = [Path(toolcrib).resolve(), "serve", "--config", "toolcrib.toml", "--data-dir", "data", "--cache-dir", "cache"]
-        with subprocess.Popen(argv, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as host:
+        argv = [
+            Path(toolcrib).resolve(),
+            "serve",
+            "--config",
+            "toolcrib.toml",
+            "--data-dir",
+            "data",
+            "--cache-dir",
+            "cache",
+        ]
+        with subprocess.Popen(
+            argv, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as host:
             for name, _, group in groups(suite):
                 for case in group["tests"]:
                     params = {"name": name, "arguments": {"v": case["data"]}}
-                    print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}), file=host.stdin, flush=True)
+                    print(
+                        json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}),
+                        file=host.stdin,
+                        flush=True,
+                    )
                     answer = json.loads(host.stdout.readline())
                     found = verdict(group, case, answer)
                     if found == "WRONG" and names_own_dialect(group):

@@ -84,6 +84,8 @@ fn describe(attachment: &Attachment, media_type: &str, reason: Option<String>) -
     object_without_none([
         ("mime_type", Some(attachment.mime_type.as_str().into())),
         ("name", attachment.name().map(Value::from)),
+        ("title", attachment.metadata.get("title").filter(|title| title.is_string()).cloned()),
+        ("description", attachment.metadata.get("description").filter(|text| text.is_string()).cloned()),
         ("uri", attachment.uri.as_deref().map(Value::from)),
         ("text", text.map(Value::from)),
         ("bytes_not_shown", bytes.filter(|_| text.is_none()).map(|bytes| bytes.len().into())),

@@ -83,7 +83,11 @@ impl Format for Anthropic {
         if !blocks.iter().all(|block| block["type"].is_string()) {
             return Err(SOURCE.unreadable("a `type` in each block"));
         }
-        let stop_reason = reply["stop_reason"].as_str().unwrap_or("tool_use");
+        let stop_reason = match reply.get("stop_reason") {
+            // The stream that this message was put together from broke off.
+            Some(Value::Null) if reply["type"] == "message" => "max_tokens",
+            reason => reason.and_then(Value::as_str).unwrap_or("tool_use"),
+        };
         // Such a turn is sent back as it is, and its calls run when it has ended.
         if matches!(stop_reason, "pause_turn" | "compaction") {
             return Ok(Vec::new());

@@ -61,7 +61,7 @@ impl Room {
         };
         let media_type = media_type.ok_or(None)?;
         let size = bytes.len().div_ceil(3) * 4;
-        if bytes.trim_ascii_start().starts_with(b"<") || bytes.starts_with(b"{") {
+        if is_text(bytes) {
             return Err(Some(format!("it is text, and not {media_type}")));
         }
         if media_type == PDF { check_pdf(bytes, &media) } else { check_image(bytes, size, &media) }
@@ -75,6 +75,14 @@ impl Room {
         (self.bytes, self.count) = (self.bytes - size, self.count - 1);
         Ok(media_type)
     }
+}
+
+/// Whether the content starts as text, as an error page or a Git LFS pointer does. A PDF may be all text.
+fn is_text(bytes: &[u8]) -> bool {
+    let start = bytes[..bytes.len().min(1024)].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    start.len() >= bytes.len().min(1020)
+        && !start.contains(|c: char| c.is_control() && !c.is_whitespace())
+        && !start.contains("%PDF")
 }
 
 fn name_of(image: ImageType) -> Option<&'static str> {

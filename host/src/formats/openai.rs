@@ -69,6 +69,9 @@ impl Format for OpenAi {
             return Err(reply::failure(&format!("it ended with `{finish_reason}`").into()));
         }
         let message = field(choice, &["message"]).unwrap_or(choice);
+        if field(message, &["function_call"]).is_some() && field(message, &["tool_calls"]).is_none() {
+            return Err(SOURCE.unreadable("`tool_calls`, and not the deprecated `function_call`"));
+        }
         let items = match message {
             Value::Array(_) => SOURCE.list(message, "the calls")?,
             _ if message["function"].is_object() => std::slice::from_ref(message),

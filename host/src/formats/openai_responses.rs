@@ -46,6 +46,22 @@ impl OpenAiResponses {
         self.strict = true;
         self
     }
+
+    /// A stream has each call twice: in the event that completes it, and in the response at the end.
+    fn calls_in_stream(&self, registry: &Registry, events: &[Value]) -> Result<Vec<ToolCall>, Problem> {
+        let (mut completed, mut in_response) = (Vec::new(), Vec::new());
+        for event in events {
+            match event["type"].as_str() {
+                Some("response.output_item.done") => completed.push(event["item"].clone()),
+                _ => in_response = self.calls(registry, event)?,
+            }
+        }
+        if in_response.is_empty() {
+            self.calls(registry, &json!({"output": completed}))
+        } else {
+            Ok(in_response)
+        }
+    }
 }
 
 impl Format for OpenAiResponses {
@@ -62,6 +78,10 @@ impl Format for OpenAiResponses {
 
     fn calls(&self, registry: &Registry, reply: &Value) -> Result<Vec<ToolCall>, Problem> {
         SOURCE.check(reply)?;
+        let is_event = |item: &Value| item["type"].as_str().is_some_and(|kind| kind.starts_with("response."));
+        if reply.as_array().is_some_and(|items| items.iter().any(is_event)) {
+            return self.calls_in_stream(registry, SOURCE.list(reply, "the events")?);
+        }
         let has_failed = reply["type"] == "response.failed";
         let reply = match reply["type"].as_str() {
             Some("response.output_item.done") => &reply["item"],

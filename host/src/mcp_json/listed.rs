@@ -24,7 +24,11 @@ pub fn definition(
     source: &str,
 ) -> Definition {
     // A tool with no schema takes any object.
-    let schema = if input_schema.is_null() { json!({"type": "object"}) } else { input_schema };
+    let schema = if input_schema.is_null() || input_schema == json!([]) {
+        json!({"type": "object"})
+    } else {
+        input_schema
+    };
     let mut definition = Definition::new(name, description, schema);
     read_traits(tool, &mut definition.traits);
 
@@ -38,7 +42,6 @@ pub fn definition(
         if let Some(mended) = slips::mend(&mut schema) {
             note("output", &mended);
         }
-        slips::allow_nullable(&mut schema);
         match Schema::compile(&schema) {
             Ok(_) => definition.traits.output_schema = Some(schema),
             Err(cause) => {

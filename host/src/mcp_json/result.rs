@@ -53,7 +53,7 @@ pub fn read(
         ));
     }
     let is_error = fields.get("isError").is_some_and(|flag| flag == true || flag == "true");
-    let structured = fields.remove("structuredContent");
+    let structured = fields.remove("structuredContent").or_else(|| bare_value(fields));
     write_out_blocks(fields.entry("content").or_insert(Value::Null));
 
     let mut meta = sent["_meta"].clone();
@@ -64,7 +64,7 @@ pub fn read(
         audio_url: take_text(&mut meta, keys::AUDIO_URL),
         ..Output::default()
     };
-    let mut texts = read_blocks(sent["content"].clone(), &mut output.attachments)?;
+    let mut texts = read_blocks(&mut sent["content"], &mut output.attachments)?;
     let mut shows_data = false;
     if let Some(data) = &mut output.data {
         if remove_added_keys(data, &texts, &output.status, &output.instruction) {
@@ -109,34 +109,67 @@ pub fn read(
     Err(error)
 }
 
-/// Some servers send one block without its list, or a text without its block.
+/// Some servers send one block without its list, a text without its block, or an image as a data URL.
 fn write_out_blocks(content: &mut Value) {
     if content.is_string() || content["type"].is_string() {
         *content = vec![content.take()].into();
     }
-    for text in content.as_array_mut().into_iter().flatten().filter(|block| block.is_string()) {
-        *text = json!({"type": "text", "text": text.take()});
+    for block in content.as_array_mut().into_iter().flatten() {
+        if block.is_string() {
+            *block = json!({"type": "text", "text": block.take()});
+        } else if let Some(Value::String(data)) = block.get_mut("data")
+            && data.starts_with("data:")
+            && let Some(end) = data.find(";base64,")
+        {
+            data.replace_range(..end + ";base64,".len(), "");
+        }
     }
 }
 
-/// Returns the texts.
-fn read_blocks(content: Value, attachments: &mut Vec<Attachment>) -> Result<Vec<String>, Error> {
-    let mut texts = Vec::new();
-    for mut block in list(content, "content blocks")? {
-        match take_text(&mut block, "type").as_deref() {
-            Some("text") if block["_meta"][keys::REPEATS].is_string() => {}
-            Some("text") => texts
-                .push(take_text(&mut block, "text").ok_or_else(|| invalid("has a text block with no text"))?),
+/// Returns the texts. A block that cannot be read becomes a note, in `content` too, unless no block can be.
+fn read_blocks(content: &mut Value, attachments: &mut Vec<Attachment>) -> Result<Vec<String>, Error> {
+    let (blocks, mut texts) = (list(content.clone(), "content blocks")?, Vec::new());
+    let mut others = blocks.len();
+    for (index, mut block) in blocks.into_iter().enumerate() {
+        let read = match take_text(&mut block, "type").as_deref() {
+            Some("text") if block["_meta"][keys::REPEATS].is_string() => continue,
+            Some("text") => take_text(&mut block, "text")
+                .map(|text| texts.push(text))
+                .ok_or_else(|| invalid("has a text block with no text")),
             Some(kind @ ("image" | "audio" | "resource" | "resource_link")) => {
-                attachments.push(attachment(kind, block)?)
+                attachment(kind, block).map(|attachment| attachments.push(attachment))
             }
-            kind => texts.push(format!(
-                "[content of type `{}` left out]",
-                text::one_line(kind.unwrap_or_default(), 40)
-            )),
+            kind => {
+                texts.push(format!(
+                    "[content of type `{}` left out]",
+                    text::one_line(kind.unwrap_or_default(), 40)
+                ));
+                continue;
+            }
+        };
+        if let Err(error) = read {
+            others -= 1;
+            if others == 0 {
+                return Err(error);
+            }
+            let note = format!("[content left out: {error}]");
+            content[index] = json!({"type": "text", "text": note});
+            texts.push(note);
         }
     }
     Ok(texts)
+}
+
+/// The result of a server that puts its value under the first revision's `toolResult`, or sends it bare.
+fn bare_value(result: &mut Map<String, Value>) -> Option<Value> {
+    let is_own = |key: &str| !["content", "isError", "resultType", "_meta"].contains(&key);
+    if !result.get("content").is_none_or(Value::is_null) || !result.keys().any(|key| is_own(key)) {
+        return None;
+    }
+    let own =
+        result.iter_mut().filter(|(key, _)| is_own(key)).map(|(key, value)| (key.clone(), value.take()));
+    let mut value: Map<_, _> = own.collect();
+    Some(value.remove("toolResult").unwrap_or_else(|| value.into()))
 }
 
 /// Removes what another toolcrib added to its data, for clients that show a model nothing else. Returns

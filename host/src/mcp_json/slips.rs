@@ -55,17 +55,6 @@ pub fn mend(schema: &mut Value) -> Option<String> {
     (!slips.is_empty()).then(|| format!("an invalid {} was corrected", text::quoted(slips)))
 }
 
-/// Makes OpenAPI's `nullable` count, as it does in the TypeScript SDK.
-pub fn allow_nullable(schema: &mut Value) {
-    visit(schema, &mut |schema| {
-        if schema.get("nullable") == Some(&Value::Bool(true))
-            && let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_string() && **kind != "null")
-        {
-            *kind = json!([kind, "null"]);
-        }
-    });
-}
-
 fn visit(schema: &mut Value, change: &mut dyn FnMut(&mut Map<String, Value>)) {
     match schema {
         Value::Array(list) => list.iter_mut().for_each(|child| visit(child, change)),
@@ -144,6 +133,9 @@ fn mended(keyword: &str, value: &Value) -> Mended {
         {
             return Mended::Dropped;
         }
+        (_, Value::String(number)) if is_in(&BOUNDS) && number.ends_with("Infinity") => {
+            return Mended::Dropped;
+        }
         (_, Value::String(number)) if is_in(&BOUNDS) => {
             number.parse().map_or_else(|_| value.clone(), Value::Number)
         }
@@ -182,6 +174,7 @@ fn type_name(name: &Value) -> Value {
         "bool" => "boolean",
         "dict" => "object",
         "list" => "array",
+        "none" => "null",
         other => other,
     }
     .into()

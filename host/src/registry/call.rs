@@ -134,22 +134,17 @@ impl Registry {
     ) -> Result<Output, Error> {
         let hooks = self.shared().hooks();
         hooks.catch_up().await;
-        let refuse_call_to = |name: &str, error: Error| {
-            let error = error.with_tool_name(name);
-            hooks.refused(name, context, &error);
-            error
-        };
         let mut name = Cow::Borrowed(name);
         if self.is_call_tool(&name) {
             let account = Account::of(Party::new(context.session(), &name));
             let outer = rarely(|| reading::read(arguments, &account, usize::MAX)).await;
-            arguments = outer.map_err(|error| refuse_call_to(&name, error))?.value;
+            arguments = outer.map_err(|error| hooks.refuse(&name, context, error))?.value;
             if let Some(inner) = finder::inner_name(&arguments) {
                 name = Cow::Owned(inner.to_owned());
                 *arguments = arguments["arguments"].take();
             }
         }
-        let refuse = |error| refuse_call_to(&name, error);
+        let refuse = |error| hooks.refuse(&name, context, error);
         let tool = self.get(&name).ok_or_else(|| refuse(self.lookup_error(&name)))?;
 
         let mut patience = tool.executor().patience();
@@ -200,9 +195,7 @@ impl Registry {
     /// Tells the observers of a call that a server has refused.
     #[cfg(feature = "mcp")]
     pub(crate) fn refuse(&self, name: &str, context: &Context, error: Error) -> Error {
-        let error = error.with_tool_name(name);
-        self.shared().hooks().refused(name, context, &error);
-        error
+        self.shared().hooks().refuse(name, context, error)
     }
 
     /// Runs a model's call. An unknown tool, invalid arguments and a crash are all reported in the

@@ -26,8 +26,11 @@ pub(super) struct Hooks {
 }
 
 impl Hooks {
-    pub fn refused(&self, name: &str, context: &Context, error: &Error) {
-        self.notify(|observer| observer.refused(name, context, error));
+    /// Puts the tool's name before the error, and tells the observers.
+    pub fn refuse(&self, name: &str, context: &Context, error: Error) -> Error {
+        let error = error.with_tool_name(name);
+        self.notify(|observer| observer.refused(name, context, &error));
+        error
     }
 
     /// Waits for the observers that have fallen behind.

@@ -30,7 +30,8 @@ pub(crate) fn normalise_pattern(pattern: &str) -> String {
     if pattern.starts_with("(?x") {
         return pattern.to_owned();
     }
-    Reader { rest: pattern, has_seen_high: false }.pattern().unwrap_or_else(|| pattern.to_owned())
+    let groups = pattern.matches('(').count();
+    Reader { rest: pattern, groups, has_seen_high: false }.pattern().unwrap_or_else(|| pattern.to_owned())
 }
 
 /// One character or escape, in its new spelling.
@@ -84,6 +85,8 @@ fn paired(high: u32, low: u32) -> Option<char> {
 
 struct Reader<'a> {
     rest: &'a str,
+    /// At least the number of groups. An escape with a higher number is no back-reference.
+    groups: usize,
     has_seen_high: bool,
 }
 
@@ -207,7 +210,12 @@ impl<'a> Reader<'a> {
         static OCTAL: LazyLock<Regex> = LazyLock::new(|| regex("^([0-3][0-7]{0,2}|[4-7][0-7]?)"));
         static CONTROL: LazyLock<Regex> = LazyLock::new(|| regex("^c[A-Za-z]"));
         let byte = |code: u32| Atom { code: Some(code), text: format!(r"\x{code:02X}") };
-        if let Some(kept) = self.take(&SET).or_else(|| if in_class { None } else { self.take(&ASSERTION) }) {
+        let number =
+            self.rest.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
+        let is_character = in_class || number.is_some_and(|number: usize| number > self.groups);
+        if let Some(kept) =
+            self.take(&SET).or_else(|| if is_character { None } else { self.take(&ASSERTION) })
+        {
             return Some(Atom { code: None, text: format!(r"\{kept}") });
         }
         if let Some(digits) = self.take(&OCTAL) {
@@ -291,6 +299,7 @@ mod tests {
             ("[+--]", r"[+-\-]"),
             (r"\_\-\<\ \e", "_-< e"),
             (r"[\b\0\cJ\12]", r"[\x08\x00\x0A\x0A]"),
+            (r"(a)\1\2\8", r"(a)\1\x028"),
             ("[^][]", r"[\s\S][^\s\S]"),
             ("[^]]", r"[^\]]"),
             (r"\A[[:alpha:]_]\Z", "^[A-Za-z_]$"),

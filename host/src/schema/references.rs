@@ -75,6 +75,15 @@ fn add_reference(schema: &mut Map<String, Value>, pointer: String) {
     }
 }
 
+/// Schemas that come from OpenAPI allow null with this keyword, and the TypeScript SDK honours it.
+fn apply_nullable(schema: &mut Map<String, Value>) {
+    if schema.get("nullable") == Some(&Value::Bool(true))
+        && let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_string() && **kind != "null")
+    {
+        *kind = json!([kind, "null"]);
+    }
+}
+
 fn normalise_patterns(schema: &mut Map<String, Value>) {
     if let Some(Value::String(pattern)) = schema.get_mut("pattern") {
         *pattern = normalise_pattern(pattern);
@@ -138,6 +147,7 @@ impl Index<'_> {
             _ => return Ok(()),
         };
         normalise_patterns(object);
+        apply_nullable(object);
         let is_recursive_anchor = object.get("$recursiveAnchor") == Some(&Value::Bool(true));
         // Up to draft 7, an `$id` next to a `$ref` is ignored, like any other keyword there. But a schema
         // that was pasted into another still means its own definitions by `#`.

@@ -81,7 +81,9 @@ impl Connection {
         let mut line = String::new();
         (&mut self.0).take(MAX_MESSAGE).read_line(&mut line).await?;
         ensure!(line.ends_with('\n'), "the test host's message is cut short or larger than 256 MiB");
-        serde_json::from_str(&line).context("the test host's message is invalid")
+        toolcrib::text::parse_json(&line)
+            .and_then(serde_json::from_value)
+            .context("the test host's message is invalid")
     }
 
     async fn send(&mut self, message: Value) -> Result<()> {

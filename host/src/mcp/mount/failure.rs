@@ -7,7 +7,7 @@ use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
 
 use super::status;
-use crate::tool::{Problem, ProblemKind, text};
+use crate::tool::{ErrorKind, Problem, ProblemKind, text};
 
 pub fn mcp_problem(message: String) -> Problem {
     Problem::new(ProblemKind::Mcp, message)
@@ -32,4 +32,10 @@ pub fn explain_request(error: &ServiceError) -> String {
         ServiceError::McpError(error) => text::one_line(&error.message, 300),
         error => text::one_line(&error.to_string(), 300),
     }
+}
+
+/// Whether the server only wants fewer requests, so that the connection is still good.
+pub fn is_rate_limit(error: &ServiceError) -> bool {
+    let ServiceError::TransportSend(error) = error else { return false };
+    status::of_call(&*error.error).is_some_and(|(kind, _)| kind == ErrorKind::Busy)
 }

@@ -10,18 +10,17 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use http::{HeaderName, HeaderValue, StatusCode, header};
 use reqwest::Response;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, GetExtensions, JsonRpcMessage, JsonRpcRequest,
+    ClientJsonRpcMessage, ClientRequest, ErrorData, GetExtensions, JsonRpcMessage, JsonRpcRequest, RequestId,
     ServerJsonRpcMessage,
 };
-use rmcp::transport::streamable_http_client::{
-    HttpStatusError, StreamableHttpClient, StreamableHttpPostResponse as Posted,
-};
+use rmcp::transport::streamable_http_client::{StreamableHttpClient, StreamableHttpPostResponse as Posted};
+use serde::Deserialize;
 use sse_stream::{Sse, SseStream};
 use tokio::time::Instant;
 
 use super::payload::Borrowed;
 use super::shared::Shared;
-use super::status::{self, TransportError};
+use super::status::{self, Failed, TransportError};
 use super::{incoming, lenient};
 use crate::tool::lock;
 
@@ -128,34 +127,38 @@ impl HttpClient {
             *lock(&self.shared.quiet_until) = Some(Instant::now() + wait);
         }
         let body = read_body(response, MAX_ERROR_BODY).await.unwrap_or_default();
-        let sent = lenient::messages(&String::from_utf8_lossy(&body)).0.into_iter().next();
-        let error = sent.and_then(|mut sent| serde_json::from_value::<ErrorData>(sent["error"].take()).ok());
+        let body = String::from_utf8_lossy(&body);
+        let sent = lenient::messages(&body).0.into_iter().next().unwrap_or_default();
+        let error = ErrorData::deserialize(&sent["error"]).ok();
+        let is_about =
+            |test: fn(&ClientRequest) -> bool| request.as_ref().is_some_and(|sent| test(&sent.request));
 
-        // The protocol's status is 404, but the TypeScript SDK's examples answer 400.
-        let names_session = || {
-            error.as_ref().is_some_and(|error| {
-                error.code != ErrorCode::INVALID_PARAMS && error.message.to_lowercase().contains("session")
-            })
-        };
+        // The protocol's status is 404, but servers made with the SDKs often answer 400. An error that has
+        // the request's id may come from a tool that ran, and be about a session of the tool's own.
+        let is_answer =
+            RequestId::deserialize(&sent["id"]).ok() == request.as_ref().map(|request| request.id.clone());
+        let names_session =
+            ["session", "not initialized"].iter().any(|words| body.to_lowercase().contains(words));
         if has_session
-            && (status == StatusCode::NOT_FOUND || (status == StatusCode::BAD_REQUEST && names_session()))
+            && (status == StatusCode::NOT_FOUND
+                || (status == StatusCode::BAD_REQUEST && names_session && !is_answer))
         {
-            // The server has probably restarted, perhaps with other tools.
-            self.shared.recheck.notify_one();
+            if is_about(|request| matches!(request, ClientRequest::CallToolRequest(_))) {
+                // The server has probably restarted, perhaps with other tools.
+                self.shared.recheck.notify_one();
+            }
             return Err(TransportError::SessionExpired);
         }
-        let is_discovery =
-            request.as_ref().is_some_and(|sent| matches!(sent.request, ClientRequest::DiscoverRequest(_)));
+        let is_discovery = is_about(|request| matches!(request, ClientRequest::DiscoverRequest(_)));
         // A server that predates discovery rejects it in its own way. rmcp then tries the older handshake.
         let rejected = || ErrorData::invalid_request(format!("HTTP {status}"), None);
+        let message = error.as_ref().map(|error| error.message.to_string());
         let error = error.or_else(|| (is_discovery && status.is_client_error()).then(rejected));
         match request.zip(error).filter(|_| wait.is_none() && !status::speaks_for_itself(status)) {
             Some((request, error)) => {
                 Ok(Posted::Json(ServerJsonRpcMessage::error(error, Some(request.id)), None))
             }
-            None => {
-                Err(HttpStatusError::new(status.as_u16(), wait.map(|wait| wait.as_secs().to_string())).into())
-            }
+            None => Err(io::Error::other(Failed { status, retry_after: wait, message }).into()),
         }
     }
 
@@ -168,6 +171,8 @@ impl HttpClient {
             let is_within = counted.fetch_add(chunk.len(), Relaxed) + chunk.len() <= limit;
             if is_within { Ok(chunk) } else { Err(io::Error::other("an event is too large")) }
         });
+        // Some servers end the response without the empty line that ends its last event.
+        let chunks = chunks.chain(stream::iter([Ok("\n\n".into())]));
         SseStream::from_bytes_stream(chunks).inspect(move |_| in_event.store(0, Relaxed)).boxed()
     }
 

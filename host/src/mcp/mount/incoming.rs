@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rmcp::model::{ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ErrorCode, ErrorData, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 
 use super::lenient;
 use super::payload::Borrowed;
@@ -39,8 +39,11 @@ pub async fn parse(
             let text = String::from_utf8_lossy(&bytes);
             let (found, has_other_output) = lenient::messages(&text);
             let messages = Vec::from_iter(found.into_iter().flat_map(serde_json::from_value));
-            if messages.is_empty() {
-                // Servers often print a banner on standard output.
+            if messages
+                .iter()
+                .all(|message| matches!(message, JsonRpcMessage::Error(error) if error.id.is_none()))
+            {
+                // No caller will see this. Servers often print a banner on standard output.
                 shared.log.write(text.trim_end());
             } else if has_other_output {
                 // The rest of the line is an answer, which belongs to its caller.
@@ -49,13 +52,15 @@ pub async fn parse(
             if let Some(payload) = call.upgrade().filter(|_| !messages.is_empty()) {
                 *lock(&payload.answer) = Some(charge);
             }
-            messages
+            // A line of a structured log may have an `id` too.
+            let is_malformed =
+                messages.is_empty() && [r#""jsonrpc""#, r#""result""#].iter().any(|key| text.contains(key));
+            (!is_malformed).then_some(messages)
         };
         account.untimed_work(size.max(length), parse).await
     };
     match parsed.await {
-        Ok(messages) if messages.is_empty() => in_place_of(id, MALFORMED, "its answer is malformed"),
-        Ok(messages) => messages,
+        Ok(messages) => messages.unwrap_or_else(|| in_place_of(id, MALFORMED, "its answer is malformed")),
         Err(error) => {
             let code = if error.kind() == ErrorKind::Busy { NO_MEMORY_NOW } else { NO_MEMORY };
             in_place_of(id, code, &format!("it ran, but its answer was not read: {error}"))

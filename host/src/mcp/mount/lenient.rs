@@ -63,11 +63,14 @@ fn is_own_message(value: &Value) -> bool {
 /// Returns `None` for JSON that is not meant as a message, such as a line of a structured log.
 fn corrected(message: Value) -> Option<Value> {
     let Value::Object(mut fields) = message else { return None };
-    if !fields.contains_key("jsonrpc") && !fields.keys().all(|key| KEYS.contains(&key.as_str())) {
+    let has_only_its_keys = fields.keys().all(|key| KEYS.contains(&key.as_str()));
+    if !(fields.contains_key("jsonrpc")
+        || has_only_its_keys && (fields.contains_key("id") || fields.contains_key("method")))
+    {
         return None;
     }
     let has_result = fields.contains_key("result");
-    fields.retain(|key, value| KEYS.contains(&key.as_str()) && !value.is_null());
+    fields.retain(|key, value| KEYS.contains(&key.as_str()) && !value.is_null() && *value != false);
     fields.insert("jsonrpc".into(), "2.0".into());
     if let Some(id) = fields.get_mut("id")
         && let Some(whole) = id.as_f64().filter(|id| id.fract() == 0.0)
@@ -99,7 +102,9 @@ fn corrected_error(mut error: Value) -> Value {
 
 /// Fills in what rmcp requires of a handshake's result, and toolcrib does not use.
 fn correct_result(result: &mut Value) {
-    let Some(fields) = result.as_object_mut().filter(|fields| fields.contains_key("protocolVersion")) else {
+    let is_handshake =
+        result["protocolVersion"].is_string() && result["content"].is_null() && result["tools"].is_null();
+    let Some(fields) = result.as_object_mut().filter(|_| is_handshake) else {
         return;
     };
     let has_list_changes = fields.get("capabilities").is_some_and(|all| all["tools"]["listChanged"] == true);

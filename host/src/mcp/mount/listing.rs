@@ -8,6 +8,7 @@ use rmcp::model::{ListToolsRequest, PaginatedRequestParams};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 
+use super::failure::is_rate_limit;
 use super::settings::MAX_LISTING_BYTES;
 use super::shared::Shared;
 use super::tool::MountedTool;
@@ -42,9 +43,7 @@ impl Listing {
             let was_empty = cursor.as_deref() == Some("");
             let has_ended = match &page {
                 Ok((tools, _)) => was_empty && tools.iter().all(|tool| names.contains(&tool["name"])),
-                Err(error) => {
-                    was_empty && matches!(error, ServiceError::McpError(_) | ServiceError::UnexpectedResponse)
-                }
+                Err(error) => was_empty && !is_rate_limit(error),
             };
             let (tools, next) = if has_ended { (Vec::new(), None) } else { page? };
             for tool in tools {

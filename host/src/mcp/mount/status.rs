@@ -1,10 +1,11 @@
 //! What a failed HTTP request says about a call: why it failed, and whether it may have run.
 
 use std::error::Error;
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use http::{HeaderMap, StatusCode, header};
-use rmcp::transport::streamable_http_client::{HttpStatusError, StreamableHttpError};
+use rmcp::transport::streamable_http_client::StreamableHttpError;
 
 use crate::tool::{ErrorKind, text};
 
@@ -33,62 +34,87 @@ pub fn is_too_large(error: &(dyn Error + 'static)) -> bool {
     matches!(error.downcast_ref(), Some(TransportError::ResponseBodyTooLarge { .. }))
 }
 
+/// A response with a status that reports a failure.
+#[derive(Debug)]
+pub struct Failed {
+    pub status: StatusCode,
+    pub retry_after: Option<Duration>,
+    /// That of the JSON-RPC error in the body, if there is one.
+    pub message: Option<String>,
+}
+
+impl Failed {
+    fn of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a Failed> {
+        let Some(TransportError::Io(error)) = error.downcast_ref() else { return None };
+        error.get_ref()?.downcast_ref()
+    }
+
+    fn needs_credentials(&self) -> bool {
+        matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+    }
+}
+
+impl fmt::Display for Failed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "HTTP {}", self.status)?;
+        // A refusal of credentials may quote them.
+        let message = self.message.as_ref().filter(|_| !self.needs_credentials());
+        message.map_or(Ok(()), |message| write!(f, " ({})", text::one_line(message, 200)))
+    }
+}
+
+impl Error for Failed {}
+
 /// The kind of a call's failure, and a phrase for the model to follow "the server". It is `None` if nothing
 /// is known.
 pub fn of_call(error: &(dyn Error + 'static)) -> Option<(ErrorKind, String)> {
     let not_run = |cause: &str| Some((ErrorKind::Unavailable, format!("{cause}; the call did not run")));
-    let HttpStatusError { status, retry_after, .. } = match error.downcast_ref()? {
-        TransportError::HttpStatus(error) => error,
+    let failed = match error.downcast_ref()? {
         TransportError::Client(error) if error.is_connect() => return not_run("cannot be reached"),
         TransportError::SessionExpired | TransportError::ReinitializationFailed(_) => {
             return not_run("has ended the session, and began no new one");
         }
-        _ => return None,
+        _ => Failed::of(error)?,
     };
-    // A gateway may answer 5xx after it has passed the request on.
-    let is_refusal = *status < 500 || *status == 501 || (*status == 503 && retry_after.is_some());
-    let outcome = if is_refusal { "did not run" } else { "may or may not have run" };
-    let (kind, advice) = match (status, retry_after) {
-        (429, None) => (ErrorKind::Busy, "; try again later".to_owned()),
-        (413, _) => (ErrorKind::LimitExceeded, String::new()),
-        (_, None) => (ErrorKind::Unavailable, String::new()),
-        (_, Some(seconds)) => (
-            if *status == 429 { ErrorKind::Busy } else { ErrorKind::Unavailable },
-            format!("; try again in {seconds} s"),
-        ),
+    let (kind, has_not_run) = match failed.status.as_u16() {
+        429 => (ErrorKind::Busy, true),
+        413 => (ErrorKind::LimitExceeded, true),
+        503 => (ErrorKind::Unavailable, failed.retry_after.is_some()),
+        // A gateway may answer 5xx after it has passed the request on.
+        status => (ErrorKind::Unavailable, status < 500 || status == 501),
     };
-    Some((kind, format!("answered {}; the call {outcome}{advice}", name_of(*status))))
+    let outcome = if has_not_run { "did not run" } else { "may or may not have run" };
+    let advice = match failed.retry_after {
+        Some(wait) => format!("; try again in {} s", wait.as_secs()),
+        None if kind == ErrorKind::Busy => "; try again later".to_owned(),
+        None => String::new(),
+    };
+    Some((kind, format!("answered {failed}; the call {outcome}{advice}")))
 }
 
 /// Why a transport failed, for the operator. reqwest's own message would quote the URL.
 pub fn explain(error: &(dyn Error + 'static)) -> String {
-    let cause = match error.downcast_ref() {
-        Some(TransportError::Client(error)) => {
+    let cause = match (error.downcast_ref(), Failed::of(error)) {
+        (Some(TransportError::Client(error)), _) => {
             let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-            cause.map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+            let cause = cause.map_or_else(|| "the request failed".to_owned(), ToString::to_string);
+            // `openssl req -x509` makes such a certificate by default.
+            cause.replace(
+                "Other(OtherError(CaUsedAsEndEntity))",
+                "it is a CA's; the server needs one with `CA:FALSE`",
+            )
         }
-        Some(TransportError::HttpStatus(HttpStatusError { status, retry_after, .. })) => {
-            match (status, retry_after) {
-                (401 | 403, _) => {
-                    "it requires credentials; those in `headers` are missing or were rejected".to_owned()
-                }
-                (300..=399, _) => {
-                    format!("{}; redirects are not followed, so give the final URL", name_of(*status))
-                }
-                (_, Some(seconds)) => format!("{}; it is tried again in {seconds} s", name_of(*status)),
-                (_, None) => name_of(*status),
-            }
+        (_, Some(failed)) if failed.needs_credentials() => {
+            "it requires credentials; those in `headers` are missing or were rejected".to_owned()
         }
+        (_, Some(failed)) if failed.status.is_redirection() => {
+            format!("{failed}; redirects are not followed, so give the final URL")
+        }
+        (_, Some(failed @ Failed { retry_after: Some(wait), .. })) => {
+            format!("{failed}; it is tried again in {} s", wait.as_secs())
+        }
+        (_, Some(failed)) => failed.to_string(),
         _ => error.to_string(),
     };
     text::one_line(&cause, 300)
-}
-
-/// Whether the server only wants fewer requests, so that the connection is still good.
-pub fn is_rate_limit(error: &(dyn Error + 'static)) -> bool {
-    matches!(error.downcast_ref(), Some(TransportError::HttpStatus(HttpStatusError { status: 429, .. })))
-}
-
-fn name_of(status: u16) -> String {
-    StatusCode::from_u16(status).map_or_else(|_| format!("HTTP {status}"), |status| format!("HTTP {status}"))
 }

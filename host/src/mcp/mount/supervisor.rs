@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use rmcp::model::SubscriptionFilter;
 use rmcp::service::Subscription;
-use rmcp::{Peer, RoleClient, ServiceError};
+use rmcp::{Peer, RoleClient};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::connection::Connection;
-use super::failure::{explain_request, mcp_problem};
+use super::failure::{explain_request, is_rate_limit, mcp_problem};
 use super::listing::Listing;
 use super::registration::Registration;
 use super::settings::Target;
 use super::shared::Shared;
-use super::status;
 
 /// The delay before the first restart. It doubles with each failure, up to the maximum.
 const MIN_BACKOFF: Duration = Duration::from_millis(250);
@@ -108,9 +107,7 @@ impl Supervisor {
             }
             let listing = match timeout(self.setup_timeout, Listing::fetch(&peer)).await {
                 Ok(Ok(listing)) => listing,
-                Ok(Err(ServiceError::TransportSend(error)))
-                    if status::is_rate_limit(&*error.error) && self.shared.peer.load().is_some() =>
-                {
+                Ok(Err(error)) if is_rate_limit(&error) && self.shared.peer.load().is_some() => {
                     if self.shared.must_be_quiet() {
                         self.shared.quiet_ended().await
                     } else {

@@ -16,6 +16,8 @@ use crate::tool::Definition;
 pub fn restore_tool(definition: &Definition, tool: &mut Tool) {
     let traits = &definition.traits;
     let Some(sent) = traits.extra.get(keys::SERVER) else { return };
+    // The listing has put the name in the place of a description that the server did not give.
+    tool.description.take_if(|listed| definition.description.is_empty() && *listed == definition.name);
     if let Some(Value::Object(schema)) =
         Some(definition.model_schema()).filter(|schema| fits_mcp_input(schema))
     {

@@ -25,6 +25,7 @@ cancelled = []
 
 def send(**message):
     if MODE == "chatty":
+        print(json.dumps({"level": "info", "id": message.get("id")}))
         print("{'step': 1} working...", end="")
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
