@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::admission::json;
+use crate::admission::{LIGHT, json};
 use crate::tool::Output;
 use crate::tool::json_text::mend_result;
 
@@ -56,10 +56,11 @@ fn are_blocks_of(blocks: &[Value], text: &str, output: &Output) -> bool {
 
 /// Whether `text` is `values` on lines of their own: a string as it is, and anything else as JSON.
 pub fn is_written_as(values: &[Value], text: &str) -> bool {
-    // A text that is far larger cannot be the same, and parsing it could take gigabytes.
-    let largest =
-        8 * values.iter().map(|value| size_of::<Value>() + json::size(value, usize::MAX)).sum::<usize>();
-    if json::parsed_size(text.as_bytes()) > largest + json::SHORT * size_of::<Value>() {
+    // A text that is far larger cannot be the same, and parsing it could take gigabytes. Measuring stops
+    // once that is ruled out, since a result may have thousands of texts.
+    let least = json::parsed_size(text.as_bytes()) / 8;
+    let sizes = values.iter().map(|value| size_of::<Value>() + json::size(value, least));
+    if least > LIGHT && sizes.sum::<usize>() < least {
         return false;
     }
     let after = |rest: &str, value: &Value| -> Option<usize> {

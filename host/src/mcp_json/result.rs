@@ -34,7 +34,6 @@ const FORWARDED_KINDS: [ErrorKind; 9] = [
 pub enum Origin {
     /// A plugin that was built from a server stands in for that server, and answers exactly as it does.
     Plugin,
-    #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
     Mount,
 }
 

@@ -32,5 +32,6 @@ pub(crate) use drafts::draft_of;
 pub(crate) use explain::invalid;
 pub(crate) use measure::Measure;
 pub(crate) use parse::{MAX_ENCODINGS, as_arguments, decode_arguments, parse_arguments, withheld};
+#[cfg(feature = "mcp")]
 pub(crate) use pattern_syntax::normalise_pattern;
 pub(crate) use references::{localise, resolve};

@@ -205,7 +205,7 @@ impl<'a> Reader<'a> {
 
     /// Reads an escape after its backslash.
     fn escape(&mut self, in_class: bool, may_pair: bool) -> Option<Atom> {
-        static SET: LazyLock<Regex> = LazyLock::new(|| regex(r"^([dDwWsS]|[pP](\{[\w=^&]+\}|[CLMNPSZ]))"));
+        static SET: LazyLock<Regex> = LazyLock::new(|| regex(r"^([dDwWsS]|[pP](\{\D[\w=&]*\}|[CLMNPSZ]))"));
         static ASSERTION: LazyLock<Regex> = LazyLock::new(|| regex(r"^([bB]|[1-9][0-9]*|k<\w+>)"));
         static OCTAL: LazyLock<Regex> = LazyLock::new(|| regex("^([0-3][0-7]{0,2}|[4-7][0-7]?)"));
         static CONTROL: LazyLock<Regex> = LazyLock::new(|| regex("^c[A-Za-z]"));
