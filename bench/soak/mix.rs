@@ -21,7 +21,7 @@ const FAILING_CALLS: [(&str, &str, ErrorKind); 11] = [
     ("huge_output", r#"{"megabytes":1}"#, ErrorKind::LimitExceeded),
     ("hoard_pollables", "{}", ErrorKind::LimitExceeded),
     ("wrong_output", "{}", ErrorKind::InvalidOutput),
-    ("word_count", r#"{"text":{}}"#, ErrorKind::InvalidArguments),
+    ("word_count", r#"{"text":[]}"#, ErrorKind::InvalidArguments),
     ("no_such_tool", "{}", ErrorKind::UnknownTool),
 ];
 
