@@ -7,7 +7,7 @@ use napi::bindgen_prelude::Function;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi::{Error, Result, Status};
 use napi_derive::napi;
-use toolcrib_bindings::serde_json::{self, json};
+use toolcrib_bindings::serde_json::json;
 use toolcrib_bindings::{Message, Value};
 
 fn text(Message(kind, value): Message) -> String {

@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
 use toolcrib_bindings::Value;
-use toolcrib_bindings::serde_json::{self, Map, Number};
+use toolcrib_bindings::serde_json::{Map, Number};
 
 /// The maximum nesting of a value, which also stops one that contains itself. It is above the host's own
 /// limit of 128, so that a model's arguments get the host's error.
