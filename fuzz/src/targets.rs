@@ -53,9 +53,10 @@ pub fn schemas(input: &[u8]) -> Option<()> {
     }
     Gemini::default().calls(&registry, &json!({"functionCall": {"name": "echo", "args": value}})).unwrap();
     if is_plain_2020_12(&source) {
-        let upgraded = private::mcp_output_schema(&source);
+        let (upgraded, served) = (private::upgraded_schema(&source), private::mcp_output_schema(&source));
         let fits = |schema| Some(Schema::compile(schema)?.check(&value).is_ok());
         assert_eq!(fits(&source)?, fits(&upgraded)?, "upgraded to {upgraded}");
+        assert!(!fits(&source)? || fits(&served)?, "served more strictly, as {served}");
     }
     Some(())
 }

@@ -42,6 +42,10 @@ pub fn references_resolve(source: &Value) -> bool {
     schema::localise(source).is_ok()
 }
 
+pub fn upgraded_schema(source: &Value) -> Value {
+    crate::formats::upgrade(source).into()
+}
+
 pub fn mcp_output_schema(source: &Value) -> Value {
     crate::formats::mcp_output_schema(source)
 }

@@ -52,6 +52,8 @@ mod reply;
 
 pub use anthropic::Anthropic;
 pub use declarations::Declarations;
+#[cfg(feature = "_fuzzing")]
+pub(crate) use dialect::upgrade;
 #[cfg(feature = "mcp")]
 pub(crate) use dialect::{fits_mcp_input, fits_mcp_output, mcp_output_schema, mcp_schema};
 pub use format::Format;

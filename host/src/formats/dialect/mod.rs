@@ -30,3 +30,5 @@ pub(super) use keys::{alias_keys, restore_keys};
 pub(crate) use mcp::{fits_mcp_input, fits_mcp_output, mcp_output_schema, mcp_schema};
 pub(super) use plain::Plain;
 pub(super) use strict::{AnthropicBudget, anthropic_strict, openai_strict};
+#[cfg(feature = "_fuzzing")]
+pub(crate) use upgrade::upgrade;

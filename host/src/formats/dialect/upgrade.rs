@@ -37,7 +37,7 @@ const FORMATS: [&str; 19] = [
 
 /// Returns an equivalent schema in which each `$ref` is `#` or `#/$defs/NAME`, each definition is used,
 /// subschemas are objects, and formats are standard. `schema` must be one that compiles.
-pub(super) fn upgrade(schema: &Value) -> Object {
+pub(crate) fn upgrade(schema: &Value) -> Object {
     let Ok(root) = localise(schema) else { return Object::new() };
     let mut upgrade = Upgrade {
         root: &root,
