@@ -1,6 +1,5 @@
 //! Turns an `[mcp]` section into a mount, and reads the values that it takes from variables and files.
 
-use std::env::VarError;
 use std::path::Path;
 
 use super::file::{Server, Text};
@@ -8,7 +7,7 @@ use crate::mcp::Mount;
 use crate::sandbox::Protected;
 use crate::tool::{Problem, ProblemKind, text, text_file, units};
 
-/// The maximum size of a file that holds one value. Linux passes no longer variable to a program.
+/// The maximum size of a file that holds one value. It is Linux's limit on one variable.
 const MAX_VALUE: usize = 128 << 10;
 
 /// The mount, still without its variables and headers. Relative paths start from `base`.
@@ -55,10 +54,7 @@ fn read(value: &Text, base: &Path) -> Result<String, Problem> {
     let (source, prefix, read) = match value {
         Text::Given(text) => return Ok(text.clone()),
         Text::FromEnv { name, prefix } => {
-            // The error is not kept, because it may contain the value.
-            let cause =
-                |error| if error == VarError::NotPresent { "is not set" } else { "is not valid Unicode" };
-            let read = std::env::var(name).map_err(|error| cause(error).to_owned());
+            let read = text::variable(name).map_err(str::to_owned);
             (format!("the variable {}", text::without_secrets(name)), prefix, read)
         }
         Text::FromFile { path, prefix } => {

@@ -19,8 +19,7 @@ pub(super) fn stopped(reason: &str) -> Value {
 
 /// The problem for a provider's own failure. `error` is its error object, or a text.
 pub(super) fn failure(error: &Value) -> Problem {
-    let message =
-        error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    let message = text::message_of(error);
     Problem::new(
         ProblemKind::Format,
         format_args!("the reply is an error: {}", text::one_line(&message, 300)),

@@ -1,6 +1,8 @@
 //! Finds out whether a result says the same thing twice. MCP's SDKs wrap a tool's return value in an object
 //! for `structuredContent`, and also send it as content blocks.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::admission::{LIGHT, json};
@@ -77,5 +79,5 @@ pub fn is_written_as(values: &[Value], text: &str) -> bool {
         }
         rest.trim().is_empty()
     };
-    matches(text) || matches(&mend_result(text))
+    matches(text) || matches!(mend_result(text), Cow::Owned(mended) if matches(&mended))
 }

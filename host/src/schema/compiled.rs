@@ -52,9 +52,7 @@ impl Schema {
 
     /// Like [`Schema::compile`], for a schema that must describe an object.
     pub fn compile_for_arguments(schema: &Value) -> Result<Schema, String> {
-        let is_object = |kind: &Value| {
-            kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()))
-        };
+        let is_object = |kind| walk::names_type(kind, "object");
         if !schema.as_object().is_some_and(|root| root.get("type").is_none_or(is_object)) {
             return Err(r#"must describe an object: its root needs `"type": "object"`"#.into());
         }

@@ -13,9 +13,7 @@ use crate::tool::json_text::long_number;
 pub(super) fn make_strings(root: &Value, value: &mut Value, measure: &Measure) -> Result<(), String> {
     let mut takes_string = HashSet::new();
     walk::visit_pairs(root, value, walk::budget(measure), Pass::Validate, &mut |schema, part| {
-        let names_string = |kind: &Value| {
-            kind == "string" || kind.as_array().is_some_and(|all| all.iter().any(|it| it == "string"))
-        };
+        let names_string = |kind| walk::names_type(kind, "string");
         if long_number(part).is_some() && schema.get("type").is_some_and(names_string) {
             takes_string.insert(part as *const Value);
         }

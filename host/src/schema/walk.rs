@@ -64,6 +64,11 @@ pub(super) fn applications(schema: &Object) -> usize {
     }
 }
 
+/// Whether the value of a `type` keyword, which is one name or a list, has `name`.
+pub(super) fn names_type(kind: &Value, name: &str) -> bool {
+    kind == name || kind.as_array().is_some_and(|kinds| kinds.iter().any(|one| one == name))
+}
+
 /// The steps that searching a long `enum` counts for.
 pub(super) fn enum_cost(schema: &Object) -> usize {
     schema.get("enum").and_then(Value::as_array).map_or(0, |options| options.len() / 32)

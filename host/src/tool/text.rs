@@ -10,6 +10,7 @@
 //! ```
 
 use std::borrow::Cow;
+use std::env::VarError;
 use std::io;
 use std::sync::LazyLock;
 
@@ -131,6 +132,18 @@ pub(crate) fn type_of(value: &Value) -> &'static str {
         Value::Array(_) => "an array",
         Value::Object(_) => "an object",
     }
+}
+
+/// The message of another program's error, which may be an object with a `message`, a text or anything else.
+pub(crate) fn message_of(error: &Value) -> String {
+    error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned)
+}
+
+/// Reads an environment variable that may hold a secret. The error is a phrase to follow its name, because
+/// the standard one may contain the value.
+pub(crate) fn variable(name: &str) -> Result<String, &'static str> {
+    std::env::var(name)
+        .map_err(|error| if error == VarError::NotPresent { "is not set" } else { "is not valid Unicode" })
 }
 
 /// Returns up to `count` of the `known` names, the most similar to `name` first.

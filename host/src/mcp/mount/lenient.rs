@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::tool::json_text::mend_result;
+use crate::tool::text;
 
 const KEYS: [&str; 6] = ["jsonrpc", "id", "result", "error", "method", "params"];
 /// The maximum number of messages in one line or body, and of places in it where one is looked for.
@@ -95,8 +96,7 @@ fn corrected_error(mut error: Value) -> Value {
     const INTERNAL_ERROR: i32 = -32603;
     let code = error["code"].as_i64().or_else(|| error["code"].as_str()?.parse().ok());
     let code = code.and_then(|code| code.try_into().ok()).unwrap_or(INTERNAL_ERROR);
-    let message =
-        error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    let message = text::message_of(&error);
     json!({"code": code, "message": message, "data": error.get_mut("data").map(Value::take)})
 }
 

@@ -43,7 +43,8 @@ pub fn reply(
     let sent = output.as_sent().inspect(|sent| as_sent::add_meta(sent, &mut meta));
     let sent_content = sent.and_then(|sent| as_sent::content(sent, version));
     let is_as_chosen = sent.is_some_and(|sent| sent[keys::HAD_ADDED_KEYS].is_null());
-    let is_data_repeated = sent.is_some() && repeated(output.message.as_deref(), &output, true).is_some();
+    let needs_data_block = sent_content.is_none()
+        && (sent.is_none() || repeated(output.message.as_deref(), &output, true).is_none());
     let status = output.status.filter(|status| status != "success" && !is_error);
     let message = full_message.or(output.message).filter(|message| !message.is_empty());
 
@@ -53,7 +54,7 @@ pub fn reply(
     let content = &mut result.content;
     if let Some(mut data) = output.data {
         // Many clients show a model only the text.
-        if sent_content.is_none() && !is_data_repeated {
+        if needs_data_block {
             content.push(ContentBlock::text(data.to_string()));
         }
         // Others show it only the structured content. That of a server stays as the server chose.

@@ -11,30 +11,21 @@ use crate::mcp::server::handler::WithoutNotifications;
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
 
-/// The form that a client wants, if it does not take both.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Only {
-    Json,
-    Events,
-}
-
-/// Reads the header, and rewrites it for rmcp. A client that allows neither form is left for rmcp to refuse.
-pub fn negotiate(parts: &mut http::request::Parts) -> Option<Only> {
+/// Reads the header, and rewrites it for rmcp. Returns whether the client takes only an event stream. One
+/// that allows neither form is left for rmcp to refuse.
+pub fn negotiate(parts: &mut http::request::Parts) -> bool {
     let ranges = accepted(&parts.headers);
     let has = |names: &[&str]| ranges.iter().any(|range| names.contains(&range.as_str()));
     let takes_json = !parts.headers.contains_key(header::ACCEPT) || has(&["", JSON, "application/*", "*/*"]);
     // A client that names no stream will hardly parse one, whatever wildcard it sends.
-    let only = match (takes_json, has(&[EVENTS, "text/*"])) {
-        (false, false) => return None,
-        (true, true) => None,
-        (true, false) => Some(Only::Json),
-        (false, true) => Some(Only::Events),
-    };
-    parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-    if only == Some(Only::Json) {
+    let takes_events = has(&[EVENTS, "text/*"]);
+    if takes_json || takes_events {
+        parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    }
+    if !takes_events {
         parts.extensions.insert(WithoutNotifications);
     }
-    only
+    takes_events && !takes_json
 }
 
 /// The media ranges that do not have a quality of 0.

@@ -19,9 +19,8 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::time::timeout;
 
-use super::accept::{self, Only};
-use super::body;
 use super::response::{Response, empty, plain_text, with_header};
+use super::{accept, body};
 use crate::admission::{Account, Party};
 use crate::mcp::server::exchange::Exchange;
 use crate::mcp::server::handler::{Handler, Subscription};
@@ -135,9 +134,9 @@ impl Endpoint {
 
         parts.extensions.insert(caller);
         parts.extensions.insert(exchange.clone());
-        let only = accept::negotiate(&mut parts);
+        let takes_only_events = accept::negotiate(&mut parts);
         let mut response = self.rmcp.handle(Request::from_parts(parts, Full::<Bytes>::from(body))).await;
-        if only == Some(Only::Events) {
+        if takes_only_events {
             response = accept::as_event(response).await;
         }
         if begins_session

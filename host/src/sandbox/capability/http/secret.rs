@@ -1,6 +1,5 @@
 //! Secrets, which the host adds to a plugin's requests and masks in the responses.
 
-use std::env::VarError;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -79,13 +78,11 @@ impl Secret {
     /// A [`Config`](ProblemKind::Config) problem if the variable is not set or is not Unicode, and as
     /// for [`new`](Secret::new).
     pub fn from_env(name: &str, host: HostGrant) -> Result<Secret, Problem> {
-        // The error is not kept as a source, because it may contain the value.
-        let unusable = |error| {
-            let cause = if error == VarError::NotPresent { "is not set" } else { "is not valid Unicode" };
+        let unusable = |cause| {
             Problem::config(format_args!("the variable {} {cause}", text::without_secrets(name)))
                 .with_help("set it, or remove the secret")
         };
-        let secret = Secret::new(&std::env::var(name).map_err(unusable)?, host)?;
+        let secret = Secret::new(&text::variable(name).map_err(unusable)?, host)?;
         Ok(Secret { variable: Some(name.to_owned()), ..secret })
     }
 
