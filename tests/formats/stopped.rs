@@ -110,6 +110,9 @@ async fn a_streams_call_is_read_from_the_event_that_completes_it() {
         assert_eq!(which_ran(Responses, &stream).await, [true]);
     }
     assert!(results(Responses, &json!([done, {"type": "error", "message": "It broke"}])).await.is_err());
+    let filtered = json!({"incomplete_details": {"reason": "content_filter"}, "output": []});
+    let stream = json!([done, {"type": "response.incomplete", "response": filtered}, {"type": "keepalive"}]);
+    assert_eq!(which_ran(Responses, &stream).await, [false]);
     let failed_search = json!({"type": "mcp_call", "status": "failed", "error": "down"});
     assert_eq!(which_ran(Responses, &event("response.output_item.done", &failed_search)).await, [false; 0]);
 }

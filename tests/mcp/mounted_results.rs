@@ -38,6 +38,9 @@ async fn content_that_a_server_repeats_reaches_the_model_once() {
         let again = &Http::new(&served.url).ask(call(1, "it", result)).await["result"];
         assert_eq!((&again["content"], &again["structuredContent"]), (&content, &structured));
     }
+    let only_data = json!({"content": [], "structuredContent": {"name": "", "n": 1}});
+    let again = &Http::new(&served.url).ask(call(1, "it", only_data)).await["result"];
+    assert_eq!(again["content"], json!([text(r#"{"name":"","n":1}"#)]));
     let different = json!({"content": [text("fjord")], "structuredContent": {"result": "fjords"}});
     assert_eq!(for_model(&server.registry, Dialect::Chat, &different).await.matches("fjord").count(), 2);
     let again = &Http::new(&served.url).ask(call(1, "it", different)).await["result"];

@@ -49,18 +49,15 @@ impl OpenAiResponses {
 
     /// A stream has each call twice: in the event that completes it, and in the response at the end.
     fn calls_in_stream(&self, registry: &Registry, events: &[Value]) -> Result<Vec<ToolCall>, Problem> {
-        let (mut completed, mut in_response) = (Vec::new(), Vec::new());
-        for event in events {
-            match event["type"].as_str() {
-                Some("response.output_item.done") => completed.push(event["item"].clone()),
-                _ => in_response = self.calls(registry, event)?,
-            }
+        events.iter().try_for_each(|event| SOURCE.check(event))?;
+        let last = events.iter().rfind(|event| event["response"].is_object());
+        let mut last = last.cloned().unwrap_or_else(|| json!({"response": {}}));
+        // The response says why the model stopped, even where it does not repeat the items.
+        if last["response"]["output"].as_array().is_none_or(Vec::is_empty) {
+            let completed = events.iter().filter(|event| event["type"] == "response.output_item.done");
+            last["response"]["output"] = completed.map(|event| event["item"].clone()).collect();
         }
-        if in_response.is_empty() {
-            self.calls(registry, &json!({"output": completed}))
-        } else {
-            Ok(in_response)
-        }
+        self.calls(registry, &last)
     }
 }
 

@@ -26,7 +26,7 @@ pub fn repeated(message: Option<&str>, output: &Output, is_from_server: bool) ->
     let value = match (data, wrapped) {
         (Value::Object(fields), Some(value)) if fields.len() == 1 => value,
         (Value::Object(fields), _) => {
-            return (is_from_server && fields.values().any(|field| field == text))
+            return (is_from_server && !text.is_empty() && fields.values().any(|field| field == text))
                 .then_some(Repeated::Message);
         }
         (Value::String(_), _) => data,
