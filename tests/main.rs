@@ -22,6 +22,8 @@ mod compat_replies_and_mounts;
 mod compat_requests_and_temporary;
 #[path = "compat/server_plugin.rs"]
 mod compat_server_plugin;
+#[path = "compat/users_and_approval.rs"]
+mod compat_users_and_approval;
 mod config;
 mod docs;
 mod folder;
@@ -34,3 +36,4 @@ mod sandbox;
 mod schema;
 mod sdks;
 mod support;
+mod users;

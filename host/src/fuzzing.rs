@@ -6,7 +6,7 @@ use serde_json::Value;
 
 pub use crate::sandbox::blocks::{read_blocks, write_blocks};
 
-use crate::config::file;
+use crate::config::parse;
 use crate::sandbox::HostGrant;
 use crate::schema::{self, Measure};
 use crate::tool::units;
@@ -55,7 +55,7 @@ pub fn covers(wider: &HostGrant, narrower: &HostGrant) -> bool {
 }
 
 pub fn parse_config(toml: &str) -> Result<(), Problem> {
-    file::parse(toml).map(drop)
+    parse::parse(toml).map(drop)
 }
 
 pub fn parse_size(text: &str) -> Option<usize> {

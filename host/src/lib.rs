@@ -29,6 +29,7 @@
 //! | write a native tool | [`#[tool]`](macro@tool), [`from_fn`], [`Tool`] |
 //! | load plugins | [`Folder`], [`Sandbox`], [`Grants`] |
 //! | use the command's configuration file | [`Config`] |
+//! | serve many users | [`User`], [`Registry::for_user`], [`Context::with_approver`] |
 //! | bound the process's memory and open files | [`Budget`] |
 //! | talk to a model | [`formats`] |
 //!
@@ -38,8 +39,9 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | `cli` (default) | the `toolcrib` command, with `mcp` and `storage` |
+//! | `cli` (default) | the `toolcrib` command, with `mcp`, `oidc` and `storage` |
 //! | `mcp` | serving a registry over MCP, and mounting servers |
+//! | `oidc` | JWTs from an OpenID Connect provider, on the HTTP server |
 //! | `storage` | plugin state and the call journal in SQLite |
 //! | `rig-0-44` | tools to and from the rig framework |
 //!
@@ -77,8 +79,8 @@ pub use admission::Budget;
 pub use config::{Applied, Config, Places};
 pub use folder::{Folder, FolderEvent, Watch};
 pub use registry::{
-    AnyTool, Batch, Call, Canceller, Change, Changes, IntoProvider, IntoTool, Note, Observer, Overrides,
-    Provider, Registry, ToolCall, ToolResult, View, from_async_fn, from_fn,
+    AnyTool, Approval, Batch, Call, Canceller, Change, Changes, IntoProvider, IntoTool, Note, Observer,
+    Overrides, Provider, Registry, ToolCall, ToolResult, View, from_async_fn, from_fn,
 };
 pub use sandbox::{
     Dir, Grants, HostGrant, Limits, Need, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
@@ -87,7 +89,7 @@ pub use sandbox::{
 pub use serde_json::{Map, Value, json};
 pub use tool::{
     Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Event, Level, Output, Problem, ProblemKind,
-    Tool, Traits, Usage, text, units,
+    Tool, Traits, Usage, User, text, units,
 };
 /// Makes a tool of a function, sync or async, or a [`Provider`] of an `impl` block.
 ///
@@ -139,4 +141,5 @@ pub mod __private {
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/formats.md")]
 #[doc = include_str!("../../docs/mcp.md")]
+#[doc = include_str!("../../docs/users.md")]
 struct Manual;

@@ -36,6 +36,7 @@ use crate::tool::{Attachment, BoxFuture, Context, Definition, Error, ErrorKind, 
 /// The tools that `registry` currently lists, for `AgentBuilder::dynamic_tools`. Each call runs in
 /// `context` and goes through the live registry, with its repair, observers and approval.
 pub fn tools(registry: &Registry, context: &Context) -> Vec<DynamicTool> {
+    let registry = &context.user().map_or_else(|| registry.clone(), |user| registry.for_user(user.clone()));
     let declarations = Portable::default().tools(registry);
     for problem in &declarations.left_out {
         tracing::warn!("{problem:#}");
@@ -87,6 +88,8 @@ impl Server {
     /// Outside a Tokio runtime.
     pub fn new(registry: &Registry, context: &Context) -> Server {
         let handle = ToolServer::new().run();
+        let registry =
+            &context.user().map_or_else(|| registry.clone(), |user| registry.for_user(user.clone()));
         let mut changes = registry.subscribe();
         let mut installed = handle.add_managed_tools(tools(registry, context));
         let (sink, registry, context) = (handle.clone(), registry.clone(), context.clone());

@@ -24,3 +24,43 @@ fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
     assert!(!on_terminal(&["--help"]).contains('\x1b'));
     assert_eq!(scratch.run(&["--cache-dir", "colder", "list"]).exits(0).stderr, "");
 }
+
+/// Runs a shell command on a terminal, and types the next answer at each question.
+const ANSWERING: &str = r#"
+import os, pty, sys
+command, *answers = sys.argv[1:]
+pid, terminal = pty.fork()
+if pid == 0:
+    os.execvp("sh", ["sh", "-c", command])
+shown, answered = b"", 0
+try:
+    while read := os.read(terminal, 4096):
+        shown += read
+        if shown.count(b"to run it:") > answered:
+            os.write(terminal, answers[answered].encode() + b"\n")
+            answered += 1
+except OSError:
+    pass
+sys.stdout.buffer.write(shown)
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+"#;
+
+#[test]
+fn a_call_that_needs_approval_asks_at_the_terminal_even_if_its_arguments_are_piped() {
+    let scratch = Scratch::with(&["conformance"]);
+    scratch.write("c.toml", "[plugins.conformance]\ntools.echo.approval = true");
+    let typing = |command: &str, answers: &[&str]| {
+        let mut python = scratch.program("python3");
+        python.env("T", env!("CARGO_BIN_EXE_toolcrib")).env("TOOLCRIB_CONFIG", "c.toml");
+        run(python.args(["-c", ANSWERING, command]).args(answers), b"")
+    };
+    let echo = r#""$T" call echo '{"text": 12}' --json"#;
+    assert_has(&typing(echo, &["Y"]).exits(0).stdout, &["`echo`", r#""text": "12""#, r#""message":"12""#]);
+    for answer in ["n", "", "yes, but"] {
+        assert_has(&typing(echo, &[answer]).exits(1).stdout, &["declined"]);
+    }
+    let block =
+        |id| format!(r#"{{"type": "tool_use", "id": "{id}", "name": "echo", "input": {{"text": "a"}}}}"#);
+    let dispatch = format!(r#"echo '[{}, {}]' | "$T" dispatch --format anthropic"#, block(1), block(2));
+    assert_has(&typing(&dispatch, &["y", "n"]).exits(0).stdout, &["success", "declined"]);
+}

@@ -19,7 +19,10 @@ pub fn request(id: u64, method: &str, params: Value) -> Value {
 /// Adds the `_meta` keys that the current revision requires on every request.
 pub fn current(mut request: Value) -> Value {
     request["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] = CURRENT.into();
-    request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+    let capabilities = &mut request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"];
+    if capabilities.is_null() {
+        *capabilities = json!({});
+    }
     request
 }
 
@@ -55,6 +58,7 @@ pub struct Http {
     pub url: String,
     pub version: &'static str,
     pub session: Option<String>,
+    headers: Vec<(&'static str, String)>,
     client: reqwest::Client,
 }
 
@@ -63,16 +67,33 @@ impl Http {
         #[allow(deprecated, reason = "ring is the provider in this build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Http { url: url.to_owned(), version: CURRENT, session: None, client }
+        Http { url: url.to_owned(), version: CURRENT, session: None, headers: Vec::new(), client }
     }
 
     /// A client of a revision with sessions, after its handshake.
     pub async fn session(url: &str, version: &'static str) -> Http {
-        let mut client = Http { version, ..Http::new(url) };
-        let response = client.post(initialize(version)).send().await.unwrap();
+        Http::new(url).initialized(version, json!({})).await
+    }
+
+    pub async fn initialized(self, version: &'static str, capabilities: Value) -> Http {
+        let (mut client, mut handshake) = (Http { version, ..self }, initialize(version));
+        handshake["params"]["capabilities"] = capabilities;
+        let response = client.post(handshake).send().await.unwrap();
         client.session = Some(response.headers()["mcp-session-id"].to_str().unwrap().to_owned());
         assert_eq!(Events::of(response).last().await["result"]["protocolVersion"], version);
         client
+    }
+
+    /// The same client, which sends this header with every request.
+    pub fn with(&self, name: &'static str, value: impl Into<String>) -> Http {
+        let mut client = self.clone();
+        client.headers.retain(|(other, _)| *other != name);
+        client.headers.push((name, value.into()));
+        client
+    }
+
+    pub fn with_token(&self, token: &str) -> Http {
+        self.with("authorization", format!("Bearer {token}"))
     }
 
     /// The same client and session, pointed at another server.
@@ -88,7 +109,7 @@ impl Http {
         if let Some(id) = &self.session {
             request = request.header("mcp-session-id", id);
         }
-        request
+        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value.as_bytes()))
     }
 
     pub fn post(&self, message: Value) -> RequestBuilder {

@@ -75,6 +75,7 @@ struct Inner {
     backlog: Option<Backlog>,
     worked: Stopwatch,
     waited: Stopwatch,
+    fuel: AtomicU64,
     /// By [`Resource`]: what is counted for the call, and how many of its claims are waiting.
     held: [AtomicUsize; 2],
     claims: [AtomicUsize; 2],
@@ -140,8 +141,19 @@ impl Resource {
 
 impl Account {
     pub fn new(party: Party, patience: Patience, backlog: Option<Backlog>) -> Account {
-        let (worked, waited, held, claims, kept, answer) = Default::default();
-        Account(Arc::new(Inner { party, patience, backlog, worked, waited, held, claims, kept, answer }))
+        let (worked, waited, fuel, held, claims, kept, answer) = Default::default();
+        Account(Arc::new(Inner {
+            party,
+            patience,
+            backlog,
+            worked,
+            waited,
+            fuel,
+            held,
+            claims,
+            kept,
+            answer,
+        }))
     }
 
     /// An account for work that is not a call, and so has no time limit.
@@ -172,6 +184,15 @@ impl Account {
     pub fn count_run(&self, time: Duration) {
         self.0.worked.add(time);
         self.0.waited.0.store(0, Relaxed);
+    }
+
+    pub fn count_fuel(&self, fuel: u64) {
+        self.0.fuel.store(fuel, Relaxed);
+    }
+
+    /// The fuel that the call's instance used, once that is gone.
+    pub fn fuel(&self) -> u64 {
+        self.0.fuel.load(Relaxed)
     }
 
     /// Adds what the call holds now to its client's backlog. It comes before the call gives up its place,

@@ -1,10 +1,11 @@
-//! Shares the host among sessions and plugins, so that none can starve another. It knows nothing of
+//! Shares the host among users, sessions and plugins, so that none can starve another. It knows nothing of
 //! WebAssembly or MCP.
 //!
 //! Each file uses only those in its own row and below.
 //!
 //! | file | its job |
 //! | --- | --- |
+//! | `allowance` | one user's rate of calls, fuel over time and calls at once |
 //! | `held` | a value together with the memory that is counted for it |
 //! | `account` | one call's waits, charges and slow work |
 //! | `budget` | the process's memory and descriptors, and their defaults |
@@ -16,6 +17,7 @@
 
 mod account;
 mod allocator;
+mod allowance;
 mod backlog;
 mod budget;
 mod held;
@@ -28,6 +30,7 @@ mod turnstile;
 
 pub(crate) use account::{Account, Charge, HEAVY, LIGHT, Patience, UNCOUNTED_BYTES, rarely};
 pub(crate) use allocator::release_free_memory;
+pub(crate) use allowance::{Allowance, Meters, Permit, Rate};
 pub(crate) use backlog::Backlog;
 #[cfg(feature = "mcp")]
 pub(crate) use backlog::MAX_BACKLOG;

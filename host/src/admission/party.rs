@@ -15,7 +15,8 @@ impl Key {
     }
 }
 
-/// One session's use of one provider, which is a plugin, a mounted server or a part of the host.
+/// One session's use of one provider, which is a plugin, a mounted server or a part of the host. Where calls
+/// have users, a user counts as one session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Party {
     pub session: Key,

@@ -11,7 +11,7 @@ use crate::exit::{self, usage_error};
 use crate::flags::{Caller, Provider};
 use crate::load::with_tools;
 use crate::signals::interrupted;
-use crate::terminal;
+use crate::{approval, terminal};
 
 /// The maximum size of standard input. A tool's own limit on arguments is normally far lower.
 const MAX_INPUT: u64 = 256 << 20;
@@ -28,7 +28,7 @@ pub async fn call(
         text => Ok(text),
     };
     let (sender, events) = mpsc::channel();
-    let context = caller.context().with_emitter(move |_, event| match event {
+    let context = caller.context().with_approver(approval::ask).with_emitter(move |_, event| match event {
         Event::Client(event) if json => Ok(sender.send(event)?),
         other => {
             show_event(other);
@@ -125,7 +125,7 @@ pub async fn dispatch(config: Config, provider: Provider, strict: bool, caller: 
         usage_error(format_args!("standard input is not JSON: {error}"))
             .with_help("pipe in the model's whole response, or its message")
     })?;
-    let context = caller.context().with_emitter(|_, event| {
+    let context = caller.context().with_approver(approval::ask).with_emitter(|_, event| {
         show_event(event);
         Ok(())
     });

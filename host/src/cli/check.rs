@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use toolcrib::{AnyTool, Applied, Config, Need, Plugin, Problem, ProblemKind, Registry};
+use toolcrib::{AnyTool, Applied, Config, Need, Plugin, Problem, ProblemKind, Registry, Value};
 
 use crate::load::with_tools;
 use crate::{exit, needs, terminal};
@@ -39,6 +39,7 @@ async fn report_all(registry: &Registry, applied: &Applied, cache: Option<&Path>
             field("tools", [names(tools)])
         ))?;
     }
+    report_access(registry)?;
     applied.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
     // The library logs a server's problems as warnings, so they may have been shown already.
     let log_shows_warnings = tracing::enabled!(target: "toolcrib", tracing::Level::WARN);
@@ -46,6 +47,20 @@ async fn report_all(registry: &Registry, applied: &Applied, cache: Option<&Path>
         problems.iter().filter(|problem| !(log_shows_warnings && problem.kind() == ProblemKind::Mcp));
     not_logged.for_each(|problem| terminal::error(&format!("{problem:#}")));
     Ok(exit::status(problems.is_empty()))
+}
+
+fn report_access(registry: &Registry) -> Result<()> {
+    let mut tools = registry.tools();
+    for tool in &tools {
+        for name in registry.unsupplied_arguments(tool.name()) {
+            terminal::warning(&format!(
+                "nothing supplies the hidden argument `{name}` of tool `{}`, so its calls fail unless a program does\n  help: give it a value under the tool's `arguments`, or take it `from_user` and configure users",
+                tool.name()
+            ));
+        }
+    }
+    tools.retain(|tool| registry.needs_approval(tool.name(), &Value::Null));
+    if tools.is_empty() { Ok(()) } else { terminal::print(&format!("needs approval: {}", names(&tools))) }
 }
 
 /// A server with `precompiled_only` could not load such a plugin.
@@ -60,11 +75,14 @@ fn report(plugin: &Plugin) -> String {
     let grants = plugin.grants();
     let access = |dir: &toolcrib::Dir| if dir.is_writable() { "writable" } else { "read-only" };
     let hosts = grants.hosts().iter().map(|host| format!("host {host}"));
-    let dirs = grants
-        .dirs()
-        .iter()
-        .map(|dir| format!("directory {} as {}, {}", dir.host().display(), dir.guest(), access(dir)));
-    let secrets = grants.secrets().iter().map(|secret| format!("a secret for {}", secret.host()));
+    let dirs = grants.dirs().iter().map(|dir| {
+        let host = if dir.is_per_user() { dir.host().join("<user>") } else { dir.host().to_owned() };
+        format!("directory {} as {}, {}", host.display(), dir.guest(), access(dir))
+    });
+    let secrets = grants.secrets().iter().map(|secret| match secret.name_for_users() {
+        Some(name) => format!("each user's secret {name} for {}", secret.host()),
+        None => format!("a secret for {}", secret.host()),
+    });
     let variables = grants.env_names().map(|name| format!("variable {name}"));
     let mut report = format!("ok {}\n", plugin.id());
     report += &field("tools", [names(plugin.tools())]);

@@ -7,7 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::{Map, Value};
 use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiResponses};
-use toolcrib::{Config, Context, Problem, units};
+use toolcrib::{Config, Context, Problem, Registry, User, units};
 
 use crate::exit::usage_error;
 use crate::terminal;
@@ -115,6 +115,8 @@ pub enum Command {
         /// Use the provider's strict mode for each tool that fits it
         #[arg(long)]
         strict: bool,
+        #[command(flatten)]
+        identity: Identity,
     },
     /// Run one tool
     #[command(
@@ -156,6 +158,8 @@ pub enum Command {
         /// Print them as `list --format json` does
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        identity: Identity,
     },
     /// Serve the tools over MCP, and reload them as the folder changes
     #[command(
@@ -261,8 +265,8 @@ fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {
 
 #[derive(Args)]
 pub struct Serve {
-    /// Serve Streamable HTTP in place of stdio. A port alone means loopback; any other address needs TOOLCRIB_TOKEN
-    #[arg(long, value_name = "ADDR")]
+    /// Serve Streamable HTTP in place of stdio. A port alone means loopback; any other address needs TOOLCRIB_TOKEN or users
+    #[arg(long, value_name = "ADDR", conflicts_with = "user")]
     pub http: Option<String>,
     /// List only the core tools, plus find_tools and call_tool for reaching the rest
     #[arg(long)]
@@ -276,10 +280,34 @@ pub struct Serve {
     /// Also accept requests from pages at this origin
     #[arg(long, value_name = "ORIGIN", requires = "http")]
     pub allow_origin: Vec<String>,
+    #[command(flatten)]
+    pub identity: Identity,
+}
+
+#[derive(Args)]
+pub struct Identity {
+    /// Act as this user, with their tools, state and limits
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    user: Option<String>,
+    /// Give the user this role, besides those in the configuration
+    #[arg(long, value_name = "NAME", requires = "user")]
+    role: Vec<String>,
+}
+
+impl Identity {
+    fn user(&self) -> Option<User> {
+        Some(User::new(self.user.as_ref()?).with_roles(&self.role))
+    }
+
+    pub fn view_of(&self, registry: &Registry) -> Registry {
+        self.user().map_or_else(|| registry.clone(), |user| registry.for_user(user))
+    }
 }
 
 #[derive(Args)]
 pub struct Caller {
+    #[command(flatten)]
+    identity: Identity,
     /// The session, under which plugins keep their session state
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     session: Option<String>,
@@ -294,6 +322,9 @@ pub struct Caller {
 impl Caller {
     pub fn context(self) -> Context {
         let mut context = self.session.map(Context::new).unwrap_or_default().with_turn(self.turn);
+        if let Some(user) = self.identity.user() {
+            context = context.with_user(user);
+        }
         for (key, value) in self.metadata.unwrap_or_default() {
             context = context.with_metadata(key, value);
         }

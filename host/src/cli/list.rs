@@ -8,17 +8,17 @@ use toolcrib::storage::{Journal, JournalEntry};
 use toolcrib::text::one_line;
 use toolcrib::{AnyTool, Config, Registry, Value, json};
 
-use crate::flags::{Listing, no_strict_mode};
+use crate::flags::{Identity, Listing, no_strict_mode};
 use crate::load::with_tools;
 use crate::{exit, terminal};
 
-pub async fn list(config: Config, listing: Listing, strict: bool) -> Result<ExitCode> {
+pub async fn list(config: Config, listing: Listing, strict: bool, identity: &Identity) -> Result<ExitCode> {
     let format = match listing {
         Listing::For(provider) => Some(provider.format(strict)?),
         _ if strict => return Err(no_strict_mode().into()),
         _ => None,
     };
-    with_tools(config, async |registry, _| print_listing(registry, listing, format)).await
+    with_tools(config, async |registry, _| print_listing(&identity.view_of(registry), listing, format)).await
 }
 
 fn print_listing(registry: &Registry, listing: Listing, format: Option<Box<dyn Format>>) -> Result<ExitCode> {
@@ -42,8 +42,15 @@ fn print_listing(registry: &Registry, listing: Listing, format: Option<Box<dyn F
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn search(config: Config, query: &str, limit: usize, json: bool) -> Result<ExitCode> {
-    let found = with_tools(config, async |registry, _| Ok(registry.search(query, limit))).await?;
+pub async fn search(
+    config: Config,
+    query: &str,
+    limit: usize,
+    json: bool,
+    identity: &Identity,
+) -> Result<ExitCode> {
+    let found =
+        with_tools(config, async |registry, _| Ok(identity.view_of(registry).search(query, limit))).await?;
     if found.is_empty() && limit > 0 {
         terminal::note("no tool matches; `toolcrib list` shows them all");
     }
@@ -99,6 +106,8 @@ pub fn calls(config: &Config, session: Option<&str>, limit: usize, json: bool) -
                 one_line(&entry.tool, 64),
                 one_line(entry.error.as_ref().unwrap_or(&entry.status), 64),
                 entry.micros.map(|micros| format!("{:.1} ms", micros as f64 / 1000.0)).unwrap_or_default(),
+                one_line(entry.user.as_deref().unwrap_or_default(), 40),
+                entry.approval.clone().unwrap_or_default(),
                 one_line(entry.session.as_deref().unwrap_or_default(), 40),
                 if entry.arguments.is_null() {
                     String::new()
@@ -107,10 +116,16 @@ pub fn calls(config: &Config, session: Option<&str>, limit: usize, json: bool) -
                 },
             ]
         };
-        let header = ["STARTED", "TOOL", "OUTCOME", "TIME", "SESSION", "ARGUMENTS"].map(String::from);
-        terminal::print(&terminal::table(
-            &[header].into_iter().chain(entries.iter().map(row)).collect::<Vec<_>>(),
-        ))?;
+        let header = ["STARTED", "TOOL", "OUTCOME", "TIME", "USER", "APPROVAL", "SESSION", "ARGUMENTS"]
+            .map(String::from);
+        let mut rows: Vec<_> = [header].into_iter().chain(entries.iter().map(row)).map(Vec::from).collect();
+        // The columns for users and approval appear only where there are some.
+        for column in [5, 4] {
+            if rows[1..].iter().all(|row| row[column].is_empty()) {
+                rows.iter_mut().for_each(|row| drop(row.remove(column)));
+            }
+        }
+        terminal::print(&terminal::table(&rows))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,7 @@
 //! The `toolcrib` command. It parses `flags`, calls the library through its public API, and prints
 //! through `terminal`. The subcommands are in `build`, `call`, `check`, `list`, `serve` and `test`.
 
+mod approval;
 mod build;
 mod build_host;
 mod call;
@@ -51,8 +52,10 @@ fn main() -> ExitCode {
 async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
     let config = options.config();
     match command {
-        Command::List { format, strict } => list::list(config, format, strict).await,
-        Command::Search { words, limit, json } => list::search(config, &words.join(" "), limit, json).await,
+        Command::List { format, strict, identity } => list::list(config, format, strict, &identity).await,
+        Command::Search { words, limit, json, identity } => {
+            list::search(config, &words.join(" "), limit, json, &identity).await
+        }
         Command::Calls { limit, session, json } => list::calls(&config, session.as_deref(), limit, json),
         Command::Call { name, arguments, json, caller } => {
             call::call(config.on_event(terminal::show_event_during_call), &name, arguments, json, caller)

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 use toolcrib::mcp::{HttpOptions, Server};
-use toolcrib::{Config, Registry};
+use toolcrib::{Applied, Config, Registry};
 
 use crate::exit::usage_error;
 use crate::flags::Serve;
@@ -14,7 +14,7 @@ use crate::terminal;
 
 pub async fn serve(
     config: Config,
-    Serve { http, search, named_sessions_only, allow_host, allow_origin }: Serve,
+    Serve { http, search, named_sessions_only, allow_host, allow_origin, identity }: Serve,
 ) -> Result<ExitCode> {
     let shutdown = interrupted()?;
     terminal::never_block()?;
@@ -22,12 +22,13 @@ pub async fn serve(
     raise_open_file_limit();
     let registry = Registry::new();
     let applied = config.start(&registry)?;
+    let registry = identity.view_of(&registry);
     let server = Server::new(if search { registry.with_search() } else { registry })
         .named_sessions_only(named_sessions_only);
     match http {
         None => server.stdio(shutdown).await?,
         Some(address) => {
-            let (listener, options) = listen(&address, allow_host, allow_origin).await?;
+            let (listener, options) = listen(&address, &applied, allow_host, allow_origin).await?;
             server.http(listener, options, shutdown).await?;
         }
     }
@@ -49,10 +50,11 @@ fn raise_open_file_limit() {
 
 async fn listen(
     address: &str,
+    applied: &Applied,
     allow_host: Vec<String>,
     allow_origin: Vec<String>,
 ) -> Result<(TcpListener, HttpOptions)> {
-    let mut options = HttpOptions::default();
+    let mut options = HttpOptions::default().configuration(applied);
     // There is no flag for the token, because any user can read another's command line.
     if let Some(token) = std::env::var("TOOLCRIB_TOKEN").ok().filter(|token| !token.is_empty()) {
         options = options.token(token);

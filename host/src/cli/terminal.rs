@@ -151,11 +151,12 @@ pub fn show_progress(event: FolderEvent<'_>) {
 }
 
 /// Aligns rows in columns.
-pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
+pub fn table(rows: &[impl AsRef<[String]>]) -> String {
+    let rows: Vec<_> = rows.iter().map(AsRef::as_ref).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows.first().map_or(0, |header| header.len())).map(width).collect();
+    let line = |row: &[String]| {
+        row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
     };
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }

@@ -15,7 +15,7 @@ use crate::tool::{Problem, lock};
 /// A [`Config`](crate::Config) that has been applied to a registry.
 ///
 /// Dropping it stops the reloading, unmounts its servers and closes its journal. Its plugins stay in
-/// the registry, as they do when a [`Watch`](crate::Watch) is dropped.
+/// the registry, as they do when a [`Watch`](crate::Watch) is dropped, and so do its roles and approval rule.
 ///
 /// ```no_run
 /// # #[tokio::main] async fn main() -> Result<(), toolcrib::Problem> {
@@ -94,9 +94,37 @@ impl Applied {
         }
     }
 
-    /// See [`Watch::warnings`](crate::Watch::warnings).
+    /// The [folder's warnings](crate::Watch::warnings), each entry of a role or of `[approval]` that matches no
+    /// tool, and each token that an HTTP server could not use.
     pub fn warnings(&self) -> Vec<Problem> {
-        self.shared.watch.warnings()
+        let warnings = [self.shared.watch.warnings(), self.shared.registry.unmatched_entries()].concat();
+        #[cfg(feature = "mcp")]
+        let warnings = [warnings, self.shared.live.problems()].concat();
+        warnings
+    }
+}
+
+#[cfg(feature = "mcp")]
+impl crate::mcp::HttpOptions {
+    /// Authenticates the configuration's users, and follows its changes. Questions for approval are then kept in its
+    /// state store, so that any replica can take the answer.
+    ///
+    /// ```no_run
+    /// use toolcrib::mcp::{HttpOptions, Server};
+    /// use toolcrib::{Config, Registry};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let registry = Registry::new();
+    /// let applied = Config::new().file("toolcrib.toml").watch(&registry).await?;
+    /// let listener = tokio::net::TcpListener::bind("127.0.0.1:8000").await?;
+    /// let options = HttpOptions::default().configuration(&applied);
+    /// Server::new(registry).http(listener, options, std::future::pending()).await?;
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    pub fn configuration(mut self, applied: &Applied) -> crate::mcp::HttpOptions {
+        self.live = Some(applied.shared.live.clone());
+        self
     }
 }
 

@@ -1,4 +1,4 @@
-//! Parses the configuration file. Values are checked during parsing, so that each error has a line number.
+//! The configuration file's keys. Values are checked during parsing, so that each error has a line number.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,6 +9,9 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor, value::MapAccessDeserializer};
 use serde_json::{Map, Value};
 
+use crate::admission::Rate;
+use crate::registry::Selector;
+use crate::registry::roles::Limit;
 use crate::sandbox::HostGrant;
 use crate::tool::units;
 use crate::tool::{Problem, Traits, text};
@@ -34,6 +37,88 @@ pub(crate) struct File {
     pub budget: Budget,
     pub plugins: BTreeMap<String, Plugin>,
     pub mcp: BTreeMap<String, Server>,
+    pub users: BTreeMap<String, User>,
+    pub roles: BTreeMap<String, Role>,
+    pub user_secrets: Option<PathBuf>,
+    pub auth: Auth,
+    pub approval: Approval,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { roles = [\"staff\"] }")]
+pub(crate) struct User {
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    pub token: Option<Text>,
+    pub roles: Vec<String>,
+    pub claims: Map<String, Value>,
+    pub secrets: BTreeMap<String, Text>,
+    pub limits: UserLimits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { tools = [\"recall\"] }")]
+pub(crate) struct Role {
+    #[serde(deserialize_with = "selectors")]
+    pub tools: Vec<Selector>,
+    #[serde(deserialize_with = "selectors")]
+    pub except: Vec<Selector>,
+    pub everyone: bool,
+    pub limits: UserLimits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { rate = \"60/min\" }")]
+pub(crate) struct UserLimits {
+    #[serde(deserialize_with = "rate")]
+    pub rate: Limit<Rate>,
+    #[serde(deserialize_with = "rate")]
+    pub fuel: Limit<Rate>,
+    #[serde(deserialize_with = "count")]
+    pub concurrency: Limit<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { tools = [\"trait:destructive\"] }")]
+pub(crate) struct Approval {
+    #[serde(deserialize_with = "selectors")]
+    pub tools: Vec<Selector>,
+    #[serde(deserialize_with = "selectors")]
+    pub except: Vec<Selector>,
+    #[serde(deserialize_with = "time")]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `oidc` or `proxy` in it")]
+pub(crate) struct Auth {
+    pub oidc: Option<Oidc>,
+    pub proxy: Option<Proxy>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `issuer` and `resource`")]
+#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+pub(crate) struct Oidc {
+    pub issuer: String,
+    pub resource: String,
+    pub audience: Option<String>,
+    #[serde(default)]
+    pub scopes: Vec<String>,
+    pub user_claim: Option<String>,
+    pub roles_claim: Option<String>,
+    pub jwks_url: Option<String>,
+    #[serde(default, deserialize_with = "time")]
+    pub key_refresh: Option<Duration>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `user_header`, and `addresses` or `token`")]
+#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+pub(crate) struct Proxy {
+    pub user_header: String,
+    pub roles_header: Option<String>,
+    pub addresses: Option<Vec<String>>,
+    pub token: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,6 +162,7 @@ pub(crate) struct Plugin {
     pub allow_private: bool,
     pub env: BTreeMap<String, String>,
     pub secrets: Vec<Secret>,
+    pub shared_state: bool,
     pub sha256: Option<String>,
     pub prefix: String,
     pub only: Option<Vec<String>>,
@@ -106,13 +192,19 @@ pub(crate) struct Dir {
     pub guest: String,
     #[serde(default)]
     pub write: bool,
+    #[serde(default)]
+    pub per_user: bool,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with from_env or from_file, host, and header or query")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table with from_env, from_file or from_user, host, and header or query"
+)]
 pub(crate) struct Secret {
     pub from_env: Option<String>,
     pub from_file: Option<PathBuf>,
+    pub from_user: Option<String>,
     pub host: Host,
     pub header: Option<String>,
     pub query: Option<String>,
@@ -127,10 +219,31 @@ pub(crate) struct Tool {
     #[serde(deserialize_with = "traits")]
     pub traits: Map<String, Value>,
     pub arguments: Map<String, Value>,
+    pub from_user: BTreeMap<String, FromUser>,
+    pub approval: Option<bool>,
+}
+
+/// The part of a user that a hidden argument gets.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) enum FromUser {
+    Id,
+    Claim(String),
+}
+
+impl TryFrom<String> for FromUser {
+    type Error = &'static str;
+
+    fn try_from(source: String) -> Result<FromUser, &'static str> {
+        match source.strip_prefix("claims.") {
+            Some(path) if !path.is_empty() => Ok(FromUser::Claim(path.to_owned())),
+            _ if source == "id" => Ok(FromUser::Id),
+            _ => Err(r#"an argument comes from the user's "id", or from a claim such as "claims.email""#),
+        }
+    }
 }
 
 /// A variable's or a header's value. It may come from elsewhere, so that a token stays out of the file.
-#[cfg_attr(not(feature = "mcp"), expect(dead_code))]
 pub(crate) enum Text {
     Given(String),
     FromEnv { name: String, prefix: String },
@@ -161,7 +274,7 @@ impl<'de> Deserialize<'de> for Text {
 }
 
 /// MCP clients' own settings have the program as a string in `command`, and the rest in `args`.
-const COMMAND_FORM: &str =
+pub(super) const COMMAND_FORM: &str =
     r#"`command` is one list of the program and its arguments, such as ["npx", "-y", "a-server"]"#;
 
 fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
@@ -224,20 +337,55 @@ fn with_help<E: de::Error>(problem: Problem) -> E {
     }
 }
 
-/// Defines deserializers for amounts, each of which may be written as a string or a number.
+/// Reads an amount, which may be written as a string or a number.
+fn amount<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    parse: impl FnOnce(&str) -> Result<T, units::ParseError>,
+) -> Result<T, D::Error> {
+    let text = match Value::deserialize(deserializer)? {
+        Value::String(text) => text,
+        Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
+        other => {
+            return Err(de::Error::custom(format_args!(
+                "found {}, but expected an amount",
+                text::type_of(&other)
+            )));
+        }
+    };
+    parse(&text).map_err(|error| {
+        de::Error::custom(error.to_string().replace(text.trim(), &text::without_secrets(text.trim())))
+    })
+}
+
+fn limit<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    parse: impl FnOnce(&str) -> Result<T, units::ParseError>,
+) -> Result<Limit<T>, D::Error> {
+    amount(deserializer, |text| match text.trim().eq_ignore_ascii_case("unlimited") {
+        true => Ok(Limit::Unlimited),
+        false => parse(text).map(Limit::AtMost),
+    })
+}
+
+fn rate<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Limit<Rate>, D::Error> {
+    limit(deserializer, |text| units::parse_rate(text).map(|(amount, period)| Rate { amount, period }))
+}
+
+fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Limit<usize>, D::Error> {
+    limit(deserializer, |text| units::parse_fuel(text).map(|count| count.try_into().unwrap_or(usize::MAX)))
+}
+
+fn selectors<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Selector>, D::Error> {
+    Vec::<String>::deserialize(deserializer)?
+        .iter()
+        .map(|entry| entry.parse().map_err(de::Error::custom))
+        .collect()
+}
+
 macro_rules! amounts {
     ($($name:ident: $type:ty = $parse:path;)*) => {$(
         fn $name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<$type>, D::Error> {
-            let text = match Value::deserialize(deserializer)? {
-                Value::String(text) => text,
-                Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
-                other => {
-                    return Err(de::Error::custom(format_args!("found {}, but expected an amount", text::type_of(&other))));
-                }
-            };
-            $parse(&text).map(Some).map_err(|error| {
-                de::Error::custom(error.to_string().replace(text.trim(), &text::without_secrets(text.trim())))
-            })
+            amount(deserializer, $parse).map(Some)
         }
     )*};
 }
@@ -252,121 +400,4 @@ amounts! {
 fn traits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Value>, D::Error> {
     let traits = Map::deserialize(deserializer)?;
     Traits::try_from(Value::from(traits.clone())).map(|_| traits).map_err(de::Error::custom)
-}
-
-/// The problem's message starts with a line number. It never quotes the line, which may contain a
-/// password. For the same reason it does not keep the parser's error, which does quote it.
-pub(crate) fn parse(toml: &str) -> Result<File, Problem> {
-    // The parser accepts CRLF, but would keep it inside a multi-line string.
-    let toml = &toml.replace("\r\n", "\n");
-    let document = toml::Deserializer::parse(toml).map_err(|error| {
-        let (number, line) = line_of(&error, toml);
-        let problem = Problem::config(format_args!("line {number}: {}", error.message().trim_end()));
-        match syntax_help(line) {
-            Some(help) => problem.with_help(help),
-            None => problem,
-        }
-    })?;
-    File::deserialize(document).map_err(|error| {
-        let (number, _) = line_of(&error, toml);
-        reword(error.message().trim_end()).with_prefix(format_args!("line {number}:"))
-    })
-}
-
-/// Like [`parse`], for settings from code. The problem's message starts with the key's path.
-pub(super) fn from_json(settings: &Value) -> Result<File, Problem> {
-    if !settings.is_object() {
-        return Err(Problem::config(format_args!(
-            "the settings must be an object, not {}",
-            text::type_of(settings)
-        )));
-    }
-    serde_path_to_error::deserialize(settings).map_err(|error| {
-        reword(&error.inner().to_string()).with_prefix(format_args!("the setting `{}`:", error.path()))
-    })
-}
-
-fn reword(message: &str) -> Problem {
-    unknown_key(message).or_else(|| misplaced_value(message)).unwrap_or_else(|| Problem::config(message))
-}
-
-/// The number and the text of the line that `error` is about.
-fn line_of<'a>(error: &toml::de::Error, toml: &'a str) -> (usize, &'a str) {
-    let start = error.span().map_or(0, |span| toml.floor_char_boundary(span.start));
-    let index = toml[..start].matches('\n').count();
-    (index + 1, toml.lines().nth(index).unwrap_or_default())
-}
-
-/// Looks for the usual reasons that a line which looks right is not valid TOML.
-fn syntax_help(line: &str) -> Option<&'static str> {
-    let is_invisible = |c: char| (c.is_whitespace() && !c.is_ascii()) || matches!(c, '\u{200b}' | '\u{feff}');
-    if line.contains('\r') {
-        Some("the line has a carriage return with no line feed; save the file with LF or CRLF line ends")
-    } else if line.contains(['“', '”', '‘', '’']) {
-        Some("the line has curly quotes; use straight ones")
-    } else if line.contains(is_invisible) {
-        Some("the line has a no-break or invisible space; type it again")
-    } else if line.contains('\\') && line.contains('"') {
-        Some("put a path with backslashes in 'single quotes'")
-    } else {
-        None
-    }
-}
-
-/// Rewords serde's message about an unknown key, to suggest the nearest valid one. serde and toml
-/// give the valid keys only inside that message.
-fn unknown_key(message: &str) -> Option<Problem> {
-    let (key, expected) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected")?;
-    let valid: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
-    let takes_key = |table: &str| {
-        let error = File::deserialize(serde_json::json!({table: {key: null}})).err();
-        error.is_none_or(|error| !error.to_string().starts_with("unknown field"))
-    };
-    let advice = match ["limits", "budget"].into_iter().find(|table| takes_key(table)) {
-        _ if valid.contains(&"command") && matches!(key, "args" | "arguments") => COMMAND_FORM.to_owned(),
-        Some(table) => format!("it belongs in a `{table}` table"),
-        None => format!("did you mean {}?", text::quoted(text::nearest(key, valid.iter().copied(), 1))),
-    };
-    let problem = Problem::config(format_args!("unknown key `{}`; {advice}", text::without_secrets(key)));
-    Some(problem.with_help(format!("the keys here are {}", valid.join(", "))))
-}
-
-/// Rewords serde's message about a value of the wrong type. That message quotes the value, which may be
-/// a token, as in `headers = "Authorization: ..."`, or a PIN that lacks its quotes.
-fn misplaced_value(message: &str) -> Option<Problem> {
-    let rest = message.strip_prefix("invalid type: ").or_else(|| message.strip_prefix("invalid value: "))?;
-    let (found, expected) = rest.rsplit_once(", expected ")?;
-    let found = match found.split([' ', '`']).next()? {
-        "string" => "a string",
-        "integer" if message.starts_with("invalid value") => "a number that is out of range",
-        "integer" | "floating" => "a number",
-        _ => return None,
-    };
-    let expected = if expected == "usize" { "a whole number, without quotes" } else { expected };
-    Some(Problem::config(format_args!("found {found}, but expected {expected}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_multi_line_string_is_the_same_with_either_kind_of_line_end() {
-        let toml = "[plugins.p.tools.t]\ndescription = \"\"\"\none\ntwo\"\"\"\n";
-        for toml in [toml.to_owned(), toml.replace('\n', "\r\n")] {
-            assert_eq!(
-                parse(&toml).unwrap().plugins["p"].tools["t"].description.as_deref(),
-                Some("one\ntwo")
-            );
-        }
-    }
-
-    #[test]
-    fn a_carriage_return_alone_is_named_as_the_cause() {
-        for toml in ["journal = true\rdir = 'a'\r", "# comment\rjournal = true\r"] {
-            let problem = parse(toml).err().unwrap();
-            assert!(problem.message().starts_with("line 1: "), "{problem}");
-            assert!(problem.help().unwrap().contains("carriage return"), "{problem:#}");
-        }
-    }
 }

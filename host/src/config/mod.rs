@@ -1,17 +1,23 @@
 //! Applies a configuration file, and reloads it when it changes.
 //!
-//! `file` parses the TOML. `resolve` combines it with the `options` that were
-//! set in code, to give the library's own settings. `reload` keeps a registry and the `services` up to
+//! `parse` reads the TOML into the keys of `file`. `resolve` combines those with the `options` that were set
+//! in code, to give the library's own settings, and leaves some sections to `mounts`, `users` and `logins`.
+//! `reload` keeps a registry and the `services` up to
 //! date with those, for as long as the handle in `applied` exists.
 
 mod applied;
-pub(crate) mod file;
+mod file;
+#[cfg(feature = "mcp")]
+mod logins;
 #[cfg(feature = "mcp")]
 mod mounts;
 mod options;
+pub(crate) mod parse;
 mod reload;
 mod resolve;
 mod services;
+mod users;
+mod values;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -32,7 +38,7 @@ use options::Options;
 use resolve::Document;
 
 /// Sets up everything that the `toolcrib` command serves, from a TOML file: a plugin folder with its
-/// grants, mounted servers, and the journal. A file with a `[budget]` also sets the process's
+/// grants, mounted servers, users and their roles, and the journal. A file with a `[budget]` also sets the process's
 /// [`Budget`](crate::Budget).
 ///
 /// A value that is set here overrides the file, except for limits that the file gives to one plugin.

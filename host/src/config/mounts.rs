@@ -1,22 +1,17 @@
-//! Turns an `[mcp]` section into a mount, and reads the values that it takes from variables and files.
+//! Turns an `[mcp]` section into a mount.
 
 use std::path::Path;
 
-use super::file::{Server, Text};
+use super::file::Server;
+use super::values::{protect, read};
 use crate::mcp::Mount;
 use crate::sandbox::Protected;
-use crate::tool::{Problem, ProblemKind, text, text_file, units};
-
-/// The maximum size of a file that holds one value. It is Linux's limit on one variable.
-const MAX_VALUE: usize = 128 << 10;
+use crate::tool::{Problem, ProblemKind, units};
 
 /// The mount, still without its variables and headers. Relative paths start from `base`.
 pub(super) fn target(section: &Server, base: &Path, protected: &mut Protected) -> Result<Mount, Problem> {
-    // A file that is missing now will have a secret again.
     for value in section.env.values().chain(section.headers.values()) {
-        if let Text::FromFile { path, .. } = value {
-            protected.forbid_access("a secret's file", &base.join(units::expand_home(path)));
-        }
+        protect(value, base, protected);
     }
     match (section.command.as_deref(), &section.url) {
         (Some([program, arguments @ ..]), None) if section.headers.is_empty() => {
@@ -48,24 +43,4 @@ pub(super) fn with_values(mut mount: Mount, section: &Server, base: &Path) -> Re
         mount = mount.header(name, read(value, base)?);
     }
     Ok(mount)
-}
-
-fn read(value: &Text, base: &Path) -> Result<String, Problem> {
-    let (source, prefix, read) = match value {
-        Text::Given(text) => return Ok(text.clone()),
-        Text::FromEnv { name, prefix } => {
-            let read = text::variable(name).map_err(str::to_owned);
-            (format!("the variable {}", text::without_secrets(name)), prefix, read)
-        }
-        Text::FromFile { path, prefix } => {
-            let read = text_file::read(&base.join(units::expand_home(path)), MAX_VALUE);
-            let source = format!("the file {}", text::without_secrets(&path.to_string_lossy()));
-            (source, prefix, read.map_err(|error| format!("cannot be read: {error}")))
-        }
-    };
-    match read.as_deref().map(str::trim) {
-        Ok("") => Err(Problem::config(format_args!("{source} is empty"))),
-        Ok(value) => Ok(format!("{prefix}{}", value.replace("\r\n", "\n"))),
-        Err(cause) => Err(Problem::config(format_args!("{source} {cause}"))),
-    }
 }

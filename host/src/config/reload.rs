@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::options::Options;
 use super::resolve::{Document, Settings, read_text};
@@ -10,12 +10,15 @@ use super::services::{OpenJournal, Services, flush, journal_of, open_journal};
 use crate::admission::Budget;
 use crate::folder::hints::Hints;
 use crate::folder::{FolderEvent, ResolvedFolder, Watch, report};
-use crate::registry::Registry;
+use crate::registry::{ApprovalRule, Registry};
 use crate::sandbox::{Sandbox, SandboxBuilder};
 use crate::tool::{Problem, ProblemKind, lock};
 
 /// How often the file, and the secrets that it names, are read again even if no change was signalled.
 const RESCAN: Duration = Duration::from_secs(1);
+/// An unchanged file is resolved again only after this many times what that took, so that thousands of users
+/// do not keep an idle server busy.
+const REST_FACTOR: u32 = 50;
 /// How long the file must stay unchanged before an edit is applied. A half-written file is often valid
 /// TOML, but may lack a restriction such as `only` or `sha256`.
 const STABLE_FOR: Duration = Duration::from_millis(25);
@@ -31,6 +34,10 @@ pub(super) struct Shared {
     pub services: Mutex<Services>,
     /// Why the latest version of the file, or parts of it, could not be applied.
     pub problems: Mutex<Vec<Problem>>,
+    #[cfg(feature = "mcp")]
+    pub live: crate::mcp::Live,
+    /// When to read an unchanged file's secrets again.
+    rest_until: Mutex<Instant>,
 }
 
 /// What is in force.
@@ -45,6 +52,8 @@ struct Current {
     journal: Option<(usize, Option<PathBuf>)>,
     /// What else is missing, besides `settings.withheld`. Each reload tries those again.
     faults: Vec<Problem>,
+    /// Once it has had users, calls need one. An edit that is half done must not open the server to everyone.
+    had_users: bool,
 }
 
 /// A change that is ready to be applied.
@@ -61,11 +70,14 @@ pub(super) async fn reload_on_change(shared: Arc<Shared>) {
     let mut hints = Hints::new(path.parent().unwrap_or(&path), true, RESCAN);
     let mut seen = None;
     loop {
-        let text = stable_text(&path, seen).await;
-        seen = Some(text.clone());
-        let before = lock(&shared.problems).clone();
-        for problem in shared.reload(text).await.iter().filter(|problem| !before.contains(problem)) {
-            report(shared.options.on_event.as_ref(), FolderEvent::Problem { problem });
+        let text = stable_text(&path, seen.clone()).await;
+        let is_due = seen.as_ref() != Some(&text) || *lock(&shared.rest_until) <= Instant::now();
+        if is_due {
+            seen = Some(text.clone());
+            let before = lock(&shared.problems).clone();
+            for problem in shared.reload(text).await.iter().filter(|problem| !before.contains(problem)) {
+                report(shared.options.on_event.as_ref(), FolderEvent::Problem { problem });
+            }
         }
         hints.next().await;
     }
@@ -116,18 +128,37 @@ impl Shared {
         let folder = ResolvedFolder::new(settings.folder(&options, sandbox.clone()), None)?;
         let journal = open_journal(&settings)?;
         settings.budget.map_or(Ok(()), Budget::apply)?;
+        // The rules come before the tools that they restrict.
+        set_access(registry, &settings, None);
+        #[cfg(feature = "mcp")]
+        let live = crate::mcp::Live::default();
+        #[cfg(feature = "mcp")]
+        set_logins(&live, registry, &settings);
         let mut services = Services::default();
         services.set_mounts(registry, &settings)?;
         let watch = Watch::start(folder, registry, follows_changes)?;
         services.set_journal(registry, journal);
+        #[cfg(feature = "mcp")]
+        live.store().store(watch.state().map(Arc::new));
         let (sandbox_settings, journal) = (settings.sandbox.clone(), journal_of(&settings));
         Ok(Arc::new(Shared {
             watch,
             registry: registry.clone(),
-            current: Current { text, settings, sandbox, sandbox_settings, journal, faults: Vec::new() }
-                .into(),
+            current: Current {
+                had_users: settings.roles.is_some(),
+                text,
+                settings,
+                sandbox,
+                sandbox_settings,
+                journal,
+                faults: Vec::new(),
+            }
+            .into(),
             services: services.into(),
             problems: Mutex::default(),
+            #[cfg(feature = "mcp")]
+            live,
+            rest_until: Mutex::new(Instant::now()),
             options,
         }))
     }
@@ -142,6 +173,20 @@ impl Shared {
             let _ = self.apply(current.text.clone(), &mut current).await;
         }
         problems.extend(current.settings.withheld.iter().chain(&current.faults).cloned());
+        if current.settings.roles.is_none() && current.had_users {
+            let problem = Problem::config("the configuration no longer has any users or roles");
+            problems.push(
+                problem
+                    .with_consequence("every call is refused")
+                    .with_help("add some, or restart to serve without"),
+            );
+        }
+        #[cfg(feature = "mcp")]
+        if self.live.is_served() {
+            problems.extend(
+                self.live.problems().into_iter().map(|it| it.with_consequence("that token is not accepted")),
+            );
+        }
         lock(&self.problems).clone_from(&problems);
         problems
     }
@@ -151,7 +196,12 @@ impl Shared {
         let Change { next, folder, journal } = blocking(move || this.prepare(text, earlier)).await?;
         let has_changed = folder.is_some();
         if let Some(folder) = folder {
+            set_access(&self.registry, &next.settings, Some(current));
+            #[cfg(feature = "mcp")]
+            set_logins(&self.live, &self.registry, &next.settings);
             self.watch.replace(folder).await;
+            #[cfg(feature = "mcp")]
+            self.live.store().store(self.watch.state().map(Arc::new));
         }
         let earlier = std::mem::replace(current, next);
         if current.settings.budget != earlier.settings.budget {
@@ -171,14 +221,19 @@ impl Shared {
     /// Does all that can fail or block, and changes nothing.
     fn prepare(&self, text: String, earlier: Current) -> Result<Change, Problem> {
         let resolve = || Document::parse(&self.options, &text)?.for_reload().settings();
+        let started = Instant::now();
         let mut settings = resolve()?;
+        *lock(&self.rest_until) = started + started.elapsed() * REST_FACTOR;
         if settings.withheld.iter().any(|problem| !earlier.settings.withheld.contains(problem)) {
             // A secret's file is empty for a moment while it is rewritten.
             std::thread::sleep(STABLE_FOR);
             settings = resolve()?;
         }
         let is_same = settings == earlier.settings;
-        let mut next = Current { text, settings, faults: Vec::new(), ..earlier.clone() };
+        // Equal settings share their users with the registry, where the new ones would be a second copy.
+        let settings = if is_same { earlier.settings.clone() } else { settings };
+        let had_users = earlier.had_users || settings.roles.is_some();
+        let mut next = Current { text, settings, had_users, faults: Vec::new(), ..earlier.clone() };
         if is_same && earlier.faults.is_empty() {
             return Ok(Change { next, folder: None, journal: None });
         }
@@ -206,6 +261,26 @@ impl Shared {
         }
         let has_changed = !is_same || next.faults != earlier.faults;
         Ok(Change { next, folder: has_changed.then_some(folder), journal })
+    }
+}
+
+/// A configuration that says nothing of users or approval leaves alone what another has set on the registry.
+fn set_access(registry: &Registry, settings: &Settings, earlier: Option<&Current>) {
+    let had_users = earlier.is_some_and(|earlier| earlier.had_users);
+    if let Some(roles) = settings.roles.clone().or_else(|| had_users.then(Arc::default)) {
+        registry.set_roles(roles);
+    }
+    if settings.approval
+        != earlier.map_or_else(ApprovalRule::default, |earlier| earlier.settings.approval.clone())
+    {
+        registry.set_approval_rule(settings.approval.clone());
+    }
+}
+
+#[cfg(feature = "mcp")]
+fn set_logins(live: &crate::mcp::Live, registry: &Registry, settings: &Settings) {
+    if registry.has_roles() {
+        live.set_logins(settings.logins.clone());
     }
 }
 

@@ -7,12 +7,14 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::file;
 use super::options::Options;
+use super::{file, parse, users};
 use crate::admission::Budget;
 use crate::folder::{Folder, data_dir_for, plugin_id};
-use crate::registry::Overrides;
+use crate::registry::roles::Roles;
+use crate::registry::{ApprovalRule, Overrides};
 use crate::sandbox::{
     Dir, Grants, Limits, Network, PluginSettings, Protected, Sandbox, SandboxBuilder, Secret,
 };
@@ -64,6 +66,11 @@ pub(super) struct Settings {
     pub journal: Option<usize>,
     #[cfg(feature = "mcp")]
     pub mounts: BTreeMap<String, crate::mcp::Mount>,
+    /// It is `None` if the file says nothing of users.
+    pub roles: Option<Arc<Roles>>,
+    pub approval: ApprovalRule,
+    #[cfg(feature = "mcp")]
+    pub logins: Arc<crate::mcp::Logins>,
     /// The data directory if one was named, and `None` for the default.
     explicit_data_dir: Option<PathBuf>,
     limits: Limits,
@@ -90,9 +97,9 @@ impl Document<'_> {
     /// `text` is that of the file, if the options name one.
     pub fn parse<'a>(options: &'a Options, text: &str) -> Result<Document<'a>, Problem> {
         let file = match (&options.file, &options.settings) {
-            (Some(path), _) => file::parse(text)
+            (Some(path), _) => parse::parse(text)
                 .map_err(|problem| problem.with_prefix(format_args!("{},", path.display())))?,
-            (None, Some(settings)) => file::from_json(settings)?,
+            (None, Some(settings)) => parse::from_json(settings)?,
             (None, None) => file::File::default(),
         };
         Ok(Document { options, file, withheld: None })
@@ -223,7 +230,16 @@ impl Document<'_> {
             protected.forbid_access("a secret's file", &self.resolve_path(path));
         }
         self.sandbox().check()?;
+        let withhold = |problem, consequence: &str| self.withhold(problem, None, consequence);
+        let roles = users::roles(file, self.base(), &mut protected, &withhold)?;
+        if file.user_secrets.is_some() && !users::has_users(file) {
+            withhold(Problem::config("`user_secrets` needs [users], [roles] or [auth]"), "it is not used")?;
+        }
         Ok(Settings {
+            roles: users::has_users(file).then(|| Arc::new(roles)),
+            approval: users::approval_rule(file),
+            #[cfg(feature = "mcp")]
+            logins: Arc::new(super::logins::logins(file, self.base(), &network)?),
             budget: self.budget()?,
             plugins: self.plugins(limits)?,
             #[cfg(feature = "mcp")]
@@ -262,7 +278,7 @@ impl Document<'_> {
                 .with_help("set them under [limits]"));
         }
         let mut grants = Grants::new().allow_private(section.allow_private);
-        for file::Dir { host, guest, write } in &section.dirs {
+        for file::Dir { host, guest, write, per_user } in &section.dirs {
             if grants.dirs().iter().any(|other| Path::new(other.guest()) == Path::new(guest)) {
                 return Err(Problem::config(format_args!("two directories are granted as `{guest}`")));
             }
@@ -271,6 +287,7 @@ impl Document<'_> {
                 self.withhold(problem, Some(name), Dir::WITHHELD)?;
                 Dir::withheld(host, guest)
             })?;
+            let dir = if *per_user { dir.per_user() } else { dir };
             grants = grants.dir(if *write { dir.writable() } else { dir });
         }
         for file::Host(host) in &section.hosts {
@@ -287,6 +304,7 @@ impl Document<'_> {
         }
         let settings = PluginSettings::new()
             .grants(grants)
+            .shared_state(section.shared_state)
             .limits(overlay(limits, &section.limits))
             .overrides(overrides(&section.prefix, &section.only, &section.tools));
         match &section.sha256 {
@@ -298,12 +316,17 @@ impl Document<'_> {
     /// The outer problem is with the section's text, and the inner one with the secret's value.
     fn secret(
         &self,
-        file::Secret { from_env, from_file, host, header, query, prefix }: &file::Secret,
+        file::Secret { from_env, from_file, from_user, host, header, query, prefix }: &file::Secret,
     ) -> Result<Result<Secret, Problem>, Problem> {
-        let secret = match (from_env, from_file) {
-            (Some(name), None) => Secret::from_env(name, host.0.clone()),
-            (None, Some(path)) => Secret::from_file(self.resolve_path(path), host.0.clone()),
-            _ => return Err(Problem::config("a secret needs exactly one of `from_env` and `from_file`")),
+        let secret = match (from_env, from_file, from_user) {
+            (None, None, Some(name)) => Ok(Secret::from_user(name, host.0.clone())?),
+            (Some(name), None, None) => Secret::from_env(name, host.0.clone()),
+            (None, Some(path), None) => Secret::from_file(self.resolve_path(path), host.0.clone()),
+            _ => {
+                return Err(Problem::config(
+                    "a secret needs exactly one of `from_env`, `from_file` and `from_user`",
+                ));
+            }
         };
         let place = |secret: Secret| match (header, query) {
             (Some(name), None) => secret.in_header(name, prefix),
@@ -403,6 +426,15 @@ fn overrides(prefix: &str, only: &Option<Vec<String>>, tools: &BTreeMap<String, 
         }
         for (key, value) in &tool.arguments {
             overrides = overrides.argument(name, key, value.clone());
+        }
+        for (key, source) in &tool.from_user {
+            overrides = match source {
+                file::FromUser::Id => overrides.argument_from_user_id(name, key),
+                file::FromUser::Claim(path) => overrides.argument_from_claim(name, key, path),
+            };
+        }
+        if let Some(is_needed) = tool.approval {
+            overrides = overrides.approval(name, is_needed);
         }
     }
     overrides

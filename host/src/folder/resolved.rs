@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::data_dir::{data_dir_for, data_root, normalised};
 use super::settings::Folder;
 use crate::registry::Rank;
-use crate::sandbox::{Dir, PluginSettings, Protected, Sandbox, StateStore};
+use crate::sandbox::{Dir, Grants, PluginSettings, Protected, Sandbox, StateStore};
 use crate::tool::Problem;
 
 pub(crate) struct ResolvedFolder {
@@ -44,9 +44,14 @@ impl ResolvedFolder {
         for settings in folder.plugins.values() {
             protected.forbid_access_to_secrets(&settings.grants);
         }
+        let granted = folder.plugins.values().flat_map(|settings| settings.grants.dirs());
+        let per_user: Vec<_> =
+            granted.filter(|dir| dir.is_per_user()).map(|dir| dir.host().to_owned()).collect();
         let mut withheld = Vec::new();
         for (id, settings) in &mut folder.plugins {
-            let Err(problem) = protected.check(&settings.grants) else { continue };
+            let checked =
+                protected.check(&settings.grants).and_then(|()| check_nesting(&settings.grants, &per_user));
+            let Err(problem) = checked else { continue };
             let problem = problem.with_prefix(format_args!("plugin `{id}`"));
             if !folder.withholds {
                 return Err(problem);
@@ -91,6 +96,19 @@ impl ResolvedFolder {
     pub(super) fn rank(&self, id: &str) -> Rank {
         if self.folder.plugins.contains_key(id) { Rank::ConfiguredFile } else { Rank::File }
     }
+}
+
+/// A user with the right name would get the whole of a per-user directory that lies inside another.
+fn check_nesting(grants: &Grants, per_user: &[PathBuf]) -> Result<(), Problem> {
+    for outer in grants.dirs().iter().filter(|dir| dir.is_per_user()).map(Dir::host) {
+        if let Some(inner) = per_user.iter().find(|inner| inner.starts_with(outer) && *inner != outer) {
+            let (outer, inner) = (outer.display(), inner.display());
+            let message =
+                format_args!("cannot be granted {outer} for each user, because {inner} is for each user too");
+            return Err(Problem::config(message).with_help("put the two side by side"));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(feature = "storage")]

@@ -12,11 +12,14 @@
 //! # }
 //! ```
 
-// `server` and `mount` do not use each other. They share `ids` and `lines`.
+// `server` and `mount` do not use each other. They share `ids`, `lines` and `web`.
 mod ids;
 mod lines;
 mod mount;
 mod server;
+mod web;
 
 pub use mount::{Mount, Mounted};
 pub use server::{HttpOptions, Server};
+pub(crate) use server::{Live, Logins, Oidc, Proxy, TokenDigest};
+pub(crate) use web::is_loopback;

@@ -5,9 +5,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use serde_json::{Map, Value};
-
-use super::arguments::Checks;
+use super::arguments::{Checks, Configured};
 use super::compiled::Slot;
 use super::execute::Execute;
 use crate::admission::{Account, Charge, Key, LIGHT, Party, Patience, json, rarely};
@@ -46,41 +44,42 @@ struct Inner {
     version: u64,
     definition: Definition,
     executor: Arc<dyn Execute>,
-    /// Values that the operator gave for hidden arguments.
-    configured: Map<String, Value>,
+    configured: Configured,
     checks: Arc<Slot>,
 }
 
 impl AnyTool {
     /// Checks the definition and compiles its schemas.
     pub(crate) fn new(definition: Definition, executor: Arc<dyn Execute>) -> Result<AnyTool, Problem> {
-        AnyTool::build(definition, executor, Map::new()).checked()
+        AnyTool::build(definition, executor, Configured::default()).checked()
     }
 
     /// For a definition that [`AnyTool::check`] has validated. Its schemas are compiled on the first
     /// call, so an idle plugin uses no memory for validators.
     pub(crate) fn already_checked(definition: Definition, executor: Arc<dyn Execute>) -> AnyTool {
-        AnyTool::build(definition, executor, Map::new())
+        AnyTool::build(definition, executor, Configured::default())
+    }
+
+    /// One of the registry's own tools, which no approval rule covers.
+    pub(super) fn built_in(definition: Definition, executor: Arc<dyn Execute>) -> AnyTool {
+        AnyTool::build(definition, executor, Configured { approval: Some(false), ..Configured::default() })
     }
 
     /// Validates a definition and its schemas, without keeping the compiled schemas.
     pub(crate) fn check(definition: &Definition) -> Result<(), Problem> {
         definition.check()?;
-        Checks::compile(definition, &Map::new()).map(drop)
+        Checks::compile(definition, &Configured::default()).map(drop)
     }
 
-    /// The same executor with another definition. `arguments` are further values for hidden arguments.
-    pub(super) fn redefined(
-        &self,
-        definition: Definition,
-        arguments: &Map<String, Value>,
-    ) -> Result<AnyTool, Problem> {
-        let configured =
-            self.inner.configured.iter().chain(arguments).map(|(k, v)| (k.clone(), v.clone())).collect();
+    /// The same executor with another definition. `changes` are added to what was configured before.
+    pub(super) fn redefined(&self, definition: Definition, changes: Configured) -> Result<AnyTool, Problem> {
+        let mut configured = self.configured().clone();
+        configured.arguments.extend(changes.arguments);
+        configured.approval = changes.approval.or(configured.approval);
         AnyTool::build(definition, self.inner.executor.clone(), configured).checked()
     }
 
-    fn build(definition: Definition, executor: Arc<dyn Execute>, configured: Map<String, Value>) -> AnyTool {
+    fn build(definition: Definition, executor: Arc<dyn Execute>, configured: Configured) -> AnyTool {
         static VERSIONS: AtomicU64 = AtomicU64::new(0);
         let version = VERSIONS.fetch_add(1, Ordering::Relaxed);
         AnyTool {
@@ -124,6 +123,15 @@ impl AnyTool {
 
     pub(crate) fn version(&self) -> u64 {
         self.inner.version
+    }
+
+    #[cfg(any(feature = "mcp", feature = "storage"))]
+    pub(crate) fn sha256(&self) -> Option<String> {
+        self.executor().sha256()
+    }
+
+    pub(super) fn configured(&self) -> &Configured {
+        &self.inner.configured
     }
 
     pub(super) fn executor(&self) -> &dyn Execute {

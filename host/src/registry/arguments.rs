@@ -1,6 +1,7 @@
 //! One tool's compiled schemas, which turn what a model sent into the tool's arguments and check its
 //! output.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -23,13 +24,30 @@ pub(super) struct Checks {
     pub charge: Option<Charge>,
 }
 
+/// What the operator has decided about one tool, besides its definition.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Configured {
+    /// Hidden arguments, and where their values come from.
+    pub arguments: BTreeMap<String, Supply>,
+    /// If set, it takes precedence over the registry's rule.
+    pub approval: Option<bool>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Supply {
+    /// The context's value if it has one, or else this.
+    Value(Option<Value>),
+    UserId,
+    Claim(String),
+}
+
 /// Which arguments a model may set, for a tool with a `model_schema`. The others are hidden.
 struct HiddenArguments {
     /// The compiled `model_schema`.
     offered: Schema,
     visible: Vec<String>,
-    /// Each hidden argument, with its configured value or else its default.
-    hidden: Vec<(String, Option<Value>)>,
+    /// Each hidden argument, as it is configured or else with its default.
+    hidden: Vec<(String, Supply)>,
     /// The `required` list of the full schema.
     required: Vec<Value>,
 }
@@ -44,7 +62,8 @@ impl Checks {
         Checks::schemas(definition).map(Schema::memory).sum()
     }
 
-    pub fn compile(definition: &Definition, configured: &Map<String, Value>) -> Result<Checks, Problem> {
+    pub fn compile(definition: &Definition, configured: &Configured) -> Result<Checks, Problem> {
+        let configured = &configured.arguments;
         let invalid = |which: &'static str| {
             move |cause| {
                 definition
@@ -53,6 +72,15 @@ impl Checks {
             }
         };
         let full = Schema::compile_for_arguments(&definition.schema).map_err(invalid("schema"))?;
+        // With a misspelled name, the model could still choose the argument that was meant.
+        let from_user = configured.iter().filter(|(_, supply)| !matches!(supply, Supply::Value(_)));
+        if let Some((name, _)) =
+            from_user.into_iter().find(|(name, _)| !full.properties().contains_key(*name))
+        {
+            let cause = format_args!("it has no argument {} to take from the user", text::quoted([name]));
+            let help = format!("its arguments are {}", text::quoted(full.properties().keys()));
+            return Err(definition.problem(cause).with_help(help));
+        }
         let traits = &definition.traits;
         let offered = traits.model_schema.as_ref().map(Schema::compile_for_arguments).transpose();
         let output = traits
@@ -64,13 +92,12 @@ impl Checks {
         let hiding = offered.map_err(invalid("model_schema"))?.map(|offered| {
             let mut visible = offered.properties();
             visible.retain(|name, _| !configured.contains_key(name));
-            let mut hidden: Vec<_> =
-                configured.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect();
+            let mut hidden = Vec::from_iter(configured.clone());
             let others = full
                 .properties()
                 .into_iter()
                 .filter(|(name, _)| !visible.contains_key(name) && !configured.contains_key(name));
-            hidden.extend(others.map(|(name, schema)| (name, schema.get("default").cloned())));
+            hidden.extend(others.map(|(name, schema)| (name, Supply::Value(schema.get("default").cloned()))));
             let visible = visible.into_iter().map(|(name, _)| name).collect();
             let required = definition.schema["required"].as_array().cloned().unwrap_or_default();
             HiddenArguments { offered, visible, hidden, required }
@@ -145,6 +172,16 @@ impl Checks {
     pub fn visible(&self, arguments: &Value) -> Value {
         let fields = arguments.as_object().into_iter().flatten().filter(|(name, _)| !self.is_hidden(name));
         fields.map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+
+    /// The hidden arguments without which a call fails, unless its context supplies them.
+    pub fn unsupplied(&self, has_users: bool) -> Vec<String> {
+        let Some(hiding) = &self.hiding else { return Vec::new() };
+        let is_missing = |(name, supply): &&(String, Supply)| match supply {
+            Supply::Value(value) => value.is_none() && hiding.requires(name),
+            Supply::UserId | Supply::Claim(_) => !has_users,
+        };
+        hiding.hidden.iter().filter(is_missing).map(|(name, _)| name.clone()).collect()
     }
 
     pub fn is_hidden(&self, name: &str) -> bool {
@@ -243,17 +280,33 @@ impl HiddenArguments {
         )))
     }
 
+    fn requires(&self, name: &str) -> bool {
+        self.required.iter().any(|required| required == name)
+    }
+
     fn fill(&self, arguments: &mut Value, context: &Context) -> Result<(), Error> {
-        for (name, fallback) in &self.hidden {
-            if let Some(value) = context.argument(name).or(fallback.as_ref()) {
-                arguments[name] = value.clone();
-            } else if self.required.iter().any(|required| required == name) {
-                // The validator would only say that it is missing, and a model would then try to send it.
-                return Err(schema::invalid(format_args!(
-                    "{} is hidden from the model, and the host gave no value for it",
-                    text::quoted([name])
-                )));
-            }
+        let user = || context.user().ok_or_else(|| Error::needs_user("it takes an argument from its user"));
+        for (name, supply) in &self.hidden {
+            // What comes from the user has no fallback, which could stand for somebody else.
+            arguments[name] = match supply {
+                Supply::UserId => user()?.id().into(),
+                Supply::Claim(path) => user()?.claim(path).cloned().ok_or_else(|| {
+                    let cause =
+                        format_args!("it needs the claim {}, which this user lacks", text::quoted([path]));
+                    Error::new(ErrorKind::NotAllowed, cause)
+                })?,
+                Supply::Value(fallback) => match context.argument(name).or(fallback.as_ref()) {
+                    Some(value) => value.clone(),
+                    None if !self.requires(name) => continue,
+                    // The validator would only say that it is missing, and a model would then try to send it.
+                    None => {
+                        return Err(schema::invalid(format_args!(
+                            "{} is hidden from the model, and the host gave no value for it",
+                            text::quoted([name])
+                        )));
+                    }
+                },
+            };
         }
         Ok(())
     }

@@ -7,15 +7,12 @@ use std::sync::Arc;
 use std::task::{self, Poll, ready};
 
 use futures_util::Stream;
-use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::finder::inner_name;
 use super::{Registry, ToolCall, ToolResult};
-use crate::schema::parse_arguments;
 use crate::tool::{Context, Error, ErrorKind};
 
 /// The maximum number of calls in one batch. Any further calls fail with `limit-exceeded`.
@@ -169,23 +166,20 @@ impl Registry {
                 index
             });
         }
+        // Calls beyond the user's limit would be refused, so they wait here.
+        let max_running = self.concurrency_for(context).map_or(MAX_RUNNING, |limit| limit.min(MAX_RUNNING));
         let driver = tokio::spawn(async move {
-            start_ready_calls(&steps);
+            start_ready_calls(&steps, max_running);
             while let Some(Ok(index)) = tasks.join_next().await {
                 steps[index].is_finished = true;
-                start_ready_calls(&steps);
+                start_ready_calls(&steps, max_running);
             }
         });
         Batch { finished, canceller: Canceller(tokens.into()), _driver: AbortOnDropHandle::new(driver) }
     }
 
     fn step(&self, call: &ToolCall) -> Step {
-        let inner_name = || match &call.arguments {
-            text @ Value::String(_) => Some(inner_name(&parse_arguments(text.clone()).ok()?)?.to_owned()),
-            parsed => inner_name(parsed).map(str::to_owned),
-        };
-        let tool =
-            self.is_call_tool(&call.name).then(inner_name).flatten().unwrap_or_else(|| call.name.clone());
+        let tool = self.real_name(&call.name, &call.arguments);
         let found = self.get(&tool);
         let traits = found.as_ref().map(|tool| &tool.definition().traits);
         Step {
@@ -200,7 +194,7 @@ impl Registry {
 }
 
 /// Starts every call that does not have to wait.
-fn start_ready_calls(steps: &[Step]) {
+fn start_ready_calls(steps: &[Step], max_running: usize) {
     let pending = || steps.iter().filter(|step| !step.is_finished);
     let is_running = |step: &&Step| step.is_started.get();
     if pending().filter(is_running).any(|step| step.is_sequential) {
@@ -212,7 +206,7 @@ fn start_ready_calls(steps: &[Step]) {
     let mut running = pending().filter(is_running).count();
     for step in pending().filter(|step| !is_running(step)).filter(is_ready) {
         // Later calls wait behind a sequential one. Otherwise the batch might never be idle for it.
-        if running == MAX_RUNNING || (step.is_sequential && running > 0) {
+        if running == max_running || (step.is_sequential && running > 0) {
             return;
         }
         step.start();

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::AnyTool;
 use super::arguments::Checks;
-use crate::tool::{Context, Output, lock};
+use crate::tool::{Context, Output, User, lock};
 
 /// The bytes that an entry counts for beyond its content, so that empty results count too.
 const OVERHEAD: usize = 512;
@@ -54,6 +54,7 @@ impl ResultCache {
         let key_arguments = arguments.as_object().into_iter().flatten().filter(|(name, _)| is_in_key(name));
         let mut key = json!([
             tool.version(),
+            context.user().map(User::id),
             context.session(),
             key_arguments.map(|(name, value)| (name.clone(), value.clone())).collect::<Value>()
         ]);

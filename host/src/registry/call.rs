@@ -1,6 +1,6 @@
-//! The path that every call takes: look up the tool, check that it is allowed, repair and validate the
-//! arguments, notify observers, ask for approval, try the result cache, execute, check the output,
-//! commit state, emit the client event.
+//! The path that every call takes: identify the user and apply their limits, look up the tool, check that
+//! it is allowed, repair and validate the arguments, notify observers, ask for approval, try the result
+//! cache, execute, check the output, commit state, emit the client event.
 
 use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
@@ -16,7 +16,7 @@ use super::cache::{self, ResultCache};
 use super::execute::Executed;
 use super::hooks::{Hooks, Observed};
 use super::{AnyTool, Registry, finder, reading};
-use crate::admission::{Account, Backlog, Held, LIGHT, Party, json, rarely};
+use crate::admission::{Account, Allowance, Backlog, Held, LIGHT, Party, Permit, json, rarely};
 use crate::tool::{Context, Error, ErrorKind, Output, text};
 
 /// What a server needs in order to count a call's answer until its client has read it.
@@ -106,10 +106,10 @@ impl Registry {
     /// | [`ErrorKind`] | cause |
     /// | --- | --- |
     /// | `UnknownTool` | no tool has this name |
-    /// | `NotAllowed` | the tool is disabled or outside the view, or an approval hook refused the call |
+    /// | `NotAllowed` | the tool is disabled, or outside the view or the user's roles; the call lacks a user that it needs; or it was not approved |
     /// | `InvalidArguments` | the arguments do not match the schema, even after repair |
     /// | `LimitExceeded` | the arguments are too large or too costly to validate |
-    /// | `Busy` | the call waited too long for its turn, or for memory |
+    /// | `Busy` | the call waited too long for its turn or for memory, or its user has reached a limit |
     /// | `ToolError` | the tool reported a failure |
     /// | `Timeout`, `Trap` | the tool ran out of time, or panicked |
     /// | `InvalidOutput` | the output is malformed or does not match the output schema |
@@ -134,9 +134,15 @@ impl Registry {
     ) -> Result<Output, Error> {
         let hooks = self.shared().hooks();
         hooks.catch_up().await;
+        let identified =
+            self.identify(&hooks, context).map_err(|error| hooks.refuse(name, context, error))?;
+        let (registry, context, allowance) = match &identified {
+            Some(caller) => (&caller.registry, &caller.context, caller.allowance),
+            None => (self, context, Allowance::default()),
+        };
         let mut name = Cow::Borrowed(name);
         if self.is_call_tool(&name) {
-            let account = Account::of(Party::new(context.session(), &name));
+            let account = Account::of(Party::new(context.owner(), &name));
             let outer = rarely(|| reading::read(arguments, &account, usize::MAX)).await;
             arguments = outer.map_err(|error| hooks.refuse(&name, context, error))?.value;
             if let Some(inner) = finder::inner_name(&arguments) {
@@ -145,12 +151,19 @@ impl Registry {
             }
         }
         let refuse = |error| hooks.refuse(&name, context, error);
-        let tool = self.get(&name).ok_or_else(|| refuse(self.lookup_error(&name)))?;
+        let mut permit = match context.user().filter(|_| allowance != Allowance::default()) {
+            Some(user) => Some(self.shared().meters.admit(user.id(), allowance).map_err(refuse)?),
+            None => None,
+        };
+        let tool = registry.get(&name).ok_or_else(|| refuse(registry.lookup_error(&name)))?;
 
         let mut patience = tool.executor().patience();
         patience.timeout = patience.timeout.into_iter().chain(context.timeout()).min();
-        let party = tool.party(context.session());
+        let party = tool.party(context.owner());
         let account = &*delivery.account.insert(Account::new(party, patience, delivery.backlog.take()));
+        if let Some(permit) = &mut permit {
+            permit.account = Some(account.clone());
+        }
         let checks = tool.checks(account).await.map_err(refuse)?;
         let max_bytes = tool.executor().max_arguments();
         if arguments.charge.is_some() || !checks.accept_small(&mut arguments, max_bytes) {
@@ -160,8 +173,9 @@ impl Registry {
             arguments = rarely(accept).await.map_err(refuse)?;
         }
         let mut copy = Held::default();
-        if hooks.need_arguments() {
-            let copied = rarely(|| hooks.copy_arguments(&tool, &checks, arguments, account)).await;
+        let needs_approval = hooks.approval_rule.applies_to(&tool);
+        if needs_approval || hooks.need_arguments() {
+            let copied = rarely(|| hooks.copy_arguments(&tool, &checks, arguments, context, account)).await;
             (arguments, copy) = copied.map_err(refuse)?;
         }
 
@@ -169,12 +183,12 @@ impl Registry {
         if traits.deprecated {
             tracing::warn!("the deprecated tool `{name}` was called");
         }
-        let (context, observed) = hooks.start(&tool, copy, context);
+        let (context, mut observed) = hooks.start(&tool, copy, context, needs_approval);
         let call = Accepted { tool: &tool, checks: &checks, context: &context, account };
         let mut outcome = {
             // Pinned here and in `run`, so that a wrapper takes a reference and does not copy the
             // future.
-            let run = pin!(self.run(&call, arguments, &hooks, observed.as_ref()));
+            let run = pin!(registry.run(&call, arguments, &hooks, observed.as_mut(), permit.as_mut()));
             AssertUnwindSafe(run).catch_unwind().await
         }
         .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
@@ -213,11 +227,15 @@ impl Registry {
         call: &Accepted<'_>,
         mut arguments: Held<Value>,
         hooks: &Hooks,
-        observed: Option<&Observed>,
+        observed: Option<&mut Observed>,
+        permit: Option<&mut Permit<'_>>,
     ) -> Result<Output, Error> {
         let Accepted { tool, checks, context, account } = *call;
         if let Some(observed) = observed {
-            observed.approve().await?;
+            observed.ask_hooks().await?;
+            if observed.needs_approval() {
+                rarely(|| self.wait_for_person(call, observed, permit)).await?;
+            }
         }
         let mut cached = None;
         if let Some(cache) = hooks.cache.as_ref().filter(|_| ResultCache::applies_to(tool, context)) {
@@ -255,6 +273,24 @@ impl Registry {
         Ok(Arc::unwrap_or_clone(output))
     }
 
+    /// The call holds no running place meanwhile, of the sandbox's or of its user's.
+    async fn wait_for_person(
+        &self,
+        call: &Accepted<'_>,
+        observed: &mut Observed,
+        mut permit: Option<&mut Permit<'_>>,
+    ) -> Result<(), Error> {
+        if let Some(permit) = &mut permit {
+            permit.pause();
+        }
+        observed.ask_person().await?;
+        if let Some(permit) = permit {
+            call.account.wait_in_line("the user's other calls to finish", permit.resume()).await?;
+        }
+        // A role may have been taken away in the meantime.
+        self.check_roles(call.tool)
+    }
+
     async fn wait_for_sequential(&self, call: &Accepted<'_>) -> Result<OwnedMutexGuard<()>, Error> {
         let lock = self.shared().lock_sequential(call.tool.name(), call.account.party().session);
         // A native tool may run for any time, so its other calls may wait for any time.
@@ -273,7 +309,9 @@ impl Registry {
                 Error::new(ErrorKind::NotAllowed, "this tool is disabled")
             }
             Some(tool) if !self.allows(tool) => {
-                Error::new(ErrorKind::NotAllowed, "this tool is not allowed in this run")
+                let outside_view =
+                    || Error::new(ErrorKind::NotAllowed, "this tool is not allowed in this run");
+                self.check_roles(tool).err().unwrap_or_else(outside_view)
             }
             _ => {
                 let callable = self.callable();

@@ -1,25 +1,33 @@
-//! The tools that one handle allows: a registry's shared state, filtered by views.
+//! The tools that one handle allows: a registry's shared state, filtered by views and by a user's roles.
 
 use std::sync::Arc;
 
 use super::shared::Shared;
 use super::{AnyTool, View};
+use crate::tool::User;
 
 #[derive(Clone, Default)]
 pub(super) struct Catalog {
     pub shared: Arc<Shared>,
     /// A tool must be allowed by all of them.
     views: Arc<[View]>,
+    pub user: Option<User>,
 }
 
 impl Catalog {
     /// The same tools, further filtered by `view`.
     pub fn narrowed(&self, view: View) -> Catalog {
-        Catalog { shared: self.shared.clone(), views: self.views.iter().cloned().chain([view]).collect() }
+        Catalog { views: self.views.iter().cloned().chain([view]).collect(), ..self.clone() }
+    }
+
+    pub fn for_user(&self, user: User) -> Catalog {
+        Catalog { shared: self.shared.clone(), views: self.views.clone(), user: Some(user) }
     }
 
     pub fn allows(&self, tool: &AnyTool) -> bool {
-        !tool.definition().traits.disabled && self.views.iter().all(|view| view.allows(tool.definition()))
+        !tool.definition().traits.disabled
+            && self.views.iter().all(|view| view.allows(tool.definition()))
+            && self.user.as_ref().is_none_or(|user| self.shared.roles_allow(user, tool))
     }
 
     /// Up to `limit` allowed tools that match `query`, the best first.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::admission::{Account, Held, Patience};
-use crate::tool::{BoxFuture, Context, DEFAULT_MAX_ARGUMENTS, Error, Output, Problem, Tool};
+use crate::tool::{BoxFuture, Context, DEFAULT_MAX_ARGUMENTS, Error, Output, Problem, Tool, User};
 
 /// Unlike [`Tool`], it can be a trait object, and it has extra methods for plugins and mounted servers.
 pub(crate) trait Execute: Send + Sync + 'static {
@@ -32,8 +32,14 @@ pub(crate) trait Execute: Send + Sync + 'static {
         None
     }
 
-    /// Masks this tool's secrets in a value that observers will see.
-    fn redact(&self, _value: &mut Value) {}
+    /// The digest of its plugin's bytes.
+    #[cfg_attr(not(any(feature = "mcp", feature = "storage")), expect(dead_code))]
+    fn sha256(&self) -> Option<String> {
+        None
+    }
+
+    /// Masks this tool's secrets, and those that it gets from `user`, in a value that observers will see.
+    fn redact(&self, _value: &mut Value, _user: Option<&User>) {}
 
     /// Returns the address of the tool's store, which other tools may share, and a future that deletes a
     /// session's state from it.

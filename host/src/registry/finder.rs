@@ -19,7 +19,7 @@ pub(super) struct SearchTools([AnyTool; 2]);
 impl SearchTools {
     pub fn new(catalog: Catalog) -> SearchTools {
         fn built_in(tool: impl Tool) -> AnyTool {
-            AnyTool::already_checked(tool.definition(), Arc::new(tool))
+            AnyTool::built_in(tool.definition(), Arc::new(tool))
         }
         SearchTools([built_in(FindTools(catalog)), built_in(CallTool)])
     }
@@ -56,9 +56,10 @@ impl Tool for FindTools {
         definition
     }
 
-    async fn call(&self, arguments: Value, _: &Context) -> Result<Output, Error> {
+    async fn call(&self, arguments: Value, context: &Context) -> Result<Output, Error> {
+        let catalog = context.user().map_or_else(|| self.0.clone(), |user| self.0.for_user(user.clone()));
         let limit = arguments["limit"].as_u64().unwrap_or(DEFAULT_LIMIT) as usize;
-        let found = self.0.search(arguments["query"].as_str().unwrap_or_default(), limit);
+        let found = catalog.search(arguments["query"].as_str().unwrap_or_default(), limit);
         let describe = |tool: &Definition| {
             let mut entry =
                 json!({"name": tool.name, "description": tool.description, "schema": tool.model_schema()});

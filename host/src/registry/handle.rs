@@ -1,5 +1,5 @@
-//! [`Registry`], the public handle. Its methods for running calls are in `call` and `batch`, and
-//! `subscribe` is in `changes`.
+//! [`Registry`], the public handle. Its methods for running calls are in `call` and `batch`, those about
+//! users and approval are in `access`, and `subscribe` is in `changes`.
 
 use std::fmt;
 use std::future::Future;
@@ -10,12 +10,12 @@ use std::time::Duration;
 use super::cache::ResultCache;
 use super::catalog::Catalog;
 use super::finder::{self, SearchTools};
-use super::hooks::Approval;
+use super::hooks::ApprovalHook;
 use super::loading::{Loading, Pending};
 use super::shared::Shared;
 use super::table::{Rank, Scope, Snapshot};
 use super::{AnyTool, Call, IntoProvider, IntoTool, Note, Observer, Provider, View, marked, prompt};
-use crate::tool::Problem;
+use crate::tool::{Problem, User};
 
 /// Every tool that an agent has, whatever its source. A clone is a handle to the same tools, which
 /// may change while calls run.
@@ -158,6 +158,22 @@ impl Registry {
         if self.search_tools.is_some() { narrowed.with_search() } else { narrowed }
     }
 
+    /// Returns a handle that lists only the tools of `user`'s roles, and makes every call as that user. A
+    /// change to the roles in the configuration holds from the next listing or call.
+    ///
+    /// ```
+    /// use toolcrib::formats::{Format, OpenAi};
+    /// use toolcrib::{Registry, User};
+    ///
+    /// # let registry = Registry::new();
+    /// let adas = registry.for_user(User::new("ada").with_roles(["staff"]));
+    /// let declarations = OpenAi::default().tools(&adas);
+    /// ```
+    #[must_use = "the handle that it is called on still has no user"]
+    pub fn for_user(&self, user: impl Into<User>) -> Registry {
+        Registry { catalog: self.catalog.for_user(user.into()), search_tools: self.search_tools.clone() }
+    }
+
     /// Returns up to `limit` tools for a task, the best first. They are ranked by their names,
     /// descriptions and routing hints. A tool that shares no word with `query` is left out.
     pub fn search(&self, query: &str, limit: usize) -> Vec<AnyTool> {
@@ -210,7 +226,7 @@ impl Registry {
     /// Turns on the result cache for tools that are both `read_only` and `idempotent`, and not
     /// `no_cache`. It keeps up to about `max_bytes` of results, each for `lifetime`.
     ///
-    /// A result is reused only for calls in the same session, to the same version of the tool, with the
+    /// A result is reused only for calls by the same user in the same session, to the same version of the tool, with the
     /// same hidden arguments. A call with no session is never cached.
     pub fn cache_results(&self, max_bytes: usize, lifetime: Duration) {
         let cache = Arc::new(ResultCache::new(max_bytes, lifetime));
@@ -225,7 +241,8 @@ impl Registry {
 
     /// Asks `hook` before each call runs, whichever handle the call is made through. If it returns an
     /// error, the call fails as `not-allowed` and the model reads the reason. If there are several
-    /// hooks, all must approve.
+    /// hooks, all must approve. They are asked before any [person](crate::Context::with_approver) is, and do not
+    /// stand in for one.
     ///
     /// ```
     /// toolcrib::Registry::new().require_approval(|call| async move {
@@ -236,7 +253,7 @@ impl Registry {
     where
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
-        let hook: Approval = Arc::new(move |call| Box::pin(hook(call)));
+        let hook: ApprovalHook = Arc::new(move |call| Box::pin(hook(call)));
         self.shared().edit_hooks(|hooks| hooks.approvals.push(hook.clone()));
     }
 
@@ -323,6 +340,10 @@ impl Registry {
                 table.set_provider(scope, provider, rank);
             }
         });
+    }
+
+    pub(crate) fn user(&self) -> Option<&User> {
+        self.catalog.user.as_ref()
     }
 
     pub(super) fn shared(&self) -> &Shared {

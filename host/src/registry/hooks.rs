@@ -1,18 +1,20 @@
-//! The callbacks and the result cache that an embedder has set, and how a call invokes them.
+//! The callbacks, roles and result cache that an embedder has set, and how a call invokes them.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
+use super::approval::{self, ApprovalRule};
 use super::arguments::Checks;
 use super::cache::ResultCache;
-use super::{AnyTool, Call, Note, Observer};
+use super::roles::Roles;
+use super::{AnyTool, Approval, Call, Note, Observer};
 use crate::admission::{Account, Charge, Held};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, shielded};
 
 pub(super) type NoteCallback = Arc<dyn Fn(&Note) + Send + Sync>;
-pub(super) type Approval = Arc<dyn Fn(Call) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+pub(super) type ApprovalHook = Arc<dyn Fn(Call) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 /// What the embedder has set on a registry. A call keeps the hooks that it began with.
 #[derive(Clone, Default)]
@@ -20,7 +22,10 @@ pub(super) struct Hooks {
     pub observers: Vec<Arc<dyn Observer>>,
     /// How many of the observers never read a call's arguments, and so need no copy of them.
     pub counters: usize,
-    pub approvals: Vec<Approval>,
+    pub approvals: Vec<ApprovalHook>,
+    pub approval_rule: Arc<ApprovalRule>,
+    /// With these, every call needs a user.
+    pub roles: Option<Arc<Roles>>,
     pub cache: Option<Arc<ResultCache>>,
     pub on_note: Vec<NoteCallback>,
 }
@@ -29,6 +34,9 @@ impl Hooks {
     /// Puts the tool's name before the error, and tells the observers.
     pub fn refuse(&self, name: &str, context: &Context, error: Error) -> Error {
         let error = error.with_tool_name(name);
+        if let (Some(user), ErrorKind::NotAllowed | ErrorKind::Busy) = (context.user(), error.kind()) {
+            tracing::info!("refused a call by user {user}: {error}");
+        }
         self.notify(|observer| observer.refused(name, context, &error));
         error
     }
@@ -52,14 +60,16 @@ impl Hooks {
         tool: &AnyTool,
         checks: &Arc<Checks>,
         arguments: Held<Value>,
+        context: &Context,
         account: &Account,
     ) -> Result<(Held<Value>, Held<Value>), Error> {
+        let user = context.user().cloned();
         let (tool, checks, size, mut charge) =
             (tool.clone(), checks.clone(), arguments.size(), account.memory());
         charge.resize(size).await?;
         let copy = move || {
             let mut copy = Held::new(checks.visible(&arguments), Some(charge));
-            tool.executor().redact(&mut copy);
+            tool.executor().redact(&mut copy, user.as_ref());
             (arguments, copy)
         };
         account.work(size, copy).await
@@ -71,17 +81,19 @@ impl Hooks {
         tool: &AnyTool,
         arguments: Held<Value>,
         context: &Context,
+        needs_approval: bool,
     ) -> (Context, Option<Observed>) {
         let mut context = if context.call_id().is_empty() {
             context.clone().with_call_id(str::from_utf8(&new_call_id()).unwrap_or_default())
         } else {
             context.clone()
         };
-        if self.observers.is_empty() && self.approvals.is_empty() {
+        if self.observers.is_empty() && self.approvals.is_empty() && !needs_approval {
             return (context, None);
         }
         let (arguments, charge) = arguments.into_parts();
         let mut call = Call::new(tool.clone(), arguments, context.clone());
+        call.approval = needs_approval.then_some(Approval::Pending);
         let mut has_observer_id = false;
         for observer in &self.observers {
             let id = shielded("an observer", || observer.start(&call)).flatten();
@@ -114,13 +126,25 @@ pub(super) struct Observed {
 }
 
 impl Observed {
-    pub async fn approve(&self) -> Result<(), Error> {
+    pub async fn ask_hooks(&mut self) -> Result<(), Error> {
         for hook in &self.hooks.approvals {
-            let verdict = hook(self.call.clone()).await;
-            verdict.map_err(|reason| {
-                Error::new(ErrorKind::NotAllowed, format_args!("the call was refused: {reason}"))
-            })?;
+            if let Err(reason) = hook(self.call.clone()).await {
+                self.call.approval = None;
+                return approval::verdict(&Approval::Refused(reason));
+            }
         }
+        Ok(())
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        self.call.approval.is_some()
+    }
+
+    pub async fn ask_person(&mut self) -> Result<(), Error> {
+        let approval = self.hooks.approval_rule.ask(&self.call).await;
+        self.call.approval_time = self.call.elapsed();
+        approval::verdict(self.call.approval.insert(approval))?;
+        self.hooks.notify(|observer| observer.approved(&self.call));
         Ok(())
     }
 

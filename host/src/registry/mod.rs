@@ -5,12 +5,15 @@
 //! | file | its job |
 //! | --- | --- |
 //! | `call`, `batch`, `changes` | what runs on top of a handle: one call, a batch of calls, a subscription |
+//! | `access` | who is calling, and whether a person must approve |
 //! | `handle` | [`Registry`] itself: registering, listing and settings |
 //! | `finder`, `prompt` | the tools `find_tools` and `call_tool`; the text for a system prompt |
 //! | `catalog`, `view` | the tools that one handle allows |
 //! | `shared` | the state that all handles share |
 //! | `table`, `search` | which tool wins each name; the search index |
-//! | `hooks`, `observer`, `note`, `cache` | observers, approval, reports of name conflicts, the result cache |
+//! | `hooks` | what the embedder and the configuration have set, and how a call invokes it |
+//! | `roles`, `approval` | users' tools and limits; which calls a person must approve, and the question |
+//! | `selection`, `observer`, `note`, `cache` | picking tools by name or trait; observers; reports of name conflicts; the result cache |
 //! | `marked`, `closure` | tools from `#[tool]` and from closures |
 //! | `overrides`, `hide` | the operator's changes to tools; hiding arguments from the model |
 //! | `provider`, `into_tool` | groups of tools; what counts as a tool |
@@ -18,7 +21,9 @@
 //! | `compiled`, `arguments` | its compiled schemas: keeping them, and applying them |
 //! | `reading` | parses a call's arguments |
 
+mod access;
 mod any_tool;
+mod approval;
 mod arguments;
 mod batch;
 mod cache;
@@ -41,12 +46,15 @@ mod overrides;
 mod prompt;
 mod provider;
 mod reading;
+pub(crate) mod roles;
 mod search;
+mod selection;
 mod shared;
 mod table;
 mod view;
 
 pub use any_tool::AnyTool;
+pub(crate) use approval::ApprovalRule;
 pub use batch::{Batch, Canceller};
 #[cfg(feature = "mcp")]
 pub(crate) use call::Delivery;
@@ -58,10 +66,11 @@ pub use handle::Registry;
 pub use into_tool::IntoTool;
 pub(crate) use loading::{Loading, Pending};
 pub use note::Note;
-pub use observer::{Call, Observer};
+pub use observer::{Approval, Call, Observer};
 pub use overrides::Overrides;
 #[cfg(feature = "mcp")]
 pub(crate) use prompt::{rules, server_instructions};
 pub use provider::{IntoProvider, Provider};
+pub(crate) use selection::{Selection, Selector};
 pub(crate) use table::{Rank, Scope};
 pub use view::View;

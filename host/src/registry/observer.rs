@@ -33,13 +33,17 @@ pub trait Observer: Send + Sync + 'static {
         None
     }
 
+    /// A person has approved the call, which is about to run.
+    fn approved(&self, call: &Call) {}
+
     /// The call succeeded.
     fn complete(&self, call: &Call, output: &Output) {}
 
     /// The call failed, was refused approval or was cancelled.
     fn error(&self, call: &Call, error: &Error) {}
 
-    /// A call never started: its tool is unknown or not allowed, or its arguments are invalid.
+    /// A call never started: its tool is unknown or not allowed, its arguments are invalid, or its user has
+    /// reached a limit.
     fn refused(&self, name: &str, context: &Context, error: &Error) {}
 
     /// Is asked before each call. An observer that has fallen behind can return a future, which the call
@@ -52,6 +56,10 @@ pub trait Observer: Send + Sync + 'static {
 impl<O: Observer> Observer for Arc<O> {
     fn start(&self, call: &Call) -> Option<String> {
         O::start(self, call)
+    }
+
+    fn approved(&self, call: &Call) {
+        O::approved(self, call);
     }
 
     fn complete(&self, call: &Call, output: &Output) {
@@ -83,13 +91,49 @@ pub struct Call {
     pub context: Context,
     /// When it started.
     pub started: SystemTime,
+    /// What came of asking a person, if its tool needs approval. It is `Pending` until they have answered.
+    pub approval: Option<Approval>,
+    /// How long that took.
+    pub(crate) approval_time: Duration,
     clock: Instant,
+}
+
+/// What came of asking a person about one call. Only `Granted` lets it run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Approval {
+    /// The person agreed.
+    Granted,
+    /// The person did not, for this reason, which the model reads.
+    Refused(String),
+    /// There is no answer yet. An approver returns this to end the call, and make it again with the answer.
+    Pending,
+    /// Nobody could be asked, or nobody answered. The text says which.
+    Unanswered(String),
+}
+
+impl Approval {
+    /// A refusal with no reason given.
+    pub fn declined() -> Approval {
+        Approval::Refused("the user declined it".into())
+    }
+
+    /// The name in the journal: `granted`, `refused`, `pending` or `unanswered`.
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Approval::Granted => "granted",
+            Approval::Refused(_) => "refused",
+            Approval::Pending => "pending",
+            Approval::Unanswered(_) => "unanswered",
+        }
+    }
 }
 
 impl Call {
     /// Creates a call that starts now, for testing an observer or an approval hook.
     pub fn new(tool: AnyTool, arguments: Value, context: Context) -> Call {
-        Call { tool, arguments, context, started: SystemTime::now(), clock: Instant::now() }
+        let (started, clock) = (SystemTime::now(), Instant::now());
+        Call { tool, arguments, context, started, approval: None, approval_time: Duration::ZERO, clock }
     }
 
     /// The time since it started.

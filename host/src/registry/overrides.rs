@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use super::arguments::{Configured, Supply};
 use super::hide::hide_arguments;
 use super::{AnyTool, Provider};
 use crate::tool::{Problem, ProblemKind, text};
@@ -31,7 +32,7 @@ pub struct Overrides {
 struct ToolOverrides {
     description: Option<String>,
     traits: Map<String, Value>,
-    arguments: Map<String, Value>,
+    configured: Configured,
 }
 
 // Hidden arguments stay out of logs.
@@ -40,7 +41,8 @@ impl std::fmt::Debug for ToolOverrides {
         f.debug_struct("ToolOverrides")
             .field("description", &self.description)
             .field("traits", &self.traits)
-            .field("arguments", &Vec::from_iter(self.arguments.keys()))
+            .field("arguments", &Vec::from_iter(self.configured.arguments.keys()))
+            .field("approval", &self.configured.approval)
             .finish()
     }
 }
@@ -81,12 +83,40 @@ impl Overrides {
 
     /// Gives one of a tool's arguments a value, and hides that argument from the model.
     pub fn argument(
-        mut self,
+        self,
         tool: impl Into<String>,
         name: impl Into<String>,
         value: impl Into<Value>,
     ) -> Overrides {
-        self.tools.entry(tool.into()).or_default().arguments.insert(name.into(), value.into());
+        self.hide(tool.into(), name.into(), Supply::Value(Some(value.into())))
+    }
+
+    /// Hides one of a tool's arguments from the model, and gives it the id of each call's [`User`](crate::User).
+    /// Nothing else can set it, and a call with no user is refused.
+    pub fn argument_from_user_id(self, tool: impl Into<String>, name: impl Into<String>) -> Overrides {
+        self.hide(tool.into(), name.into(), Supply::UserId)
+    }
+
+    /// Like [`argument_from_user_id`](Overrides::argument_from_user_id), for one of the user's
+    /// [claims](crate::User::claim). A user who lacks it is refused.
+    pub fn argument_from_claim(
+        self,
+        tool: impl Into<String>,
+        name: impl Into<String>,
+        claim: impl Into<String>,
+    ) -> Overrides {
+        self.hide(tool.into(), name.into(), Supply::Claim(claim.into()))
+    }
+
+    fn hide(mut self, tool: String, name: String, supply: Supply) -> Overrides {
+        self.tools.entry(tool).or_default().configured.arguments.insert(name, supply);
+        self
+    }
+
+    /// Sets whether each call to a tool needs a [person's approval](crate::Context::with_approver), whatever the
+    /// configuration's `[approval]` says.
+    pub fn approval(mut self, tool: impl Into<String>, is_needed: bool) -> Overrides {
+        self.tools.entry(tool.into()).or_default().configured.approval = Some(is_needed);
         self
     }
 
@@ -138,11 +168,14 @@ impl Overrides {
     pub(crate) fn still_allow(&self, earlier: &Overrides, tool: &str) -> bool {
         let (now, before) = (self.tools.get(tool), earlier.tools.get(tool));
         let is_disabled = now.and_then(|own| own.traits.get("disabled")).is_some_and(|it| *it == true);
-        let [hidden, were_hidden] =
-            [now, before].map(|own| own.map(|own| &own.arguments).filter(|hidden| !hidden.is_empty()));
+        let [hidden, were_hidden] = [now, before]
+            .map(|own| own.map(|own| &own.configured.arguments).filter(|hidden| !hidden.is_empty()));
+        let [asks, asked] =
+            [now, before].map(|own| own.is_some_and(|own| own.configured.approval == Some(true)));
         self.only.as_ref().is_none_or(|only| only.iter().any(|kept| kept == tool))
             && !is_disabled
             && hidden == were_hidden
+            && (asked || !asks)
     }
 
     /// Whether the overrides suggest that the source has a tool with this name, given that they allow it.
@@ -164,9 +197,10 @@ impl Overrides {
         }
         definition.description = own.description.unwrap_or(definition.description);
         definition = definition.with_traits(own.traits.into())?;
-        if !own.arguments.is_empty() {
-            hide_arguments(&mut definition, &|name| own.arguments.contains_key(name))?;
+        let hidden = &own.configured.arguments;
+        if !hidden.is_empty() {
+            hide_arguments(&mut definition, &|name| hidden.contains_key(name))?;
         }
-        tool.redefined(definition, &own.arguments)
+        tool.redefined(definition, own.configured)
     }
 }

@@ -7,12 +7,12 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::sync::{OwnedMutexGuard, watch};
 use tokio::time::{Instant, timeout_at};
 
-use super::Note;
 use super::hooks::{Hooks, NoteCallback};
 use super::loading::{GRACE, Loading, Pending, PendingSources, Wait};
 use super::table::{Snapshot, Table};
-use crate::admission::{Key, Turnstile};
-use crate::tool::{KeyedLocks, keyed_lock, lock, shielded};
+use super::{AnyTool, Note};
+use crate::admission::{Key, Meters, Turnstile};
+use crate::tool::{KeyedLocks, User, keyed_lock, lock, shielded};
 
 /// The maximum number of notes that are kept. The oldest are dropped first.
 const MAX_NOTES: usize = 1024;
@@ -30,6 +30,7 @@ pub(super) struct Shared {
     /// versions of a reloaded tool share one lock.
     sequential_locks: Mutex<KeyedLocks>,
     sequential_turns: Turnstile,
+    pub meters: Meters,
 }
 
 impl Shared {
@@ -113,6 +114,10 @@ impl Shared {
 
     pub fn hooks(&self) -> Arc<Hooks> {
         self.hooks.load_full()
+    }
+
+    pub fn roles_allow(&self, user: &User, tool: &AnyTool) -> bool {
+        self.hooks.load().roles.as_ref().is_none_or(|roles| roles.allows(user, tool))
     }
 
     /// Replaces the hooks with an edited copy. `edit` runs again if another thread replaced them first.

@@ -9,11 +9,12 @@ use super::capability::contract::{Access, PluginInfo, Provides, Share};
 use super::capability::{self, Listed, States, http};
 use super::grants::Grants;
 use super::limits::Limits;
+use super::mask::Mask;
 use super::memory::MemoryLimiter;
 use super::need::Need;
 use super::time_slice::{Hooked, TimeSlice};
 use crate::admission::{Account, Charge, Turns};
-use crate::tool::{Context, Error, ErrorKind};
+use crate::tool::{Context, Error, ErrorKind, User};
 
 /// The maximum number of resources (files, streams, header sets) that one call may hold. Each lives
 /// in host memory, which the guest's memory limit does not cover.
@@ -46,6 +47,39 @@ impl Policy {
     ) -> Policy {
         let mask = http::mask_for(&settings.http.secrets);
         Policy { plugin: PluginInfo { id: id.to_owned(), limits, mask, queue }, settings }
+    }
+
+    /// The policy with the user's own directories and secrets, or `None` if it is the same for everyone.
+    pub fn for_user(&self, user: Option<&User>) -> Result<Option<Arc<Policy>>, Error> {
+        let has_dirs = self.settings.files.dirs.iter().any(|dir| dir.is_per_user());
+        let user = match user {
+            Some(user) if has_dirs || self.has_user_secrets() => user,
+            None if has_dirs => return Err(Error::needs_user("its plugin has a directory for each user")),
+            _ => return Ok(None),
+        };
+        let (mut settings, PluginInfo { id, limits, queue, .. }) = (self.settings.clone(), &self.plugin);
+        settings.http.secrets.iter_mut().for_each(|secret| secret.take_from(user));
+        for dir in settings.files.dirs.iter_mut().filter(|dir| dir.is_per_user()) {
+            dir.narrow_to(user).map_err(|error| {
+                tracing::error!("cannot create {} for plugin `{id}`: {error}", dir.host().display());
+                Error::new(
+                    ErrorKind::Unavailable,
+                    format_args!("its directory {} cannot be created", dir.guest()),
+                )
+            })?;
+        }
+        Ok(Some(Arc::new(Policy::new(id, *limits, settings, queue.clone()))))
+    }
+
+    pub fn mask_for(&self, user: Option<&User>) -> Mask {
+        let Some(user) = user.filter(|_| self.has_user_secrets()) else { return self.plugin.mask.clone() };
+        let mut secrets = self.settings.http.secrets.clone();
+        secrets.iter_mut().for_each(|secret| secret.take_from(user));
+        http::mask_for(&secrets)
+    }
+
+    fn has_user_secrets(&self) -> bool {
+        self.settings.http.secrets.iter().any(|secret| secret.name_for_users().is_some())
     }
 
     pub fn meets(&self, need: &Need) -> bool {
@@ -115,11 +149,13 @@ impl Guest {
         if Arc::ptr_eq(&latest, &self.policy) {
             return Ok(());
         }
+        let latest = latest.for_user(self.context.user())?.unwrap_or(latest);
         // The guest may have these already, and they cannot be taken from it.
         let (before, now) = (&self.policy.settings, &latest.settings);
         let has_variable = |(name, value)| now.env.variables.get(name) == Some(value);
         if !before.files.dirs.iter().all(|dir| now.files.dirs.contains(dir))
             || !before.env.variables.iter().all(has_variable)
+            || before.state.is_shared != now.state.is_shared
         {
             return Err(settings_changed());
         }

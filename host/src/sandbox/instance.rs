@@ -76,10 +76,17 @@ impl Run {
     }
 
     pub fn usage(&self) -> Usage {
-        Usage {
-            fuel: self.policy().plugin.limits.fuel - self.store.get_fuel().unwrap_or_default(),
-            memory: self.store.data().memory.used,
-            time: self.started.elapsed(),
-        }
+        Usage { fuel: self.fuel_used(), memory: self.store.data().memory.used, time: self.started.elapsed() }
+    }
+
+    fn fuel_used(&self) -> u64 {
+        self.policy().plugin.limits.fuel - self.store.get_fuel().unwrap_or_default()
+    }
+}
+
+impl Drop for Run {
+    // A call that is cancelled has no result to report its fuel in, but must still count against its user.
+    fn drop(&mut self) {
+        self.store.data().share.account.count_fuel(self.fuel_used());
     }
 }

@@ -25,8 +25,8 @@ pub struct Limits {
     pub arguments: usize,
     /// The size in bytes of a result, including attachments. The default is 16 MiB.
     pub output: usize,
-    /// The size in bytes of the keys and values that the plugin may store, across all sessions. Each
-    /// key counts as 64 extra bytes, and each session's name counts once. The default is 64 MiB.
+    /// The size in bytes of the keys and values that the plugin may store, for each user, across all
+    /// sessions. Each key counts as 64 extra bytes, and each session's name counts once. The default is 64 MiB.
     pub state: usize,
     /// The part of `state` that one session may use. By default it may use all.
     pub session_state: Option<usize>,

@@ -31,6 +31,7 @@ pub struct PluginSettings {
     pub(crate) overrides: Overrides,
     pub(crate) pin: Option<Hash>,
     pub(crate) state: Option<SharedStore>,
+    shares_state: bool,
     pub(crate) network: Option<Arc<Network>>,
 }
 
@@ -74,6 +75,12 @@ impl PluginSettings {
         PluginSettings { state: Some(SharedStore(store)), ..self }
     }
 
+    /// Sets whether all users share the plugin's own scope, and its quota. By default each [`User`](crate::User) has
+    /// their own. A session's state always belongs to its user.
+    pub fn shared_state(self, is_shared: bool) -> PluginSettings {
+        PluginSettings { shares_state: is_shared, ..self }
+    }
+
     /// Sets the proxy and certificates for its requests.
     pub fn network(self, network: Network) -> PluginSettings {
         PluginSettings { network: Some(Arc::new(network)), ..self }
@@ -90,6 +97,7 @@ impl PluginSettings {
     pub(super) fn policy(&self, id: &str, imports: &[String], is_server: bool, queue: &Arc<Turns>) -> Policy {
         let mut capabilities = self.grants.0.clone();
         capabilities.state.store = self.state.clone();
+        capabilities.state.is_shared = self.shares_state;
         capabilities.http.network = self.network.clone();
         capabilities.http.pool = Some(Pool::default());
         capabilities.files.serve(imports);

@@ -16,7 +16,7 @@ use super::settings::PluginSettings;
 use super::shape::{self, Linked};
 use crate::admission::{Account, Held, Patience, Turns, rarely};
 use crate::registry::{Execute, Executed};
-use crate::tool::{BoxFuture, Context, Error, ErrorKind, Problem, ProblemKind, lock};
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Problem, ProblemKind, User, lock};
 
 /// The parts of a sandbox that all its plugins share.
 #[derive(Clone)]
@@ -177,8 +177,9 @@ impl PluginTool {
         }
 
         let revised = version.revised_policy(Some(&self.name))?;
-        let mut run =
-            Run::new(&linked.instance, revised.as_ref().unwrap_or(&version.policy), context, account)?;
+        let policy = revised.as_ref().unwrap_or(&version.policy);
+        let personal = policy.for_user(context.user())?;
+        let mut run = Run::new(&linked.instance, personal.as_ref().unwrap_or(policy), context, account)?;
         run.store.data_mut().latest = Some(version.clone());
         let call = shape::Call { name: &self.name, index: self.index, arguments };
         let finished = shape::execute(shape, &mut run, &linked, call).await;
@@ -226,8 +227,12 @@ impl Execute for PluginTool {
         self.version.server()?.instructions.as_deref()
     }
 
-    fn redact(&self, value: &mut Value) {
-        self.version.policy.plugin.mask.value(value);
+    fn sha256(&self) -> Option<String> {
+        Some(lock(&self.version.source).hash.to_string())
+    }
+
+    fn redact(&self, value: &mut Value, user: Option<&User>) {
+        self.version.policy.mask_for(user).value(value);
     }
 
     fn end_session<'a>(&'a self, session: &'a str) -> Option<(usize, BoxFuture<'a, Result<(), Problem>>)> {

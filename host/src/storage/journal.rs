@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::recorder::{FORMAT, Recorder, Row, saturating_i64};
-use crate::registry::{Call, Observer};
+use crate::registry::{Approval, Call, Observer};
 use crate::schema::Measure;
 use crate::tool::{BoxFuture, Context, Error, Output, Problem, text};
 
@@ -79,6 +79,12 @@ pub struct JournalEntry {
     pub memory: Option<u64>,
     /// Microseconds from start to end.
     pub micros: Option<u64>,
+    /// The id of its user.
+    pub user: Option<String>,
+    /// The digest of the plugin whose tool it called, unless it was refused before it started.
+    pub sha256: Option<String>,
+    /// What came of asking a person, as [`Approval::as_str`](crate::Approval::as_str) names it.
+    pub approval: Option<String>,
 }
 
 fn as_rfc_3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
@@ -128,10 +134,12 @@ impl Journal {
         read().map_err(|error| FORMAT.sql_problem(path, &connection, error))
     }
 
-    /// Records a call's end, or its start if `outcome` is `None`.
+    /// Records a call's end, or that it is running if `outcome` is `None`.
     fn record(&self, call: &Call, outcome: Option<Result<&Output, &Error>>) {
         let mut entry = entry(call.tool.name(), &call.context, call.started, outcome);
         entry.provider = call.tool.provider().map(str::to_owned);
+        entry.sha256 = call.tool.sha256();
+        entry.approval = call.approval.as_ref().map(Approval::as_str);
         entry.arguments = shortened(&call.arguments);
         entry.micros = outcome.map(|_| saturating_i64(call.elapsed().as_micros()));
         // A tool with a model schema has hidden arguments, which its result may repeat.
@@ -147,6 +155,10 @@ impl Observer for Journal {
     fn start(&self, call: &Call) -> Option<String> {
         self.record(call, None);
         None
+    }
+
+    fn approved(&self, call: &Call) {
+        self.record(call, None);
     }
 
     fn complete(&self, call: &Call, output: &Output) {
@@ -196,6 +208,9 @@ fn entry(
         fuel: usage.map(|usage| saturating_i64(usage.fuel)),
         memory: usage.map(|usage| saturating_i64(usage.memory)),
         micros: None,
+        user: context.user().map(|user| text::clip(user.id(), 256).into_owned()),
+        sha256: None,
+        approval: None,
     }
 }
 
@@ -250,5 +265,8 @@ fn from_row(row: &rusqlite::Row) -> rusqlite::Result<JournalEntry> {
         fuel: count("fuel")?,
         memory: count("memory")?,
         micros: count("micros")?,
+        user: row.get("user")?,
+        sha256: row.get("sha256")?,
+        approval: row.get("approval")?,
     })
 }

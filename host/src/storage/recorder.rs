@@ -20,14 +20,21 @@ use crate::tool::{BoxFuture, Problem};
 pub(super) const FORMAT: Format = Format {
     name: "journal",
     id: i32::from_be_bytes(*b"tcrJ"),
-    migrations: &["
+    migrations: &[
+        "
         CREATE TABLE calls (
             number INTEGER PRIMARY KEY, started_nanos INTEGER NOT NULL, id TEXT NOT NULL, session TEXT, turn INTEGER NOT NULL,
             tool TEXT NOT NULL, provider TEXT, arguments TEXT NOT NULL, metadata TEXT NOT NULL, status TEXT NOT NULL,
             error TEXT, message TEXT, data TEXT NOT NULL, fuel INTEGER, memory INTEGER, micros INTEGER
         );
         CREATE INDEX calls_by_start ON calls (started_nanos);
-    "],
+    ",
+        "
+        ALTER TABLE calls ADD COLUMN user TEXT;
+        ALTER TABLE calls ADD COLUMN sha256 TEXT;
+        ALTER TABLE calls ADD COLUMN approval TEXT;
+    ",
+    ],
 };
 /// Calls wait while entries of this size are queued, unless the file is locked.
 const SLOW_DOWN_AT: usize = 2 << 20;
@@ -53,13 +60,17 @@ pub(super) struct Row {
     pub fuel: Option<i64>,
     pub memory: Option<i64>,
     pub micros: Option<i64>,
+    pub user: Option<String>,
+    pub sha256: Option<String>,
+    pub approval: Option<&'static str>,
 }
 
 impl Row {
     fn size(&self) -> usize {
         let texts = [&self.id, &self.tool, &self.arguments, &self.metadata, &self.data];
+        let optional = [&self.session, &self.message, &self.user, &self.sha256];
         2 * size_of::<Row>()
-            + texts.into_iter().chain(&self.session).chain(&self.message).map(String::len).sum::<usize>()
+            + texts.into_iter().chain(optional.into_iter().flatten()).map(String::len).sum::<usize>()
     }
 }
 
@@ -233,14 +244,14 @@ impl Writer {
 
 fn write(connection: &mut Connection, rows: &[Row], keep: usize) -> rusqlite::Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // The entry for a call's end replaces the row for its start. A row with the same id is preferred but
+    // The entry for a call's approval or its end replaces the row for its start. A row with the same id is preferred but
     // not required, because a later observer may have changed the id.
     let sql = "INSERT OR REPLACE INTO calls VALUES (
-        (SELECT number FROM calls WHERE ?15 IS NOT NULL AND started_nanos = ?1 AND tool = ?5 AND micros IS NULL AND error IS NULL ORDER BY id != ?2),
-        ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
+        (SELECT number FROM calls WHERE (?15 IS NOT NULL OR ?18 = 'granted') AND started_nanos = ?1 AND tool = ?5 AND user IS ?16 AND micros IS NULL AND error IS NULL ORDER BY id != ?2),
+        ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)";
     for row in rows {
         let Row { started_nanos, id, session, turn, tool, provider, arguments, metadata, .. } = row;
-        let Row { status, error, message, data, fuel, memory, micros, .. } = row;
+        let Row { status, error, message, data, fuel, memory, micros, user, sha256, approval, .. } = row;
         let values = params![
             started_nanos,
             id,
@@ -256,7 +267,10 @@ fn write(connection: &mut Connection, rows: &[Row], keep: usize) -> rusqlite::Re
             data,
             fuel,
             memory,
-            micros
+            micros,
+            user,
+            sha256,
+            approval
         ];
         transaction.prepare_cached(sql)?.execute(values)?;
     }

@@ -18,13 +18,13 @@ use crate::tool::{BoxFuture, Problem, ProblemKind};
 const RECORDING_WAIT: Duration = Duration::from_millis(50);
 
 /// A [`StateStore`] in one SQLite file, which processes on one machine can share. A write is on
-/// the disk before its call returns. Give each tenant a file of its own.
+/// the disk before its call returns.
 ///
 /// ```
 /// use std::sync::Arc;
 /// use toolcrib::{Folder, storage::SqliteState};
 ///
-/// let folder = Folder::new("plugins").state(Arc::new(SqliteState::new("tenants/acme/state.db")));
+/// let folder = Folder::new("plugins").state(Arc::new(SqliteState::new("data/state.db")));
 /// ```
 #[derive(Clone)]
 pub struct SqliteState {

@@ -1,32 +1,45 @@
 //! What a call knows about its caller, and how it sends events to the client.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use super::user::User;
+
 type Emitter = Arc<dyn Fn(&str, Event) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync>;
 
-/// The caller's session, metadata and event handler. It is cheap to clone, and one context can serve
+/// The caller's user, session, metadata and event handler. It is cheap to clone, and one context can serve
 /// every call in a conversation's turn.
 ///
 /// ```
 /// use toolcrib::Context;
 ///
-/// struct User(u64);
+/// struct Account(u64);
 ///
 /// let context = Context::new("chat-7")
+///     .with_user("ada")
 ///     .with_turn(3)
 ///     .with_metadata("phase", "planning")
-///     .with_value(User(42))
+///     .with_value(Account(42))
 ///     .with_emitter(|call_id, event| Ok(println!("{call_id}: {event:?}")));
-/// assert_eq!(context.value::<User>().unwrap().0, 42);
+/// assert_eq!(context.value::<Account>().unwrap().0, 42);
 /// ```
 #[derive(Clone, Default)]
 pub struct Context {
     shared: Arc<Shared>,
+    // These are set for each call, which then need not copy the rest.
     call_id: Option<Arc<str>>,
+    user: Option<User>,
+}
+
+/// Whose turns and share of the budget a call uses. All of a user's sessions have one share.
+#[derive(Clone, Copy, Hash)]
+pub(crate) enum Owner<'a> {
+    User(&'a str),
+    Session(Option<&'a str>),
 }
 
 #[derive(Clone, Default)]
@@ -87,6 +100,11 @@ impl Context {
         Context::default().with(|shared| shared.session = Some(session.into()))
     }
 
+    /// Says who is calling. The session is then one of this user's own.
+    pub fn with_user(self, user: impl Into<User>) -> Context {
+        Context { user: Some(user.into()), ..self }
+    }
+
     /// Sets the conversation's turn.
     pub fn with_turn(self, turn: u32) -> Context {
         self.with(|shared| shared.turn = turn)
@@ -140,6 +158,11 @@ impl Context {
         self.shared.session.as_deref()
     }
 
+    /// Who is calling, if that is known.
+    pub fn user(&self) -> Option<&User> {
+        self.user.as_ref()
+    }
+
     /// The conversation's turn.
     pub fn turn(&self) -> u32 {
         self.shared.turn
@@ -182,6 +205,16 @@ impl Context {
         }
     }
 
+    pub(crate) fn owner(&self) -> Owner<'_> {
+        self.user().map_or(Owner::Session(self.session()), |user| Owner::User(user.id()))
+    }
+
+    /// The session, by a name that no other user's session has.
+    pub(crate) fn stored_session(&self) -> Option<Cow<'_, str>> {
+        let session = self.session()?;
+        Some(self.user().map_or(session.into(), |user| user.stored_session(session).into()))
+    }
+
     pub(crate) fn argument(&self, name: &str) -> Option<&Value> {
         self.shared.arguments.get(name)
     }
@@ -195,6 +228,7 @@ impl Context {
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Context")
+            .field("user", &self.user())
             .field("session", &self.session())
             .field("turn", &self.turn())
             .field("call_id", &self.call_id())

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -25,6 +26,7 @@ struct Inner {
     message: String,
     /// Where the cause starts in `message`, after the tool's name.
     reason_start: usize,
+    retry_after: Option<Duration>,
     output: Output,
 }
 
@@ -34,7 +36,7 @@ struct Inner {
 pub enum ErrorKind {
     /// No tool has that name.
     UnknownTool,
-    /// The tool is outside the view or disabled, or the approval hook refused the call.
+    /// The tool is disabled, or outside the view or the user's roles, or the call was not approved.
     NotAllowed,
     /// The arguments do not match the schema.
     InvalidArguments,
@@ -54,7 +56,8 @@ pub enum ErrorKind {
     Trap,
     /// The caller cancelled the call.
     Cancelled,
-    /// The host has no room for the call now: too many are waiting, or others hold the memory that it needs.
+    /// The host has no room for the call now: too many are waiting, others hold the memory that it needs, or
+    /// its user has reached a limit.
     Busy,
     /// The tool's server, code or store cannot be reached now.
     Unavailable,
@@ -94,6 +97,7 @@ impl Error {
             kind,
             message: format!("{cause:#}"),
             reason_start: 0,
+            retry_after: None,
             output: Output::default(),
         }))
     }
@@ -136,9 +140,17 @@ impl Error {
         self.0.output.usage
     }
 
+    /// How long to wait before trying again, if the user has reached a limit.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
     /// The object that `toolcrib call --json` prints.
     pub fn to_json(&self) -> Value {
-        let error = json!({ "kind": self.kind().as_str(), "message": self.message() });
+        let mut error = json!({ "kind": self.kind().as_str(), "message": self.message() });
+        if let Some(wait) = self.retry_after() {
+            error["retry_after"] = wait.as_secs().into();
+        }
         let mut object =
             serde_json::Map::from_iter([("status".into(), "error".into()), ("error".into(), error)]);
         self.0.output.write_parts(&mut object);
@@ -167,11 +179,24 @@ impl Error {
         self
     }
 
+    /// A user has reached a limit. The wait is rounded up to whole seconds.
+    pub(crate) fn retry_later(cause: impl fmt::Display, wait: Duration) -> Error {
+        let wait = Duration::from_secs((wait.as_secs_f64().ceil() as u64).max(1));
+        let cause = format_args!("{cause}; try again in {}", humantime::format_duration(wait));
+        let mut error = Error::new(ErrorKind::Busy, cause);
+        error.0.retry_after = Some(wait);
+        error
+    }
+
+    pub(crate) fn needs_user(reason: impl fmt::Display) -> Error {
+        Error::new(ErrorKind::NotAllowed, format_args!("{reason}, and this call has no user"))
+    }
+
     pub(crate) fn cancelled() -> Error {
         Error::new(ErrorKind::Cancelled, "the call was cancelled")
     }
 
-    pub(crate) fn timed_out(limit: std::time::Duration) -> Error {
+    pub(crate) fn timed_out(limit: Duration) -> Error {
         Error::new(
             ErrorKind::Timeout,
             format_args!("did not finish within {}", humantime::format_duration(limit)),

@@ -12,12 +12,14 @@ pub mod text;
 pub(crate) mod text_file;
 mod traits;
 pub mod units;
+pub(crate) mod user;
 
 use std::future::Future;
 use std::pin::Pin;
 
 use serde_json::Value;
 
+pub(crate) use context::Owner;
 pub use context::{Context, Event, Level};
 pub use definition::Definition;
 pub(crate) use definition::schema_of;
@@ -26,6 +28,7 @@ pub use output::{Attachment, Output, Usage};
 pub use problem::{Problem, ProblemKind};
 pub(crate) use sync::{KeyedLocks, keyed_lock, lock, runtime, shielded};
 pub use traits::Traits;
+pub use user::User;
 
 /// The future that [`StateStore`](crate::StateStore)'s methods return. Create one with `Box::pin(async move { .. })`.
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;

@@ -30,6 +30,7 @@ enum Cause {
     TimeWithoutUnit,
     ZeroTime,
     NotASize,
+    NotARate,
     LessThanAPage { bytes: usize },
 }
 
@@ -48,6 +49,9 @@ impl fmt::Display for ParseError {
             Cause::TimeWithoutUnit => write!(f, "`{text}` has no unit: write \"{text}s\" or \"{text}ms\""),
             Cause::ZeroTime => write!(f, "a time limit must be above zero"),
             Cause::NotASize => write!(f, "`{text}` is not a size, such as \"256MiB\""),
+            Cause::NotARate => {
+                write!(f, "`{text}` is not an amount for each period, such as \"60/min\" or \"1e12/day\"")
+            }
             Cause::LessThanAPage { bytes } => write!(
                 f,
                 "`{text}` is {bytes} bytes, less than one page of 64 KiB: write it with a unit, such as \"256MiB\""
@@ -88,6 +92,17 @@ pub fn parse_time(text: &str) -> Result<Duration, ParseError> {
         Ok(time) => Ok(time),
         Err(_) => Err(Cause::NotATime.of(text)),
     }
+}
+
+/// Parses an amount and its period, such as `60/min`, `1e12 per day` or `5/10s`.
+pub(crate) fn parse_rate(text: &str) -> Result<(u64, Duration), ParseError> {
+    let lower = text.to_lowercase();
+    let parse = |(amount, period): (&str, &str)| {
+        let count = if period.trim().starts_with(char::is_alphabetic) { "1" } else { "" };
+        Some((parse_fuel(amount).ok()?, parse_time(&format!("{count}{}", period.trim())).ok()?))
+    };
+    let parts = lower.split_once('/').or_else(|| lower.split_once(" per "));
+    parts.and_then(parse).ok_or_else(|| Cause::NotARate.of(text))
 }
 
 /// Parses a number of bytes, with or without a unit.
@@ -135,6 +150,16 @@ mod tests {
             [Ok(256 << 20), Ok(256 << 20), Ok(256_000_000), Ok(1000)]
         );
         assert_eq!(["1_000", " 1000", "1e3"].map(parse_fuel), [const { Ok(1000) }; 3]);
+    }
+
+    #[test]
+    fn a_rate_needs_an_amount_and_a_period() {
+        for rate in ["60/min", "60 / Minute", "60 per minute", "6e1/60s", "60/1m"] {
+            assert_eq!(parse_rate(rate), Ok((60, Duration::from_secs(60))), "{rate}");
+        }
+        for rate in ["60", "60/", "/min", "0/min", "60/0s", "60/10", "1,000/day", "1.5/s"] {
+            assert_eq!(parse_rate(rate), Err(Cause::NotARate.of(rate)));
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tempfile::TempDir;
-use toolcrib::{Attachment, Context, Definition, Level, Output, Registry, Value, json};
+use toolcrib::{Attachment, Context, Definition, Level, Output, Overrides, Provider, Registry, Value, json};
 
 use super::node;
 use crate::mcp::client::{CURRENT, EARLIER};
@@ -11,7 +11,7 @@ use crate::mcp::harness::{Running, command, definition, native};
 use crate::support::{repository, soon};
 
 const BOTH: &[&str] = &[EARLIER, CURRENT];
-const SCENARIOS: [(&str, &[&str]); 20] = [
+const SCENARIOS: [(&str, &[&str]); 27] = [
     ("server-initialize", &[EARLIER]),
     ("server-session-lifecycle", &[EARLIER]),
     ("server-stateless", &[CURRENT]),
@@ -26,6 +26,13 @@ const SCENARIOS: [(&str, &[&str]); 20] = [
     ("tools-call-with-logging", &[EARLIER]),
     ("tools-call-error", BOTH),
     ("tools-call-with-progress", BOTH),
+    ("tools-call-elicitation", &[EARLIER]),
+    ("input-required-result-request-state", &[CURRENT]),
+    ("input-required-result-missing-input-response", &[CURRENT]),
+    ("input-required-result-result-type", &[CURRENT]),
+    ("input-required-result-unsupported-methods", &[CURRENT]),
+    ("input-required-result-tampered-state", &[CURRENT]),
+    ("input-required-result-validate-input", &[CURRENT]),
     ("json-schema-2020-12", BOTH),
     ("server-sse-multiple-streams", BOTH),
     ("dns-rebinding-protection", BOTH),
@@ -76,6 +83,17 @@ fn registry() -> Registry {
         "test_streaming_elicitation",
     ];
     registry.register_all(reporting.map(|name| native(definition(name), report))).unwrap();
+
+    let asking = [
+        "test_elicitation",
+        "test_input_required_result_elicitation",
+        "test_input_required_result_request_state",
+        "test_input_required_result_tampered_state",
+    ];
+    let approved = asking.map(|name| native(definition(name), |_, _| Ok("approved".into())));
+    let overrides =
+        asking.into_iter().fold(Overrides::new(), |overrides, name| overrides.approval(name, true));
+    registry.add_provider(overrides.apply(Provider::new("asking", approved).unwrap()).unwrap()).unwrap();
 
     let (changing, count) = (registry.clone(), AtomicUsize::new(0));
     let change = move |_, _: &Context| {

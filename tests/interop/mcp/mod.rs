@@ -3,6 +3,7 @@
 
 mod child;
 mod conformance;
+mod login;
 mod official;
 mod output_schemas;
 

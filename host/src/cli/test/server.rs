@@ -8,10 +8,12 @@ use subtle::ConstantTimeEq;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
-use toolcrib::{Context, Grants, Need, Network, Overrides, Plugin, Registry, Sandbox, Value};
+use toolcrib::{
+    Context, Dir, Grants, Need, Network, Overrides, Plugin, Registry, Sandbox, Secret, User, Value,
+};
 
 use super::protocol::{Call, Connection};
-use super::store::Store;
+use super::store::{Store, USER};
 use crate::terminal;
 
 pub struct Server {
@@ -113,6 +115,7 @@ impl Shared {
         registry.add_provider(if call.mock_http { &self.mocked } else { &self.real }.clone())?;
         let (sender, events) = mpsc::channel();
         let context = call.context().with_emitter(move |_, event| Ok(sender.send(event)?));
+        let context = with_user(self.real.grants(), context);
         let context = supply_hidden(&registry, &call.tool, &mut call.arguments, context);
         let outcome = registry.call(&call.tool, call.arguments, &context).await;
 
@@ -120,6 +123,17 @@ impl Shared {
         let (events, state) = (events.try_iter().collect(), self.store.values().clone());
         connection.finish(outcome, events, state).await
     }
+}
+
+/// Grants that are each user's own need a user. Its secrets are placeholders.
+fn with_user(grants: &Grants, context: Context) -> Context {
+    let secrets: Vec<_> = grants.secrets().iter().filter_map(Secret::name_for_users).collect();
+    if secrets.is_empty() && !grants.dirs().iter().any(Dir::is_per_user) {
+        return context;
+    }
+    context.with_user(
+        secrets.into_iter().fold(User::new(USER), |user, name| user.with_secret(name, "test-placeholder")),
+    )
 }
 
 /// Moves the tool's hidden arguments to the context, which is how an embedder supplies them.

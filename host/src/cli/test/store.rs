@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use toolcrib::{BoxFuture, Problem, StateStore, StateTransaction, StateWrite};
+use toolcrib::{BoxFuture, Problem, StateStore, StateTransaction, StateWrite, User};
 
 /// Values by session and key. The session is `None` in the plugin's own scope.
 pub type Values = BTreeMap<(Option<String>, String), Vec<u8>>;
@@ -17,6 +17,14 @@ impl Store {
     pub fn values(&self) -> MutexGuard<'_, Values> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// The user of a test's calls, where they need one.
+pub const USER: &str = "test";
+
+/// A test knows a session by its own name, without its user's.
+fn own_name(session: Option<&str>) -> Option<String> {
+    session.map(|name| name.strip_prefix(&User::new(USER).stored_session("")).unwrap_or(name).to_owned())
 }
 
 fn done<'a, T: Send + 'a>(value: T) -> BoxFuture<'a, Result<T, Problem>> {
@@ -40,7 +48,7 @@ impl StateTransaction for Store {
         session: Option<&'a str>,
         key: &'a str,
     ) -> BoxFuture<'a, Result<Option<Vec<u8>>, Problem>> {
-        done(self.values().get(&(session.map(str::to_owned), key.to_owned())).cloned())
+        done(self.values().get(&(own_name(session), key.to_owned())).cloned())
     }
 
     fn keys<'a>(
@@ -50,7 +58,7 @@ impl StateTransaction for Store {
     ) -> BoxFuture<'a, Result<Vec<String>, Problem>> {
         let values = self.values();
         let matching =
-            values.keys().filter(|(owner, key)| owner.as_deref() == session && key.starts_with(prefix));
+            values.keys().filter(|(owner, key)| *owner == own_name(session) && key.starts_with(prefix));
         done(matching.map(|(_, key)| key.clone()).collect())
     }
 
@@ -60,6 +68,7 @@ impl StateTransaction for Store {
 
     fn commit(self: Box<Self>, writes: Vec<StateWrite>) -> BoxFuture<'static, Result<(), Problem>> {
         for StateWrite { session, key, value, .. } in writes {
+            let session = own_name(session.as_deref());
             match value {
                 Some(value) => self.values().insert((session, key), value),
                 None => self.values().remove(&(session, key)),

@@ -3,19 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
 use std::sync::Arc;
-use std::time::Duration;
 
 use http::{HeaderName, HeaderValue};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use url::{Host, Url};
+use url::Url;
 
 use super::http_client::HttpClient;
 use super::settings::MAX_RUNNING;
 use super::shared::Shared;
+use crate::mcp::web;
 use crate::tool::{Problem, text};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Room for every call, and for listings and cancellations. rmcp's default of 16 would queue calls behind
 /// slow ones.
 const MAX_REQUESTS: usize = MAX_RUNNING + 16;
@@ -59,33 +58,11 @@ pub async fn transport(
     shared: &Arc<Shared>,
 ) -> Result<StreamableHttpClientTransport<HttpClient>, Box<dyn Error + Send + Sync>> {
     let (url, settings) = (parse_url(url)?, &shared.settings);
-    let network = settings.network.clone();
-    let tls = tokio::task::spawn_blocking(move || network.tls_config()).await??;
-    // Redirects and retries are off, because each could run a call twice. A redirect could also send the
-    // headers to another host.
-    let mut client = reqwest::Client::builder()
-        .tls_backend_preconfigured(Arc::unwrap_or_clone(tls))
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .connect_timeout(CONNECT_TIMEOUT)
-        // Node and uvicorn close idle connections after 5 s. With less, a call never uses one as it closes.
-        .pool_idle_timeout(Duration::from_secs(4))
-        .user_agent(concat!("toolcrib/", env!("CARGO_PKG_VERSION")));
-    let is_local = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        name => name == Some(Host::Domain("localhost")),
-    };
-    if is_local {
-        client = client.no_proxy();
-    } else if let Some(proxy) = settings.network.proxy_url() {
-        client = client.proxy(reqwest::Proxy::all(proxy.clone())?.no_proxy(reqwest::NoProxy::from_env()));
-    }
     // A request for a session that has expired did not run, so rmcp may begin another and send it again.
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .custom_headers(parse_headers(&settings.headers)?)
         .reinit_on_expired_session(true)
         .max_concurrent_requests(MAX_REQUESTS);
-    let client = HttpClient { client: client.build()?, shared: shared.clone() };
+    let client = HttpClient { client: web::client(&url, &settings.network).await?, shared: shared.clone() };
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }

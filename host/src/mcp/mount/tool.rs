@@ -124,9 +124,9 @@ impl MountedTool {
 
     fn meta(&self, context: &Context) -> RequestMetaObject {
         let mut meta = RequestMetaObject::new();
-        if let Some(session) = context.session().filter(|session| !session.is_empty()) {
+        if let Some(session) = context.stored_session().filter(|session| !session.is_empty()) {
             let session = match self.shared.settings.target {
-                Target::Command(_) => session.to_owned(),
+                Target::Command(_) => session.into_owned(),
                 // The server has other clients, whose sessions may have the same names.
                 Target::Url(_) => digest_hex(&format!("{}{session}", self.shared.salt)),
             };

@@ -7,21 +7,22 @@
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
-    CallToolResult, ErrorData, LoggingLevel, LoggingMessageNotification, LoggingMessageNotificationParam,
-    ProgressNotification, ProgressNotificationParam, ProgressToken, ProtocolVersion, RequestId,
-    RequestMetaObject, ServerJsonRpcMessage, ServerNotification, ServerResult,
+    CallToolResponse, CallToolResult, ErrorData, LoggingLevel, LoggingMessageNotification,
+    LoggingMessageNotificationParam, ProgressNotification, ProgressNotificationParam, ProgressToken,
+    ProtocolVersion, RequestId, RequestMetaObject, ServerJsonRpcMessage, ServerNotification, ServerResult,
 };
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::approval::{self, Asker, Asking};
 use super::exchange::Exchange;
 use super::reply::{Reader, reply};
 use super::served::Served;
 use super::sessions::Caller;
 use crate::admission::{Account, HEAVY, Held, LIGHT, Party, json};
 use crate::mcp_json::keys;
-use crate::registry::Delivery;
-use crate::tool::{Context, Error, ErrorKind, Event, Level, Output, lock, text};
+use crate::registry::{Delivery, Registry};
+use crate::tool::{Context, Error, ErrorKind, Event, Level, Output, User, lock, text};
 
 /// The maximum number of notifications queued for a slow client. Later ones are dropped, because a
 /// tool must never wait for the client.
@@ -42,6 +43,10 @@ pub struct Request {
     pub meta: RequestMetaObject,
     pub version: ProtocolVersion,
     pub caller: Caller,
+    pub user: Option<User>,
+    /// The name in the `Toolcrib-Session` header.
+    pub session_name: Option<String>,
+    pub asking: Asking,
     /// The minimum log level that the client set for its session. Only revisions with sessions use it.
     pub session_level: Level,
 }
@@ -50,9 +55,13 @@ impl Request {
     /// Runs the call. Its notifications are in `outgoing` by the time it returns.
     pub async fn run(
         mut self,
-        served: &Served,
+        served: &Arc<Served>,
         outgoing: mpsc::Sender<ServerJsonRpcMessage>,
-    ) -> Result<CallToolResult, ErrorData> {
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = self.exchange.arguments(self.arguments.take());
+        let tool =
+            arguments["name"].as_str().filter(|_| self.name == "call_tool").unwrap_or(&self.name).to_owned();
+        let asker = self.asker(served, tool, outgoing.clone());
         let requested_level = self.meta.log_level().map(minimum_level);
         let events = Arc::new(EventSink {
             tool: self.name.clone(),
@@ -61,15 +70,20 @@ impl Request {
             outgoing,
             state: Mutex::default(),
         });
-        let emitter = events.clone();
+        let (emitter, approver) = (events.clone(), asker.clone());
         let context = self.context(served)?.with_emitter(move |_, event| {
             emitter.handle(event);
             Ok(())
         });
+        let context = context.with_approver(move |call| approver.clone().ask(call));
 
-        let arguments = self.exchange.arguments(self.arguments.take());
+        let registry = served.registry_for(context.user());
         let mut delivery = Delivery { backlog: served.backlog.clone(), account: None };
-        let outcome = call(served, &self.name, arguments, &context, &mut delivery).await;
+        let outcome =
+            call(served, &registry, &self.name, &asker.tool, arguments, &context, &mut delivery).await;
+        if let Some(interruption) = lock(&asker.interruption).take() {
+            return interruption;
+        }
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Busy) {
             self.exchange.set_busy();
         }
@@ -77,7 +91,7 @@ impl Request {
         // is the model's mistake, so that stays a result: a model never sees protocol errors.
         if let Err(error) = &outcome
             && matches!(error.kind(), ErrorKind::UnknownTool | ErrorKind::NotAllowed)
-            && !served.registry.contains(&self.name)
+            && !registry.contains(&self.name)
         {
             let data = json!({"kind": error.kind().as_str()});
             return Err(ErrorData::invalid_params(error.message().to_owned(), Some(data)));
@@ -91,19 +105,31 @@ impl Request {
             Ok(output) => json::output_size(output, LIGHT),
             Err(error) => json::output_size(error.output(), LIGHT) + error.message().len(),
         };
-        let has_output_schema = served
-            .registry
-            .get(&self.name)
-            .is_some_and(|tool| tool.definition().traits.output_schema.is_some());
+        let has_output_schema =
+            registry.get(&self.name).is_some_and(|tool| tool.definition().traits.output_schema.is_some());
         let reader = Reader { version: self.version.clone(), has_output_schema };
         if size + EVENT_EXPANSION * state.bytes > LIGHT {
-            let party = delivery.account.as_ref().map_or(Party::new(context.session(), ""), Account::party);
-            return Box::pin(self.answer_slowly(outcome, state, reader, party)).await;
+            let party = delivery.account.as_ref().map_or(Party::new(context.owner(), ""), Account::party);
+            return Box::pin(self.answer_slowly(outcome, state, reader, party)).await.map(Into::into);
         }
         if let Some(account) = delivery.account {
             self.exchange.hold_account(account);
         }
-        Ok(result(outcome, state, &reader))
+        Ok(result(outcome, state, &reader).into())
+    }
+
+    fn asker(
+        &mut self,
+        served: &Arc<Served>,
+        tool: String,
+        outgoing: mpsc::Sender<ServerJsonRpcMessage>,
+    ) -> Arc<Asker> {
+        let mut asking = std::mem::take(&mut self.asking);
+        if !self.version.has_initialize() {
+            asking.can_elicit = self.meta.get(approval::CAPABILITIES).is_some_and(approval::can_elicit);
+        }
+        let (served, version, caller) = (served.clone(), self.version.clone(), self.caller.clone());
+        Arc::new(Asker { served, asking, tool, version, caller, outgoing, interruption: Mutex::default() })
     }
 
     /// Serializes a large answer on another thread. The call has run, so it waits for that however long it takes.
@@ -135,16 +161,25 @@ impl Request {
             ErrorData::invalid_params(format!("`{key}` must be {expected}"), None)
         };
         let mut take = |key: &str| self.meta.remove(key).filter(|value| !value.is_null());
-        let named = match take(keys::SESSION) {
+        // A header names the same session whatever the connection, since many clients connect for each call.
+        let (key, named, caller) = match (take(keys::SESSION), self.session_name.take()) {
+            (None, Some(name)) => ("Toolcrib-Session", Some(name.into()), &Caller::Anonymous),
+            (in_meta, _) => (keys::SESSION, in_meta, &self.caller),
+        };
+        let named = match named {
             None => None,
             Some(Value::String(name)) if (1..=256).contains(&name.len()) => Some(name),
-            Some(_) => return Err(invalid(keys::SESSION, "a string of 1 to 256 bytes")),
+            Some(_) => return Err(invalid(key, "a string of 1 to 256 bytes")),
         };
         let session = match named {
             None if served.named_sessions_only && !self.version.has_initialize() => None,
-            named => self.caller.session(named).map_err(|expected| invalid(keys::SESSION, &expected))?,
+            Some(name) if self.user.is_some() => Some(name),
+            named => caller.session(named).map_err(|expected| invalid(key, &expected))?,
         };
         let mut context = session.map(Context::new).unwrap_or_default();
+        if let Some(user) = self.user.take() {
+            context = context.with_user(user);
+        }
         if let Some(turn) = take(keys::TURN) {
             let turn = turn.as_u64().and_then(|turn| turn.try_into().ok());
             context =
@@ -163,22 +198,23 @@ impl Request {
     }
 }
 
+/// `wanted` is the tool that will run, which differs from `name` for `call_tool`.
 async fn call(
     served: &Served,
+    registry: &Registry,
     name: &str,
+    wanted: &str,
     arguments: Held<Value>,
     context: &Context,
     delivery: &mut Delivery,
 ) -> Result<Output, Error> {
-    let wanted = arguments["name"].as_str().filter(|_| name == "call_tool").unwrap_or(name);
-    let party = match served.registry.get(wanted) {
-        Some(tool) => tool.party(context.session()),
-        None => Party::new(context.session(), ""),
+    let party = match registry.get(wanted) {
+        Some(tool) => tool.party(context.owner()),
+        None => Party::new(context.owner(), ""),
     };
-    let _admitted =
-        served.in_progress.admit(party).map_err(|error| served.registry.refuse(name, context, error))?;
+    let _admitted = served.in_progress.admit(party).map_err(|error| registry.refuse(name, context, error))?;
     served.wait_for_tool(name, &arguments).await;
-    served.registry.deliver(name, arguments, context, delivery).await
+    registry.deliver(name, arguments, context, delivery).await
 }
 
 fn result(outcome: Result<Output, Error>, state: EventState, reader: &Reader) -> CallToolResult {

@@ -57,9 +57,14 @@ impl Exchange {
 
     /// Stores a response that is serialized already, and returns the result to send in its place.
     pub fn set_answer(&self, response: Bytes) -> CallToolResult {
+        CallToolResult::success(vec![ContentBlock::text(self.stand_in_for(response))])
+    }
+
+    /// Stores a message, and returns a mark. The next message that contains the mark is replaced by it.
+    pub fn stand_in_for(&self, message: Bytes) -> String {
         let mark = random_hex();
-        lock(&self.0).answer = Some((response, mark.clone()));
-        CallToolResult::success(vec![ContentBlock::text(mark)])
+        lock(&self.0).answer = Some((message, mark.clone()));
+        mark
     }
 
     pub fn take_answer(&self) -> Option<Bytes> {

@@ -7,22 +7,24 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, DiscoverResult, ErrorData, InitializeRequestParams,
-    InitializeResult, JsonRpcMessage, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
-    ServerCapabilities, ServerConfig, SetLevelRequestParams, SubscriptionFilter, Tool,
+    CallToolRequestParams, CallToolResponse, CustomNotification, DiscoverResult, ErrorData,
+    InitializeRequestParams, InitializeResult, JsonRpcMessage, ListToolsResult, PaginatedRequestParams,
+    ProtocolVersion, ServerCapabilities, ServerConfig, SetLevelRequestParams, SubscriptionFilter, Tool,
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
 use serde_json::json;
 use tokio::sync::mpsc;
 
+use super::approval::{self, Asking};
 use super::call::{self, Request};
 use super::exchange::Exchange;
 use super::listing;
 use super::served::Served;
 use super::sessions::{Caller, Sessions};
 use crate::admission::{Account, Party};
-use crate::registry::Changes;
+use crate::registry::{Changes, Registry};
+use crate::tool::User;
 
 #[derive(Clone)]
 pub struct Handler {
@@ -38,8 +40,20 @@ impl Handler {
     }
 
     fn caller(&self, context: &RequestContext<RoleServer>) -> Caller {
-        extension(context).unwrap_or(&self.caller).clone()
+        extension::<Sender>(context).map_or(&self.caller, |sender| &sender.caller).clone()
     }
+}
+
+/// What an HTTP request's headers say about who sent it.
+#[derive(Clone)]
+pub struct Sender {
+    pub caller: Caller,
+    pub user: Option<User>,
+    pub session_name: Option<String>,
+}
+
+fn user(context: &RequestContext<RoleServer>) -> Option<&User> {
+    extension::<Sender>(context)?.user.as_ref()
 }
 
 /// Finds what either transport has added to a request.
@@ -60,8 +74,8 @@ pub struct Subscription(Arc<tokio::sync::Mutex<Changes>>);
 impl Subscription {
     pub const METHOD: &str = "subscriptions/listen";
 
-    pub fn from_now(served: &Served) -> Subscription {
-        Subscription(Arc::new(served.registry.subscribe().into()))
+    pub fn from_now(registry: &Registry) -> Subscription {
+        Subscription(Arc::new(registry.subscribe().into()))
     }
 }
 
@@ -78,15 +92,15 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         let mut result = self.negotiate_initialize(&request)?;
-        result.instructions = self.served.instructions().await;
+        result.instructions = self.served.instructions(user(&context)).await;
         request.protocol_version = result.protocol_version.clone();
         context.peer.set_peer_info(request);
         Ok(result)
     }
 
-    async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
+    async fn discover(&self, context: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
         let mut info = self.get_info();
-        info.instructions = self.served.instructions().await;
+        info.instructions = self.served.instructions(user(&context)).await;
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
@@ -105,9 +119,13 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         context.ct.run_until_cancelled(self.served.wait_for_all()).await;
-        let (tools, cursor) = (self.served.registry.tools(), request.and_then(|request| request.cursor));
-        let (account, size) =
-            (Account::of(Party::new(self.caller(&context), "tools/list")), listing::page_size(&tools));
+        let tools = self.served.registry_for(user(&context)).tools();
+        let cursor = request.and_then(|request| request.cursor);
+        let party = match user(&context) {
+            Some(user) => Party::new(user.id(), "tools/list"),
+            None => Party::new(self.caller(&context), "tools/list"),
+        };
+        let (account, size) = (Account::of(party), listing::page_size(&tools));
         let page = async {
             let mut charge = account.memory();
             charge.resize(size).await?;
@@ -132,9 +150,18 @@ impl ServerHandler for Handler {
         let caller = self.caller(&context);
         let _tracked = self.sessions.track(&caller, &context.id, &context.ct);
         let takes_notifications = extension::<WithoutNotifications>(&context).is_none();
+        let exchange = extension::<Exchange>(&context).cloned().unwrap_or_default();
         let request = Request {
             id: context.id.clone(),
-            exchange: extension::<Exchange>(&context).cloned().unwrap_or_default(),
+            exchange: exchange.clone(),
+            user: user(&context).cloned(),
+            session_name: extension::<Sender>(&context).and_then(|sender| sender.session_name.clone()),
+            asking: Asking {
+                can_elicit: takes_notifications
+                    && matches!(caller, Caller::Identified { can_elicit: true, .. }),
+                ticket: request.request_state,
+                answer: request.input_responses.and_then(|mut answers| answers.remove(approval::INPUT)),
+            },
             name: request.name.into_owned(),
             arguments: request.arguments.unwrap_or_default().into(),
             version: context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE),
@@ -156,14 +183,22 @@ impl ServerHandler for Handler {
                     message = queued.recv() => message,
                     _ = &mut is_done => None,
                 };
-                let Some(JsonRpcMessage::Notification(message)) = message else { return };
+                let notification = match message {
+                    Some(JsonRpcMessage::Notification(message)) => message.notification,
+                    // rmcp would give a request an id of its own, by which no replica could find this call.
+                    Some(request) => {
+                        let request = serde_json::to_vec(&request).unwrap_or_default();
+                        CustomNotification::new(exchange.stand_in_for(request.into()), None).into()
+                    }
+                    None => return,
+                };
                 if takes_notifications {
-                    let _ = context.peer.send_notification(message.notification).await;
+                    let _ = context.peer.send_notification(notification).await;
                 }
             }
         };
         match context.ct.run_until_cancelled(async { tokio::join!(run, forward).0 }).await {
-            Some(result) => result.map(Into::into),
+            Some(result) => result,
             None => Err(ErrorData::internal_error("the call was cancelled", None)),
         }
     }
@@ -175,7 +210,8 @@ impl ServerHandler for Handler {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let subscription = extension(context.request_context()).cloned();
-        let Subscription(changes) = subscription.unwrap_or_else(|| Subscription::from_now(&self.served));
+        let Subscription(changes) =
+            subscription.unwrap_or_else(|| Subscription::from_now(&self.served.registry));
         let notify = async {
             let mut changes = changes.lock().await;
             loop {

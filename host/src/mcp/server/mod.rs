@@ -5,9 +5,11 @@
 //! - `handler` implements the MCP methods for rmcp, the protocol library.
 //! - `call` runs one tool call, for either transport. `in_progress` limits their number, and `exchange`
 //!   carries their large parts.
+//! - `approval` asks a client's user about a call, and `tickets` keeps those questions.
 //! - `listing` and `reply` convert tools and results to MCP's types.
 //! - `sessions` identifies the caller, and `served` waits for the registry's tools to load.
 
+mod approval;
 mod as_sent;
 mod call;
 mod exchange;
@@ -21,10 +23,12 @@ mod served;
 mod sessions;
 mod stdio;
 mod streams;
+mod tickets;
 
 use tokio::net::TcpListener;
 
 pub use self::http::HttpOptions;
+pub(crate) use self::http::{Live, Logins, Oidc, Proxy, TokenDigest};
 use crate::registry::Registry;
 use crate::tool::{DEFAULT_MAX_ARGUMENTS, Problem};
 
@@ -49,7 +53,9 @@ pub struct Server {
 
 impl Server {
     /// Creates a server for the tools that `registry` lists. Pass a [view](Registry::view) to offer
-    /// fewer, or [`Registry::with_search`] to offer them through `find_tools` and `call_tool`.
+    /// fewer, or [`Registry::with_search`] to offer them through `find_tools` and `call_tool`. If its
+    /// configuration has users, pass [one user's](Registry::for_user) handle for stdio, and
+    /// [`HttpOptions::configuration`] for HTTP.
     pub fn new(registry: Registry) -> Server {
         Server { registry, max_message: 2 * DEFAULT_MAX_ARGUMENTS, named_sessions_only: false }
     }
@@ -78,7 +84,8 @@ impl Server {
     /// # Errors
     ///
     /// [`Mcp`](crate::ProblemKind::Mcp) if standard input cannot be read or standard output cannot be
-    /// written. A client that disconnects is not an error.
+    /// written. A client that disconnects is not an error. [`Config`](crate::ProblemKind::Config) if the
+    /// configuration has users, and the registry is not one user's.
     pub async fn stdio(&self, shutdown: impl Future<Output = ()> + Send) -> Result<(), Problem> {
         stdio::serve(&self.registry, self.max_message, self.named_sessions_only, shutdown).await
     }
@@ -90,7 +97,7 @@ impl Server {
     /// # Errors
     ///
     /// It fails only before it starts to serve: with [`Config`](crate::ProblemKind::Config) if
-    /// [`HttpOptions::check`] rejects the options, and with [`System`](crate::ProblemKind::System) if
+    /// [`HttpOptions::check`] rejects the options or they cannot authenticate the registry's users, and with [`System`](crate::ProblemKind::System) if
     /// the listener's address cannot be read.
     pub async fn http(
         &self,

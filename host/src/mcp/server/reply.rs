@@ -26,6 +26,7 @@ pub fn reply(
     Reader { version, has_output_schema }: &Reader,
 ) -> CallToolResult {
     let mut kind = outcome.as_ref().err().map(Error::kind);
+    let retry_after = outcome.as_ref().err().and_then(Error::retry_after);
     let mut full_message = None;
     let output = outcome.unwrap_or_else(|mut error| {
         full_message = Some(error.message().to_owned());
@@ -38,7 +39,11 @@ pub fn reply(
     });
     let (is_error, mut meta) = (kind.is_some(), MetaObject::new());
     if let Some(kind) = kind {
-        meta.insert(keys::ERROR.into(), json!({"kind": kind.as_str()}));
+        let mut error = json!({"kind": kind.as_str()});
+        if let Some(wait) = retry_after {
+            error["retry_after"] = wait.as_secs().into();
+        }
+        meta.insert(keys::ERROR.into(), error);
     }
     let sent = output.as_sent().inspect(|sent| as_sent::add_meta(sent, &mut meta));
     let sent_content = sent.and_then(|sent| as_sent::content(sent, version));

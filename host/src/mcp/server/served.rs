@@ -1,5 +1,6 @@
 //! The registry that is being served, with the waits at start-up (for tools to load) and at shutdown.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -8,8 +9,10 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::in_progress::InProgress;
+use super::tickets::Tickets;
 use crate::admission::Backlog;
-use crate::registry::{Registry, server_instructions};
+use crate::registry::{Registry, View, server_instructions};
+use crate::tool::{Problem, User};
 
 /// The maximum wait at shutdown for the calls in progress. It is twice a plugin's default deadline, and
 /// stops a native tool that never returns from keeping the process alive.
@@ -23,6 +26,7 @@ const INSTRUCTIONS_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Served {
     pub registry: Registry,
     pub in_progress: InProgress,
+    pub tickets: Tickets,
     /// Only on stdio, where all answers go to one client.
     pub backlog: Option<Backlog>,
     /// See [`Server::named_sessions_only`](super::Server::named_sessions_only).
@@ -40,6 +44,7 @@ impl Served {
         Served {
             registry,
             in_progress: InProgress::new(capacity),
+            tickets: Tickets::default(),
             backlog,
             named_sessions_only: false,
             stopping: CancellationToken::new(),
@@ -48,11 +53,31 @@ impl Served {
         }
     }
 
+    /// Refuses to serve a registry that has users, where no call would have one.
+    pub fn check_user(registry: &Registry, help: &str) -> Result<(), Problem> {
+        if registry.has_roles() && registry.user().is_none() {
+            let message = "the configuration has users, but the server would not know who is calling";
+            return Err(Problem::config(message).with_help(help));
+        }
+        Ok(())
+    }
+
+    /// The tools of a request's user. With none, the request gets no tools once the configuration has users.
+    pub fn registry_for(&self, user: Option<&User>) -> Cow<'_, Registry> {
+        match user {
+            Some(user) => Cow::Owned(self.registry.for_user(user.clone())),
+            None if self.registry.user().is_some() || !self.registry.has_roles() => {
+                Cow::Borrowed(&self.registry)
+            }
+            None => Cow::Owned(self.registry.view(View::new().only([""; 0]))),
+        }
+    }
+
     /// The instructions of the mounted servers, and of the plugins that were built from servers. A client asks only once.
-    pub async fn instructions(&self) -> Option<String> {
+    pub async fn instructions(&self, user: Option<&User>) -> Option<String> {
         let deadline = self.instructions_deadline.get_or_init(|| Instant::now() + INSTRUCTIONS_TIMEOUT);
         let _ = timeout_at(*deadline, self.registry.ready()).await;
-        let tools = self.registry.without_search().tools();
+        let tools = self.registry_for(user).without_search().tools();
         match Vec::from_iter(server_instructions(&tools))[..] {
             [] => None,
             [(id, text)] if tools.iter().all(|tool| tool.provider() == Some(id)) => Some(text.to_owned()),
@@ -64,8 +89,10 @@ impl Served {
     }
 
     /// Deletes the state of a session that nobody can name again.
-    pub async fn free_state(&self, session: &str) {
-        if let Err(problem) = self.registry.end_session(session).await {
+    pub async fn free_state(&self, user: Option<&User>, session: &str) {
+        let session =
+            user.or(self.registry.user()).map_or(session.to_owned(), |user| user.stored_session(session));
+        if let Err(problem) = self.registry.end_session(&session).await {
             tracing::error!("the state of a session that has ended was not deleted: {problem:#}");
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Over HTTP a session is identified by a secret that its client sends. Nothing is stored when one
 //! begins, so any replica can serve it. Plugins and the journal see only the secret's digest.
+//! A user needs no secret, since the registry keeps users' sessions apart whatever their names.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -12,8 +13,11 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::mcp::ids::{digest_hex, random_hex};
-use crate::tool::{Level, lock};
+use crate::tool::{Level, User, lock};
 
+pub const SESSION_HEADER: &str = "toolcrib-session";
+/// An `Mcp-Session-Id` starts with this if its client can show a question, since no replica remembers the handshake.
+const CAN_ELICIT: char = 'q';
 /// The minimum length of a session name from an anonymous HTTP client, where the name is the only
 /// secret. It is the length of a UUID without its hyphens.
 const MIN_SECRET_LENGTH: usize = 32;
@@ -26,7 +30,7 @@ pub enum Caller {
     /// The client on stdio, with the session that was generated for the connection.
     Local(String),
     /// An HTTP client with an `Mcp-Session-Id`, and the session that the id stands for.
-    Identified(String),
+    Identified { session: String, can_elicit: bool },
     /// Any other HTTP client.
     Anonymous,
 }
@@ -36,23 +40,29 @@ impl Caller {
         Caller::Local(format!("stdio-{}", random_hex()))
     }
 
-    /// A new `Mcp-Session-Id`. It ends in a checksum, to detect an id that is corrupted or was not
-    /// issued by toolcrib.
-    pub fn new_id() -> String {
-        let secret = random_hex();
-        format!("{secret}{}", &digest_hex(&secret)[..8])
+    /// A new `Mcp-Session-Id`. It ends in a checksum, to detect an id that is corrupted, or was not
+    /// issued by toolcrib to this user.
+    pub fn new_id(user: Option<&User>, can_elicit: bool) -> String {
+        let mut secret = random_hex();
+        if can_elicit {
+            secret = format!("{CAN_ELICIT}{}", &secret[1..]);
+        }
+        format!("{secret}{}", &digest_hex(&of_user(&secret, user))[..8])
     }
 
     /// The caller that sent this `Mcp-Session-Id`, or `None` if its checksum is wrong.
-    pub fn with_id(id: &str) -> Option<Caller> {
+    pub fn with_id(id: &str, user: Option<&User>) -> Option<Caller> {
         let (secret, checksum) = id.split_at_checked(32)?;
-        (*checksum == digest_hex(secret)[..8]).then(|| Caller::Identified(session_of(id)))
+        (*checksum == digest_hex(&of_user(secret, user))[..8]).then(|| Caller::Identified {
+            session: session_of(&of_user(id, user)),
+            can_elicit: id.starts_with(CAN_ELICIT),
+        })
     }
 
     /// The session of its calls that name none.
     pub fn own_session(&self) -> Option<&str> {
         match self {
-            Caller::Local(session) | Caller::Identified(session) => Some(session),
+            Caller::Local(session) | Caller::Identified { session, .. } => Some(session),
             Caller::Anonymous => None,
         }
     }
@@ -61,8 +71,8 @@ impl Caller {
     pub fn session(&self, named: Option<String>) -> Result<Option<String>, String> {
         match (self, named) {
             (Caller::Local(_), Some(name)) => Ok(Some(name)),
-            (Caller::Local(session) | Caller::Identified(session), None) => Ok(Some(session.clone())),
-            (Caller::Identified(session), Some(name)) => Ok(Some(format!("{session}/{name}"))),
+            (Caller::Local(session) | Caller::Identified { session, .. }, None) => Ok(Some(session.clone())),
+            (Caller::Identified { session, .. }, Some(name)) => Ok(Some(format!("{session}/{name}"))),
             (Caller::Anonymous, None) => Ok(None),
             (Caller::Anonymous, Some(name)) if name.len() >= MIN_SECRET_LENGTH => Ok(Some(session_of(&name))),
             (Caller::Anonymous, Some(_)) => Err(format!(
@@ -71,6 +81,10 @@ impl Caller {
             )),
         }
     }
+}
+
+fn of_user(secret: &str, user: Option<&User>) -> String {
+    format!("{secret}{}", user.map_or("", User::id))
 }
 
 fn session_of(secret: &str) -> String {

@@ -90,7 +90,7 @@ pub(in crate::sandbox) async fn execute(
         usage,
         was_refused_memory: guest.memory.was_refused,
         is_disk_full: guest.capabilities.files.is_disk_full(),
-        commit: guest.capabilities.state.take_commit(guest.context.session()),
+        commit: guest.capabilities.state.take_commit(),
     })
 }
 

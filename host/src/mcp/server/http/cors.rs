@@ -19,7 +19,7 @@ impl Cors {
             .allow_origin(AllowOrigin::mirror_request())
             .allow_methods([Method::GET, Method::POST, Method::DELETE])
             .allow_headers(AllowHeaders::mirror_request())
-            .expose_headers([HeaderName::from_static(SESSION_ID)])
+            .expose_headers([HeaderName::from_static(SESSION_ID), header::WWW_AUTHENTICATE])
             .vary([header::ORIGIN]);
         Cors(layer)
     }
@@ -72,7 +72,7 @@ mod tests {
         let response = answer(Request::post("/mcp").header("origin", PAGE)).await;
         assert_eq!(response.status(), 401);
         assert_eq!(response.headers()["access-control-allow-origin"], PAGE);
-        assert_eq!(response.headers()["access-control-expose-headers"], "mcp-session-id");
+        assert_eq!(response.headers()["access-control-expose-headers"], "mcp-session-id,www-authenticate");
         assert_eq!(response.headers()["vary"], "origin");
     }
 

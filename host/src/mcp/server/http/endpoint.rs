@@ -22,10 +22,13 @@ use tokio::time::timeout;
 use super::response::{Response, empty, plain_text, with_header};
 use super::{accept, body};
 use crate::admission::{Account, Party};
+use crate::mcp::server::approval;
 use crate::mcp::server::exchange::Exchange;
-use crate::mcp::server::handler::{Handler, Subscription};
+use crate::mcp::server::handler::{Handler, Sender, Subscription};
 use crate::mcp::server::message::{self, Message, Refusal};
-use crate::mcp::server::sessions::Caller;
+use crate::mcp::server::sessions::{Caller, SESSION_HEADER};
+use crate::mcp::server::tickets::Tickets;
+use crate::tool::{Owner, User};
 
 pub const SESSION_ID: &str = "mcp-session-id";
 /// The maximum size of a request that stays open for notifications.
@@ -57,14 +60,18 @@ impl Endpoint {
         Endpoint { handler, rmcp, max_message }
     }
 
-    pub async fn answer(&self, request: Request<Incoming>) -> Response {
+    pub async fn answer(&self, request: Request<Incoming>, user: Option<User>) -> Response {
         let (parts, body) = request.into_parts();
-        let caller = self.caller(&parts.headers);
+        let caller = self.caller(&parts.headers, user.as_ref());
         match (&parts.method, caller) {
-            (&Method::POST, caller) => self.post(parts, body, caller).await,
+            (&Method::POST, caller) => self.post(parts, body, caller, user).await,
             (_, None) => unknown_session(),
-            (&Method::GET, Some(caller @ Caller::Identified(_))) => self.change_stream(caller).await,
-            (&Method::DELETE, Some(caller @ Caller::Identified(_))) => self.end_session(caller).await,
+            (&Method::GET, Some(caller @ Caller::Identified { .. })) => {
+                self.change_stream(caller, user).await
+            }
+            (&Method::DELETE, Some(caller @ Caller::Identified { .. })) => {
+                self.end_session(caller, user).await
+            }
             _ => with_header(
                 plain_text(StatusCode::METHOD_NOT_ALLOWED, "send MCP messages by POST"),
                 header::ALLOW,
@@ -73,21 +80,26 @@ impl Endpoint {
         }
     }
 
-    /// Who sent the request, or `None` if it names a session that has ended or never began.
-    fn caller(&self, headers: &HeaderMap) -> Option<Caller> {
+    /// Who sent the request, or `None` if it names a session that has ended, never began or is another user's.
+    fn caller(&self, headers: &HeaderMap, user: Option<&User>) -> Option<Caller> {
         let version = headers.get("mcp-protocol-version").map(HeaderValue::as_bytes);
         let has_sessions =
             version.is_none_or(|version| version < ProtocolVersion::NO_INITIALIZE.as_str().as_bytes());
         match headers.get(SESSION_ID).filter(|_| has_sessions) {
-            Some(id) => {
-                Caller::with_id(id.to_str().ok()?).filter(|caller| !self.handler.sessions.has_ended(caller))
-            }
+            Some(id) => Caller::with_id(id.to_str().ok()?, user)
+                .filter(|caller| !self.handler.sessions.has_ended(caller)),
             None => Some(Caller::Anonymous),
         }
     }
 
-    async fn post(&self, mut parts: Parts, body: Incoming, caller: Option<Caller>) -> Response {
-        let mut charge = Account::of(party(caller.as_ref(), message::INCOMING)).memory();
+    async fn post(
+        &self,
+        mut parts: Parts,
+        body: Incoming,
+        caller: Option<Caller>,
+        user: Option<User>,
+    ) -> Response {
+        let mut charge = Account::of(party(caller.as_ref(), user.as_ref(), message::INCOMING)).memory();
         let body = match body::read(body, self.max_message, &mut charge).await {
             Ok(body) => body,
             Err(refusal) => return refusal,
@@ -106,6 +118,21 @@ impl Endpoint {
         if let Some(id) = message.cancelled_request() {
             self.handler.sessions.cancel(caller.clone(), id);
         }
+        if message.method().is_none() && Tickets::is_answer(&message.json) {
+            self.handler.served.tickets.answer_anywhere(&caller, user.as_ref(), &message.json).await;
+            return empty(StatusCode::ACCEPTED);
+        }
+        let session_name = match Vec::from_iter(parts.headers.get_all(SESSION_HEADER))[..] {
+            [] => None,
+            [name] if let Ok(name) = str::from_utf8(name.as_bytes()) => Some(name.to_owned()),
+            _ => {
+                return body::refuse_message(&Refusal::invalid(
+                    message.id,
+                    "send one `Toolcrib-Session`, in UTF-8",
+                ));
+            }
+        };
+        let can_elicit = begins_session && approval::can_elicit(&message.json["params"]["capabilities"]);
         let mut admitted = None;
         if message.method() == Some(Subscription::METHOD) {
             if length > MAX_SUBSCRIPTION {
@@ -114,11 +141,11 @@ impl Endpoint {
                     &Refusal::too_large(message.id, MAX_SUBSCRIPTION),
                 );
             }
-            match self.handler.served.in_progress.admit(party(Some(&caller), STREAMS)) {
+            match self.handler.served.in_progress.admit(party(Some(&caller), user.as_ref(), STREAMS)) {
                 Ok(stream) => admitted = Some(stream),
                 Err(error) => return body::refuse_message(&Refusal::of(message.id, &error)),
             }
-            parts.extensions.insert(Subscription::from_now(&self.handler.served));
+            parts.extensions.insert(Subscription::from_now(&self.handler.served.registry_for(user.as_ref())));
         }
         let tool = message.json["params"]["name"].as_str().filter(|_| message.arguments.is_some());
         if let Some((tool, arguments)) =
@@ -132,16 +159,16 @@ impl Endpoint {
         let exchange = Exchange::of(&mut message);
         drop(message);
 
-        parts.extensions.insert(caller);
+        let new_id = begins_session.then(|| Caller::new_id(user.as_ref(), can_elicit));
+        parts.extensions.insert(Sender { caller, user, session_name });
         parts.extensions.insert(exchange.clone());
         let takes_only_events = accept::negotiate(&mut parts);
         let mut response = self.rmcp.handle(Request::from_parts(parts, Full::<Bytes>::from(body))).await;
         if takes_only_events {
             response = accept::as_event(response).await;
         }
-        if begins_session
-            && response.status().is_success()
-            && let Ok(id) = HeaderValue::try_from(Caller::new_id())
+        if response.status().is_success()
+            && let Some(Ok(id)) = new_id.map(HeaderValue::try_from)
         {
             response.headers_mut().insert(SESSION_ID, id);
         }
@@ -149,23 +176,25 @@ impl Endpoint {
     }
 
     /// It runs as its own task, so that the state is freed even if the client does not wait.
-    async fn end_session(&self, caller: Caller) -> Response {
+    async fn end_session(&self, caller: Caller, user: Option<User>) -> Response {
         let handler = self.handler.clone();
         let end = tokio::spawn(async move {
             handler.sessions.end(&caller).await;
-            handler.served.free_state(caller.own_session().unwrap_or_default()).await;
+            handler.served.free_state(user.as_ref(), caller.own_session().unwrap_or_default()).await;
         });
         let _ = end.await;
         empty(StatusCode::OK)
     }
 
     /// The stream that notifies a session of changes to the tools.
-    async fn change_stream(&self, caller: Caller) -> Response {
-        let admitted = match self.handler.served.in_progress.admit(party(Some(&caller), STREAMS)) {
-            Ok(admitted) => admitted,
-            Err(error) => return body::refuse_message(&Refusal::of(None, &error)),
-        };
-        let state = (self.handler.served.registry.subscribe(), self.handler.clone(), caller);
+    async fn change_stream(&self, caller: Caller, user: Option<User>) -> Response {
+        let admitted =
+            match self.handler.served.in_progress.admit(party(Some(&caller), user.as_ref(), STREAMS)) {
+                Ok(admitted) => admitted,
+                Err(error) => return body::refuse_message(&Refusal::of(None, &error)),
+            };
+        let state =
+            (self.handler.served.registry_for(user.as_ref()).subscribe(), self.handler.clone(), caller);
         let events = stream::unfold(state, |(mut changes, handler, caller)| async {
             let next = timeout(KEEP_ALIVE, changes.next());
             let event = handler
@@ -188,10 +217,11 @@ impl Endpoint {
 }
 
 /// An anonymous client's session is inside its message, if anywhere, so each request counts by itself.
-fn party(caller: Option<&Caller>, provider: &str) -> Party {
-    match caller.and_then(Caller::own_session) {
-        Some(session) => Party::new(Some(session), provider),
-        None => Party::new(rand::random::<u64>(), provider),
+fn party(caller: Option<&Caller>, user: Option<&User>, provider: &str) -> Party {
+    match (user, caller.and_then(Caller::own_session)) {
+        (Some(user), _) => Party::new(Owner::User(user.id()), provider),
+        (None, Some(session)) => Party::new(Owner::Session(Some(session)), provider),
+        (None, None) => Party::new(rand::random::<u64>(), provider),
     }
 }
 

@@ -1,15 +1,15 @@
-//! Access control for the HTTP server: its settings, and the checks of `Host`, `Origin` and the token.
+//! Access control for the HTTP server: its settings, and the checks of `Host`, `Origin` and who is asking.
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 
 use http::uri::Authority;
 use http::{HeaderMap, header};
-use subtle::ConstantTimeEq;
 use url::{Origin, Url};
 
-use crate::mcp::ids::digest_hex;
-use crate::tool::Problem;
+use super::auth::{Rejection, TokenDigest, bearer_token};
+use super::live::Live;
+use crate::tool::{Problem, User};
 
 /// Settings for [`Server::http`](crate::mcp::Server::http). The default suits a loopback address.
 ///
@@ -25,17 +25,18 @@ pub struct HttpOptions {
     hosts: Vec<String>,
     origins: Vec<String>,
     pub(super) max_connections: usize,
+    pub(crate) live: Option<Live>,
 }
 
 impl Default for HttpOptions {
     fn default() -> HttpOptions {
-        HttpOptions { token: None, hosts: Vec::new(), origins: Vec::new(), max_connections: 1024 }
+        HttpOptions { token: None, hosts: Vec::new(), origins: Vec::new(), max_connections: 1024, live: None }
     }
 }
 
 impl HttpOptions {
     /// Requires `Authorization: Bearer TOKEN` on every route but the health check. An address other
-    /// than loopback needs one.
+    /// than loopback needs one, or [users](HttpOptions::configuration). With users, it opens only the metrics.
     #[must_use]
     pub fn token(self, token: impl Into<String>) -> HttpOptions {
         HttpOptions { token: Some(token.into()), ..self }
@@ -68,9 +69,9 @@ impl HttpOptions {
     ///
     /// # Errors
     ///
-    /// [`Config`](crate::ProblemKind::Config) if `address` is not loopback and there is no token, the
-    /// token is empty or contains a control character, a host or an origin is malformed, or the
-    /// connection limit is 0.
+    /// [`Config`](crate::ProblemKind::Config) if `address` is not loopback and there is neither a token nor
+    /// users, the token is empty or contains a control character, a user's token cannot be read, a host or an
+    /// origin is malformed, or the connection limit is 0.
     pub fn check(&self, address: SocketAddr) -> Result<(), Problem> {
         Guard::new(self, address).map(drop)
     }
@@ -89,8 +90,8 @@ impl fmt::Debug for HttpOptions {
 
 /// The validated settings, which check each request.
 pub struct Guard {
-    /// All digests have the same length, so comparing them takes the same time for any token.
-    token_digest: Option<String>,
+    token: Option<TokenDigest>,
+    pub live: Live,
     hosts: Vec<Authority>,
     origins: Vec<String>,
     is_loopback: bool,
@@ -102,11 +103,20 @@ impl Guard {
         let is_loopback = address.ip().to_canonical().is_loopback();
         // A token read from a file often ends in a line feed, which a header cannot contain.
         let token = options.token.as_deref().map(str::trim);
-        if token.is_none() && !is_loopback {
+        let live = options.live.clone().unwrap_or_default();
+        if let Some(problem) = live.problems().into_iter().next() {
+            return Err(problem);
+        }
+        if live.authenticator().is_some_and(|users| users.logins.is_empty()) {
+            let message =
+                "the configuration has users or roles, but no way to authenticate a user".to_owned();
+            return Err(invalid(message, "give each user a `token`, or add [auth.oidc] or [auth.proxy]"));
+        }
+        if token.is_none() && !is_loopback && live.authenticator().is_none() {
             let message = format!("serving on {address} needs a token, because other machines can reach it");
             return Err(invalid(
                 message,
-                "set one (for the command, in TOOLCRIB_TOKEN), or listen on 127.0.0.1",
+                "set one (for the command, in TOOLCRIB_TOKEN), configure users, or listen on 127.0.0.1",
             ));
         }
         if token.is_some_and(|token| token.is_empty() || token.contains(char::is_control)) {
@@ -129,25 +139,30 @@ impl Guard {
             normalize_origin(origin).ok_or_else(|| invalid(format!("`{origin}` is not an origin"), help))
         };
         Ok(Guard {
-            token_digest: token.map(digest_hex),
+            token: token.map(TokenDigest::of),
+            live,
             hosts: options.hosts.iter().map(host).collect::<Result<_, _>>()?,
             origins: options.origins.iter().map(origin).collect::<Result<_, _>>()?,
             is_loopback,
         })
     }
 
-    /// Checks `Host` (against DNS rebinding) and `Origin`. The error is the text of the 403 response.
-    pub fn check_host_and_origin(&self, headers: &HeaderMap) -> Result<(), &'static str> {
+    /// Checks `Host` (against DNS rebinding) and `Origin`.
+    pub fn check_host_and_origin(&self, headers: &HeaderMap) -> Result<(), Rejection> {
         let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
         let Some(host) = host.filter(|host| self.allows_host(host)) else {
-            return Err("this Host is not allowed; the operator can add it with --allow-host");
+            return Err(Rejection::Forbidden(
+                "this Host is not allowed; the operator can add it with --allow-host",
+            ));
         };
         let Some(sent) = headers.get(header::ORIGIN) else { return Ok(()) };
         // The server has no pages, so its own origin can only come from a client that is not a browser.
         let is_own = |origin: &String| normalize_origin(&format!("http://{host}")).as_ref() == Some(origin);
         match sent.to_str().ok().and_then(normalize_origin) {
             Some(origin) if self.origins.contains(&origin) || is_own(&origin) => Ok(()),
-            _ => Err("this Origin is not allowed; the operator can add it with --allow-origin"),
+            _ => Err(Rejection::Forbidden(
+                "this Origin is not allowed; the operator can add it with --allow-origin",
+            )),
         }
     }
 
@@ -161,16 +176,32 @@ impl Guard {
             Ok(address) => address.is_loopback() || !self.is_loopback,
             Err(_) => host.host().eq_ignore_ascii_case("localhost"),
         };
-        is_safe || self.hosts.iter().any(is_listed)
+        let is_resource = || {
+            let name = self.live.authenticator()?.logins.oidc.as_ref()?.resource_url.host_str()?.to_owned();
+            Some(name.eq_ignore_ascii_case(host.host()))
+        };
+        is_safe || self.hosts.iter().any(is_listed) || is_resource() == Some(true)
     }
 
-    pub fn is_authorized(&self, headers: &HeaderMap) -> bool {
-        let Some(expected) = &self.token_digest else { return true };
-        let sent = headers.get(header::AUTHORIZATION).and_then(|value| str::from_utf8(value.as_bytes()).ok());
-        sent.and_then(|sent| sent.split_once(' ')).is_some_and(|(scheme, token)| {
-            scheme.eq_ignore_ascii_case("bearer")
-                && digest_hex(token.trim()).as_bytes().ct_eq(expected.as_bytes()).into()
-        })
+    /// Returns the request's user, if the server has users. The operator's token stands for none, so with users
+    /// it is good only `for_operator`.
+    pub async fn admit(
+        &self,
+        headers: &HeaderMap,
+        peer: IpAddr,
+        for_operator: bool,
+    ) -> Result<Option<User>, Rejection> {
+        match (self.live.authenticator(), self.token) {
+            (Some(users), token) if !for_operator || token.is_none() => {
+                users.user(headers, peer).await.map(Some)
+            }
+            (_, None) => Ok(None),
+            (_, Some(token)) => match bearer_token(headers).map(TokenDigest::of) {
+                Some(sent) if sent == token => Ok(None),
+                Some(_) => Err(Rejection::UNKNOWN_TOKEN),
+                None => Err(Rejection::NoCredentials),
+            },
+        }
     }
 }
 

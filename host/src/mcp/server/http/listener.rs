@@ -96,11 +96,20 @@ pub async fn serve(
         .local_addr()
         .map_err(|error| Problem::caused_by(ProblemKind::System, "cannot listen", error))?;
     let guard = Guard::new(&options, address)?;
+    if guard.live.authenticator().is_none() {
+        Served::check_user(
+            registry,
+            "give the server `HttpOptions::configuration`, so that it can authenticate them",
+        )?;
+    }
+    guard.live.set_served();
     // The rest of the descriptors are for the calls that these connections make.
     let capacity =
         options.max_connections.min(Budget::current().descriptors / 4 * 3).min(Semaphore::MAX_PERMITS);
     let room = Arc::new(Room { places: Arc::new(Semaphore::new(capacity)), last_wait: Mutex::default() });
-    let handler = Handler::new(Served::new(registry.clone(), capacity, None), Caller::Anonymous);
+    let mut served = Served::new(registry.clone(), capacity, None);
+    served.tickets.store = guard.live.store().clone();
+    let handler = Handler::new(served, Caller::Anonymous);
     let stopping = handler.served.stopping.clone();
     let routes = Arc::new(Routes::new(guard, handler, max_message)?);
 
@@ -147,6 +156,7 @@ async fn serve_connection(
     routes: Arc<Routes>,
     stopping: CancellationToken,
 ) {
+    let Ok(peer) = stream.peer_addr() else { return };
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(WRITE_TIMEOUT));
@@ -154,7 +164,7 @@ async fn serve_connection(
     let last_request = Mutex::new(opened);
     let service = hyper::service::service_fn(|request| async {
         *lock(&last_request) = Instant::now();
-        let response = routes.answer(request).await;
+        let response = routes.answer(request, peer.ip()).await;
         let is_refused = !response.status().is_success() || response.extensions().get::<Busy>().is_some();
         Ok::<_, Infallible>(if room.is_crowded() && (is_refused || opened.elapsed() > CROWDED_TURN) {
             with_header(response, header::CONNECTION, "close")

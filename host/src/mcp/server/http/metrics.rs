@@ -10,8 +10,8 @@ use prometheus::{
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::admission::Budget;
-use crate::registry::{Call, Observer, Registry};
-use crate::tool::{Context, Error, Output, Usage};
+use crate::registry::{Approval, Call, Observer, Registry};
+use crate::tool::{Context, Error, ErrorKind, Output, Usage};
 
 /// `prometheus::TEXT_FORMAT` lacks the charset.
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -25,6 +25,7 @@ pub struct Metrics {
     collectors: prometheus::Registry,
     calls: Arc<CallMetrics>,
     tools: IntGauge,
+    refusals: IntCounterVec,
     /// The budget and its use, by `resource`.
     budget: [IntGaugeVec; 2],
     _reload_counter: AbortOnDropHandle<()>,
@@ -44,11 +45,18 @@ impl Metrics {
         let reloads =
             IntCounter::new("toolcrib_reloads_total", "Changes to the tools since the first scan.")?;
         let reloads = register(&collectors, reloads)?;
+        let refusals =
+            Opts::new("toolcrib_refused_requests_total", "Requests that were not let in, by reason.");
+        let refusals = register(&collectors, IntCounterVec::new(refusals, &["reason"])?)?;
 
         let registry = registry.without_search();
         registry.observe_shared(&calls, true);
         let _reload_counter = count_reloads(registry.clone(), reloads);
-        Ok(Metrics { registry, collectors, calls, tools, budget, _reload_counter })
+        Ok(Metrics { registry, collectors, calls, tools, refusals, budget, _reload_counter })
+    }
+
+    pub fn count_refusal(&self, reason: &'static str) {
+        self.refusals.with_label_values(&[reason]).inc();
     }
 
     /// The current values, in Prometheus's text format.
@@ -99,6 +107,7 @@ fn count_reloads(registry: Registry, reloads: IntCounter) -> AbortOnDropHandle<(
 struct CallMetrics {
     total: IntCounter,
     errors: IntCounterVec,
+    approvals: IntCounterVec,
     duration: Histogram,
     fuel: IntCounter,
     in_progress: IntGauge,
@@ -108,12 +117,14 @@ impl CallMetrics {
     fn new(collectors: &prometheus::Registry) -> prometheus::Result<CallMetrics> {
         let total = IntCounter::new("toolcrib_calls_total", "Calls that have ended or were refused.")?;
         let errors = Opts::new("toolcrib_errors_total", "Calls that failed, by kind.");
+        let approvals = Opts::new("toolcrib_approvals_total", "Calls that needed approval, by its outcome.");
         let duration = HistogramOpts::new("toolcrib_call_duration_seconds", "How long calls ran.");
         let fuel = IntCounter::new("toolcrib_fuel_total", "Fuel that sandboxed calls used.")?;
         let in_progress = IntGauge::new("toolcrib_calls_in_progress", "Calls running or queued.")?;
         Ok(CallMetrics {
             total: register(collectors, total)?,
             errors: register(collectors, IntCounterVec::new(errors, &["kind"])?)?,
+            approvals: register(collectors, IntCounterVec::new(approvals, &["outcome"])?)?,
             duration: register(collectors, Histogram::with_opts(duration.buckets(BUCKETS.into()))?)?,
             fuel: register(collectors, fuel)?,
             in_progress: register(collectors, in_progress)?,
@@ -123,7 +134,10 @@ impl CallMetrics {
     fn count_end(&self, call: &Call, usage: Option<Usage>) {
         self.in_progress.dec();
         self.total.inc();
-        self.duration.observe(call.elapsed().as_secs_f64());
+        self.duration.observe(call.elapsed().saturating_sub(call.approval_time).as_secs_f64());
+        if let Some(approval) = &call.approval {
+            self.approvals.with_label_values(&[approval.as_str()]).inc();
+        }
         if let Some(usage) = usage {
             self.fuel.inc_by(usage.fuel);
         }
@@ -146,7 +160,10 @@ impl Observer for CallMetrics {
 
     fn error(&self, call: &Call, error: &Error) {
         self.count_end(call, error.usage());
-        self.count_error(error);
+        // The client will make this call again with its answer, so nothing has failed.
+        if call.approval != Some(Approval::Pending) || error.kind() != ErrorKind::NotAllowed {
+            self.count_error(error);
+        }
     }
 
     fn refused(&self, _: &str, _: &Context, error: &Error) {

@@ -2,7 +2,8 @@
 //!
 //! - `listener` accepts connections, limits their number and shuts them down.
 //! - `routes` applies the checks, and picks the route.
-//! - `guard` has the settings, and checks the `Host`, the `Origin` and the token.
+//! - `guard` has the settings, and checks the `Host`, the `Origin` and the operator's token.
+//! - `auth` finds the request's user, by the settings that a configuration keeps `live`.
 //! - `cors` lets an allowed web page read the responses.
 //! - `endpoint` is `/mcp`, and `metrics` is `/metrics`.
 //! - `accept` chooses between JSON and an event stream.
@@ -10,14 +11,18 @@
 //! - `response` builds simple responses.
 
 mod accept;
+mod auth;
 mod body;
 mod cors;
 mod endpoint;
 mod guard;
 mod listener;
+mod live;
 mod metrics;
 mod response;
 mod routes;
 
+pub use auth::{Logins, Oidc, Proxy, TokenDigest};
 pub use guard::HttpOptions;
 pub use listener::serve;
+pub use live::Live;

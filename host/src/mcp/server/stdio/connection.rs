@@ -13,6 +13,7 @@ use super::bridge::Bridge;
 use super::fast_call::FastCalls;
 use super::output::OutputBuffer;
 use crate::admission::{Account, Party};
+use crate::mcp::server::approval;
 use crate::mcp::server::call::MAX_QUEUED;
 use crate::mcp::server::exchange::Exchange;
 use crate::mcp::server::handler::{Handler, Subscription};
@@ -97,8 +98,13 @@ impl Connection {
     }
 
     fn route(&mut self, mut message: Message) -> Result<(), Refusal> {
-        // This server sends no requests, so it ignores responses.
-        let Some(method) = message.method() else { return Ok(()) };
+        let Some(method) = message.method() else {
+            self.handler.served.tickets.answer_here(&self.handler.caller, &message.json);
+            return Ok(());
+        };
+        if method == "initialize" {
+            self.fast_calls.can_elicit = approval::can_elicit(&message.json["params"]["capabilities"]);
+        }
         let is_call = method == message::CALL;
         let is_subscription = method == Subscription::METHOD;
         let may_be_slow = is_call || is_subscription || method == "tools/list";
@@ -132,7 +138,7 @@ impl Connection {
             return Err(Refusal::invalid(Some(id), "`params` and its `_meta` must be objects"));
         };
         if is_subscription {
-            request.insert_extension(Subscription::from_now(&self.handler.served));
+            request.insert_extension(Subscription::from_now(&self.handler.served.registry));
         }
         self.blocking_request = (!may_be_slow).then(|| id.clone());
         request.insert_extension(exchange.clone());

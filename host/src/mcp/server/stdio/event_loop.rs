@@ -28,6 +28,7 @@ pub async fn serve(
     shutdown: impl Future<Output = ()> + Send,
 ) -> Result<(), Problem> {
     let failed = |error: io::Error| Problem::caused_by(ProblemKind::Mcp, "cannot serve on stdio", error);
+    Served::check_user(registry, "name one with --user, or serve `Registry::for_user`")?;
     let backlog = Backlog::default();
     let mut served = Served::new(registry.clone(), MAX_IN_PROGRESS, Some(backlog.clone()));
     served.named_sessions_only = named_sessions_only;
@@ -54,7 +55,7 @@ pub async fn serve(
         }
     };
     drop(task);
-    served.free_state(caller.own_session().unwrap_or_default()).await;
+    served.free_state(None, caller.own_session().unwrap_or_default()).await;
     outcome
 }
 

@@ -9,11 +9,12 @@
 use std::collections::HashMap;
 use std::task::{Context, Poll, Waker};
 
-use rmcp::model::{ProtocolVersion, RequestId, RequestMetaObject, ServerJsonRpcMessage, ServerResult};
+use rmcp::model::{ProtocolVersion, RequestId, RequestMetaObject, ServerJsonRpcMessage};
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::mcp::server::approval::{self, Asking};
 use crate::mcp::server::call::Request;
 use crate::mcp::server::exchange::Exchange;
 use crate::mcp::server::handler::Handler;
@@ -23,11 +24,13 @@ pub struct FastCalls {
     outgoing: mpsc::Sender<ServerJsonRpcMessage>,
     /// Calls that did not finish at their first poll.
     running: HashMap<RequestId, (AbortOnDropHandle<()>, Exchange)>,
+    /// Whether the client's handshake said that it can show a question.
+    pub can_elicit: bool,
 }
 
 impl FastCalls {
     pub fn new(handler: Handler, outgoing: mpsc::Sender<ServerJsonRpcMessage>) -> FastCalls {
-        FastCalls { handler, outgoing, running: HashMap::new() }
+        FastCalls { handler, outgoing, running: HashMap::new(), can_elicit: false }
     }
 
     pub fn len(&self) -> usize {
@@ -54,7 +57,12 @@ impl FastCalls {
     ) -> Option<Request> {
         let params = params.as_object_mut()?;
         let name = params.get("name")?.as_str()?.to_owned();
-        if !["arguments", "_meta"].iter().all(|key| params.get(*key).is_none_or(Value::is_object)) {
+        let is_valid = |(key, value): (&String, &Value)| match key.as_str() {
+            "arguments" | "_meta" | "inputResponses" => value.is_object(),
+            "requestState" => value.is_string(),
+            _ => true,
+        };
+        if !params.iter().all(is_valid) {
             return None;
         }
         let meta = params.get_mut("_meta").and_then(Value::as_object_mut).map(std::mem::take);
@@ -83,6 +91,16 @@ impl FastCalls {
             version,
             session_level: sessions.level(caller),
             caller: caller.clone(),
+            user: None,
+            session_name: None,
+            asking: Asking {
+                can_elicit: self.can_elicit,
+                ticket: params.get("requestState").and_then(Value::as_str).map(str::to_owned),
+                answer: params
+                    .get("inputResponses")
+                    .and_then(|answers| answers.get(approval::INPUT))
+                    .cloned(),
+            },
         })
     }
 
@@ -95,7 +113,7 @@ impl FastCalls {
         let answer_id = id.clone();
         let mut call = Box::pin(async move {
             match request.run(&served, outgoing).await {
-                Ok(result) => ServerJsonRpcMessage::response(ServerResult::CallToolResult(result), answer_id),
+                Ok(result) => ServerJsonRpcMessage::response(result.into(), answer_id),
                 Err(error) => ServerJsonRpcMessage::error(error, Some(answer_id)),
             }
         });

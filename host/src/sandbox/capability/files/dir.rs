@@ -1,9 +1,10 @@
 //! One granted directory.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
-use crate::tool::Problem;
+use crate::sandbox::private_dir;
+use crate::tool::{Problem, User};
 
 /// A directory on the host, which a plugin sees under a path of its own. It is read-only unless made
 /// [`writable`](Dir::writable). A plugin cannot leave it through `..`, a link or an absolute path.
@@ -18,6 +19,7 @@ pub struct Dir {
     host: PathBuf,
     guest: String,
     is_writable: bool,
+    is_per_user: bool,
     /// A reloaded configuration has this grant, but it cannot be given. Calls fail until it can.
     pub(crate) is_withheld: bool,
 }
@@ -44,18 +46,37 @@ impl Dir {
             return Err(refuse(&"it is not a directory"));
         }
         check_guest(given, &guest)?;
-        Ok(Dir { host, guest, is_writable: false, is_withheld: false })
+        Ok(Dir { host, guest, is_writable: false, is_per_user: false, is_withheld: false })
     }
 
     /// Stands for a directory that does not exist now.
     pub(crate) fn withheld(host: PathBuf, guest: &str) -> Result<Dir, Problem> {
         check_guest(&host, guest)?;
-        Ok(Dir { host, guest: guest.to_owned(), is_writable: false, is_withheld: true })
+        Ok(Dir { host, guest: guest.to_owned(), is_writable: false, is_per_user: false, is_withheld: true })
     }
 
     /// Lets the plugin create, change and remove files in the directory.
     pub fn writable(self) -> Dir {
         Dir { is_writable: true, ..self }
+    }
+
+    /// Shows each user only a subdirectory of their own, which is created on their first call. Its name is their
+    /// [`storage_name`](User::storage_name). A call with no user is refused.
+    pub fn per_user(self) -> Dir {
+        Dir { is_per_user: true, ..self }
+    }
+
+    /// Whether each user sees only their own subdirectory.
+    pub fn is_per_user(&self) -> bool {
+        self.is_per_user
+    }
+
+    /// Narrows a directory that is [`per_user`](Dir::per_user) to the part that belongs to `user`.
+    pub(in crate::sandbox) fn narrow_to(&mut self, user: &User) -> io::Result<()> {
+        // Creating the whole path would bring back a parent that the operator has removed.
+        let has_parent = !self.is_withheld && self.host.is_dir();
+        self.host.push(user.storage_name());
+        if has_parent { private_dir::create(&self.host) } else { Ok(()) }
     }
 
     /// The directory's path on the host, with links resolved.

@@ -154,6 +154,12 @@ impl Gate {
         let mut target = url.clone();
         let secrets: Vec<_> =
             settings.secrets.iter().filter(|secret| secret.host().permits_parsed(method, url)).collect();
+        if let Some(name) = secrets.iter().find_map(|secret| secret.missing()) {
+            let origin = url.origin().ascii_serialization();
+            return Err(Failure::Denied(format!(
+                "requests to {origin} need the user's secret `{name}`, which is not set"
+            )));
+        }
         secrets.iter().for_each(|secret| secret.add_to(&mut target, &mut headers));
         let missing = placeholder::missing_secrets(&target, &headers);
         let matching: Vec<_> =

@@ -11,7 +11,7 @@ use url::Url;
 use super::grant::HostGrant;
 use super::message::is_reserved_header;
 use crate::sandbox::mask::Mask;
-use crate::tool::{Problem, ProblemKind, text, text_file};
+use crate::tool::{Problem, ProblemKind, User, text, text_file};
 
 /// The maximum size of a secret. It must fit in a header.
 const MAX_SECRET: usize = 8 << 10;
@@ -27,9 +27,11 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 /// ```
 #[derive(Clone, PartialEq)]
 pub struct Secret {
+    /// It is empty in a secret that comes from the user, until a call has one.
     value: String,
     file: Option<PathBuf>,
     variable: Option<String>,
+    is_from_user: bool,
     host: HostGrant,
     sent_as: SentAs,
 }
@@ -66,6 +68,7 @@ impl Secret {
             value: value.to_owned(),
             file: None,
             variable: None,
+            is_from_user: false,
             host,
             sent_as: SentAs::Header { name: http::header::AUTHORIZATION, prefix: String::new() },
         })
@@ -104,6 +107,24 @@ impl Secret {
         Ok(Secret { file: Some(path.to_owned()), ..Secret::new(&value, host).map_err(in_file)? })
     }
 
+    /// Creates a secret whose value is each call's [user's own](User::with_secret) of this name. For a user who
+    /// has none, requests to `host` are denied.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](ProblemKind::Config) problem if `host` is `*`, or `name` has other characters than ASCII
+    /// letters, digits, `_` and `-`.
+    pub fn from_user(name: &str, host: HostGrant) -> Result<Secret, Problem> {
+        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        {
+            let message =
+                format_args!("`{}` cannot be the name of a user's secret", text::without_secrets(name));
+            return Err(Problem::config(message).with_help("use letters, digits, `_` and `-`"));
+        }
+        let secret = Secret::new("unknown", host)?;
+        Ok(Secret { value: String::new(), variable: Some(name.to_owned()), is_from_user: true, ..secret })
+    }
+
     /// Sends the secret in the header `name`, after `prefix`.
     ///
     /// # Errors
@@ -138,6 +159,26 @@ impl Secret {
     /// The requests to which the secret is added.
     pub fn host(&self) -> &HostGrant {
         &self.host
+    }
+
+    /// The name under which each user has it, if it is [`from_user`](Secret::from_user).
+    pub fn name_for_users(&self) -> Option<&str> {
+        self.variable().filter(|_| self.is_from_user)
+    }
+
+    /// Takes the value from `user`, if it comes from there. One that cannot be used counts as missing.
+    pub(in crate::sandbox) fn take_from(&mut self, user: &User) {
+        let Some(name) = self.name_for_users() else { return };
+        let value = user.secret(name).map_err(Problem::config);
+        match value.and_then(|value| value.map(|value| Secret::new(&value, self.host.clone())).transpose()) {
+            Ok(secret) => self.value = secret.map(|secret| secret.value).unwrap_or_default(),
+            Err(problem) => tracing::warn!("cannot use the secret `{name}` of user {user}: {problem}"),
+        }
+    }
+
+    /// Its name, if it comes from a user who has none.
+    pub(super) fn missing(&self) -> Option<&str> {
+        self.name_for_users().filter(|_| self.value.is_empty())
     }
 
     pub(in crate::sandbox) fn file(&self) -> Option<&Path> {

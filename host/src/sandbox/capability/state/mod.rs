@@ -3,8 +3,10 @@
 
 mod store;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error as _;
+use std::sync::Arc;
 
 use wasmtime::component::Linker;
 
@@ -41,6 +43,8 @@ pub struct State {
 
 struct Transaction {
     stored: Box<dyn StateTransaction>,
+    /// The name by which the store knows the call's session.
+    session: Option<Arc<str>>,
     has_plugin_scope: bool,
     quota: usize,
     /// The memory of the buffered writes.
@@ -53,6 +57,8 @@ struct Transaction {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub store: Option<SharedStore>,
+    /// Whether users share the plugin's own scope.
+    pub is_shared: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -79,10 +85,10 @@ impl Capability for State {
 
 impl State {
     /// Returns a future that saves the call's writes, if it made any.
-    pub fn take_commit(&mut self, session: Option<&str>) -> Option<BoxFuture<'static, Result<(), Error>>> {
+    pub fn take_commit(&mut self) -> Option<BoxFuture<'static, Result<(), Error>>> {
         let transaction = self.transaction.take().filter(|_| !self.writes.is_empty())?;
         let to_write = |(ScopedKey { in_session, key }, value)| {
-            StateWrite::new(session.filter(|_| in_session), key, value)
+            StateWrite::new(transaction.session.as_deref().filter(|_| in_session), key, value)
         };
         let writes = std::mem::take(&mut self.writes).into_iter().map(to_write).collect();
         Some(Box::pin(async move {
@@ -140,12 +146,15 @@ fn for_guest<T>(outcome: Result<T, Failure>) -> wasmtime::Result<Result<T, Strin
 
 impl Access<'_, State> {
     /// Checks `key`, and takes the locks that `scope` needs. Also returns the session that it stands for.
-    async fn open(&mut self, scope: Scope, key: &str) -> Result<(&mut Transaction, Option<&str>), Failure> {
+    async fn open(
+        &mut self,
+        scope: Scope,
+        key: &str,
+    ) -> Result<(&mut Transaction, Option<Arc<str>>), Failure> {
         if key.len() > MAX_KEY_BYTES {
             return refused(format!("a state key is limited to {MAX_KEY_BYTES} bytes"));
         }
-        let session = self.context.session().filter(|_| scope == Scope::Session);
-        if scope == Scope::Session && session.is_none() {
+        if scope == Scope::Session && self.context.session().is_none() {
             return refused("this call has no session, so it has no session state");
         }
         let transaction = match self.state.transaction.take() {
@@ -157,6 +166,7 @@ impl Access<'_, State> {
             self.share.wait_for_lock(self.plugin, transaction.stored.lock_plugin_scope()).await?;
             transaction.has_plugin_scope = true;
         }
+        let session = transaction.session.clone().filter(|_| scope == Scope::Session);
         Ok((transaction, session))
     }
 
@@ -166,13 +176,19 @@ impl Access<'_, State> {
         };
         let (limits, mut descriptors) = (&self.plugin.limits, self.share.account.descriptors());
         descriptors.resize(LOCK_DESCRIPTORS).await?;
+        // With the user in both names, a store that knows nothing of users still keeps them apart.
+        let owner = self.context.user().filter(|_| !self.settings.is_shared);
+        let plugin =
+            owner.map_or(Cow::from(&self.plugin.id), |user| user.stored_plugin(&self.plugin.id).into());
+        let session = self.context.stored_session().map(Arc::from);
         let access = StateAccess {
             quota: limits.state as u64,
             session_expiry: limits.session_expiry,
-            ..StateAccess::new(&self.plugin.id, self.context.session())
+            ..StateAccess::new(&plugin, session.as_deref())
         };
         Ok(Box::new(Transaction {
             stored: self.share.wait_for_lock(self.plugin, store.begin_call(&access)).await?,
+            session,
             has_plugin_scope: false,
             quota: limits.state,
             buffer: self.share.account.memory(),
@@ -186,7 +202,7 @@ impl Access<'_, State> {
             return Ok(written.clone());
         }
         let (transaction, session) = self.open(scope, key).await?;
-        let value = transaction.stored.get(session, key).await?;
+        let value = transaction.stored.get(session.as_deref(), key).await?;
         transaction.answer.resize_now(value.as_ref().map_or(0, Vec::len))?;
         Ok(value)
     }
@@ -211,7 +227,7 @@ impl Access<'_, State> {
         if let Some((session, quota)) = session.zip(limits.session_state) {
             let before = match session_size {
                 Some(known) => known,
-                None => stored.session_size(session).await?,
+                None => stored.session_size(&session).await?,
             };
             session_size = Some(check(before, quota, "session")?);
         }
@@ -241,7 +257,7 @@ impl Access<'_, State> {
     /// Lists the stored keys as they will be once this call's writes are saved.
     async fn list(&mut self, scope: Scope, prefix: String) -> Result<Vec<String>, Failure> {
         let (transaction, session) = self.open(scope, &prefix).await?;
-        let keys = transaction.stored.keys(session, &prefix).await?;
+        let keys = transaction.stored.keys(session.as_deref(), &prefix).await?;
         transaction.answer.resize_now(keys.iter().map(|key| key.len() + LISTED_OVERHEAD).sum())?;
         let mut keys = BTreeSet::from_iter(keys);
         let first = ScopedKey::new(scope, prefix);

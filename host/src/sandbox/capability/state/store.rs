@@ -10,6 +10,10 @@ use crate::tool::{BoxFuture, Problem};
 ///
 /// In all methods, a `session` of `None` means the plugin's own scope, which every session shares.
 ///
+/// A store need not know of users. For a call that has one, the host adds the user's
+/// [`storage_name`](crate::User::storage_name) to both names: the plugin is `ID/user:NAME`, unless its state is
+/// shared, and the session is `user:NAME/SESSION`.
+///
 /// ```no_run
 /// use toolcrib::{Folder, Registry};
 ///
@@ -71,7 +75,7 @@ pub trait StateStore: Send + Sync + 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StateAccess<'a> {
-    /// The plugin's id.
+    /// The plugin's id, with the user whose part of its state this is.
     pub plugin: &'a str,
     /// The call's session, which is the only one that it reads or writes.
     pub session: Option<&'a str>,

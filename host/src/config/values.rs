@@ -1,0 +1,38 @@
+//! Reads the values that a configuration takes from variables and files, such as tokens.
+
+use std::path::Path;
+
+use super::file::Text;
+use crate::sandbox::Protected;
+use crate::tool::{Problem, text, text_file, units};
+
+/// The maximum size of a file that holds one value. It is Linux's limit on one variable.
+const MAX_VALUE: usize = 128 << 10;
+
+/// Keeps plugins from the value's file, even if that is missing now: it will have a secret again.
+pub(super) fn protect(value: &Text, base: &Path, protected: &mut Protected) {
+    if let Text::FromFile { path, .. } = value {
+        protected.forbid_access("a secret's file", &base.join(units::expand_home(path)));
+    }
+}
+
+/// Relative paths start from `base`.
+pub(super) fn read(value: &Text, base: &Path) -> Result<String, Problem> {
+    let (source, prefix, read) = match value {
+        Text::Given(text) => return Ok(text.clone()),
+        Text::FromEnv { name, prefix } => {
+            let read = text::variable(name).map_err(str::to_owned);
+            (format!("the variable {}", text::without_secrets(name)), prefix, read)
+        }
+        Text::FromFile { path, prefix } => {
+            let read = text_file::read(&base.join(units::expand_home(path)), MAX_VALUE);
+            let source = format!("the file {}", text::without_secrets(&path.to_string_lossy()));
+            (source, prefix, read.map_err(|error| format!("cannot be read: {error}")))
+        }
+    };
+    match read.as_deref().map(str::trim) {
+        Ok("") => Err(Problem::config(format_args!("{source} is empty"))),
+        Ok(value) => Ok(format!("{prefix}{}", value.replace("\r\n", "\n"))),
+        Err(cause) => Err(Problem::config(format_args!("{source} {cause}"))),
+    }
+}

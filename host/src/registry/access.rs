@@ -1,0 +1,140 @@
+//! Applies a registry's roles and approval rule to a caller.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::approval::ApprovalRule;
+use super::arguments::Checks;
+use super::hooks::Hooks;
+use super::roles::Roles;
+use super::{AnyTool, Registry, finder};
+use crate::admission::Allowance;
+use crate::schema::parse_arguments;
+use crate::tool::{Context, Error, ErrorKind, Problem, User, text, user};
+
+/// A call's user, as the handle and the context for that call.
+pub(super) struct Identified {
+    pub registry: Registry,
+    pub context: Context,
+    pub allowance: Allowance,
+}
+
+impl Registry {
+    /// Whether this call needs a [person's approval](Context::with_approver). For `call_tool`, the answer is about
+    /// the tool that it would run.
+    pub fn needs_approval(&self, name: &str, arguments: &Value) -> bool {
+        let tool = self.get(&self.real_name(name, arguments));
+        tool.is_some_and(|tool| self.shared().hooks().approval_rule.applies_to(&tool))
+    }
+
+    /// The hidden arguments of the tool `name` that the configuration does not supply. Its calls fail unless
+    /// their context has [those](Context::with_argument), or the user that they come from.
+    pub fn unsupplied_arguments(&self, name: &str) -> Vec<String> {
+        let tool = self.get(name).filter(|tool| tool.definition().traits.model_schema.is_some());
+        let checks = tool.and_then(|tool| Checks::compile(tool.definition(), tool.configured()).ok());
+        checks.map(|checks| checks.unsupplied(self.has_roles())).unwrap_or_default()
+    }
+
+    /// The name of the tool that a call runs, which for `call_tool` is among its arguments.
+    pub(super) fn real_name(&self, name: &str, arguments: &Value) -> String {
+        let inner_name = || match arguments {
+            Value::String(_) => {
+                Some(finder::inner_name(&parse_arguments(arguments.clone()).ok()?)?.to_owned())
+            }
+            parsed => finder::inner_name(parsed).map(str::to_owned),
+        };
+        self.is_call_tool(name).then(inner_name).flatten().unwrap_or_else(|| name.to_owned())
+    }
+
+    pub(crate) fn has_roles(&self) -> bool {
+        self.shared().hooks().roles.is_some()
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(crate) fn approval_timeout(&self) -> std::time::Duration {
+        self.shared().hooks().approval_rule.timeout
+    }
+
+    /// Also tells subscribers, whose tools may have changed.
+    pub(crate) fn set_roles(&self, roles: Arc<Roles>) {
+        self.shared().edit_hooks(|hooks| hooks.roles = Some(roles.clone()));
+        self.shared().change(|_| ());
+    }
+
+    pub(crate) fn set_approval_rule(&self, rule: ApprovalRule) {
+        let rule = Arc::new(rule);
+        self.shared().edit_hooks(|hooks| hooks.approval_rule = rule.clone());
+    }
+
+    /// A warning for each entry of a role, or of the approval rule, that matches no tool.
+    pub(crate) fn unmatched_entries(&self) -> Vec<Problem> {
+        let (hooks, tools) =
+            (self.shared().hooks(), Vec::from_iter(self.shared().snapshot().tools.values().cloned()));
+        let roles = hooks.roles.iter().flat_map(|roles| &roles.roles);
+        let sections = roles.map(|(name, role)| (format!("roles.{name}"), &role.tools));
+        let mut warnings = Vec::new();
+        for (section, selection) in sections.chain([("approval".to_owned(), &hooks.approval_rule.tools)]) {
+            for entry in selection.unmatched(&tools) {
+                let problem =
+                    Problem::config(format_args!("[{section}]: {} matches no tool", text::quoted([entry])));
+                let nearest = text::nearest(entry, tools.iter().map(AnyTool::name), 1);
+                let kinds = "name a plugin as `plugin:ID`, a server as `mcp:ID` and a trait as `trait:NAME`";
+                warnings.push(problem.with_help(match nearest[..] {
+                    [] => kinds.to_owned(),
+                    _ => format!("the nearest tool is {}; {kinds}", text::quoted(nearest)),
+                }));
+            }
+        }
+        warnings
+    }
+
+    /// How many calls the context's user may have running.
+    pub(super) fn concurrency_for(&self, context: &Context) -> Option<usize> {
+        self.identify(&self.shared().hooks(), context).ok()??.allowance.concurrency
+    }
+
+    /// Decides who is calling. It is `None` for a call that has no user, and needs none.
+    #[inline]
+    pub(super) fn identify(&self, hooks: &Hooks, context: &Context) -> Result<Option<Identified>, Error> {
+        match (context.user().or(self.user()), &hooks.roles) {
+            (None, None) => Ok(None),
+            (None, Some(_)) => Err(Error::needs_user("the configuration has users")),
+            (Some(user), roles) => self.identify_as(user, roles.as_deref(), context).map(Some),
+        }
+    }
+
+    fn identify_as(
+        &self,
+        user: &User,
+        roles: Option<&Roles>,
+        context: &Context,
+    ) -> Result<Identified, Error> {
+        let refuse = |cause: &str| Error::new(ErrorKind::NotAllowed, cause);
+        user::check_id(user.id()).map_err(|rule| refuse(&format!("a user's id {rule}")))?;
+        if self.user().is_some_and(|own| own.id() != user.id()) {
+            return Err(refuse("the call names one user, but was made through another user's view"));
+        }
+        let (user, allowance) = match roles.map(|roles| (roles, roles.member(user))) {
+            Some((roles, member)) => (user.configured_as(&member.profile), roles.allowance(user, member)),
+            None => (user.clone(), Allowance::default()),
+        };
+        Ok(Identified {
+            registry: self.for_user(user.clone()),
+            context: context.clone().with_user(user),
+            allowance,
+        })
+    }
+
+    /// The error for a tool that is outside the roles of this handle's user, if it is.
+    pub(super) fn check_roles(&self, tool: &AnyTool) -> Result<(), Error> {
+        let hooks = self.shared().hooks();
+        let Some((roles, user)) = hooks.roles.as_ref().zip(self.user()) else { return Ok(()) };
+        let cause = match roles.has_any_role(user) {
+            _ if roles.allows(user, tool) => return Ok(()),
+            true => format!("the roles of user {user} do not include this tool"),
+            false => format!("user {user} has no role, and so no tools"),
+        };
+        Err(Error::new(ErrorKind::NotAllowed, cause))
+    }
+}
