@@ -8,14 +8,15 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use toolcrib::{Context, Error, Event, Output, Registry, ToolCall, ToolResult};
 
-use crate::hooks::Caller;
+use crate::hooks::{self, Caller};
 use crate::job::{Link, Message};
-use crate::wire;
+use crate::wire::{self, GivenUser};
 
 /// What the embedder says about a call or a batch.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
+    user: Option<GivenUser>,
     session: Option<String>,
     turn: Option<u32>,
     call_id: Option<String>,
@@ -34,6 +35,7 @@ struct Callbacks {
     results: bool,
     observers: bool,
     approval: bool,
+    approver: bool,
 }
 
 /// The calls of one job.
@@ -46,8 +48,15 @@ pub struct Calls {
 
 impl Calls {
     pub fn new(registry: Registry, link: Link, options: Options, count: usize) -> Result<Calls, Message> {
-        let Options { session, turn, call_id, metadata, hidden, timeout, callbacks } = options;
+        let Options { user, session, turn, call_id, metadata, hidden, timeout, callbacks } = options;
         let mut context = session.map(Context::new).unwrap_or_default().with_turn(turn.unwrap_or_default());
+        if let Some(GivenUser(user)) = user {
+            context = context.with_user(user);
+        }
+        if callbacks.approver {
+            let link = link.clone();
+            context = context.with_approver(move |call| hooks::ask_person(link.clone(), call));
+        }
         for (key, value) in metadata.into_iter().flatten() {
             context = context.with_metadata(key, value);
         }

@@ -12,6 +12,7 @@ use crate::calls::{Calls, Options};
 use crate::host::{Host, Open, Settings};
 use crate::job::{Job, Link, Message};
 use crate::process::Unforked;
+use crate::wire::GivenUser;
 use crate::{hooks, log, wire};
 
 /// A request that is answered at once.
@@ -21,6 +22,8 @@ enum Query {
     Tools,
     Get(String),
     Search { query: String, limit: usize },
+    NeedsApproval(CallParts),
+    AnyNeedsApproval,
     Prompt(Option<String>),
     Declarations { format: FormatName, strict: bool },
     Calls { format: FormatName, reply: Value },
@@ -42,7 +45,7 @@ enum Work {
     Batch { calls: Vec<CallParts>, options: Options },
     Dispatch { format: FormatName, reply: Value, options: Options },
     Reload,
-    DeleteSession(String),
+    DeleteSession { session: String, user: Option<GivenUser> },
     Changes,
     Log,
 }
@@ -55,6 +58,7 @@ struct Filter {
     exclude_capabilities: Option<Vec<String>>,
     #[serde(default)]
     search: bool,
+    user: Option<GivenUser>,
 }
 
 #[derive(Deserialize)]
@@ -128,7 +132,7 @@ impl Handle {
     /// Creates an empty registry. The job `open` then applies its settings.
     pub fn new() -> Result<Handle, Message> {
         let host = Arc::new(Host::new()?);
-        let view = host.while_open(|open| Ok(open.add_view(Registry::new())))?;
+        let view = host.while_open(|open| Ok(open.add_view(open.registry.clone())))?;
         Ok(Handle(Unforked::new(Viewed { host, view })))
     }
 
@@ -138,7 +142,7 @@ impl Handle {
     }
 
     pub fn view(&self, filter: &Value) -> Result<Handle, Message> {
-        let Filter { only, capabilities, exclude_capabilities, search } = wire::read(filter)?;
+        let Filter { only, capabilities, exclude_capabilities, search, user } = wire::read(filter)?;
         let mut view = View::new().exclude(exclude_capabilities.unwrap_or_default());
         if let Some(names) = only {
             view = view.only(names);
@@ -147,7 +151,10 @@ impl Handle {
             view = view.include(capabilities);
         }
         let view = self.with(|open, registry| {
-            let narrowed = registry.view(view);
+            let narrowed = match user {
+                Some(GivenUser(user)) => registry.for_user(user),
+                None => registry.view(view),
+            };
             Ok(open.add_view(if search { narrowed.with_search() } else { narrowed }))
         })?;
         Ok(Handle(Unforked::new(Viewed { host: self.0.get()?.host.clone(), view })))
@@ -200,6 +207,10 @@ fn answer(query: Query, open: &Open, registry: &Registry) -> Result<Value, Messa
         Query::Tools => registry.tools().iter().map(wire::tool).collect(),
         Query::Get(name) => registry.get(&name).as_ref().map(wire::tool).into(),
         Query::Search { query, limit } => registry.search(&query, limit).iter().map(wire::tool).collect(),
+        Query::NeedsApproval(call) => registry.needs_approval(&call.name, &call.arguments).into(),
+        Query::AnyNeedsApproval => {
+            open.registry.names().iter().any(|name| open.registry.needs_approval(name, &Value::Null)).into()
+        }
         Query::Prompt(header) => {
             header.map_or_else(|| registry.prompt(), |text| registry.prompt_under(&text)).into()
         }
@@ -277,7 +288,8 @@ fn start(work: Work, open: &Open, registry: Registry) -> Result<Job, Message> {
                 ended(if let Some(applied) = applied.get() { applied.reload().await } else { Ok(()) })
             })
         }
-        Work::DeleteSession(session) => {
+        Work::DeleteSession { session, user } => {
+            let session = user.map(|GivenUser(user)| user.stored_session(&session)).unwrap_or(session);
             let no_store =
                 || Problem::new(ProblemKind::Storage, "there is no data directory to keep state in");
             let store = open.applied.get().and_then(Applied::state).ok_or_else(no_store)?;

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 use toolcrib::{
-    Call, Context, Definition, Error, ErrorKind, Observer, Output, Registry, Tool, from_async_fn,
+    Approval, Call, Context, Definition, Error, ErrorKind, Observer, Output, Registry, Tool, from_async_fn,
 };
 
 use crate::job::Link;
@@ -46,6 +46,19 @@ pub fn install(registry: &Registry) {
             refusal => Err(refusal.as_str().unwrap_or("no reason was given").to_owned()),
         }
     });
+}
+
+/// Asks the job's starter about a call that needs a person's approval.
+pub async fn ask_person(link: Link, call: Call) -> Approval {
+    let mut asked = wire::call(&call);
+    asked["question"] = call.question().into();
+    match link.ask("ask", json!({"call": asked})).await {
+        Value::Bool(true) => Approval::Granted,
+        Value::String(reason) => Approval::Refused(reason),
+        // These two come from an adapter.
+        answer if answer["pending"] == true => Approval::Pending,
+        answer => Approval::Unanswered(answer["unanswered"].as_str().unwrap_or("no answer came").to_owned()),
+    }
 }
 
 struct Forwarder;

@@ -64,6 +64,8 @@ impl Settings {
 /// Everything that closing releases. The views are kept here, so that one which outlives its registry
 /// holds no plugin in memory.
 pub struct Open {
+    /// Every tool, whatever the view.
+    pub registry: Registry,
     pub runtime: Runtime,
     pub relay: Relay,
     /// It is set once the configuration has loaded.
@@ -125,6 +127,7 @@ impl Host {
             .map_err(cannot_start_thread)?;
         let (relay, applied, views) = Default::default();
         Ok(Host(Arc::new(RwLock::new(Some(Open {
+            registry: Registry::new(),
             runtime,
             relay,
             applied,

@@ -1,10 +1,14 @@
 //! The library's types as JSON, and back. Results and tools have the keys that the command prints.
 
+use std::collections::BTreeMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
-use toolcrib::{AnyTool, Attachment, Call, Context, Error, ErrorKind, Need, Output, Plugin, Problem};
+use toolcrib::{
+    AnyTool, Approval, Attachment, Call, Context, Error, ErrorKind, Need, Output, Plugin, Problem, User,
+};
 
 use crate::job::Message;
 
@@ -58,13 +62,52 @@ pub fn plugin(plugin: &Plugin) -> Value {
 }
 
 pub fn context(context: &Context) -> Value {
-    json!({"id": context.call_id(), "session": context.session(), "turn": context.turn(), "metadata": context.metadata()})
+    json!({
+        "id": context.call_id(),
+        "user": context.user().map(User::id),
+        "session": context.session(),
+        "turn": context.turn(),
+        "metadata": context.metadata(),
+    })
+}
+
+/// A user as the embedder gives one: an id, or an object.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub struct GivenUser(pub User);
+
+impl TryFrom<Value> for GivenUser {
+    type Error = String;
+
+    fn try_from(given: Value) -> Result<GivenUser, String> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "a user's id as a string, or a user")]
+        struct Parts {
+            id: String,
+            roles: Option<Vec<String>>,
+            claims: Option<Map<String, Value>>,
+            // Not strings yet, because serde's error would quote a value of another type.
+            secrets: Option<Value>,
+        }
+
+        let parts = if given.is_string() { json!({"id": given}) } else { given };
+        let Parts { id, roles, claims, secrets } =
+            serde_path_to_error::deserialize(parts).map_err(|error| error.to_string())?;
+        let secrets = secrets.map(serde_json::from_value::<BTreeMap<String, Option<String>>>).transpose();
+        let secrets = secrets.map_err(|_| "secrets: expected names with strings")?.into_iter().flatten();
+        let user = User::new(id).with_roles(roles.unwrap_or_default());
+        let user =
+            claims.into_iter().flatten().fold(user, |user, (name, value)| user.with_claim(name, value));
+        let secrets = secrets.filter_map(|(name, value)| Some((name, value?)));
+        Ok(GivenUser(secrets.fold(user, |user, (name, value)| user.with_secret(name, value))))
+    }
 }
 
 pub fn call(call: &Call) -> Value {
     let mut object = context(&call.context);
     object["tool"] = tool(&call.tool);
     object["arguments"] = call.arguments.clone();
+    object["approval"] = call.approval.as_ref().map(Approval::as_str).into();
     object["elapsed"] = call.elapsed().as_secs_f64().into();
     object
 }

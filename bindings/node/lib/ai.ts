@@ -9,6 +9,7 @@
 import { randomUUID } from "node:crypto";
 import { type Instructions, type PrepareStepFunction, type Tool, type ToolSet, dynamicTool, jsonSchema } from "ai";
 import { type Answer, Bridge, type Declaration, type Options } from "./bridge.js";
+import { isApproved, seeingThrough } from "./ai-approval.js";
 import type { View } from "./view.js";
 
 type Step = Parameters<PrepareStepFunction<ToolSet>>[0];
@@ -33,6 +34,8 @@ class RunContext {
 
 interface Given {
   tools?: ToolSet;
+  activeTools?: readonly string[];
+  toolApproval?: unknown;
   prepareStep?: PrepareStepFunction<ToolSet>;
   onStart?: (event: Context) => unknown;
   experimental_onStart?: (event: Context) => unknown;
@@ -61,7 +64,10 @@ export function withTools<Settings extends object>(
   /** The SDK reads `tools` again at each step, and has no other way to change them. Returns the view's names. */
   function refresh(): string[] {
     const own = Object.entries(given.tools ?? {});
-    const declared = bridge.declarations(own.map(([name]) => name));
+    const declared = bridge.declarations(
+      undefined,
+      own.map(([name]) => name),
+    );
     for (const name of Object.keys(tools)) delete tools[name];
     for (const [name, value] of [...own, ...declared.map((each) => [each.name, toolFor(bridge, each)] as const)]) {
       // Assigning to `__proto__`, which a plugin may call its tool, would change the prototype.
@@ -91,24 +97,32 @@ export function withTools<Settings extends object>(
     const run = (last ?? resumed.get(step.initialMessages))?.run ?? randomUUID();
     const context = new RunContext(run, { messages: step.messages, runtimeContext });
     withoutRules.set(context, instructions);
+    const names = refresh();
+    // Concurrent runs share `tools`, so each step leaves out those that its user lacks.
+    const usable = new Set(bridge.declarations(context.context).map(({ name }) => name));
+    const withheld = new Set(names.filter((name) => !usable.has(name)));
+    const active = prepared?.activeTools ?? given.activeTools ?? Object.keys(tools);
     return {
       ...prepared,
-      instructions: addRules(instructions, bridge),
+      ...(withheld.size > 0 && { activeTools: active.filter((name) => !withheld.has(name)) }),
+      instructions: addRules(instructions, bridge, context.context),
       toolsContext: {
         ...(prepared?.toolsContext ?? toolsContext),
-        ...Object.fromEntries([runKey, ...refresh()].map((name) => [name, context])),
+        ...Object.fromEntries([runKey, ...names].map((name) => [name, context])),
       },
     };
   }
 
   refresh();
-  return { ...settings, tools, onStart, prepareStep };
+  const isOwn = (name: string) => !Object.hasOwn(given.tools ?? {}, name);
+  const approval = given.toolApproval ? { toolApproval: seeingThrough(given.toolApproval, bridge, isOwn) } : {};
+  return { ...settings, ...approval, tools, onStart, prepareStep };
 }
 
-function addRules(instructions: Instructions | undefined, bridge: Bridge<Context>): Instructions {
+function addRules(instructions: Instructions | undefined, bridge: Bridge<Context>, context: Context): Instructions {
   // An empty list, because with `undefined` the SDK would keep the last step's rules.
-  if (typeof instructions !== "object") return bridge.addPrompt(instructions) ?? [];
-  const content = bridge.view.prompt();
+  if (typeof instructions !== "object") return bridge.addPrompt(instructions, context) ?? [];
+  const content = bridge.viewFor(context).prompt();
   return content ? [instructions, { role: "system" as const, content }].flat() : instructions;
 }
 
@@ -118,12 +132,14 @@ function toolFor(bridge: Bridge<Context>, { name, description, parameters }: Dec
     // With no validator, so that the registry can repair the arguments.
     inputSchema: jsonSchema(parameters),
     strict: false,
+    needsApproval: (input) => bridge.needsPause(name, input),
     execute(input, { toolCallId: id, abortSignal: signal, context, messages }) {
       const own = context instanceof RunContext ? context : resumed.get(messages);
       if (!own) {
         throw new Error("withTools did not prepare this step: put `prepareStep` and `onStart` inside its settings");
       }
-      return bridge.call({ name, arguments: input, id, signal, context: own.context, session: own.run });
+      const pause = () => isApproved(messages, id);
+      return bridge.call({ name, arguments: input, id, signal, context: own.context, session: own.run, pause });
     },
     toModelOutput({ output }) {
       const { isError, text, media } = output as Answer;

@@ -1,9 +1,9 @@
 // What the frameworks' adapters share: declaring a view's tools, and answering one call for a model.
 
 import { checkAwaited, checkOptions } from "./checks.js";
-import { logCause } from "./driver.js";
+import { NoAnswer, logCause } from "./driver.js";
 import { CallError } from "./errors.js";
-import type { Format, Outcome, ToolCall, ToolEvent } from "./types.js";
+import type { Approval, Call, Format, Outcome, ToolCall, ToolEvent, User } from "./types.js";
 import { View } from "./view.js";
 import type { Wire } from "./wire.js";
 
@@ -12,6 +12,10 @@ type From<Context, Value> = (context: Context) => Value | PromiseLike<Value>;
 
 /** The options that every adapter takes. */
 export interface Options<Context> {
+  /** Who is calling. A function gets the framework's context, of a step or of a call, and is not async. */
+  user?: User | string | ((context: Context) => User | string | undefined) | undefined;
+  /** Asks the person about a call that needs approval, in place of the framework's own pause. */
+  approve?: Approval | undefined;
   /** The session, in place of the framework's own thread or run. */
   session?: string | From<Context, string | undefined> | undefined;
   /** Values for the arguments that tools hide from the model. */
@@ -45,9 +49,14 @@ export interface Request<Context> extends ToolCall {
   session: string | undefined;
   signal: AbortSignal | undefined;
   onEvent?: ((event: ToolEvent) => void) | undefined;
+  /** Asks for approval in the framework's way. It may throw something that the bridge passes through. */
+  pause: (call: Call) => Verdict | Promise<Verdict>;
 }
 
-const OPTIONS = ["session", "hidden", "metadata", "timeout", "onEvent", "media"];
+export type Verdict = boolean | string | NoAnswer;
+export const CALL_TOOL = "call_tool";
+
+const OPTIONS = ["session", "hidden", "metadata", "timeout", "onEvent", "media", "user", "approve"];
 
 export class Bridge<Context> {
   readonly view: View;
@@ -60,26 +69,59 @@ export class Bridge<Context> {
     if (!(checkAwaited("the registry", view) instanceof View))
       throw new TypeError("expected a Registry or a view of one");
     checkOptions(options, OPTIONS);
-    this.view = view;
+    const { user } = options;
+    this.view = user === undefined || typeof user === "function" ? view : view.forUser(user);
     this.#options = options;
     this.#format = options.media === false ? "portable-text" : "portable";
     this.#passesThrough = passesThrough;
   }
 
+  /** The tools of the user of the framework's `context`. */
+  viewFor(context: Context | undefined): View {
+    const { user: lookUp } = this.#options;
+    const user = typeof lookUp === "function" && context !== undefined ? lookUp(context) : undefined;
+    return user === undefined ? this.view : this.view.forUser(user);
+  }
+
   /** An agent's own tool keeps its name, whatever a plugin calls itself. */
-  declarations(taken: readonly unknown[] = []): Declaration[] {
-    return this.view.declarations<Declaration>(this.#format).filter(({ name }) => !taken.includes(name));
+  declarations(context: Context | undefined, taken: readonly unknown[] = []): Declaration[] {
+    const declared = this.viewFor(context).declarations<Declaration>(this.#format);
+    return declared.filter(({ name }) => !taken.includes(name));
   }
 
-  addPrompt(instructions: string | undefined): string | undefined {
-    return [instructions, this.view.prompt()].filter(Boolean).join("\n\n") || undefined;
+  addPrompt(instructions: string | undefined, context: Context): string | undefined {
+    return [instructions, this.viewFor(context).prompt()].filter(Boolean).join("\n\n") || undefined;
   }
 
-  async call({ context, session, signal, onEvent, ...asked }: Request<Context>): Promise<Answer> {
+  /** Whether the framework must get approval before it makes this call. */
+  needsPause(name: string, args?: unknown): boolean {
+    const [call] = this.view.calls(this.#format, [{ name, arguments: args }]) as [ToolCall];
+    return !this.#options.approve && this.view.needsApproval(call.name, call.arguments);
+  }
+
+  /** The name and the arguments of the call that a `call_tool` stands for, if this is a well-formed one. */
+  unwrap(name: string, args: Wire): [string, unknown] | undefined {
+    if (name !== CALL_TOOL || typeof args?.name !== "string" || !this.view.get(CALL_TOOL)) return undefined;
+    const { name: inner, arguments: innerArgs = {}, ...others } = args;
+    return Object.keys(others).length === 0 ? [inner, innerArgs] : undefined;
+  }
+
+  async call({ context, session, signal, onEvent, pause, ...asked }: Request<Context>): Promise<Answer> {
     const options = this.#options;
     const given = (option: unknown): Wire => (typeof option === "function" ? option(context) : option);
     const [call] = this.view.calls(this.#format, [asked]) as [ToolCall];
-    const [outcome] = (await this.view.batch([call], {
+    let paused: unknown;
+    const byFramework = async (needing: Call): Promise<Wire> => {
+      try {
+        return await pause(needing);
+      } catch (thrown) {
+        if (!this.#passesThrough(thrown)) throw thrown;
+        paused = thrown;
+        return new NoAnswer();
+      }
+    };
+    const [outcome] = (await this.viewFor(context).batch([call], {
+      approve: options.approve ?? byFramework,
       session: (await given(options.session)) ?? session,
       hidden: await given(options.hidden),
       metadata: await given(options.metadata),
@@ -88,7 +130,7 @@ export class Bridge<Context> {
       onEvent: (onEvent ?? options.onEvent) && ((event) => (onEvent?.(event), options.onEvent?.(event))),
     })) as [Outcome];
     if (outcome instanceof CallError) {
-      if (this.#passesThrough(outcome.cause)) throw outcome.cause;
+      if (this.#passesThrough(paused ?? outcome.cause)) throw paused ?? outcome.cause;
       logCause(outcome.cause);
     }
     const [{ is_error, text, media }] = this.view.results(this.#format, [call], [outcome]);

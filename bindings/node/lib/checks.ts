@@ -7,9 +7,12 @@ export function checkOptions(options: unknown, known: readonly string[], advice 
   }
   const unknown = Object.keys(options).find((key) => !known.includes(key));
   if (unknown) throw new TypeError(`there is no option \`${unknown}\`; use ${known.join(", ")}${advice}`);
-  const { signal, timeout } = options as Record<string, unknown>;
+  const { signal, timeout, approve } = options as Record<string, unknown>;
   if (signal && typeof Object(signal).addEventListener !== "function") {
     throw new TypeError("`signal` must be an AbortSignal, such as a controller's `signal`");
+  }
+  if (approve !== undefined && typeof approve !== "function") {
+    throw new TypeError("`approve` must be a function that gets the call, and returns whether it may run");
   }
   if (timeout !== undefined) checkMilliseconds("timeout", timeout);
 }

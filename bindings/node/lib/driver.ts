@@ -15,7 +15,30 @@ export interface Hooks {
   approvals: readonly { callback: Approval }[];
 }
 
-const OPTIONS = ["session", "turn", "metadata", "hidden", "timeout", "callId", "signal", "onEvent", "onResult"];
+/** What an adapter's `approve` returns if the framework will pause for the answer, or cannot get one. */
+export class NoAnswer {
+  readonly pending: boolean;
+  readonly unanswered: string | undefined;
+
+  /** With no `cause`, the answer is pending. */
+  constructor(cause?: string) {
+    [this.pending, this.unanswered] = [cause === undefined, cause];
+  }
+}
+
+const OPTIONS = [
+  "session",
+  "turn",
+  "metadata",
+  "hidden",
+  "timeout",
+  "callId",
+  "signal",
+  "onEvent",
+  "onResult",
+  "user",
+  "approve",
+];
 
 /** Logs a failure that only a model is told about. */
 export function logCause(cause: unknown): void {
@@ -44,14 +67,20 @@ export class Driver {
 
   /** The options for the job. */
   wireOptions(): Wire {
-    const { signal: _signal, onEvent, onResult, callId, timeout, ...others } = this.#options;
+    const { signal: _signal, onEvent, onResult, approve, callId, timeout, ...others } = this.#options;
     const { observers, approvals } = this.#hooks;
     checkAwaited("`hidden`", others.hidden);
     checkAwaited("`metadata`", others.metadata);
-    const callbacks =
-      onEvent || onResult || observers.length > 0 || approvals.length > 0
-        ? { events: !!onEvent, results: !!onResult, observers: observers.length > 0, approval: approvals.length > 0 }
-        : undefined;
+    checkAwaited("`user`", others.user);
+    if (typeof others.user === "function") throw new TypeError("`user` must be an id or an object, not a function");
+    const wanted = {
+      events: !!onEvent,
+      results: !!onResult,
+      observers: observers.length > 0,
+      approval: approvals.length > 0,
+      approver: !!approve,
+    };
+    const callbacks = Object.values(wanted).includes(true) ? wanted : undefined;
     return { ...others, call_id: callId, timeout: timeout && timeout / 1000, callbacks };
   }
 
@@ -111,7 +140,9 @@ export class Driver {
     const work = new AbortController();
     this.#working.set(question.number, work);
     const answering =
-      kind === "run" ? this.#runFunction(job, question, work.signal) : this.#approve(question, work.signal);
+      kind === "run"
+        ? this.#runFunction(job, question, work.signal)
+        : this.#judge(question, kind === "ask", work.signal);
     try {
       job.answer(question.number, await answering);
     } catch (thrown) {
@@ -137,14 +168,16 @@ export class Driver {
     return stringify(writeOutcome(parts));
   }
 
-  async #approve(question: Wire, signal: AbortSignal): Promise<string> {
+  async #judge(question: Wire, isForPerson: boolean, signal: AbortSignal): Promise<string> {
+    const { approve } = this.#options;
+    const hooks = isForPerson && approve ? [{ callback: approve }] : this.#hooks.approvals;
     const call = readCall(question.call);
     let verdict: unknown = this.#failures.get(call.id) ?? true;
     try {
-      for (const { callback: hook } of this.#hooks.approvals) {
+      for (const { callback: hook } of hooks) {
         if (verdict === true) verdict = await hook(call, { signal });
       }
-      if (typeof verdict !== "boolean" && typeof verdict !== "string") {
+      if (typeof verdict !== "boolean" && typeof verdict !== "string" && !(verdict instanceof NoAnswer)) {
         throw new TypeError(`it must return true, false or a reason to refuse, not ${String(verdict)}`);
       }
     } catch (thrown) {

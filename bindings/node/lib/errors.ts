@@ -30,11 +30,14 @@ export class CallError extends Error {
   readonly kind: ErrorKind;
   /** What came with the failure: data, an instruction, attachments and usage. */
   readonly result: Result | undefined;
+  /** The milliseconds to wait before trying again, if the user has reached a limit. */
+  readonly retryAfter?: number | undefined;
 
-  constructor(kind: ErrorKind, message: string, options: ErrorOptions & { result?: Result } = {}) {
+  constructor(kind: ErrorKind, message: string, options: ErrorOptions & { result?: Result; retryAfter?: number } = {}) {
     super(message, options);
     this.kind = kind;
     this.result = options.result;
+    this.retryAfter = options.retryAfter;
   }
 
   /** `JSON.stringify` leaves out an error's message otherwise. */

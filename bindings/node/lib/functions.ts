@@ -111,10 +111,11 @@ export function failureOf(thrown: unknown): Wire {
 }
 
 export function createContext(question: Wire, signal: AbortSignal, send: (event: Wire) => void): Context {
-  const { id, session, turn, metadata } = question;
+  const { id, user, session, turn, metadata } = question;
   const logger = (level: keyof Context["log"]) => (message: string) => log(level, String(message));
   return {
     id,
+    user: user ?? undefined,
     session: session ?? undefined,
     turn,
     metadata,

@@ -21,5 +21,7 @@ declare module "#sdk" {
   interface Context {
     /** Aborted when the call is cancelled or runs out of time. */
     readonly signal: AbortSignal;
+    /** The id of the call's user. */
+    readonly user?: string | undefined;
   }
 }

@@ -2,7 +2,8 @@
  * Gives a registry's tools to LangChain.js and LangGraph.js.
  *
  * The session is the `thread_id`, or else the agent's run. A function that is given as an option gets the call's
- * config. Events also go to LangGraph's "custom" stream, and an approval hook may call `interrupt`.
+ * config. Events also go to LangGraph's "custom" stream. A call that needs approval interrupts the run, as
+ * `humanInTheLoopMiddleware` does, and an approval hook may call `interrupt` too.
  *
  * @example
  * const agent = createAgent({ model, middleware: [toolcribMiddleware(registry)] });
@@ -14,8 +15,9 @@ import { ToolMessage } from "@langchain/core/messages";
 import { StructuredTool, type ToolRunnableConfig } from "@langchain/core/tools";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { z } from "zod";
-import { Bridge, type Declaration, type Options } from "./bridge.js";
-import type { ToolEvent } from "./types.js";
+import { Bridge, type Declaration, type Options, type Verdict } from "./bridge.js";
+import { NoAnswer } from "./driver.js";
+import type { Call, ToolEvent } from "./types.js";
 import type { View } from "./view.js";
 import type { Wire } from "./wire.js";
 
@@ -24,6 +26,24 @@ export type Config = ToolRunnableConfig & { writer?: (event: ToolEvent) => void 
 
 /** LangGraph marks what `interrupt` throws in this way. */
 const isInterrupt = (thrown: unknown) => Object(thrown).is_bubble_up === true;
+
+async function pause({ tool: { name }, arguments: args, question }: Call, config: Config): Promise<Verdict> {
+  const path: Wire = config.metadata?.langgraph_path;
+  if (!path) return new NoAnswer("there is no graph to interrupt");
+  // It is loaded only now, so that a program which needs no approval need not name it as a dependency.
+  const { getCurrentTaskInput, interrupt } = await import("@langchain/langgraph");
+  // LangGraph resumes a task from its start, and hands out the answers in the order of asking. With several calls
+  // in one task, one could run twice, or take another's approval. A `Send` has a task to itself.
+  if (path[0] !== "__pregel_push" && getCurrentTaskInput<Wire>()?.messages?.at(-1)?.tool_calls?.length !== 1) {
+    return new NoAnswer("it can be asked only for a step's only call; call this tool by itself");
+  }
+  const answer: Wire = interrupt({
+    actionRequests: [{ name, args, description: question }],
+    reviewConfigs: [{ actionName: name, allowedDecisions: ["approve", "reject"] }],
+  });
+  const decision = answer?.decisions?.[0];
+  return answer === true || decision?.type === "approve" || String(decision?.message ?? "");
+}
 
 class RegistryTool extends StructuredTool {
   name: string;
@@ -39,7 +59,11 @@ class RegistryTool extends StructuredTool {
       const id = config.toolCall?.id;
       const session = config.configurable?.thread_id?.toString() ?? run;
       const request = { name, arguments: args, id, session, signal: config.signal, onEvent: config.writer };
-      const { isError, text, media } = await bridge.call({ ...request, context: config });
+      const { isError, text, media } = await bridge.call({
+        ...request,
+        context: config,
+        pause: (call) => pause(call, config),
+      });
       const blocks = media.map(({ mimeType, data, name: filename = "attachment.pdf" }) =>
         mimeType.startsWith("image/")
           ? { type: "image", mimeType, data }
@@ -76,16 +100,17 @@ class UnknownTool extends RegistryTool {}
  */
 export function tools(view: View, options: Options<Config> = {}): StructuredTool[] {
   const bridge = new Bridge(view, options, isInterrupt);
-  return bridge.declarations().map((declaration) => new RegistryTool(bridge, declaration));
+  return bridge.declarations(undefined).map((declaration) => new RegistryTool(bridge, declaration));
 }
 
 /**
  * Offers a view's current tools at each step of `createAgent`, and adds their rules to the prompt. If an agent has
- * several, LangChain needs each to have its own `name`.
+ * several, LangChain needs each to have its own `name`. With `unwrap`, a model's `call_tool` is rewritten as a call to
+ * the inner tool, so that other middleware sees that tool's name.
  */
 export function toolcribMiddleware(
   view: View,
-  { name = "toolcrib", ...options }: Options<Config> & { name?: string } = {},
+  { name = "toolcrib", unwrap = false, ...options }: Options<Config> & { name?: string; unwrap?: boolean } = {},
 ): AgentMiddleware {
   const bridge = new Bridge(view, options, isInterrupt);
   return createMiddleware({
@@ -93,18 +118,30 @@ export function toolcribMiddleware(
     // LangChain keeps a key that starts with `_` out of the agent's input and output.
     stateSchema: z.object({ _toolcribRun: z.string().optional() }),
     beforeAgent: () => ({ _toolcribRun: randomUUID() }),
-    wrapModelCall(request, handler) {
-      const declared = bridge.declarations(request.tools.map(({ name }) => name));
+    async wrapModelCall(request, handler) {
+      const [config, taken] = [request.runtime as Wire, request.tools.map(({ name }) => name)];
+      const [offered, declared] = [bridge.viewFor(config), bridge.declarations(config, taken)];
       const tools = [...request.tools, ...declared.map((declaration) => new RegistryTool(bridge, declaration))];
-      const rules = view.prompt();
+      const rules = offered.prompt();
       const { systemMessage: own } = request;
       const systemMessage = rules ? own.concat(own.text ? `\n\n${rules}` : rules) : own;
-      return handler({ ...request, tools, systemMessage });
+      const reply = await handler({ ...request, tools, systemMessage });
+      for (const call of (unwrap && reply.tool_calls) || []) {
+        const inner = bridge.unwrap(call.name, call.args);
+        // A call that is rewritten must still reach the registry, and not a tool of the agent's own.
+        if (inner && offered.get(inner[0]) && !taken.includes(inner[0]) && !taken.includes(call.name)) {
+          [call.name, call.args] = inner as Wire;
+        }
+      }
+      return reply;
     },
     wrapToolCall(request, handler) {
       if (request.tool && !(request.tool instanceof UnknownTool)) return handler(request);
       const asked = { name: request.toolCall.name, parameters: {} };
-      const Kind = bridge.declarations().some(({ name }) => name === asked.name) ? RegistryTool : UnknownTool;
+      const config = request.runtime as Wire;
+      const isOwn =
+        bridge.viewFor(config).get(asked.name) ?? bridge.declarations(config).find(({ name }) => name === asked.name);
+      const Kind = isOwn ? RegistryTool : UnknownTool;
       return handler({ ...request, tool: new Kind(bridge, asked, request.state._toolcribRun) });
     },
   }) as AgentMiddleware;

@@ -3,7 +3,8 @@
 import { randomUUID } from "node:crypto";
 import type * as Sdk from "@openai/agents-core";
 import type { Agent, FunctionTool, RunContext } from "@openai/agents-core";
-import { Bridge, type Declaration, type Options } from "./bridge.js";
+import { Bridge, CALL_TOOL, type Declaration, type Options } from "./bridge.js";
+import { NoAnswer } from "./driver.js";
 import { log } from "./log.js";
 import type { View } from "./view.js";
 import type { Wire } from "./wire.js";
@@ -18,7 +19,23 @@ let hasWarned = false;
 export function adapterFor(sdk: Pick<typeof Sdk, "NoopTrace" | "getCurrentTrace" | "tool">): WithTools {
   // With any other policy than the SDK's own, arguments that are not JSON would stop the run to ask for approval.
   const parameters = { type: "object" } as Wire;
-  const { needsApproval } = sdk.tool({ name: "any", description: "", parameters, strict: false, execute() {} });
+  const fixed = (needsApproval: boolean) =>
+    sdk.tool({ name: "any", description: "", parameters, strict: false, needsApproval, execute() {} }).needsApproval;
+  const [always, never] = [fixed(true), fixed(false)];
+
+  function policy(bridge: Bridge<Context>, name: string): typeof always {
+    if (name === CALL_TOOL && bridge.view.anyNeedsApproval()) return async (_, input) => bridge.needsPause(name, input);
+    return bridge.needsPause(name) ? always : never;
+  }
+
+  function verdict(context: Context, toolName: string, callId = "") {
+    // The SDK would apply it to every tool that `call_tool` can reach.
+    if (toolName === CALL_TOOL && context.isToolApproved({ toolName, callId: randomUUID() })) {
+      return new NoAnswer("a standing approval of call_tool does not count");
+    }
+    return context.isToolApproved({ toolName, callId }) || new NoAnswer("the run did not pause for it");
+  }
+
   const idWhenOff = new sdk.NoopTrace().traceId;
 
   function sessionOf(context: Context, isGiven: boolean): string | undefined {
@@ -39,12 +56,13 @@ export function adapterFor(sdk: Pick<typeof Sdk, "NoopTrace" | "getCurrentTrace"
       description,
       parameters,
       strict: false,
-      needsApproval,
+      needsApproval: policy(bridge, name),
       isEnabled: async () => true,
       async invoke(context, input, details) {
         const request = { name, arguments: input, id: details?.toolCall?.callId, signal: details?.signal };
         const session = sessionOf(context, options.session !== undefined);
-        const { text, media } = await bridge.call({ ...request, context, session });
+        const pause = () => verdict(context, name, request.id);
+        const { text, media } = await bridge.call({ ...request, context, session, pause });
         const parts = media.map(({ mimeType: mediaType, data, name: filename = "attachment.pdf" }) =>
           mediaType.startsWith("image/")
             ? { type: "image", image: { data, mediaType } }
@@ -57,9 +75,17 @@ export function adapterFor(sdk: Pick<typeof Sdk, "NoopTrace" | "getCurrentTrace"
     const { getAllTools, getSystemPrompt, clone } = agent;
     agent.getAllTools = async (...args) => {
       const own = await getAllTools.apply(agent, args);
-      return [...own, ...bridge.declarations(own.map(({ name }) => name)).map(toolFor)];
+      return [
+        ...own,
+        ...bridge
+          .declarations(
+            args[0],
+            own.map(({ name }) => name),
+          )
+          .map(toolFor),
+      ];
     };
-    agent.getSystemPrompt = async (...args) => bridge.addPrompt(await getSystemPrompt.apply(agent, args));
+    agent.getSystemPrompt = async (...args) => bridge.addPrompt(await getSystemPrompt.apply(agent, args), args[0]);
     agent.clone = (...args) => addTools(clone.apply(agent, args), bridge, options);
     viewsOf.set(agent, [...(viewsOf.get(agent) ?? []), bridge.view]);
     return agent;

@@ -8,7 +8,7 @@ import type { Problem } from "./errors.js";
 import { functionsOf } from "./functions.js";
 import { flushLog } from "./log.js";
 import { type Handle, type Job, addon, addonFile } from "./native.js";
-import type { Approval, Observer, Plugin, Subscription } from "./types.js";
+import type { Approval, Observer, Plugin, Subscription, User } from "./types.js";
 import { View, subscription } from "./view.js";
 import { follow } from "./waiting.js";
 import { type Wire, native, readProblem } from "./wire.js";
@@ -102,9 +102,10 @@ export class Registry extends View implements AsyncDisposable {
     await this.#run(this.start("reload"));
   }
 
-  /** Deletes what every plugin has stored for one session. */
-  async deleteSession(session: string): Promise<void> {
-    await this.#run(this.start({ delete_session: session }));
+  /** Deletes what every plugin has stored for one session, which is `user`'s if its calls had one. */
+  async deleteSession(session: string, options: { user?: User | string | undefined } = {}): Promise<void> {
+    checkOptions(options, ["user"]);
+    await this.#run(this.start({ delete_session: { session, user: options.user } }));
   }
 
   /** The plugins that are loaded. */

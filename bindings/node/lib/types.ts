@@ -59,6 +59,17 @@ export interface ToolCall {
   id?: string | undefined;
 }
 
+/** Who is calling. Wherever one is taken, an id alone will do. */
+export interface User {
+  id: string;
+  /** Roles besides those that the configuration gives this id. */
+  roles?: readonly string[] | undefined;
+  /** Facts from which hidden arguments can take their values. */
+  claims?: object | undefined;
+  /** Values for the plugins' secrets that are `from_user`, by name. */
+  secrets?: Record<string, string | undefined> | undefined;
+}
+
 /** A call in progress, as observers and approval hooks see it. */
 export interface Call {
   id: string;
@@ -70,6 +81,12 @@ export interface Call {
   metadata: Record<string, unknown>;
   /** The milliseconds since it started. */
   elapsed: number;
+  /** The id of its user. */
+  user?: string | undefined;
+  /** If its tool needs a person's approval, what has come of asking. */
+  approval?: "pending" | "granted" | "refused" | "unanswered" | undefined;
+  /** The text to show that person. Only a call's `approve` gets it. */
+  question?: string | undefined;
 }
 
 /** Something that a running tool sends to the client. The model does not see it. */
@@ -95,6 +112,8 @@ export interface Plugin {
 
 /** The options that every way of calling takes. */
 export interface CallOptions {
+  /** Who is calling. Their roles, limits and state apply. */
+  user?: User | string | undefined;
   /** The conversation. Session state and cached results are kept apart for each. */
   session?: string | undefined;
   /** The conversation's turn. */
@@ -111,6 +130,8 @@ export interface CallOptions {
   signal?: AbortSignal | undefined;
   /** Receives events and progress. It may be async. */
   onEvent?: ((event: ToolEvent) => unknown) | undefined;
+  /** Asks the person about a call whose tool needs approval. Without it, such a tool does not run. */
+  approve?: Approval | undefined;
 }
 
 /** The options of a batch. */

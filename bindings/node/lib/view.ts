@@ -6,7 +6,7 @@ import { CallError } from "./errors.js";
 import { flushLog, logThrown } from "./log.js";
 import type { Handle, Job } from "./native.js";
 import type { BatchOptions, CallOptions, Change, Format, Outcome, Result } from "./types.js";
-import type { Subscription, ToolCall, ToolInfo } from "./types.js";
+import type { Subscription, ToolCall, ToolInfo, User } from "./types.js";
 import { follow } from "./waiting.js";
 import { type Wire, native, readOutcome, stringify, writeOutcome } from "./wire.js";
 
@@ -49,6 +49,25 @@ export class View {
   /** Returns a view that lists only the core tools, with `find_tools` and `call_tool` to reach the rest. */
   withSearch(): View {
     return this.#narrow({ search: true });
+  }
+
+  /** Returns a view that lists only the tools of the user's roles, and makes every call as that user. */
+  forUser(user: User | string): View {
+    // JSON would leave out anything else, and the view would then have every tool.
+    if (typeof user !== "string" && typeof checkAwaited("the user", user)?.id !== "string") {
+      throw new TypeError("`forUser` needs an id, or an object with an `id` that is a string");
+    }
+    return this.#narrow({ user });
+  }
+
+  /** Whether a person must approve this call. For `call_tool`, its inner tool decides. */
+  needsApproval(name: string, args?: unknown): boolean {
+    return this.query({ needs_approval: { name, arguments: args } });
+  }
+
+  /** @internal */
+  anyNeedsApproval(): boolean {
+    return this.query("any_needs_approval");
   }
 
   /** The tools to offer a model. */

@@ -50,7 +50,8 @@ export function readOutcome(wire: Wire, cause?: unknown): Outcome {
     persistContext: wire.persist_context ?? false,
   };
   if (!error) return result;
-  return new CallError(error.kind, error.message, cause === undefined ? { result } : { result, cause });
+  const parts = { result, retryAfter: error.retry_after && error.retry_after * 1000 };
+  return new CallError(error.kind, error.message, cause === undefined ? parts : { ...parts, cause });
 }
 
 function readAttachment({ mime_type, data, uri, metadata }: Wire): Attachment {
@@ -75,7 +76,8 @@ function writeAttachment({ mimeType, bytes, name, uri }: Attachment): Wire {
 }
 
 export function readCall(wire: Wire): Call {
-  return { ...wire, session: wire.session ?? undefined, elapsed: wire.elapsed * 1000 };
+  const [user, session, approval] = [wire.user, wire.session, wire.approval].map((part) => part ?? undefined);
+  return { ...wire, user, session, approval, elapsed: wire.elapsed * 1000 };
 }
 
 export function readEvent({ kind, call_id: callId, data, done, total, message }: Wire): ToolEvent {

@@ -9,6 +9,9 @@ Start at `Registry`. The modules `langchain`, `openai_agents`, `pydantic_ai` and
 those frameworks. The log goes to the logger `toolcrib`.
 """
 
+from typing import TYPE_CHECKING
+
+from . import _sdk
 from ._errors import (
     BusyError,
     CallCancelledError,
@@ -28,7 +31,7 @@ from ._errors import (
 )
 from ._hooks import Observer, Subscription
 from ._registry import Registry
-from ._sdk import Attachment, Context, Hidden, Output, ToolError, tool
+from ._sdk import Attachment, Hidden, Output, ToolError, tool
 from ._types import (
     Call,
     CallOptions,
@@ -42,8 +45,19 @@ from ._types import (
     Tool,
     ToolCall,
     Usage,
+    User,
 )
 from ._view import View
+
+if TYPE_CHECKING:
+
+    class Context(_sdk.Context):
+        """A function's call. Unlike a plugin's, it has the id of its `user`."""
+
+        user: str | None
+
+else:
+    Context = _sdk.Context
 
 __all__ = [
     "Attachment",
@@ -81,6 +95,7 @@ __all__ = [
     "UnavailableError",
     "UnknownToolError",
     "Usage",
+    "User",
     "View",
     "tool",
 ]

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from ._errors import CallError
-from ._types import CallOptions, Event, Format, Result
+from ._hooks import NoAnswer
+from ._types import Approval, Call, CallOptions, Event, Format, Result, ToolCall, User
 from ._view import View, check_options, log_cause
 from ._waiting import BLOCKING, Waiting, finish, on_this_loop
+
+CALL_TOOL = "call_tool"
 
 _T = TypeVar("_T")
 _Given: TypeAlias = _T | Callable[[Any], _T | Awaitable[_T]]
@@ -21,6 +24,8 @@ class Options(TypedDict, total=False):
     and may be async.
 
     Attributes:
+        user: Who is calling. A function for it is not async, and also gets the context of each step.
+        approve: Asks the person about a call that needs approval, in place of the framework's own pause.
         session: The session, in place of the framework's own thread or run.
         hidden: Values for the arguments that tools hide from the model.
         metadata: Values that every tool can read.
@@ -35,6 +40,8 @@ class Options(TypedDict, total=False):
     timeout: float | None
     on_event: Callable[[Event], object] | None
     media: bool
+    user: User | str | Callable[[Any], User | str | None] | None
+    approve: Approval | None
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,10 @@ class Media:
 
 @dataclass(frozen=True)
 class Request:
-    """A model's call, with the framework's context for it and the session that this implies."""
+    """A model's call, with the framework's context for it and the session that this implies.
+
+    `pause` asks for approval in the framework's way. It may raise what the bridge passes through.
+    """
 
     name: str
     arguments: object
@@ -73,6 +83,7 @@ class Request:
     context: object
     session: str | None
     on_event: Callable[[Event], None] | None = None
+    pause: Callable[[Call], bool | str | NoAnswer] | None = None
 
 
 @dataclass(frozen=True)
@@ -94,7 +105,8 @@ class Bridge:
             advice = "; await it first" if inspect.isawaitable(view) else ""
             raise TypeError(f"expected a Registry or a view of one, not a {type(view).__name__}{advice}")
         check_options(options, Options)
-        self.view = view
+        user = options.get("user")
+        self._view = view if user is None or callable(user) else view.for_user(user)
         self._passes_through = passes_through
         self._options = options
         self._format: Format = "portable" if options.get("media", True) else "portable-text"
@@ -103,35 +115,75 @@ class Bridge:
         # Frameworks copy their agents, and the copy is to use the same registry.
         return self
 
-    def declarations(self) -> list[Declaration]:
-        return [Declaration(**tool) for tool in self.view.declarations(self._format)]
+    def view(self, context: object) -> View:
+        """The tools of the user of the framework's `context`."""
+        look_up = self._options.get("user")
+        user = look_up(context) if callable(look_up) and context is not None else None
+        return self._view if user is None else self._view.for_user(user)
 
-    def offers(self, name: str) -> bool:
-        return any(declared.name == name for declared in self.declarations())
+    def declarations(self, context: object) -> list[Declaration]:
+        return [Declaration(**tool) for tool in self.view(context).declarations(self._format)]
+
+    def offers(self, name: str, context: object) -> bool:
+        return name in self.view(context) or any(each.name == name for each in self.declarations(context))
+
+    def needs_pause(self, name: str, arguments: object = None) -> bool:
+        """Whether the framework must get approval before it makes this call."""
+        call = self._read(name, arguments)
+        return not self._options.get("approve") and self._view.needs_approval(call.name, call.arguments)
+
+    def may_need_pause(self) -> bool:
+        return bool(self._view._query("any_needs_approval"))
+
+    def unwrap(self, name: str, arguments: Any) -> tuple[str, Any]:
+        """The name and the arguments that a well-formed `call_tool` stands for, or else its own."""
+        is_wrapped = (
+            name == CALL_TOOL and isinstance(arguments, dict) and arguments.keys() <= {"name", "arguments"}
+        )
+        if (
+            is_wrapped
+            and isinstance(arguments.get("name"), str)
+            and isinstance(arguments.get("arguments", {}), dict)
+        ):
+            return arguments["name"], arguments.get("arguments", {})
+        return name, arguments
 
     def shares_registry(self, other: "Bridge") -> bool:
-        return self.view._current is other.view._current
+        return self._view._current is other._view._current
 
-    def add_prompt(self, instructions: str | None) -> str | None:
-        return "\n\n".join(filter(None, [instructions, self.view.prompt()])) or None
+    def add_prompt(self, instructions: str | None, context: object) -> str | None:
+        return "\n\n".join(filter(None, [instructions, self.view(context).prompt()])) or None
 
     def call(self, request: Request) -> Answer:
-        [call] = self.view.calls(self._format, [{"name": request.name, "arguments": request.arguments}])
-        options = finish(self._options_for(request, BLOCKING))
+        call, paused = self._read(request.name, request.arguments), list[Exception]()
+        options = finish(self._options_for(request, paused, BLOCKING))
         try:
-            return self._answer(call, self.view.call(call.name, call.arguments, **options))
+            return self._answer(call, self.view(request.context).call(call.name, call.arguments, **options))
         except CallError as error:
-            return self._answer(call, error)
+            return self._failure(call, error, paused)
 
     async def acall(self, request: Request) -> Answer:
-        [call] = self.view.calls(self._format, [{"name": request.name, "arguments": request.arguments}])
-        options = await self._options_for(request, on_this_loop())
+        call, paused = self._read(request.name, request.arguments), list[Exception]()
+        options, view = await self._options_for(request, paused, on_this_loop()), self.view(request.context)
         try:
-            return self._answer(call, await self.view.acall(call.name, call.arguments, **options))
+            return self._answer(call, await view.acall(call.name, call.arguments, **options))
         except CallError as error:
-            return self._answer(call, error)
+            return self._failure(call, error, paused)
 
-    async def _options_for(self, request: Request, waiting: Waiting) -> CallOptions:
+    def _read(self, name: str, arguments: object) -> ToolCall:
+        [call] = self._view.calls(self._format, [{"name": name, "arguments": arguments}])
+        return call
+
+    async def _options_for(self, request: Request, paused: list[Exception], waiting: Waiting) -> CallOptions:
+        """`paused` gets the exception with which the framework pauses its run."""
+
+        def pause(call: Call) -> Any:
+            try:
+                return request.pause(call) if request.pause else NoAnswer(unanswered="there is nobody to ask")
+            except self._passes_through as signal:
+                paused.append(signal)
+                return NoAnswer(pending=True)
+
         async def given(option: Any) -> Any:
             return await waiting.resolve(option(request.context)) if callable(option) else option
 
@@ -148,13 +200,17 @@ class Bridge:
             "metadata": await given(self._options.get("metadata")),
             "timeout": self._options.get("timeout"),
             "call_id": request.id,
+            "approve": self._options.get("approve") or pause,
             "on_event": on_event if own or request.on_event else None,
         }
 
-    def _answer(self, call: Any, outcome: Result | CallError) -> Answer:
-        if isinstance(outcome, CallError):
-            if isinstance(outcome.__cause__, self._passes_through):
-                raise outcome.__cause__ from None
-            log_cause(outcome.__cause__)
-        [result] = self.view.results(self._format, [call], [outcome])
+    def _failure(self, call: ToolCall, error: CallError, paused: list[Exception]) -> Answer:
+        cause = paused[0] if paused else error.__cause__
+        if isinstance(cause, self._passes_through):
+            raise cause from None
+        log_cause(cause)
+        return self._answer(call, error)
+
+    def _answer(self, call: ToolCall, outcome: Result | CallError) -> Answer:
+        [result] = self._view.results(self._format, [call], [outcome])
         return Answer(result["text"], [Media(**media) for media in result["media"]], outcome)

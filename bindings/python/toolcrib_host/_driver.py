@@ -9,10 +9,10 @@ from typing import Any
 
 from . import _functions, _wire
 from ._errors import CallError, UnavailableError
-from ._hooks import CurrentHooks, Hooks
+from ._hooks import CurrentHooks, Hooks, NoAnswer
 from ._native import Job
 from ._sdk import _output
-from ._types import Event, Result
+from ._types import Approval, Event, Result
 from ._waiting import Waiting
 from ._wire import Wire
 
@@ -31,6 +31,7 @@ class Driver:
     """
 
     __slots__ = (
+        "_approve",
         "_cancels",
         "_current",
         "_failures",
@@ -49,7 +50,9 @@ class Driver:
         hooks: Hooks | None = None,
         on_event: Callable[[Event], object] | None = None,
         on_result: Callable[[int, Result | CallError], object] | None = None,
+        approve: Approval | None = None,
     ) -> None:
+        self._approve = approve
         self._current = current
         self._hooks = hooks or current.hooks
         self._on_event = on_event
@@ -68,6 +71,7 @@ class Driver:
             "results": self._on_result is not None,
             "observers": bool(self._hooks.observers),
             "approval": bool(self._hooks.approvals),
+            "approver": self._approve is not None,
         }
 
     async def run(self, job: Job, waiting: Waiting) -> Any:
@@ -134,7 +138,7 @@ class Driver:
             own = [text for call_id, text in self._failures.items() if question["id"] in (None, call_id)]
             self._job.answer(number, own[0] if own else None)
         else:
-            work = self._run_function(question) if kind == "run" else self._approve(question)
+            work = self._run_function(question) if kind == "run" else self._judge(question, kind == "ask")
             self._cancels[number] = await self._waiting.start(work, may_block=question.get("may_block", True))
 
     async def _run_function(self, question: Wire) -> None:
@@ -159,15 +163,16 @@ class Driver:
             self.causes.setdefault(call_id, error)
         return _wire.write_outcome(_functions.error_of(error))
 
-    async def _approve(self, question: Wire) -> None:
+    async def _judge(self, question: Wire, is_for_person: bool) -> None:
+        hooks = [self._approve] if is_for_person and self._approve else self._hooks.approvals.values()
         call = _wire.read_call(question["call"])
         verdict: object = self._failures.get(call.id, True)
         try:
-            for hook in self._hooks.approvals.values():
+            for hook in hooks:
                 if verdict is True:
                     is_async = inspect.iscoroutinefunction(hook)
                     verdict = await self._waiting.call(partial(hook, call), is_async=is_async)
-            if not isinstance(verdict, bool | str):
+            if not isinstance(verdict, bool | str | NoAnswer):
                 raise TypeError(f"it must return True, False or a reason to refuse, not {verdict!r}")
         except BaseException as error:
             verdict = self._record(call.id, "an approval hook", error)

@@ -32,9 +32,11 @@ class CallError(Exception):
     Attributes:
         kind: Why it failed, such as "out-of-fuel".
         result: What came with the failure: data, an instruction, attachments and usage.
+        retry_after: The seconds to wait before trying again, if the user has reached a limit.
     """
 
     kind: ClassVar[str]
+    retry_after: float | None = None
 
     def __init__(self, message: str, result: Result | None = None) -> None:
         Exception.__init__(self, message)

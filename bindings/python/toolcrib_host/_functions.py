@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 class FunctionContext(Context):
     """The `Context` of a function that runs in this process."""
 
+    user: str | None = None
     _send: Callable[[Wire], None] = field(repr=False, compare=False)
 
     def emit(self, event: Mapping[str, object]) -> None:

@@ -1,14 +1,20 @@
 """The embedder's callbacks."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Self, TypeAlias
+from typing import Self
 
 from ._errors import CallError
 from ._functions import Function
-from ._types import Call, Result
+from ._types import Approval, Call, Result
 
-Approval: TypeAlias = Callable[[Call], bool | str | Awaitable[bool | str]]
+
+@dataclass(frozen=True, slots=True)
+class NoAnswer:
+    """What an adapter's `approve` returns if the framework will pause for the answer, or cannot get one."""
+
+    pending: bool = False
+    unanswered: str | None = None
 
 
 class Observer:

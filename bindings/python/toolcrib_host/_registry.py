@@ -15,9 +15,9 @@ from . import _background, _native
 from ._driver import Driver
 from ._errors import Problem
 from ._functions import function_of
-from ._hooks import Approval, CurrentHooks, Observer, Subscription
+from ._hooks import CurrentHooks, Observer, Subscription
 from ._native import Handle, Job
-from ._types import Plugin
+from ._types import Approval, Plugin, User
 from ._view import View, native
 from ._waiting import BLOCKING, Waiting, finish, on_this_loop
 
@@ -122,13 +122,19 @@ class Registry(View):
         """Like `reload`, without blocking the event loop."""
         await self._run(native(self._handle.start, "reload"), on_this_loop())
 
-    def delete_session(self, session: str) -> None:
-        """Deletes what every plugin has stored for one session."""
-        finish(self._run(native(self._handle.start, {"delete_session": session}), BLOCKING))
+    def delete_session(self, session: str, *, user: User | str | None = None) -> None:
+        """Deletes what every plugin has stored for one session, which is `user`'s if its calls had one."""
+        finish(
+            self._run(
+                native(self._handle.start, {"delete_session": {"session": session, "user": user}}), BLOCKING
+            )
+        )
 
-    async def adelete_session(self, session: str) -> None:
+    async def adelete_session(self, session: str, *, user: User | str | None = None) -> None:
         """Like `delete_session`, without blocking the event loop."""
-        await self._run(native(self._handle.start, {"delete_session": session}), on_this_loop())
+        await self._run(
+            native(self._handle.start, {"delete_session": {"session": session, "user": user}}), on_this_loop()
+        )
 
     def plugins(self) -> list[Plugin]:
         """Returns the plugins that are loaded."""

@@ -1,7 +1,7 @@
 """The values that a registry takes and returns. Each class may gain fields."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from ._sdk import Attachment
@@ -80,6 +80,23 @@ class ToolCall:
     id: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class User:
+    """Who is calling. Wherever one is taken, an id alone will do.
+
+    Attributes:
+        roles: Roles besides those that the configuration gives this id.
+        claims: Facts from which hidden arguments can take their values.
+        secrets: Values for the plugins' secrets that are `from_user`, by name.
+    """
+
+    id: str
+    _: KW_ONLY
+    roles: Sequence[str] = ()
+    claims: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Call:
     """A call in progress, as observers and approval hooks see it.
@@ -87,6 +104,9 @@ class Call:
     Attributes:
         arguments: The model's arguments after repair, with secrets masked and without the hidden ones.
         elapsed: The seconds since it started.
+        user: The id of its user.
+        approval: If its tool needs a person's approval: "pending", "granted", "refused" or "unanswered".
+        question: The text to show that person. Only a call's `approve` gets it.
     """
 
     id: str
@@ -96,6 +116,13 @@ class Call:
     turn: int
     metadata: dict[str, Any]
     elapsed: float
+    user: str | None = None
+    approval: str | None = None
+    question: str = ""
+
+
+Approval: TypeAlias = Callable[[Call], bool | str | Awaitable[bool | str]]
+"""Returns True to approve a call, and False or a reason to refuse it."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -148,6 +175,7 @@ class CallOptions(TypedDict, total=False):
     """The keywords that every way of calling takes.
 
     Attributes:
+        user: Who is calling. Their roles, limits and state apply.
         session: The conversation. Session state and cached results are kept apart for each.
         turn: The conversation's turn.
         metadata: Values that every tool can read, plugins included.
@@ -155,6 +183,7 @@ class CallOptions(TypedDict, total=False):
         timeout: The seconds that each call may take once it is approved. A plugin's own limit still applies.
         call_id: The id of a single call. By default one is made up.
         on_event: Receives each `Event`. It may be async.
+        approve: Asks the person about a call whose tool needs approval. Without it, such a tool does not run.
     """
 
     session: str | None
@@ -164,3 +193,5 @@ class CallOptions(TypedDict, total=False):
     timeout: float | None
     call_id: str | None
     on_event: Callable[[Event], object] | None
+    user: User | str | None
+    approve: Approval | None

@@ -9,14 +9,14 @@ from ._driver import Driver, logger
 from ._errors import CallError
 from ._hooks import CurrentHooks, Subscription
 from ._native import Handle, Job, Refusal
-from ._types import CallOptions, Change, Format, Result, Tool, ToolCall
+from ._types import CallOptions, Change, Format, Result, Tool, ToolCall, User
 from ._waiting import BLOCKING, Waiting, finish, on_this_loop
 
 Arguments = Mapping[str, Any] | str | None
 OnResult = Callable[[int, Result | CallError], object]
 
 # The options that go to the native module as they are.
-_PLAIN_OPTIONS = CallOptions.__optional_keys__ - {"on_event", "timeout"}
+_PLAIN_OPTIONS = CallOptions.__optional_keys__ - {"approve", "on_event", "timeout"}
 
 
 def native(method: Callable[..., Any], *arguments: object) -> Any:
@@ -62,6 +62,16 @@ class View:
     def with_search(self) -> "View":
         """Returns a view that lists only the core tools, with `find_tools` and `call_tool` for the rest."""
         return View(native(self._handle.view, {"search": True}), self._current)
+
+    def for_user(self, user: User | str) -> "View":
+        """Returns a view that lists only the tools of the user's roles, and makes every call as that user."""
+        if user is None:
+            raise TypeError("`for_user` needs a `User` or an id, not None")
+        return View(native(self._handle.view, {"user": user}), self._current)
+
+    def needs_approval(self, name: str, arguments: Arguments = None) -> bool:
+        """Returns whether a person must approve this call. For `call_tool`, its inner tool decides."""
+        return bool(self._query({"needs_approval": {"name": name, "arguments": arguments}}))
 
     def tools(self) -> list[Tool]:
         """Returns the tools to offer a model."""
@@ -171,10 +181,10 @@ class View:
 
     def _prepare(self, options: CallOptions, on_result: OnResult | None = None) -> tuple[Driver, object]:
         check_options(options, CallOptions)
-        on_event = options.pop("on_event", None)
+        on_event, approve = options.pop("on_event", None), options.pop("approve", None)
         hooks = self._current.hooks
-        driver = Driver(self._current, hooks, on_event, on_result)
-        if on_event or on_result or hooks.observers or hooks.approvals:
+        driver = Driver(self._current, hooks, on_event, on_result, approve)
+        if on_event or on_result or approve or hooks.observers or hooks.approvals:
             return driver, {**options, "callbacks": driver.callbacks()}
         return driver, options
 
@@ -200,6 +210,8 @@ def check_options(options: Mapping[str, object], known: type) -> None:
     """Checks keywords against the `TypedDict` that lists them."""
     if unknown := options.keys() - known.__annotations__:
         raise TypeError(f"there is no option `{min(unknown)}`; use {', '.join(known.__annotations__)}")
+    if not (options.get("approve") is None or callable(options["approve"])):
+        raise TypeError("`approve` must be a function that gets the call, and returns whether it may run")
     timeout = options.get("timeout")
     if timeout is not None and not (isinstance(timeout, int | float) and 0 <= timeout < math.inf):
         raise TypeError(f"`timeout` must be a number of seconds or None, not {timeout!r}")

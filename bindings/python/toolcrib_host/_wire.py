@@ -20,7 +20,7 @@ def read_outcome(wire: Wire, cause: BaseException | None = None) -> Result | Cal
         return Result(**wire)
     failure = wire.pop("error")
     error = BY_KIND[failure["kind"]](failure["message"], Result(**wire))
-    error.__cause__ = cause
+    error.__cause__, error.retry_after = cause, failure.get("retry_after")
     return error
 
 

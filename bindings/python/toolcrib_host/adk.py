@@ -3,7 +3,8 @@
     agent = Agent(name="assistant", model=model, tools=[ToolcribToolset(registry)])
 
 The session is `APP/USER/SESSION`, each part percent-encoded, because two of the kit's users may have
-sessions with the same id. A function that is given as an option gets the call's `ToolContext`.
+sessions with the same id. A function that is given as an option gets the call's `ToolContext`. A call
+that needs approval asks for the kit's tool confirmation.
 """
 
 import json
@@ -19,6 +20,8 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from ._bridge import Bridge, Declaration, Options, Request
+from ._hooks import NoAnswer
+from ._types import Call
 from ._view import View
 
 __all__ = ["ToolcribToolset"]
@@ -37,10 +40,10 @@ class ToolcribToolset(BaseToolset):
         self._bridge = Bridge(view, **options)
 
     async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
-        return [_Tool(self._bridge, declared) for declared in self._bridge.declarations()]
+        return [_Tool(self._bridge, declared) for declared in self._bridge.declarations(readonly_context)]
 
     async def process_llm_request(self, *, tool_context: ToolContext, llm_request: LlmRequest) -> None:
-        if rules := self._bridge.view.prompt():
+        if rules := self._bridge.view(tool_context).prompt():
             llm_request.append_instructions([rules])
 
 
@@ -63,9 +66,18 @@ class _Tool(BaseTool):
         )
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
+        def pause(call: Call) -> bool | NoAnswer:
+            if tool_context.tool_confirmation:
+                return tool_context.tool_confirmation.confirmed is True
+            tool_context.request_confirmation(hint=call.question)
+            tool_context.actions.skip_summarization = True
+            return NoAnswer(pending=True)
+
         own = tool_context.session
         session = "/".join(quote(part, safe="") for part in (own.app_name, own.user_id, own.id))
-        request = Request(self._declared.name, args, tool_context.function_call_id, tool_context, session)
+        request = Request(
+            self._declared.name, args, tool_context.function_call_id, tool_context, session, pause=pause
+        )
         answer = await self._bridge.acall(request)
         response = json.loads(answer.text, object_hook=_without_references)
         if answer.media:
