@@ -26,8 +26,11 @@ fn pages() -> impl Iterator<Item = (PathBuf, String)> {
 fn every_configuration_example_is_valid() {
     let (scratch, mut checked) = (Scratch::new(), 0);
     for (path, page) in pages() {
-        let is_toolcrib_config =
-            |toml: &str| ["[plugins.", "[mcp.", "[limits]"].iter().any(|section| toml.contains(section));
+        let is_toolcrib_config = |toml: &str| {
+            ["[plugins.", "[mcp.", "[limits]", "[roles.", "[auth."]
+                .iter()
+                .any(|section| toml.contains(section))
+        };
         for (_, toml) in
             blocks(&page).into_iter().filter(|(kind, toml)| *kind == "toml" && is_toolcrib_config(toml))
         {

@@ -8,6 +8,8 @@ mod common;
 mod engine;
 mod extism;
 mod fleet;
+#[path = "../../tests/users/issuer.rs"]
+mod issuer;
 mod probe;
 mod project;
 mod report;

@@ -45,6 +45,7 @@ fn each_command_acts_as_its_user_and_needs_no_token() {
     assert_eq!(toolcrib(r#"call remember {"title":"a","text":"b"} --user support"#).exits(0).stderr, "");
     assert_has(&toolcrib("call recall --user support").exits(0).stdout, &[r#""count":1"#]);
     assert_has(&toolcrib("call recall --user ada --role staff").exits(0).stdout, &[r#""count":0"#]);
+    assert_has(&toolcrib("list --user suport").exits(0).stderr, &["`suport` has no role"]);
     assert_has(&toolcrib("call recall").exits(1).stderr, &["has no user"]);
     assert_has(&toolcrib("serve").exits(2).stderr, &["--user"]);
     assert_has(&toolcrib("serve --http 0").exits(2).stderr, &["[users.support]", "SUPPORT_TOKEN is not set"]);

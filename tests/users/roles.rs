@@ -64,7 +64,9 @@ async fn no_route_reaches_or_names_a_tool_outside_the_roles() {
 
     let server = host.serve().await;
     let client = Http::new(&server.url).with_token("ada-token");
-    assert_eq!(names(&client.list().await), own.names());
+    let listing = client.list().await;
+    assert_eq!(names(&listing), own.names());
+    assert_eq!(listing["result"]["cacheScope"], "private");
     assert_eq!(client.ask(call(1, "forget", title)).await["error"]["data"]["kind"], "not-allowed");
 }
 

@@ -10,13 +10,14 @@ mod reload;
 mod scale;
 mod servers;
 mod sharing;
+mod users;
 
 use crate::report::Report;
 use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 19] = [
+pub const ALL: [(&str, Row); 20] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
@@ -28,6 +29,7 @@ pub const ALL: [(&str, Row); 19] = [
     ("cores", load::cores),
     ("spin", load::spinners),
     ("flood", load::floods),
+    ("users", users::cost),
     ("start", scale::start),
     ("rotate", scale::rotate),
     ("tools", scale::tools),

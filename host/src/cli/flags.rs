@@ -302,6 +302,15 @@ impl Identity {
     pub fn view_of(&self, registry: &Registry) -> Registry {
         self.user().map_or_else(|| registry.clone(), |user| registry.for_user(user))
     }
+
+    /// Like `view_of`, for tools that have loaded. An empty listing alone would not show that an id is misspelled.
+    pub fn listing_of(&self, registry: &Registry) -> Registry {
+        let view = self.view_of(registry);
+        if let Some(user) = self.user().filter(|_| view.is_empty() && !registry.is_empty()) {
+            terminal::note(&format!("user {user} has no role that gives a tool"));
+        }
+        view
+    }
 }
 
 #[derive(Args)]

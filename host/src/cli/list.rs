@@ -18,7 +18,8 @@ pub async fn list(config: Config, listing: Listing, strict: bool, identity: &Ide
         _ if strict => return Err(no_strict_mode().into()),
         _ => None,
     };
-    with_tools(config, async |registry, _| print_listing(&identity.view_of(registry), listing, format)).await
+    with_tools(config, async |registry, _| print_listing(&identity.listing_of(registry), listing, format))
+        .await
 }
 
 fn print_listing(registry: &Registry, listing: Listing, format: Option<Box<dyn Format>>) -> Result<ExitCode> {
@@ -50,7 +51,8 @@ pub async fn search(
     identity: &Identity,
 ) -> Result<ExitCode> {
     let found =
-        with_tools(config, async |registry, _| Ok(identity.view_of(registry).search(query, limit))).await?;
+        with_tools(config, async |registry, _| Ok(identity.listing_of(registry).search(query, limit)))
+            .await?;
     if found.is_empty() && limit > 0 {
         terminal::note("no tool matches; `toolcrib list` shows them all");
     }

@@ -79,6 +79,9 @@ fn unknown_key(message: &str) -> Option<Problem> {
         _ if valid.contains(&"except") && matches!(key, "plugins" | "capabilities" | "traits" | "patterns") => {
             r#"`tools` takes those too, as in ["notes_*", "plugin:web", "capability:text", "trait:destructive"]"#.to_owned()
         }
+        _ if key == "approval" => {
+            r#"write `tools.NAME = { approval = true }`, or list "plugin:ID" in the `tools` of [approval]"#.to_owned()
+        }
         _ if key == "rate" => "it belongs in the `limits` table of a role or a user".to_owned(),
         Some(table) if !valid.contains(&"rate") => format!("it belongs in a `{table}` table"),
         _ => format!("did you mean {}?", text::quoted(text::nearest(key, valid.iter().copied(), 1))),

@@ -37,7 +37,7 @@ impl Registry {
     }
 
     /// The name of the tool that a call runs, which for `call_tool` is among its arguments.
-    pub(super) fn real_name(&self, name: &str, arguments: &Value) -> String {
+    pub(crate) fn real_name(&self, name: &str, arguments: &Value) -> String {
         let inner_name = || match arguments {
             Value::String(_) => {
                 Some(finder::inner_name(&parse_arguments(arguments.clone()).ok()?)?.to_owned())

@@ -59,8 +59,7 @@ impl Request {
         outgoing: mpsc::Sender<ServerJsonRpcMessage>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = self.exchange.arguments(self.arguments.take());
-        let tool =
-            arguments["name"].as_str().filter(|_| self.name == "call_tool").unwrap_or(&self.name).to_owned();
+        let tool = served.registry.real_name(&self.name, &arguments);
         let asker = self.asker(served, tool, outgoing.clone());
         let requested_level = self.meta.log_level().map(minimum_level);
         let events = Arc::new(EventSink {
