@@ -150,3 +150,16 @@ async fn a_call_that_waits_for_a_person_holds_no_place_and_loses_a_role_that_is_
     };
     assert_refused(tokio::join!(forget(), revoke_and_grant).0, &["do not include this tool"]);
 }
+
+#[tokio::test]
+async fn a_call_that_is_made_again_with_its_answer_counts_once() {
+    let host =
+        Host::new(&["notes"], &format!("{OPEN}limits.rate = '1/day'\n[approval]\ntools = ['recall']")).await;
+    let recall = async |answer: Approval| {
+        let context = Context::default().with_user("ada").with_approver(move |_| ready(answer.clone()));
+        host.registry.call("recall", json!({}), &context).await
+    };
+    assert_refused(recall(Approval::Pending).await, &["waits for"]);
+    recall(Approval::Granted).await.unwrap();
+    assert!(recall(Approval::Granted).await.unwrap_err().retry_after().is_some());
+}

@@ -116,7 +116,7 @@ async fn a_refusal_an_expiry_or_a_client_that_cannot_ask_runs_nothing() {
     );
     assert_has(text_of(&result), &["no answer came within 1s"]);
     assert_eq!(status(earlier.post(answer(&question, "accept"))).await, 202);
-    assert_spent(client.ask(again(forget(2), &expiring, "accept")).await);
+    assert_has(text_of(&client.ask(again(forget(2), &expiring, "accept")).await), &["came too late"]);
     assert_eq!(host.note_count("ada").await, 2);
     assert_has(text_of(&client.ask(again(forget(1), &asked, "accept")).await), &["Deleted"]);
 }

@@ -28,7 +28,10 @@ async fn a_users_own_limit_or_their_most_generous_role_decides_and_a_refusal_say
                 Err(error) => {
                     let (wait, whole) = (error.retry_after().unwrap(), DAY / expected);
                     assert!(error.kind() == ErrorKind::Busy && wait <= whole && wait > whole / 2, "{error}");
-                    assert_has(error.message(), &[&format!("{expected} calls in 1day"), "try again in"]);
+                    assert_has(
+                        error.message(),
+                        &[&format!("calls, which is {expected} in 1day"), "try again in"],
+                    );
                 }
             }
         }
@@ -54,7 +57,7 @@ async fn fuel_counts_against_the_budget_even_if_the_call_fails_or_is_cancelled()
     }
     for user in ["ada", "bob"] {
         let error = host.call(user, "sleep", json!({"millis": 0})).await.unwrap_err();
-        assert_has(error.message(), &["limit of 100 fuel in 1day"]);
+        assert_has(error.message(), &["fuel, which is 100 in 1day"]);
         assert!(error.retry_after().unwrap() > DAY);
     }
     host.call("eve", "sleep", json!({"millis": 0})).await.unwrap();
@@ -68,7 +71,7 @@ async fn a_call_beyond_the_users_concurrency_is_refused_but_a_batch_waits() {
     let batch = host.registry.batch(calls, &Context::new("one").with_user("ada"));
     let running = [soon(started.recv()).await.unwrap(), soon(started.recv()).await.unwrap()];
     let refused = host.call("ada", "wait", json!({})).await.unwrap_err();
-    assert_has(refused.message(), &["2 calls at once", "try again in 1s"]);
+    assert_has(refused.message(), &["calls at once, which is 2", "try again in 1s"]);
     let release_next =
         async |started: &mut tokio::sync::mpsc::UnboundedReceiver<tokio::sync::oneshot::Sender<()>>| {
             soon(started.recv()).await.unwrap().send(()).unwrap();

@@ -189,7 +189,10 @@ async fn a_token_that_is_expired_unsigned_wrongly_signed_or_for_another_server_i
         (signed(json!({"exp": null})), "no valid `exp`"),
         (signed(json!({"exp": "never"})), "no valid `exp`"),
         (signed(json!({"nbf": now + 3600})), "not valid yet"),
-        (signed(json!({"aud": "https://other.example.com/mcp"})), "audience"),
+        (
+            signed(json!({"aud": "https://other.example.com/mcp"})),
+            "audience is [https://other.example.com/mcp]",
+        ),
         (signed(json!({"aud": []})), "audience"),
         (signed(json!({"aud": null})), "no valid `aud`"),
         (signed(json!({"iss": "https://other.example.com"})), "issuer"),
@@ -206,7 +209,7 @@ async fn a_token_that_is_expired_unsigned_wrongly_signed_or_for_another_server_i
         (with_secret("1", key.jwk().to_string().as_bytes()), "not signed with"),
         (with_secret("shared", b"secret"), "not signed with"),
         (signed(json!({"padding": "x".repeat(16 << 10)})), "longer than"),
-        ("opaque".into(), "not valid"),
+        ("opaque".into(), "nor a JWT"),
     ];
     assert_eq!(site.bearer(&genuine).await.unwrap()["id"], "ada");
     for (token, cause) in cases {

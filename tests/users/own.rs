@@ -1,12 +1,12 @@
 //! What is each user's own: state, sessions, directories, secrets and hidden arguments.
 
-use toolcrib::{Context, ErrorKind, PluginSettings, User, json};
+use toolcrib::{Context, ErrorKind, User, json};
 
 use super::{Host, OPEN, assert_refused, text_of};
 use crate::mcp::client::{EARLIER, Http, call, status, with_meta};
+use crate::support::assert_has;
 use crate::support::scratch::Scratch;
 use crate::support::web::{Web, reply};
-use crate::support::{Loaded, assert_has, context_with_events};
 
 const TWO: &str = "[users.ada]\ntoken = 'a'\n[users.bob]\ntoken = 'b'\n";
 
@@ -207,16 +207,18 @@ async fn a_hidden_argument_comes_from_the_user_and_from_nobody_else() {
     );
     // The argument has a default, which must not stand in for the claim.
     assert_refused(count("bob".into()).await, &["claim `org.size`"]);
-
-    let misspelled = Host::new(&["conformance"], &hidden.replace("text =", "txet =")).await;
-    assert_has(&format!("{:?}", misspelled.applied.problems()), &["no argument `txet`"]);
-    assert!(!misspelled.registry.contains("echo"));
 }
 
 #[tokio::test]
-async fn a_user_changes_nothing_for_a_plugin_that_has_nothing_of_theirs() {
-    let tools = Loaded::guest("conformance", PluginSettings::new()).await;
-    let (context, mut events) = context_with_events();
-    let output = tools.0.call("report", json!({}), &context.with_user("ada")).await.unwrap();
-    assert!(output.message.unwrap() == "reported" && events.try_recv().is_ok());
+async fn a_plugin_does_not_load_if_a_guard_names_a_tool_or_an_argument_that_it_lacks() {
+    let cases = [
+        ("forget.from_user.titel = 'id'", "no argument `titel`"),
+        ("forgot.from_user.title = 'id'", "no tool named `forgot`"),
+        ("forgot.approval = true", "no tool named `forgot`"),
+    ];
+    for (line, cause) in cases {
+        let host = Host::new(&["notes"], &format!("[plugins.notes.tools]\n{line}")).await;
+        assert_has(&format!("{:?}", host.applied.problems()), &[cause]);
+        assert!(host.registry.is_empty());
+    }
 }

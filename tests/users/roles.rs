@@ -1,7 +1,7 @@
 //! Which tools a user has.
 
 use toolcrib::formats::OpenAi;
-use toolcrib::{Context, ErrorKind, ToolCall, User, json};
+use toolcrib::{Context, ErrorKind, FolderEvent, Registry, ToolCall, User, json};
 
 use super::{Host, OPEN, assert_refused};
 use crate::mcp::client::{EARLIER, Http, call, names};
@@ -88,6 +88,47 @@ async fn a_call_needs_one_valid_user_once_there_are_users() {
         &["another user's"],
     );
     recall(as_bob).await.unwrap();
+    let misspelled = Context::default().with_user(User::new("bob").with_roles(["staf"]));
+    assert_refused(recall(misspelled).await, &["does not define `staf`"]);
+}
+
+#[tokio::test]
+async fn a_users_view_gains_no_role_and_becomes_nobody_elses() {
+    let host = Host::new(&["notes"], &format!("{STAFF}[roles.admin]\ntools = ['*']")).await;
+    let (bobs, admin) = (
+        host.registry.for_user(User::new("bob").with_roles(["staff"])),
+        User::new("bob").with_roles(["admin"]),
+    );
+    assert!(bobs.for_user("ada").is_empty() && !bobs.for_user(admin.clone()).contains("forget"));
+    let call = async |tool, user: User| bobs.call(tool, json!({}), &Context::default().with_user(user)).await;
+    assert_refused(call("forget", admin).await, &["do not include"]);
+    call("recall", User::new("bob").with_secret("api", "added")).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_prefix_lifts_no_restriction_and_gives_no_tool() {
+    let toml = format!(
+        "{OPEN}except = ['remember']\n[roles.own]\ntools = ['remember']\n[approval]\ntools = ['forget']\n[plugins.notes]\nprefix = 'n_'"
+    );
+    let host = Host::new(&["notes"], &toml).await;
+    let own = host.registry.for_user(User::new("ada").with_roles(["own"]));
+    assert!(own.needs_approval("n_forget", &json!({})) && !own.contains("n_remember"));
+}
+
+#[tokio::test]
+async fn a_running_host_warns_of_an_entry_that_matches_no_tool() {
+    let (scratch, (sender, mut warnings)) =
+        (Scratch::with(&["notes"]), tokio::sync::mpsc::unbounded_channel());
+    scratch.write("c.toml", "[approval]\ntools = ['forgett']");
+    let config = super::config(&scratch).on_event(move |event| {
+        if let FolderEvent::Warning { problem, .. } = event {
+            sender.send(problem.to_string()).unwrap();
+        }
+    });
+    let _applied = config.watch(&Registry::new()).await.unwrap();
+    assert_eq!(soon(warnings.recv()).await.unwrap(), "[approval]: `forgett` matches no tool");
+    scratch.replace("c.toml", "[approval]\ntools = ['forgett', 'recal']");
+    assert_eq!(soon(warnings.recv()).await.unwrap(), "[approval]: `recal` matches no tool");
 }
 
 #[tokio::test]
@@ -147,7 +188,7 @@ async fn a_running_server_closes_when_it_gets_users_and_stays_closed_when_it_los
 #[tokio::test]
 async fn a_mistake_in_these_sections_names_its_cause() {
     let oidc = "[auth.oidc]\nresource = 'https://a.test/mcp'\n";
-    let cases: [(&str, &[&str]); 14] = [
+    let cases: [(&str, &[&str]); 17] = [
         ("[roles.a]\ntools = ['plugins:notes']", &["line 2", "did you mean `plugin:`"]),
         ("[roles.a]\ntools = ['a, b']", &["line 2", "its own quotes"]),
         ("[roles.a]\nplugins = ['notes']", &["line 2", "\"plugin:web\""]),
@@ -156,6 +197,9 @@ async fn a_mistake_in_these_sections_names_its_cause() {
         ("[roles.a]\nlimits = { rate = 60 }", &["line 2", "\"60/min\""]),
         ("[roles.a]\nlimits = { concurrency = 0 }", &["line 2", "above zero"]),
         ("[plugins.p.tools.t]\nfrom_user = { owner = 'email' }", &["line 2", "\"claims.email\""]),
+        ("[roles.a]\nexcept = ['forget']", &["[roles.a]", "the role's own `tools`"]),
+        ("[users.ada@example.com]", &["line 1", "needs quotes"]),
+        ("[users.ada.lovelace]", &["line 1", "needs quotes"]),
         ("[users.'']", &["must not be empty"]),
         ("user_secrets = 'missing'\n[users.a]", &["missing", "not a directory"]),
         (&format!("{oidc}issuer = 'http://id.test'"), &["[auth.oidc]", "`issuer` must be an https URL"]),

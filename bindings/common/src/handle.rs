@@ -152,6 +152,11 @@ impl Handle {
         }
         let view = self.with(|open, registry| {
             let narrowed = match user {
+                Some(GivenUser(user)) if registry.user().is_some_and(|own| own.id() != user.id()) => {
+                    return Err(Message::invalid(
+                        "this view belongs to another user; start from the registry",
+                    ));
+                }
                 Some(GivenUser(user)) => registry.for_user(user),
                 None => registry.view(view),
             };

@@ -30,10 +30,15 @@ function strictest(statuses: Wire[]): Wire {
  * `call_tool`, and the tools that the registry wants approved.
  */
 export function seeingThrough<Context>(given: Wire, bridge: Bridge<Context>, isOwn: (name: string) => boolean): Wire {
-  async function decide(name: string, input: unknown, statusOf: (name: string, input: unknown) => unknown) {
+  async function decide(
+    name: string,
+    input: unknown,
+    context: Wire,
+    statusOf: (name: string, input: unknown) => unknown,
+  ) {
     const inner = bridge.unwrap(name, input);
     const statuses = [await statusOf(name, input), inner && (await statusOf(...inner))];
-    return strictest([...statuses, bridge.needsPause(name, input) && "user-approval"]);
+    return strictest([...statuses, bridge.needsPause(name, input, context) && "user-approval"]);
   }
 
   if (typeof given === "function") {
@@ -41,12 +46,12 @@ export function seeingThrough<Context>(given: Wire, bridge: Bridge<Context>, isO
       const statusOf = (toolName: string, input: unknown) =>
         given({ ...event, toolCall: { ...event.toolCall, toolName, input } });
       const { toolName, input } = event.toolCall;
-      return isOwn(toolName) ? decide(toolName, input, statusOf) : given(event);
+      return isOwn(toolName) ? decide(toolName, input, event, statusOf) : given(event);
     };
   }
   if (!isOwn(CALL_TOOL)) return given;
   const forCallTool = (outer: unknown, options: unknown) =>
-    decide(CALL_TOOL, outer, (name, input) => {
+    decide(CALL_TOOL, outer, options, (name, input) => {
       const entry = Object.hasOwn(given, name) ? given[name] : undefined;
       return typeof entry === "function" ? entry(input, options) : entry;
     });

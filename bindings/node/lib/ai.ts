@@ -43,6 +43,7 @@ interface Given {
 
 /** A call that a person has approved runs before the first step. It finds its context here, by the run's messages. */
 const resumed = new WeakMap<object, RunContext>();
+const runOf = (context: unknown, messages: object) => (context instanceof RunContext ? context : resumed.get(messages));
 let lastNumber = 0;
 
 /**
@@ -132,9 +133,9 @@ function toolFor(bridge: Bridge<Context>, { name, description, parameters }: Dec
     // With no validator, so that the registry can repair the arguments.
     inputSchema: jsonSchema(parameters),
     strict: false,
-    needsApproval: (input) => bridge.needsPause(name, input),
+    needsApproval: (input, { context, messages }) => bridge.needsPause(name, input, runOf(context, messages)?.context),
     execute(input, { toolCallId: id, abortSignal: signal, context, messages }) {
-      const own = context instanceof RunContext ? context : resumed.get(messages);
+      const own = runOf(context, messages);
       if (!own) {
         throw new Error("withTools did not prepare this step: put `prepareStep` and `onStart` inside its settings");
       }

@@ -3,7 +3,7 @@
 import { checkAwaited, checkOptions } from "./checks.js";
 import { NoAnswer, logCause } from "./driver.js";
 import { CallError } from "./errors.js";
-import type { Approval, Call, Format, Outcome, ToolCall, ToolEvent, User } from "./types.js";
+import type { Approver, Format, Outcome, ToolCall, ToolEvent, User } from "./types.js";
 import { View } from "./view.js";
 import type { Wire } from "./wire.js";
 
@@ -13,9 +13,9 @@ type From<Context, Value> = (context: Context) => Value | PromiseLike<Value>;
 /** The options that every adapter takes. */
 export interface Options<Context> {
   /** Who is calling. A function gets the framework's context, of a step or of a call, and is not async. */
-  user?: User | string | ((context: Context) => User | string | undefined) | undefined;
+  user?: User | string | ((context: Context) => User | string) | undefined;
   /** Asks the person about a call that needs approval, in place of the framework's own pause. */
-  approve?: Approval | undefined;
+  approve?: Approver | undefined;
   /** The session, in place of the framework's own thread or run. */
   session?: string | From<Context, string | undefined> | undefined;
   /** Values for the arguments that tools hide from the model. */
@@ -50,9 +50,10 @@ export interface Request<Context> extends ToolCall {
   signal: AbortSignal | undefined;
   onEvent?: ((event: ToolEvent) => void) | undefined;
   /** Asks for approval in the framework's way. It may throw something that the bridge passes through. */
-  pause: (call: Call) => Verdict | Promise<Verdict>;
+  pause: (call: Asked) => Verdict | Promise<Verdict>;
 }
 
+export type Asked = Parameters<Approver>[0];
 export type Verdict = boolean | string | NoAnswer;
 export const CALL_TOOL = "call_tool";
 
@@ -76,11 +77,11 @@ export class Bridge<Context> {
     this.#passesThrough = passesThrough;
   }
 
-  /** The tools of the user of the framework's `context`. */
+  /** The tools of the user of the framework's `context`, which is undefined outside a run. */
   viewFor(context: Context | undefined): View {
     const { user: lookUp } = this.#options;
-    const user = typeof lookUp === "function" && context !== undefined ? lookUp(context) : undefined;
-    return user === undefined ? this.view : this.view.forUser(user);
+    // `forUser` throws if the function finds no user. All such runs would otherwise share one state.
+    return typeof lookUp === "function" && context !== undefined ? this.view.forUser(lookUp(context)) : this.view;
   }
 
   /** An agent's own tool keeps its name, whatever a plugin calls itself. */
@@ -94,9 +95,9 @@ export class Bridge<Context> {
   }
 
   /** Whether the framework must get approval before it makes this call. */
-  needsPause(name: string, args?: unknown): boolean {
+  needsPause(name: string, args?: unknown, context?: Context): boolean {
     const [call] = this.view.calls(this.#format, [{ name, arguments: args }]) as [ToolCall];
-    return !this.#options.approve && this.view.needsApproval(call.name, call.arguments);
+    return !this.#options.approve && this.viewFor(context).needsApproval(call.name, call.arguments);
   }
 
   /** The name and the arguments of the call that a `call_tool` stands for, if this is a well-formed one. */
@@ -111,7 +112,7 @@ export class Bridge<Context> {
     const given = (option: unknown): Wire => (typeof option === "function" ? option(context) : option);
     const [call] = this.view.calls(this.#format, [asked]) as [ToolCall];
     let paused: unknown;
-    const byFramework = async (needing: Call): Promise<Wire> => {
+    const byFramework = async (needing: Asked): Promise<Wire> => {
       try {
         return await pause(needing);
       } catch (thrown) {

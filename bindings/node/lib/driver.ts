@@ -170,7 +170,7 @@ export class Driver {
 
   async #judge(question: Wire, isForPerson: boolean, signal: AbortSignal): Promise<string> {
     const { approve } = this.#options;
-    const hooks = isForPerson && approve ? [{ callback: approve }] : this.#hooks.approvals;
+    const hooks = isForPerson && approve ? [{ callback: approve as Approval }] : this.#hooks.approvals;
     const call = readCall(question.call);
     let verdict: unknown = this.#failures.get(call.id) ?? true;
     try {
@@ -181,7 +181,8 @@ export class Driver {
         throw new TypeError(`it must return true, false or a reason to refuse, not ${String(verdict)}`);
       }
     } catch (thrown) {
-      verdict = !signal.aborted && this.#record(call.id, "an approval hook", thrown);
+      verdict =
+        !signal.aborted && this.#record(call.id, isForPerson ? "asking for approval" : "an approval hook", thrown);
     }
     return stringify(verdict || "it was not approved");
   }

@@ -41,8 +41,9 @@ export class CallError extends Error {
   }
 
   /** `JSON.stringify` leaves out an error's message otherwise. */
-  toJSON(): { name: string; kind: ErrorKind; message: string; result: Result | undefined } {
-    return { name: this.name, kind: this.kind, message: this.message, result: this.result };
+  toJSON(): { name: string; kind: ErrorKind; message: string; result: Result | undefined; retryAfter?: number } {
+    const { name, kind, message, result, retryAfter } = this;
+    return { name, kind, message, result, ...(retryAfter && { retryAfter }) };
   }
 }
 

@@ -15,9 +15,9 @@ import { ToolMessage } from "@langchain/core/messages";
 import { StructuredTool, type ToolRunnableConfig } from "@langchain/core/tools";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import { z } from "zod";
-import { Bridge, type Declaration, type Options, type Verdict } from "./bridge.js";
+import { type Asked, Bridge, type Declaration, type Options, type Verdict } from "./bridge.js";
 import { NoAnswer } from "./driver.js";
-import type { Call, ToolEvent } from "./types.js";
+import type { ToolEvent } from "./types.js";
 import type { View } from "./view.js";
 import type { Wire } from "./wire.js";
 
@@ -27,21 +27,32 @@ export type Config = ToolRunnableConfig & { writer?: (event: ToolEvent) => void 
 /** LangGraph marks what `interrupt` throws in this way. */
 const isInterrupt = (thrown: unknown) => Object(thrown).is_bubble_up === true;
 
-async function pause({ tool: { name }, arguments: args, question }: Call, config: Config): Promise<Verdict> {
+async function pause(bridge: Bridge<Config>, config: Config, call: Asked): Promise<Verdict> {
   const path: Wire = config.metadata?.langgraph_path;
   if (!path) return new NoAnswer("there is no graph to interrupt");
   // It is loaded only now, so that a program which needs no approval need not name it as a dependency.
   const { getCurrentTaskInput, interrupt } = await import("@langchain/langgraph");
-  // LangGraph resumes a task from its start, and hands out the answers in the order of asking. With several calls
-  // in one task, one could run twice, or take another's approval. A `Send` has a task to itself.
-  if (path[0] !== "__pregel_push" && getCurrentTaskInput<Wire>()?.messages?.at(-1)?.tool_calls?.length !== 1) {
+  const step: Wire[] =
+    getCurrentTaskInput<Wire>()?.messages?.findLast((each: Wire) => each.tool_calls)?.tool_calls ?? [];
+  // LangGraph resumes a task from its start, so a task with several calls could run one twice. A `Send` has a task
+  // to itself.
+  if (path[0] !== "__pregel_push" && step.length !== 1) {
     return new NoAnswer("it can be asked only for a step's only call; call this tool by itself");
   }
+  // One answer would resume every call that is waiting, so a step asks only once.
+  if ((step.find(({ name, args }) => bridge.needsPause(name, args, config)) ?? call).id !== call.id) {
+    return new NoAnswer("only one call in a step can ask for it; make this call again");
+  }
+  const {
+    tool: { name },
+    arguments: args,
+    question,
+  } = call;
   const answer: Wire = interrupt({
     actionRequests: [{ name, args, description: question }],
     reviewConfigs: [{ actionName: name, allowedDecisions: ["approve", "reject"] }],
   });
-  const decision = answer?.decisions?.[0];
+  const decision = answer?.decisions?.length === 1 ? answer.decisions[0] : undefined;
   return answer === true || decision?.type === "approve" || String(decision?.message ?? "");
 }
 
@@ -62,7 +73,7 @@ class RegistryTool extends StructuredTool {
       const { isError, text, media } = await bridge.call({
         ...request,
         context: config,
-        pause: (call) => pause(call, config),
+        pause: (call) => pause(bridge, config, call),
       });
       const blocks = media.map(({ mimeType, data, name: filename = "attachment.pdf" }) =>
         mimeType.startsWith("image/")

@@ -24,7 +24,8 @@ export function adapterFor(sdk: Pick<typeof Sdk, "NoopTrace" | "getCurrentTrace"
   const [always, never] = [fixed(true), fixed(false)];
 
   function policy(bridge: Bridge<Context>, name: string): typeof always {
-    if (name === CALL_TOOL && bridge.view.anyNeedsApproval()) return async (_, input) => bridge.needsPause(name, input);
+    if (name === CALL_TOOL && bridge.view.anyNeedsApproval())
+      return async (context, input) => bridge.needsPause(name, input, context);
     return bridge.needsPause(name) ? always : never;
   }
 

@@ -85,8 +85,6 @@ export interface Call {
   user?: string | undefined;
   /** If its tool needs a person's approval, what has come of asking. */
   approval?: "pending" | "granted" | "refused" | "unanswered" | undefined;
-  /** The text to show that person. Only a call's `approve` gets it. */
-  question?: string | undefined;
 }
 
 /** Something that a running tool sends to the client. The model does not see it. */
@@ -131,7 +129,7 @@ export interface CallOptions {
   /** Receives events and progress. It may be async. */
   onEvent?: ((event: ToolEvent) => unknown) | undefined;
   /** Asks the person about a call whose tool needs approval. Without it, such a tool does not run. */
-  approve?: Approval | undefined;
+  approve?: Approver | undefined;
 }
 
 /** The options of a batch. */
@@ -160,6 +158,9 @@ export type Approval = (
   call: Call,
   options: { signal: AbortSignal },
 ) => boolean | string | PromiseLike<boolean | string>;
+
+/** Like an {@link Approval}, for asking a person. The call's `question` is the text to show them. */
+export type Approver = (call: Call & { question: string }, options: { signal: AbortSignal }) => ReturnType<Approval>;
 
 /** A callback that a registry holds. */
 export interface Subscription extends Disposable {

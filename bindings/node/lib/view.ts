@@ -55,7 +55,7 @@ export class View {
   forUser(user: User | string): View {
     // JSON would leave out anything else, and the view would then have every tool.
     if (typeof user !== "string" && typeof checkAwaited("the user", user)?.id !== "string") {
-      throw new TypeError("`forUser` needs an id, or an object with an `id` that is a string");
+      throw new TypeError(`a user must be an id, or an object with an \`id\` that is a string, not ${typeof user}`);
     }
     return this.#narrow({ user });
   }

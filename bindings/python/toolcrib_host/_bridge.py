@@ -40,7 +40,7 @@ class Options(TypedDict, total=False):
     timeout: float | None
     on_event: Callable[[Event], object] | None
     media: bool
-    user: User | str | Callable[[Any], User | str | None] | None
+    user: User | str | Callable[[Any], User | str] | None
     approve: Approval | None
 
 
@@ -116,10 +116,17 @@ class Bridge:
         return self
 
     def view(self, context: object) -> View:
-        """The tools of the user of the framework's `context`."""
+        """The tools of the user of the framework's `context`, which is None outside a run."""
         look_up = self._options.get("user")
-        user = look_up(context) if callable(look_up) and context is not None else None
-        return self._view if user is None else self._view.for_user(user)
+        if not callable(look_up) or context is None:
+            return self._view
+        user = look_up(context)
+        # All runs that had no user would share one state.
+        if not isinstance(user, User | str):
+            raise TypeError(
+                f"the function for `user` must be sync and return a `User` or an id, not {user!r}"
+            )
+        return self._view.for_user(user)
 
     def declarations(self, context: object) -> list[Declaration]:
         return [Declaration(**tool) for tool in self.view(context).declarations(self._format)]
@@ -127,25 +134,22 @@ class Bridge:
     def offers(self, name: str, context: object) -> bool:
         return name in self.view(context) or any(each.name == name for each in self.declarations(context))
 
-    def needs_pause(self, name: str, arguments: object = None) -> bool:
+    def needs_pause(self, name: str, arguments: object, context: object) -> bool:
         """Whether the framework must get approval before it makes this call."""
         call = self._read(name, arguments)
-        return not self._options.get("approve") and self._view.needs_approval(call.name, call.arguments)
+        return not self._options.get("approve") and self.view(context).needs_approval(
+            call.name, call.arguments
+        )
 
     def may_need_pause(self) -> bool:
         return bool(self._view._query("any_needs_approval"))
 
     def unwrap(self, name: str, arguments: Any) -> tuple[str, Any]:
         """The name and the arguments that a well-formed `call_tool` stands for, or else its own."""
-        is_wrapped = (
-            name == CALL_TOOL and isinstance(arguments, dict) and arguments.keys() <= {"name", "arguments"}
-        )
-        if (
-            is_wrapped
-            and isinstance(arguments.get("name"), str)
-            and isinstance(arguments.get("arguments", {}), dict)
-        ):
-            return arguments["name"], arguments.get("arguments", {})
+        if name == CALL_TOOL and isinstance(arguments, dict):
+            match {"arguments": {}, **arguments}:
+                case {"name": str(inner), "arguments": dict(inner_arguments), **others} if not others:
+                    return inner, inner_arguments
         return name, arguments
 
     def shares_registry(self, other: "Bridge") -> bool:

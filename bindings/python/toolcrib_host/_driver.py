@@ -175,7 +175,9 @@ class Driver:
             if not isinstance(verdict, bool | str | NoAnswer):
                 raise TypeError(f"it must return True, False or a reason to refuse, not {verdict!r}")
         except BaseException as error:
-            verdict = self._record(call.id, "an approval hook", error)
+            verdict = self._record(
+                call.id, "asking for approval" if is_for_person else "an approval hook", error
+            )
             if not isinstance(error, _ENDS_ONLY_THE_CALL):
                 raise
         finally:

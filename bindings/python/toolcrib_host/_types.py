@@ -92,9 +92,9 @@ class User:
 
     id: str
     _: KW_ONLY
-    roles: Sequence[str] = ()
-    claims: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    roles: Sequence[str] = field(default=(), hash=False)
+    claims: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

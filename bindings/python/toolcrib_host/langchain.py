@@ -15,7 +15,7 @@ from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
-from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, SystemMessage, ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config, get_stream_writer
@@ -64,7 +64,9 @@ class _Tool(BaseTool):
     def _request(self, arguments: object, call_id: str | None, config: RunnableConfig) -> Request:
         thread = config.get("configurable", {}).get("thread_id")
         session = self._run_session if thread is None else str(thread)
-        return Request(self.name, arguments, call_id, config, session, _stream(), partial(_pause, config))
+        return Request(
+            self.name, arguments, call_id, config, session, _stream(), partial(_pause, self._bridge, config)
+        )
 
     def _message(self, answer: Answer, call_id: str | None) -> object:
         blocks: list[Any] = [{"type": "text", "text": answer.text}]
@@ -89,14 +91,19 @@ def _stream() -> Callable[[Event], None] | None:
     )
 
 
-def _pause(config: RunnableConfig, call: Call) -> bool | str | NoAnswer:
+def _pause(bridge: Bridge, config: RunnableConfig, call: Call) -> bool | str | NoAnswer:
     path = config.get("metadata", {}).get("langgraph_path")
     if not path:
         return NoAnswer(unanswered="there is no graph to interrupt")
-    # LangGraph resumes a task from its start, and hands out the answers in the order of asking. With several
-    # calls in one task, one could run twice, or take another's approval. A `Send` has a task to itself.
-    if path[0] != "__pregel_push" and _calls_in_step(config) != 1:
+    step = _calls_in_step(config)
+    # LangGraph resumes a task from its start, so a task with several calls could run one twice.
+    # A `Send` has a task to itself.
+    if path[0] != "__pregel_push" and len(step) != 1:
         return NoAnswer(unanswered="it can be asked only for a step's only call; call this tool by itself")
+    # An answer does not say which call it is for, so a step asks only once.
+    asking = (each["id"] for each in step if bridge.needs_pause(each["name"], each["args"], config))
+    if next(asking, call.id) != call.id:
+        return NoAnswer(unanswered="only one call in a step can ask for it; make this call again")
     request = {"name": call.tool.name, "args": call.arguments, "description": call.question}
     review = {"action_name": call.tool.name, "allowed_decisions": ["approve", "reject"]}
     match interrupt({"action_requests": [request], "review_configs": [review]}):
@@ -108,11 +115,12 @@ def _pause(config: RunnableConfig, call: Call) -> bool | str | NoAnswer:
             return False
 
 
-def _calls_in_step(config: RunnableConfig) -> int | None:
+def _calls_in_step(config: RunnableConfig) -> list[ToolCall]:
     try:
-        return len(config["configurable"]["__pregel_read"]("messages")[-1].tool_calls)
-    except (AttributeError, LookupError, TypeError):
-        return None
+        messages = config["configurable"]["__pregel_read"]("messages")
+        return next(each for each in reversed(messages) if isinstance(each, AIMessage)).tool_calls
+    except (LookupError, StopIteration, TypeError):
+        return []
 
 
 class _UnknownTool(_Tool):

@@ -85,8 +85,8 @@ def _tool(bridge: Bridge, declared: Declaration, run: str) -> FunctionTool:
         ]
         return [ToolOutputText(text=answer.text), *media] if media else answer.text
 
-    async def by_inner_tool(_: object, arguments: dict[str, Any], __: str) -> bool:
-        return bridge.needs_pause(CALL_TOOL, arguments)
+    async def by_inner_tool(context: object, arguments: dict[str, Any], _: str) -> bool:
+        return bridge.needs_pause(CALL_TOOL, arguments, context)
 
     # With a function, the SDK also pauses for arguments that are not JSON, so one is used only where needed.
     is_indirect = declared.name == CALL_TOOL and bridge.may_need_pause()
@@ -97,5 +97,5 @@ def _tool(bridge: Bridge, declared: Declaration, run: str) -> FunctionTool:
         invoke,
         # The SDK's strict mode would make every optional argument required.
         strict_json_schema=False,
-        needs_approval=by_inner_tool if is_indirect else bridge.needs_pause(declared.name),
+        needs_approval=by_inner_tool if is_indirect else bridge.needs_pause(declared.name, None, None),
     )

@@ -77,13 +77,15 @@ impl Meter {
             (excess > 0.0).then(|| {
                 let (amount, period) = (rate.amount, humantime::format_duration(rate.period));
                 Error::retry_later(
-                    format_args!("this user has reached the limit of {amount} {unit} in {period}"),
+                    format_args!(
+                        "this user has reached their limit on {unit}, which is {amount} in {period}"
+                    ),
                     Duration::try_from_secs_f64(excess / rate.per_second()).unwrap_or(Duration::MAX),
                 )
             })
         };
         let crowded = self.allowance.concurrency.filter(|_| !self.has_room()).map(|limit| {
-            let cause = format_args!("this user has reached the limit of {limit} calls at once");
+            let cause = format_args!("this user has reached their limit on calls at once, which is {limit}");
             Error::retry_later(cause, RETRY_WHEN_RUNNING)
         });
         let Allowance { calls, fuel, .. } = self.allowance;
@@ -153,6 +155,13 @@ impl Permit<'_> {
     /// Stops counting the call as running, so that the user can make others while it waits.
     pub fn pause(&mut self) {
         self.end_run(0);
+    }
+
+    /// Takes the call back from the user's rate, because it will be made again.
+    pub fn refund(&self) {
+        self.meters.change(self.user, self.allowance, Instant::now(), |meter| {
+            meter.calls = (meter.calls - 1.0).max(0.0)
+        });
     }
 
     /// Waits until the call can count as running again.

@@ -1,4 +1,4 @@
-//! The configuration file's keys. Values are checked during parsing, so that each error has a line number.
+//! The configuration file's keys. Those about users are in `user_keys`. Values are checked during parsing, so that each error has a line number.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,12 +9,11 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor, value::MapAccessDeserializer};
 use serde_json::{Map, Value};
 
-use crate::admission::Rate;
-use crate::registry::Selector;
-use crate::registry::roles::Limit;
+use super::amounts::{fuel, memory, size, time};
+use super::user_keys::{Approval, Auth, Role, User};
+use super::values::Text;
 use crate::sandbox::HostGrant;
-use crate::tool::units;
-use crate::tool::{Problem, Traits, text};
+use crate::tool::{Problem, Traits};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -42,83 +41,6 @@ pub(crate) struct File {
     pub user_secrets: Option<PathBuf>,
     pub auth: Auth,
     pub approval: Approval,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table such as { roles = [\"staff\"] }")]
-pub(crate) struct User {
-    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
-    pub token: Option<Text>,
-    pub roles: Vec<String>,
-    pub claims: Map<String, Value>,
-    pub secrets: BTreeMap<String, Text>,
-    pub limits: UserLimits,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table such as { tools = [\"recall\"] }")]
-pub(crate) struct Role {
-    #[serde(deserialize_with = "selectors")]
-    pub tools: Vec<Selector>,
-    #[serde(deserialize_with = "selectors")]
-    pub except: Vec<Selector>,
-    pub everyone: bool,
-    pub limits: UserLimits,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table such as { rate = \"60/min\" }")]
-pub(crate) struct UserLimits {
-    #[serde(deserialize_with = "rate")]
-    pub rate: Limit<Rate>,
-    #[serde(deserialize_with = "rate")]
-    pub fuel: Limit<Rate>,
-    #[serde(deserialize_with = "count")]
-    pub concurrency: Limit<usize>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table such as { tools = [\"trait:destructive\"] }")]
-pub(crate) struct Approval {
-    #[serde(deserialize_with = "selectors")]
-    pub tools: Vec<Selector>,
-    #[serde(deserialize_with = "selectors")]
-    pub except: Vec<Selector>,
-    #[serde(deserialize_with = "time")]
-    pub timeout: Option<Duration>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table with `oidc` or `proxy` in it")]
-pub(crate) struct Auth {
-    pub oidc: Option<Oidc>,
-    pub proxy: Option<Proxy>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with `issuer` and `resource`")]
-#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
-pub(crate) struct Oidc {
-    pub issuer: String,
-    pub resource: String,
-    pub audience: Option<String>,
-    #[serde(default)]
-    pub scopes: Vec<String>,
-    pub user_claim: Option<String>,
-    pub roles_claim: Option<String>,
-    pub jwks_url: Option<String>,
-    #[serde(default, deserialize_with = "time")]
-    pub key_refresh: Option<Duration>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with `user_header`, and `addresses` or `token`")]
-#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
-pub(crate) struct Proxy {
-    pub user_header: String,
-    pub roles_header: Option<String>,
-    pub addresses: Option<Vec<String>>,
-    pub token: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -243,36 +165,6 @@ impl TryFrom<String> for FromUser {
     }
 }
 
-/// A variable's or a header's value. It may come from elsewhere, so that a token stays out of the file.
-pub(crate) enum Text {
-    Given(String),
-    FromEnv { name: String, prefix: String },
-    FromFile { path: PathBuf, prefix: String },
-}
-
-impl<'de> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields, expecting = "a string, or a table such as { from_env = \"NAME\" }")]
-        struct Table {
-            from_env: Option<String>,
-            from_file: Option<PathBuf>,
-            #[serde(default)]
-            prefix: String,
-        }
-
-        let value = Value::deserialize(deserializer)?;
-        if let Value::String(text) = value {
-            return Ok(Text::Given(text));
-        }
-        match Table::deserialize(value).map_err(de::Error::custom)? {
-            Table { from_env: Some(name), from_file: None, prefix } => Ok(Text::FromEnv { name, prefix }),
-            Table { from_env: None, from_file: Some(path), prefix } => Ok(Text::FromFile { path, prefix }),
-            _ => Err(de::Error::custom("a value needs exactly one of `from_env` and `from_file`")),
-        }
-    }
-}
-
 /// MCP clients' own settings have the program as a string in `command`, and the rest in `args`.
 pub(super) const COMMAND_FORM: &str =
     r#"`command` is one list of the program and its arguments, such as ["npx", "-y", "a-server"]"#;
@@ -335,66 +227,6 @@ fn with_help<E: de::Error>(problem: Problem) -> E {
         Some(help) => E::custom(format_args!("{}; {help}", problem.message())),
         None => E::custom(problem.message()),
     }
-}
-
-/// Reads an amount, which may be written as a string or a number.
-fn amount<'de, D: Deserializer<'de>, T>(
-    deserializer: D,
-    parse: impl FnOnce(&str) -> Result<T, units::ParseError>,
-) -> Result<T, D::Error> {
-    let text = match Value::deserialize(deserializer)? {
-        Value::String(text) => text,
-        Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
-        other => {
-            return Err(de::Error::custom(format_args!(
-                "found {}, but expected an amount",
-                text::type_of(&other)
-            )));
-        }
-    };
-    parse(&text).map_err(|error| {
-        de::Error::custom(error.to_string().replace(text.trim(), &text::without_secrets(text.trim())))
-    })
-}
-
-fn limit<'de, D: Deserializer<'de>, T>(
-    deserializer: D,
-    parse: impl FnOnce(&str) -> Result<T, units::ParseError>,
-) -> Result<Limit<T>, D::Error> {
-    amount(deserializer, |text| match text.trim().eq_ignore_ascii_case("unlimited") {
-        true => Ok(Limit::Unlimited),
-        false => parse(text).map(Limit::AtMost),
-    })
-}
-
-fn rate<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Limit<Rate>, D::Error> {
-    limit(deserializer, |text| units::parse_rate(text).map(|(amount, period)| Rate { amount, period }))
-}
-
-fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Limit<usize>, D::Error> {
-    limit(deserializer, |text| units::parse_fuel(text).map(|count| count.try_into().unwrap_or(usize::MAX)))
-}
-
-fn selectors<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Selector>, D::Error> {
-    Vec::<String>::deserialize(deserializer)?
-        .iter()
-        .map(|entry| entry.parse().map_err(de::Error::custom))
-        .collect()
-}
-
-macro_rules! amounts {
-    ($($name:ident: $type:ty = $parse:path;)*) => {$(
-        fn $name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<$type>, D::Error> {
-            amount(deserializer, $parse).map(Some)
-        }
-    )*};
-}
-
-amounts! {
-    fuel: u64 = units::parse_fuel;
-    time: Duration = units::parse_time;
-    memory: usize = units::parse_memory;
-    size: usize = units::parse_size;
 }
 
 fn traits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Value>, D::Error> {

@@ -11,8 +11,9 @@ use http::HeaderName;
 use ipnet::IpNet;
 use url::Url;
 
-use super::file::{self, File, Text};
-use super::{users, values};
+use super::file::File;
+use super::values::{self, Text};
+use super::{user_keys, users};
 use crate::mcp::{Logins, Oidc, Proxy, TokenDigest, is_loopback};
 use crate::sandbox::Network;
 use crate::tool::{Problem, text};
@@ -73,9 +74,17 @@ fn digest(token: &Text, base: &Path) -> Result<TokenDigest, Problem> {
     Ok(TokenDigest::of(token.trim()))
 }
 
-fn oidc(section: &file::Oidc, network: &Network) -> Result<Oidc, Problem> {
-    let file::Oidc { issuer, resource, audience, scopes, user_claim, roles_claim, jwks_url, key_refresh } =
-        section;
+fn oidc(section: &user_keys::Oidc, network: &Network) -> Result<Oidc, Problem> {
+    let user_keys::Oidc {
+        issuer,
+        resource,
+        audience,
+        scopes,
+        user_claim,
+        roles_claim,
+        jwks_url,
+        key_refresh,
+    } = section;
     let (issuer, resource) = (issuer.trim(), resource.trim());
     if url("issuer", issuer)?.path().contains("/.well-known/") {
         return Err(Problem::config("`issuer` is the address of a document")
@@ -115,7 +124,7 @@ fn url(key: &str, text: &str) -> Result<Url, Problem> {
 }
 
 /// The proxy, still without its token.
-fn proxy(section: &file::Proxy) -> Result<Proxy, Problem> {
+fn proxy(section: &user_keys::Proxy) -> Result<Proxy, Problem> {
     if section.addresses.is_none() && section.token.is_none() {
         return Err(Problem::config("any client could send the header")
             .with_help("list the proxy's `addresses`, give it a `token`, or both"));

@@ -5,6 +5,7 @@
 //! `reload` keeps a registry and the `services` up to
 //! date with those, for as long as the handle in `applied` exists.
 
+mod amounts;
 mod applied;
 mod file;
 #[cfg(feature = "mcp")]
@@ -16,6 +17,7 @@ pub(crate) mod parse;
 mod reload;
 mod resolve;
 mod services;
+mod user_keys;
 mod users;
 mod values;
 

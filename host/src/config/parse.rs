@@ -6,6 +6,9 @@ use serde_json::Value;
 use super::file::{COMMAND_FORM, File};
 use crate::tool::{Problem, text};
 
+const USER_ID_FORM: &str =
+    r#"an id with a dot or another symbol needs quotes, as in [users."ada@example.com"]"#;
+
 /// The problem's message starts with a line number. It never quotes the line, which may contain a
 /// password. For the same reason it does not keep the parser's error, which does quote it.
 pub(crate) fn parse(toml: &str) -> Result<File, Problem> {
@@ -58,6 +61,8 @@ fn syntax_help(line: &str) -> Option<&'static str> {
         Some("the line has curly quotes; use straight ones")
     } else if line.contains(is_invisible) {
         Some("the line has a no-break or invisible space; type it again")
+    } else if line.trim_start().starts_with("[users.") && !line.contains('"') {
+        Some(USER_ID_FORM)
     } else if line.contains('\\') && line.contains('"') {
         Some("put a path with backslashes in 'single quotes'")
     } else {
@@ -87,7 +92,8 @@ fn unknown_key(message: &str) -> Option<Problem> {
         _ => format!("did you mean {}?", text::quoted(text::nearest(key, valid.iter().copied(), 1))),
     };
     let problem = Problem::config(format_args!("unknown key `{}`; {advice}", text::without_secrets(key)));
-    Some(problem.with_help(format!("the keys here are {}", valid.join(", "))))
+    let of_user = if valid.contains(&"claims") { format!("; {USER_ID_FORM}") } else { String::new() };
+    Some(problem.with_help(format!("the keys here are {}{of_user}", valid.join(", "))))
 }
 
 /// Rewords serde's message about a value of the wrong type. That message quotes the value, which may be

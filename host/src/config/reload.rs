@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
+
 use super::options::Options;
 use super::resolve::{Document, Settings, read_text};
 use super::services::{OpenJournal, Services, flush, journal_of, open_journal};
@@ -68,7 +70,7 @@ pub(super) async fn reload_on_change(shared: Arc<Shared>) {
         return;
     };
     let mut hints = Hints::new(path.parent().unwrap_or(&path), true, RESCAN);
-    let mut seen = None;
+    let (mut seen, mut warned) = (None, Vec::new());
     loop {
         let text = stable_text(&path, seen.clone()).await;
         let is_due = seen.as_ref() != Some(&text) || *lock(&shared.rest_until) <= Instant::now();
@@ -77,6 +79,13 @@ pub(super) async fn reload_on_change(shared: Arc<Shared>) {
             let before = lock(&shared.problems).clone();
             for problem in shared.reload(text).await.iter().filter(|problem| !before.contains(problem)) {
                 report(shared.options.on_event.as_ref(), FolderEvent::Problem { problem });
+            }
+        }
+        // Until everything has loaded, an entry may only be waiting for its tool.
+        if is_due && shared.registry.ready().now_or_never().is_some() {
+            let before = std::mem::replace(&mut warned, shared.registry.unmatched_entries());
+            for problem in warned.iter().filter(|problem| !before.contains(problem)) {
+                report(shared.options.on_event.as_ref(), FolderEvent::Warning { problem });
             }
         }
         hints.next().await;

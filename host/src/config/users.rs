@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::file::{self, File};
-use super::values;
+use super::file::File;
+use super::{user_keys, values};
 use crate::registry::roles::{Member, Role, Roles, UserLimits};
-use crate::registry::{ApprovalRule, Selection};
+use crate::registry::{ApprovalRule, Selection, Selector};
 use crate::sandbox::Protected;
 use crate::tool::user::{Profile, check_id};
 use crate::tool::{Problem, text, units};
@@ -19,9 +19,9 @@ pub(super) fn has_users(file: &File) -> bool {
 }
 
 pub(super) fn approval_rule(file: &File) -> ApprovalRule {
-    let file::Approval { tools, except, timeout } = &file.approval;
+    let user_keys::Approval { tools, except, timeout } = &file.approval;
     ApprovalRule {
-        tools: Selection { tools: tools.clone(), except: except.clone() },
+        tools: Selection { tools: restricting(tools), except: except.clone() },
         timeout: timeout.unwrap_or(ApprovalRule::default().timeout),
     }
 }
@@ -50,7 +50,13 @@ pub(super) fn roles(
 
     let mut roles = Roles::default();
     for (name, role) in &file.roles {
-        let tools = Selection { tools: role.tools.clone(), except: role.except.clone() };
+        if role.tools.is_empty() && !role.except.is_empty() {
+            let problem = Problem::config(format_args!(
+                "[roles.{name}]: `except` takes only from the role's own `tools`"
+            ));
+            withhold(problem.with_help("put it in each role that gives those tools"), "it has no effect")?;
+        }
+        let tools = Selection { tools: role.tools.clone(), except: restricting(&role.except) };
         roles.roles.insert(name.clone(), Role { tools, limits: limits(&role.limits) });
     }
     for (id, user) in &file.users {
@@ -87,7 +93,11 @@ pub(super) fn in_section(user: &str, problem: Problem) -> Problem {
     problem.with_prefix(format_args!("[users.{user}]:"))
 }
 
-fn limits(limits: &file::UserLimits) -> UserLimits {
+fn restricting(entries: &[Selector]) -> Vec<Selector> {
+    entries.iter().cloned().map(Selector::restricting).collect()
+}
+
+fn limits(limits: &user_keys::UserLimits) -> UserLimits {
     UserLimits { calls: limits.rate, fuel: limits.fuel, concurrency: limits.concurrency }
 }
 

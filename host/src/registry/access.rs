@@ -115,26 +115,35 @@ impl Registry {
         if self.user().is_some_and(|own| own.id() != user.id()) {
             return Err(refuse("the call names one user, but was made through another user's view"));
         }
+        let registry = self.for_user(user.clone());
+        let user = registry.user().unwrap_or(user);
         let (user, allowance) = match roles.map(|roles| (roles, roles.member(user))) {
             Some((roles, member)) => (user.configured_as(&member.profile), roles.allowance(user, member)),
             None => (user.clone(), Allowance::default()),
         };
-        Ok(Identified {
-            registry: self.for_user(user.clone()),
-            context: context.clone().with_user(user),
-            allowance,
-        })
+        Ok(Identified { registry, context: context.clone().with_user(user), allowance })
+    }
+
+    /// If this handle's user has no role, says so, with the names that came with the user.
+    pub(crate) fn lack_of_roles(&self) -> Option<String> {
+        let hooks = self.shared().hooks();
+        let (_, user) =
+            hooks.roles.as_ref().zip(self.user()).filter(|(roles, user)| !roles.has_any_role(user))?;
+        let detail = match user.given_roles() {
+            [] => "none came with the user".to_owned(),
+            given => format!("the configuration does not define {}", text::quoted(given.iter().take(8))),
+        };
+        Some(format!("user {user} has no role, and so no tools: {detail}"))
     }
 
     /// The error for a tool that is outside the roles of this handle's user, if it is.
     pub(super) fn check_roles(&self, tool: &AnyTool) -> Result<(), Error> {
-        let hooks = self.shared().hooks();
-        let Some((roles, user)) = hooks.roles.as_ref().zip(self.user()) else { return Ok(()) };
-        let cause = match roles.has_any_role(user) {
-            _ if roles.allows(user, tool) => return Ok(()),
-            true => format!("the roles of user {user} do not include this tool"),
-            false => format!("user {user} has no role, and so no tools"),
+        let Some(user) = self.user().filter(|user| !self.shared().roles_allow(user, tool)) else {
+            return Ok(());
         };
+        let cause = self
+            .lack_of_roles()
+            .unwrap_or_else(|| format!("the roles of user {user} do not include this tool"));
         Err(Error::new(ErrorKind::NotAllowed, cause))
     }
 }

@@ -75,6 +75,7 @@ impl AnyTool {
     pub(super) fn redefined(&self, definition: Definition, changes: Configured) -> Result<AnyTool, Problem> {
         let mut configured = self.configured().clone();
         configured.arguments.extend(changes.arguments);
+        configured.own_name = configured.own_name.or(changes.own_name);
         configured.approval = changes.approval.or(configured.approval);
         AnyTool::build(definition, self.inner.executor.clone(), configured).checked()
     }

@@ -31,6 +31,8 @@ pub(super) struct Configured {
     pub arguments: BTreeMap<String, Supply>,
     /// If set, it takes precedence over the registry's rule.
     pub approval: Option<bool>,
+    /// Its name without the prefix, if it has one.
+    pub own_name: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]

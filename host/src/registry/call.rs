@@ -233,7 +233,7 @@ impl Registry {
         let Accepted { tool, checks, context, account } = *call;
         if let Some(observed) = observed {
             observed.ask_hooks().await?;
-            if observed.needs_approval() {
+            if observed.is_pending() {
                 rarely(|| self.wait_for_person(call, observed, permit)).await?;
             }
         }
@@ -283,7 +283,11 @@ impl Registry {
         if let Some(permit) = &mut permit {
             permit.pause();
         }
-        observed.ask_person().await?;
+        let verdict = observed.ask_person().await;
+        if let Some(permit) = permit.as_ref().filter(|_| observed.is_pending()) {
+            permit.refund();
+        }
+        verdict?;
         if let Some(permit) = permit {
             call.account.wait_in_line("the user's other calls to finish", permit.resume()).await?;
         }

@@ -20,7 +20,13 @@ impl Catalog {
         Catalog { views: self.views.iter().cloned().chain([view]).collect(), ..self.clone() }
     }
 
+    /// Like a view, this can only narrow. A catalog that has a user never becomes another's.
     pub fn for_user(&self, user: User) -> Catalog {
+        let user = match &self.user {
+            None => user,
+            Some(own) if own.id() == user.id() => own.with_details_of(&user),
+            Some(_) => return self.narrowed(View::nothing()),
+        };
         Catalog { shared: self.shared.clone(), views: self.views.clone(), user: Some(user) }
     }
 

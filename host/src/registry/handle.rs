@@ -161,6 +161,9 @@ impl Registry {
     /// Returns a handle that lists only the tools of `user`'s roles, and makes every call as that user. A
     /// change to the roles in the configuration holds from the next listing or call.
     ///
+    /// The handle stays this user's. A call or a further `for_user` with the same id can add secrets and claims, but no
+    /// role, and one with another id gets no tool.
+    ///
     /// ```
     /// use toolcrib::formats::{Format, OpenAi};
     /// use toolcrib::{Registry, User};
@@ -172,6 +175,11 @@ impl Registry {
     #[must_use = "the handle that it is called on still has no user"]
     pub fn for_user(&self, user: impl Into<User>) -> Registry {
         Registry { catalog: self.catalog.for_user(user.into()), search_tools: self.search_tools.clone() }
+    }
+
+    /// The user of a handle from [`for_user`](Registry::for_user).
+    pub fn user(&self) -> Option<&User> {
+        self.catalog.user.as_ref()
     }
 
     /// Returns up to `limit` tools for a task, the best first. They are ranked by their names,
@@ -340,10 +348,6 @@ impl Registry {
                 table.set_provider(scope, provider, rank);
             }
         });
-    }
-
-    pub(crate) fn user(&self) -> Option<&User> {
-        self.catalog.user.as_ref()
     }
 
     pub(super) fn shared(&self) -> &Shared {

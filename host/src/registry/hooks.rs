@@ -136,8 +136,9 @@ impl Observed {
         Ok(())
     }
 
-    pub fn needs_approval(&self) -> bool {
-        self.call.approval.is_some()
+    /// Whether a person has yet to answer.
+    pub fn is_pending(&self) -> bool {
+        self.call.approval == Some(Approval::Pending)
     }
 
     pub async fn ask_person(&mut self) -> Result<(), Error> {
@@ -160,6 +161,9 @@ impl Observed {
 impl Drop for Observed {
     fn drop(&mut self) {
         if !self.is_finished {
+            if self.is_pending() {
+                self.call.approval = Some(Approval::Unanswered("the call was cancelled".into()));
+            }
             let error = Error::cancelled().with_tool_name(self.call.tool.name());
             self.hooks.notify(|observer| observer.error(&self.call, &error));
         }

@@ -126,7 +126,8 @@ impl Overrides {
     /// # Errors
     /// [`Definition`](crate::ProblemKind::Definition) if a change makes a tool invalid, such as a trait
     /// of the wrong type or a name that is too long, or if hiding an argument makes its schema too
-    /// large.
+    /// large. [`Config`](crate::ProblemKind::Config) if the provider lacks a tool that is to need approval,
+    /// or to get an argument from the user.
     pub fn apply(&self, provider: Provider) -> Result<Provider, Problem> {
         for problem in self.unmatched(&provider) {
             tracing::warn!("{problem:#}");
@@ -136,6 +137,15 @@ impl Overrides {
 
     /// Like [`Overrides::apply`], for a caller that reports [`Overrides::unmatched`] itself.
     pub(crate) fn apply_quietly(&self, provider: Provider) -> Result<Provider, Problem> {
+        // With a misspelled name, or a tool that has been renamed, the tool would run without its guard.
+        for (name, ToolOverrides { configured, .. }) in &self.tools {
+            let from_user = configured.arguments.values().any(|supply| !matches!(supply, Supply::Value(_)));
+            if (from_user || configured.approval == Some(true))
+                && provider.tools.iter().all(|tool| tool.name() != name)
+            {
+                return Err(no_such_tool(&provider, name));
+            }
+        }
         let is_kept = |tool: &&AnyTool| {
             self.only.as_ref().is_none_or(|only| only.iter().any(|name| name == tool.name()))
         };
@@ -146,16 +156,9 @@ impl Overrides {
 
     /// One problem for each tool that these overrides name and the provider lacks.
     pub(crate) fn unmatched(&self, provider: &Provider) -> Vec<Problem> {
-        let known = || provider.tools.iter().map(AnyTool::name);
         let named = self.only.iter().flatten().chain(self.tools.keys());
-        let problem = |name: &String| {
-            Problem::new(ProblemKind::Config, format_args!("`{}` has no tool named `{name}`", provider.id))
-                .with_help(format!(
-                    "name a tool without its prefix; the nearest is {}",
-                    text::quoted(text::nearest(name, known(), 1))
-                ))
-        };
-        named.filter(|name| !known().any(|known| known == *name)).map(problem).collect()
+        let is_unknown = |name: &&String| provider.tools.iter().all(|tool| tool.name() != *name);
+        named.filter(is_unknown).map(|name| no_such_tool(provider, name)).collect()
     }
 
     /// Whether a source with these overrides can have a tool that callers know as `name`.
@@ -201,6 +204,13 @@ impl Overrides {
         if !hidden.is_empty() {
             hide_arguments(&mut definition, &|name| hidden.contains_key(name))?;
         }
-        tool.redefined(definition, own.configured)
+        let own_name = (!self.prefix.is_empty()).then(|| tool.name().to_owned());
+        tool.redefined(definition, Configured { own_name, ..own.configured })
     }
+}
+
+fn no_such_tool(provider: &Provider, name: &str) -> Problem {
+    let nearest = text::quoted(text::nearest(name, provider.tools.iter().map(AnyTool::name), 1));
+    Problem::new(ProblemKind::Config, format_args!("`{}` has no tool named `{name}`", provider.id))
+        .with_help(format!("name a tool without its prefix; the nearest is {nearest}"))
 }

@@ -35,6 +35,7 @@ impl Selection {
 pub(crate) struct Selector {
     text: String,
     test: Test,
+    ignores_prefix: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -47,11 +48,20 @@ enum Test {
 }
 
 impl Selector {
+    /// Makes an entry that restricts a tool match its name without the prefix too, so that adding a prefix
+    /// lifts no restriction.
+    pub fn restricting(self) -> Selector {
+        Selector { ignores_prefix: true, ..self }
+    }
+
     fn matches(&self, tool: &AnyTool) -> bool {
         let traits = &tool.definition().traits;
         let is_from = |id: &WildMatch| tool.provider().is_some_and(|provider| id.matches(provider));
         match &self.test {
-            Test::Name(name) => name.matches(tool.name()),
+            Test::Name(name) => {
+                let own_name = tool.configured().own_name.as_deref().filter(|_| self.ignores_prefix);
+                name.matches(tool.name()) || own_name.is_some_and(|own| name.matches(own))
+            }
             // A file that is dropped into the folder must not pass for a server of the same name.
             Test::Plugin(id) => tool.is_sandboxed() && is_from(id),
             Test::Server(id) => !tool.is_sandboxed() && is_from(id),
@@ -97,6 +107,6 @@ impl FromStr for Selector {
                 ));
             }
         };
-        Ok(Selector { text: text.to_owned(), test })
+        Ok(Selector { text: text.to_owned(), test, ignores_prefix: false })
     }
 }

@@ -47,6 +47,10 @@ impl View {
         self
     }
 
+    pub(crate) fn nothing() -> View {
+        View::new().only([""; 0])
+    }
+
     pub(super) fn allows(&self, tool: &Definition) -> bool {
         let has_any = |set: &HashSet<String>| {
             tool.traits.capabilities.iter().any(|capability| set.contains(capability))

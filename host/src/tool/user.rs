@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write as _};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -131,6 +131,18 @@ impl User {
         User { given: self.given.clone(), configured: Some(profile.clone()) }
     }
 
+    /// This user, with the claims that they lack and the secrets of `other`. They gain no role.
+    pub(crate) fn with_details_of(&self, other: &User) -> User {
+        let Profile { claims, secrets, .. } = &other.given.1;
+        if Arc::ptr_eq(&self.given, &other.given) || (claims.is_empty() && secrets.is_empty()) {
+            return self.clone();
+        }
+        self.clone().with(|own| {
+            own.claims = claims.clone().into_iter().chain(std::mem::take(&mut own.claims)).collect();
+            own.secrets.extend(secrets.clone());
+        })
+    }
+
     /// The roles that came with the user, without any that an earlier configuration added.
     pub(crate) fn given_roles(&self) -> &[String] {
         &self.given.1.roles
@@ -140,13 +152,15 @@ impl User {
         if let Some(value) = self.profiles().find_map(|profile| profile.secrets.get(name)) {
             return Ok(Some(value.clone()));
         }
-        let Some(dir) = self.profiles().find_map(|profile| profile.secrets_dir.as_deref()) else {
-            return Ok(None);
-        };
-        match text_file::read(&dir.join(self.storage_name()).join(name), MAX_SECRET_FILE) {
+        let Some(file) = self.secret_file(name) else { return Ok(None) };
+        match text_file::read(&file, MAX_SECRET_FILE) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             read => read.map(Some),
         }
+    }
+
+    pub(crate) fn secret_file(&self, name: &str) -> Option<PathBuf> {
+        Some(self.configured.as_ref()?.secrets_dir.as_ref()?.join(self.storage_name()).join(name))
     }
 
     fn profiles(&self) -> impl Iterator<Item = &Profile> {

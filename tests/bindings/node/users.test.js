@@ -6,7 +6,7 @@ import { Command, MemorySaver, MessagesAnnotation, START, StateGraph } from "@la
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { Agent, Runner, setTraceProcessors } from "@openai/agents-core";
 import { generateText, isStepCount } from "ai";
-import { AIMessage, createAgent, humanInTheLoopMiddleware } from "langchain";
+import { AIMessage, FakeToolCallingModel, createAgent, humanInTheLoopMiddleware } from "langchain";
 import { tool } from "toolcrib-host";
 import * as vercel from "toolcrib-host/ai";
 import { toolcribMiddleware, tools } from "toolcrib-host/langchain";
@@ -159,6 +159,37 @@ test("a standing approval of call_tool approves nothing", async (t) => {
   const answer = await frameworks.openAiAgents(registry.withSearch(), script, { alwaysApprove: true });
   await answer(true);
   assert.match(script.steps.at(-1).result.error.message, /standing approval/);
+});
+
+test("a LangChain step asks about one call, so that the answer is for that one", async (t) => {
+  const registry = await withNote(t);
+  await registry.call("remember", { title: "13", text: "Text." }, { user: "ada" });
+  const step = [["recall", {}], forget, ["forget", { title: "13" }]].map(([name, args], id) => ({
+    name,
+    args,
+    id: `${id}`,
+  }));
+  const model = new FakeToolCallingModel({ toolCalls: [step, []] });
+  const middleware = [toolcribMiddleware(registry, { user: "ada" })];
+  const agent = createAgent({ model, middleware, checkpointer: new MemorySaver() });
+  const asked = (await agent.invoke({ messages: "Hi" }, thread)).__interrupt__;
+  assert.deepEqual(
+    asked.map(({ value }) => value.actionRequests[0].args),
+    [{ title: "12" }],
+  );
+  const { messages } = await agent.invoke(new Command({ resume: { decisions: [{ type: "approve" }] } }), thread);
+  assert.match(messages.find(({ tool_call_id: id }) => id === "2").text, /make this call again/);
+  assert.equal(await noteCount(registry), 1);
+});
+
+test("a run whose user is not found fails, and nobody is asked about a tool that they lack", async (t) => {
+  const view = (await withNote(t)).withSearch();
+  const run = (user) =>
+    generateText(
+      vercel.withTools({ model: forVercel(new Script(wrapped(forget))), prompt: "Hi" }, view, { user: () => user }),
+    );
+  await assert.rejects(run(undefined), /a user must be an id/);
+  assert.match((await run({ id: "bob", roles: ["guest"] })).toolResults[0].output.text, /do not include this tool/);
 });
 
 test("a tool node pauses only for a step's only call", async (t) => {

@@ -11,6 +11,7 @@ from google.adk.runners import InMemoryRunner
 from google.genai import types
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -61,6 +62,8 @@ def test_a_user_has_the_tools_state_and_limits_of_their_own(registry):
     with pytest.raises(BusyError) as refusal:
         guest.call("recall")
     assert 80_000 < refusal.value.retry_after <= 86_400
+    with pytest.raises(TypeError, match="another user"):
+        guest.for_user("ada")
     assert asyncio.run(registry.acall("me", user="ada")).message == "ada"
     for options in [{}, {"user": "bob"}]:
         with pytest.raises(NotAllowedError):
@@ -231,6 +234,36 @@ def test_langchains_approval_by_name_sees_the_tool_that_is_unwrapped(registry):
     assert "__interrupt__" in agent.invoke({"messages": "Hi"}, THREAD) and note_count(registry) == 1
     agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)
     assert note_count(registry) == 2
+
+
+def test_a_langchain_step_asks_about_one_call_so_that_the_answer_is_for_that_one(registry):
+    registry.call("remember", {"title": "13", "text": "Text."}, user="ada")
+    calls = [("recall", {}), ("forget", {"title": "12"}), ("forget", {"title": "13"})]
+    step = [{"name": name, "args": args, "id": str(number)} for number, (name, args) in enumerate(calls)]
+
+    class Model(GenericFakeChatModel):
+        def bind_tools(self, tools, **_):
+            return self
+
+    model = Model(messages=iter([AIMessage("", tool_calls=step), AIMessage("Done.")]))
+    middleware = [langchain.ToolcribMiddleware(registry, user="ada")]
+    agent = create_agent(model, middleware=middleware, checkpointer=InMemorySaver())
+    [asked] = agent.invoke({"messages": "Hi"}, THREAD)["__interrupt__"]
+    assert asked.value["action_requests"][0]["args"] == {"title": "12"}
+    messages = agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)["messages"]
+    assert "make this call again" in messages[-2].text
+    assert [note["title"] for note in registry.call("recall", user="ada").data["notes"]] == ["13"]
+
+
+def test_a_run_whose_user_is_not_found_fails_and_nobody_is_asked_about_a_tool_that_they_lack(registry):
+    def run(user):
+        base = agents.Agent(name="a", model=scripted.for_openai_agents(Script(WRAPPED)))
+        agent = openai_agents.with_tools(base, registry.with_search(), user=lambda _: user)
+        return asyncio.run(agents.Runner.run(agent, "Hi"))
+
+    with pytest.raises(TypeError, match="not None"):
+        run(None)
+    assert not run(User("bob", roles=["guest"])).interruptions
 
 
 def test_a_tool_node_pauses_only_for_a_steps_only_call(registry):

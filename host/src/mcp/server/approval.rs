@@ -14,10 +14,10 @@ use tokio::sync::mpsc;
 
 use super::served::Served;
 use super::sessions::Caller;
-use super::tickets::Action;
+use super::tickets::{Action, Tickets};
 use crate::mcp::ids::digest_hex;
 use crate::registry::{Approval, Call};
-use crate::tool::{Problem, ProblemKind, lock};
+use crate::tool::{Problem, ProblemKind, lock, text};
 
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 /// The question's key in `inputRequests`, and so the answer's in `inputResponses`.
@@ -73,7 +73,11 @@ impl Asker {
         let (tickets, subject) = (&self.served.tickets, subject_of(call).await?);
         if let Some(ticket) = &self.asking.ticket {
             if !tickets.redeem(user.as_ref(), ticket, &subject).await? {
-                let cause = "its `requestState` has expired, has been used, or is for another call";
+                if Tickets::has_expired(ticket) {
+                    return Ok(Approval::Unanswered("the answer came too late".into()));
+                }
+                let cause = "its `requestState` has been used, or is for another call";
+                tracing::info!("refused a call to {}: {cause}", text::quoted([&self.tool]));
                 return Ok(self.fail(ErrorCode::INVALID_PARAMS, cause, None));
             }
             if let Some(answer) = &self.asking.answer {

@@ -119,7 +119,11 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         context.ct.run_until_cancelled(self.served.wait_for_all()).await;
-        let tools = self.served.registry_for(user(&context)).tools();
+        let registry = self.served.registry_for(user(&context));
+        if let Some(lack) = registry.lack_of_roles() {
+            tracing::info!("{lack}");
+        }
+        let tools = registry.tools();
         let cursor = request.and_then(|request| request.cursor);
         let party = match user(&context) {
             Some(user) => Party::new(user.id(), "tools/list"),

@@ -69,7 +69,7 @@ impl Served {
             None if self.registry.user().is_some() || !self.registry.has_roles() => {
                 Cow::Borrowed(&self.registry)
             }
-            None => Cow::Owned(self.registry.view(View::new().only([""; 0]))),
+            None => Cow::Owned(self.registry.view(View::nothing())),
         }
     }
 

@@ -74,14 +74,19 @@ impl Tickets {
         subject: String,
         lifetime: Duration,
     ) -> Result<String, Problem> {
-        let id = format!("{ID_PREFIX}{}", random_hex());
         let expires = now().saturating_add(lifetime.as_millis().try_into().unwrap_or(u64::MAX));
+        let id = format!("{ID_PREFIX}{expires}-{}", random_hex());
         let add = |tickets: &mut Vec<Ticket>| {
             tickets.drain(..(tickets.len() + 1).saturating_sub(MAX_WAITING));
             tickets.push(Ticket { id: id.clone(), subject, expires, answer: None });
         };
         self.edit(user, add).await?;
         Ok(id)
+    }
+
+    /// Whether the time in a ticket's id has passed. That only explains a refusal, so a client gains nothing by changing it.
+    pub fn has_expired(id: &str) -> bool {
+        id.split('-').nth(1).and_then(|time| time.parse().ok()).is_some_and(|expires: u64| expires <= now())
     }
 
     /// Removes the ticket, and returns whether this user had it for this subject.

@@ -191,16 +191,20 @@ impl Guard {
         peer: IpAddr,
         for_operator: bool,
     ) -> Result<Option<User>, Rejection> {
+        let is_operator = || self.token.is_some() && bearer_token(headers).map(TokenDigest::of) == self.token;
         match (self.live.authenticator(), self.token) {
-            (Some(users), token) if !for_operator || token.is_none() => {
-                users.user(headers, peer).await.map(Some)
-            }
-            (_, None) => Ok(None),
-            (_, Some(token)) => match bearer_token(headers).map(TokenDigest::of) {
-                Some(sent) if sent == token => Ok(None),
-                Some(_) => Err(Rejection::UNKNOWN_TOKEN),
-                None => Err(Rejection::NoCredentials),
+            (Some(users), token) if !for_operator || token.is_none() => match users.user(headers, peer).await
+            {
+                Err(_) if is_operator() => {
+                    Err(Rejection::invalid("with users, the operator's token opens only /metrics"))
+                }
+                outcome => outcome.map(Some),
             },
+            (_, None) => Ok(None),
+            _ if is_operator() => Ok(None),
+            _ if bearer_token(headers).is_none() => Err(Rejection::NoCredentials),
+            (Some(_), _) => Err(Rejection::invalid("this route needs the operator's token")),
+            (None, _) => Err(Rejection::UNKNOWN_TOKEN),
         }
     }
 }

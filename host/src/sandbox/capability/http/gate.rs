@@ -154,8 +154,15 @@ impl Gate {
         let mut target = url.clone();
         let secrets: Vec<_> =
             settings.secrets.iter().filter(|secret| secret.host().permits_parsed(method, url)).collect();
-        if let Some(name) = secrets.iter().find_map(|secret| secret.missing()) {
+        if let Some((name, file)) = secrets.iter().find_map(|secret| Some((secret.missing()?, secret.file())))
+        {
             let origin = url.origin().ascii_serialization();
+            if let Some(file) = file {
+                self.warn(format_args!(
+                    "was denied a request to {origin}, because {} has no secret",
+                    file.display()
+                ));
+            }
             return Err(Failure::Denied(format!(
                 "requests to {origin} need the user's secret `{name}`, which is not set"
             )));

@@ -169,11 +169,13 @@ impl Secret {
     /// Takes the value from `user`, if it comes from there. One that cannot be used counts as missing.
     pub(in crate::sandbox) fn take_from(&mut self, user: &User) {
         let Some(name) = self.name_for_users() else { return };
+        let file = user.secret_file(name);
         let value = user.secret(name).map_err(Problem::config);
         match value.and_then(|value| value.map(|value| Secret::new(&value, self.host.clone())).transpose()) {
             Ok(secret) => self.value = secret.map(|secret| secret.value).unwrap_or_default(),
             Err(problem) => tracing::warn!("cannot use the secret `{name}` of user {user}: {problem}"),
         }
+        self.file = file;
     }
 
     /// Its name, if it comes from a user who has none.

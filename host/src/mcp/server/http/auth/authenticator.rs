@@ -44,11 +44,19 @@ impl Authenticator {
     }
 
     pub async fn user(&self, headers: &HeaderMap, peer: IpAddr) -> Result<User, Rejection> {
-        let proxy = self.logins.proxy.as_ref().filter(|proxy| headers.contains_key(&proxy.user_header));
-        if let Some(proxy) = proxy.filter(|proxy| is_trusted(proxy, headers, peer)) {
-            return self.checked(user_from(proxy, headers)?);
-        }
-        let missing = if proxy.is_some() { Rejection::UntrustedProxy } else { Rejection::NoCredentials };
+        let missing = match &self.logins.proxy {
+            Some(proxy) if headers.contains_key(&proxy.user_header) => {
+                match check_trust(proxy, headers, peer) {
+                    Ok(()) => return self.checked(user_from(proxy, headers)?),
+                    Err(cause) => Rejection::UntrustedProxy(cause),
+                }
+            }
+            Some(proxy) if headers.contains_key(PROXY_TOKEN) => Rejection::invalid(format!(
+                "the request has the proxy's token, but no `{}`",
+                proxy.user_header
+            )),
+            _ => Rejection::NoCredentials,
+        };
         let token = bearer_token(headers).ok_or(missing)?;
         let digest = TokenDigest::of(token);
         if let Some(id) = self.logins.tokens.get(&digest) {
@@ -64,21 +72,30 @@ impl Authenticator {
     fn checked(&self, user: User) -> Result<User, Rejection> {
         user::check_id(user.id()).map_err(|rule| Rejection::invalid(format!("a user's id {rule}")))?;
         if self.reserved.contains(user.id()) {
-            return Err(Rejection::invalid(
-                "this user's id belongs to a user who has a token in the configuration",
-            ));
+            return Err(Rejection::invalid(format!(
+                "the id {user} belongs to a user who has a token in the configuration"
+            )));
         }
         Ok(user)
     }
 }
 
-fn is_trusted(proxy: &Proxy, headers: &HeaderMap, peer: IpAddr) -> bool {
-    let sent = || Some(TokenDigest::of(headers.get(PROXY_TOKEN)?.to_str().ok()?));
-    proxy
+fn check_trust(proxy: &Proxy, headers: &HeaderMap, peer: IpAddr) -> Result<(), &'static str> {
+    if proxy
         .addresses
         .as_ref()
-        .is_none_or(|all| all.iter().any(|network| network.contains(&peer.to_canonical())))
-        && proxy.token.is_none_or(|token| sent() == Some(token))
+        .is_some_and(|all| !all.iter().any(|network| network.contains(&peer.to_canonical())))
+    {
+        return Err("the header that names the user did not come from the trusted proxy's address");
+    }
+    let sent = headers.get(PROXY_TOKEN).and_then(|token| token.to_str().ok()).map(TokenDigest::of);
+    match (proxy.token, sent) {
+        (Some(_), None) => Err("the header that names the user came without `Toolcrib-Proxy-Token`"),
+        (Some(token), Some(sent)) if sent != token => {
+            Err("`Toolcrib-Proxy-Token` is not the trusted proxy's")
+        }
+        _ => Ok(()),
+    }
 }
 
 fn user_from(proxy: &Proxy, headers: &HeaderMap) -> Result<User, Rejection> {

@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use jsonwebtoken::crypto::{CryptoProvider, rust_crypto};
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Header, Validation, decode, decode_header, get_current_timestamp};
+use jsonwebtoken::{Header, Validation, dangerous, decode, decode_header, get_current_timestamp};
 use serde_json::{Map, Value, json};
 
 use super::keys::{Key, Keys};
 use super::rejection::Rejection;
 use super::settings::{Oidc, TokenDigest};
 use crate::tool::user::find_claim;
-use crate::tool::{User, lock};
+use crate::tool::{User, lock, text};
 
 /// The maximum length of a token, in bytes.
 const MAX_TOKEN: usize = 16 << 10;
@@ -47,7 +47,7 @@ impl Verifier {
             return Err(Rejection::invalid("the token is longer than 16 KiB"));
         }
         if token.bytes().filter(|byte| *byte == b'.').count() != 2 {
-            return Err(Rejection::UNKNOWN_TOKEN);
+            return Err(Rejection::invalid("the token is neither a user's own nor a JWT"));
         }
         let set = self.0.current().await.ok_or(Rejection::NoKeys)?;
         let remembered = lock(&set.derived).users.get(&digest).cloned();
@@ -95,9 +95,9 @@ impl Verifier {
                 Ok(data) => return Some(Ok(data.claims)),
                 Err(ErrorKind::ExpiredSignature) => EXPIRED.into(),
                 Err(ErrorKind::ImmatureSignature) => "the token is not valid yet".into(),
-                Err(ErrorKind::InvalidIssuer) => format!("the token's issuer is not {}", self.0.oidc.issuer),
+                Err(ErrorKind::InvalidIssuer) => mismatch(token, "issuer", "iss", &self.0.oidc.issuer),
                 Err(ErrorKind::InvalidAudience) => {
-                    format!("the token's audience is not {}", self.0.oidc.audience[0])
+                    mismatch(token, "audience", "aud", &self.0.oidc.audience[0])
                 }
                 // The library names only the claims that were asked for above.
                 Err(ErrorKind::MissingRequiredClaim(claim) | ErrorKind::InvalidClaimFormat(claim)) => {
@@ -134,6 +134,15 @@ impl Verifier {
 
 const EXPIRED: &str = "the token has expired";
 const NOT_THE_ISSUERS: &str = "the token was not signed with one of the issuer's keys";
+
+/// For a token whose signature has been verified, which makes it safe to read without doing so again.
+fn mismatch(token: &str, what: &str, claim: &str, expected: &str) -> String {
+    let claims: Claims = dangerous::insecure_decode_claims(token).unwrap_or_default();
+    format!(
+        "the token's {what} is [{}], and not {expected}",
+        text::one_line(&names(&claims, claim).join(", "), 300)
+    )
+}
 
 /// The names in a claim. Only scopes are split at spaces: the role "former admin" must not become "admin".
 fn names<'a>(claims: &'a Claims, path: &str) -> Vec<&'a str> {

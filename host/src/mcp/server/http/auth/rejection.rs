@@ -7,14 +7,14 @@ use http::{HeaderValue, StatusCode, header};
 use super::settings::Oidc;
 use crate::mcp::server::http::response::{Response, plain_text, with_header};
 
-/// No text in it comes from the request, so it is safe in a header and in the log.
+/// Its text never has a token. Whatever else it quotes from the request is on one line.
 #[derive(Debug)]
 pub enum Rejection {
     /// The `Host` or the `Origin`.
     Forbidden(&'static str),
     NoCredentials,
-    /// It has the proxy's header, and no token.
-    UntrustedProxy,
+    /// It has the proxy's header and no bearer token, and this is why it does not count as the proxy's.
+    UntrustedProxy(&'static str),
     Invalid(Cow<'static, str>),
     #[cfg_attr(not(feature = "oidc"), expect(dead_code))]
     InsufficientScope,
@@ -34,7 +34,7 @@ impl Rejection {
         match self {
             Rejection::Forbidden(_) => "host-or-origin",
             Rejection::NoCredentials => "no-credentials",
-            Rejection::UntrustedProxy => "untrusted-proxy",
+            Rejection::UntrustedProxy(_) => "untrusted-proxy",
             Rejection::Invalid(_) => "invalid-credentials",
             Rejection::InsufficientScope => "insufficient-scope",
             Rejection::NoKeys => "provider-unavailable",
@@ -43,9 +43,8 @@ impl Rejection {
 
     pub fn cause(&self) -> &str {
         match self {
-            Rejection::Forbidden(cause) => cause,
+            Rejection::Forbidden(cause) | Rejection::UntrustedProxy(cause) => cause,
             Rejection::NoCredentials => "send the token as `Authorization: Bearer TOKEN`",
-            Rejection::UntrustedProxy => "the header that names the user did not come from the trusted proxy",
             Rejection::Invalid(cause) => cause,
             Rejection::InsufficientScope => "the token lacks a scope that this server requires",
             Rejection::NoKeys => "the identity provider's keys cannot be fetched now",
@@ -60,7 +59,7 @@ impl Rejection {
             Rejection::NoKeys => {
                 return with_header(text(StatusCode::SERVICE_UNAVAILABLE), header::RETRY_AFTER, "5");
             }
-            Rejection::NoCredentials | Rejection::UntrustedProxy => (text(StatusCode::UNAUTHORIZED), None),
+            Rejection::NoCredentials | Rejection::UntrustedProxy(_) => (text(StatusCode::UNAUTHORIZED), None),
             Rejection::Invalid(_) => (text(StatusCode::UNAUTHORIZED), Some("invalid_token")),
             Rejection::InsufficientScope => (text(StatusCode::FORBIDDEN), Some("insufficient_scope")),
         };
