@@ -19,6 +19,7 @@ use std::pin::Pin;
 
 use serde_json::Value;
 
+#[cfg(feature = "mcp")]
 pub(crate) use context::Owner;
 pub use context::{Context, Event, Level};
 pub use definition::Definition;
