@@ -33,10 +33,15 @@ use crate::formats::{Portable, portable};
 use crate::registry::{AnyTool, Execute, Executed, IntoTool, Registry, ToolResult};
 use crate::tool::{Attachment, BoxFuture, Context, Definition, Error, ErrorKind, Output, Problem};
 
+/// The registry as the context's user sees it.
+fn for_caller(registry: &Registry, context: &Context) -> Registry {
+    context.user().map_or_else(|| registry.clone(), |user| registry.for_user(user.clone()))
+}
+
 /// The tools that `registry` currently lists, for `AgentBuilder::dynamic_tools`. Each call runs in
 /// `context` and goes through the live registry, with its repair, observers and approval.
 pub fn tools(registry: &Registry, context: &Context) -> Vec<DynamicTool> {
-    let registry = &context.user().map_or_else(|| registry.clone(), |user| registry.for_user(user.clone()));
+    let registry = &for_caller(registry, context);
     let declarations = Portable::default().tools(registry);
     for problem in &declarations.left_out {
         tracing::warn!("{problem:#}");
@@ -88,8 +93,7 @@ impl Server {
     /// Outside a Tokio runtime.
     pub fn new(registry: &Registry, context: &Context) -> Server {
         let handle = ToolServer::new().run();
-        let registry =
-            &context.user().map_or_else(|| registry.clone(), |user| registry.for_user(user.clone()));
+        let registry = &for_caller(registry, context);
         let mut changes = registry.subscribe();
         let mut installed = handle.add_managed_tools(tools(registry, context));
         let (sink, registry, context) = (handle.clone(), registry.clone(), context.clone());

@@ -43,6 +43,12 @@ pub(super) enum Supply {
     Claim(String),
 }
 
+impl Supply {
+    pub fn is_from_user(&self) -> bool {
+        !matches!(self, Supply::Value(_))
+    }
+}
+
 /// Which arguments a model may set, for a tool with a `model_schema`. The others are hidden.
 struct HiddenArguments {
     /// The compiled `model_schema`.
@@ -75,10 +81,8 @@ impl Checks {
         };
         let full = Schema::compile_for_arguments(&definition.schema).map_err(invalid("schema"))?;
         // With a misspelled name, the model could still choose the argument that was meant.
-        let from_user = configured.iter().filter(|(_, supply)| !matches!(supply, Supply::Value(_)));
-        if let Some((name, _)) =
-            from_user.into_iter().find(|(name, _)| !full.properties().contains_key(*name))
-        {
+        let mut from_user = configured.iter().filter(|(_, supply)| supply.is_from_user());
+        if let Some((name, _)) = from_user.find(|(name, _)| !full.properties().contains_key(*name)) {
             let cause = format_args!("it has no argument {} to take from the user", text::quoted([name]));
             let help = format!("its arguments are {}", text::quoted(full.properties().keys()));
             return Err(definition.problem(cause).with_help(help));

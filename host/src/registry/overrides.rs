@@ -139,10 +139,8 @@ impl Overrides {
     pub(crate) fn apply_quietly(&self, provider: Provider) -> Result<Provider, Problem> {
         // With a misspelled name, or a tool that has been renamed, the tool would run without its guard.
         for (name, ToolOverrides { configured, .. }) in &self.tools {
-            let from_user = configured.arguments.values().any(|supply| !matches!(supply, Supply::Value(_)));
-            if (from_user || configured.approval == Some(true))
-                && provider.tools.iter().all(|tool| tool.name() != name)
-            {
+            let from_user = configured.arguments.values().any(Supply::is_from_user);
+            if (from_user || configured.approval == Some(true)) && lacks(&provider, name) {
                 return Err(no_such_tool(&provider, name));
             }
         }
@@ -157,8 +155,7 @@ impl Overrides {
     /// One problem for each tool that these overrides name and the provider lacks.
     pub(crate) fn unmatched(&self, provider: &Provider) -> Vec<Problem> {
         let named = self.only.iter().flatten().chain(self.tools.keys());
-        let is_unknown = |name: &&String| provider.tools.iter().all(|tool| tool.name() != *name);
-        named.filter(is_unknown).map(|name| no_such_tool(provider, name)).collect()
+        named.filter(|name| lacks(provider, name)).map(|name| no_such_tool(provider, name)).collect()
     }
 
     /// Whether a source with these overrides can have a tool that callers know as `name`.
@@ -207,6 +204,10 @@ impl Overrides {
         let own_name = (!self.prefix.is_empty()).then(|| tool.name().to_owned());
         tool.redefined(definition, Configured { own_name, ..own.configured })
     }
+}
+
+fn lacks(provider: &Provider, name: &str) -> bool {
+    provider.tools.iter().all(|tool| tool.name() != name)
 }
 
 fn no_such_tool(provider: &Provider, name: &str) -> Problem {

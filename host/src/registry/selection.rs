@@ -67,7 +67,7 @@ impl Selector {
             Test::Server(id) => !tool.is_sandboxed() && is_from(id),
             Test::Capability(name) => traits.capabilities.iter().any(|own| name.matches(own)),
             Test::Trait(name) => match name.as_str() {
-                "destructive" => traits.destructive.unwrap_or(!traits.read_only),
+                "destructive" => traits.is_destructive(),
                 "read_only" => traits.read_only,
                 "idempotent" => traits.idempotent,
                 "deprecated" => traits.deprecated,

@@ -20,6 +20,11 @@ macro_rules! traits {
         }
 
         impl Traits {
+            /// As in MCP, a tool counts as destructive unless it is read-only or says that it is not.
+            pub(crate) fn is_destructive(&self) -> bool {
+                self.destructive.unwrap_or(!self.read_only)
+            }
+
             fn set_one(&mut self, key: String, value: Value) -> Result<(), String> {
                 match key.as_str() {
                     $(stringify!($key) => self.$key = if value.is_null() { Default::default() } else { $read(value)? },)*

@@ -71,7 +71,7 @@ fn describe(tool: &AnyTool) -> Tool {
     listed.annotations = Some(ToolAnnotations::from_raw(
         None,
         Some(traits.read_only),
-        Some(traits.destructive.unwrap_or(!traits.read_only)),
+        Some(traits.is_destructive()),
         Some(traits.idempotent),
         traits.extra.get(keys::OPEN_WORLD_TRAIT).and_then(Value::as_bool),
     ));
