@@ -190,7 +190,9 @@ async fn what_a_guest_makes_the_host_hold_is_counted() {
         ("fetch", json!({"url": web.url("/")})),
         ("wasi_fetch", json!({"url": web.url("/")})),
     ] {
-        assert_has(&server.ask(call(1, tool, arguments)).await.to_string(), &["budget of 16 MiB"]);
+        // A response grows in parts of any size. Its last one exceeds either the budget, or only what the compiled
+        // schemas have left of it, and each has its own message.
+        assert_has(&server.ask(call(1, tool, arguments)).await.to_string(), &["budget", "16 MiB"]);
     }
 }
 
