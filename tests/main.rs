@@ -1,5 +1,5 @@
 //! End-to-end tests, with real components, folders, processes and clients. They are one binary, so that
-//! wasmtime is linked once. All but `interop` need only Rust.
+//! wasmtime is linked once. All need only Rust, except `interop` and those with `postgres` in their name.
 
 mod agent;
 mod architecture;
@@ -12,6 +12,8 @@ mod compat_budget_and_sessions;
 mod compat_built_plugins;
 #[path = "compat/compile_worker.rs"]
 mod compat_compile_worker;
+#[path = "compat/databases.rs"]
+mod compat_databases;
 #[path = "compat/needs_text_and_units.rs"]
 mod compat_needs_text_and_units;
 #[path = "compat/portable_and_settings.rs"]
@@ -31,6 +33,7 @@ mod formats;
 mod interop;
 mod mcp;
 mod neighbours;
+mod operations;
 mod registry;
 mod sandbox;
 mod schema;

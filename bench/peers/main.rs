@@ -10,6 +10,9 @@ mod extism;
 mod fleet;
 #[path = "../../tests/users/issuer.rs"]
 mod issuer;
+#[path = "../../tests/support/postgres.rs"]
+#[allow(dead_code, reason = "the tests share this file")]
+mod postgres;
 mod probe;
 mod project;
 mod report;

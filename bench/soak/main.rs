@@ -1,15 +1,20 @@
 //! The soak test: mixed calls while a plugin is replaced again and again, and then a quiet session beside
-//! noisy neighbours. `scripts/soak` runs it.
+//! noisy neighbours. `fleet` is another mode. `scripts/soak` runs either.
 //!
 //! The first part fails if any call has an unexpected outcome, or if the use of a resource does not level off.
 
+mod client;
 #[path = "../common/mod.rs"]
 mod common;
 mod fixtures;
+mod fleet;
 mod host;
 mod levels;
 mod mix;
 mod neighbours;
+#[path = "../../tests/support/postgres.rs"]
+#[allow(dead_code, reason = "the tests share this file")]
+mod postgres;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -30,6 +35,10 @@ const CALLERS: usize = 4;
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let (calls, reloads, seconds): (usize, usize, u64) = match &arguments[..] {
+        [mode, faults] if mode == "fleet" => {
+            fixtures::build()?;
+            return common::runtime()?.block_on(fleet::run(faults.parse()?));
+        }
         [calls, reloads, seconds] if calls.starts_with(|first: char| first.is_ascii_digit()) => {
             (calls.parse()?, reloads.parse()?, seconds.parse()?)
         }

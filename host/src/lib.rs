@@ -39,10 +39,12 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | `cli` (default) | the `toolcrib` command, with `mcp`, `oidc` and `storage` |
+//! | `cli` (default) | the `toolcrib` command, with `mcp`, `oidc`, `otel`, `postgres` and `storage` |
 //! | `mcp` | serving a registry over MCP, and mounting servers |
 //! | `oidc` | JWTs from an OpenID Connect provider, on the HTTP server |
 //! | `storage` | plugin state and the call journal in SQLite |
+//! | `postgres` | the same in PostgreSQL |
+//! | `otel` | traces of calls, for an OpenTelemetry collector |
 //! | `rig-0-44` | tools to and from the rig framework |
 //!
 //! # Compatibility
@@ -73,7 +75,10 @@ mod sandbox;
 mod schema;
 #[cfg(feature = "storage")]
 pub mod storage;
+mod telemetry;
 mod tool;
+#[cfg(feature = "otel")]
+mod traces;
 
 pub use admission::Budget;
 pub use config::{Applied, Config, Places};
@@ -128,6 +133,8 @@ pub use tool::{
 /// fn mystery() {}
 /// ```
 pub use toolcrib_macros::host_tool as tool;
+#[cfg(feature = "otel")]
+pub use traces::Traces;
 
 /// What the code that `#[tool]` generates refers to. It is not a stable interface.
 #[doc(hidden)]
@@ -141,5 +148,7 @@ pub mod __private {
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/formats.md")]
 #[doc = include_str!("../../docs/mcp.md")]
+#[doc = include_str!("../../docs/monitoring.md")]
+#[doc = include_str!("../../docs/storage.md")]
 #[doc = include_str!("../../docs/users.md")]
 struct Manual;

@@ -4,27 +4,34 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use rand::{RngExt, SeedableRng};
-use toolcrib::storage::SqliteState;
 use toolcrib::{
     BoxFuture, ErrorKind, Problem, StateAccess, StateStore, StateTransaction, StateWrite, Value, json,
 };
 
 use super::{GATED, Gate, builder, call, start, two_plugins};
 use crate::support::scratch::Scratch;
+use crate::support::stores::on_both_stores;
 use crate::support::{assert_has, soon, with_limits};
 
-fn store(scratch: &Scratch) -> Arc<SqliteState> {
-    Arc::new(SqliteState::new(scratch.path("data/state.db")))
+on_both_stores!(
+    sessions_that_use_only_their_own_state_run_at_once,
+    calls_that_take_both_scopes_in_any_order_run_once_and_as_if_in_turn,
+    calls_that_wait_for_a_lock_hold_no_running_place,
+    a_store_that_locks_the_whole_plugin_shares_a_file_with_one_that_does_not,
+    sessions_that_write_at_once_cannot_exceed_the_quota_together,
+);
+
+fn store(scratch: &Scratch) -> Arc<dyn StateStore> {
+    scratch.database().state()
 }
 
 fn gated(scopes: &[&str]) -> Value {
     json!({"scopes": scopes, "url": GATED})
 }
 
-#[tokio::test]
-async fn sessions_that_use_only_their_own_state_run_at_once() {
-    let (scratch, (mut gate, settings)) = (Scratch::new(), Gate::new());
-    // Two stores on one file lock each other out as two processes do.
+async fn sessions_that_use_only_their_own_state_run_at_once(scratch: Scratch) {
+    let (mut gate, settings) = Gate::new();
+    // Two stores on one database lock each other out as two processes do.
     let first = two_plugins(builder(), settings.clone().state(store(&scratch))).await;
     let second = two_plugins(builder(), settings.state(store(&scratch))).await;
     let of_plugin = start(&first, "other", "increment_slowly", gated(&["plugin"]));
@@ -39,13 +46,14 @@ async fn sessions_that_use_only_their_own_state_run_at_once() {
     for outcome in join_all(calls).await {
         assert_eq!(outcome.unwrap().unwrap().data.unwrap()["counts"], json!([1]));
     }
-    let locks = std::fs::read_dir(scratch.path("data/state.db.locks")).unwrap();
-    assert_eq!(locks.count(), 4, "a session's lock file outlived its call");
+    if scratch.postgres.is_none() {
+        let locks = std::fs::read_dir(scratch.path("data/state.db.locks")).unwrap();
+        assert_eq!(locks.count(), 4, "a session's lock file outlived its call");
+    }
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn calls_that_take_both_scopes_in_any_order_run_once_and_as_if_in_turn() {
-    let (scratch, (gate, settings)) = (Scratch::new(), Gate::new());
+async fn calls_that_take_both_scopes_in_any_order_run_once_and_as_if_in_turn(scratch: Scratch) {
+    let (gate, settings) = Gate::new();
     let first = two_plugins(builder().concurrency(2), settings.clone().state(store(&scratch))).await;
     let second = two_plugins(builder(), settings.state(store(&scratch))).await;
     let mut random = rand::rngs::StdRng::seed_from_u64(18);
@@ -75,9 +83,8 @@ async fn calls_that_take_both_scopes_in_any_order_run_once_and_as_if_in_turn() {
     }
 }
 
-#[tokio::test]
-async fn calls_that_wait_for_a_lock_hold_no_running_place() {
-    let (scratch, (_gate, settings)) = (Scratch::new(), Gate::new());
+async fn calls_that_wait_for_a_lock_hold_no_running_place(scratch: Scratch) {
+    let (_gate, settings) = Gate::new();
     let registry = two_plugins(builder().concurrency(1), settings.state(store(&scratch))).await;
     let holder = store(&scratch);
     let held = holder.begin("p").await.unwrap();
@@ -93,7 +100,7 @@ async fn calls_that_wait_for_a_lock_hold_no_running_place() {
 }
 
 /// Has only the methods that the first release had.
-struct Wrapper(Arc<SqliteState>);
+struct Wrapper(Arc<dyn StateStore>);
 
 impl StateStore for Wrapper {
     fn begin<'a>(&'a self, plugin: &'a str) -> BoxFuture<'a, Result<Box<dyn StateTransaction>, Problem>> {
@@ -105,9 +112,8 @@ impl StateStore for Wrapper {
     }
 }
 
-#[tokio::test]
-async fn a_store_that_locks_the_whole_plugin_shares_a_file_with_one_that_does_not() {
-    let (scratch, (_gate, settings)) = (Scratch::new(), Gate::new());
+async fn a_store_that_locks_the_whole_plugin_shares_a_file_with_one_that_does_not(scratch: Scratch) {
+    let (_gate, settings) = Gate::new();
     let whole = two_plugins(builder(), settings.clone().state(Arc::new(Wrapper(store(&scratch))))).await;
     let finer = two_plugins(builder(), settings.state(store(&scratch))).await;
     let arguments = json!({"scopes": ["session"], "millis": 2});
@@ -119,9 +125,7 @@ async fn a_store_that_locks_the_whole_plugin_shares_a_file_with_one_that_does_no
     assert_eq!(counts.max(), Some(Some(30)));
 }
 
-#[tokio::test]
-async fn sessions_that_write_at_once_cannot_exceed_the_quota_together() {
-    let scratch = Scratch::new();
+async fn sessions_that_write_at_once_cannot_exceed_the_quota_together(scratch: Scratch) {
     let store = store(&scratch);
     let mut transactions = Vec::new();
     for session in ["a", "b"] {
@@ -133,7 +137,7 @@ async fn sessions_that_write_at_once_cannot_exceed_the_quota_together() {
     }
     let outcomes =
         join_all(transactions.into_iter().map(|(transaction, writes)| transaction.commit(writes))).await;
-    assert_eq!(outcomes.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(outcomes.iter().filter(|outcome| outcome.is_ok()).count(), 1);
 
     // Only the commit counts a new session's name.
     let registry = two_plugins(builder(), with_limits(|limits| limits.state = 1000).state(store)).await;

@@ -26,14 +26,14 @@ use crate::support::{guest, shared_cache, soon, with_grants};
 type Outcome = Result<Output, Error>;
 
 /// The address whose requests a [`Gate`] holds.
-const GATED: &str = "https://gate.test/";
+pub const GATED: &str = "https://gate.test/";
 
 /// Stands for a slow web server. Each request waits until the test drops the sender that it gets here.
-struct Gate(mpsc::UnboundedReceiver<oneshot::Sender<()>>);
+pub struct Gate(mpsc::UnboundedReceiver<oneshot::Sender<()>>);
 
 impl Gate {
     /// Also returns settings, with a long timeout, under which a plugin's requests come to the gate.
-    fn new() -> (Gate, PluginSettings) {
+    pub fn new() -> (Gate, PluginSettings) {
         let (arrivals, arrived) = mpsc::unbounded_channel();
         let network = Network::new().mock(move |_| {
             let (release, released) = oneshot::channel::<()>();
@@ -43,17 +43,17 @@ impl Gate {
         (Gate(arrived), with_grants(Grants::new().host("gate.test".parse().unwrap())).network(network))
     }
 
-    async fn arrival(&mut self) -> oneshot::Sender<()> {
+    pub async fn arrival(&mut self) -> oneshot::Sender<()> {
         soon(self.0.recv()).await.unwrap()
     }
 }
 
-fn builder() -> SandboxBuilder {
+pub fn builder() -> SandboxBuilder {
     Sandbox::builder().cache_dir(shared_cache())
 }
 
 /// Loads the misbehaving guest twice: as the plugin `p`, and as `q`, whose tools' names start with `q_`.
-async fn two_plugins(sandbox: SandboxBuilder, settings: PluginSettings) -> Registry {
+pub async fn two_plugins(sandbox: SandboxBuilder, settings: PluginSettings) -> Registry {
     let (sandbox, registry) = (sandbox.build().unwrap(), Registry::new());
     let prefixed = settings.clone().overrides(Overrides::new().prefix("q_"));
     for (id, settings) in [("p", settings), ("q", prefixed)] {
@@ -67,7 +67,7 @@ async fn two_plugins(sandbox: SandboxBuilder, settings: PluginSettings) -> Regis
     registry
 }
 
-fn call(
+pub fn call(
     registry: &Registry,
     session: &str,
     tool: &str,
@@ -78,7 +78,7 @@ fn call(
 }
 
 /// Starts a call that cannot end yet. When this returns, the call is running or waiting.
-fn start(registry: &Registry, session: &str, tool: &str, arguments: Value) -> AbortOnDropHandle<Outcome> {
+pub fn start(registry: &Registry, session: &str, tool: &str, arguments: Value) -> AbortOnDropHandle<Outcome> {
     let mut call = Box::pin(tokio::task::unconstrained(call(registry, session, tool, arguments)));
     let outcome = call.as_mut().now_or_never();
     assert!(outcome.is_none(), "{outcome:?}");
@@ -109,7 +109,7 @@ impl Served {
 }
 
 /// The kind of error in an answer, or "ok".
-fn kind_of(answer: &Value) -> &str {
+pub fn kind_of(answer: &Value) -> &str {
     let of_call = answer["result"]["_meta"]["toolcrib/error"]["kind"].as_str();
     match of_call.or(answer["error"]["data"]["kind"].as_str()) {
         Some(kind) => kind,

@@ -11,7 +11,10 @@ use super::{Served, builder, call, kind_of, two_plugins};
 use crate::mcp::client::{self, EARLIER, Http, Piped, status, with_meta};
 use crate::mcp::harness::{Folder, until};
 use crate::support::scratch::Scratch;
+use crate::support::stores::on_both_stores;
 use crate::support::{assert_has, with_limits};
+
+on_both_stores!(a_session_has_its_own_quota, an_expired_session_is_empty_and_frees_its_part_of_the_quota,);
 
 /// How much of its quota the misbehaving guest uses in this folder.
 async fn stored(folder: &Folder) -> u64 {
@@ -53,12 +56,9 @@ async fn deleting_an_http_session_frees_it_and_the_sessions_within_it() {
     drop(server.child);
 }
 
-#[tokio::test]
-async fn a_session_has_its_own_quota() {
-    let scratch = Scratch::new();
+async fn a_session_has_its_own_quota(scratch: Scratch) {
     let settings = with_limits(|limits| limits.session_state = Some(1000));
-    let registry =
-        two_plugins(builder(), settings.state(Arc::new(SqliteState::new(scratch.path("db"))))).await;
+    let registry = two_plugins(builder(), settings.state(scratch.database().state())).await;
     for session in ["a", "a", "b"] {
         call(&registry, session, "store", json!({"bytes": 600})).await.unwrap();
     }
@@ -67,10 +67,8 @@ async fn a_session_has_its_own_quota() {
     call(&registry, "a", "write_keys", json!({"count": 100})).await.unwrap();
 }
 
-#[tokio::test]
-async fn an_expired_session_is_empty_and_frees_its_part_of_the_quota() {
-    let scratch = Scratch::new();
-    let store = Arc::new(SqliteState::new(scratch.path("db")));
+async fn an_expired_session_is_empty_and_frees_its_part_of_the_quota(scratch: Scratch) {
+    let store = scratch.database().state();
     let with_expiry = async |expiry| {
         let settings = with_limits(|limits| (limits.state, limits.session_expiry) = (1000, expiry));
         two_plugins(builder(), settings.state(store.clone())).await

@@ -7,15 +7,23 @@ use std::sync::Arc;
 
 use rand::{RngExt, SeedableRng};
 use toolcrib::ErrorKind::ToolError;
-use toolcrib::storage::SqliteState;
 use toolcrib::{Context, Grants, PluginSettings, StateStore, Value, json};
 
 use crate::mcp::client::{call, initialize};
 use crate::support::scratch::{Scratch, run};
+use crate::support::stores::on_both_stores;
 use crate::support::{Loaded, assert_has, guest, sandbox, with_grants, with_limits};
 
-fn store(scratch: &Scratch) -> Arc<SqliteState> {
-    Arc::new(SqliteState::new(scratch.path("data/state.db")))
+on_both_stores!(
+    state_is_isolated_by_session_plugin_and_tenant,
+    writes_are_discarded_if_the_output_is_refused,
+    the_quota_applies_across_calls_and_deleting_a_key_frees_space,
+    concurrent_updates_from_tasks_and_processes_are_each_applied_exactly_once,
+    writes_are_durable_and_atomic_when_the_host_is_killed,
+);
+
+fn store(scratch: &Scratch) -> Arc<dyn StateStore> {
+    scratch.database().state()
 }
 
 /// Loads the guest `name` with a state store in `scratch`.
@@ -28,9 +36,8 @@ async fn increment(plugin: &Loaded, scope: &str, session: &str) -> Value {
     plugin.0.call("increment", json!({"scope": scope}), &Context::new(session)).await.unwrap().data.unwrap()["count"].take()
 }
 
-#[tokio::test]
-async fn state_is_isolated_by_session_plugin_and_tenant() {
-    let (scratch, tenant) = (Scratch::new(), Scratch::new());
+async fn state_is_isolated_by_session_plugin_and_tenant(scratch: Scratch) {
+    let tenant = Scratch::new();
     let plugin = load_with_state("misbehaving", &scratch).await;
     for (scope, session, expected) in [
         ("session", "a", 1),
@@ -78,9 +85,7 @@ async fn state_needs_a_store_and_session_state_needs_a_session() {
     assert!(!scratch.path("data").exists(), "calls that touch no state open no database");
 }
 
-#[tokio::test]
-async fn writes_are_discarded_if_the_output_is_refused() {
-    let scratch = Scratch::new();
+async fn writes_are_discarded_if_the_output_is_refused(scratch: Scratch) {
     let overrides =
         toolcrib::Overrides::new().set_trait("increment", "output_schema", json!({"required": ["absent"]}));
     let strict =
@@ -89,9 +94,7 @@ async fn writes_are_discarded_if_the_output_is_refused() {
     assert_eq!(increment(&load_with_state("misbehaving", &scratch).await, "plugin", "a").await, 1);
 }
 
-#[tokio::test]
-async fn the_quota_applies_across_calls_and_deleting_a_key_frees_space() {
-    let scratch = Scratch::new();
+async fn the_quota_applies_across_calls_and_deleting_a_key_frees_space(scratch: Scratch) {
     let settings = with_limits(|limits| limits.state = 1000).state(store(&scratch));
     let plugin = Loaded::guest("conformance", settings.clone()).await;
     let put = |scope, key| json!({"scope": scope, "key": key, "value": "x".repeat(600)});
@@ -113,9 +116,8 @@ async fn slow_the_number_of_keys_that_one_call_writes_is_capped() {
     plugin.fails("fill_state", json!({"bytes": 0}), ToolError, "100000 keys").await;
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn concurrent_updates_from_tasks_and_processes_are_each_applied_exactly_once() {
-    let scratch = Arc::new(Scratch::with(&["misbehaving"]));
+async fn concurrent_updates_from_tasks_and_processes_are_each_applied_exactly_once(scratch: Scratch) {
+    let scratch = Arc::new(scratch.and(&["misbehaving"]));
     let plugin = load_with_state("misbehaving", &scratch).await;
     let mut calls = tokio::task::JoinSet::new();
     for _ in 0..100 {
@@ -133,11 +135,11 @@ async fn concurrent_updates_from_tasks_and_processes_are_each_applied_exactly_on
     assert_eq!(counts, (1..=112).collect::<Vec<_>>());
 }
 
-#[test]
-fn writes_are_durable_and_atomic_when_the_host_is_killed() {
-    let (scratch, mut random) = (Scratch::with(&["misbehaving"]), rand::rngs::StdRng::seed_from_u64(7));
+async fn writes_are_durable_and_atomic_when_the_host_is_killed(scratch: Scratch) {
+    let (scratch, mut random) = (scratch.and(&["misbehaving"]), rand::rngs::StdRng::seed_from_u64(7));
     let mut sent = 0;
-    for _ in 0..25 {
+    // On PostgreSQL, each kill may leave a lease to wait out.
+    for _ in 0..if scratch.postgres.is_some() { 3 } else { 25 } {
         let mut host =
             scratch.command(&["serve"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut input, mut output) =

@@ -1,9 +1,11 @@
 //! Helpers that the tests share: compiled guests, a temporary folder in which to run `toolcrib`, tiny
-//! components and a loopback web server.
+//! components, and a web server and a database on loopback.
 
 pub mod heavy;
+pub mod postgres;
 pub mod scratch;
 pub mod server_plugin;
+pub mod stores;
 pub mod tiny;
 pub mod web;
 

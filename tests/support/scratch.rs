@@ -6,9 +6,14 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use toolcrib::Value;
+use toolcrib::storage::Database;
 
 /// A temporary folder that is deleted on drop. Its methods take paths relative to it.
-pub struct Scratch(tempfile::TempDir);
+pub struct Scratch {
+    dir: tempfile::TempDir,
+    /// Where its commands keep their data, if not in `data`.
+    pub postgres: Option<String>,
+}
 
 /// The result of a process that has ended.
 #[derive(Debug)]
@@ -21,20 +26,34 @@ pub struct Ran {
 
 impl Scratch {
     pub fn new() -> Scratch {
-        Scratch(tempfile::tempdir().unwrap())
+        Scratch { dir: tempfile::tempdir().unwrap(), postgres: None }
+    }
+
+    pub async fn on_postgres() -> Scratch {
+        Scratch { postgres: Some(super::stores::new_database().await), ..Scratch::new() }
+    }
+
+    /// Each handle shares as little with another as two processes do.
+    pub fn database(&self) -> Database {
+        self.postgres
+            .as_ref()
+            .map_or_else(|| Database::sqlite(self.path("data")), |url| Database::postgres(url, None).unwrap())
     }
 
     /// A folder whose `plugins` directory contains these compiled guests.
     pub fn with(guests: &[&str]) -> Scratch {
-        let scratch = Scratch::new();
+        Scratch::new().and(guests)
+    }
+
+    pub fn and(self, guests: &[&str]) -> Scratch {
         for name in guests {
-            scratch.write(&format!("plugins/{name}.wasm"), fs::read(super::guest(name)).unwrap());
+            self.write(&format!("plugins/{name}.wasm"), fs::read(super::guest(name)).unwrap());
         }
-        scratch
+        self
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.dir.path().join(name)
     }
 
     /// Creates a directory, and returns its path.
@@ -64,13 +83,16 @@ impl Scratch {
     /// the cache and data directories are the tests' own.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLCRIB_")) {
+        for (name, _) in std::env::vars().filter(|(name, _)| {
+            name.starts_with("TOOLCRIB_") || name.starts_with("OTEL_") || name == "PGPASSWORD"
+        }) {
             command.env_remove(name);
         }
         command
             .current_dir(self.path(""))
             .env("TOOLCRIB_CACHE_DIR", super::shared_cache())
-            .env("TOOLCRIB_DATA_DIR", self.path("data"));
+            .env("TOOLCRIB_DATA_DIR", self.path("data"))
+            .envs(self.postgres.iter().map(|url| ("TOOLCRIB_DATABASE", url)));
         command
     }
 

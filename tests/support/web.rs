@@ -114,6 +114,10 @@ impl Web {
         self.url("").parse().unwrap()
     }
 
+    pub fn received(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
     /// Removes and returns the requests that have been recorded so far.
     pub fn take(&self) -> Vec<Request> {
         std::mem::take(&mut self.requests.lock().unwrap())

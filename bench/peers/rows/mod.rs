@@ -6,6 +6,7 @@ mod edit;
 pub mod growth;
 mod load;
 mod mcp;
+mod operations;
 mod reload;
 mod scale;
 mod servers;
@@ -17,7 +18,7 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 20] = [
+pub const ALL: [(&str, Row); 22] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
@@ -30,6 +31,8 @@ pub const ALL: [(&str, Row); 20] = [
     ("spin", load::spinners),
     ("flood", load::floods),
     ("users", users::cost),
+    ("postgres", operations::postgres),
+    ("traces", operations::traces),
     ("start", scale::start),
     ("rotate", scale::rotate),
     ("tools", scale::tools),

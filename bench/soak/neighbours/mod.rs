@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::client::Client;
 use crate::common::work::Work;
 use noise::Noise;
-use server::{BUDGET_MIB, Client, MAX_DESCRIPTORS, Server};
+use server::{BUDGET_MIB, MAX_DESCRIPTORS, Server};
 
 /// A neighbour that has had no answer after this long is not testing anything.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(60);

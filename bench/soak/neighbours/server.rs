@@ -1,14 +1,15 @@
-//! `toolcrib serve --http` under a small budget, and a client for it.
+//! `toolcrib serve --http` under a small budget.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 use std::path::PathBuf;
 use std::process::{Child, ChildStderr, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
 
+use crate::client::{Client, address_in};
 use crate::common::process;
 use crate::fixtures;
 
@@ -16,7 +17,6 @@ pub const BUDGET_MIB: u64 = 1024;
 pub const MAX_DESCRIPTORS: usize = 1024;
 /// The number of plugins whose schemas have large patterns.
 pub const PATTERN_PLUGINS: usize = 16;
-const REVISION: &str = "2026-07-28";
 
 pub struct Server {
     child: Child,
@@ -51,10 +51,7 @@ impl Server {
         ensure!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
         let mut child = toolcrib("serve --http 0").stderr(Stdio::piped()).spawn()?;
         let mut log = BufReader::new(child.stderr.take().context("no pipe")?);
-        let address = (&mut log).lines().map_while(Result::ok).find_map(|line| {
-            Some(line.strip_prefix("listening on http://")?.strip_suffix("/mcp")?.to_owned())
-        });
-        Ok(Server { child, _log: log, address: address.context("the server did not start")?, scratch })
+        Ok(Server { child, address: address_in(&mut log)?, _log: log, scratch })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -74,10 +71,7 @@ impl Server {
 
     /// A client with its own connections.
     pub fn client(&self, session: &str) -> Result<Client> {
-        #[allow(deprecated, reason = "ring is the provider in this build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-        Ok(Client { http, url: format!("http://{}/mcp", self.address), session: format!("{session:-<32}") })
+        Client::new(&self.address, session)
     }
 }
 
@@ -107,41 +101,4 @@ fn configuration() -> String {
         with_schema("slow", "text.pattern = 'a[ab]{20}c'"),
         patterns.collect::<String>()
     )
-}
-
-#[derive(Clone)]
-pub struct Client {
-    http: reqwest::Client,
-    url: String,
-    session: String,
-}
-
-impl Client {
-    /// A call that can be sent many times. `arguments` is JSON text.
-    pub fn prepare(&self, tool: &str, arguments: &str) -> reqwest::RequestBuilder {
-        let meta = json!({
-            "io.modelcontextprotocol/protocolVersion": REVISION,
-            "io.modelcontextprotocol/clientCapabilities": {},
-            "toolcrib/session": self.session,
-        });
-        let params = format!(r#"{{"name":"{tool}","arguments":{arguments},"_meta":{meta}}}"#);
-        let headers = [
-            ("accept", "application/json, text/event-stream"),
-            ("content-type", "application/json"),
-            ("mcp-protocol-version", REVISION),
-            ("mcp-method", "tools/call"),
-            ("mcp-name", tool),
-        ];
-        let request =
-            headers.into_iter().fold(self.http.post(&self.url), |it, (name, to)| it.header(name, to));
-        request.body(format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#))
-    }
-
-    /// Returns the data of a call that must succeed.
-    pub async fn call(&self, tool: &str, arguments: &str) -> Result<Value> {
-        let text = self.prepare(tool, arguments).send().await?.text().await?;
-        let mut answer: Value = serde_json::from_str(&text).with_context(|| format!("`{tool}`: {text}"))?;
-        ensure!(answer["result"]["isError"] == false, "`{tool}`: {text}");
-        Ok(answer["result"]["structuredContent"].take())
-    }
 }

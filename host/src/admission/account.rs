@@ -19,6 +19,7 @@ use super::party::Party;
 use super::pool::{Claim, Pool, Shortage, Stalled};
 use super::shares::Reserve;
 use super::turns::{Place, Turns};
+use crate::telemetry::counts::QUEUE_WAITS;
 use crate::tool::{BoxFuture, Error, ErrorKind, text};
 
 /// The highest cost of work that runs on the caller's thread. Cost is counted in the bytes of memory that
@@ -261,7 +262,7 @@ impl Account {
         if let Some(outcome) = poll_immediate(&mut wait).await {
             return Some(outcome);
         }
-        let started = Instant::now();
+        let (started, _counted) = (Instant::now(), QUEUE_WAITS.begin());
         let outcome = timeout(self.0.patience.wait.saturating_sub(self.0.waited.read()), wait).await;
         self.0.waited.add(started.elapsed());
         outcome.ok()

@@ -5,13 +5,13 @@
 
 use std::collections::HashMap;
 use std::pin::pin;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
 use super::account::Account;
-use crate::tool::{Error, lock};
+use crate::tool::{BoxFuture, Error, lock};
 
 /// The advice to a user who has too many calls running. Nothing says when one of those will end.
 const RETRY_WHEN_RUNNING: Duration = Duration::from_secs(1);
@@ -34,6 +34,22 @@ pub(crate) struct Allowance {
     pub calls: Option<Rate>,
     pub fuel: Option<Rate>,
     pub concurrency: Option<usize>,
+}
+
+/// The levels of one user's buckets, or a change to them.
+#[derive(Clone, Copy)]
+pub(crate) struct Used {
+    pub calls: f64,
+    pub fuel: f64,
+}
+
+/// Buckets that all replicas share. A replica keeps its own too, which hold while these cannot be reached.
+pub(crate) trait FleetMeters: Send + Sync {
+    /// Counts a call unless a bucket is full. Returns the levels before that, or `None` if it cannot tell.
+    fn admit<'a>(&'a self, user: &'a str, allowance: Allowance) -> BoxFuture<'a, Option<Used>>;
+
+    /// Adds to the levels in the background.
+    fn add(&self, user: &str, allowance: Allowance, added: Used);
 }
 
 /// What each user has used lately.
@@ -113,7 +129,7 @@ impl Meters {
                 meter.running += 1;
             })
         })?;
-        Ok(Permit { meters: self, user, allowance, is_running: true, account: None })
+        Ok(Permit { meters: self, user, allowance, is_running: true, account: None, fleet: None })
     }
 
     fn change<T>(
@@ -149,9 +165,28 @@ pub(crate) struct Permit<'a> {
     allowance: Allowance,
     is_running: bool,
     pub account: Option<Account>,
+    /// Set if the call has been counted there.
+    fleet: Option<Arc<dyn FleetMeters>>,
 }
 
 impl Permit<'_> {
+    /// Counts the call for all replicas, unless together they have reached one of the user's rates.
+    pub async fn join(&mut self, fleet: &Arc<dyn FleetMeters>) -> Result<(), Error> {
+        let allowance = Allowance { concurrency: None, ..self.allowance };
+        if allowance == Allowance::default() {
+            return Ok(());
+        }
+        let Some(Used { calls, fuel }) = fleet.admit(self.user, allowance).await else { return Ok(()) };
+        if let Some(refusal) =
+            (Meter { allowance, updated: Instant::now(), calls, fuel, running: 0 }).refusal()
+        {
+            self.refund();
+            return Err(refusal);
+        }
+        self.fleet = Some(fleet.clone());
+        Ok(())
+    }
+
     /// Stops counting the call as running, so that the user can make others while it waits.
     pub fn pause(&mut self) {
         self.end_run(0);
@@ -162,6 +197,9 @@ impl Permit<'_> {
         self.meters.change(self.user, self.allowance, Instant::now(), |meter| {
             meter.calls = (meter.calls - 1.0).max(0.0)
         });
+        if let Some(fleet) = &self.fleet {
+            fleet.add(self.user, self.allowance, Used { calls: -1.0, fuel: 0.0 });
+        }
     }
 
     /// Waits until the call can count as running again.
@@ -186,6 +224,9 @@ impl Permit<'_> {
             meter.running -= usize::from(was_running);
             meter.fuel += fuel as f64;
         });
+        if let Some(fleet) = self.fleet.as_ref().filter(|_| fuel > 0 && self.allowance.fuel.is_some()) {
+            fleet.add(self.user, self.allowance, Used { calls: 0.0, fuel: fuel as f64 });
+        }
         if self.allowance.concurrency.is_some() {
             self.meters.call_ended.notify_waiters();
         }

@@ -30,7 +30,9 @@ mod turnstile;
 
 pub(crate) use account::{Account, Charge, HEAVY, LIGHT, Patience, UNCOUNTED_BYTES, rarely};
 pub(crate) use allocator::release_free_memory;
-pub(crate) use allowance::{Allowance, Meters, Permit, Rate};
+#[cfg(feature = "postgres")]
+pub(crate) use allowance::Used;
+pub(crate) use allowance::{Allowance, FleetMeters, Meters, Permit, Rate};
 pub(crate) use backlog::Backlog;
 #[cfg(feature = "mcp")]
 pub(crate) use backlog::MAX_BACKLOG;

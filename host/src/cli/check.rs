@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use toolcrib::storage::Database;
 use toolcrib::{AnyTool, Applied, Config, Need, Plugin, Problem, ProblemKind, Registry, Value};
 
 use crate::load::with_tools;
@@ -14,10 +15,19 @@ pub async fn check(config: Config, files: Vec<PathBuf>) -> Result<ExitCode> {
     let config = config.precompiled_only(false).on_event(terminal::show_progress);
     let config = if files.is_empty() { config } else { config.plugin_files(files) };
     let cache = config.places()?.cache_dir;
-    with_tools(config, async |registry, applied| report_all(registry, applied, cache.as_deref()).await).await
+    let server = config.open_database().ok().filter(|database| database.is_server());
+    with_tools(config, async |registry, applied| {
+        report_all(registry, applied, cache.as_deref(), server).await
+    })
+    .await
 }
 
-async fn report_all(registry: &Registry, applied: &Applied, cache: Option<&Path>) -> Result<ExitCode> {
+async fn report_all(
+    registry: &Registry,
+    applied: &Applied,
+    cache: Option<&Path>,
+    database: Option<Database>,
+) -> Result<ExitCode> {
     let mut problems = applied.problems();
     for plugin in applied.plugins() {
         match plugin.prepare().await {
@@ -38,6 +48,12 @@ async fn report_all(registry: &Registry, applied: &Applied, cache: Option<&Path>
             "ok {id} (an MCP server, not sandboxed)\n{}",
             field("tools", [names(tools)])
         ))?;
+    }
+    if let Some(database) = database {
+        match database.check().await {
+            Ok(()) => terminal::print(&format!("ok {database}"))?,
+            Err(problem) => problems.push(problem),
+        }
     }
     report_access(registry)?;
     applied.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));

@@ -10,7 +10,7 @@ use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiRes
 use toolcrib::{Config, Context, Problem, Registry, User, units};
 
 use crate::exit::usage_error;
-use crate::terminal;
+use crate::{data_flags, terminal};
 
 /// Runs AI agents' tools as WebAssembly plugins, each call in a new sandbox.
 #[derive(Parser)]
@@ -49,6 +49,12 @@ pub struct Options {
     /// Where plugins' state and the journal are kept
     #[arg(long, global = true, env = "TOOLCRIB_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
+    /// A PostgreSQL database to keep those in, such as postgres://toolcrib@db/tools. PGPASSWORD may have its password
+    #[arg(long, global = true, env = "TOOLCRIB_DATABASE", hide_env_values = true, value_name = "URL")]
+    database: Option<String>,
+    /// How to write standard error
+    #[arg(long, global = true, env = "TOOLCRIB_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub log_format: LogFormat,
     /// The fuel limit for each call; an instruction uses about one unit [default: 200_000_000_000]
     #[arg(long, global = true, env = "TOOLCRIB_FUEL", value_parser = units::parse_fuel)]
     fuel: Option<u64>,
@@ -81,6 +87,9 @@ impl Options {
         }
         if let Some(dir) = self.data_dir {
             config = config.data_dir(units::expand_home(&dir));
+        }
+        if let Some(url) = self.database.filter(|url| !url.is_empty()) {
+            config = config.database(url);
         }
         if let Some(fuel) = self.fuel {
             config = config.fuel(fuel);
@@ -204,18 +213,37 @@ pub enum Command {
         arguments: Vec<String>,
     },
     /// Show the call journal, which `journal = true` in the configuration turns on
-    #[command(after_help = "Example:\n  toolcrib calls --config toolcrib.toml --session chat-7 --json")]
-    Calls {
-        /// How many of the latest calls to show
-        #[arg(long, default_value_t = 100)]
-        limit: usize,
-        /// Show only this session's calls
-        #[arg(long)]
-        session: Option<String>,
-        /// Print a JSON array
-        #[arg(long)]
-        json: bool,
+    #[command(
+        after_help = "Examples:\n  toolcrib calls --config toolcrib.toml --session chat-7 --json\n  toolcrib calls --user ada --outcome error --since 2h"
+    )]
+    Calls(data_flags::Calls),
+    /// List, export, import or erase what plugins have stored
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  toolcrib state list --plugin notes\n  toolcrib state export --user ada > ada.jsonl\n  toolcrib state erase --user ada"
+    )]
+    State(data_flags::State),
+    /// Copy all state and the journal to a new directory. It is safe while serving
+    #[command(after_help = "Example:\n  toolcrib backup backups/monday --config toolcrib.toml")]
+    Backup {
+        /// The directory to create
+        #[arg(value_name = "BACKUP")]
+        to: PathBuf,
     },
+    /// Put back all state and the journal from a back-up
+    #[command(after_help = "Example:\n  toolcrib restore backups/monday --replace --config toolcrib.toml")]
+    Restore {
+        /// A directory that `backup` made
+        #[arg(value_name = "BACKUP")]
+        from: PathBuf,
+        #[command(flatten)]
+        replace: data_flags::Replace,
+    },
+    /// Copy all state and the journal from the data directory's SQLite files into PostgreSQL
+    #[command(
+        after_help = "Example:\n  toolcrib migrate --data-dir data --database postgres://toolcrib@db/tools"
+    )]
+    Migrate(data_flags::Replace),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(toolcrib completions bash)")]
     Completions {
@@ -280,6 +308,9 @@ pub struct Serve {
     /// Also accept requests from pages at this origin
     #[arg(long, value_name = "ORIGIN", requires = "http")]
     pub allow_origin: Vec<String>,
+    /// After SIGTERM, go on serving for this long while /ready gives 503
+    #[arg(long, value_name = "TIME", requires = "http", value_parser = units::parse_time)]
+    pub shutdown_delay: Option<Duration>,
     #[command(flatten)]
     pub identity: Identity,
 }
@@ -339,6 +370,12 @@ impl Caller {
         }
         context
     }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -9,6 +9,10 @@ use std::time::Duration;
 const MAX_QUEUED: usize = 4 << 20;
 /// How long the command waits at its end for a reader that takes nothing.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// The pause after a write. Waking the thread for each call's line would cost more than a small call does.
+const GATHER_FOR: Duration = Duration::from_millis(5);
+/// The size at which no more lines are added to one write.
+const MAX_WRITE: usize = 4096;
 
 static QUEUE: Mutex<Option<Queue>> = Mutex::new(None);
 static CHANGED: Condvar = Condvar::new();
@@ -16,39 +20,51 @@ static CHANGED: Condvar = Condvar::new();
 #[derive(Default)]
 struct Queue {
     lines: VecDeque<String>,
-    /// Their size, with that of the line that is being written.
+    /// Their size, with that of the lines that are being written.
     bytes: usize,
     dropped: usize,
+    is_asleep: bool,
 }
 
 fn queue() -> MutexGuard<'static, Option<Queue>> {
     QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// From now on, [`offer`] takes every line, and the thread gives it to `write`.
-pub fn start(write: fn(&str)) -> std::io::Result<()> {
+/// From now on, [`offer`] takes every line, and the thread gives it to `write`. `warn` reports lines that were dropped.
+pub fn start(write: fn(&str), warn: fn(&str)) -> std::io::Result<()> {
     let run = move || {
         loop {
-            let is_empty =
-                |queue: &mut Option<Queue>| queue.as_ref().is_none_or(|queue| queue.lines.is_empty());
-            let mut guard = CHANGED.wait_while(queue(), is_empty).unwrap_or_else(PoisonError::into_inner);
-            let line = guard.as_mut().and_then(|queue| queue.lines.pop_front()).unwrap_or_default();
+            let must_sleep = |queue: &mut Option<Queue>| {
+                queue.as_mut().is_none_or(|queue| {
+                    queue.is_asleep = queue.lines.is_empty();
+                    queue.is_asleep
+                })
+            };
+            let mut guard = CHANGED.wait_while(queue(), must_sleep).unwrap_or_else(PoisonError::into_inner);
+            let lines = guard.as_mut().map(Queue::take_some).unwrap_or_default();
             drop(guard);
-            write(&line);
-            if let Some(queue) = &mut *queue() {
-                queue.bytes -= line.len();
-                if queue.bytes <= MAX_QUEUED / 2 && queue.dropped > 0 {
-                    let dropped = std::mem::take(&mut queue.dropped);
-                    queue.push(format!(
-                        "warning: {dropped} log lines were dropped, because nothing read them\n"
-                    ));
+            write(&lines);
+            let dropped = queue().as_mut().map_or(0, |queue| {
+                if queue.bytes - lines.len() <= MAX_QUEUED / 2 {
+                    std::mem::take(&mut queue.dropped)
+                } else {
+                    0
                 }
+            });
+            if dropped > 0 {
+                warn(&format!("{dropped} log lines were dropped, because nothing read them"));
+            }
+            if let Some(queue) = &mut *queue() {
+                queue.bytes -= lines.len();
             }
             CHANGED.notify_all();
+            if lines.len() < MAX_WRITE {
+                std::thread::sleep(GATHER_FOR);
+            }
         }
     };
     std::thread::Builder::new().name("toolcrib-log".into()).spawn(run)?;
-    *queue() = Some(Queue::default());
+    *queue() = Some(Queue { is_asleep: true, ..Queue::default() });
     Ok(())
 }
 
@@ -59,8 +75,11 @@ pub fn offer(line: String) -> Option<String> {
     if queue.bytes > MAX_QUEUED || queue.dropped > 0 {
         queue.dropped += 1;
     } else {
-        queue.push(line);
-        CHANGED.notify_all();
+        queue.bytes += line.len();
+        queue.lines.push_back(line);
+        if std::mem::take(&mut queue.is_asleep) {
+            CHANGED.notify_all();
+        }
     }
     None
 }
@@ -78,8 +97,11 @@ pub fn finish() {
 }
 
 impl Queue {
-    fn push(&mut self, line: String) {
-        self.bytes += line.len();
-        self.lines.push_back(line);
+    fn take_some(&mut self) -> String {
+        let mut taken = String::new();
+        while let Some(line) = self.lines.pop_front_if(|_| taken.len() < MAX_WRITE) {
+            taken += &line;
+        }
+        taken
     }
 }

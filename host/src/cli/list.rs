@@ -1,10 +1,9 @@
-//! The `list`, `search` and `calls` subcommands.
+//! The `list` and `search` subcommands.
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use toolcrib::formats::Format;
-use toolcrib::storage::{Journal, JournalEntry};
 use toolcrib::text::one_line;
 use toolcrib::{AnyTool, Config, Registry, Value, json};
 
@@ -86,48 +85,4 @@ fn print_tools(tools: &[AnyTool], json: bool) -> Result<()> {
         .chain(tools.iter().map(row))
         .collect();
     terminal::print(&terminal::table(&rows))
-}
-
-pub fn calls(config: &Config, session: Option<&str>, limit: usize, json: bool) -> Result<ExitCode> {
-    let entries = match config.places()?.journal() {
-        Some(path) => Journal::read(path, session, limit)?,
-        None => Vec::new(),
-    };
-    if entries.is_empty() && limit > 0 {
-        let of_session = if session.is_some() { " for that session" } else { "" };
-        terminal::note(&format!(
-            "no calls are on record{of_session}\n  help: calls are recorded only with `journal = true` in the configuration; name the same --config and --dir here",
-        ));
-    }
-    if json {
-        terminal::print_json(&format!("{:#}", json!(entries)))?;
-    } else if !entries.is_empty() {
-        let row = |entry: &JournalEntry| {
-            [
-                humantime::format_rfc3339_seconds(entry.started).to_string(),
-                one_line(&entry.tool, 64),
-                one_line(entry.error.as_ref().unwrap_or(&entry.status), 64),
-                entry.micros.map(|micros| format!("{:.1} ms", micros as f64 / 1000.0)).unwrap_or_default(),
-                one_line(entry.user.as_deref().unwrap_or_default(), 40),
-                entry.approval.clone().unwrap_or_default(),
-                one_line(entry.session.as_deref().unwrap_or_default(), 40),
-                if entry.arguments.is_null() {
-                    String::new()
-                } else {
-                    one_line(&entry.arguments.to_string(), 80)
-                },
-            ]
-        };
-        let header = ["STARTED", "TOOL", "OUTCOME", "TIME", "USER", "APPROVAL", "SESSION", "ARGUMENTS"]
-            .map(String::from);
-        let mut rows: Vec<_> = [header].into_iter().chain(entries.iter().map(row)).map(Vec::from).collect();
-        // The columns for users and approval appear only where there are some.
-        for column in [5, 4] {
-            if rows[1..].iter().all(|row| row[column].is_empty()) {
-                rows.iter_mut().for_each(|row| drop(row.remove(column)));
-            }
-        }
-        terminal::print(&terminal::table(&rows))?;
-    }
-    Ok(ExitCode::SUCCESS)
 }

@@ -1,16 +1,19 @@
 //! The `toolcrib` command. It parses `flags`, calls the library through its public API, and prints
-//! through `terminal`. The subcommands are in `build`, `call`, `check`, `list`, `serve` and `test`.
+//! through `terminal`. The subcommands are in `build`, `call`, `check`, `data`, `list`, `serve` and `test`.
 
 mod approval;
 mod build;
 mod build_host;
 mod call;
 mod check;
+mod data;
+mod data_flags;
 mod exit;
 mod flags;
 mod lagging;
 mod list;
 mod load;
+mod log;
 mod needs;
 mod projects;
 mod serve;
@@ -22,12 +25,17 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use flags::{Command, Flags};
+use flags::{Command, Flags, LogFormat};
 
 fn main() -> ExitCode {
     toolcrib::run_if_compile_worker();
     let flags = Flags::parse();
-    terminal::start_log();
+    if flags.options.log_format == LogFormat::Json {
+        terminal::use_json();
+    }
+    log::start();
+    // Variables that were meant for another program must not stop this one.
+    let traces = toolcrib::Traces::from_env().inspect_err(|problem| tracing::warn!("{problem:#}"));
     // By default Tokio checks for I/O and new tasks only after every 61 polls, and one poll of a busy guest is long.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
@@ -45,6 +53,7 @@ fn main() -> ExitCode {
         terminal::error(&exit::explain(&error));
         exit::status_for(&error)
     });
+    drop(traces);
     lagging::finish();
     status
 }
@@ -56,7 +65,11 @@ async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
         Command::Search { words, limit, json, identity } => {
             list::search(config, &words.join(" "), limit, json, &identity).await
         }
-        Command::Calls { limit, session, json } => list::calls(&config, session.as_deref(), limit, json),
+        Command::Calls(flags) => data::calls(&config, flags).await,
+        Command::State(command) => data::state(&config, command).await,
+        Command::Backup { to } => data::back_up(&config, &to).await,
+        Command::Restore { from, replace } => data::restore(&config, &from, replace.into()).await,
+        Command::Migrate(replace) => data::migrate(&config, replace.into()).await,
         Command::Call { name, arguments, json, caller } => {
             call::call(config.on_event(terminal::show_event_during_call), &name, arguments, json, caller)
                 .await

@@ -14,7 +14,7 @@ use crate::terminal;
 
 pub async fn serve(
     config: Config,
-    Serve { http, search, named_sessions_only, allow_host, allow_origin, identity }: Serve,
+    Serve { http, search, named_sessions_only, allow_host, allow_origin, shutdown_delay, identity }: Serve,
 ) -> Result<ExitCode> {
     let shutdown = interrupted()?;
     terminal::never_block()?;
@@ -29,7 +29,9 @@ pub async fn serve(
         None => server.stdio(shutdown).await?,
         Some(address) => {
             let (listener, options) = listen(&address, &applied, allow_host, allow_origin).await?;
-            server.http(listener, options, shutdown).await?;
+            server
+                .http(listener, options.shutdown_delay(shutdown_delay.unwrap_or_default()), shutdown)
+                .await?;
         }
     }
     applied.stop().await;

@@ -1,24 +1,19 @@
 //! Everything that the command prints goes through here, so no plugin's control characters reach a terminal.
 //! Results go to standard output, and everything else to standard error.
 
-use std::fmt::{self, Write as _};
 use std::io::{self, ErrorKind, Write as _};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use toolcrib::text::{printable, printable_json};
-use toolcrib::{FolderEvent, ProblemKind};
-use tracing::field::{Field, Visit};
-use tracing::level_filters::LevelFilter;
-use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::{self, Layer, SubscriberExt};
-use tracing_subscriber::util::SubscriberInitExt;
+use toolcrib::{FolderEvent, Map, ProblemKind, Value};
 
 use crate::lagging;
 
+static USES_JSON: AtomicBool = AtomicBool::new(false);
 static BUSY: Mutex<Busy> = Mutex::new(Busy { tasks: Vec::new(), spinner: None });
 
 /// The tasks in progress, and the spinner that shows them. indicatif draws only on a terminal.
@@ -50,6 +45,9 @@ fn write_line(text: &str) -> Result<()> {
 
 /// Every line but the first is indented, so that text from a tool cannot pass for a line of the host's.
 pub fn note(text: &str) {
+    if uses_json() {
+        return json_note("info", text.to_owned(), Map::new());
+    }
     let mut indented = String::new();
     for line in printable(text).split('\n') {
         let is_flush = !indented.is_empty() && !line.is_empty() && !line.starts_with("  ");
@@ -60,14 +58,47 @@ pub fn note(text: &str) {
 
 /// Like [`note`], for the host's own text, whose lines stay as they are.
 pub fn advice(text: &str) {
-    if let Some(lines) = lagging::offer(format!("{}\n", printable(text.strip_suffix('\n').unwrap_or(text)))) {
+    match text.strip_suffix('\n').unwrap_or(text) {
+        text if uses_json() => json_note("info", text.to_owned(), Map::new()),
+        text => send(&printable(text)),
+    }
+}
+
+/// From now on, each note is one JSON object on a line.
+pub fn use_json() {
+    USES_JSON.store(true, Relaxed);
+}
+
+pub fn uses_json() -> bool {
+    USES_JSON.load(Relaxed)
+}
+
+pub fn json_note(level: &str, message: String, fields: Map<String, Value>) {
+    let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+    let first = [("time", time), ("level", level.to_owned()), ("message", message)];
+    let object =
+        Map::from_iter(first.map(|(key, text)| (key.to_owned(), text.into())).into_iter().chain(fields));
+    send(&printable_json(&Value::from(object).to_string()));
+}
+
+fn send(line: &str) {
+    if let Some(lines) = lagging::offer(format!("{line}\n")) {
         write_notes(&lines);
+    }
+}
+
+/// `level` is `error`, `warning`, `info` or `debug`.
+pub fn log(level: &str, text: &str) {
+    if uses_json() {
+        json_note(level, text.to_owned(), Map::new())
+    } else {
+        note(&format!("{level}: {text}"))
     }
 }
 
 /// From now on, no note waits for standard error to be read.
 pub fn never_block() -> io::Result<()> {
-    lagging::start(write_notes)
+    lagging::start(write_notes, warning)
 }
 
 fn write_notes(lines: &str) {
@@ -77,11 +108,11 @@ fn write_notes(lines: &str) {
 }
 
 pub fn error(text: &str) {
-    note(&format!("error: {text}"));
+    log("error", text);
 }
 
 pub fn warning(text: &str) {
-    note(&format!("warning: {text}"));
+    log("warning", text);
 }
 
 pub fn begin_task(task: &str) {
@@ -159,43 +190,4 @@ pub fn table(rows: &[impl AsRef<[String]>]) -> String {
         row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
     };
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
-}
-
-pub fn start_log() {
-    let level = std::env::var("TOOLCRIB_LOG")
-        .ok()
-        .filter(|level| !level.is_empty())
-        .map_or(Ok(LevelFilter::INFO), |level| level.parse());
-    let level = level
-        .inspect_err(|_| warning("TOOLCRIB_LOG must be off, error, warn, info or debug"))
-        .unwrap_or(LevelFilter::INFO);
-    // Other crates' logs stay off: they may contain a request's headers.
-    tracing_subscriber::registry().with(Targets::new().with_target("toolcrib", level)).with(Log).init();
-}
-
-struct Log;
-
-impl<S: Subscriber> Layer<S> for Log {
-    fn on_event(&self, event: &Event<'_>, _: layer::Context<'_, S>) {
-        let mut line = Line(String::from(match *event.metadata().level() {
-            Level::ERROR => "error: ",
-            Level::WARN => "warning: ",
-            Level::INFO => "info: ",
-            _ => "debug: ",
-        }));
-        event.record(&mut line);
-        note(&line.0);
-    }
-}
-
-struct Line(String);
-
-impl Visit for Line {
-    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        let _ = if field.name() == "message" {
-            write!(self.0, "{value:?}")
-        } else {
-            write!(self.0, " {field}={value:?}")
-        };
-    }
 }

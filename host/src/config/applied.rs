@@ -39,6 +39,8 @@ impl Applied {
         follows_changes: bool,
     ) -> Result<Applied, Problem> {
         let shared = Shared::start(options, registry, follows_changes)?;
+        #[cfg(feature = "mcp")]
+        super::readiness::report_to_server(&shared);
         let follows = follows_changes && shared.options.file.is_some();
         Ok(Applied {
             _reloader: follows
@@ -85,12 +87,20 @@ impl Applied {
             .collect()
     }
 
-    /// Like dropping this, but gives each mounted server a moment to exit by itself.
+    /// Like dropping this, but gives each mounted server a moment to exit by itself, and releases any locks
+    /// in the database, which would otherwise have to expire.
     pub async fn stop(self) {
         #[cfg(feature = "mcp")]
         {
             let mounted = std::mem::take(&mut lock(&self.shared.services).mounted);
             futures_util::future::join_all(mounted.into_values().map(|(_, mounted)| mounted.stop())).await;
+        }
+        #[cfg(feature = "postgres")]
+        {
+            let database = lock(&self.shared.services).database.clone();
+            if let Some(server) = database.as_ref().and_then(crate::storage::Database::server) {
+                server.settle().await;
+            }
         }
     }
 
@@ -107,7 +117,7 @@ impl Applied {
 #[cfg(feature = "mcp")]
 impl crate::mcp::HttpOptions {
     /// Authenticates the configuration's users, and follows its changes. Questions for approval are then kept in its
-    /// state store, so that any replica can take the answer.
+    /// state store, so that any replica can take the answer. `/ready` also needs its plugins, servers and database.
     ///
     /// ```no_run
     /// use toolcrib::mcp::{HttpOptions, Server};

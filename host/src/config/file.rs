@@ -20,6 +20,8 @@ use crate::tool::{Problem, Traits};
 pub(crate) struct File {
     pub dir: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
+    pub database: Option<Text>,
+    pub database_password: Option<Text>,
     pub cache_dir: Option<PathBuf>,
     #[serde(deserialize_with = "size")]
     pub cache_size: Option<usize>,
@@ -85,7 +87,8 @@ pub(crate) struct Plugin {
     pub env: BTreeMap<String, String>,
     pub secrets: Vec<Secret>,
     pub shared_state: bool,
-    pub sha256: Option<String>,
+    #[serde(deserialize_with = "digests")]
+    pub sha256: Option<Vec<String>>,
     pub prefix: String,
     pub only: Option<Vec<String>>,
     pub limits: Limits,
@@ -175,6 +178,14 @@ fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Stri
             Err(de::Error::custom(format_args!("found a string, but {COMMAND_FORM}, with no `args`")))
         }
         other => Deserialize::deserialize(other).map_err(de::Error::custom),
+    }
+}
+
+fn digests<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(one) => Ok(Some(vec![one])),
+        other => Deserialize::deserialize(other)
+            .map_err(|_| de::Error::custom("`sha256` is a digest in quotes, or a list of those")),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Applies a configuration file, and reloads it when it changes.
 //!
 //! `parse` reads the TOML into the keys of `file`. `resolve` combines those with the `options` that were set
-//! in code, to give the library's own settings, and leaves some sections to `mounts`, `users` and `logins`.
+//! in code, to give the library's own settings, and leaves some keys to `database`, `mounts`, `users` and `logins`.
 //! `reload` keeps a registry and the `services` up to
-//! date with those, for as long as the handle in `applied` exists.
+//! date with those, for as long as the handle in `applied` exists. `readiness` says whether all of it is serving.
 
 mod amounts;
 mod applied;
+mod database;
 mod file;
 #[cfg(feature = "mcp")]
 mod logins;
@@ -14,6 +15,8 @@ mod logins;
 mod mounts;
 mod options;
 pub(crate) mod parse;
+#[cfg(feature = "mcp")]
+mod readiness;
 mod reload;
 mod resolve;
 mod services;
@@ -96,6 +99,12 @@ impl Config {
         Config(Options { data_dir: Some(dir.into()), ..self.0 })
     }
 
+    /// Keeps plugins' state, the journal and users' rates in the PostgreSQL database at `url`. It needs the
+    /// `postgres` feature.
+    pub fn database(self, url: impl Into<String>) -> Config {
+        Config(Options { database: Some(url.into()), ..self.0 })
+    }
+
     /// See [`Folder::state`](crate::Folder::state).
     pub fn state(self, store: Arc<dyn StateStore>) -> Config {
         Config(Options { state: Some(store), ..self.0 })
@@ -154,6 +163,18 @@ impl Config {
     /// A [`Config`](crate::ProblemKind::Config) problem if the file cannot be read or parsed.
     pub fn places(&self) -> Result<Places, Problem> {
         Ok(Document::read(&self.0)?.places())
+    }
+
+    /// Returns the database that this configuration uses: its server, or else its data directory.
+    ///
+    /// # Errors
+    ///
+    /// As for [`places`](Config::places), if the server's URL or password is invalid or missing, or if there is
+    /// no data directory.
+    #[cfg(feature = "storage")]
+    pub fn open_database(&self) -> Result<crate::storage::Database, Problem> {
+        let document = Document::read(&self.0)?;
+        services::database(&document.database()?, &document.places())
     }
 
     /// Creates a sandbox with these settings.

@@ -17,6 +17,7 @@ pub(super) struct Options {
     pub dir: Option<PathBuf>,
     pub cache_dir: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
+    pub database: Option<String>,
     pub state: Option<Arc<dyn StateStore>>,
     pub fuel: Option<u64>,
     pub timeout: Option<Duration>,

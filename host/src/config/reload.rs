@@ -1,14 +1,15 @@
 //! Applies a configuration, and applies it again when its file or a secret changes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 
+use super::database;
 use super::options::Options;
 use super::resolve::{Document, Settings, read_text};
-use super::services::{OpenJournal, Services, flush, journal_of, open_journal};
+use super::services::{JournalSettings, OpenJournal, Services, flush, journal_of, open_journal};
 use crate::admission::Budget;
 use crate::folder::hints::Hints;
 use crate::folder::{FolderEvent, ResolvedFolder, Watch, report};
@@ -51,7 +52,7 @@ struct Current {
     sandbox: Sandbox,
     /// The settings that the sandbox and the journal have. They lag behind if a new one could not start.
     sandbox_settings: SandboxBuilder,
-    journal: Option<(usize, Option<PathBuf>)>,
+    journal: JournalSettings,
     /// What else is missing, besides `settings.withheld`. Each reload tries those again.
     faults: Vec<Problem>,
     /// Once it has had users, calls need one. An edit that is half done must not open the server to everyone.
@@ -144,7 +145,7 @@ impl Shared {
         #[cfg(feature = "mcp")]
         set_logins(&live, registry, &settings);
         let mut services = Services::default();
-        services.set_mounts(registry, &settings)?;
+        services.set_servers(registry, &settings)?;
         let watch = Watch::start(folder, registry, follows_changes)?;
         services.set_journal(registry, journal);
         #[cfg(feature = "mcp")]
@@ -221,7 +222,7 @@ impl Shared {
             let _ = tokio::task::spawn_blocking(move || flush(closed)).await;
         }
         if has_changed {
-            lock(&self.services).set_mounts(&self.registry, &current.settings)?;
+            lock(&self.services).set_servers(&self.registry, &current.settings)?;
             tracing::info!("applied the changed configuration");
         }
         Ok(())
@@ -229,7 +230,17 @@ impl Shared {
 
     /// Does all that can fail or block, and changes nothing.
     fn prepare(&self, text: String, earlier: Current) -> Result<Change, Problem> {
-        let resolve = || Document::parse(&self.options, &text)?.for_reload().settings();
+        let resolve = || {
+            let mut settings = Document::parse(&self.options, &text)?.for_reload().settings()?;
+            let Settings { database: named, withholds_database, withheld, .. } = &mut settings;
+            *named = database::after_reload(
+                named.take(),
+                &earlier.settings.database,
+                *withholds_database,
+                withheld,
+            );
+            Ok::<_, Problem>(settings)
+        };
         let started = Instant::now();
         let mut settings = resolve()?;
         *lock(&self.rest_until) = started + started.elapsed() * REST_FACTOR;

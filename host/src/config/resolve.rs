@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::options::Options;
-use super::{file, parse, users};
+use super::{database, file, parse, users};
 use crate::admission::Budget;
 use crate::folder::{Folder, data_dir_for, plugin_id};
 use crate::registry::roles::Roles;
@@ -61,11 +61,17 @@ pub(super) struct Settings {
     /// Why some grants or certificates are not in these settings.
     pub withheld: Vec<Problem>,
     pub places: Places,
+    pub database: Option<database::Server>,
+    /// Whether the file names one, but its URL or password could not be had.
+    pub withholds_database: bool,
     pub sandbox: SandboxBuilder,
     /// How many calls the journal keeps, if it is on.
     pub journal: Option<usize>,
     #[cfg(feature = "mcp")]
     pub mounts: BTreeMap<String, crate::mcp::Mount>,
+    /// The ids of all that the file names, including any that are withheld.
+    #[cfg(feature = "mcp")]
+    pub named_servers: Vec<String>,
     /// It is `None` if the file says nothing of users.
     pub roles: Option<Arc<Roles>>,
     pub approval: ApprovalRule,
@@ -75,7 +81,7 @@ pub(super) struct Settings {
     explicit_data_dir: Option<PathBuf>,
     limits: Limits,
     network: Network,
-    plugins: BTreeMap<String, PluginSettings>,
+    pub plugins: BTreeMap<String, PluginSettings>,
     protected: Protected,
 }
 
@@ -147,6 +153,10 @@ impl Document<'_> {
         let dir = self.option_or_key(&self.options.dir, &self.file.dir).unwrap_or_else(|| "plugins".into());
         let data_dir = data_dir_for(&dir, self.explicit_data_dir().as_deref());
         Places { dir, data_dir, cache_dir: self.sandbox().cache_dir }
+    }
+
+    pub fn database(&self) -> Result<Option<database::Server>, Problem> {
+        database::server(self.options, &self.file, self.base())
     }
 
     pub fn sandbox(&self) -> SandboxBuilder {
@@ -235,7 +245,16 @@ impl Document<'_> {
         if file.user_secrets.is_some() && !users::has_users(file) {
             withhold(Problem::config("`user_secrets` needs [users], [roles] or [auth]"), "it is not used")?;
         }
+        database::protect(file, self.base(), &mut protected);
+        let database = match self.database() {
+            Ok(server) => Some(server),
+            Err(problem) => withhold(problem, database::KEPT).map(|()| None)?,
+        };
         Ok(Settings {
+            withholds_database: database.is_none(),
+            database: database.flatten(),
+            #[cfg(feature = "mcp")]
+            named_servers: file.mcp.keys().filter(|_| options.plugin_files.is_none()).cloned().collect(),
             roles: users::has_users(file).then(|| Arc::new(roles)),
             approval: users::approval_rule(file),
             #[cfg(feature = "mcp")]
@@ -308,7 +327,7 @@ impl Document<'_> {
             .limits(overlay(limits, &section.limits))
             .overrides(overrides(&section.prefix, &section.only, &section.tools));
         match &section.sha256 {
-            Some(pin) => settings.sha256(pin),
+            Some(pins) => settings.sha256_any_of(pins),
             None => Ok(settings),
         }
     }
@@ -384,6 +403,10 @@ impl Settings {
             Folder::new(&self.places.dir).sandbox(sandbox).limits(self.limits).network(self.network.clone());
         if let Some(dir) = &self.explicit_data_dir {
             folder = folder.data_dir(dir);
+        }
+        #[cfg(feature = "postgres")]
+        if let Some(database) = &self.database {
+            folder = folder.state(database.state());
         }
         if let Some(store) = &options.state {
             folder = folder.state(store.clone());

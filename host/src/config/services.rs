@@ -1,23 +1,46 @@
-//! What a configuration runs besides the plugin folder: the journal and the mounted servers.
+//! What a configuration runs besides the plugin folder: the database, the journal and the mounted servers.
 
 use std::path::PathBuf;
 #[cfg(feature = "storage")]
 use std::sync::Arc;
 
+use super::database::Server;
 use super::resolve::Settings;
 use crate::registry::Registry;
 use crate::tool::Problem;
 
 #[derive(Default)]
 pub(super) struct Services {
+    pub database: Option<Server>,
+    /// The ids of the plugins and the servers that the configuration names.
+    #[cfg(feature = "mcp")]
+    pub named: [Vec<String>; 2],
     #[cfg(feature = "storage")]
     journal: Option<Arc<crate::storage::Journal>>,
     #[cfg(feature = "mcp")]
     pub mounted: std::collections::BTreeMap<String, (crate::mcp::Mount, crate::mcp::Mounted)>,
 }
 
-pub(super) fn journal_of(settings: &Settings) -> Option<(usize, Option<PathBuf>)> {
-    settings.journal.map(|keep| (keep, settings.places.journal()))
+/// How many calls the journal keeps, and where.
+pub(super) type JournalSettings = Option<(usize, Option<Server>, Option<PathBuf>)>;
+
+pub(super) fn journal_of(settings: &Settings) -> JournalSettings {
+    settings.journal.map(|keep| (keep, settings.database.clone(), settings.places.journal()))
+}
+
+#[cfg(feature = "storage")]
+pub(super) fn database(
+    server: &Option<Server>,
+    places: &super::resolve::Places,
+) -> Result<crate::storage::Database, Problem> {
+    match (server, &places.data_dir) {
+        #[cfg(feature = "postgres")]
+        (Some(server), _) => Ok(server.clone()),
+        (_, Some(dir)) => Ok(crate::storage::Database::sqlite(dir)),
+        (_, None) => {
+            Err(Problem::config("state and the journal need a data directory").with_help("set `data_dir`"))
+        }
+    }
 }
 
 /// Blocks until the journal has written its entries.
@@ -37,10 +60,7 @@ pub(super) type OpenJournal = Option<std::convert::Infallible>;
 #[cfg(feature = "storage")]
 pub(super) fn open_journal(settings: &Settings) -> Result<OpenJournal, Problem> {
     let Some(keep) = settings.journal else { return Ok(None) };
-    let Some(path) = settings.places.journal() else {
-        return Err(Problem::config("the journal needs a data directory").with_help("set `data_dir`"));
-    };
-    Ok(Some(Arc::new(crate::storage::Journal::open(path, keep)?)))
+    Ok(Some(Arc::new(database(&settings.database, &settings.places)?.journal(keep)?)))
 }
 
 #[cfg(not(feature = "storage"))]
@@ -64,10 +84,16 @@ impl Services {
         None
     }
 
-    /// A server whose settings have not changed keeps running.
-    pub fn set_mounts(&mut self, registry: &Registry, settings: &Settings) -> Result<(), Problem> {
+    /// A mounted server whose settings have not changed keeps running.
+    pub fn set_servers(&mut self, registry: &Registry, settings: &Settings) -> Result<(), Problem> {
+        self.database.clone_from(&settings.database);
+        #[cfg(feature = "postgres")]
+        if let Some(server) = self.database.as_ref().and_then(Server::server) {
+            registry.set_fleet(Arc::new(server.clone()));
+        }
         #[cfg(feature = "mcp")]
         {
+            self.named = [settings.plugins.keys().cloned().collect(), settings.named_servers.clone()];
             self.mounted.retain(|id, (mount, _)| settings.mounts.get(id) == Some(mount));
             for (id, mount) in &settings.mounts {
                 if !self.mounted.contains_key(id) {

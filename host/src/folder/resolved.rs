@@ -74,7 +74,7 @@ impl ResolvedFolder {
     /// could replace the code, and so gain this one's grants. The caller puts the file's name before
     /// the problem's message.
     pub(super) fn check_link(&self, file: &Path, settings: &PluginSettings) -> Result<(), Problem> {
-        if settings.pin.is_some() || !file.is_symlink() {
+        if !settings.pins.is_empty() || !file.is_symlink() {
             return Ok(());
         }
         let mut protected = Protected::default();

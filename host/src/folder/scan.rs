@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -14,6 +15,7 @@ use super::listing::{self, Stamp};
 use super::resolved::ResolvedFolder;
 use crate::registry::{Pending, Provider, Registry, Scope};
 use crate::sandbox::{Plugin, PluginSettings, Revisions, Source, is_incomplete};
+use crate::telemetry::counts::PLUGIN_FAILURES;
 use crate::tool::{Problem, ProblemKind, text};
 
 /// How long a file must stay broken before it is reported. It may still be being copied.
@@ -321,6 +323,7 @@ impl Scanner {
                 });
             }
         }
+        PLUGIN_FAILURES.fetch_add(due.len() as u64, Relaxed);
         for problem in &due {
             self.report(FolderEvent::Problem { problem });
         }

@@ -21,5 +21,5 @@ mod web;
 
 pub use mount::{Mount, Mounted};
 pub use server::{HttpOptions, Server};
-pub(crate) use server::{Live, Logins, Oidc, Proxy, TokenDigest};
+pub(crate) use server::{Live, Logins, Obstacle, Oidc, Proxy, TokenDigest};
 pub(crate) use web::is_loopback;

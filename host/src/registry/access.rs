@@ -62,6 +62,11 @@ impl Registry {
         self.shared().change(|_| ());
     }
 
+    #[cfg(feature = "postgres")]
+    pub(crate) fn set_fleet(&self, fleet: Arc<dyn crate::admission::FleetMeters>) {
+        self.shared().edit_hooks(|hooks| hooks.fleet = Some(fleet.clone()));
+    }
+
     pub(crate) fn set_approval_rule(&self, rule: ApprovalRule) {
         let rule = Arc::new(rule);
         self.shared().edit_hooks(|hooks| hooks.approval_rule = rule.clone());

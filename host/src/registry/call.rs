@@ -14,9 +14,10 @@ use tokio::sync::OwnedMutexGuard;
 use super::arguments::Checks;
 use super::cache::{self, ResultCache};
 use super::execute::Executed;
-use super::hooks::{Hooks, Observed};
+use super::hooks::{Hooks, Observed, with_call_id};
 use super::{AnyTool, Registry, finder, reading};
 use crate::admission::{Account, Allowance, Backlog, Held, LIGHT, Party, Permit, json, rarely};
+use crate::telemetry::{Span, is_tracing};
 use crate::tool::{Context, Error, ErrorKind, Output, text};
 
 /// What a server needs in order to count a call's answer until its client has read it.
@@ -121,7 +122,30 @@ impl Registry {
         arguments: impl Into<Value>,
         context: &Context,
     ) -> Result<Output, Error> {
-        self.deliver(name, Held::new(arguments.into(), None), context, &mut Delivery::default()).await
+        let arguments = Held::new(arguments.into(), None);
+        if is_tracing() {
+            return rarely(|| self.call_in_span(name, arguments, context)).await;
+        }
+        self.deliver(name, arguments, context, &mut Delivery::default()).await
+    }
+
+    async fn call_in_span(
+        &self,
+        name: &str,
+        arguments: Held<Value>,
+        context: &Context,
+    ) -> Result<Output, Error> {
+        let context = with_call_id(context.clone());
+        let mut span = Span::call(&context);
+        if let Some((span, tool)) = span.as_mut().zip(self.get(&self.real_name(name, &arguments))) {
+            span.set_tool(tool.name(), tool.provider());
+        }
+        let context = Span::enter(span.as_ref(), context);
+        let outcome = self.deliver(name, arguments, &context, &mut Delivery::default()).await;
+        if let Some(span) = span {
+            span.end_call(outcome.as_ref().err());
+        }
+        outcome
     }
 
     /// Like [`Registry::call`], for arguments that may be counted already.
@@ -155,6 +179,9 @@ impl Registry {
             Some(user) => Some(self.shared().meters.admit(user.id(), allowance).map_err(refuse)?),
             None => None,
         };
+        if let (Some(permit), Some(fleet)) = (&mut permit, &hooks.fleet) {
+            rarely(|| permit.join(fleet)).await.map_err(refuse)?;
+        }
         let tool = registry.get(&name).ok_or_else(|| refuse(registry.lookup_error(&name)))?;
 
         let mut patience = tool.executor().patience();

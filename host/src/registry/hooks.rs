@@ -10,7 +10,7 @@ use super::arguments::Checks;
 use super::cache::ResultCache;
 use super::roles::Roles;
 use super::{AnyTool, Approval, Call, Note, Observer};
-use crate::admission::{Account, Charge, Held};
+use crate::admission::{Account, Charge, FleetMeters, Held};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, shielded};
 
 pub(super) type NoteCallback = Arc<dyn Fn(&Note) + Send + Sync>;
@@ -26,6 +26,7 @@ pub(super) struct Hooks {
     pub approval_rule: Arc<ApprovalRule>,
     /// With these, every call needs a user.
     pub roles: Option<Arc<Roles>>,
+    pub fleet: Option<Arc<dyn FleetMeters>>,
     pub cache: Option<Arc<ResultCache>>,
     pub on_note: Vec<NoteCallback>,
 }
@@ -83,11 +84,7 @@ impl Hooks {
         context: &Context,
         needs_approval: bool,
     ) -> (Context, Option<Observed>) {
-        let mut context = if context.call_id().is_empty() {
-            context.clone().with_call_id(str::from_utf8(&new_call_id()).unwrap_or_default())
-        } else {
-            context.clone()
-        };
+        let mut context = with_call_id(context.clone());
         if self.observers.is_empty() && self.approvals.is_empty() && !needs_approval {
             return (context, None);
         }
@@ -168,6 +165,14 @@ impl Drop for Observed {
             self.hooks.notify(|observer| observer.error(&self.call, &error));
         }
         drop(Held::new(self.call.arguments.take(), self.charge.take()));
+    }
+}
+
+/// Gives the context a new id, unless it has one.
+pub(crate) fn with_call_id(context: Context) -> Context {
+    match context.call_id() {
+        "" => context.with_call_id(str::from_utf8(&new_call_id()).unwrap_or_default()),
+        _ => context,
     }
 }
 

@@ -63,6 +63,8 @@ pub use changes::{Change, Changes};
 pub use closure::{from_async_fn, from_fn};
 pub(crate) use execute::{Execute, Executed};
 pub use handle::Registry;
+#[cfg(feature = "mcp")]
+pub(crate) use hooks::with_call_id;
 pub use into_tool::IntoTool;
 pub(crate) use loading::{Loading, Pending};
 pub use note::Note;

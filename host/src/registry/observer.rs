@@ -95,6 +95,9 @@ pub struct Call {
     pub approval: Option<Approval>,
     /// How long that took.
     pub(crate) approval_time: Duration,
+    /// Tells it from other calls, even those with the same id.
+    #[cfg(feature = "storage")]
+    pub(crate) serial: i64,
     clock: Instant,
 }
 
@@ -133,7 +136,17 @@ impl Call {
     /// Creates a call that starts now, for testing an observer or an approval hook.
     pub fn new(tool: AnyTool, arguments: Value, context: Context) -> Call {
         let (started, clock) = (SystemTime::now(), Instant::now());
-        Call { tool, arguments, context, started, approval: None, approval_time: Duration::ZERO, clock }
+        Call {
+            tool,
+            arguments,
+            context,
+            started,
+            approval: None,
+            approval_time: Duration::ZERO,
+            #[cfg(feature = "storage")]
+            serial: rand::random(),
+            clock,
+        }
     }
 
     /// The time since it started.

@@ -40,9 +40,11 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 pub use capability::files::Dir;
+#[cfg(feature = "postgres")]
+pub(crate) use capability::http::read_certificates;
 pub use capability::http::{HostGrant, Network, Secret};
 #[cfg(feature = "storage")]
-pub(crate) use capability::state::OverQuota;
+pub(crate) use capability::state::{MAX_KEY_BYTES, StoreFault};
 pub use capability::state::{StateAccess, StateStore, StateTransaction, StateWrite};
 pub use grants::Grants;
 pub(crate) use hash::Hash;

@@ -29,7 +29,8 @@ pub struct PluginSettings {
     pub(crate) limits: Option<Limits>,
     pub(crate) grants: Grants,
     pub(crate) overrides: Overrides,
-    pub(crate) pin: Option<Hash>,
+    /// With none, any bytes will load.
+    pub(crate) pins: Vec<Hash>,
     pub(crate) state: Option<SharedStore>,
     shares_state: bool,
     pub(crate) network: Option<Arc<Network>>,
@@ -62,12 +63,26 @@ impl PluginSettings {
     ///
     /// A [`Config`](crate::ProblemKind::Config) problem if `digest` is not 64 hexadecimal digits.
     pub fn sha256(self, digest: &str) -> Result<PluginSettings, Problem> {
-        let hex = digest.trim();
-        let pin = Hash::from_hex(hex.strip_prefix("sha256:").unwrap_or(hex)).ok_or_else(|| {
+        self.sha256_any_of([digest])
+    }
+
+    /// Like [`sha256`](PluginSettings::sha256), but bytes with any of these digests will load. During a rollout, the
+    /// pins can then name both the old version and the new.
+    ///
+    /// # Errors
+    ///
+    /// As for [`sha256`](PluginSettings::sha256), or if there are no digests.
+    pub fn sha256_any_of(
+        self,
+        digests: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<PluginSettings, Problem> {
+        let parse = |hex: &str| Hash::from_hex(hex.strip_prefix("sha256:").unwrap_or(hex));
+        let pins: Option<Vec<_>> = digests.into_iter().map(|digest| parse(digest.as_ref().trim())).collect();
+        let pins = pins.filter(|pins| !pins.is_empty()).ok_or_else(|| {
             Problem::config("sha256 must be 64 hexadecimal digits")
                 .with_help("`toolcrib check` prints each plugin's digest")
         })?;
-        Ok(PluginSettings { pin: Some(pin), ..self })
+        Ok(PluginSettings { pins, ..self })
     }
 
     /// Sets where its state is kept. Without this, a plugin that is loaded from bytes has no state.
@@ -109,12 +124,13 @@ impl PluginSettings {
     }
 
     pub(super) fn check_pin(&self, hash: Hash) -> Result<(), Problem> {
-        match self.pin {
-            Some(pin) if pin != hash => Err(Problem::plugin(
-                format_args!("does not match its sha256 pin: it is {hash}, not {pin}"),
-                "restore the file, or if you trust these bytes, change the pin",
-            )),
-            _ => Ok(()),
+        if self.pins.is_empty() || self.pins.contains(&hash) {
+            return Ok(());
         }
+        let pins = Vec::from_iter(self.pins.iter().map(Hash::to_string)).join(" or ");
+        Err(Problem::plugin(
+            format_args!("does not match its sha256 pin: it is {hash}, not {pins}"),
+            "restore the file, or if you trust these bytes, change the pin; `sha256` may be a list",
+        ))
     }
 }

@@ -16,6 +16,7 @@ use super::settings::PluginSettings;
 use super::shape::{self, Linked};
 use crate::admission::{Account, Held, Patience, Turns, rarely};
 use crate::registry::{Execute, Executed};
+use crate::telemetry::counts::PLUGIN_FAILURES;
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Problem, ProblemKind, User, lock};
 
 /// The parts of a sandbox that all its plugins share.
@@ -92,6 +93,7 @@ impl Version {
         match self.runtime.loader.borrow(&self.code).await {
             Some(linked) => Ok((linked, true)),
             None => self.load().await.map(|linked| (linked, false)).map_err(|problem| {
+                PLUGIN_FAILURES.fetch_add(1, Ordering::Relaxed);
                 tracing::error!("{problem:#}");
                 not_loaded()
             }),

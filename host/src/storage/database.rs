@@ -1,171 +1,370 @@
-//! Opens a SQLite database, and migrates it to the current version of its format. A file that is
-//! damaged, from a newer release or from another program is refused and left unchanged.
+//! One handle to state and the journal, wherever they are kept.
 
-use std::error::Error;
-use std::fs::OpenOptions;
-use std::io;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, fs};
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
-
-use crate::sandbox::private_dir;
+use super::calls::{self, CallFilter, JournalEntry};
+use super::contents::{self, Counts, StoredState};
+use super::journal::Journal;
+use super::lines;
+#[cfg(feature = "postgres")]
+use super::postgres;
+use super::selection::Selection;
+use super::sql::{Part, Sql};
+use super::sqlite::{self, SqliteState};
+use super::transfer::{Existing, Incoming};
+use crate::sandbox::StateStore;
 use crate::tool::{Problem, ProblemKind};
 
-/// How long to wait for another process's write, which normally takes milliseconds.
-pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
-/// The size to which the write-ahead log is cut back after a large write.
-const MAX_IDLE_LOG: i64 = 1 << 20;
-/// How many pages the log takes before they are copied to the database, which is about that size.
-const LOG_PAGES: i64 = 250;
+const PARTS: [Part; 2] = [Part::State, Part::Journal];
 
-pub(super) struct Format {
-    /// What messages call the file, such as "state store".
-    pub name: &'static str,
-    /// SQLite's `application_id`.
-    pub id: i32,
-    /// Migration `n` takes the format from version `n` to `n + 1`. A released migration never changes.
-    pub migrations: &'static [&'static str],
+/// Where plugins' state and the journal are kept. It is cheap to clone, and opens nothing until it is used.
+///
+/// Each of its tasks is safe while other processes are serving. One that writes is complete or has no effect, and
+/// runs to its end even if its future is dropped. Two databases are equal if they have the same address.
+///
+/// ```no_run
+/// use toolcrib::storage::{Database, Selection};
+///
+/// # #[tokio::main] async fn main() -> Result<(), toolcrib::Problem> {
+/// let database = toolcrib::Config::new().file("toolcrib.toml").open_database()?;
+/// database.back_up("backups/monday").await?;
+/// let mut ada = Selection::default();
+/// ada.user = Some("ada".into());
+/// println!("{} keys are gone", database.erase(&ada).await?.keys);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Database {
+    backend: Backend,
+    state: Arc<dyn StateStore>,
 }
 
-/// Why one attempt to open a database failed.
-enum OpenError {
-    Sqlite(rusqlite::Error),
-    /// The file is another program's database.
-    Foreign,
-    /// The file has this version of the format, which this release does not know.
-    UnknownVersion(i64),
+#[derive(Clone, PartialEq)]
+enum Backend {
+    Sqlite(PathBuf),
+    #[cfg(feature = "postgres")]
+    Postgres(postgres::Server),
 }
 
-impl From<rusqlite::Error> for OpenError {
-    fn from(error: rusqlite::Error) -> OpenError {
-        OpenError::Sqlite(error)
-    }
-}
-
-impl Format {
-    /// A problem with the file at `path`, with `error` as its source.
-    pub fn caused_by(&self, path: &Path, error: impl Error + Send + Sync + 'static) -> Problem {
-        Problem::caused_by(ProblemKind::Storage, self.cannot_use(path), error)
-    }
-
-    /// Like [`Format::caused_by`], for the latest error of `connection`, with help for those that an
-    /// operator can fix.
-    pub fn sql_problem(&self, path: &Path, connection: &Connection, error: rusqlite::Error) -> Problem {
-        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-        let code = error.sqlite_error_code();
-        // SAFETY: the handle is that of an open connection, which is borrowed and so not in use elsewhere.
-        let number = unsafe { rusqlite::ffi::sqlite3_system_errno(connection.handle()) };
-        // SQLite calls most failures of the system a "disk I/O error".
-        let of_system =
-            matches!(code, Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen)) && number != 0;
-        let cause = of_system.then(|| io::Error::from_raw_os_error(number));
-        let is_full = code == Some(ErrorCode::DiskFull)
-            || matches!(
-                cause.as_ref().map(io::Error::kind),
-                Some(StorageFull | QuotaExceeded | FileTooLarge)
-            );
-        let problem = match cause {
-            Some(cause) if is_full => Problem::caused_by(
-                ProblemKind::Storage,
-                format_args!("{}: the disk is full", self.cannot_use(path)),
-                cause,
-            ),
-            Some(cause) => self.caused_by(path, cause),
-            None => self.caused_by(path, error),
-        };
-        match code {
-            _ if is_full => problem.with_help("free some disk space; what was stored is intact"),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                problem.with_help("restore it from a backup, or move it away to start with an empty one")
-            }
-            Some(ErrorCode::DatabaseBusy) => problem.with_help("another program is writing to it"),
-            _ => problem,
+impl Database {
+    /// The files `state.db` and `journal.db` in the directory `dir`.
+    pub fn sqlite(dir: impl Into<PathBuf>) -> Database {
+        let dir = dir.into();
+        Database {
+            state: Arc::new(SqliteState::new(dir.join(Part::State.file()))),
+            backend: Backend::Sqlite(dir),
         }
     }
 
-    /// Opens the file, and creates or migrates it if necessary.
-    pub fn open(&self, path: &Path) -> Result<Connection, Problem> {
-        // Create the file first, because SQLite would make it readable by everyone. Its `-wal` and
-        // `-shm` files get the same mode.
-        let mut file = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-        if let Some(parent) = path.parent() {
-            private_dir::create(parent).map_err(|error| self.caused_by(path, error))?;
-        }
-        // Only a new file is opened here: closing a descriptor drops the process's SQLite locks on it.
-        drop(file.write(true).create_new(true).open(path));
+    /// The schema `toolcrib` in the database at `url`, such as `postgres://toolcrib@db/tools?sslmode=verify-full`.
+    /// The schema is created or migrated on first use. A `password` replaces that in the URL, and with neither,
+    /// the variable `PGPASSWORD` has it.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if `url` is invalid.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(url: &str, password: Option<&str>) -> Result<Database, Problem> {
+        let server = postgres::Server::new(postgres::Address::parse(url, password)?)?;
+        Ok(Database {
+            state: Arc::new(postgres::State::new(server.clone())),
+            backend: Backend::Postgres(server),
+        })
+    }
 
-        let started = Instant::now();
-        loop {
-            let mut connection = Connection::open(path).map_err(|error| self.caused_by(path, error))?;
-            match self.prepare(&mut connection) {
-                Ok(()) => return Ok(connection),
-                // SQLite ignores the busy timeout when two processes turn on the write-ahead log at once.
-                Err(OpenError::Sqlite(error))
-                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                        && started.elapsed() < BUSY_TIMEOUT =>
-                {
-                    std::thread::sleep(Duration::from_millis(5));
+    /// Whether it is a server, and not files on this machine.
+    pub fn is_server(&self) -> bool {
+        !matches!(self.backend, Backend::Sqlite(_))
+    }
+
+    /// The store for [`Folder::state`](crate::Folder::state).
+    pub fn state(&self) -> Arc<dyn StateStore> {
+        self.state.clone()
+    }
+
+    /// Starts a journal that keeps the latest `keep` calls.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Journal::open`]. A server that is down is no error here.
+    pub fn journal(&self, keep: usize) -> Result<Journal, Problem> {
+        match &self.backend {
+            Backend::Sqlite(dir) => Journal::open(dir.join(Part::Journal.file()), keep),
+            #[cfg(feature = "postgres")]
+            Backend::Postgres(server) => Journal::writing_to(postgres::JournalTable::new(server)?, keep),
+        }
+    }
+
+    /// Checks that the server answers and takes writes, or that the files which exist can be opened.
+    ///
+    /// # Errors
+    ///
+    /// A [`Storage`](crate::ProblemKind::Storage) problem that says why not. The other tasks fail in the same way.
+    pub async fn check(&self) -> Result<(), Problem> {
+        #[cfg(feature = "postgres")]
+        if let Some(server) = self.server() {
+            return server.check().await;
+        }
+        self.run(|this| PARTS.iter().try_for_each(|part| this.existing(*part).map(drop))).await
+    }
+
+    /// Lists the selected state, by plugin, user and session.
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Database::check).
+    pub async fn list(&self, selection: &Selection) -> Result<Vec<StoredState>, Problem> {
+        let selection = selection.clone();
+        self.run(move |this| this.with(Part::State, |sql| contents::list(sql, &selection))).await
+    }
+
+    /// Finds the latest `limit` calls that match, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Database::check).
+    pub async fn calls(&self, filter: &CallFilter, limit: usize) -> Result<Vec<JournalEntry>, Problem> {
+        let filter = filter.clone();
+        self.run(move |this| this.with(Part::Journal, |sql| calls::latest(sql, &filter, limit))).await
+    }
+
+    /// Writes the selected state as JSON Lines, with one object for each key.
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Database::check), or a [`System`](crate::ProblemKind::System) problem if `output` fails.
+    pub async fn export(
+        &self,
+        selection: &Selection,
+        output: impl Write + Send + 'static,
+    ) -> Result<Counts, Problem> {
+        let selection = selection.clone();
+        let keys = self
+            .run(move |this| this.with(Part::State, |sql| lines::export(sql, &selection, output)))
+            .await?;
+        Ok(Counts { keys, calls: 0 })
+    }
+
+    /// Reads the selected part of an export. Each session or plugin scope that is in it gets exactly those keys.
+    /// Quotas are not checked.
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Database::check), if the input is invalid, or if one of its scopes has state that may
+    /// not be replaced.
+    pub async fn import(
+        &self,
+        selection: &Selection,
+        input: impl Read + Send + 'static,
+        existing: Existing,
+    ) -> Result<Counts, Problem> {
+        let selection = selection.clone();
+        self.run(move |this| {
+            let mut incoming = Incoming::new(this.open(Part::State)?, Part::State)?;
+            for entry in lines::parse(input) {
+                let entry = entry?;
+                if selection.has_scope(&entry.plugin, &entry.scope) {
+                    incoming.add_entry(entry)?;
                 }
-                Err(error) => return Err(self.open_problem(path, &connection, error)),
             }
-        }
+            incoming.replace_scopes(existing)?;
+            Ok(Counts { keys: incoming.commit()?, calls: 0 })
+        })
+        .await
     }
 
-    fn prepare(&self, connection: &mut Connection) -> Result<(), OpenError> {
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        let version = self.version(connection)?;
-        connection.pragma_update(None, "journal_mode", "WAL")?;
-        connection.pragma_update(None, "journal_size_limit", MAX_IDLE_LOG)?;
-        connection.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
-        if version < self.migrations.len() {
-            let upgrade = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            // Read the version again, because another process may have migrated the file meanwhile.
-            for migration in &self.migrations[self.version(&upgrade)?..] {
-                upgrade.execute_batch(migration)?;
+    /// Deletes the selected state. If the selection names a user, it then deletes those calls from the journal too.
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Database::check). It is safe to run again.
+    pub async fn erase(&self, selection: &Selection) -> Result<Counts, Problem> {
+        let selection = selection.clone();
+        self.run(move |this| {
+            let erase = |part, erase: fn(&mut dyn Sql, &Selection) -> Result<u64, Problem>| {
+                this.with(part, |sql| {
+                    let count = erase(sql, &selection)?;
+                    let whole_user = selection
+                        .user
+                        .as_ref()
+                        .filter(|_| selection.plugin.is_none() && selection.session.is_none());
+                    whole_user.map_or(Ok(()), |user| sql.forget(user)).map(|()| count)
+                })
+            };
+            let keys = erase(Part::State, contents::erase)?;
+            Ok(Counts {
+                keys,
+                calls: if selection.user.is_some() { erase(Part::Journal, calls::erase)? } else { 0 },
+            })
+        })
+        .await
+    }
+
+    /// Copies all state and calls from `source`, each as it was at one moment.
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Database::check) of either, or if this one has data that may not be replaced.
+    pub async fn copy_from(&self, source: &Database, existing: Existing) -> Result<Counts, Problem> {
+        let source = source.clone();
+        self.run(move |this| this.copy(&source, existing)).await
+    }
+
+    /// Creates the directory `dir`, with a copy of everything in two SQLite files. It appears only once it is complete.
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Database::check), or if `dir` has files already or cannot be written.
+    pub async fn back_up(&self, dir: impl Into<PathBuf>) -> Result<Counts, Problem> {
+        let dir = dir.into();
+        self.run(move |this| {
+            let failed = |error| {
+                Problem::caused_by(
+                    ProblemKind::Storage,
+                    format_args!("cannot back up to {}", dir.display()),
+                    error,
+                )
+            };
+            if fs::read_dir(&dir).is_ok_and(|mut files| files.next().is_some()) {
+                return Err(failed(io::ErrorKind::DirectoryNotEmpty.into()).with_help("name a new directory"));
             }
-            upgrade.pragma_update(None, "application_id", self.id)?;
-            upgrade.pragma_update(None, "user_version", self.migrations.len() as i64)?;
-            upgrade.commit()?;
-        }
-        // A read opens the log, which may not exist before.
-        self.version(connection).map(drop)
+            let target = std::path::absolute(&dir).map_err(failed)?;
+            let parent = target.parent().unwrap_or(&target);
+            fs::create_dir_all(parent).map_err(failed)?;
+            let partial = tempfile::TempDir::with_prefix_in(".partial-", parent).map_err(failed)?;
+            let counts = Database::sqlite(partial.path().join("files")).copy(this, Existing::Refuse)?;
+            fs::rename(partial.path().join("files"), &target).map_err(failed).map(|()| counts)
+        })
+        .await
     }
 
-    /// The version of the file's format, which is 0 for an empty file.
-    fn version(&self, connection: &Connection) -> Result<usize, OpenError> {
-        let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-        let (id, version, tables): (i32, i64, i64) = connection.query_row(query, [], |row| row.try_into())?;
-        match usize::try_from(version) {
-            _ if (id, version, tables) == (0, 0, 0) => Ok(0),
-            _ if id != self.id => Err(OpenError::Foreign),
-            Ok(version) if version <= self.migrations.len() => Ok(version),
-            _ => Err(OpenError::UnknownVersion(version)),
-        }
+    /// Like [`copy_from`](Database::copy_from), from a back-up or a copy of a data directory, which is left unchanged.
+    /// A damaged file that is to be replaced is kept under another name.
+    ///
+    /// # Errors
+    ///
+    /// As for [`copy_from`](Database::copy_from), or if `dir` is not a back-up.
+    pub async fn restore(&self, dir: impl Into<PathBuf>, existing: Existing) -> Result<Counts, Problem> {
+        let dir = dir.into();
+        self.run(move |this| {
+            let copy = private_copy(&dir).map_err(|error| {
+                Problem::caused_by(
+                    ProblemKind::Storage,
+                    format_args!("cannot restore {}", dir.display()),
+                    error,
+                )
+            })?;
+            let restored = this.copy(&Database::sqlite(copy.path()), existing);
+            restored.map_err(|problem| problem.with_prefix(format_args!("cannot restore {}:", dir.display())))
+        })
+        .await
     }
 
-    fn open_problem(&self, path: &Path, connection: &Connection, error: OpenError) -> Problem {
-        let refuse = |reason: &str| {
-            Problem::new(ProblemKind::Storage, format_args!("{}: {reason}", self.cannot_use(path)))
+    fn copy(&self, source: &Database, existing: Existing) -> Result<Counts, Problem> {
+        let stage = |part: Part| {
+            let from = source.existing(part)?;
+            match &self.backend {
+                Backend::Sqlite(dir) if existing == Existing::Replace => {
+                    sqlite::set_aside_if_damaged(&dir.join(part.file()), part)?;
+                }
+                _ => {}
+            }
+            let mut incoming = Incoming::new(self.open(part)?, part)?;
+            from.map_or(Ok(()), |mut from| incoming.add_all(&mut *from)).map(|()| incoming)
         };
-        match error {
-            OpenError::Sqlite(error) => self.sql_problem(path, connection, error),
-            OpenError::Foreign => {
-                refuse("it is another program's database").with_help("choose another data directory")
-            }
-            OpenError::UnknownVersion(version) => {
-                let latest = self.migrations.len();
-                refuse(&format!(
-                    "it has format {version}, from a newer release, and this one reads up to {latest}"
-                ))
-                .with_help("upgrade toolcrib, or choose another data directory")
-            }
+        let (mut state, mut journal) = (stage(Part::State)?, stage(Part::Journal)?);
+        journal.replace_all(existing)?;
+        state.replace_all(existing)?;
+        Ok(Counts { keys: state.commit()?, calls: journal.commit()? })
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        task: impl FnOnce(&Database) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let this = self.clone();
+        let outcome = crate::tool::runtime("a database")?.spawn_blocking(move || task(&this)).await;
+        outcome.map_err(|error| {
+            Problem::caused_by(ProblemKind::System, format_args!("cannot use {self}"), error)
+        })?
+    }
+
+    fn open(&self, part: Part) -> Result<Box<dyn Sql>, Problem> {
+        Ok(match &self.backend {
+            Backend::Sqlite(dir) => Box::new(sqlite::Session::open(&dir.join(part.file()), part)?),
+            #[cfg(feature = "postgres")]
+            Backend::Postgres(server) => Box::new(postgres::Session::open(server, part)?),
+        })
+    }
+
+    fn existing(&self, part: Part) -> Result<Option<Box<dyn Sql>>, Problem> {
+        match &self.backend {
+            Backend::Sqlite(dir) if !dir.join(part.file()).exists() => Ok(None),
+            _ => self.open(part).map(Some),
         }
     }
 
-    fn cannot_use(&self, path: &Path) -> String {
-        format!("cannot use the {} {}", self.name, path.display())
+    /// A file that does not exist is not created, and gives the default.
+    fn with<T: Default>(
+        &self,
+        part: Part,
+        task: impl FnOnce(&mut dyn Sql) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        self.existing(part)?.map_or_else(|| Ok(T::default()), |mut sql| task(&mut *sql))
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(crate) fn server(&self) -> Option<&postgres::Server> {
+        if let Backend::Postgres(server) = &self.backend { Some(server) } else { None }
+    }
+}
+
+/// Opening a file may migrate it, and needs a directory that can be written.
+fn private_copy(backup: &Path) -> io::Result<tempfile::TempDir> {
+    let copy = tempfile::tempdir()?;
+    let mut has_any = false;
+    for name in PARTS.iter().flat_map(|part| [part.file().to_owned(), format!("{}-wal", part.file())]) {
+        let mut file = match fs::File::open(backup.join(&name)) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                continue;
+            }
+            opened => opened?,
+        };
+        let is_empty = io::copy(&mut file, &mut fs::File::create(copy.path().join(&name))?)? == 0;
+        // SQLite takes an empty file for an empty database, but it is what a failed copy leaves.
+        if is_empty && name.ends_with(".db") {
+            return Err(io::Error::other(format!("its {name} is empty")));
+        }
+        has_any |= name.ends_with(".db");
+    }
+    if !has_any {
+        return Err(io::Error::other("it is not a directory with a state.db or a journal.db"));
+    }
+    Ok(copy)
+}
+
+impl PartialEq for Database {
+    fn eq(&self, other: &Database) -> bool {
+        self.backend == other.backend
+    }
+}
+
+/// Prints the directory, or the server's address without its password.
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.backend {
+            Backend::Sqlite(dir) => dir.display().fmt(f),
+            #[cfg(feature = "postgres")]
+            Backend::Postgres(server) => server.address().fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Database({self})")
     }
 }

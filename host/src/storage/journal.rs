@@ -1,13 +1,15 @@
-//! The journal: a record of calls in SQLite.
+//! The journal: a record of calls.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
-use rusqlite::params;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::recorder::{FORMAT, Recorder, Row, saturating_i64};
+use super::calls::{self, CallFilter, JournalEntry, nanos};
+use super::recorder::{Recorder, Row, Sink};
+use super::sql::{Part, saturating_i64};
+use super::sqlite::{JournalFile, Session};
 use crate::registry::{Approval, Call, Observer};
 use crate::schema::Measure;
 use crate::tool::{BoxFuture, Context, Error, Output, Problem, text};
@@ -18,8 +20,8 @@ const MAX_FIELD: usize = 8 << 10;
 const MAX_JSON: usize = 6 * MAX_FIELD;
 const RUNNING: &str = "running";
 
-/// An [`Observer`] that records each call in SQLite, on a thread of its own. Dropping it blocks until
-/// the queued entries are written. While another program has locked the file, calls do not wait: up to
+/// An [`Observer`] that records each call in a database, on a thread of its own. Dropping it blocks until
+/// the queued entries are written. While the file is locked or the server is down, calls do not wait: up to
 /// 32 MiB of entries are kept for later, and further ones are lost.
 ///
 /// Hidden arguments are never recorded. Nor is the result of a tool that has any, since it may repeat them.
@@ -34,63 +36,6 @@ const RUNNING: &str = "running";
 #[derive(Debug)]
 pub struct Journal(Recorder);
 
-/// One recorded call. A JSON value that was too long is stored as a string, cut to its first 8,192
-/// characters.
-///
-/// ```no_run
-/// use toolcrib::storage::Journal;
-///
-/// for entry in Journal::read("journal.db", Some("chat-7"), 20)? {
-///     println!("{}: {}", entry.tool, entry.status);
-/// }
-/// # Ok::<(), toolcrib::Problem>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct JournalEntry {
-    /// When the call started.
-    #[serde(serialize_with = "as_rfc_3339")]
-    pub started: SystemTime,
-    /// The call's id.
-    pub id: String,
-    /// The session.
-    pub session: Option<String>,
-    /// The conversation's turn.
-    pub turn: u32,
-    /// The tool's name.
-    pub tool: String,
-    /// The tool's provider.
-    pub provider: Option<String>,
-    /// The model's arguments, or null for a call that was refused before it started.
-    pub arguments: Value,
-    /// The context's metadata.
-    pub metadata: Value,
-    /// "success", a status that the tool chose, "error", or "running" if the call's end was never recorded.
-    pub status: String,
-    /// The error's kind.
-    pub error: Option<String>,
-    /// The result's or the error's message.
-    pub message: Option<String>,
-    /// The result's data.
-    pub data: Value,
-    /// Fuel used.
-    pub fuel: Option<u64>,
-    /// Bytes of memory used.
-    pub memory: Option<u64>,
-    /// Microseconds from start to end.
-    pub micros: Option<u64>,
-    /// The id of its user.
-    pub user: Option<String>,
-    /// The digest of the plugin whose tool it called, unless it was refused before it started.
-    pub sha256: Option<String>,
-    /// What came of asking a person, as [`Approval::as_str`](crate::Approval::as_str) names it.
-    pub approval: Option<String>,
-}
-
-fn as_rfc_3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&humantime::format_rfc3339_millis(*time))
-}
-
 impl Journal {
     /// Opens or creates the journal at `path`, which keeps the latest `keep` calls.
     ///
@@ -99,10 +44,10 @@ impl Journal {
     /// [`Storage`](crate::ProblemKind::Storage) if the file cannot be created or opened, is damaged, or
     /// was written by a newer release or another program, or if the writer's thread cannot start.
     pub fn open(path: impl Into<PathBuf>, keep: usize) -> Result<Journal, Problem> {
-        Recorder::start(path.into(), keep).map(Journal)
+        Journal::writing_to(JournalFile::open(path.into())?, keep)
     }
 
-    /// Blocks until every entry so far has been written, or another program has locked the file for 10 s.
+    /// Blocks until every entry so far has been written, or the database has been out of use for 10 s.
     pub fn flush(&self) {
         self.0.flush();
     }
@@ -119,24 +64,20 @@ impl Journal {
         session: Option<&str>,
         limit: usize,
     ) -> Result<Vec<JournalEntry>, Problem> {
-        let path = path.as_ref();
-        if !path.exists() {
-            return Ok(Vec::new());
-        }
-        let connection = FORMAT.open(path)?;
-        let sql = "SELECT * FROM (SELECT * FROM calls WHERE ?1 IS NULL OR session = ?1 ORDER BY number DESC LIMIT ?2) ORDER BY number";
-        let read = || {
-            connection
-                .prepare(sql)?
-                .query_map(params![session, saturating_i64(limit)], from_row)?
-                .collect::<rusqlite::Result<_>>()
-        };
-        read().map_err(|error| FORMAT.sql_problem(path, &connection, error))
+        let Some(mut file) = Session::existing(path.as_ref(), Part::Journal)? else { return Ok(Vec::new()) };
+        let mut filter = CallFilter::default();
+        filter.selection.session = session.map(str::to_owned);
+        calls::latest(&mut file, &filter, limit)
+    }
+
+    pub(super) fn writing_to(sink: impl Sink, keep: usize) -> Result<Journal, Problem> {
+        Recorder::start(sink, keep).map(Journal)
     }
 
     /// Records a call's end, or that it is running if `outcome` is `None`.
     fn record(&self, call: &Call, outcome: Option<Result<&Output, &Error>>) {
         let mut entry = entry(call.tool.name(), &call.context, call.started, outcome);
+        entry.serial = call.serial;
         entry.provider = call.tool.provider().map(str::to_owned);
         entry.sha256 = call.tool.sha256();
         entry.approval = call.approval.as_ref().map(Approval::as_str);
@@ -193,7 +134,8 @@ fn entry(
     };
     let usage = output.and_then(|output| output.usage);
     Row {
-        started_nanos: saturating_i64(started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos()),
+        serial: rand::random(),
+        started_nanos: nanos(started),
         id: text::clip(context.call_id(), 256).into_owned(),
         session: context.session().map(|session| text::clip(session, MAX_FIELD).into_owned()),
         turn: context.turn(),
@@ -242,31 +184,4 @@ impl std::io::Write for Start {
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
     }
-}
-
-fn from_row(row: &rusqlite::Row) -> rusqlite::Result<JournalEntry> {
-    let json = |column| {
-        row.get::<_, String>(column).map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)))
-    };
-    let count = |column| row.get::<_, Option<i64>>(column).map(|number| number.map(i64::unsigned_abs));
-    Ok(JournalEntry {
-        started: UNIX_EPOCH + Duration::from_nanos(count("started_nanos")?.unwrap_or_default()),
-        id: row.get("id")?,
-        session: row.get("session")?,
-        turn: row.get("turn")?,
-        tool: row.get("tool")?,
-        provider: row.get("provider")?,
-        arguments: json("arguments")?,
-        metadata: json("metadata")?,
-        status: row.get("status")?,
-        error: row.get("error")?,
-        message: row.get("message")?,
-        data: json("data")?,
-        fuel: count("fuel")?,
-        memory: count("memory")?,
-        micros: count("micros")?,
-        user: row.get("user")?,
-        sha256: row.get("sha256")?,
-        approval: row.get("approval")?,
-    })
 }

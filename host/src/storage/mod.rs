@@ -1,17 +1,28 @@
-//! Plugin state and the call journal, each in a SQLite file. Any number of processes may share either.
+//! Plugin state and the call journal, in SQLite or PostgreSQL.
 //!
-//! [`SqliteState`] stores plugins' state, and [`Journal`] records calls.
+//! A [`Database`] is either of those. It gives a store for state and a [`Journal`], and lists, exports, erases and
+//! backs up what they hold. [`SqliteState`] is the store for one file.
 
-// `state` and `journal` both open their file through `database`, and use `identity` to notice that it has
-// been replaced. `connections`, `locks` and `tables` serve only `state`, and `recorder` only `journal`.
-mod connections;
+// `sqlite` and `postgres` each implement the state store, the `recorder`'s sink, and `sql`. The operator's tasks are
+// written once on top of `sql`: `calls` reads the journal, `contents` lists and erases, `transfer` copies, and `lines`
+// is the format of an export. `selection` says which names each is about.
+mod calls;
+mod contents;
 mod database;
-mod identity;
 mod journal;
-mod locks;
+mod lines;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod recorder;
-mod state;
-mod tables;
+mod selection;
+mod sql;
+mod sqlite;
+mod transfer;
 
-pub use journal::{Journal, JournalEntry};
-pub use state::SqliteState;
+pub use calls::{CallFilter, JournalEntry};
+pub use contents::{Counts, StoredState};
+pub use database::Database;
+pub use journal::Journal;
+pub use selection::Selection;
+pub use sqlite::SqliteState;
+pub use transfer::Existing;

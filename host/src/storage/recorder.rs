@@ -1,50 +1,43 @@
-//! The journal's format, and the thread that writes to it.
+//! The thread that writes the journal.
 //!
 //! Calls are slowed down for a writer that is behind, so that every call is recorded. They are not for one
-//! that another program has locked out: its entries are kept up to a limit, and then counted and dropped.
+//! that is locked out, or cannot reach its database: its entries are kept up to a limit, and then counted and dropped.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
+use serde::Serialize;
 use tokio::sync::watch;
 
-use super::database::{BUSY_TIMEOUT, Format};
-use super::identity::Files;
-use crate::tool::{BoxFuture, Problem};
+use crate::tool::{BoxFuture, Problem, ProblemKind};
 
-pub(super) const FORMAT: Format = Format {
-    name: "journal",
-    id: i32::from_be_bytes(*b"tcrJ"),
-    migrations: &[
-        "
-        CREATE TABLE calls (
-            number INTEGER PRIMARY KEY, started_nanos INTEGER NOT NULL, id TEXT NOT NULL, session TEXT, turn INTEGER NOT NULL,
-            tool TEXT NOT NULL, provider TEXT, arguments TEXT NOT NULL, metadata TEXT NOT NULL, status TEXT NOT NULL,
-            error TEXT, message TEXT, data TEXT NOT NULL, fuel INTEGER, memory INTEGER, micros INTEGER
-        );
-        CREATE INDEX calls_by_start ON calls (started_nanos);
-    ",
-        "
-        ALTER TABLE calls ADD COLUMN user TEXT;
-        ALTER TABLE calls ADD COLUMN sha256 TEXT;
-        ALTER TABLE calls ADD COLUMN approval TEXT;
-    ",
-    ],
-};
-/// Calls wait while entries of this size are queued, unless the file is locked.
+/// Calls wait while entries of this size are queued, unless the writer is locked out.
 const SLOW_DOWN_AT: usize = 2 << 20;
 /// The maximum size of the queued entries. Further ones are dropped.
 const MAX_QUEUED: usize = 32 << 20;
-/// How long one attempt waits for another program's lock.
-const ATTEMPT: Duration = Duration::from_millis(10);
+/// How long a flush, and the end, wait for a writer that is locked out.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Where entries go.
+pub(super) trait Sink: Send + 'static {
+    /// Writes `rows`, and deletes all but the latest `keep` calls. It calls `stalled` if that is taking long.
+    fn write(&mut self, rows: &[Row], keep: usize, stalled: &dyn Fn()) -> Result<Attempt, Problem>;
+}
+
+pub(super) enum Attempt {
+    Written,
+    /// The rows should be offered again. The text completes "they were lost, because".
+    Later(String),
+}
 
 /// The columns of one entry.
+#[derive(Serialize)]
 pub(super) struct Row {
+    /// The same in each entry of one call.
+    pub serial: i64,
     pub started_nanos: i64,
     pub id: String,
     pub session: Option<String>,
@@ -74,7 +67,7 @@ impl Row {
     }
 }
 
-/// Dropping it blocks until the queued entries are written, or the file has been locked for too long.
+/// Dropping it blocks until the queued entries are written, or the writer has been locked out for too long.
 #[derive(Debug)]
 pub(super) struct Recorder {
     sender: Option<Sender<Message>>,
@@ -104,13 +97,14 @@ impl Queue {
 }
 
 impl Recorder {
-    pub fn start(path: PathBuf, keep: usize) -> Result<Recorder, Problem> {
+    pub fn start(sink: impl Sink, keep: usize) -> Result<Recorder, Problem> {
         let (queue, (sender, messages)) = (Arc::<Queue>::default(), mpsc::channel());
-        let mut writer = Writer { path: path.clone(), keep, open: None, queue: queue.clone() };
-        writer.connection()?;
+        let mut writer =
+            Writer { sink, keep, last_obstacle: "the writer was behind".into(), queue: queue.clone() };
         let thread = std::thread::Builder::new().name("toolcrib-journal".into());
-        let thread =
-            thread.spawn(move || writer.run(&messages)).map_err(|error| FORMAT.caused_by(&path, error))?;
+        let thread = thread
+            .spawn(move || writer.run(&messages))
+            .map_err(|error| Problem::caused_by(ProblemKind::Storage, "cannot start the journal", error))?;
         Ok(Recorder { sender: Some(sender), thread: Some(thread), queue })
     }
 
@@ -154,14 +148,14 @@ impl Drop for Recorder {
     }
 }
 
-struct Writer {
-    path: PathBuf,
+struct Writer<S> {
+    sink: S,
     keep: usize,
-    open: Option<(Connection, Files)>,
+    last_obstacle: String,
     queue: Arc<Queue>,
 }
 
-impl Writer {
+impl<S: Sink> Writer<S> {
     /// Writes whatever is queued in one transaction, until the channel closes.
     fn run(&mut self, messages: &Receiver<Message>) {
         let (mut rows, mut flushes, mut locked_since) = (Vec::new(), Vec::new(), None::<Instant>);
@@ -176,10 +170,22 @@ impl Writer {
                 next = messages.try_recv();
             }
             let is_closed = matches!(next, Err(TryRecvError::Disconnected));
-            let outcome = if rows.is_empty() { Ok(true) } else { self.try_write(&rows) };
-            let is_locked = matches!(outcome, Ok(false));
-            locked_since = is_locked.then(|| locked_since.unwrap_or_else(Instant::now));
-            let is_overdue = locked_since.is_some_and(|since| since.elapsed() > BUSY_TIMEOUT);
+            let stalled = || {
+                self.queue.is_locked_out.store(true, Relaxed);
+                self.queue.attempts.send_replace(());
+            };
+            let started = Instant::now();
+            let outcome = if rows.is_empty() {
+                Ok(Attempt::Written)
+            } else {
+                self.sink.write(&rows, self.keep, &stalled)
+            };
+            if let Ok(Attempt::Later(obstacle)) = &outcome {
+                self.last_obstacle.clone_from(obstacle);
+            }
+            let is_locked = matches!(outcome, Ok(Attempt::Later(_)));
+            locked_since = is_locked.then(|| locked_since.unwrap_or(started));
+            let is_overdue = locked_since.is_some_and(|since| since.elapsed() > PATIENCE);
             self.queue.is_locked_out.store(is_locked, Relaxed);
 
             if !is_locked || (is_overdue && is_closed) {
@@ -197,90 +203,15 @@ impl Writer {
         }
     }
 
-    fn report_losses(&self, outcome: Result<bool, Problem>, rows: usize) {
+    fn report_losses(&self, outcome: Result<Attempt, Problem>, rows: usize) {
         let mut locked_out = self.queue.dropped.swap(0, Relaxed);
         match outcome {
-            Ok(true) => {}
-            Ok(false) => locked_out += rows,
+            Ok(Attempt::Written) => {}
+            Ok(Attempt::Later(_)) => locked_out += rows,
             Err(problem) => tracing::error!("{rows} journal entries were lost: {problem:#}"),
         }
         if locked_out > 0 {
-            let path = self.path.display();
-            tracing::error!(
-                "{locked_out} journal entries were lost, because another program had locked {path}"
-            );
+            tracing::error!("{locked_out} journal entries were lost, because {}", self.last_obstacle);
         }
     }
-
-    /// Returns false if the file is locked.
-    fn try_write(&mut self, rows: &[Row]) -> Result<bool, Problem> {
-        let (keep, path) = (self.keep, self.path.clone());
-        let connection = self.connection()?;
-        match write(connection, rows, keep) {
-            Ok(()) => Ok(true),
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(false),
-            Err(error) => Err(FORMAT.sql_problem(&path, connection, error)),
-        }
-    }
-
-    fn connection(&mut self) -> Result<&mut Connection, Problem> {
-        if let Some((connection, files)) = self.open.take_if(|(_, files)| !files.are_in_place()) {
-            files.abandon(vec![connection]);
-        }
-        let open = match self.open.take() {
-            Some(open) => open,
-            None => {
-                let connection = FORMAT.open(&self.path)?;
-                let configured = connection
-                    .pragma_update(None, "synchronous", "NORMAL")
-                    .and(connection.busy_timeout(ATTEMPT));
-                configured.map_err(|error| FORMAT.sql_problem(&self.path, &connection, error))?;
-                (connection, Files::of(&self.path))
-            }
-        };
-        Ok(&mut self.open.insert(open).0)
-    }
-}
-
-fn write(connection: &mut Connection, rows: &[Row], keep: usize) -> rusqlite::Result<()> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // The entry for a call's approval or its end replaces the row for its start. A row with the same id is preferred but
-    // not required, because a later observer may have changed the id.
-    let sql = "INSERT OR REPLACE INTO calls VALUES (
-        (SELECT number FROM calls WHERE (?15 IS NOT NULL OR ?18 = 'granted') AND started_nanos = ?1 AND tool = ?5 AND user IS ?16 AND micros IS NULL AND error IS NULL ORDER BY id != ?2),
-        ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)";
-    for row in rows {
-        let Row { started_nanos, id, session, turn, tool, provider, arguments, metadata, .. } = row;
-        let Row { status, error, message, data, fuel, memory, micros, user, sha256, approval, .. } = row;
-        let values = params![
-            started_nanos,
-            id,
-            session,
-            turn,
-            tool,
-            provider,
-            arguments,
-            metadata,
-            status,
-            error,
-            message,
-            data,
-            fuel,
-            memory,
-            micros,
-            user,
-            sha256,
-            approval
-        ];
-        transaction.prepare_cached(sql)?.execute(values)?;
-    }
-    transaction.execute(
-        "DELETE FROM calls WHERE number <= (SELECT max(number) FROM calls) - ?",
-        [saturating_i64(keep)],
-    )?;
-    transaction.commit()
-}
-
-pub(super) fn saturating_i64(number: impl TryInto<i64>) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
 }

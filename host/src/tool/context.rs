@@ -51,6 +51,26 @@ struct Shared {
     values: http::Extensions,
     timeout: Option<Duration>,
     emitter: Option<Emitter>,
+    trace: Option<TraceParent>,
+}
+
+/// A span to continue from, as the two headers of W3C Trace Context.
+#[derive(Clone)]
+pub(crate) struct TraceParent {
+    pub parent: String,
+    pub state: String,
+}
+
+impl TraceParent {
+    pub const PARENT: &str = "traceparent";
+    pub const STATE: &str = "tracestate";
+
+    /// The names and values, which are the same in headers and in `_meta`.
+    pub fn fields(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [(Self::PARENT, &*self.parent), (Self::STATE, &self.state)]
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+    }
 }
 
 /// Something that a tool sends to the client while it runs. The model does not see it.
@@ -136,6 +156,13 @@ impl Context {
         self.with(|shared| shared.timeout = Some(timeout))
     }
 
+    /// Makes each call's span a child of the one in these W3C headers, if traces are on. `tracestate` may be
+    /// empty. An invalid `traceparent` starts a new trace.
+    pub fn with_trace_parent(self, traceparent: impl Into<String>, tracestate: impl Into<String>) -> Context {
+        let trace = TraceParent { parent: traceparent.into(), state: tracestate.into() };
+        self.with(|shared| shared.trace = Some(trace))
+    }
+
     /// Sends each event, with its call's id, to `emitter`, which must not block. Its error or
     /// panic is logged and never fails a call.
     pub fn with_emitter(
@@ -217,6 +244,10 @@ impl Context {
 
     pub(crate) fn argument(&self, name: &str) -> Option<&Value> {
         self.shared.arguments.get(name)
+    }
+
+    pub(crate) fn trace_parent(&self) -> Option<&TraceParent> {
+        self.shared.trace.as_ref()
     }
 
     pub(crate) fn timeout(&self) -> Option<Duration> {

@@ -5,6 +5,8 @@ mod context;
 mod definition;
 mod error;
 pub(crate) mod json_text;
+#[cfg(any(feature = "mcp", feature = "storage"))]
+pub(crate) mod names;
 mod output;
 mod problem;
 mod sync;
@@ -21,6 +23,7 @@ use serde_json::Value;
 
 #[cfg(feature = "mcp")]
 pub(crate) use context::Owner;
+pub(crate) use context::TraceParent;
 pub use context::{Context, Event, Level};
 pub use definition::Definition;
 pub(crate) use definition::schema_of;

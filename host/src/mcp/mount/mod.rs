@@ -220,6 +220,10 @@ impl Mounted {
         self.registration.problems()
     }
 
+    pub(crate) fn is_running(&self) -> bool {
+        self.registration.is_running()
+    }
+
     /// Removes the tools, as dropping does, and waits until the server has stopped. Call it before the
     /// process exits, or a command is killed with no chance to clean up.
     pub async fn stop(mut self) {

@@ -1,11 +1,13 @@
 //! A mounted server's entry in the registry, and its current problems.
 
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tokio_util::sync::CancellationToken;
 
 use super::failure::mcp_problem;
 use crate::registry::{Loading, Overrides, Pending, Provider, Rank, Registry, Scope};
+use crate::telemetry::counts::SERVER_FAILURES;
 use crate::tool::{Problem, lock};
 
 pub struct Registration {
@@ -45,6 +47,11 @@ impl Registration {
         starting.iter().chain(&state.down).chain(&state.tool_problems).cloned().collect()
     }
 
+    pub fn is_running(&self) -> bool {
+        let state = lock(&self.state);
+        state.loading.is_none() && state.down.is_none()
+    }
+
     /// Replaces the server's tools, or removes them if `provider` is `None`. Logs each new problem.
     pub fn set_tools(&self, provider: Option<Provider>, problems: Vec<Problem>) {
         match provider {
@@ -64,7 +71,10 @@ impl Registration {
         let mut state = lock(&self.state);
         match &problem {
             _ if problem == state.down => {}
-            Some(problem) => tracing::warn!("{problem:#}"),
+            Some(problem) => {
+                SERVER_FAILURES.fetch_add(1, Relaxed);
+                tracing::warn!("{problem:#}");
+            }
             None => tracing::info!("server `{}` is running again", self.id),
         }
         state.down = problem;

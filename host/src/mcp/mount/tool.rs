@@ -14,11 +14,12 @@ use super::shared::Shared;
 use super::tap::Listener;
 use super::{incoming, status};
 use crate::admission::{Account, Charge, HEAVY, Held, Patience, json};
-use crate::mcp::ids::digest_hex;
 use crate::mcp_json::keys;
 use crate::mcp_json::result::{self, Origin};
 use crate::registry::{Execute, Executed};
-use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, lock, text};
+use crate::telemetry::Span;
+use crate::tool::names::digest_hex;
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, TraceParent, lock, text};
 
 pub struct MountedTool {
     pub shared: Arc<Shared>,
@@ -35,23 +36,16 @@ impl Execute for MountedTool {
         account: &'a Account,
     ) -> BoxFuture<'a, Result<Executed, Error>> {
         Box::pin(async move {
-            let Shared { settings, calls, recheck, turns, .. } = &*self.shared;
-            let _running = calls.token();
-            let place = account.enter(turns, "its server").await?;
-            let payload = Arc::new(Payload {
-                account: account.clone(),
-                arguments: Mutex::new(Some(arguments)),
-                answer: Mutex::default(),
-            });
-            let (started, left) = (Instant::now(), settings.timeout.saturating_sub(account.worked()));
-            let Ok(answer) = tokio::time::timeout(left, self.send(&payload, context)).await else {
-                recheck.notify_one();
-                return Err(Error::timed_out(settings.timeout));
-            };
-            drop(place);
-            account.count_run(started.elapsed());
-            let charge = lock(&payload.answer).take();
-            self.read(answer?, charge, context, account).await.map(Executed::from)
+            let is_stdio = matches!(self.shared.settings.target, Target::Command(_));
+            let mut span = Span::mcp_call(false, is_stdio, context);
+            if let Some(span) = &mut span {
+                span.set_tool(&self.name, Some(&self.shared.id));
+            }
+            let outcome = self.run(arguments, context, account, span.as_ref().map(Span::as_parent)).await;
+            if let Some(span) = span {
+                span.end_call(outcome.as_ref().err());
+            }
+            outcome.map(Executed::from)
         })
     }
 
@@ -69,6 +63,32 @@ impl Execute for MountedTool {
 }
 
 impl MountedTool {
+    async fn run(
+        &self,
+        arguments: Held<Value>,
+        context: &Context,
+        account: &Account,
+        trace: Option<TraceParent>,
+    ) -> Result<Output, Error> {
+        let Shared { settings, calls, recheck, turns, .. } = &*self.shared;
+        let _running = calls.token();
+        let place = account.enter(turns, "its server").await?;
+        let payload = Arc::new(Payload {
+            account: account.clone(),
+            arguments: Mutex::new(Some(arguments)),
+            answer: Mutex::default(),
+        });
+        let (started, left) = (Instant::now(), settings.timeout.saturating_sub(account.worked()));
+        let Ok(answer) = tokio::time::timeout(left, self.send(&payload, context, trace)).await else {
+            recheck.notify_one();
+            return Err(Error::timed_out(settings.timeout));
+        };
+        drop(place);
+        account.count_run(started.elapsed());
+        let charge = lock(&payload.answer).take();
+        self.read(answer?, charge, context, account).await
+    }
+
     /// `charge` is `None` for an answer that was counted before its call was known.
     async fn read(
         &self,
@@ -92,7 +112,12 @@ impl MountedTool {
         account.work(cost, read).await?
     }
 
-    async fn send(&self, payload: &Arc<Payload>, context: &Context) -> Result<ServerResult, Error> {
+    async fn send(
+        &self,
+        payload: &Arc<Payload>,
+        context: &Context,
+        trace: Option<TraceParent>,
+    ) -> Result<ServerResult, Error> {
         let peer = self.shared.peer.load_full().ok_or_else(|| self.not_running())?;
         let mut params = CallToolRequestParams::new(self.name.clone());
         let (mut socket, mut _copies) = (payload.account.descriptors(), None);
@@ -112,7 +137,7 @@ impl MountedTool {
         request.extensions.insert::<Listener>(Arc::downgrade(&listener));
         request.extensions.insert::<Borrowed>(Arc::downgrade(payload));
 
-        let options = PeerRequestOptions::no_options().with_meta(self.meta(context));
+        let options = PeerRequestOptions::no_options().with_meta(self.meta(context, trace));
         let sent = peer.send_request_with_option(request.into(), options).await;
         let Ok(handle) = sent else {
             self.shared.recheck.notify_one();
@@ -122,8 +147,11 @@ impl MountedTool {
         pending.answer().await.map_err(|error| self.failure(error))
     }
 
-    fn meta(&self, context: &Context) -> RequestMetaObject {
+    fn meta(&self, context: &Context, trace: Option<TraceParent>) -> RequestMetaObject {
         let mut meta = RequestMetaObject::new();
+        for (name, value) in trace.iter().flat_map(TraceParent::fields) {
+            meta.insert(name.into(), value.into());
+        }
         if let Some(session) = context.stored_session().filter(|session| !session.is_empty()) {
             let session = match self.shared.settings.target {
                 Target::Command(_) => session.into_owned(),

@@ -15,8 +15,8 @@ use tokio::sync::mpsc;
 use super::served::Served;
 use super::sessions::Caller;
 use super::tickets::{Action, Tickets};
-use crate::mcp::ids::digest_hex;
 use crate::registry::{Approval, Call};
+use crate::tool::names::digest_hex;
 use crate::tool::{Problem, ProblemKind, lock, text};
 
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";

@@ -17,12 +17,14 @@ use tokio::sync::mpsc;
 use super::approval::{self, Asker, Asking};
 use super::exchange::Exchange;
 use super::reply::{Reader, reply};
+use super::report::Report;
 use super::served::Served;
 use super::sessions::Caller;
 use crate::admission::{Account, HEAVY, Held, LIGHT, Party, json};
 use crate::mcp_json::keys;
-use crate::registry::{Delivery, Registry};
-use crate::tool::{Context, Error, ErrorKind, Event, Level, Output, User, lock, text};
+use crate::registry::{Delivery, Registry, with_call_id};
+use crate::telemetry::Span;
+use crate::tool::{Context, Error, ErrorKind, Event, Level, Output, TraceParent, User, lock, text};
 
 /// The maximum number of notifications queued for a slow client. Later ones are dropped, because a
 /// tool must never wait for the client.
@@ -46,6 +48,8 @@ pub struct Request {
     pub user: Option<User>,
     /// The name in the `Toolcrib-Session` header.
     pub session_name: Option<String>,
+    /// That of the HTTP headers.
+    pub trace: Option<TraceParent>,
     pub asking: Asking,
     /// The minimum log level that the client set for its session. Only revisions with sessions use it.
     pub session_level: Level,
@@ -77,12 +81,21 @@ impl Request {
         let context = context.with_approver(move |call| approver.clone().ask(call));
 
         let registry = served.registry_for(context.user());
+        let span = self.span(&context);
+        let context = Span::enter(span.as_ref(), context);
+        let report = Report::begin(&served.registry, &asker.tool, &context, span);
         let mut delivery = Delivery { backlog: served.backlog.clone(), account: None };
         let outcome =
             call(served, &registry, &self.name, &asker.tool, arguments, &context, &mut delivery).await;
         if let Some(interruption) = lock(&asker.interruption).take() {
+            if interruption.is_ok() {
+                report.end_with_question()
+            } else {
+                report.end(&outcome)
+            }
             return interruption;
         }
+        report.end(&outcome);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Busy) {
             self.exchange.set_busy();
         }
@@ -115,6 +128,14 @@ impl Request {
             self.exchange.hold_account(account);
         }
         Ok(result(outcome, state, &reader).into())
+    }
+
+    fn span(&self, context: &Context) -> Option<Span> {
+        let mut span = Span::mcp_call(true, matches!(self.caller, Caller::Local(_)), context)?;
+        span.set("jsonrpc.request.id", &self.id.to_string());
+        span.set("mcp.protocol.version", self.version.as_str());
+        span.set("mcp.session.id", context.session().unwrap_or_default());
+        Some(span)
     }
 
     fn asker(
@@ -175,9 +196,18 @@ impl Request {
             Some(name) if self.user.is_some() => Some(name),
             named => caller.session(named).map_err(|expected| invalid(key, &expected))?,
         };
-        let mut context = session.map(Context::new).unwrap_or_default();
-        if let Some(user) = self.user.take() {
+        let mut context = with_call_id(session.map(Context::new).unwrap_or_default());
+        if let Some(user) = self.user.take().or_else(|| served.registry.user().cloned()) {
             context = context.with_user(user);
+        }
+        // A proxy may have set the headers, but the message's own trace is that of the client's tool call.
+        let in_meta = match (take(TraceParent::PARENT), take(TraceParent::STATE)) {
+            (Some(Value::String(parent)), Some(Value::String(state))) => Some(TraceParent { parent, state }),
+            (Some(Value::String(parent)), _) => Some(TraceParent { parent, state: String::new() }),
+            _ => None,
+        };
+        if let Some(TraceParent { parent, state }) = in_meta.or(self.trace.take()) {
+            context = context.with_trace_parent(parent, state);
         }
         if let Some(turn) = take(keys::TURN) {
             let turn = turn.as_u64().and_then(|turn| turn.try_into().ok());

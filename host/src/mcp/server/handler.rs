@@ -24,7 +24,7 @@ use super::served::Served;
 use super::sessions::{Caller, Sessions};
 use crate::admission::{Account, Party};
 use crate::registry::{Changes, Registry};
-use crate::tool::User;
+use crate::tool::{TraceParent, User};
 
 #[derive(Clone)]
 pub struct Handler {
@@ -50,6 +50,7 @@ pub struct Sender {
     pub caller: Caller,
     pub user: Option<User>,
     pub session_name: Option<String>,
+    pub trace: Option<TraceParent>,
 }
 
 fn user(context: &RequestContext<RoleServer>) -> Option<&User> {
@@ -160,6 +161,7 @@ impl ServerHandler for Handler {
             exchange: exchange.clone(),
             user: user(&context).cloned(),
             session_name: extension::<Sender>(&context).and_then(|sender| sender.session_name.clone()),
+            trace: extension::<Sender>(&context).and_then(|sender| sender.trace.clone()),
             asking: Asking {
                 can_elicit: takes_notifications
                     && matches!(caller, Caller::Identified { can_elicit: true, .. }),

@@ -19,6 +19,7 @@ mod in_progress;
 mod listing;
 mod message;
 mod reply;
+mod report;
 mod served;
 mod sessions;
 mod stdio;
@@ -28,7 +29,7 @@ mod tickets;
 use tokio::net::TcpListener;
 
 pub use self::http::HttpOptions;
-pub(crate) use self::http::{Live, Logins, Oidc, Proxy, TokenDigest};
+pub(crate) use self::http::{Live, Logins, Obstacle, Oidc, Proxy, TokenDigest};
 use crate::registry::Registry;
 use crate::tool::{DEFAULT_MAX_ARGUMENTS, Problem};
 

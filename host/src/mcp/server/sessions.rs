@@ -12,7 +12,8 @@ use rmcp::model::RequestId;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::mcp::ids::{digest_hex, random_hex};
+use crate::mcp::ids::random_hex;
+use crate::tool::names::{digest_hex, http_session};
 use crate::tool::{Level, User, lock};
 
 pub const SESSION_HEADER: &str = "toolcrib-session";
@@ -54,7 +55,7 @@ impl Caller {
     pub fn with_id(id: &str, user: Option<&User>) -> Option<Caller> {
         let (secret, checksum) = id.split_at_checked(32)?;
         (*checksum == digest_hex(&of_user(secret, user))[..8]).then(|| Caller::Identified {
-            session: session_of(&of_user(id, user)),
+            session: http_session(id, user.map(User::id)),
             can_elicit: id.starts_with(CAN_ELICIT),
         })
     }
@@ -74,7 +75,9 @@ impl Caller {
             (Caller::Local(session) | Caller::Identified { session, .. }, None) => Ok(Some(session.clone())),
             (Caller::Identified { session, .. }, Some(name)) => Ok(Some(format!("{session}/{name}"))),
             (Caller::Anonymous, None) => Ok(None),
-            (Caller::Anonymous, Some(name)) if name.len() >= MIN_SECRET_LENGTH => Ok(Some(session_of(&name))),
+            (Caller::Anonymous, Some(name)) if name.len() >= MIN_SECRET_LENGTH => {
+                Ok(Some(http_session(&name, None)))
+            }
             (Caller::Anonymous, Some(_)) => Err(format!(
                 "a random string of at least {MIN_SECRET_LENGTH} characters, such as a UUID, \
                  because over HTTP whoever knows it can use the session"
@@ -85,10 +88,6 @@ impl Caller {
 
 fn of_user(secret: &str, user: Option<&User>) -> String {
     format!("{secret}{}", user.map_or("", User::id))
-}
-
-fn session_of(secret: &str) -> String {
-    format!("http-{}", digest_hex(secret))
 }
 
 #[derive(Clone, Copy, PartialEq)]

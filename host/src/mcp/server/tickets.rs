@@ -13,12 +13,11 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::sessions::Caller;
-use crate::mcp::ids::{digest_hex, random_hex};
+use crate::mcp::ids::random_hex;
 use crate::sandbox::{StateAccess, StateStore, StateWrite};
+use crate::tool::names::{APPROVALS, digest_hex};
 use crate::tool::{Problem, ProblemKind, User, lock};
 
-/// What the store takes for a plugin's id. No file can have this name.
-const PLUGIN: &str = "toolcrib/approvals";
 /// One user's tickets are one JSON array under this key.
 const KEY: &str = "waiting";
 const ID_PREFIX: &str = "approval-";
@@ -164,7 +163,7 @@ impl Tickets {
         user: Option<&User>,
         change: impl FnOnce(&mut Vec<Ticket>) -> T,
     ) -> Result<T, Problem> {
-        let owner = user.map_or(PLUGIN.to_owned(), |user| user.stored_plugin(PLUGIN));
+        let owner = user.map_or(APPROVALS.to_owned(), |user| user.stored_plugin(APPROVALS));
         let is_current = |ticket: &Ticket| ticket.expires > now();
         let Some(store) = self.store.load_full() else {
             let mut all = lock(&self.in_memory);

@@ -12,6 +12,7 @@ use wasmtime_wasi::{WasiCtxBuilder, WasiView};
 use crate::admission::{Account, Charge, Turns};
 use crate::sandbox::limits::Limits;
 use crate::sandbox::mask::Mask;
+use crate::telemetry::counts::LOCK_WAITS;
 use crate::tool::{Context, Error};
 
 /// Something that a guest may import. The implementing type is the capability's state for one call.
@@ -78,6 +79,7 @@ impl Share {
             return taken;
         }
         self.has_waited = true;
+        let _counted = LOCK_WAITS.begin();
         match &plugin.queue {
             Some(queue) => queue.step_aside(self.account.party(), lock).await,
             None => lock.await,

@@ -28,7 +28,7 @@ use crate::mcp::server::handler::{Handler, Sender, Subscription};
 use crate::mcp::server::message::{self, Message, Refusal};
 use crate::mcp::server::sessions::{Caller, SESSION_HEADER};
 use crate::mcp::server::tickets::Tickets;
-use crate::tool::{Owner, User};
+use crate::tool::{Owner, TraceParent, User};
 
 pub const SESSION_ID: &str = "mcp-session-id";
 /// The maximum size of a request that stays open for notifications.
@@ -160,7 +160,8 @@ impl Endpoint {
         drop(message);
 
         let new_id = begins_session.then(|| Caller::new_id(user.as_ref(), can_elicit));
-        parts.extensions.insert(Sender { caller, user, session_name });
+        let trace = trace_parent(&parts.headers);
+        parts.extensions.insert(Sender { caller, user, session_name, trace });
         parts.extensions.insert(exchange.clone());
         let takes_only_events = accept::negotiate(&mut parts);
         let mut response = self.rmcp.handle(Request::from_parts(parts, Full::<Bytes>::from(body))).await;
@@ -223,6 +224,12 @@ fn party(caller: Option<&Caller>, user: Option<&User>, provider: &str) -> Party 
         (None, Some(session)) => Party::new(Owner::Session(Some(session)), provider),
         (None, None) => Party::new(rand::random::<u64>(), provider),
     }
+}
+
+fn trace_parent(headers: &HeaderMap) -> Option<TraceParent> {
+    let parent = headers.get(TraceParent::PARENT)?.to_str().ok()?.to_owned();
+    let states = headers.get_all(TraceParent::STATE).into_iter().flat_map(HeaderValue::to_str);
+    Some(TraceParent { parent, state: Vec::from_iter(states).join(",") })
 }
 
 fn unknown_session() -> Response {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use http::uri::Authority;
 use http::{HeaderMap, header};
@@ -25,17 +26,25 @@ pub struct HttpOptions {
     hosts: Vec<String>,
     origins: Vec<String>,
     pub(super) max_connections: usize,
+    pub(super) shutdown_delay: Duration,
     pub(crate) live: Option<Live>,
 }
 
 impl Default for HttpOptions {
     fn default() -> HttpOptions {
-        HttpOptions { token: None, hosts: Vec::new(), origins: Vec::new(), max_connections: 1024, live: None }
+        HttpOptions {
+            token: None,
+            hosts: Vec::new(),
+            origins: Vec::new(),
+            max_connections: 1024,
+            shutdown_delay: Duration::ZERO,
+            live: None,
+        }
     }
 }
 
 impl HttpOptions {
-    /// Requires `Authorization: Bearer TOKEN` on every route but the health check. An address other
+    /// Requires `Authorization: Bearer TOKEN` on every route but `/health` and `/ready`. An address other
     /// than loopback needs one, or [users](HttpOptions::configuration). With users, it opens only the metrics.
     #[must_use]
     pub fn token(self, token: impl Into<String>) -> HttpOptions {
@@ -65,6 +74,13 @@ impl HttpOptions {
         HttpOptions { max_connections: count, ..self }
     }
 
+    /// Goes on serving for this long after shutdown begins, while `/ready` gives 503, so that a load balancer can
+    /// stop sending requests first. By default there is no delay.
+    #[must_use]
+    pub fn shutdown_delay(self, delay: Duration) -> HttpOptions {
+        HttpOptions { shutdown_delay: delay, ..self }
+    }
+
     /// Checks that these settings are valid and safe for a listener on `address`.
     ///
     /// # Errors
@@ -84,6 +100,7 @@ impl fmt::Debug for HttpOptions {
             .field("hosts", &self.hosts)
             .field("origins", &self.origins)
             .field("max_connections", &self.max_connections)
+            .field("shutdown_delay", &self.shutdown_delay)
             .finish()
     }
 }

@@ -8,6 +8,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use futures_util::{FutureExt, StreamExt};
 use http::header;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::AsyncWriteExt;
@@ -115,7 +116,11 @@ pub async fn serve(
 
     let mut connections = JoinSet::new();
     let mut waiting = JoinSet::new();
-    let mut shutdown = pin!(shutdown);
+    let mut shutdown = pin!(async {
+        shutdown.await;
+        routes.readiness.set_stopping();
+        tokio::time::sleep(options.shutdown_delay).await;
+    });
     loop {
         tokio::select! {
             biased;
@@ -141,12 +146,36 @@ pub async fn serve(
             },
         }
     }
-    drop(listener);
     stopping.cancel();
-    if timeout(SHUTDOWN_TIMEOUT, connections.join_all()).await.is_err() {
-        tracing::warn!("gave up on calls that were still running");
+    tokio::select! {
+        biased;
+        ended = timeout(SHUTDOWN_TIMEOUT, connections.join_all()) => {
+            if ended.is_err() {
+                tracing::warn!("gave up on calls that were still running");
+            }
+        }
+        never = answer_latecomers(listener, &routes) => match never {},
     }
     Ok(())
+}
+
+/// Gives each new connection one answer while the calls in progress finish.
+async fn answer_latecomers(listener: TcpListener, routes: &Routes) -> Infallible {
+    let arrivals = futures_util::stream::repeat(()).then(|()| listener.accept());
+    let answer = |accepted: std::io::Result<(TcpStream, _)>| async {
+        let Ok((stream, _)) = accepted else { return tokio::time::sleep(MAX_WAIT).await };
+        let service = hyper::service::service_fn(|request| {
+            routes.answer_while_stopping(request).map(Ok::<_, Infallible>)
+        });
+        let mut builder = hyper::server::conn::http1::Builder::new();
+        let _ = timeout(
+            Duration::from_secs(1),
+            builder.keep_alive(false).serve_connection(TokioIo::new(stream), service),
+        )
+        .await;
+    };
+    arrivals.for_each_concurrent(MAX_WAITING, answer).await;
+    std::future::pending().await
 }
 
 async fn serve_connection(

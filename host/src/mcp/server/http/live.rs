@@ -1,14 +1,24 @@
 //! What a configuration gives an HTTP server, and replaces when it is reloaded.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwapOption;
 
 use super::auth::{Authenticator, Logins};
 use crate::mcp::server::tickets::StoreSlot;
-use crate::tool::Problem;
+use crate::tool::{BoxFuture, Problem};
+
+/// Why a server is not ready.
+#[derive(PartialEq)]
+pub struct Obstacle {
+    /// What anyone may be told.
+    pub reason: &'static str,
+    pub details: Problem,
+}
+
+type Check = Box<dyn Fn() -> BoxFuture<'static, Option<Obstacle>> + Send + Sync>;
 
 /// Compared by pointer.
 #[derive(Clone, Default)]
@@ -19,6 +29,7 @@ struct Inner {
     authenticator: ArcSwapOption<Authenticator>,
     store: StoreSlot,
     is_served: AtomicBool,
+    check: OnceLock<Check>,
 }
 
 impl Live {
@@ -34,6 +45,15 @@ impl Live {
 
     pub fn store(&self) -> &StoreSlot {
         &self.0.store
+    }
+
+    /// Sets what finds the first thing that the configuration names and that is not serving.
+    pub fn set_check(&self, check: Check) {
+        let _ = self.0.check.set(check);
+    }
+
+    pub(super) async fn obstacle(&self) -> Option<Obstacle> {
+        self.0.check.get()?().await
     }
 
     pub(super) fn set_served(&self) {

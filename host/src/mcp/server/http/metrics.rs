@@ -9,6 +9,8 @@ use prometheus::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
+use super::process_metrics;
+use super::tool_metrics::ToolMetrics;
 use crate::admission::Budget;
 use crate::registry::{Approval, Call, Observer, Registry};
 use crate::tool::{Context, Error, ErrorKind, Output, Usage};
@@ -34,7 +36,7 @@ pub struct Metrics {
 impl Metrics {
     pub fn start(registry: &Registry) -> prometheus::Result<Metrics> {
         let collectors = prometheus::Registry::new();
-        let calls = Arc::new(CallMetrics::new(&collectors)?);
+        let calls = Arc::new(CallMetrics::new(&collectors, registry.without_search())?);
         let tools = register(&collectors, IntGauge::new("toolcrib_tools", "Tools that can be called.")?)?;
         let gauge =
             |name, help| register(&collectors, IntGaugeVec::new(Opts::new(name, help), &["resource"])?);
@@ -69,7 +71,7 @@ impl Metrics {
                 gauge.with_label_values(&[resource]).set(amount.try_into().unwrap_or(i64::MAX));
             }
         }
-        TextEncoder::new().encode_to_string(&self.collectors.gather())
+        TextEncoder::new().encode_to_string(&[self.collectors.gather(), process_metrics::gather()?].concat())
     }
 }
 
@@ -111,10 +113,13 @@ struct CallMetrics {
     duration: Histogram,
     fuel: IntCounter,
     in_progress: IntGauge,
+    by_tool: ToolMetrics,
+    /// For finding the tool of a call that was refused.
+    registry: Registry,
 }
 
 impl CallMetrics {
-    fn new(collectors: &prometheus::Registry) -> prometheus::Result<CallMetrics> {
+    fn new(collectors: &prometheus::Registry, registry: Registry) -> prometheus::Result<CallMetrics> {
         let total = IntCounter::new("toolcrib_calls_total", "Calls that have ended or were refused.")?;
         let errors = Opts::new("toolcrib_errors_total", "Calls that failed, by kind.");
         let approvals = Opts::new("toolcrib_approvals_total", "Calls that needed approval, by its outcome.");
@@ -128,13 +133,17 @@ impl CallMetrics {
             duration: register(collectors, Histogram::with_opts(duration.buckets(BUCKETS.into()))?)?,
             fuel: register(collectors, fuel)?,
             in_progress: register(collectors, in_progress)?,
+            by_tool: ToolMetrics::new(collectors)?,
+            registry,
         })
     }
 
-    fn count_end(&self, call: &Call, usage: Option<Usage>) {
+    fn count_end(&self, call: &Call, outcome: &'static str, usage: Option<Usage>) {
         self.in_progress.dec();
         self.total.inc();
-        self.duration.observe(call.elapsed().saturating_sub(call.approval_time).as_secs_f64());
+        let seconds = call.elapsed().saturating_sub(call.approval_time).as_secs_f64();
+        self.duration.observe(seconds);
+        self.by_tool.count(Some(&call.tool), outcome, Some(seconds), usage.map(|usage| usage.fuel));
         if let Some(approval) = &call.approval {
             self.approvals.with_label_values(&[approval.as_str()]).inc();
         }
@@ -155,18 +164,20 @@ impl Observer for CallMetrics {
     }
 
     fn complete(&self, call: &Call, output: &Output) {
-        self.count_end(call, output.usage.filter(|_| !output.cached));
+        self.count_end(call, "success", output.usage.filter(|_| !output.cached));
     }
 
     fn error(&self, call: &Call, error: &Error) {
-        self.count_end(call, error.usage());
         // The client will make this call again with its answer, so nothing has failed.
-        if call.approval != Some(Approval::Pending) || error.kind() != ErrorKind::NotAllowed {
-            self.count_error(error);
+        if call.approval == Some(Approval::Pending) && error.kind() == ErrorKind::NotAllowed {
+            return self.count_end(call, "input-required", None);
         }
+        self.count_end(call, error.kind().as_str(), error.usage());
+        self.count_error(error);
     }
 
-    fn refused(&self, _: &str, _: &Context, error: &Error) {
+    fn refused(&self, name: &str, _: &Context, error: &Error) {
+        self.by_tool.count(self.registry.get(name).as_ref(), error.kind().as_str(), None, None);
         self.total.inc();
         self.count_error(error);
     }

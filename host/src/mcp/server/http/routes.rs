@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use http::{Method, Request, StatusCode};
+use http::{Method, Request, StatusCode, header};
 use hyper::body::Incoming;
 
 use super::auth::Rejection;
@@ -10,7 +10,8 @@ use super::cors::Cors;
 use super::endpoint::Endpoint;
 use super::guard::Guard;
 use super::metrics::{self, Metrics};
-use super::response::{Response, plain_text, with_body};
+use super::ready::Readiness;
+use super::response::{Response, plain_text, with_body, with_header};
 use crate::mcp::server::handler::Handler;
 use crate::tool::{Problem, ProblemKind};
 
@@ -19,25 +20,47 @@ pub struct Routes {
     cors: Cors,
     endpoint: Endpoint,
     metrics: Metrics,
+    pub readiness: Readiness,
 }
 
 impl Routes {
     pub fn new(guard: Guard, handler: Handler, max_message: usize) -> Result<Routes, Problem> {
         let metrics = Metrics::start(&handler.served.registry)
             .map_err(|error| Problem::caused_by(ProblemKind::System, "cannot set up the metrics", error))?;
-        Ok(Routes { guard, cors: Cors::new(), endpoint: Endpoint::new(handler, max_message), metrics })
+        let readiness = Readiness::new(handler.served.registry.clone(), guard.live.clone());
+        Ok(Routes {
+            guard,
+            cors: Cors::new(),
+            endpoint: Endpoint::new(handler, max_message),
+            metrics,
+            readiness,
+        })
     }
 
     pub async fn answer(&self, request: Request<Incoming>, peer: IpAddr) -> Response {
-        // A health probe has no token and may send any `Host`. It learns only that the server is up.
-        if is_get_or_head(&request) && matches!(request.uri().path(), "/health" | "/healthz") {
-            return plain_text(StatusCode::OK, "ok");
+        if let Some(response) = self.answer_probe(&request).await {
+            return response;
         }
         if let Err(rejection) = self.guard.check_host_and_origin(request.headers()) {
             return self.refuse(&rejection, peer);
         }
         // CORS wraps the token check: a preflight carries no token, and a page must be able to read a 401.
         self.cors.wrap(request, |request| self.authorize_and_route(request, peer)).await
+    }
+
+    /// Once the server takes no more requests, it still answers probes.
+    pub async fn answer_while_stopping(&self, request: Request<Incoming>) -> Response {
+        let refusal = || plain_text(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down");
+        self.answer_probe(&request).await.unwrap_or_else(|| with_header(refusal(), header::RETRY_AFTER, "1"))
+    }
+
+    /// A probe has no token and may send any `Host`. It learns only whether the server is up, or ready.
+    async fn answer_probe(&self, request: &Request<Incoming>) -> Option<Response> {
+        match Some(request.uri().path()).filter(|_| is_get_or_head(request))? {
+            "/health" | "/healthz" => Some(plain_text(StatusCode::OK, "ok")),
+            "/ready" | "/readyz" => Some(self.readiness.answer().await),
+            _ => None,
+        }
     }
 
     async fn authorize_and_route(&self, request: Request<Incoming>, peer: IpAddr) -> Response {

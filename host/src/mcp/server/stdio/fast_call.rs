@@ -93,6 +93,7 @@ impl FastCalls {
             caller: caller.clone(),
             user: None,
             session_name: None,
+            trace: None,
             asking: Asking {
                 can_elicit: self.can_elicit,
                 ticket: params.get("requestState").and_then(Value::as_str).map(str::to_owned),

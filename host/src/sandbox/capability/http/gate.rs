@@ -22,7 +22,8 @@ use crate::admission::Account;
 use crate::sandbox::capability::contract::PluginInfo;
 use crate::sandbox::mask::Mask;
 use crate::sandbox::need::Need;
-use crate::tool::text;
+use crate::telemetry::Span;
+use crate::tool::{TraceParent, text};
 
 /// The maximum number of requests in one call, including denied requests and redirects.
 pub(super) const MAX_REQUESTS: usize = 100;
@@ -54,13 +55,19 @@ pub(super) struct Gate {
     network: Arc<Network>,
     pool: Pool,
     mask: Mask,
+    trace: Option<TraceParent>,
     requests: AtomicUsize,
     received: AtomicUsize,
     permits: Semaphore,
 }
 
 impl Gate {
-    pub fn new(settings: &Settings, plugin: &PluginInfo, account: &Account) -> Gate {
+    pub fn new(
+        settings: &Settings,
+        plugin: &PluginInfo,
+        account: &Account,
+        trace: Option<&TraceParent>,
+    ) -> Gate {
         Gate {
             account: account.clone(),
             plugin_id: plugin.id.clone(),
@@ -68,6 +75,7 @@ impl Gate {
             network: settings.network.clone().unwrap_or_default(),
             pool: settings.pool.clone().unwrap_or_default(),
             mask: plugin.mask.clone(),
+            trace: trace.cloned(),
             requests: AtomicUsize::new(0),
             received: AtomicUsize::new(0),
             permits: Semaphore::new(MAX_CONCURRENT),
@@ -78,7 +86,7 @@ impl Gate {
     pub fn renewed(&self, settings: &Settings, plugin: &PluginInfo) -> Gate {
         let [requests, received] =
             [&self.requests, &self.received].map(|it| it.load(Ordering::Relaxed).into());
-        Gate { requests, received, ..Gate::new(settings, plugin, &self.account) }
+        Gate { requests, received, ..Gate::new(settings, plugin, &self.account, self.trace.as_ref()) }
     }
 
     /// Waits until another request may start. Hold the permit while buffering its body and sending it.
@@ -193,10 +201,25 @@ impl Gate {
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         let accepted = Accepted::by(&headers);
+        let span = Span::request(method, url, self.trace.as_ref());
+        // A plugin that sends a trace of its own keeps it.
+        if let Some(trace) =
+            span.as_ref().filter(|_| !headers.contains_key(TraceParent::PARENT)).map(Span::as_parent)
+        {
+            headers.extend(
+                trace
+                    .fields()
+                    .filter_map(|(name, value)| Some((HeaderName::from_static(name), value.parse().ok()?))),
+            );
+        }
         let timeouts = options.timeouts;
         let outgoing =
             Outgoing { method, url: &target, headers, body, may_be_private, timeouts, pool, account };
-        let mut response = network.send(&outgoing).await.inspect_err(|failure| {
+        let sent = network.send(&outgoing).await;
+        if let Some(span) = span {
+            span.end_request(sent.as_ref().ok().map(Response::status));
+        }
+        let mut response = sent.inspect_err(|failure| {
             if let Failure::Denied(cause) = failure {
                 self.warn(format_args!(
                     "was denied a request, because {cause}; to allow it, set its `allow_private`"

@@ -24,6 +24,8 @@ use wasmtime_wasi_http::{WasiHttp, WasiHttpCtx, WasiHttpCtxView};
 pub use grant::HostGrant;
 pub use message::{MAX_BODY, MAX_HEADERS};
 pub use network::Network;
+#[cfg(feature = "postgres")]
+pub(crate) use network::read_certificates;
 pub use placeholder::placeholder_for;
 pub use pool::Pool;
 pub use secret::{Secret, mask_for};
@@ -31,6 +33,7 @@ pub use secret::{Secret, mask_for};
 use super::bindings::toolcrib::plugin::http as wit;
 use super::contract::{Access, Capability, HasAccess, PluginInfo, Provides};
 use crate::admission::{Account, Charge};
+use crate::tool::Context;
 use gate::{Gate, Settings};
 use message::Options;
 use own::Outstanding;
@@ -69,25 +72,31 @@ impl Http {
         }
     }
 
-    fn client(&mut self, settings: &Settings, plugin: &PluginInfo, account: &Account) -> &mut Client {
+    fn client(
+        &mut self,
+        settings: &Settings,
+        plugin: &PluginInfo,
+        account: &Account,
+        context: &Context,
+    ) -> &mut Client {
         self.0.get_or_insert_with(|| {
             let mut wasi = WasiHttpCtx::new();
             wasi.set_field_size_limit(MAX_HEADERS);
-            let hooks = Hooks::new(Gate::new(settings, plugin, account));
+            let hooks = Hooks::new(Gate::new(settings, plugin, account, context.trace_parent()));
             Box::new(Client { wasi, hooks, outstanding: Outstanding::default(), response: account.memory() })
         })
     }
 }
 
 fn wasi_view<T: Provides<Http>>(guest: &mut T) -> WasiHttpCtxView<'_> {
-    let Access { state, settings, plugin, table, share, .. } = guest.access();
-    let Client { wasi, hooks, .. } = state.client(settings, plugin, &share.account);
+    let Access { state, settings, plugin, table, share, context } = guest.access();
+    let Client { wasi, hooks, .. } = state.client(settings, plugin, &share.account, context);
     WasiHttpCtxView { ctx: wasi, hooks, table }
 }
 
 impl Access<'_, Http> {
     fn client(&mut self) -> &mut Client {
-        self.state.client(self.settings, self.plugin, &self.share.account)
+        self.state.client(self.settings, self.plugin, &self.share.account, self.context)
     }
 }
 

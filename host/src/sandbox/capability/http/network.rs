@@ -106,6 +106,21 @@ impl Dialer for System {
     }
 }
 
+/// Reads a PEM file that has at least one valid certificate.
+pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Problem> {
+    let context = format!("cannot trust {}", path.display());
+    let pem = text_file::read(path, MAX_CA_FILE)
+        .map_err(|error| Problem::caused_by(ProblemKind::Config, &context, error))?;
+    let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes())
+        .collect::<Result<_, _>>()
+        .map_err(|error| Problem::caused_by(ProblemKind::Config, &context, error))?;
+    let (valid, _invalid) = RootCertStore::empty().add_parsable_certificates(certificates.clone());
+    if valid == 0 {
+        return Err(Problem::config(format_args!("{context}: it contains no certificate in PEM form")));
+    }
+    Ok(certificates)
+}
+
 impl Network {
     /// Creates the default settings: no proxy, and the system's certificates.
     pub fn new() -> Network {
@@ -129,18 +144,7 @@ impl Network {
     /// A [`Config`](crate::ProblemKind::Config) problem if the file cannot be read, is larger than
     /// 4 MiB, or contains no valid certificate.
     pub fn ca_file(mut self, path: impl AsRef<Path>) -> Result<Network, Problem> {
-        let context = format!("cannot trust {}", path.as_ref().display());
-        let pem = text_file::read(path.as_ref(), MAX_CA_FILE)
-            .map_err(|error| Problem::caused_by(ProblemKind::Config, &context, error))?;
-        let certificates: Vec<_> =
-            CertificateDer::pem_slice_iter(pem.as_bytes())
-                .collect::<Result<_, _>>()
-                .map_err(|error| Problem::caused_by(ProblemKind::Config, &context, error))?;
-        let (valid, _invalid) = RootCertStore::empty().add_parsable_certificates(certificates.clone());
-        if valid == 0 {
-            return Err(Problem::config(format_args!("{context}: it contains no certificate in PEM form")));
-        }
-        self.authorities.extend(certificates);
+        self.authorities.extend(read_certificates(path.as_ref())?);
         Ok(Network { tls: Arc::default(), ..self })
     }
 

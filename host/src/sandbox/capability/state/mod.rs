@@ -5,12 +5,11 @@ mod store;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::error::Error as _;
 use std::sync::Arc;
 
 use wasmtime::component::Linker;
 
-pub(crate) use store::{OverQuota, SharedStore};
+pub(crate) use store::{SharedStore, StoreFault};
 pub use store::{StateAccess, StateStore, StateTransaction, StateWrite};
 
 use super::bindings::toolcrib::plugin::state::{self as wit, Scope};
@@ -20,7 +19,7 @@ use crate::tool::{BoxFuture, Error, ErrorKind, Problem, text};
 use store::entry_size;
 
 /// The maximum length of a key, in bytes.
-const MAX_KEY_BYTES: usize = 1024;
+pub(crate) const MAX_KEY_BYTES: usize = 1024;
 /// The maximum number of keys that one call may write. Each is buffered in host memory.
 const MAX_WRITES: usize = 100_000;
 /// The memory that a buffered write takes besides its key and value.
@@ -93,14 +92,23 @@ impl State {
         let writes = std::mem::take(&mut self.writes).into_iter().map(to_write).collect();
         Some(Box::pin(async move {
             let Transaction { stored, quota, buffer: _buffer, _descriptors, .. } = *transaction;
-            stored.commit(writes).await.map_err(|problem| {
-                if problem.source().is_some_and(|source| source.is::<OverQuota>()) {
-                    let cause =
-                        format_args!("its writes were not saved: {OverQuota} of {}", text::size(quota));
-                    return Error::new(ErrorKind::LimitExceeded, cause);
+            stored.commit(writes).await.map_err(|problem| match StoreFault::of(&problem) {
+                Some(fault @ StoreFault::OverQuota) => {
+                    let cause = format_args!("its writes were not saved: {fault} of {}", text::size(quota));
+                    Error::new(ErrorKind::LimitExceeded, cause)
                 }
-                let cause = unavailable(problem);
-                Error::new(ErrorKind::Unavailable, format_args!("its writes were not saved: {cause}"))
+                Some(fault @ StoreFault::OutcomeUnknown) => {
+                    tracing::error!("{problem:#}");
+                    let advice = "check before you repeat the call";
+                    Error::new(
+                        ErrorKind::Unavailable,
+                        format_args!("its writes may or may not have been saved: {fault}; {advice}"),
+                    )
+                }
+                _ => Error::new(
+                    ErrorKind::Unavailable,
+                    format_args!("its writes were not saved: {}", unavailable(problem)),
+                ),
             })
         }))
     }
@@ -109,7 +117,7 @@ impl State {
 /// Logs a store's problem, which may name paths on the host, and returns what the guest may see.
 fn unavailable(problem: Problem) -> String {
     tracing::error!("{problem:#}");
-    "the state store cannot be used now".to_owned()
+    StoreFault::Unreachable.to_string()
 }
 
 /// Why an operation failed.
@@ -122,7 +130,12 @@ enum Failure {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Failure {
-        Failure::Refused(unavailable(problem))
+        match StoreFault::of(&problem) {
+            Some(StoreFault::Unreachable) => {
+                Failure::Fatal(Error::new(ErrorKind::Unavailable, unavailable(problem)))
+            }
+            _ => Failure::Refused(unavailable(problem)),
+        }
     }
 }
 

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::tool::{BoxFuture, Problem};
+use crate::tool::{BoxFuture, Problem, ProblemKind};
 
-/// Where plugins' state is kept. The `storage` feature provides a store in SQLite.
+/// Where plugins' state is kept. The `storage` feature provides a store in SQLite, and `postgres` one in PostgreSQL.
 ///
 /// In all methods, a `session` of `None` means the plugin's own scope, which every session shares.
 ///
@@ -92,17 +92,43 @@ impl<'a> StateAccess<'a> {
     }
 }
 
-/// The source of a commit's problem, if other calls have used up the quota since the writes were checked.
-#[derive(Debug)]
-pub(crate) struct OverQuota;
+/// The source of a problem from one of the host's own stores, which decides what the call is told.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+pub(crate) enum StoreFault {
+    /// Other calls have used up the quota since the writes were checked.
+    OverQuota,
+    Deleted,
+    /// The call ends, since a guest that took a failed read for a missing key would overwrite its value.
+    Unreachable,
+    /// A commit was sent, and no answer came.
+    OutcomeUnknown,
+}
 
-impl fmt::Display for OverQuota {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the plugin's state would exceed its limit")
+impl StoreFault {
+    pub fn of(problem: &Problem) -> Option<StoreFault> {
+        std::error::Error::source(problem)?.downcast_ref().copied()
     }
 }
 
-impl std::error::Error for OverQuota {}
+impl fmt::Display for StoreFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            StoreFault::OverQuota => "the plugin's state would exceed its limit",
+            StoreFault::Deleted => "a session's state was deleted, or expired, during a call that used it",
+            StoreFault::Unreachable => "the state store cannot be used now",
+            StoreFault::OutcomeUnknown => "the state store did not answer",
+        })
+    }
+}
+
+impl std::error::Error for StoreFault {}
+
+impl From<StoreFault> for Problem {
+    fn from(fault: StoreFault) -> Problem {
+        Problem::new(ProblemKind::Storage, fault).with_source(fault)
+    }
+}
 
 /// One call's lock on one plugin's state. Dropping it releases the lock.
 pub trait StateTransaction: Send {

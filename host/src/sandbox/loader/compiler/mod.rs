@@ -26,6 +26,7 @@ pub use worker_main::{run_compile_worker, run_if_compile_worker};
 
 use crate::sandbox::engine::Layout;
 use crate::sandbox::thread::on_own_thread;
+use crate::telemetry::counts::COMPILES;
 use crate::tool::Problem;
 use lanes::Lanes;
 
@@ -47,7 +48,7 @@ impl Compiler {
         size: usize,
         read: impl Fn() -> Result<Arc<Vec<u8>>, Problem> + Clone + Send + Sync + 'static,
     ) -> Result<Compiled, Problem> {
-        let layout = self.layout;
+        let (layout, _counted) = (self.layout, COMPILES.begin());
         let Some(worker) = &self.worker else {
             // The place moves to the thread, which keeps running even if this future is dropped.
             let place = self.lanes.enter(size).await;

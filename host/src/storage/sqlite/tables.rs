@@ -5,11 +5,12 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
 
-use super::database::Format;
-use crate::sandbox::StateWrite;
+use super::format::Format;
+use crate::sandbox::{StateWrite, StoreFault};
+use crate::storage::selection::{Sessions, scope_name};
 
 /// A row of `scopes` exists while it has entries. Its `name` is empty for a plugin's own scope. For a
-/// session it is `:` and the session's name, so that a session with an empty name is still distinct.
+/// session it is `:` and the session's name.
 /// Only a session has `used_millis`. No id is ever used twice, so a call can tell that its session was
 /// deleted. `sizes` has each plugin's sum of `bytes` and of its sessions' names.
 pub(super) const FORMAT: Format = Format {
@@ -56,10 +57,6 @@ pub(super) const FORMAT: Format = Format {
     ",
     ],
 };
-
-pub(super) fn scope_name(session: Option<&str>) -> String {
-    session.map(|session| format!(":{session}")).unwrap_or_default()
-}
 
 /// When sessions expire, in milliseconds since 1970.
 #[derive(Clone, Copy)]
@@ -131,14 +128,6 @@ pub(super) fn size(db: &Connection, plugin: &str, clock: Clock) -> Result<u64> {
     db.prepare_cached(sql)?.query_row(params![plugin, clock.oldest], |row| row.get(0).map(i64::unsigned_abs))
 }
 
-/// A session's name, and the range of the names within it.
-pub(super) type Sessions = [String; 3];
-
-pub(super) fn sessions(session: &str, with_inner: bool) -> Sessions {
-    // `0` is the character after `/`.
-    ["", "/", if with_inner { "0" } else { "/" }].map(|suffix| format!(":{session}{suffix}"))
-}
-
 pub(super) fn has_sessions(db: &Connection, sessions: &Sessions) -> Result<bool> {
     let sql = "SELECT 1 FROM scopes WHERE name = ? OR (name >= ? AND name < ?)";
     db.prepare_cached(sql)?.exists(rusqlite::params_from_iter(sessions))
@@ -146,12 +135,6 @@ pub(super) fn has_sessions(db: &Connection, sessions: &Sessions) -> Result<bool>
 
 pub(super) fn delete_sessions(db: &Connection, sessions: Sessions) -> Result<()> {
     db.execute("DELETE FROM scopes WHERE name = ? OR (name >= ? AND name < ?)", sessions).map(drop)
-}
-
-/// Why a commit saved nothing.
-pub(super) enum Refusal {
-    SessionDeleted,
-    OverQuota,
 }
 
 pub(super) struct Commit {
@@ -163,12 +146,12 @@ pub(super) struct Commit {
 }
 
 impl Commit {
-    pub fn save(self, db: &mut Connection) -> Result<std::result::Result<(), Refusal>> {
+    pub fn save(self, db: &mut Connection) -> Result<std::result::Result<(), StoreFault>> {
         let Commit { plugin, seen, writes, quota, clock } = self;
         let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for scope in seen.values().flatten() {
             if !has_scope(&db, scope.id)? {
-                return Ok(Err(Refusal::SessionDeleted));
+                return Ok(Err(StoreFault::Deleted));
             }
             record_use(&db, scope.id, clock)?;
         }
@@ -179,7 +162,7 @@ impl Commit {
             write_to_scope(&db, &plugin, writes, clock)?;
         }
         if size(&db, &plugin, clock)? > quota.max(before) {
-            return Ok(Err(Refusal::OverQuota));
+            return Ok(Err(StoreFault::OverQuota));
         }
         db.commit().map(Ok)
     }

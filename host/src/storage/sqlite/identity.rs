@@ -21,6 +21,12 @@ pub(super) fn id_at(path: &Path) -> Option<FileId> {
     fs::metadata(path).ok().as_ref().map(id_of)
 }
 
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
 /// The files of a database that is open: the main one, its write-ahead log, and the log's index.
 pub(super) struct Files([(PathBuf, Option<FileId>); 3]);
 
@@ -28,11 +34,7 @@ impl Files {
     pub fn of(path: &Path) -> Files {
         // SQLite puts the log beside a link's target.
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let beside = |suffix| {
-            let mut name = target.clone().into_os_string();
-            name.push(suffix);
-            PathBuf::from(name)
-        };
+        let beside = |suffix| with_suffix(&target, suffix);
         Files([path.to_owned(), beside("-wal"), beside("-shm")].map(|path| {
             let id = id_at(&path);
             (path, id)

@@ -9,7 +9,7 @@ use std::time::Instant;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::Semaphore;
 
-use super::database::{BUSY_TIMEOUT, Format};
+use super::format::{BUSY_TIMEOUT, Format};
 use super::identity::Files;
 use crate::tool::{Problem, ProblemKind, lock};
 
@@ -22,7 +22,7 @@ pub(super) struct Connections {
     /// Is read-locked during each query, so that every connection is idle when the files change.
     open: RwLock<Open>,
     idle: Mutex<Vec<Connection>>,
-    /// Set after an error, so that the next query opens a file that has been restored from a backup.
+    /// Set after an error, so that the next query opens a file that has been replaced.
     must_reopen: AtomicBool,
     reads: Arc<Semaphore>,
     write: Arc<Semaphore>,

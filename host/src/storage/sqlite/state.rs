@@ -10,9 +10,10 @@ use rusqlite::Connection;
 
 use super::connections::{Access, Connections, Generation};
 use super::locks::{Held, Locks};
-use super::tables::{self, Clock, Commit, FORMAT, Refusal, Scope, Seen};
-use crate::sandbox::{OverQuota, StateAccess, StateStore, StateTransaction, StateWrite};
-use crate::tool::{BoxFuture, Problem, ProblemKind};
+use super::tables::{self, Clock, Commit, FORMAT, Scope, Seen};
+use crate::sandbox::{StateAccess, StateStore, StateTransaction, StateWrite, StoreFault};
+use crate::storage::selection::{Sessions, scope_name, sessions};
+use crate::tool::{BoxFuture, Problem};
 
 /// How long a read waits until its use of the session is recorded. The write goes on without it.
 const RECORDING_WAIT: Duration = Duration::from_millis(50);
@@ -68,7 +69,7 @@ impl SqliteState {
         })
     }
 
-    async fn delete(&self, sessions: tables::Sessions) -> Result<(), Problem> {
+    async fn delete(&self, sessions: Sessions) -> Result<(), Problem> {
         // Most sessions store nothing, and should neither create the file nor wait to write to it.
         if !self.connections.path.exists() {
             return Ok(());
@@ -108,11 +109,11 @@ impl StateStore for SqliteState {
     }
 
     fn end_session<'a>(&'a self, session: &'a str) -> BoxFuture<'a, Result<(), Problem>> {
-        Box::pin(self.delete(tables::sessions(session, true)))
+        Box::pin(self.delete(sessions(session, true)))
     }
 
     fn delete_session<'a>(&'a self, session: &'a str) -> BoxFuture<'a, Result<(), Problem>> {
-        Box::pin(self.delete(tables::sessions(session, false)))
+        Box::pin(self.delete(sessions(session, false)))
     }
 }
 
@@ -150,8 +151,7 @@ impl Transaction {
         session: Option<&str>,
         read: impl FnOnce(&Connection, Scope) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Problem> {
-        let (plugin, name, clock) =
-            (self.plugin.clone(), tables::scope_name(session), Clock::new(self.expiry));
+        let (plugin, name, clock) = (self.plugin.clone(), scope_name(session), Clock::new(self.expiry));
         let (known, wanted) = (self.seen.get(&name).copied(), name.clone());
         let look_up_and_read = move |db: &mut Connection| {
             let scope = known.map_or_else(|| tables::find_scope(db, &plugin, &wanted, clock), Ok)?;
@@ -171,15 +171,8 @@ impl Transaction {
                 let _ = tokio::time::timeout(RECORDING_WAIT, recording).await;
             }
         }
-        answer.ok_or_else(session_deleted)
+        answer.ok_or_else(|| StoreFault::Deleted.into())
     }
-}
-
-fn session_deleted() -> Problem {
-    Problem::new(
-        ProblemKind::Storage,
-        "a session's state was deleted, or expired, during a call that used it",
-    )
 }
 
 impl StateTransaction for Transaction {
@@ -232,10 +225,7 @@ impl StateTransaction for Transaction {
         Box::pin(async move {
             match store.connections.query(Access::Write, generation, save).await?.0 {
                 Some(Ok(())) => Ok(()),
-                Some(Err(Refusal::OverQuota)) => {
-                    Err(Problem::new(ProblemKind::Storage, OverQuota).with_source(OverQuota))
-                }
-                Some(Err(Refusal::SessionDeleted)) => Err(session_deleted()),
+                Some(Err(fault)) => Err(fault.into()),
                 None => Err(store.connections.replaced()),
             }
         })

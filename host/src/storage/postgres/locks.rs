@@ -1,0 +1,142 @@
+//! Locks on parts of a plugin's state, across all replicas.
+//!
+//! A lock is a row with a lease, which its holder renews. PostgreSQL's own locks would each keep a connection
+//! for as long as their call runs. Every read and commit checks that the rows are still there, so a holder that has
+//! lost one can do no harm. A call takes them in this order:
+//!
+//! | lock | held by | excludes |
+//! | --- | --- | --- |
+//! | `whole` | whoever uses `StateStore::begin` | every other |
+//! | `:SESSION`, or `call` with no session | each call | `whole`, and the same session |
+//! | `plugin` | each call that uses the plugin's own scope | `plugin` |
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio::sync::OwnedMutexGuard;
+use tokio_postgres::types::Type;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::server::{Failure, Server};
+use crate::sandbox::StoreFault;
+use crate::tool::{KeyedLocks, Problem, keyed_lock, lock};
+
+/// How long a replica that has died or been cut off keeps its locks.
+const LEASE_MILLIS: i64 = 5000;
+const RENEW_EVERY: Duration = Duration::from_secs(1);
+/// The longest pause between two looks at a lock that another replica has.
+const MAX_PAUSE: Duration = Duration::from_millis(50);
+
+pub(super) const WHOLE: &str = "whole";
+pub(super) const CALL: &str = "call";
+pub(super) const PLUGIN: &str = "plugin";
+
+/// Tasks line up here first, so that only one for each lock asks the server. The key is the plugin and the lock.
+pub(super) type Lines = Mutex<KeyedLocks<(String, String)>>;
+
+/// One call's locks. Dropping it releases them.
+pub(super) struct Holder {
+    pub server: Server,
+    pub plugin: String,
+    pub id: i64,
+    /// The expiry of the plugin's sessions, in milliseconds.
+    pub expiry: Option<i64>,
+    /// Whether the server may have rows for it.
+    pub has_rows: AtomicBool,
+    places: Mutex<Vec<OwnedMutexGuard<()>>>,
+    runtime: Handle,
+    _renewal: AbortOnDropHandle<()>,
+}
+
+impl Holder {
+    pub fn new(server: &Server, plugin: &str, expiry: Option<i64>) -> Result<Arc<Holder>, Problem> {
+        let (runtime, id) = (crate::tool::runtime("a database")?, rand::random());
+        Ok(Arc::new(Holder {
+            _renewal: AbortOnDropHandle::new(runtime.spawn(renew(server.clone(), id))),
+            server: server.clone(),
+            plugin: plugin.to_owned(),
+            id,
+            expiry,
+            has_rows: AtomicBool::new(false),
+            places: Mutex::default(),
+            runtime,
+        }))
+    }
+
+    /// Waits for each of `names` in turn, and returns the size of the plugin's state.
+    pub async fn acquire(self: &Arc<Self>, lines: &Lines, names: &[&str]) -> Result<u64, Problem> {
+        let line = keyed_lock(
+            &mut lock(lines),
+            (self.plugin.clone(), names.last().copied().unwrap_or_default().to_owned()),
+        );
+        let place = line.lock_owned().await;
+        lock(&self.places).push(place);
+        let mut pause = Duration::from_millis(1);
+        loop {
+            let names = Vec::from_iter(names.iter().map(|name| name.as_bytes().to_vec()));
+            if let Some(size) = self.to_the_end(|this| async move { this.ask(names).await }).await? {
+                return Ok(size.unsigned_abs());
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause + pause / 4).min(MAX_PAUSE);
+        }
+    }
+
+    async fn ask(&self, names: Vec<Vec<u8>>) -> Result<Option<i64>, Problem> {
+        self.has_rows.store(true, Relaxed);
+        let rows = self
+            .server
+            .query(
+                "SELECT toolcrib.acquire($1, $2, $3, $4, $5)",
+                &[
+                    (&self.plugin, Type::TEXT),
+                    (&self.id, Type::INT8),
+                    (&names, Type::BYTEA_ARRAY),
+                    (&LEASE_MILLIS, Type::INT8),
+                    (&self.expiry, Type::INT8),
+                ],
+            )
+            .await
+            .map_err(unreachable)?;
+        Ok(rows.first().and_then(|row| row.try_get(0).ok()))
+    }
+
+    /// Runs a step even if its call is cancelled. The locks are released only after it, and its connection is kept.
+    pub async fn to_the_end<T: Send + 'static, F: Future<Output = Result<T, Problem>> + Send + 'static>(
+        self: &Arc<Self>,
+        step: impl FnOnce(Arc<Holder>) -> F,
+    ) -> Result<T, Problem> {
+        let outcome = self.server.background.spawn_on(step(self.clone()), &self.runtime).await;
+        outcome.map_err(|error| self.server.address().problem(error).with_source(StoreFault::Unreachable))?
+    }
+}
+
+pub(super) fn unreachable(failure: Failure) -> Problem {
+    failure.problem.with_source(StoreFault::Unreachable)
+}
+
+async fn renew(server: Server, id: i64) {
+    let sql = "UPDATE toolcrib.locks SET expires = clock_timestamp() + $2 * interval '1 ms'
+        WHERE ctid = ANY (ARRAY(SELECT ctid FROM toolcrib.locks WHERE holder = $1 FOR UPDATE SKIP LOCKED))";
+    loop {
+        tokio::time::sleep(RENEW_EVERY).await;
+        let _ = server.query(sql, &[(&id, Type::INT8), (&LEASE_MILLIS, Type::INT8)]).await;
+    }
+}
+
+impl Drop for Holder {
+    fn drop(&mut self) {
+        if *self.has_rows.get_mut() {
+            let (server, id, places) =
+                (self.server.clone(), self.id, std::mem::take(&mut *lock(&self.places)));
+            let release = async move {
+                let _ =
+                    server.query("DELETE FROM toolcrib.locks WHERE holder = $1", &[(&id, Type::INT8)]).await;
+                drop(places);
+            };
+            self.server.background.spawn_on(release, &self.runtime);
+        }
+    }
+}
