@@ -181,7 +181,7 @@ async fn calls_are_found_by_each_filter_and_by_the_names_that_clients_used(scrat
     ] {
         assert_eq!(calls(&flags), expected, "{flags}");
     }
-    assert_has(&toolcrib(&scratch, "calls --until 1h").exits(0).stderr, &["that match"]);
+    assert_has(&toolcrib(&scratch, "calls --until 1h").exits(0).stderr, &["no calls that match"]);
     for session in [secret, &of_earlier, &of_ada] {
         assert_has(
             &toolcrib(&scratch, &format!("state erase --session {session}")).stdout,
