@@ -10,47 +10,60 @@ SET xmloption = content;
 SET client_min_messages = warning;
 SET row_security = off;
 CREATE SCHEMA toolcrib;
-CREATE FUNCTION toolcrib.acquire(of_plugin text, caller bigint, wanted bytea[], lease_millis bigint, expiry bigint) RETURNS bigint
+CREATE FUNCTION toolcrib.acquire(of_plugin text, caller bigint, held bigint, wanted bytea[], lease_millis bigint, expiry bigint, ahead bytea, OUT plugin_size bigint, OUT scope_id bigint, OUT scope_bytes bigint, OUT found_keys bytea[], OUT found_values bytea[]) RETURNS record
     LANGUAGE plpgsql
-    SET search_path TO 'toolcrib'
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
-    lock_name bytea; own_ticket bigint; rivals bytea[];
+    lock_name bytea; own_ticket bigint; rivals bytea[]; used bigint;
 BEGIN
     PERFORM pg_advisory_xact_lock(hashtext('toolcrib.locks'), hashtext(of_plugin));
     FOREACH lock_name IN ARRAY wanted LOOP
-        INSERT INTO locks (holder, plugin, name, expires) VALUES (caller, of_plugin, lock_name, clock_timestamp() + lease_millis * interval '1 ms')
+        INSERT INTO toolcrib.locks (holder, plugin, name, expires) VALUES (caller, of_plugin, lock_name, clock_timestamp() + lease_millis * interval '1 ms')
             ON CONFLICT (holder, name) DO UPDATE SET expires = excluded.expires RETURNING ticket INTO own_ticket;
         CASE lock_name
-            WHEN 'whole' THEN rivals := ARRAY(SELECT name FROM locks WHERE plugin = of_plugin);
+            WHEN 'whole' THEN rivals := ARRAY(SELECT name FROM toolcrib.locks WHERE plugin = of_plugin);
             WHEN 'plugin' THEN rivals := ARRAY[lock_name];
             WHEN 'call' THEN rivals := ARRAY['whole'::bytea];
             ELSE rivals := ARRAY[lock_name, 'whole'];
         END CASE;
-        IF EXISTS (SELECT FROM locks WHERE plugin = of_plugin AND name = ANY (rivals) AND ticket < own_ticket) THEN
-            DELETE FROM locks WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM locks WHERE plugin = of_plugin AND name = ANY (rivals) AND expires < clock_timestamp() FOR UPDATE SKIP LOCKED));
-            RETURN NULL;
+        IF EXISTS (SELECT FROM toolcrib.locks WHERE plugin = of_plugin AND name = ANY (rivals) AND ticket < own_ticket) THEN
+            DELETE FROM toolcrib.locks WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM toolcrib.locks WHERE plugin = of_plugin AND name = ANY (rivals) AND expires < clock_timestamp() FOR UPDATE SKIP LOCKED));
+            RETURN;
         END IF;
     END LOOP;
-    IF random() < 0.001 THEN
-        DELETE FROM locks WHERE ctid = ANY (ARRAY(
-            SELECT ctid FROM locks WHERE holder IS NOT NULL AND expires < clock_timestamp() - interval '1 minute' FOR UPDATE SKIP LOCKED));
+    IF held > 0 THEN
+        IF (SELECT count(*) FROM toolcrib.locks WHERE holder = caller) < held + cardinality(wanted) THEN RAISE SQLSTATE 'TC001'; END IF;
     END IF;
-    RETURN size(of_plugin, expiry);
+    IF random() < 0.001 THEN
+        DELETE FROM toolcrib.locks WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM toolcrib.locks WHERE holder IS NOT NULL AND expires < clock_timestamp() - interval '1 minute' FOR UPDATE SKIP LOCKED));
+    END IF;
+    IF expiry IS NULL THEN
+        plugin_size := coalesce((SELECT bytes FROM toolcrib.sizes WHERE plugin = of_plugin), 0);
+    ELSE
+        plugin_size := toolcrib.size(of_plugin, expiry);
+    END IF;
+    SELECT id, bytes, used_millis, small.keys, small.values INTO scope_id, scope_bytes, used, found_keys, found_values
+    FROM toolcrib.scopes, LATERAL (SELECT array_agg(key) AS keys, array_agg(value) AS values FROM toolcrib.entries WHERE scope = id AND bytes <= 4096) AS small
+    WHERE name = ahead AND plugin = of_plugin;
+    IF NOT FOUND THEN
+        found_keys := '{}';
+    ELSIF expiry IS NOT NULL AND used < toolcrib.now_millis() THEN
+        found_keys := NULL;
+    END IF;
 END $$;
 CREATE FUNCTION toolcrib.count_sizes() RETURNS trigger
     LANGUAGE plpgsql
-    SET search_path TO 'toolcrib'
     AS $$
 BEGIN
     IF TG_OP = 'UPDATE' THEN
-        UPDATE sizes SET bytes = bytes + NEW.bytes - OLD.bytes WHERE plugin = NEW.plugin;
+        UPDATE toolcrib.sizes SET bytes = bytes + NEW.bytes - OLD.bytes WHERE plugin = NEW.plugin;
     ELSE
-        INSERT INTO sizes
+        INSERT INTO toolcrib.sizes
             SELECT plugin, sum(bytes + greatest(length(name) - 1, 0)) * TG_ARGV[0]::int FROM changed GROUP BY plugin ORDER BY plugin
             ON CONFLICT (plugin) DO UPDATE SET bytes = sizes.bytes + excluded.bytes;
     END IF;
@@ -58,22 +71,21 @@ BEGIN
 END $$;
 CREATE FUNCTION toolcrib.meter(of_user text, calls_per_second double precision, fuel_per_second double precision, added_calls double precision, added_fuel double precision, max_calls double precision, max_fuel double precision, OUT used_calls double precision, OUT used_fuel double precision) RETURNS record
     LANGUAGE plpgsql
-    SET search_path TO 'toolcrib'
     SET enable_seqscan TO 'off'
     AS $$
 BEGIN
-    INSERT INTO meters AS m VALUES (of_user, 0, 0, clock_timestamp(), clock_timestamp())
+    INSERT INTO toolcrib.meters AS m VALUES (of_user, 0, 0, clock_timestamp(), clock_timestamp())
         ON CONFLICT ("user") DO UPDATE SET
             calls = greatest(0, m.calls - calls_per_second * date_part('epoch', clock_timestamp() - m.updated)),
             fuel = greatest(0, m.fuel - fuel_per_second * date_part('epoch', clock_timestamp() - m.updated)),
             updated = clock_timestamp()
         RETURNING calls, fuel INTO used_calls, used_fuel;
     IF used_calls > max_calls OR used_fuel > max_fuel THEN RETURN; END IF;
-    UPDATE meters SET calls = greatest(0, calls + added_calls), fuel = fuel + added_fuel,
+    UPDATE toolcrib.meters SET calls = greatest(0, calls + added_calls), fuel = fuel + added_fuel,
         empty_at = updated + least(1e9, greatest(0, (calls + added_calls) / calls_per_second, (fuel + added_fuel) / fuel_per_second)) * interval '1 s'
         WHERE "user" = of_user;
     IF random() < 0.001 THEN
-        DELETE FROM meters WHERE "user" = ANY (ARRAY(SELECT "user" FROM meters WHERE empty_at < clock_timestamp() FOR UPDATE SKIP LOCKED));
+        DELETE FROM toolcrib.meters WHERE "user" = ANY (ARRAY(SELECT "user" FROM toolcrib.meters WHERE "user" IS NOT NULL AND empty_at < clock_timestamp() FOR UPDATE SKIP LOCKED));
     END IF;
 END $$;
 CREATE FUNCTION toolcrib.now_millis() RETURNS bigint
@@ -81,7 +93,6 @@ CREATE FUNCTION toolcrib.now_millis() RETURNS bigint
     AS $$ SELECT (date_part('epoch', statement_timestamp()) * 1000)::bigint $$;
 CREATE FUNCTION toolcrib.read(of_plugin text, caller bigint, scope_name bytea, expiry bigint, wanted bytea, is_prefix boolean, OUT held bigint, OUT scope_id bigint, OUT scope_bytes bigint, OUT found_value bytea, OUT found_keys bytea[]) RETURNS record
     LANGUAGE plpgsql
-    SET search_path TO 'toolcrib'
     SET enable_seqscan TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
@@ -89,102 +100,99 @@ DECLARE
     used bigint;
 BEGIN
     SELECT own.count, id, bytes, used_millis,
-        (SELECT value FROM entries WHERE NOT is_prefix AND scope = id AND key = wanted),
-        ARRAY(SELECT key FROM entries WHERE is_prefix AND scope = id AND key >= wanted AND key < wanted || '\xff'::bytea ORDER BY key)
+        (SELECT value FROM toolcrib.entries WHERE NOT is_prefix AND scope = id AND key = wanted),
+        ARRAY(SELECT key FROM toolcrib.entries WHERE is_prefix AND scope = id AND key >= wanted AND key < wanted || '\xff'::bytea ORDER BY key)
     INTO held, scope_id, scope_bytes, used, found_value, found_keys
-    FROM (SELECT count(*) FROM locks WHERE holder = caller) AS own
-    LEFT JOIN scopes ON name = scope_name AND plugin = of_plugin AND coalesce(used_millis >= now_millis() - expiry, true);
-    IF expiry IS NOT NULL AND used < now_millis() THEN
-        UPDATE scopes SET used_millis = now_millis() + expiry / 16 WHERE id = scope_id;
+    FROM (SELECT count(*) FROM toolcrib.locks WHERE holder = caller) AS own
+    LEFT JOIN toolcrib.scopes ON name = scope_name AND plugin = of_plugin AND coalesce(used_millis >= toolcrib.now_millis() - expiry, true);
+    IF expiry IS NOT NULL AND used < toolcrib.now_millis() THEN
+        UPDATE toolcrib.scopes SET used_millis = toolcrib.now_millis() + expiry / 16 WHERE id = scope_id;
     END IF;
 END $$;
 CREATE FUNCTION toolcrib.record(entries text, keep bigint) RETURNS void
     LANGUAGE plpgsql
-    SET search_path TO 'toolcrib'
     SET enable_seqscan TO 'off'
     AS $$
 DECLARE
-    e calls;
+    e toolcrib.calls;
 BEGIN
-    FOR e IN SELECT * FROM json_populate_recordset(NULL::calls, entries::json) LOOP
-        UPDATE calls SET (id, status, error, message, data, fuel, memory, micros, approval)
+    FOR e IN SELECT * FROM json_populate_recordset(NULL::toolcrib.calls, entries::json) LOOP
+        UPDATE toolcrib.calls SET (id, status, error, message, data, fuel, memory, micros, approval)
             = (e.id, e.status, e.error, e.message, e.data, e.fuel, e.memory, e.micros, e.approval)
             WHERE started_nanos = e.started_nanos AND serial = e.serial;
         CONTINUE WHEN FOUND;
-        INSERT INTO calls VALUES (
+        INSERT INTO toolcrib.calls VALUES (
             DEFAULT, e.serial, e.started_nanos, e.id, e.session, e.turn, e.tool, e.provider, e.arguments, e.metadata, e.status,
             e.error, e.message, e.data, e.fuel, e.memory, e.micros, e."user", e.sha256, e.approval
         ) ON CONFLICT DO NOTHING;
     END LOOP;
-    DELETE FROM calls WHERE number = ANY (ARRAY(
-        SELECT number FROM calls WHERE number <= (SELECT max(number) FROM calls) - keep FOR UPDATE SKIP LOCKED));
+    DELETE FROM toolcrib.calls WHERE number = ANY (ARRAY(
+        SELECT number FROM toolcrib.calls WHERE number <= (SELECT max(number) FROM toolcrib.calls) - keep FOR UPDATE SKIP LOCKED));
 END $$;
 CREATE FUNCTION toolcrib.save(of_plugin text, caller bigint, held bigint, used bytea[], seen bigint[], names bytea[], keys bytea[], new_values bytea[], quota bigint, expiry bigint) RETURNS void
     LANGUAGE plpgsql
-    SET search_path TO 'toolcrib'
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
-    stamp bigint := now_millis() + coalesce(expiry / 16, 0);
-    released bigint; scope_name bytea; target scopes; growth bigint; total_growth bigint := 0;
+    stamp bigint := toolcrib.now_millis() + coalesce(expiry / 16, 0);
+    released bigint; scope_name bytea; target toolcrib.scopes; growth bigint; total_growth bigint := 0;
 BEGIN
-    DELETE FROM locks WHERE holder = caller;
+    DELETE FROM toolcrib.locks WHERE holder = caller;
     GET DIAGNOSTICS released = ROW_COUNT;
     IF released <> held THEN RAISE SQLSTATE 'TC001'; END IF;
-    IF NOT seen <@ ARRAY(SELECT id FROM scopes WHERE name = ANY (used) AND plugin = of_plugin ORDER BY name FOR UPDATE) THEN
+    IF NOT seen <@ ARRAY(SELECT id FROM toolcrib.scopes WHERE name = ANY (used) AND plugin = of_plugin ORDER BY name FOR UPDATE) THEN
         RAISE SQLSTATE 'TC002';
     END IF;
     IF expiry IS NOT NULL THEN
-        UPDATE scopes SET used_millis = stamp WHERE id = ANY (seen) AND used_millis < now_millis();
-        DELETE FROM scopes WHERE id = ANY (ARRAY(
-            SELECT id FROM scopes WHERE plugin = of_plugin AND used_millis < now_millis() - expiry FOR UPDATE SKIP LOCKED));
+        UPDATE toolcrib.scopes SET used_millis = stamp WHERE id = ANY (seen) AND used_millis < toolcrib.now_millis();
+        DELETE FROM toolcrib.scopes WHERE id = ANY (ARRAY(
+            SELECT id FROM toolcrib.scopes WHERE plugin = of_plugin AND used_millis < toolcrib.now_millis() - expiry FOR UPDATE SKIP LOCKED));
     END IF;
     FOREACH scope_name IN ARRAY used LOOP
         CONTINUE WHEN scope_name <> ALL (names);
-        SELECT * INTO target FROM scopes WHERE name = scope_name AND plugin = of_plugin;
+        SELECT * INTO target FROM toolcrib.scopes WHERE name = scope_name AND plugin = of_plugin;
         IF NOT FOUND THEN
-            INSERT INTO scopes (plugin, name, bytes, used_millis) VALUES (of_plugin, scope_name, 0, CASE WHEN scope_name <> '' THEN stamp END)
+            INSERT INTO toolcrib.scopes (plugin, name, bytes, used_millis) VALUES (of_plugin, scope_name, 0, CASE WHEN scope_name <> '' THEN stamp END)
                 RETURNING * INTO target;
             total_growth := total_growth + greatest(length(scope_name) - 1, 0);
         END IF;
         WITH writes AS (
             SELECT key, value FROM unnest(names, keys, new_values) AS given (name, key, value) WHERE name = scope_name
         ), deleted AS (
-            DELETE FROM entries WHERE scope = target.id AND key = ANY (ARRAY(SELECT key FROM writes WHERE value IS NULL))
+            DELETE FROM toolcrib.entries WHERE scope = target.id AND key = ANY (ARRAY(SELECT key FROM writes WHERE value IS NULL))
         ), stored AS (
-            INSERT INTO entries SELECT target.id, key, value FROM writes WHERE value IS NOT NULL
+            INSERT INTO toolcrib.entries SELECT target.id, key, value FROM writes WHERE value IS NOT NULL
                 ON CONFLICT (scope, key) DO UPDATE SET value = excluded.value
         )
         SELECT sum(coalesce(64 + length(key) + length(value), 0)
-            - coalesce((SELECT 64 + length(key) + length(value) FROM entries WHERE scope = target.id AND key = writes.key), 0))
+            - coalesce((SELECT 64 + length(key) + length(value) FROM toolcrib.entries WHERE scope = target.id AND key = writes.key), 0))
         INTO growth FROM writes;
         total_growth := total_growth + growth;
         IF target.bytes + growth = 0 THEN
-            DELETE FROM scopes WHERE id = target.id;
+            DELETE FROM toolcrib.scopes WHERE id = target.id;
             total_growth := total_growth - greatest(length(scope_name) - 1, 0);
             CONTINUE;
         END IF;
         IF growth <> 0 THEN
-            UPDATE scopes SET bytes = bytes + growth WHERE id = target.id;
+            UPDATE toolcrib.scopes SET bytes = bytes + growth WHERE id = target.id;
         END IF;
         IF target.used_millis < stamp - 1000 THEN
-            UPDATE scopes SET used_millis = stamp WHERE id = target.id;
+            UPDATE toolcrib.scopes SET used_millis = stamp WHERE id = target.id;
         END IF;
     END LOOP;
-    IF total_growth > 0 AND size(of_plugin, expiry) > quota THEN RAISE SQLSTATE 'TC003'; END IF;
+    IF total_growth > 0 AND toolcrib.size(of_plugin, expiry) > quota THEN RAISE SQLSTATE 'TC003'; END IF;
 END $$;
 CREATE FUNCTION toolcrib.size(of_plugin text, expiry bigint) RETURNS bigint
     LANGUAGE plpgsql
-    SET search_path TO 'toolcrib'
     SET enable_seqscan TO 'off'
     AS $$
 DECLARE
-    total bigint := coalesce((SELECT bytes FROM sizes WHERE plugin = of_plugin), 0);
+    total bigint := coalesce((SELECT bytes FROM toolcrib.sizes WHERE plugin = of_plugin), 0);
 BEGIN
     IF expiry IS NULL THEN RETURN total; END IF;
-    RETURN total - (SELECT coalesce(sum(bytes + length(name) - 1), 0) FROM scopes WHERE plugin = of_plugin AND used_millis < now_millis() - expiry);
+    RETURN total - (SELECT coalesce(sum(bytes + length(name) - 1), 0) FROM toolcrib.scopes WHERE plugin = of_plugin AND used_millis < toolcrib.now_millis() - expiry);
 END $$;
 SET default_tablespace = '';
 SET default_table_access_method = heap;
@@ -268,17 +276,17 @@ CREATE TABLE toolcrib.sizes (
     plugin text NOT NULL,
     bytes bigint NOT NULL
 );
-INSERT INTO toolcrib.calls OVERRIDING SYSTEM VALUE VALUES (1, -6952698881550239030, 1798781138590259718, 'call_5d0ceff21de43097', 'chat', 0, 'put', 'notes', '{"scope":"plugin","key":"k","value":"milk"}', '{}', 'success', NULL, NULL, 'null', 6067, 1116272, 73161, 'Ada', '6dc98904cd55b3b48e5477f195b8d759669980a0c1d650e8f5a644b603e6dfb4', NULL);
+INSERT INTO toolcrib.calls OVERRIDING SYSTEM VALUE VALUES (1, 2607687331513178893, 1798782491464400095, 'call_211b2753ddfa54db', 'chat', 0, 'put', 'notes', '{"scope":"plugin","key":"k","value":"milk"}', '{}', 'success', NULL, NULL, 'null', 6067, 1116272, 84747, 'Ada', '6dc98904cd55b3b48e5477f195b8d759669980a0c1d650e8f5a644b603e6dfb4', NULL);
 INSERT INTO toolcrib.entries VALUES (5, '\x6b', '\x31');
 INSERT INTO toolcrib.entries VALUES (3, '\x6b', '\x');
 INSERT INTO toolcrib.entries VALUES (2, '\x6b', '\xff00');
 INSERT INTO toolcrib.entries VALUES (4, '\x6b', '\xc3a9');
 INSERT INTO toolcrib.entries VALUES (6, '\x6b', '\x6d696c6b');
-INSERT INTO toolcrib.migrations VALUES (1, '2027-01-01 05:25:38.627016+00');
+INSERT INTO toolcrib.migrations VALUES (1, '2027-01-01 05:48:11.512991+00');
 INSERT INTO toolcrib.scopes OVERRIDING SYSTEM VALUE VALUES (2, 'board', '\x', 67, NULL);
-INSERT INTO toolcrib.scopes OVERRIDING SYSTEM VALUE VALUES (3, 'board', '\x3a63686174', 65, 1798781138736);
-INSERT INTO toolcrib.scopes OVERRIDING SYSTEM VALUE VALUES (4, 'notes/user:%41da', '\x3a757365723a25343164612f63686174', 67, 1798781138737);
-INSERT INTO toolcrib.scopes OVERRIDING SYSTEM VALUE VALUES (5, 'board', '\x3a757365723a25343164612f63686174', 66, 1798781138736);
+INSERT INTO toolcrib.scopes OVERRIDING SYSTEM VALUE VALUES (3, 'board', '\x3a63686174', 65, 1798782491617);
+INSERT INTO toolcrib.scopes OVERRIDING SYSTEM VALUE VALUES (4, 'notes/user:%41da', '\x3a757365723a25343164612f63686174', 67, 1798782491617);
+INSERT INTO toolcrib.scopes OVERRIDING SYSTEM VALUE VALUES (5, 'board', '\x3a757365723a25343164612f63686174', 66, 1798782491617);
 INSERT INTO toolcrib.scopes OVERRIDING SYSTEM VALUE VALUES (6, 'notes/user:%41da', '\x', 69, NULL);
 INSERT INTO toolcrib.sizes VALUES ('board', 217);
 INSERT INTO toolcrib.sizes VALUES ('notes/user:%41da', 151);

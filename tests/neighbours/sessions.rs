@@ -10,11 +10,16 @@ use toolcrib::{StateStore, Value, json};
 use super::{Served, builder, call, kind_of, two_plugins};
 use crate::mcp::client::{self, EARLIER, Http, Piped, status, with_meta};
 use crate::mcp::harness::{Folder, until};
+use crate::support::postgres::connect;
 use crate::support::scratch::Scratch;
 use crate::support::stores::on_both_stores;
 use crate::support::{assert_has, with_limits};
 
-on_both_stores!(a_session_has_its_own_quota, an_expired_session_is_empty_and_frees_its_part_of_the_quota,);
+on_both_stores!(
+    a_session_has_its_own_quota,
+    reading_keeps_a_session_from_expiring,
+    an_expired_session_is_empty_and_frees_its_part_of_the_quota,
+);
 
 /// How much of its quota the misbehaving guest uses in this folder.
 async fn stored(folder: &Folder) -> u64 {
@@ -85,28 +90,36 @@ async fn an_expired_session_is_empty_and_frees_its_part_of_the_quota(scratch: Sc
     assert_eq!(left.keys(None, "").await.unwrap(), ["count"]);
 }
 
-#[tokio::test]
-async fn reading_keeps_a_session_from_expiring() {
-    let scratch = Scratch::new();
-    let store = SqliteState::new(scratch.path("db"));
+async fn reading_keeps_a_session_from_expiring(scratch: Scratch) {
+    let store = scratch.database().state();
     let write = toolcrib::StateWrite::new(Some("a"), "k", Some(vec![1]));
     store.begin("p").await.unwrap().commit(vec![write]).await.unwrap();
-    let database = rusqlite::Connection::open(scratch.path("db")).unwrap();
-    let age_by = |minutes: i64| {
-        database.execute("UPDATE scopes SET used_millis = used_millis - ?", [minutes * 60_000])
+    // Returns the session's new time of use.
+    let age_by = async |minutes: i64| -> i64 {
+        let change =
+            format!("scopes SET used_millis = used_millis - {} RETURNING used_millis", minutes * 60_000);
+        match &scratch.postgres {
+            Some(url) => connect(url)
+                .await
+                .query_typed_one(&format!("UPDATE toolcrib.{change}"), &[])
+                .await
+                .unwrap()
+                .get(0),
+            None => {
+                let database = rusqlite::Connection::open(scratch.path("data/state.db")).unwrap();
+                database.query_row(&format!("UPDATE {change}"), [], |row| row.get(0)).unwrap()
+            }
+        }
     };
-    let stamp =
-        || database.query_row("SELECT used_millis FROM scopes", [], |row| row.get::<_, i64>(0)).unwrap();
     let mut access = toolcrib::StateAccess::new("p", Some("a"));
     access.session_expiry = Some(Duration::from_secs(3600));
     let read = async || store.begin_call(&access).await.unwrap().get(Some("a"), "k").await.unwrap();
     for _ in 0..3 {
-        age_by(50).unwrap();
-        let before = stamp();
+        let before = age_by(50).await;
         assert_eq!(read().await, Some(vec![1]));
-        until(async || stamp() > before).await;
+        until(async || age_by(0).await > before).await;
     }
-    age_by(65).unwrap();
+    age_by(65).await;
     assert_eq!(read().await, None);
 }
 

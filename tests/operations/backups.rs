@@ -69,17 +69,33 @@ async fn a_restore_from_anything_but_a_whole_backup_changes_nothing(scratch: Scr
     let good = fs::read(scratch.path("good/state.db")).unwrap();
     scratch.write("cut/state.db", &good[..good.len() / 2]);
     scratch.write("empty/state.db", "");
-    scratch.write("swapped/journal.db", &good);
+    let journal = fs::read(scratch.path("good/journal.db")).unwrap();
+    scratch.write("swapped/state.db", &journal);
+    scratch.write("partial/journal.db", &journal);
     for (dir, cause) in [
         ("absent", "not a directory with"),
         ("good/state.db", "not a directory with"),
-        ("cut", "malformed"),
+        ("partial", "not a directory with a state.db"),
+        ("cut", "cut/state.db: database disk image is malformed"),
         ("empty", "state.db is empty"),
         ("swapped", "another program's"),
     ] {
         assert_has(&toolcrib(&scratch, &format!("restore {dir} --replace")).exits(1).stderr, &[dir, cause]);
     }
     assert_eq!(increment_once(&scratch), 2);
+
+    fs::remove_file(scratch.path("good/journal.db")).unwrap();
+    toolcrib(&scratch, "restore good --replace").exits(0);
+    assert_eq!(toolcrib(&scratch, "calls --json").json().as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_task_that_would_seem_to_succeed_in_the_wrong_directory_is_refused() {
+    let scratch = prepared(Scratch::new());
+    for words in ["backup b", "state export", "state erase --user ada"] {
+        assert_has(&toolcrib(&scratch, words).exits(2).stderr, &["no state.db", "--data-dir"]);
+    }
+    assert!(!scratch.path("b").exists() && !scratch.path("data").exists());
 }
 
 #[tokio::test]

@@ -174,7 +174,7 @@ async fn calls_are_found_by_each_filter_and_by_the_names_that_clients_used(scrat
         ("--session inner".into(), &["fail -"]),
         ("--user bob".into(), &["absent bob", "environment bob"]),
         ("--outcome error".into(), &["fail -", "absent bob"]),
-        ("--outcome unknown-tool --since 1h".into(), &["absent bob"]),
+        ("--outcome unknown_tool --since 1h".into(), &["absent bob"]),
         ("--plugin misbehaving --tool increment --limit 2".into(), &["increment -", "increment ada"]),
         (format!("--until {started}"), &["increment -", "fail -", "increment -"]),
         (format!("--since {started}"), &["increment ada", "absent bob", "environment bob"]),

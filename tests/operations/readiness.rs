@@ -117,6 +117,8 @@ async fn with_two_pins_either_order_keeps_a_version_serving_and_a_withdrawn_one_
     passes_to("v2", &["v2"]).await;
     pin(&[1, 2]);
     passes_to("v2", &["v3"]).await;
+    let serving = format!(r#"plugin_info{{plugin="p",sha256="{:x}"}}"#, Sha256::digest(&versions[2]));
+    assert_eq!(server.client.metric(&serving).await, 1.0);
     pin(&[0, 1]);
     passes_to("v3", &[]).await;
     server.until_ready_says("a plugin is not serving").await;

@@ -55,7 +55,9 @@ async fn random_writes_give_the_same_keys_and_sizes_as_a_map(scratch: Scratch) {
             );
             writes.insert(
                 (scope, key),
-                random.random_bool(0.5).then(|| vec![random.random(); random.random_range(0..3)]),
+                random
+                    .random_bool(0.5)
+                    .then(|| vec![random.random(); [0, 1, 2, 3000][random.random_range(0..4)]]),
             );
         }
         let batch = writes.iter().map(|((scope, key), value)| StateWrite::new(*scope, *key, value.clone()));

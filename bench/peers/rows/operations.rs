@@ -4,6 +4,7 @@ use std::net::TcpListener;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use tokio_postgres::types::Type;
 use toolcrib::storage::Database;
 use toolcrib::{PluginSettings, Registry, Traces};
 
@@ -13,38 +14,48 @@ use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
 use crate::timing::{Contender, ROUNDS, interleave, repeated};
 
-/// The peer is the transaction that a program would write for itself: begin, lock and read the row, update, commit.
+/// There are two peers: the statements that the call sends, with no host around them, and the transaction that a
+/// program would write for one row of its own.
 pub fn postgres(setup: &Setup, report: &mut Report) -> Result<()> {
-    for (name, settings) in
-        [("a stateful call on PostgreSQL", &[][..]), ("the same, with no wait for the disk", &["fsync=off"])]
-    {
-        let (server, cold, registry) =
-            (Postgres::start(settings, None), setup.cold_sandbox()?, Registry::new());
-        let stateful = PluginSettings::new().state(Database::postgres(&server.url, None)?.state());
-        registry.add_provider(setup.runtime.block_on(cold.sandbox.load(
-            "guest",
-            setup.guest("misbehaving")?,
-            &stateful,
-        ))?)?;
-        let own = async || {
-            Ok(registry.call("increment", json!({"scope": "session"}), &setup.context).await.map(drop)?)
-        };
+    let (server, cold, registry) = (Postgres::start(&[], None), setup.cold_sandbox()?, Registry::new());
+    let stateful = PluginSettings::new().state(Database::postgres(&server.url, None)?.state());
+    registry.add_provider(setup.runtime.block_on(cold.sandbox.load(
+        "guest",
+        setup.guest("misbehaving")?,
+        &stateful,
+    ))?)?;
+    let own = async || {
+        Ok(registry.call("increment", json!({"scope": "session"}), &setup.context).await.map(drop)?)
+    };
 
-        let client = setup.runtime.block_on(connect(&server.url));
-        let (select, update) = setup.runtime.block_on(async {
-            client.batch_execute("CREATE TABLE counters (key text PRIMARY KEY, value bigint); INSERT INTO counters VALUES ('k', 0)").await?;
-            let select = client.prepare("SELECT value FROM counters WHERE key = $1 FOR UPDATE").await?;
-            anyhow::Ok((select, client.prepare("UPDATE counters SET value = $2 WHERE key = $1").await?))
-        })?;
-        let bare = async || {
-            client.batch_execute("BEGIN").await?;
-            let value: i64 = client.query_one(&select, &[&"k"]).await?.get(0);
-            ensure!(client.execute(&update, &[&"k", &(value + 1)]).await? == 1);
-            Ok(client.batch_execute("COMMIT").await?)
-        };
-        let [own, bare] =
-            interleave(4 * ROUNDS, [repeated(&setup.runtime, own), repeated(&setup.runtime, bare)])?;
-        report.compare((name, &own), ("the bare SQL, prepared", &bare), Unit::Seconds, Goal::AtMost(1.5));
+    let client = setup.runtime.block_on(connect(&server.url));
+    let same_statements = async || {
+        let holder: i64 = rand::random();
+        let lock = "SELECT * FROM toolcrib.acquire('bare', $1, 0, '{:s}', 5000, NULL, ':s')";
+        let seen = Vec::from_iter(
+            client.query_typed_one(lock, &[(&holder, Type::INT8)]).await?.get::<_, Option<i64>>(1),
+        );
+        let save = "SELECT toolcrib.save('bare', $1, 1, '{:s}', $2, '{:s}', '{count}', ARRAY[int8send($1)], 1000, NULL)";
+        Ok(client.query_typed(save, &[(&holder, Type::INT8), (&seen, Type::INT8_ARRAY)]).await.map(drop)?)
+    };
+    let (select, update) = setup.runtime.block_on(async {
+        client.batch_execute("CREATE TABLE counters (key text PRIMARY KEY, value bigint); INSERT INTO counters VALUES ('k', 0)").await?;
+        let select = client.prepare("SELECT value FROM counters WHERE key = $1 FOR UPDATE").await?;
+        anyhow::Ok((select, client.prepare("UPDATE counters SET value = $2 WHERE key = $1").await?))
+    })?;
+    let by_hand = async || {
+        client.batch_execute("BEGIN").await?;
+        let value: i64 = client.query_one(&select, &[&"k"]).await?.get(0);
+        ensure!(client.execute(&update, &[&"k", &(value + 1)]).await? == 1);
+        Ok(client.batch_execute("COMMIT").await?)
+    };
+    let runtime = &setup.runtime;
+    let [own, same, by_hand] = interleave(
+        4 * ROUNDS,
+        [repeated(runtime, own), repeated(runtime, same_statements), repeated(runtime, by_hand)],
+    )?;
+    for other in [("its two statements alone", &same), ("a prepared transaction on one row", &by_hand)] {
+        report.compare(("a stateful call on PostgreSQL", &own), other, Unit::Seconds, Goal::AtMost(1.5));
     }
     Ok(())
 }

@@ -15,8 +15,13 @@ use crate::data_flags::{Calls, State};
 use crate::exit::usage_error;
 use crate::terminal;
 
+const SAME_FLAGS: &str = "name the same --config, --dir, --data-dir and --database as the server has";
+
 pub async fn state(config: &Config, command: State) -> Result<ExitCode> {
-    let database = config.open_database()?;
+    let database = match command {
+        State::Export { .. } | State::Erase { .. } => open_existing(config)?,
+        State::List { .. } | State::Import { .. } => config.open_database()?,
+    };
     match command {
         State::List { whose, json } => list(&database, &whose.into(), json).await?,
         State::Export { whose } => match database.export(&whose.into(), io::stdout()).await {
@@ -69,18 +74,27 @@ async fn list(database: &Database, selection: &Selection, json: bool) -> Result<
 }
 
 fn note_nothing(database: &Database) {
-    terminal::note(&format!(
-        "no state in {database} matches\n  help: name the same --config, --dir and --database as the server has"
-    ));
+    terminal::note(&format!("no state in {database} matches\n  help: {SAME_FLAGS}"));
+}
+
+/// Opens the database for a task that would seem to succeed in the wrong directory.
+fn open_existing(config: &Config) -> Result<Database, Problem> {
+    let database = config.open_database()?;
+    if database.is_server() { Ok(database) } else { existing_files(config) }
+}
+
+fn existing_files(config: &Config) -> Result<Database, Problem> {
+    let dir = config.places()?.data_dir.unwrap_or_default();
+    if ["state.db", "journal.db"].iter().any(|name| dir.join(name).exists()) {
+        return Ok(Database::sqlite(dir));
+    }
+    Err(usage_error(format_args!("there is no state.db or journal.db in {}", dir.display()))
+        .with_help(SAME_FLAGS))
 }
 
 pub async fn back_up(config: &Config, dir: &Path) -> Result<ExitCode> {
-    let database = config.open_database()?;
-    let counts = database.back_up(dir).await?;
-    if counts == Counts::default() {
-        note_nothing(&database);
-    }
-    report_copy(counts, database, dir.display())
+    let database = open_existing(config)?;
+    report_copy(database.back_up(dir).await?, database, dir.display())
 }
 
 pub async fn restore(config: &Config, dir: &Path, existing: Existing) -> Result<ExitCode> {
@@ -89,19 +103,14 @@ pub async fn restore(config: &Config, dir: &Path, existing: Existing) -> Result<
 }
 
 pub async fn migrate(config: &Config, existing: Existing) -> Result<ExitCode> {
-    let (target, dir) = (config.open_database()?, config.places()?.data_dir.unwrap_or_default());
+    let target = config.open_database()?;
     if !target.is_server() {
         return Err(usage_error("there is no database to copy into")
             .with_help("pass --database postgres://...")
             .into());
     }
-    if !["state.db", "journal.db"].iter().any(|name| dir.join(name).exists()) {
-        let problem = usage_error(format_args!("there is no state.db or journal.db in {}", dir.display()));
-        return Err(problem
-            .with_help("name the same --config, --dir and --data-dir as the server has")
-            .into());
-    }
-    report_copy(target.copy_from(&Database::sqlite(&dir), existing).await?, dir.display(), target)
+    let source = existing_files(config)?;
+    report_copy(target.copy_from(&source, existing).await?, source, target)
 }
 
 fn report_copy(counts: Counts, from: impl std::fmt::Display, to: impl std::fmt::Display) -> Result<ExitCode> {
@@ -121,14 +130,14 @@ pub async fn calls(config: &Config, flags: Calls) -> Result<ExitCode> {
     let filter = CallFilter::from(flags);
     let entries = database.calls(&filter, limit).await?;
     if entries.is_empty() && limit > 0 {
-        terminal::note(match database.calls(&CallFilter::default(), 1).await?.is_empty() {
-            true => {
-                "no calls are on record\n  help: calls are recorded only with `journal = true` in the configuration; name the same --config and --dir here"
-            }
+        terminal::note(&match database.calls(&CallFilter::default(), 1).await?.is_empty() {
+            true => format!(
+                "no calls are on record\n  help: calls are recorded only with `journal = true` in the configuration; {SAME_FLAGS}"
+            ),
             false if filter.selection.session.is_some() => {
-                "no calls that match are on record for that session"
+                "no calls that match are on record for that session".into()
             }
-            false => "no calls that match are on record",
+            false => "no calls that match are on record".into(),
         });
     }
     if json {

@@ -79,7 +79,7 @@ impl PluginSettings {
         let parse = |hex: &str| Hash::from_hex(hex.strip_prefix("sha256:").unwrap_or(hex));
         let pins: Option<Vec<_>> = digests.into_iter().map(|digest| parse(digest.as_ref().trim())).collect();
         let pins = pins.filter(|pins| !pins.is_empty()).ok_or_else(|| {
-            Problem::config("sha256 must be 64 hexadecimal digits")
+            Problem::config("sha256 must be 64 hexadecimal digits, or a list of one or more such digests")
                 .with_help("`toolcrib check` prints each plugin's digest")
         })?;
         Ok(PluginSettings { pins, ..self })

@@ -144,7 +144,7 @@ fn find(
         ("lower(provider) = lower(?)", text(&filter.selection.plugin)),
         (r#""user" = ?"#, text(&filter.selection.user)),
         ("tool = ?", text(&filter.tool)),
-        ("? IN (status, error)", text(&filter.outcome)),
+        ("(status = ? OR error = replace(?, '_', '-'))", text(&filter.outcome)),
         ("started_nanos >= ?", time(filter.since)),
         ("started_nanos < ?", time(filter.until)),
     ];
@@ -153,7 +153,7 @@ fn find(
         parameters.push(value);
         query += &format!(" AND {}", test.replace('?', &format!("${}", parameters.len())));
     }
-    sql.query(&(query + " ORDER BY number DESC"), &parameters, &mut |mut row| {
+    sql.query(&(query + " ORDER BY started_nanos DESC, number DESC"), &parameters, &mut |mut row| {
         Ok(each(row.int().unwrap_or_default(), from_row(row)))
     })
 }

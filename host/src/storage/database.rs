@@ -203,7 +203,8 @@ impl Database {
         .await
     }
 
-    /// Copies all state and calls from `source`, each as it was at one moment.
+    /// Copies all state and calls from `source`, each as it was at one moment. If `source` lacks the file for
+    /// either, that part stays as it is here.
     ///
     /// # Errors
     ///
@@ -235,7 +236,9 @@ impl Database {
             let parent = target.parent().unwrap_or(&target);
             fs::create_dir_all(parent).map_err(failed)?;
             let partial = tempfile::TempDir::with_prefix_in(".partial-", parent).map_err(failed)?;
-            let counts = Database::sqlite(partial.path().join("files")).copy(this, Existing::Refuse)?;
+            let files = Database::sqlite(partial.path().join("files"));
+            PARTS.iter().try_for_each(|part| files.open(*part).map(drop))?;
+            let counts = files.copy(this, Existing::Refuse)?;
             fs::rename(partial.path().join("files"), &target).map_err(failed).map(|()| counts)
         })
         .await
@@ -257,15 +260,25 @@ impl Database {
                     error,
                 )
             })?;
-            let restored = this.copy(&Database::sqlite(copy.path()), existing);
-            restored.map_err(|problem| problem.with_prefix(format_args!("cannot restore {}:", dir.display())))
+            // A problem with the copy is one with the back-up, and its advice would be for a live file.
+            let copied = copy.path().display().to_string();
+            this.copy(&Database::sqlite(copy.path()), existing).map_err(|problem| {
+                match problem.message().contains(&copied) {
+                    true => {
+                        let cause = problem.message().replace(&copied, &dir.display().to_string());
+                        Problem::new(ProblemKind::Storage, format_args!("nothing was restored: {cause}"))
+                    }
+                    false => problem,
+                }
+            })
         })
         .await
     }
 
+    /// A part that `source` has no file for is left as it is.
     fn copy(&self, source: &Database, existing: Existing) -> Result<Counts, Problem> {
         let stage = |part: Part| {
-            let from = source.existing(part)?;
+            let Some(mut from) = source.existing(part)? else { return Ok(None) };
             match &self.backend {
                 Backend::Sqlite(dir) if existing == Existing::Replace => {
                     sqlite::set_aside_if_damaged(&dir.join(part.file()), part)?;
@@ -273,12 +286,13 @@ impl Database {
                 _ => {}
             }
             let mut incoming = Incoming::new(self.open(part)?, part)?;
-            from.map_or(Ok(()), |mut from| incoming.add_all(&mut *from)).map(|()| incoming)
+            incoming.add_all(&mut *from).map(|()| Some(incoming))
         };
         let (mut state, mut journal) = (stage(Part::State)?, stage(Part::Journal)?);
-        journal.replace_all(existing)?;
-        state.replace_all(existing)?;
-        Ok(Counts { keys: state.commit()?, calls: journal.commit()? })
+        // Calls wait from when state is locked, so that comes last.
+        journal.iter_mut().chain(&mut state).try_for_each(|incoming| incoming.replace_all(existing))?;
+        let commit = |incoming: Option<Incoming>| incoming.map_or(Ok(0), Incoming::commit);
+        Ok(Counts { keys: commit(state)?, calls: commit(journal)? })
     }
 
     async fn run<T: Send + 'static>(
@@ -325,7 +339,6 @@ impl Database {
 /// Opening a file may migrate it, and needs a directory that can be written.
 fn private_copy(backup: &Path) -> io::Result<tempfile::TempDir> {
     let copy = tempfile::tempdir()?;
-    let mut has_any = false;
     for name in PARTS.iter().flat_map(|part| [part.file().to_owned(), format!("{}-wal", part.file())]) {
         let mut file = match fs::File::open(backup.join(&name)) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -338,10 +351,9 @@ fn private_copy(backup: &Path) -> io::Result<tempfile::TempDir> {
         if is_empty && name.ends_with(".db") {
             return Err(io::Error::other(format!("its {name} is empty")));
         }
-        has_any |= name.ends_with(".db");
     }
-    if !has_any {
-        return Err(io::Error::other("it is not a directory with a state.db or a journal.db"));
+    if !copy.path().join(Part::State.file()).exists() {
+        return Err(io::Error::other("it is not a directory with a state.db"));
     }
     Ok(copy)
 }

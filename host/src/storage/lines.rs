@@ -80,11 +80,13 @@ pub(super) fn export(sql: &mut dyn Sql, selection: &Selection, output: impl Writ
 
 pub(super) fn parse(input: impl Read) -> impl Iterator<Item = Result<Entry, Problem>> {
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-    serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter().enumerate().map(
-        |(index, line)| {
-            let context = || format!("nothing was imported, because of entry {}", index + 1);
-            line.map(|Checked(entry)| entry)
-                .map_err(|error| Problem::caused_by(ProblemKind::Storage, context(), error))
-        },
-    )
+    let lines = serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter();
+    lines.zip(1..).map(|(line, number)| {
+        line.map(|Checked(entry)| entry).map_err(|error| {
+            let context = format!("nothing was imported, because of entry {number}");
+            Problem::caused_by(ProblemKind::Storage, context, error).with_help(
+                "an export is one JSON object after another, with no array around them and no comments",
+            )
+        })
+    })
 }

@@ -89,11 +89,10 @@ impl Incoming {
         if existing == Existing::Refuse
             && self.sql.first_row(&format!("SELECT CAST(1 AS bigint) FROM {table}"))?.is_some()
         {
-            return Err(occupied(if self.part == Part::State {
-                "the database has state"
-            } else {
-                "the journal has calls"
-            }));
+            return Err(occupied(
+                if self.part == Part::State { "the database has state" } else { "the journal has calls" },
+                "all of its state and calls",
+            ));
         }
         self.sql.execute(&format!("DELETE FROM {table}"), &[])?;
         self.insert()
@@ -113,7 +112,10 @@ impl Incoming {
         if existing == Existing::Refuse
             && let Some(mut row) = self.sql.first_row(&format!("SELECT plugin, name {in_both}"))?
         {
-            return Err(occupied(&format!("there is state for {}", describe(&mut row))));
+            return Err(occupied(
+                &format!("there is state for {}", describe(&mut row)),
+                "the state of each plugin scope and session that is in the file",
+            ));
         }
         self.sql.execute(&format!("DELETE {in_both}"), &[])?;
         self.insert()
@@ -140,9 +142,9 @@ impl Incoming {
     }
 }
 
-fn occupied(what: &str) -> Problem {
+fn occupied(what: &str, deleted: &str) -> Problem {
     Problem::new(ProblemKind::Storage, format_args!("nothing was changed, because {what} already"))
-        .with_help("pass --replace to delete that")
+        .with_help(format!("pass --replace to delete {deleted}"))
 }
 
 /// The row starts with the names of a plugin and a scope.

@@ -79,7 +79,7 @@ pub(super) fn explain(address: &Address, error: &Error) -> Problem {
         Some(&SqlState::INVALID_CATALOG_NAME) => problem.with_help("create it first, as with `createdb`"),
         Some(&SqlState::INSUFFICIENT_PRIVILEGE) => problem.with_help("let the role create the schema `toolcrib`, or make it that schema's owner"),
         Some(&SqlState::TOO_MANY_CONNECTIONS) => problem.with_help("lower `pool_size` in the URL, or raise the server's `max_connections`"),
-        _ if problem.message().contains("password") => problem.with_help("set `database_password` in the configuration, or PGPASSWORD"),
+        _ if problem.message().contains("password") => problem.with_help("the password is taken from `database_password`, or else the URL, or else PGPASSWORD"),
         _ if problem.message().contains("certificate") => problem.with_help("name the issuer's certificate with `sslrootcert` in the URL, and use the host name that the server's has"),
         _ => problem,
     }

@@ -22,13 +22,14 @@ pub(crate) struct JournalTable {
     server: Server,
     /// The writer must be able to finish after the calls' runtime has stopped. It is started on the writer's thread.
     runtime: Option<Runtime>,
-    is_failing: bool,
+    /// The number of attempts in a row that have failed.
+    failures: u64,
 }
 
 impl JournalTable {
     pub fn new(server: &Server) -> Result<JournalTable, Problem> {
         let server = Server::new(Address { pool_size: 1, ..server.address().clone() })?;
-        Ok(JournalTable { server, runtime: None, is_failing: false })
+        Ok(JournalTable { server, runtime: None, failures: 0 })
     }
 }
 
@@ -49,7 +50,7 @@ impl Sink for JournalTable {
             sending.await
         });
         let Err(Failure { problem, code, .. }) = outcome else {
-            self.is_failing = false;
+            self.failures = 0;
             return Ok(Attempt::Written);
         };
         // These classes blame the data, so sending it again would block every later entry.
@@ -57,7 +58,11 @@ impl Sink for JournalTable {
             return Err(problem);
         }
         // The first failure is often only a connection that was closed while it was idle.
-        if std::mem::replace(&mut self.is_failing, true) {
+        self.failures += 1;
+        if self.failures == 2 {
+            tracing::warn!("{problem}; the journal's entries are kept for later");
+        }
+        if self.failures >= 2 {
             std::thread::sleep(RETRY_AFTER);
         }
         Ok(Attempt::Later(format!("toolcrib {problem}")))

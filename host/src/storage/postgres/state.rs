@@ -1,4 +1,5 @@
-//! Stores plugins' state in PostgreSQL. A call that changes one key makes three round trips: lock, read and save.
+//! Stores plugins' state in PostgreSQL. A call that changes one key makes a round trip to lock and one to save,
+//! and one to read unless its scope is small.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -7,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
-use super::locks::{self, Holder, Lines, unreachable};
-use super::server::{Failure, Server};
+use super::locks::{self, Contents, Holder, Lines, Scope, scope_in, unreachable};
+use super::server::Server;
 use crate::sandbox::{StateAccess, StateStore, StateTransaction, StateWrite, StoreFault};
 use crate::storage::selection::{Sessions, scope_name, sessions};
 use crate::storage::sql::saturating_i64;
@@ -53,10 +54,11 @@ impl State {
             has_plugin_scope: lock == Some(locks::WHOLE),
             size: None,
             seen: BTreeMap::new(),
+            small: BTreeMap::new(),
             last_read: None,
         };
         if let Some(lock) = lock {
-            transaction.acquire(&[lock]).await?;
+            transaction.acquire(&[lock], access.session.and(Some(lock))).await?;
         }
         Ok(Box::new(transaction))
     }
@@ -105,8 +107,10 @@ struct Transaction {
     has_plugin_scope: bool,
     /// The plugin's size when the latest lock was taken.
     size: Option<u64>,
-    /// The id and size of each scope that it has read, by name. One that had no entries, or had expired, is `None`.
-    seen: BTreeMap<String, Option<(i64, u64)>>,
+    /// The scopes that it has read, by name.
+    seen: BTreeMap<String, Scope>,
+    /// The scopes that came whole with their locks.
+    small: BTreeMap<String, Contents>,
     /// The host reads each key again before it writes it.
     last_read: Option<(ScopedKey, Option<Vec<u8>>)>,
 }
@@ -114,27 +118,39 @@ struct Transaction {
 #[derive(Default)]
 struct Found {
     held: i64,
-    scope: Option<(i64, u64)>,
+    scope: Scope,
     value: Option<Vec<u8>>,
     keys: Vec<Vec<u8>>,
 }
 
 impl Found {
     fn from_row(row: &Row) -> Result<Found, tokio_postgres::Error> {
-        let scope =
-            row.try_get::<_, Option<i64>>(1)?.zip(row.try_get::<_, Option<i64>>(2)?.map(i64::unsigned_abs));
-        Ok(Found { held: row.try_get(0)?, scope, value: row.try_get(3)?, keys: row.try_get(4)? })
+        Ok(Found {
+            held: row.try_get(0)?,
+            scope: scope_in(row)?,
+            value: row.try_get(3)?,
+            keys: row.try_get(4)?,
+        })
     }
 }
 
 impl Transaction {
-    async fn acquire(&mut self, names: &[&str]) -> Result<(), Problem> {
-        self.size = Some(self.holder.acquire(&self.lines, names).await?);
+    /// `scope` is the one that the locks are for.
+    async fn acquire(&mut self, names: &[&str], scope: Option<&str>) -> Result<(), Problem> {
+        let granted = self.holder.acquire(&self.lines, names, self.held, scope).await?;
+        self.size = Some(granted.size);
+        self.small.extend(scope.map(str::to_owned).zip(granted.contents));
         self.held += names.len() as i64;
         Ok(())
     }
 
     async fn read(&mut self, scope: &str, wanted: &str, is_prefix: bool) -> Result<Found, Problem> {
+        if let Some(small) = self.small.get(scope) {
+            self.seen.insert(scope.to_owned(), small.scope);
+            let keys = small.entries.keys().filter(|key| is_prefix && key.starts_with(wanted.as_bytes()));
+            let value = small.entries.get(wanted.as_bytes()).cloned();
+            return Ok(Found { held: self.held, scope: small.scope, value, keys: keys.cloned().collect() });
+        }
         let known = match self.seen.get(scope) {
             Some(None) => return Ok(Found::default()),
             known => known.copied().flatten(),
@@ -163,7 +179,7 @@ impl Transaction {
         };
         let found = self.holder.to_the_end(read).await?;
         if found.held != self.held {
-            return Err(lost_lock(&self.holder));
+            return Err(self.holder.lost_lock());
         }
         if known.is_some_and(|(id, _)| found.scope.is_none_or(|(found, _)| found != id)) {
             return Err(StoreFault::Deleted.into());
@@ -173,17 +189,15 @@ impl Transaction {
     }
 }
 
-fn lost_lock(holder: &Holder) -> Problem {
-    let cause = "a call lost its lock, because the server restarted or the lease ran out";
-    holder.server.address().problem(cause).with_source(StoreFault::Unreachable)
-}
-
 impl StateTransaction for Transaction {
     fn lock_plugin_scope(&mut self) -> BoxFuture<'_, Result<(), Problem>> {
         Box::pin(async move {
             if !self.has_plugin_scope {
-                self.acquire(if self.held == 0 { &[locks::CALL, locks::PLUGIN] } else { &[locks::PLUGIN] })
-                    .await?;
+                self.acquire(
+                    if self.held == 0 { &[locks::CALL, locks::PLUGIN] } else { &[locks::PLUGIN] },
+                    Some(&scope_name(None)),
+                )
+                .await?;
                 self.has_plugin_scope = true;
             }
             Ok(())
@@ -221,7 +235,7 @@ impl StateTransaction for Transaction {
     fn size(&mut self) -> BoxFuture<'_, Result<u64, Problem>> {
         Box::pin(async move {
             if self.size.is_none() {
-                self.acquire(&[]).await?;
+                self.acquire(&[], None).await?;
             }
             Ok(self.size.unwrap_or_default())
         })
@@ -265,20 +279,13 @@ impl StateTransaction for Transaction {
                     ],
                 )
                 .await;
-            saved
-                .map(|_| holder.has_rows.store(false, Relaxed))
-                .map_err(|failure| not_saved(&holder, failure))
+            saved.map(|_| holder.has_rows.store(false, Relaxed)).map_err(|failure| {
+                match failure.may_have_run {
+                    true => failure.problem.with_source(StoreFault::OutcomeUnknown),
+                    false => holder.explain(failure),
+                }
+            })
         };
         Box::pin(async move { holder.to_the_end(save).await })
-    }
-}
-
-fn not_saved(holder: &Holder, failure: Failure) -> Problem {
-    match failure.code.as_ref().map(|code| code.code()) {
-        Some("TC001") => lost_lock(holder),
-        Some("TC002") => StoreFault::Deleted.into(),
-        Some("TC003") => StoreFault::OverQuota.into(),
-        _ if failure.may_have_run => failure.problem.with_source(StoreFault::OutcomeUnknown),
-        _ => unreachable(failure),
     }
 }

@@ -10,7 +10,7 @@ use prometheus::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::process_metrics;
-use super::tool_metrics::ToolMetrics;
+use super::tool_metrics::{self, ToolMetrics};
 use crate::admission::Budget;
 use crate::registry::{Approval, Call, Observer, Registry};
 use crate::tool::{Context, Error, ErrorKind, Output, Usage};
@@ -71,7 +71,14 @@ impl Metrics {
                 gauge.with_label_values(&[resource]).set(amount.try_into().unwrap_or(i64::MAX));
             }
         }
-        TextEncoder::new().encode_to_string(&[self.collectors.gather(), process_metrics::gather()?].concat())
+        TextEncoder::new().encode_to_string(
+            &[
+                self.collectors.gather(),
+                tool_metrics::versions(&self.registry.tools())?,
+                process_metrics::gather()?,
+            ]
+            .concat(),
+        )
     }
 }
 

@@ -27,6 +27,7 @@ impl Readiness {
     }
 
     pub fn set_stopping(&self) {
+        tracing::info!("not ready: the server is shutting down");
         self.is_stopping.store(true, Relaxed);
     }
 

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts};
+use prometheus::core::Collector;
+use prometheus::proto::MetricFamily;
+use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, IntGaugeVec, Opts};
 
 use crate::admission::Key;
 use crate::registry::AnyTool;
@@ -16,6 +18,22 @@ const OTHER: [&str; 2] = ["(other)"; 2];
 const UNKNOWN: [&str; 2] = ["(unknown)"; 2];
 /// Upper bounds in seconds. They are few, because each is a series for every tool.
 const BUCKETS: [f64; 6] = [0.001, 0.01, 0.1, 1.0, 10.0, 30.0];
+
+/// The digest of each plugin that serves now, which shows how far a rollout has got.
+pub fn versions(tools: &[AnyTool]) -> prometheus::Result<Vec<MetricFamily>> {
+    let versions = IntGaugeVec::new(
+        Opts::new("toolcrib_plugin_info", "The version of each plugin."),
+        &["plugin", "sha256"],
+    )?;
+    let mut seen = HashSet::new();
+    let one_of_each = tools.iter().filter(|tool| seen.insert(tool.provider()));
+    for (plugin, digest) in one_of_each.filter_map(|tool| tool.provider().zip(tool.sha256())).take(MAX_TOOLS)
+    {
+        versions.with_label_values(&[plugin, &digest]).set(1);
+    }
+    // The encoder refuses a metric with no values.
+    Ok(versions.collect().into_iter().filter(|family| !family.get_metric().is_empty()).collect())
+}
 
 pub struct ToolMetrics {
     labelled: Mutex<HashSet<Key>>,
