@@ -11,7 +11,8 @@ use crate::tool::Problem;
 #[cfg(feature = "postgres")]
 pub(super) type Server = crate::storage::Database;
 #[cfg(not(feature = "postgres"))]
-pub(super) type Server = std::convert::Infallible;
+#[derive(Clone, PartialEq)]
+pub(super) enum Server {}
 
 pub(super) fn protect(file: &File, base: &Path, protected: &mut Protected) {
     file.database
