@@ -15,7 +15,7 @@ use super::connect::{Connection, connect, explain};
 use crate::tool::{Problem, ProblemKind};
 
 /// The maximum wait for a connection, and then for an answer. Nothing else reveals a network that has been cut.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the end of the process waits for locks to be released. Any that are left expire by themselves.
 const SETTLE_FOR: Duration = Duration::from_secs(2);
 
@@ -76,17 +76,28 @@ impl Server {
 
     /// Runs one statement as its own transaction, in one round trip. It prepares nothing.
     pub(super) async fn query(&self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Failure> {
+        self.query_within(PATIENCE, sql, parameters).await
+    }
+
+    /// Like [`Server::query`], with this long for the answer.
+    pub(super) async fn query_within(
+        &self,
+        limit: Duration,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>, Failure> {
         let address = self.address();
-        let too_slow = || address.problem(format_args!("it did not answer within {} s", PATIENCE.as_secs()));
+        let too_slow =
+            |limit: Duration| address.problem(format_args!("it did not answer within {} s", limit.as_secs()));
         let not_sent = |problem| Failure { problem, code: None, may_have_run: false };
         let connection = match timeout(PATIENCE, self.pool.get()).await {
             Ok(Ok(connection)) => connection,
             Ok(Err(PoolError::Backend(problem))) => return Err(not_sent(problem)),
             Ok(Err(error)) => return Err(not_sent(address.problem(error))),
-            Err(_) => return Err(not_sent(too_slow())),
+            Err(_) => return Err(not_sent(too_slow(PATIENCE))),
         };
         let mut in_use = InUse(None);
-        let answer = timeout(PATIENCE, in_use.0.insert(connection).query_typed(sql, parameters)).await;
+        let answer = timeout(limit, in_use.0.insert(connection).query_typed(sql, parameters)).await;
         let (problem, code) = match answer {
             Ok(Ok(rows)) => {
                 drop(in_use.0.take());
@@ -97,7 +108,7 @@ impl Server {
                 let refusal = error.as_db_error().filter(|it| it.parsed_severity() == Some(Severity::Error));
                 (explain(address, &error), refusal.map(|it| it.code().clone()))
             }
-            Err(_) => (too_slow(), None),
+            Err(_) => (too_slow(limit), None),
         };
         match &code {
             // After a failover, only a new connection finds the primary.

@@ -4,12 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 use super::locks::{self, Contents, Holder, Lines, Scope, scope_in, unreachable};
-use super::server::Server;
+use super::server::{PATIENCE, Parameters, Server};
 use crate::sandbox::{StateAccess, StateStore, StateTransaction, StateWrite, StoreFault};
 use crate::storage::selection::{Sessions, scope_name, sessions};
 use crate::storage::sql::saturating_i64;
@@ -21,6 +22,9 @@ const MAX_SESSION: usize = 2000;
 const MAX_REMEMBERED: usize = 16 << 10;
 /// An expiry beyond this, which is a century, could overflow in the server's sums.
 const MAX_EXPIRY_MILLIS: i64 = 100 * 365 * 86_400_000;
+/// A large commit gets more time, at rates that a slow server still manages.
+const KEYS_A_SECOND: usize = 2000;
+const BYTES_A_SECOND: usize = 1 << 20;
 
 pub(crate) struct State {
     server: Server,
@@ -159,21 +163,16 @@ impl Transaction {
         let expiry = self.holder.expiry.filter(|_| known.is_none());
         let (name, wanted) = (scope.as_bytes().to_vec(), wanted.as_bytes().to_vec());
         let read = |holder: Arc<Holder>| async move {
-            let rows = holder
-                .server
-                .query(
-                    "SELECT * FROM toolcrib.read($1, $2, $3, $4, $5, $6)",
-                    &[
-                        (&holder.plugin, Type::TEXT),
-                        (&holder.id, Type::INT8),
-                        (&name, Type::BYTEA),
-                        (&expiry, Type::INT8),
-                        (&wanted, Type::BYTEA),
-                        (&is_prefix, Type::BOOL),
-                    ],
-                )
-                .await
-                .map_err(unreachable)?;
+            let parameters: Parameters = &[
+                (&holder.plugin, Type::TEXT),
+                (&holder.id, Type::INT8),
+                (&name, Type::BYTEA),
+                (&expiry, Type::INT8),
+                (&wanted, Type::BYTEA),
+                (&is_prefix, Type::BOOL),
+            ];
+            let sql = "SELECT * FROM toolcrib.read($1, $2, $3, $4, $5, $6)";
+            let rows = holder.server.query(sql, parameters).await.map_err(unreachable)?;
             let found = rows.first().map(Found::from_row).transpose();
             found.map(Option::unwrap_or_default).map_err(|error| holder.server.address().problem(error))
         };
@@ -193,11 +192,9 @@ impl StateTransaction for Transaction {
     fn lock_plugin_scope(&mut self) -> BoxFuture<'_, Result<(), Problem>> {
         Box::pin(async move {
             if !self.has_plugin_scope {
-                self.acquire(
-                    if self.held == 0 { &[locks::CALL, locks::PLUGIN] } else { &[locks::PLUGIN] },
-                    Some(&scope_name(None)),
-                )
-                .await?;
+                let names: &[_] =
+                    if self.held == 0 { &[locks::CALL, locks::PLUGIN] } else { &[locks::PLUGIN] };
+                self.acquire(names, Some(&scope_name(None))).await?;
                 self.has_plugin_scope = true;
             }
             Ok(())
@@ -261,24 +258,23 @@ impl StateTransaction for Transaction {
             let names = Vec::from_iter(writes.keys().map(|(name, _)| name.as_bytes()));
             let keys = Vec::from_iter(writes.keys().map(|(_, key)| key.as_bytes()));
             let used = BTreeSet::from_iter(seen.keys().map(String::as_bytes).chain(names.iter().copied()));
-            let saved = holder
-                .server
-                .query(
-                    "SELECT toolcrib.save($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-                    &[
-                        (&holder.plugin, Type::TEXT),
-                        (&holder.id, Type::INT8),
-                        (&held, Type::INT8),
-                        (&Vec::from_iter(used), Type::BYTEA_ARRAY),
-                        (&Vec::from_iter(seen.values().flatten().map(|(id, _)| *id)), Type::INT8_ARRAY),
-                        (&names, Type::BYTEA_ARRAY),
-                        (&keys, Type::BYTEA_ARRAY),
-                        (&Vec::from_iter(writes.values()), Type::BYTEA_ARRAY),
-                        (&quota, Type::INT8),
-                        (&holder.expiry, Type::INT8),
-                    ],
-                )
-                .await;
+            let parameters: Parameters = &[
+                (&holder.plugin, Type::TEXT),
+                (&holder.id, Type::INT8),
+                (&held, Type::INT8),
+                (&Vec::from_iter(used), Type::BYTEA_ARRAY),
+                (&Vec::from_iter(seen.values().flatten().map(|(id, _)| *id)), Type::INT8_ARRAY),
+                (&names, Type::BYTEA_ARRAY),
+                (&keys, Type::BYTEA_ARRAY),
+                (&Vec::from_iter(writes.values()), Type::BYTEA_ARRAY),
+                (&quota, Type::INT8),
+                (&holder.expiry, Type::INT8),
+            ];
+            let bytes: usize = writes.values().flatten().map(Vec::len).sum();
+            let limit = PATIENCE
+                + Duration::from_secs((writes.len() / KEYS_A_SECOND + bytes / BYTES_A_SECOND) as u64);
+            let sql = "SELECT toolcrib.save($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+            let saved = holder.server.query_within(limit, sql, parameters).await;
             saved.map(|_| holder.has_rows.store(false, Relaxed)).map_err(|failure| {
                 match failure.may_have_run {
                     true => failure.problem.with_source(StoreFault::OutcomeUnknown),
