@@ -40,9 +40,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 pub use capability::files::Dir;
-#[cfg(feature = "postgres")]
-pub(crate) use capability::http::read_certificates;
 pub use capability::http::{HostGrant, Network, Secret};
+#[cfg(feature = "postgres")]
+pub(crate) use capability::http::{SYSTEM_CERTIFICATES, read_certificates};
 #[cfg(feature = "storage")]
 pub(crate) use capability::state::{MAX_KEY_BYTES, StoreFault};
 pub use capability::state::{StateAccess, StateStore, StateTransaction, StateWrite};

@@ -11,7 +11,12 @@ pub(crate) fn digest_hex(secret: &str) -> String {
     Sha256::digest(secret)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The digest of a secret, which differs for each user.
+pub(crate) fn digest_for(secret: &str, user: Option<&str>) -> String {
+    digest_hex(&format!("{secret}{}", user.unwrap_or_default()))
+}
+
 /// The session that an HTTP client's secret stands for.
 pub(crate) fn http_session(secret: &str, user: Option<&str>) -> String {
-    format!("http-{}", digest_hex(&format!("{secret}{}", user.unwrap_or_default())))
+    format!("http-{}", digest_for(secret, user))
 }

@@ -87,15 +87,14 @@ impl Request {
         let mut delivery = Delivery { backlog: served.backlog.clone(), account: None };
         let outcome =
             call(served, &registry, &self.name, &asker.tool, arguments, &context, &mut delivery).await;
-        if let Some(interruption) = lock(&asker.interruption).take() {
-            if interruption.is_ok() {
-                report.end_with_question()
-            } else {
-                report.end(&outcome)
-            }
+        let interruption = lock(&asker.interruption).take();
+        match interruption {
+            Some(Ok(_)) => report.end_with_question(),
+            _ => report.end(&outcome),
+        }
+        if let Some(interruption) = interruption {
             return interruption;
         }
-        report.end(&outcome);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Busy) {
             self.exchange.set_busy();
         }

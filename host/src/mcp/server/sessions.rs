@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::mcp::ids::random_hex;
-use crate::tool::names::{digest_hex, http_session};
+use crate::tool::names::{digest_for, http_session};
 use crate::tool::{Level, User, lock};
 
 pub const SESSION_HEADER: &str = "toolcrib-session";
@@ -48,13 +48,13 @@ impl Caller {
         if can_elicit {
             secret = format!("{CAN_ELICIT}{}", &secret[1..]);
         }
-        format!("{secret}{}", &digest_hex(&of_user(&secret, user))[..8])
+        format!("{secret}{}", &digest_for(&secret, user.map(User::id))[..8])
     }
 
     /// The caller that sent this `Mcp-Session-Id`, or `None` if its checksum is wrong.
     pub fn with_id(id: &str, user: Option<&User>) -> Option<Caller> {
         let (secret, checksum) = id.split_at_checked(32)?;
-        (*checksum == digest_hex(&of_user(secret, user))[..8]).then(|| Caller::Identified {
+        (*checksum == digest_for(secret, user.map(User::id))[..8]).then(|| Caller::Identified {
             session: http_session(id, user.map(User::id)),
             can_elicit: id.starts_with(CAN_ELICIT),
         })
@@ -84,10 +84,6 @@ impl Caller {
             )),
         }
     }
-}
-
-fn of_user(secret: &str, user: Option<&User>) -> String {
-    format!("{secret}{}", user.map_or("", User::id))
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,7 +1,7 @@
 //! Locks on parts of a plugin's state, across all replicas.
 //!
 //! A lock is a row with a lease, which its holder renews. PostgreSQL's own locks would each keep a connection
-//! for as long as their call runs. Every read and commit checks that the rows are still there, so a holder that has
+//! for as long as their call runs. Each later statement checks that the rows are still there, so a holder that has
 //! lost one can do no harm. A call takes them in this order:
 //!
 //! | lock | held by | excludes |
@@ -11,7 +11,6 @@
 //! | `plugin` | each call that uses the plugin's own scope | `plugin` |
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -78,25 +77,22 @@ pub(super) struct Holder {
     pub id: i64,
     /// The expiry of the plugin's sessions, in milliseconds.
     pub expiry: Option<i64>,
-    /// Whether the server may have rows for it.
-    pub has_rows: AtomicBool,
+    /// Runs while the server may have rows for it. A call that only waits in line here has none.
+    renewal: Mutex<Option<AbortOnDropHandle<()>>>,
     places: Mutex<Vec<OwnedMutexGuard<()>>>,
     runtime: Handle,
-    _renewal: AbortOnDropHandle<()>,
 }
 
 impl Holder {
     pub fn new(server: &Server, plugin: &str, expiry: Option<i64>) -> Result<Arc<Holder>, Problem> {
-        let (runtime, id) = (crate::tool::runtime("a database")?, rand::random());
         Ok(Arc::new(Holder {
-            _renewal: AbortOnDropHandle::new(runtime.spawn(renew(server.clone(), id))),
             server: server.clone(),
             plugin: plugin.to_owned(),
-            id,
+            id: rand::random(),
             expiry,
-            has_rows: AtomicBool::new(false),
+            renewal: Mutex::default(),
             places: Mutex::default(),
-            runtime,
+            runtime: crate::tool::runtime("a database")?,
         }))
     }
 
@@ -132,7 +128,9 @@ impl Holder {
         held: i64,
         ahead: Option<Vec<u8>>,
     ) -> Result<Option<Granted>, Problem> {
-        self.has_rows.store(true, Relaxed);
+        let start_renewal =
+            || AbortOnDropHandle::new(self.runtime.spawn(renew(self.server.clone(), self.id)));
+        lock(&self.renewal).get_or_insert_with(start_renewal);
         let parameters: Parameters = &[
             (&self.plugin, Type::TEXT),
             (&self.id, Type::INT8),
@@ -147,6 +145,11 @@ impl Holder {
         let granted =
             rows.map_err(|failure| self.explain(failure))?.first().map_or(Ok(None), Granted::from_row);
         granted.map_err(|error| self.server.address().problem(error))
+    }
+
+    /// Records that a commit has released its locks.
+    pub fn set_released(&self) {
+        *lock(&self.renewal) = None;
     }
 
     /// For a statement that saved nothing.
@@ -189,7 +192,7 @@ async fn renew(server: Server, id: i64) {
 
 impl Drop for Holder {
     fn drop(&mut self) {
-        if *self.has_rows.get_mut() {
+        if lock(&self.renewal).is_some() {
             let (server, id, places) =
                 (self.server.clone(), self.id, std::mem::take(&mut *lock(&self.places)));
             let release = async move {

@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio_postgres::Row;
@@ -275,11 +274,9 @@ impl StateTransaction for Transaction {
                 + Duration::from_secs((writes.len() / KEYS_A_SECOND + bytes / BYTES_A_SECOND) as u64);
             let sql = "SELECT toolcrib.save($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
             let saved = holder.server.query_within(limit, sql, parameters).await;
-            saved.map(|_| holder.has_rows.store(false, Relaxed)).map_err(|failure| {
-                match failure.may_have_run {
-                    true => failure.problem.with_source(StoreFault::OutcomeUnknown),
-                    false => holder.explain(failure),
-                }
+            saved.map(|_| holder.set_released()).map_err(|failure| match failure.may_have_run {
+                true => failure.problem.with_source(StoreFault::OutcomeUnknown),
+                false => holder.explain(failure),
             })
         };
         Box::pin(async move { holder.to_the_end(save).await })

@@ -11,7 +11,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::sandbox::read_certificates;
+use crate::sandbox::{SYSTEM_CERTIFICATES, read_certificates};
 use crate::tool::{Problem, ProblemKind};
 
 #[derive(Clone, PartialEq)]
@@ -27,7 +27,7 @@ impl Trust {
     pub fn connector(&self) -> Result<MakeRustlsConnect, Problem> {
         let mut roots = RootCertStore::empty();
         if self.checks_issuer {
-            let of_system = || Ok(rustls_native_certs::load_native_certs().certs);
+            let of_system = || Ok(SYSTEM_CERTIFICATES.clone());
             roots.add_parsable_certificates(self.file.as_deref().map_or_else(of_system, read_certificates)?);
         }
         #[allow(deprecated, reason = "it is the only provider in this build")]

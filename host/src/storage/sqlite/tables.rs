@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, param
 use super::format::Format;
 use crate::sandbox::{StateWrite, StoreFault};
 use crate::storage::selection::{Sessions, scope_name};
+use crate::storage::sql::saturating_i64;
 
 /// A row of `scopes` exists while it has entries. Its `name` is empty for a plugin's own scope. For a
 /// session it is `:` and the session's name.
@@ -70,7 +71,7 @@ pub(super) struct Clock {
 
 impl Clock {
     pub fn new(expiry: Option<Duration>) -> Clock {
-        let millis = |time: Duration| i64::try_from(time.as_millis()).unwrap_or(i64::MAX);
+        let millis = |time: Duration| saturating_i64(time.as_millis());
         let now = millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
         let expiry = expiry.map(millis);
         Clock {

@@ -154,13 +154,13 @@ pub async fn serve(
                 tracing::warn!("gave up on calls that were still running");
             }
         }
-        never = answer_latecomers(listener, &routes) => match never {},
+        () = answer_latecomers(listener, &routes) => {}
     }
     Ok(())
 }
 
-/// Gives each new connection one answer while the calls in progress finish.
-async fn answer_latecomers(listener: TcpListener, routes: &Routes) -> Infallible {
+/// Gives each new connection one answer while the calls in progress finish. It never ends by itself.
+async fn answer_latecomers(listener: TcpListener, routes: &Routes) {
     let arrivals = futures_util::stream::repeat(()).then(|()| listener.accept());
     let answer = |accepted: std::io::Result<(TcpStream, _)>| async {
         let Ok((stream, _)) = accepted else { return tokio::time::sleep(MAX_WAIT).await };
@@ -175,7 +175,6 @@ async fn answer_latecomers(listener: TcpListener, routes: &Routes) -> Infallible
         .await;
     };
     arrivals.for_each_concurrent(MAX_WAITING, answer).await;
-    std::future::pending().await
 }
 
 async fn serve_connection(

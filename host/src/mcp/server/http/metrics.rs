@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use prometheus::core::Collector;
 use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, TextEncoder,
 };
 use tokio_util::task::AbortOnDropHandle;
 
 use super::process_metrics;
-use super::tool_metrics::{self, ToolMetrics};
+use super::tool_metrics::{self, ToolMetrics, register};
 use crate::admission::Budget;
 use crate::registry::{Approval, Call, Observer, Registry};
 use crate::tool::{Context, Error, ErrorKind, Output, Usage};
@@ -86,14 +85,6 @@ impl Drop for Metrics {
     fn drop(&mut self) {
         self.registry.stop_observing(&self.calls, true);
     }
-}
-
-fn register<M: Collector + Clone + 'static>(
-    collectors: &prometheus::Registry,
-    metric: M,
-) -> prometheus::Result<M> {
-    collectors.register(Box::new(metric.clone()))?;
-    Ok(metric)
 }
 
 fn count_reloads(registry: Registry, reloads: IntCounter) -> AbortOnDropHandle<()> {

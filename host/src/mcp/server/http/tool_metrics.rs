@@ -19,6 +19,14 @@ const UNKNOWN: [&str; 2] = ["(unknown)"; 2];
 /// Upper bounds in seconds. They are few, because each is a series for every tool.
 const BUCKETS: [f64; 6] = [0.001, 0.01, 0.1, 1.0, 10.0, 30.0];
 
+pub fn register<M: Collector + Clone + 'static>(
+    collectors: &prometheus::Registry,
+    metric: M,
+) -> prometheus::Result<M> {
+    collectors.register(Box::new(metric.clone()))?;
+    Ok(metric)
+}
+
 /// The digest of each plugin that serves now, which shows how far a rollout has got.
 pub fn versions(tools: &[AnyTool]) -> prometheus::Result<Vec<MetricFamily>> {
     let versions = IntGaugeVec::new(
@@ -48,15 +56,13 @@ impl ToolMetrics {
         let duration =
             HistogramOpts::new("toolcrib_tool_duration_seconds", "How long each tool's calls ran.");
         let fuel = Opts::new("toolcrib_tool_fuel_total", "Fuel that each tool's calls used.");
-        let metrics = ToolMetrics {
+        let duration = duration.buckets(BUCKETS.into());
+        Ok(ToolMetrics {
             labelled: Mutex::default(),
-            calls: IntCounterVec::new(calls, &["plugin", "tool", "outcome"])?,
-            duration: HistogramVec::new(duration.buckets(BUCKETS.into()), &["plugin", "tool"])?,
-            fuel: IntCounterVec::new(fuel, &["plugin", "tool"])?,
-        };
-        collectors.register(Box::new(metrics.calls.clone()))?;
-        collectors.register(Box::new(metrics.duration.clone()))?;
-        collectors.register(Box::new(metrics.fuel.clone())).map(|()| metrics)
+            calls: register(collectors, IntCounterVec::new(calls, &["plugin", "tool", "outcome"])?)?,
+            duration: register(collectors, HistogramVec::new(duration, &["plugin", "tool"])?)?,
+            fuel: register(collectors, IntCounterVec::new(fuel, &["plugin", "tool"])?)?,
+        })
     }
 
     /// `seconds` is `None` for a call that never started.

@@ -25,7 +25,7 @@ pub use grant::HostGrant;
 pub use message::{MAX_BODY, MAX_HEADERS};
 pub use network::Network;
 #[cfg(feature = "postgres")]
-pub(crate) use network::read_certificates;
+pub(crate) use network::{SYSTEM_CERTIFICATES, read_certificates};
 pub use placeholder::placeholder_for;
 pub use pool::Pool;
 pub use secret::{Secret, mask_for};

@@ -106,6 +106,10 @@ impl Dialer for System {
     }
 }
 
+/// Its first use blocks, to read them.
+pub(crate) static SYSTEM_CERTIFICATES: LazyLock<Vec<CertificateDer>> =
+    LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
+
 /// Reads a PEM file that has at least one valid certificate.
 pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Problem> {
     let context = format!("cannot trust {}", path.display());
@@ -289,10 +293,8 @@ impl Network {
 
     /// It blocks the first time, to read the system's certificates.
     pub(crate) fn tls_config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
-        static SYSTEM: LazyLock<Vec<CertificateDer>> =
-            LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(SYSTEM.iter().chain(&self.authorities).cloned());
+        roots.add_parsable_certificates(SYSTEM_CERTIFICATES.iter().chain(&self.authorities).cloned());
         #[allow(
             deprecated,
             reason = "the other provider takes minutes to build, and needs more than a C compiler"
