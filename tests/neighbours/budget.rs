@@ -192,7 +192,8 @@ async fn what_a_guest_makes_the_host_hold_is_counted() {
     ] {
         // A response grows in parts of any size. Its last one exceeds either the budget, or only what the compiled
         // schemas have left of it, and each has its own message.
-        assert_has(&server.ask(call(1, tool, arguments)).await.to_string(), &["budget", "16 MiB"]);
+        let answer = server.ask(call(1, tool, arguments)).await.to_string();
+        assert!(answer.contains("budget of 16 MiB") || answer.contains("budget is 16 MiB"), "{answer}");
     }
 }
 

@@ -138,6 +138,8 @@ async fn sessions_that_write_at_once_cannot_exceed_the_quota_together(scratch: S
     let outcomes =
         join_all(transactions.into_iter().map(|(transaction, writes)| transaction.commit(writes))).await;
     assert_eq!(outcomes.iter().filter(|outcome| outcome.is_ok()).count(), 1);
+    // SQLite commits in the order of asking. PostgreSQL's connections race.
+    assert!(outcomes[0].is_ok() || scratch.postgres.is_some());
 
     // Only the commit counts a new session's name.
     let registry = two_plugins(builder(), with_limits(|limits| limits.state = 1000).state(store)).await;
