@@ -4,7 +4,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures_util::future::{Either, poll_immediate, ready};
@@ -16,6 +16,7 @@ use super::allocator;
 use super::backlog::Backlog;
 use super::budget::{Budget, DESCRIPTORS, MEMORY};
 use super::party::Party;
+use super::pauses::Pauses;
 use super::pool::{Claim, Pool, Shortage, Stalled};
 use super::shares::Reserve;
 use super::turns::{Place, Turns};
@@ -76,6 +77,7 @@ struct Inner {
     backlog: Option<Backlog>,
     worked: Stopwatch,
     waited: Stopwatch,
+    pauses: OnceLock<Arc<Pauses>>,
     fuel: AtomicU64,
     /// By [`Resource`]: what is counted for the call, and how many of its claims are waiting.
     held: [AtomicUsize; 2],
@@ -142,13 +144,14 @@ impl Resource {
 
 impl Account {
     pub fn new(party: Party, patience: Patience, backlog: Option<Backlog>) -> Account {
-        let (worked, waited, fuel, held, claims, kept, answer) = Default::default();
+        let (worked, waited, pauses, fuel, held, claims, kept, answer) = Default::default();
         Account(Arc::new(Inner {
             party,
             patience,
             backlog,
             worked,
             waited,
+            pauses,
             fuel,
             held,
             claims,
@@ -183,8 +186,29 @@ impl Account {
 
     /// Records the tool's own run. The call may then wait again, for what its result needs.
     pub fn count_run(&self, time: Duration) {
-        self.0.worked.add(time);
+        self.0
+            .worked
+            .add(time.saturating_sub(self.0.pauses.get().map_or(Duration::ZERO, |pauses| pauses.total())));
         self.0.waited.0.store(0, Relaxed);
+    }
+
+    /// The means to stop the clock of the call's timeout.
+    pub fn pauses(&self) -> &Arc<Pauses> {
+        self.0.pauses.get_or_init(Arc::default)
+    }
+
+    /// Sleeps until `time` has passed on that clock.
+    pub async fn sleep(&self, time: Duration) {
+        match self.0.pauses.get() {
+            Some(pauses) => rarely(|| pauses.sleep(time)).await,
+            None => tokio::time::sleep(time).await,
+        }
+    }
+
+    /// Marks the call's memory as something that will not be freed until another call ends.
+    pub fn stall(&self) -> Option<Stalled<'static>> {
+        let held = self.0.held[Resource::Memory as usize].load(Relaxed);
+        (held > 0).then(|| MEMORY.stall(held))
     }
 
     pub fn count_fuel(&self, fuel: u64) {
@@ -253,7 +277,7 @@ impl Account {
         if held > 0 && MEMORY.is_crowded_by(self.party()) {
             return Err(Resource::Memory.error(Shortage::Now));
         }
-        let _stalled = (held > 0).then(|| MEMORY.stall(held));
+        let _stalled = self.stall();
         self.wait(wait).await.ok_or_else(|| self.waited_too_long(what))
     }
 

@@ -87,7 +87,7 @@ impl Meter {
     }
 
     /// Of several limits, it names the one with the longest wait.
-    fn refusal(&self) -> Option<Error> {
+    fn refusal(&self, needs_room: bool) -> Option<Error> {
         let exceeded = |used: f64, rate: Option<Rate>, unit: &str| {
             let (rate, excess) = (rate?, used + 1.0 - rate?.amount as f64);
             (excess > 0.0).then(|| {
@@ -100,7 +100,7 @@ impl Meter {
                 )
             })
         };
-        let crowded = self.allowance.concurrency.filter(|_| !self.has_room()).map(|limit| {
+        let crowded = self.allowance.concurrency.filter(|_| needs_room && !self.has_room()).map(|limit| {
             let cause = format_args!("this user has reached their limit on calls at once, which is {limit}");
             Error::retry_later(cause, RETRY_WHEN_RUNNING)
         });
@@ -116,20 +116,35 @@ impl Meters {
         self.admit_at(user, allowance, Instant::now())
     }
 
+    /// Like [`admit`](Meters::admit), but the call does not count as running until it [resumes](Permit::resume).
+    pub fn admit_paused<'a>(&'a self, user: &'a str, allowance: Allowance) -> Result<Permit<'a>, Error> {
+        self.count(user, allowance, Instant::now(), false)
+    }
+
     fn admit_at<'a>(
         &'a self,
         user: &'a str,
         allowance: Allowance,
         now: Instant,
     ) -> Result<Permit<'a>, Error> {
+        self.count(user, allowance, now, true)
+    }
+
+    fn count<'a>(
+        &'a self,
+        user: &'a str,
+        allowance: Allowance,
+        now: Instant,
+        is_running: bool,
+    ) -> Result<Permit<'a>, Error> {
         self.change(user, allowance, now, |meter| {
             meter.allowance = allowance;
-            meter.refusal().map_or(Ok(()), Err).map(|()| {
+            meter.refusal(is_running).map_or(Ok(()), Err).map(|()| {
                 meter.calls += 1.0;
-                meter.running += 1;
+                meter.running += usize::from(is_running);
             })
         })?;
-        Ok(Permit { meters: self, user, allowance, is_running: true, account: None, fleet: None })
+        Ok(Permit { meters: self, user, allowance, is_running, account: None, fleet: None })
     }
 
     fn change<T>(
@@ -178,7 +193,7 @@ impl Permit<'_> {
         }
         let Some(Used { calls, fuel }) = fleet.admit(self.user, allowance).await else { return Ok(()) };
         if let Some(refusal) =
-            (Meter { allowance, updated: Instant::now(), calls, fuel, running: 0 }).refusal()
+            (Meter { allowance, updated: Instant::now(), calls, fuel, running: 0 }).refusal(false)
         {
             self.refund();
             return Err(refusal);

@@ -9,7 +9,7 @@
 //! | `held` | a value together with the memory that is counted for it |
 //! | `account` | one call's waits, charges and slow work |
 //! | `budget` | the process's memory and descriptors, and their defaults |
-//! | `backlog` | the answers that one client has yet to read |
+//! | `backlog`, `pauses` | the answers that one client has yet to read; the time that a call's timeout leaves out |
 //! | `pool` | hands out one of those two, and resolves deadlocks over it |
 //! | `turns`, `turnstile` | the queue for running places; a fair order at a lock |
 //! | `shares` | who holds how much, and the rule for how much must stay free |
@@ -23,6 +23,7 @@ mod budget;
 mod held;
 pub(crate) mod json;
 mod party;
+mod pauses;
 mod pool;
 mod shares;
 mod turns;
@@ -39,6 +40,7 @@ pub(crate) use backlog::MAX_BACKLOG;
 pub use budget::Budget;
 pub(crate) use held::Held;
 pub(crate) use party::{Key, Party};
+pub(crate) use pauses::Pauses;
 pub(crate) use pool::Stalled;
 #[cfg(feature = "mcp")]
 pub(crate) use shares::{Reserve, Shares};

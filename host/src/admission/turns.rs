@@ -118,6 +118,22 @@ impl Turns {
         outcome
     }
 
+    /// Like [`step_aside`](Turns::step_aside), for a call whose instance has room of its own. It then keeps no
+    /// other call from starting, which it may be waiting for.
+    pub async fn step_outside<T>(&self, party: Party, wait: impl Future<Output = T>) -> T {
+        struct Outside<'a>(&'a Turns);
+
+        impl Drop for Outside<'_> {
+            fn drop(&mut self) {
+                lock(&self.0.0).max_started -= 1;
+            }
+        }
+
+        lock(&self.0).max_started += 1;
+        let _outside = Outside(self);
+        self.step_aside(party, wait).await
+    }
+
     async fn admission(&self, party: Party, has_started: bool) -> Result<(), Full> {
         let mut waiting = {
             let mut state = lock(&self.0);

@@ -100,13 +100,14 @@ fn report(plugin: &Plugin) -> String {
         None => format!("a secret for {}", secret.host()),
     });
     let variables = grants.env_names().map(|name| format!("variable {name}"));
+    let calls = grants.calls().map(|entry| format!("calls to {entry}"));
     let mut report = format!("ok {}\n", plugin.id());
     report += &field("tools", [names(plugin.tools())]);
     report += &field("sha256", [plugin.sha256()]);
     report += &field("imports", imports(plugin));
     report +=
         &field("asks for", Need::section(plugin.id(), &plugin.needs()).lines().skip(1).map(str::to_owned));
-    report += &field("has", hosts.chain(dirs).chain(secrets).chain(variables));
+    report += &field("has", hosts.chain(dirs).chain(secrets).chain(variables).chain(calls));
     if let Some(section) = needs::missing_section(plugin) {
         report += &format!(
             "  If you trust it with the rest, merge this into the file that --config names:\n    {}\n",

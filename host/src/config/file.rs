@@ -10,8 +10,9 @@ use serde::de::{self, Deserializer, MapAccess, Visitor, value::MapAccessDeserial
 use serde_json::{Map, Value};
 
 use super::amounts::{fuel, memory, size, time};
-use super::user_keys::{Approval, Auth, Role, User};
+use super::user_keys::{Approval, Auth, Role, User, selectors};
 use super::values::Text;
+use crate::registry::Selector;
 use crate::sandbox::HostGrant;
 use crate::tool::{Problem, Traits};
 
@@ -86,6 +87,8 @@ pub(crate) struct Plugin {
     pub allow_private: bool,
     pub env: BTreeMap<String, String>,
     pub secrets: Vec<Secret>,
+    #[serde(deserialize_with = "selectors")]
+    pub calls: Vec<Selector>,
     pub shared_state: bool,
     #[serde(deserialize_with = "digests")]
     pub sha256: Option<Vec<String>>,

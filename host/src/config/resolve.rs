@@ -315,6 +315,7 @@ impl Document<'_> {
         for (name, value) in &section.env {
             grants = grants.env(name, value);
         }
+        grants = section.calls.iter().cloned().fold(grants, Grants::call_selected);
         for secret in &section.secrets {
             match self.secret(secret)? {
                 Ok(secret) => grants = grants.secret(secret),

@@ -90,7 +90,7 @@ pub(crate) struct Proxy {
     pub token: Option<Text>,
 }
 
-fn selectors<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Selector>, D::Error> {
+pub(super) fn selectors<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Selector>, D::Error> {
     Vec::<String>::deserialize(deserializer)?
         .iter()
         .map(|entry| entry.parse().map_err(de::Error::custom))

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::lineage::Lineage;
 use super::selection::Selection;
 use super::{AnyTool, Approval, Call};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, text};
@@ -33,6 +34,13 @@ impl ApprovalRule {
     }
 
     pub(super) async fn ask(&self, call: &Call) -> Approval {
+        match call.context.value::<Lineage>() {
+            Some(lineage) => lineage.ask(self.ask_approver(call)).await,
+            None => self.ask_approver(call).await,
+        }
+    }
+
+    async fn ask_approver(&self, call: &Call) -> Approval {
         let Some(Approver(ask)) = call.context.value() else {
             return Approval::Unanswered("there is nobody to ask".into());
         };
@@ -47,6 +55,9 @@ struct Approver(Arc<dyn Fn(Call) -> BoxFuture<'static, Approval> + Send + Sync>)
 impl Context {
     /// Sets how to ask the person behind a call, if its tool [needs approval](crate::Registry::needs_approval).
     /// Without an approver such a tool does not run. The future is dropped if the configured time runs out.
+    ///
+    /// It is also asked about the calls that a plugin makes, whose contexts have a [`parent_id`](Context::parent_id).
+    /// An answer about the outer call says nothing about those.
     ///
     /// ```
     /// use toolcrib::{Approval, Context};

@@ -9,12 +9,14 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::Value;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{OwnedMutexGuard, SemaphorePermit};
 
 use super::arguments::Checks;
 use super::cache::{self, ResultCache};
 use super::execute::Executed;
 use super::hooks::{Hooks, Observed, with_call_id};
+use super::nest::Nest;
+use super::selection::Selection;
 use super::{AnyTool, Registry, finder, reading};
 use crate::admission::{Account, Allowance, Backlog, Held, LIGHT, Party, Permit, json, rarely};
 use crate::telemetry::{Span, is_tracing};
@@ -26,6 +28,24 @@ pub(crate) struct Delivery {
     pub backlog: Option<Backlog>,
     /// The registry sets this to the call's account, in which its output is counted.
     pub account: Option<Account>,
+    pub inner: Option<Inner>,
+}
+
+/// Marks a call that a plugin makes.
+pub(crate) struct Inner {
+    pub(super) nest: Arc<Nest>,
+    pub(super) grant: Arc<Selection>,
+}
+
+impl Inner {
+    /// The outer call counts as one of its user's calls at once. So this runs in its place, or in a free one.
+    async fn wait_for_place(&self, permit: &mut Permit<'_>) -> Option<SemaphorePermit<'_>> {
+        tokio::select! {
+            biased;
+            loan = self.nest.loan.acquire() => loan.ok(),
+            () = permit.resume() => None,
+        }
+    }
 }
 
 /// A call whose arguments have been accepted.
@@ -122,18 +142,20 @@ impl Registry {
         arguments: impl Into<Value>,
         context: &Context,
     ) -> Result<Output, Error> {
-        let arguments = Held::new(arguments.into(), None);
+        let (arguments, delivery) = (Held::new(arguments.into(), None), &mut Delivery::default());
         if is_tracing() {
-            return rarely(|| self.call_in_span(name, arguments, context)).await;
+            return rarely(|| self.deliver_traced(name, arguments, context, delivery)).await;
         }
-        self.deliver(name, arguments, context, &mut Delivery::default()).await
+        self.deliver(name, arguments, context, delivery).await
     }
 
-    async fn call_in_span(
+    /// Like [`Registry::deliver`], in a span of its own if traces are on.
+    pub(super) async fn deliver_traced(
         &self,
         name: &str,
         arguments: Held<Value>,
         context: &Context,
+        delivery: &mut Delivery,
     ) -> Result<Output, Error> {
         let context = with_call_id(context.clone());
         let mut span = Span::call(&context);
@@ -141,7 +163,7 @@ impl Registry {
             span.set_tool(tool.name(), tool.provider());
         }
         let context = Span::enter(span.as_ref(), context);
-        let outcome = self.deliver(name, arguments, &context, &mut Delivery::default()).await;
+        let outcome = self.deliver(name, arguments, &context, delivery).await;
         if let Some(span) = span {
             span.end_call(outcome.as_ref().err());
         }
@@ -175,14 +197,22 @@ impl Registry {
             }
         }
         let refuse = |error| hooks.refuse(&name, context, error);
-        let mut permit = match context.user().filter(|_| allowance != Allowance::default()) {
-            Some(user) => Some(self.shared().meters.admit(user.id(), allowance).map_err(refuse)?),
-            None => None,
+        let (inner, meters, mut _loan) = (delivery.inner.as_ref(), &self.shared().meters, None);
+        let mut permit = match (context.user().filter(|_| allowance != Allowance::default()), inner) {
+            (Some(user), None) => Some(meters.admit(user.id(), allowance).map_err(refuse)?),
+            (Some(user), Some(inner)) => {
+                let mut permit = meters.admit_paused(user.id(), allowance).map_err(refuse)?;
+                _loan = rarely(|| inner.wait_for_place(&mut permit)).await;
+                Some(permit)
+            }
+            (None, _) => None,
         };
         if let (Some(permit), Some(fleet)) = (&mut permit, &hooks.fleet) {
             rarely(|| permit.join(fleet)).await.map_err(refuse)?;
         }
-        let tool = registry.get(&name).ok_or_else(|| refuse(registry.lookup_error(&name)))?;
+        let is_granted = |tool: &AnyTool| inner.is_none_or(|inner| inner.grant.contains(tool));
+        let tool = registry.get(&name).filter(is_granted);
+        let tool = tool.ok_or_else(|| refuse(registry.lookup_error(&name, is_granted)))?;
 
         let mut patience = tool.executor().patience();
         patience.timeout = patience.timeout.into_iter().chain(context.timeout()).min();
@@ -210,16 +240,25 @@ impl Registry {
         if traits.deprecated {
             tracing::warn!("the deprecated tool `{name}` was called");
         }
-        let (context, mut observed) = hooks.start(&tool, copy, context, needs_approval);
+        let (mut context, mut observed) = hooks.start(&tool, copy, context, needs_approval);
+        if tool.executor().calls_tools() {
+            let nest = Nest::new(registry, &context, account);
+            context = context.with_value(nest);
+        }
         let call = Accepted { tool: &tool, checks: &checks, context: &context, account };
         let mut outcome = {
             // Pinned here and in `run`, so that a wrapper takes a reference and does not copy the
             // future.
-            let run = pin!(registry.run(&call, arguments, &hooks, observed.as_mut(), permit.as_mut()));
+            // An inner call keeps its place while a person is asked, since the outer call does.
+            let permit = permit.as_mut().filter(|_| inner.is_none());
+            let run = pin!(registry.run(&call, arguments, &hooks, observed.as_mut(), permit));
             AssertUnwindSafe(run).catch_unwind().await
         }
         .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
-        .map_err(|error| error.with_tool_name(&name));
+        .map_err(|error| match context.value::<Nest>() {
+            Some(nest) => nest.explain(error).with_tool_name(&name),
+            None => error.with_tool_name(&name),
+        });
 
         let output = outcome.as_mut().unwrap_or_else(Error::output_mut);
         output.skip_context_chunk = traits.skip_context_chunk;
@@ -282,10 +321,11 @@ impl Registry {
             executed.map(|executed| (executed, sequential_guard))
         });
         let (Executed { output, commit }, _sequential_guard) = match context.timeout() {
-            Some(limit) => {
-                let left = limit.saturating_sub(account.worked());
-                tokio::time::timeout(left, execute).await.map_err(|_| Error::timed_out(limit))??
-            }
+            Some(limit) => tokio::select! {
+                biased;
+                executed = execute => executed?,
+                () = account.sleep(limit.saturating_sub(account.worked())) => return Err(Error::timed_out(limit)),
+            },
             None => execute.await?,
         };
         let output = checks.check_output(output, account).await?;
@@ -324,15 +364,16 @@ impl Registry {
 
     async fn wait_for_sequential(&self, call: &Accepted<'_>) -> Result<OwnedMutexGuard<()>, Error> {
         let lock = self.shared().lock_sequential(call.tool.name(), call.account.party().session);
+        let lock = Nest::wait_for_lock(call.context, "the tool", lock);
         // A native tool may run for any time, so its other calls may wait for any time.
         match call.tool.executor().patience().timeout {
-            Some(_) => call.account.wait_in_line("the tool's other calls to finish", lock).await,
-            None => Ok(lock.await),
+            Some(_) => call.account.wait_in_line("the tool's other calls to finish", lock).await?,
+            None => lock.await,
         }
     }
 
-    /// The error for a name that [`Registry::get`] did not find.
-    fn lookup_error(&self, name: &str) -> Error {
+    /// The error for a name that [`Registry::get`] did not find, or whose tool the calling plugin may not use.
+    fn lookup_error(&self, name: &str, is_granted: impl Fn(&AnyTool) -> bool) -> Error {
         const STILL_LOADING: &str =
             "there is no such tool yet, but plugins or servers are still loading, so try again shortly";
         match self.shared().snapshot().tools.get(name) {
@@ -344,8 +385,12 @@ impl Registry {
                     || Error::new(ErrorKind::NotAllowed, "this tool is not allowed in this run");
                 self.check_roles(tool).err().unwrap_or_else(outside_view)
             }
+            Some(tool) if !is_granted(tool) => {
+                Error::new(ErrorKind::NotAllowed, "the calling plugin is not granted this tool")
+            }
             _ => {
-                let callable = self.callable();
+                let mut callable = self.callable();
+                callable.retain(is_granted);
                 let nearest = text::quoted(text::nearest(name, callable.iter().map(AnyTool::name), 3));
                 let cause = match (self.shared().is_loading(), nearest.is_empty()) {
                     (false, true) => "there is no such tool; no tools are available".to_owned(),

@@ -27,6 +27,11 @@ pub(crate) trait Execute: Send + Sync + 'static {
         false
     }
 
+    /// Whether it may call other tools. Its context then gets a `Nest`.
+    fn calls_tools(&self) -> bool {
+        false
+    }
+
     /// How to use all the tools of its provider, if that is an MCP server or was built from one.
     fn instructions(&self) -> Option<&str> {
         None

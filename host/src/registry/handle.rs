@@ -295,7 +295,6 @@ impl Registry {
     }
 
     /// Undoes [`Registry::with_search`].
-    #[cfg(feature = "mcp")]
     pub(crate) fn without_search(&self) -> Registry {
         Registry { catalog: self.catalog.clone(), search_tools: None }
     }

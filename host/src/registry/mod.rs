@@ -4,8 +4,9 @@
 //!
 //! | file | its job |
 //! | --- | --- |
+//! | `inner_call` | a call that a plugin makes |
 //! | `call`, `batch`, `changes` | what runs on top of a handle: one call, a batch of calls, a subscription |
-//! | `access` | who is calling, and whether a person must approve |
+//! | `access`, `nest` | who is calling, and whether a person must approve; what one call needs in order to make others |
 //! | `handle` | [`Registry`] itself: registering, listing and settings |
 //! | `finder`, `prompt` | the tools `find_tools` and `call_tool`; the text for a system prompt |
 //! | `catalog`, `view` | the tools that one handle allows |
@@ -13,6 +14,7 @@
 //! | `table`, `search` | which tool wins each name; the search index |
 //! | `hooks` | what the embedder and the configuration have set, and how a call invokes it |
 //! | `roles`, `approval` | users' tools and limits; which calls a person must approve, and the question |
+//! | `lineage` | the limits that the calls inside one call share |
 //! | `selection`, `observer`, `note`, `cache` | picking tools by name or trait; observers; reports of name conflicts; the result cache |
 //! | `marked`, `closure` | tools from `#[tool]` and from closures |
 //! | `overrides`, `hide` | the operator's changes to tools; hiding arguments from the model |
@@ -37,9 +39,12 @@ mod finder;
 mod handle;
 mod hide;
 mod hooks;
+mod inner_call;
 mod into_tool;
+mod lineage;
 mod loading;
 pub mod marked;
+mod nest;
 mod note;
 mod observer;
 mod overrides;
@@ -66,7 +71,11 @@ pub use handle::Registry;
 #[cfg(feature = "mcp")]
 pub(crate) use hooks::with_call_id;
 pub use into_tool::IntoTool;
+pub(crate) use lineage::MAX_DEPTH;
+#[cfg(feature = "mcp")]
+pub(crate) use lineage::cannot_pause;
 pub(crate) use loading::{Loading, Pending};
+pub(crate) use nest::Nest;
 pub use note::Note;
 pub use observer::{Approval, Call, Observer};
 pub use overrides::Overrides;

@@ -110,6 +110,7 @@ pub enum Approval {
     /// The person did not, for this reason, which the model reads.
     Refused(String),
     /// There is no answer yet. An approver returns this to end the call, and make it again with the answer.
+    /// For a call that a plugin makes, it counts as `Unanswered`.
     Pending,
     /// Nobody could be asked, or nobody answered. The text says which.
     Unanswered(String),

@@ -1,4 +1,4 @@
-//! Picks tools by name, pattern, source, capability or trait, as roles and approval rules do.
+//! Picks tools by name, pattern, source, capability or trait, as roles, approval rules and grants do.
 
 use std::str::FromStr;
 
@@ -11,7 +11,7 @@ const KINDS: [&str; 5] = ["tool", "plugin", "mcp", "capability", "trait"];
 const TRAITS: [&str; 5] = ["destructive", "read_only", "idempotent", "deprecated", "is_core"];
 
 /// The tools that match any of `tools`, and none of `except`.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Selection {
     pub tools: Vec<Selector>,
     pub except: Vec<Selector>,
@@ -31,14 +31,14 @@ impl Selection {
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Selector {
     text: String,
     test: Test,
     ignores_prefix: bool,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 enum Test {
     Name(WildMatch),
     Plugin(WildMatch),
@@ -52,6 +52,15 @@ impl Selector {
     /// lifts no restriction.
     pub fn restricting(self) -> Selector {
         Selector { ignores_prefix: true, ..self }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether this picks all that the entry `other` does, as far as their texts show.
+    pub fn covers(&self, other: &str) -> bool {
+        self.text == other || matches!(&self.test, Test::Name(name) if name.matches(other))
     }
 
     fn matches(&self, tool: &AnyTool) -> bool {

@@ -1,10 +1,13 @@
 //! The public way to fill in the capabilities' settings.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
 use super::capability;
 use super::capability::files::Dir;
 use super::capability::http::{HostGrant, Secret};
+use crate::registry::Selector;
+use crate::tool::Problem;
 
 /// What a plugin may access. With no grants, it can still compute, read the clock and draw random
 /// numbers. It can also keep its own state, if it has a [`StateStore`](crate::StateStore).
@@ -65,6 +68,34 @@ impl Grants {
     pub fn secret(mut self, secret: Secret) -> Grants {
         self.0.http.secrets.push(secret);
         self
+    }
+
+    /// Lets the plugin call other tools, as far as its own caller may. `entry` picks them as an entry of a role
+    /// does: by a name, a pattern such as `*`, `plugin:ID`, `mcp:ID`, `capability:NAME` or `trait:NAME`.
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if `entry` is empty, or of an unknown kind.
+    pub fn call(self, entry: &str) -> Result<Grants, Problem> {
+        Ok(self.call_selected(entry.parse().map_err(Problem::config)?))
+    }
+
+    pub(crate) fn call_selected(mut self, tools: Selector) -> Grants {
+        Arc::make_mut(self.0.tools.grant.get_or_insert_default()).tools.push(tools);
+        self
+    }
+
+    /// The entries that pick the tools which the plugin may call.
+    pub fn calls(&self) -> impl Iterator<Item = &str> {
+        self.selectors().map(Selector::as_str)
+    }
+
+    pub(super) fn selectors(&self) -> impl Iterator<Item = &Selector> {
+        self.0.tools.grant.iter().flat_map(|grant| &grant.tools)
+    }
+
+    pub(super) fn calls_tools(&self) -> bool {
+        self.0.tools.grant.is_some()
     }
 
     pub(crate) fn dirs_mut(&mut self) -> &mut [Dir] {

@@ -160,7 +160,7 @@ impl Guest {
             return Err(settings_changed());
         }
         let mut settings = before.clone();
-        settings.http = now.http.clone();
+        (settings.http, settings.tools) = (now.http.clone(), now.tools.clone());
         let PluginInfo { id, limits, queue, .. } = &self.policy.plugin;
         self.policy = Arc::new(Policy::new(id, *limits, settings, queue.clone()));
         self.capabilities.http.renew_gate(&self.policy.settings.http, &self.policy.plugin);

@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use futures_util::future::{Either, select};
 use tokio::task::coop::unconstrained;
-use tokio::time::sleep;
 use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
@@ -63,7 +62,7 @@ impl Run {
             // Unlike `tokio::time::timeout`, this creates no timer for a call that never yields. It is
             // unconstrained because a guest that uses up its task's budget would otherwise starve it.
             let deadline = pin!(unconstrained(async {
-                sleep(timeout.saturating_sub(account.worked() + started.elapsed())).await
+                account.sleep(timeout.saturating_sub(account.worked() + started.elapsed())).await
             }));
             match select(run, deadline).await {
                 Either::Left((outcome, _)) => Ok(outcome),

@@ -315,6 +315,9 @@ impl SandboxBuilder {
         }
         // A call that waits for a state lock gives up its running place, but keeps its instance.
         let aside = 8 + self.concurrency / 8;
+        // So does one that waits for the calls that it has made. Each depth has room of its own for those, so that
+        // the calls at one depth can never keep out those that they wait for.
+        let callers = [4 + self.concurrency / 4, 2 + self.concurrency / 8, 1 + self.concurrency / 32];
         let loader = Loader::new(LoaderOptions {
             cache_dir: self.cache_dir.as_deref(),
             cache_size: self.cache_size,
@@ -324,16 +327,17 @@ impl SandboxBuilder {
                 timeout: self.compile_timeout,
                 max_memory: self.compile_memory,
             }),
-            max_calls: self.concurrency + aside,
+            max_calls: self.concurrency + aside + callers.iter().sum::<usize>(),
         });
         let loader = loader.map_err(|error| {
             Problem::new(ProblemKind::System, format_args!("cannot start the sandbox: {error:#}"))
                 .with_source(error)
         })?;
         let queue = Turns::new(self.concurrency, aside, self.queue);
+        let callers = Arc::new(callers.map(|places| Turns::new(places, 0, self.queue)));
         Ok(Sandbox {
             options: Arc::new(self),
-            runtime: Runtime { loader: Arc::new(loader), queue: Arc::new(queue) },
+            runtime: Runtime { loader: Arc::new(loader), queue: Arc::new(queue), callers },
         })
     }
 }

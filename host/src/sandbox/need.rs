@@ -58,6 +58,12 @@ pub enum Need {
         /// Its name.
         name: String,
     },
+    /// Calls to other tools.
+    #[non_exhaustive]
+    Call {
+        /// The entry that picks them, as [`Grants::call`](crate::Grants::call) parses it.
+        tools: String,
+    },
     /// One of the [`Limits`](crate::Limits), at no less than some amount.
     #[non_exhaustive]
     Limit {
@@ -149,6 +155,7 @@ fn entry(need: &Need) -> (&'static str, Value) {
             ];
             ("secrets", table(fields.map(|(key, text)| (key, text.map(Value::from)))))
         }
+        Need::Call { tools, .. } => ("calls", tools.into()),
         Need::Variable { name, .. } => ("env", table([(&name, Some("VALUE".into()))])),
         Need::Limit { name, amount, .. } => (
             "limits",

@@ -75,6 +75,7 @@ impl Need {
                     || grants.env_names().any(|granted| granted == name)
             }),
             Need::Variable { name } => grants.env_names().any(|granted| granted == name),
+            Need::Call { tools } => grants.selectors().any(|granted| granted.covers(tools)),
             Need::Limit { name, amount } => ASKABLE
                 .iter()
                 .any(|limit| limit.name == name && (limit.parse)(amount) <= Some((limit.get)(limits))),
@@ -82,7 +83,7 @@ impl Need {
     }
 }
 
-/// Merges the `needs` traits of a plugin's tools: hosts, directories, secrets, variables and then limits.
+/// Merges the `needs` traits of a plugin's tools: hosts, directories, secrets, variables, calls and then limits.
 pub(super) fn collect<'a>(traits: impl Iterator<Item = &'a Value> + Clone) -> Vec<Need> {
     let of_kind = |key: &str, parse: fn(&Value) -> Option<Need>| {
         let mut needs = Vec::new();
@@ -104,6 +105,7 @@ pub(super) fn collect<'a>(traits: impl Iterator<Item = &'a Value> + Clone) -> Ve
     needs.extend(dirs.iter().filter(|need| !is_redundant(need)).cloned());
     needs.extend(of_kind("secrets", parse_secret));
     needs.extend(of_kind("env", |need| Some(Need::Variable { name: field(need)? })));
+    needs.extend(of_kind("calls", |need| Some(Need::Call { tools: field(need)? })));
     needs.extend(ASKABLE.iter().filter_map(|limit| highest(limit, traits.clone())));
     needs
 }

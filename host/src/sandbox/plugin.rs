@@ -96,7 +96,7 @@ impl Plugin {
     }
 
     /// What the plugin's tools ask to be granted, without duplicates. It lists at most 64 each of
-    /// hosts, directories, secrets and variables, in that order, and then limits.
+    /// hosts, directories, secrets, variables and calls, in that order, and then limits.
     pub fn needs(&self) -> Vec<Need> {
         let of_tools = self.tools().iter().filter_map(|tool| tool.definition().traits.needs.as_ref());
         needs::collect(of_tools.chain(self.version.server().map(|server| &server.needs)))

@@ -15,7 +15,7 @@ use super::revisions::Revisions;
 use super::settings::PluginSettings;
 use super::shape::{self, Linked};
 use crate::admission::{Account, Held, Patience, Turns, rarely};
-use crate::registry::{Execute, Executed};
+use crate::registry::{Execute, Executed, MAX_DEPTH, Nest};
 use crate::telemetry::counts::PLUGIN_FAILURES;
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Problem, ProblemKind, User, lock};
 
@@ -24,6 +24,8 @@ use crate::tool::{BoxFuture, Context, Error, ErrorKind, Problem, ProblemKind, Us
 pub(super) struct Runtime {
     pub loader: Arc<Loader>,
     pub queue: Arc<Turns>,
+    /// By depth, the places of the calls that may call other tools. They need one in `queue` too.
+    pub callers: Arc<[Turns; MAX_DEPTH]>,
 }
 
 /// What a plugin's tools share.
@@ -161,7 +163,7 @@ impl PluginTool {
         account: &Account,
     ) -> Result<Executed, Error> {
         let version = &self.version;
-        let Version { runtime: Runtime { loader, queue }, code, file_turns, .. } = &**version;
+        let Version { runtime: Runtime { loader, queue, callers }, code, file_turns, .. } = &**version;
         let shape = &code.manifest().ok_or_else(not_loaded)?.shape;
         let arguments = shape::prepare(shape, arguments, self.max_arguments(), account).await?;
         let (linked, is_borrowed) = match loader.linked(code) {
@@ -170,6 +172,12 @@ impl PluginTool {
         };
         let turn = match file_turns {
             Some(turns) => rarely(|| turns.wait(self.is_read_only, account)).await?,
+            None => None,
+        };
+        let caller = match context.value::<Nest>().and_then(|nest| callers.get(nest.depth())) {
+            Some(turns) => {
+                Some(rarely(|| account.enter(turns, "the host, for plugins that call tools,")).await?)
+            }
             None => None,
         };
         let place = account.enter(queue, "the host").await?;
@@ -188,7 +196,7 @@ impl PluginTool {
         // The instance must leave the pool before the next call gets its place.
         drop(run);
         account.count_answer();
-        drop((dirs, place, turn));
+        drop((dirs, place, caller, turn));
         if is_borrowed {
             loader.copy_soon(code);
         }
@@ -223,6 +231,10 @@ impl Execute for PluginTool {
 
     fn is_sandboxed(&self) -> bool {
         true
+    }
+
+    fn calls_tools(&self) -> bool {
+        self.version.settings.grants.calls_tools()
     }
 
     fn instructions(&self) -> Option<&str> {

@@ -52,6 +52,7 @@ struct Shared {
     timeout: Option<Duration>,
     emitter: Option<Emitter>,
     trace: Option<TraceParent>,
+    parent_id: Option<Arc<str>>,
 }
 
 /// A span to continue from, as the two headers of W3C Trace Context.
@@ -200,6 +201,11 @@ impl Context {
         self.call_id.as_deref().unwrap_or_default()
     }
 
+    /// For a call that a plugin makes, the id of the call that the plugin is running.
+    pub fn parent_id(&self) -> Option<&str> {
+        self.shared.parent_id.as_deref()
+    }
+
     /// The embedder's metadata.
     pub fn metadata(&self) -> &Map<String, Value> {
         &self.shared.metadata
@@ -207,7 +213,7 @@ impl Context {
 
     /// The value of this type that the embedder added.
     pub fn value<T: Send + Sync + 'static>(&self) -> Option<&T> {
-        self.shared.values.get::<Arc<T>>().map(Arc::as_ref)
+        self.shared_value().map(Arc::as_ref)
     }
 
     /// Sends a JSON object to the client's user interface.
@@ -215,9 +221,12 @@ impl Context {
         self.send(Event::Client(event));
     }
 
-    /// Reports the call's progress to the client.
+    /// Reports the call's progress to the client. That of a call which a plugin makes is dropped, because the
+    /// client would take it for the outer call's.
     pub fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
-        self.send(Event::Progress { done, total, message: message.map(str::to_owned) });
+        if self.parent_id().is_none() {
+            self.send(Event::Progress { done, total, message: message.map(str::to_owned) });
+        }
     }
 
     /// Sends a log message to the client.
@@ -230,6 +239,16 @@ impl Context {
         if let Some(Err(error)) = super::shielded("an emitter", || emitter(self.call_id(), event)) {
             tracing::warn!("an event was not delivered: {error}");
         }
+    }
+
+    /// The same caller, for the calls that this call makes.
+    pub(crate) fn for_inner_calls(&self) -> Context {
+        Context { call_id: None, ..self.clone() }.with(|shared| shared.parent_id = self.call_id.clone())
+    }
+
+    /// Like [`Context::value`], for keeping beyond a borrow of the context.
+    pub(crate) fn shared_value<T: Send + Sync + 'static>(&self) -> Option<&Arc<T>> {
+        self.shared.values.get()
     }
 
     pub(crate) fn owner(&self) -> Owner<'_> {

@@ -166,6 +166,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_ending(mut self, ending: &str) -> Error {
+        self.0.message.push_str(ending);
+        self
+    }
+
     /// Puts the name of the tool before the message.
     pub(crate) fn with_tool_name(mut self, tool: &str) -> Error {
         // If the error already names a tool, it came from another call that this tool made. Its kind,

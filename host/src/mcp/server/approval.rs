@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use super::served::Served;
 use super::sessions::Caller;
 use super::tickets::{Action, Tickets};
-use crate::registry::{Approval, Call};
+use crate::registry::{Approval, Call, cannot_pause};
 use crate::tool::names::digest_hex;
 use crate::tool::{Problem, ProblemKind, lock, text};
 
@@ -65,9 +65,8 @@ impl Asker {
     }
 
     async fn ask_by_result(&self, call: Call) -> Result<Approval, Problem> {
-        // Making the client's call again would repeat whatever its tool did before it made this one.
-        if call.tool.name() != self.tool {
-            return Ok(Approval::Unanswered("a call from inside another tool cannot ask for it".into()));
+        if call.tool.name() != self.tool || call.context.parent_id().is_some() {
+            return Ok(Approval::Unanswered(cannot_pause()));
         }
         let (question, user) = (self.elicitation(&call), call.context.user().cloned());
         let (tickets, subject) = (&self.served.tickets, subject_of(call).await?);

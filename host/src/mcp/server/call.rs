@@ -84,7 +84,7 @@ impl Request {
         let span = self.span(&context);
         let context = Span::enter(span.as_ref(), context);
         let report = Report::begin(&served.registry, &asker.tool, &context, span);
-        let mut delivery = Delivery { backlog: served.backlog.clone(), account: None };
+        let mut delivery = Delivery { backlog: served.backlog.clone(), ..Delivery::default() };
         let outcome =
             call(served, &registry, &self.name, &asker.tool, arguments, &context, &mut delivery).await;
         let interruption = lock(&asker.interruption).take();

@@ -67,7 +67,7 @@ pub struct Share {
     pub account: Account,
     /// The memory of what the call has sent to its client, which may hold it until it has the answer.
     pub sent: Charge,
-    /// Is set after a wait for a lock, during which the plugin's grants may have changed.
+    /// Is set after a wait for a lock or for another call, during which the plugin's grants may have changed.
     pub has_waited: bool,
 }
 

@@ -11,9 +11,11 @@ mod context;
 mod env;
 pub(super) mod files;
 pub(super) mod http;
+mod outstanding;
 mod seed;
 pub(super) mod state;
 mod stdio;
+mod tools;
 pub(super) mod wasi;
 
 use wasmtime::component::Linker;
@@ -89,4 +91,5 @@ capabilities! {
     seed: seed::Seed,
     state: state::State,
     stdio: stdio::Stdio,
+    tools: tools::Tools,
 }

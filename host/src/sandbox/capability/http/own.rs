@@ -1,85 +1,41 @@
 //! Requests that come through toolcrib's own `http` interface.
 
-use std::collections::HashMap;
-use std::future::poll_fn;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Response};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::gate::{Gate, MAX_REQUESTS};
 use super::message::{Failure, MAX_HEADERS, Options, Request, Timeouts};
-use crate::admission::Charge;
 use crate::sandbox::capability::bindings::toolcrib::plugin::http as wit;
+use crate::sandbox::capability::outstanding;
 use crate::tool::{Error, text};
 
-/// The maximum total size of one call's outstanding requests. The host holds each until it is sent.
-const MAX_OUTSTANDING_BYTES: usize = 128 << 20;
 /// The maximum number of outstanding requests. It is above `MAX_REQUESTS`, so that a guest that starts
 /// too many sees those fail one by one, and does not lose its whole call.
 const MAX_OUTSTANDING: usize = 10 * MAX_REQUESTS;
 
-/// The requests that the guest has started and not yet collected. Dropping one cancels it.
+/// The requests that the guest has started and not yet collected.
 #[derive(Default)]
-pub(super) struct Outstanding {
-    requests: HashMap<u32, Started>,
-    last_id: u32,
-    charge: Option<Charge>,
-}
-
-struct Started {
-    size: usize,
-    task: AbortOnDropHandle<Result<Response<Bytes>, Failure>>,
-}
+pub(super) struct Outstanding(outstanding::Outstanding<Result<Response<Bytes>, Failure>>);
 
 impl Outstanding {
     pub fn start(&mut self, gate: Arc<Gate>, request: wit::Request, options: Options) -> Result<u32, Error> {
-        let size = size(&request);
-        if self.requests.len() >= MAX_OUTSTANDING {
-            return Err(Error::too_many("outstanding requests", MAX_OUTSTANDING));
-        }
-        let total = self.requests.values().map(|started| started.size).sum::<usize>() + size;
-        if total > MAX_OUTSTANDING_BYTES {
-            return Err(Error::too_large("the size of its outstanding requests", MAX_OUTSTANDING_BYTES));
-        }
-        // The total is counted, because many small requests would each be too small to count.
-        let charge = self.charge.get_or_insert_with(|| gate.account.memory());
-        charge.resize_now(total)?;
-        let task = tokio::spawn(async move { send(&gate, request, options).await });
-        self.last_id = self.last_id.wrapping_add(1);
-        self.requests.insert(self.last_id, Started { size, task: AbortOnDropHandle::new(task) });
-        Ok(self.last_id)
+        let (account, size) = (gate.account.clone(), size(&request));
+        self.0.start(("requests", MAX_OUTSTANDING), &account, size, async move {
+            send(&gate, request, options).await
+        })
     }
 
-    pub async fn wait(&mut self, mut ids: Vec<u32>, timeout_ms: Option<u32>) -> Option<wit::Finished> {
-        ids.truncate(MAX_OUTSTANDING);
-        ids.retain(|id| self.requests.contains_key(id));
-        if ids.is_empty() {
-            return None;
-        }
-        let first = poll_fn(|waker| {
-            let finished =
-                ids.iter().find_map(|id| match Pin::new(&mut self.requests.get_mut(id)?.task).poll(waker) {
-                    Poll::Ready(outcome) => Some((*id, outcome)),
-                    Poll::Pending => None,
-                });
-            finished.map_or(Poll::Pending, Poll::Ready)
-        });
-        let (id, outcome) = match timeout_ms {
-            Some(limit) => tokio::time::timeout(milliseconds(limit), first).await.ok()?,
-            None => first.await,
-        };
-        self.cancel(id);
+    pub async fn wait(&mut self, ids: Vec<u32>, timeout_ms: Option<u32>) -> Option<wit::Finished> {
+        let (id, outcome) = self.0.wait(ids, timeout_ms).await?;
         let outcome = outcome.unwrap_or_else(|error| Err(Failure::Failed(error.to_string())));
         Some(wit::Finished { id, outcome: outcome.map(wit::Response::from).map_err(wit::Failure::from) })
     }
 
     pub fn cancel(&mut self, id: u32) {
-        self.requests.remove(&id);
+        self.0.cancel(id);
     }
 }
 

@@ -15,6 +15,7 @@ pub use store::{StateAccess, StateStore, StateTransaction, StateWrite};
 use super::bindings::toolcrib::plugin::state::{self as wit, Scope};
 use super::contract::{Access, Capability, HasAccess, Provides};
 use crate::admission::Charge;
+use crate::registry::Nest;
 use crate::tool::{BoxFuture, Error, ErrorKind, Problem, text};
 use store::entry_size;
 
@@ -28,6 +29,7 @@ const WRITE_OVERHEAD: usize = 192;
 const LISTED_OVERHEAD: usize = 80;
 /// The lock files or connections that a store may need for one call.
 const LOCK_DESCRIPTORS: usize = 4;
+const LOCKED: &str = "its plugin's state";
 
 #[derive(Default)]
 pub struct State {
@@ -176,7 +178,8 @@ impl Access<'_, State> {
         };
         let transaction = self.state.transaction.insert(transaction);
         if scope == Scope::Plugin && !transaction.has_plugin_scope {
-            self.share.wait_for_lock(self.plugin, transaction.stored.lock_plugin_scope()).await?;
+            let lock = Nest::wait_for_lock(self.context, LOCKED, transaction.stored.lock_plugin_scope());
+            self.share.wait_for_lock(self.plugin, lock).await??;
             transaction.has_plugin_scope = true;
         }
         let session = transaction.session.clone().filter(|_| scope == Scope::Session);
@@ -199,8 +202,9 @@ impl Access<'_, State> {
             session_expiry: limits.session_expiry,
             ..StateAccess::new(&plugin, session.as_deref())
         };
+        let lock = Nest::wait_for_lock(self.context, LOCKED, store.begin_call(&access));
         Ok(Box::new(Transaction {
-            stored: self.share.wait_for_lock(self.plugin, store.begin_call(&access)).await?,
+            stored: self.share.wait_for_lock(self.plugin, lock).await??,
             session,
             has_plugin_scope: false,
             quota: limits.state,
