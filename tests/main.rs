@@ -37,6 +37,7 @@ mod operations;
 mod registry;
 mod sandbox;
 mod schema;
+mod scripts;
 mod sdks;
 mod support;
 mod users;

@@ -69,6 +69,7 @@ pub mod fuzzing;
 pub mod mcp;
 mod mcp_json;
 mod registry;
+mod results;
 #[cfg(feature = "rig-0-44")]
 pub mod rig_0_44;
 mod sandbox;
@@ -87,6 +88,7 @@ pub use registry::{
     AnyTool, Approval, Batch, Call, Canceller, Change, Changes, IntoProvider, IntoTool, Note, Observer,
     Overrides, Provider, Registry, ToolCall, ToolResult, View, from_async_fn, from_fn,
 };
+pub use results::ResultCap;
 pub use sandbox::{
     Dir, Grants, HostGrant, Limits, Need, Network, Plugin, PluginSettings, Sandbox, SandboxBuilder, Secret,
     StateAccess, StateStore, StateTransaction, StateWrite, run_compile_worker, run_if_compile_worker,
@@ -149,6 +151,7 @@ pub mod __private {
 #[doc = include_str!("../../docs/formats.md")]
 #[doc = include_str!("../../docs/mcp.md")]
 #[doc = include_str!("../../docs/monitoring.md")]
+#[doc = include_str!("../../docs/scripts.md")]
 #[doc = include_str!("../../docs/storage.md")]
 #[doc = include_str!("../../docs/users.md")]
 struct Manual;

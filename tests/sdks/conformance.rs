@@ -3,13 +3,17 @@
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use tokio::sync::Barrier;
 use toolcrib::ErrorKind::{InvalidArguments, OutOfFuel, OutOfMemory, ToolError, Trap};
 use toolcrib::storage::SqliteState;
-use toolcrib::{Context, Dir, ErrorKind, Event, Grants, Level, PluginSettings, json};
+use toolcrib::{
+    Attachment, Context, Definition, Dir, Error, ErrorKind, Event, Grants, Level, Output, PluginSettings,
+    Value, from_async_fn, json,
+};
 
 use crate::support::scratch::Scratch;
 use crate::support::web::{Web, reply};
-use crate::support::{Loaded, guest, sandbox, with_grants, with_limits};
+use crate::support::{Loaded, guest, sandbox, soon, with_grants, with_limits};
 
 #[tokio::test]
 async fn the_rust_sdk_conforms() {
@@ -53,6 +57,9 @@ pub async fn conforms(bytes: Vec<u8>, crash_kind: ErrorKind) {
     .await;
     assert_eq!(with_access.data("post", post).await, json!({"status": 201, "header": "yes", "body": "bödy"}));
     assert_eq!(with_access.text("read_file", read).await, "café");
+    check_calls(&load(with_grants(Grants::new().call("meet").unwrap())).await).await;
+    let refused = without_grants.data("relay", json!({"tool": "echo", "texts": ["a"]})).await;
+    assert_eq!(refused["results"][0]["kind"], "not-allowed");
     check_state(
         &load(PluginSettings::new().state(Arc::new(SqliteState::new(scratch.path("state.db"))))).await,
     )
@@ -142,6 +149,38 @@ async fn check_fresh_instances_clock_and_randomness(plugin: &Loaded) {
         assert!((before - 1.0..=after + 1.0).contains(&entropy["now"].as_f64().unwrap()), "{entropy}");
         assert!(numbers.insert(entropy["random"].to_string()));
     }
+}
+
+/// No call to `meet` returns until all three have begun.
+async fn check_calls(plugin: &Loaded) {
+    let (mut meet, barrier) =
+        (Definition::new("meet", "Waits for others.", json!({"type": "object"})), Arc::new(Barrier::new(3)));
+    meet.traits.read_only = true;
+    let answer = move |arguments: Value, _: Context| {
+        let barrier = barrier.clone();
+        async move {
+            barrier.wait().await;
+            match arguments["text"].as_str() {
+                Some("fail") => Err(Error::from_output(Output::text("nö").with_data(json!({"code": 7})))),
+                Some("file") => {
+                    Ok(Output::text("é🦀").with_attachment(Attachment::new("image/png", [0, 255])))
+                }
+                _ => Ok(Output::from(arguments)),
+            }
+        }
+    };
+    plugin.0.register(from_async_fn(meet, answer)).unwrap();
+    let results = json!([
+        {"message": null, "data": {"text": "añ🦀"}, "attachments": 0},
+        {"kind": "tool-error", "message": "meet: nö", "data": {"code": 7}},
+        {"message": "é🦀", "data": null, "attachments": 1},
+    ]);
+    let relayed =
+        soon(plugin.data("relay", json!({"tool": "meet", "texts": ["añ🦀", "fail", "file"]}))).await;
+    assert_eq!(relayed["results"], results);
+    let first = json!({"name": "meet", "description": "Waits for others.", "schema": {"type": "object"}, "read_only": true});
+    let expected = json!({"names": ["meet"], "found": ["meet"], "first": first});
+    assert_eq!(plugin.data("look_up", json!({"query": "others"})).await, expected);
 }
 
 async fn check_state(plugin: &Loaded) {

@@ -58,6 +58,8 @@ struct Filter {
     exclude_capabilities: Option<Vec<String>>,
     #[serde(default)]
     search: bool,
+    #[serde(default)]
+    scripts: bool,
     user: Option<GivenUser>,
 }
 
@@ -142,7 +144,7 @@ impl Handle {
     }
 
     pub fn view(&self, filter: &Value) -> Result<Handle, Message> {
-        let Filter { only, capabilities, exclude_capabilities, search, user } = wire::read(filter)?;
+        let Filter { only, capabilities, exclude_capabilities, search, scripts, user } = wire::read(filter)?;
         let mut view = View::new().exclude(exclude_capabilities.unwrap_or_default());
         if let Some(names) = only {
             view = view.only(names);
@@ -160,7 +162,11 @@ impl Handle {
                 Some(GivenUser(user)) => registry.for_user(user),
                 None => registry.view(view),
             };
-            Ok(open.add_view(if search { narrowed.with_search() } else { narrowed }))
+            Ok(open.add_view(match (search, scripts) {
+                (true, _) => narrowed.with_search(),
+                (_, true) => narrowed.with_scripts(),
+                _ => narrowed,
+            }))
         })?;
         Ok(Handle(Unforked::new(Viewed { host: self.0.get()?.host.clone(), view })))
     }

@@ -108,6 +108,7 @@ pub fn call(call: &Call) -> Value {
     object["tool"] = tool(&call.tool);
     object["arguments"] = call.arguments.clone();
     object["approval"] = call.approval.as_ref().map(Approval::as_str).into();
+    object["parent_id"] = call.context.parent_id().into();
     object["elapsed"] = call.elapsed().as_secs_f64().into();
     object
 }

@@ -113,6 +113,8 @@ export class Bridge<Context> {
     const [call] = this.view.calls(this.#format, [asked]) as [ToolCall];
     let paused: unknown;
     const byFramework = async (needing: Asked): Promise<Wire> => {
+      // The framework would run the outer call again, or take its approval for this one's.
+      if (needing.parentId !== undefined) return new NoAnswer();
       try {
         return await pause(needing);
       } catch (thrown) {

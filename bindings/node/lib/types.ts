@@ -85,6 +85,8 @@ export interface Call {
   user?: string | undefined;
   /** If its tool needs a person's approval, what has come of asking. */
   approval?: "pending" | "granted" | "refused" | "unanswered" | undefined;
+  /** For a call that a plugin makes, as from a script, the id of the outer call. */
+  parentId?: string | undefined;
 }
 
 /** Something that a running tool sends to the client. The model does not see it. */

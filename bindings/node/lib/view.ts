@@ -51,6 +51,14 @@ export class View {
     return this.#narrow({ search: true });
   }
 
+  /**
+   * Returns a view that lists only the core tools, `find_tools`, and tools such as `run_javascript`. It also lists
+   * `call_tool` while some tool needs approval, or is not granted to a script's plugin.
+   */
+  withScripts(): View {
+    return this.#narrow({ scripts: true });
+  }
+
   /** Returns a view that lists only the tools of the user's roles, and makes every call as that user. */
   forUser(user: User | string): View {
     // JSON would leave out anything else, and the view would then have every tool.

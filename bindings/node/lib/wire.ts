@@ -75,9 +75,9 @@ function writeAttachment({ mimeType, bytes, name, uri }: Attachment): Wire {
   return { mime_type: mimeType, data: Buffer.from(bytes).toString("base64"), uri, metadata: { name } };
 }
 
-export function readCall(wire: Wire): Call {
+export function readCall({ parent_id, ...wire }: Wire): Call {
   const [user, session, approval] = [wire.user, wire.session, wire.approval].map((part) => part ?? undefined);
-  return { ...wire, user, session, approval, elapsed: wire.elapsed * 1000 };
+  return { ...wire, user, session, approval, parentId: parent_id ?? undefined, elapsed: wire.elapsed * 1000 };
 }
 
 export function readEvent({ kind, call_id: callId, data, done, total, message }: Wire): ToolEvent {

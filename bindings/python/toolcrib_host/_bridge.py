@@ -182,6 +182,9 @@ class Bridge:
         """`paused` gets the exception with which the framework pauses its run."""
 
         def pause(call: Call) -> Any:
+            # The framework would run the outer call again, or take its approval for this one's.
+            if call.parent_id is not None:
+                return NoAnswer(pending=True)
             try:
                 return request.pause(call) if request.pause else NoAnswer(unanswered="there is nobody to ask")
             except self._passes_through as signal:

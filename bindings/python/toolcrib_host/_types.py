@@ -107,6 +107,7 @@ class Call:
         user: The id of its user.
         approval: If its tool needs a person's approval: "pending", "granted", "refused" or "unanswered".
         question: The text to show that person. Only a call's `approve` gets it.
+        parent_id: For a call that a plugin makes, as from a script, the id of the outer call.
     """
 
     id: str
@@ -119,6 +120,7 @@ class Call:
     user: str | None = None
     approval: str | None = None
     question: str = ""
+    parent_id: str | None = None
 
 
 Approval: TypeAlias = Callable[[Call], bool | str | Awaitable[bool | str]]

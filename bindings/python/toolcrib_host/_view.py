@@ -63,6 +63,13 @@ class View:
         """Returns a view that lists only the core tools, with `find_tools` and `call_tool` for the rest."""
         return View(native(self._handle.view, {"search": True}), self._current)
 
+    def with_scripts(self) -> "View":
+        """Returns a view that lists only the core tools, `find_tools`, and tools such as `run_python`.
+
+        It also lists `call_tool` while some tool needs approval, or is not granted to a script's plugin.
+        """
+        return View(native(self._handle.view, {"scripts": True}), self._current)
+
     def for_user(self, user: User | str) -> "View":
         """Returns a view that lists only the tools of the user's roles, and makes every call as that user."""
         if user is None:

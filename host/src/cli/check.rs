@@ -40,7 +40,8 @@ async fn report_all(
         }
     }
     let mut servers = BTreeMap::<_, Vec<_>>::new();
-    for tool in registry.tools().into_iter().filter(|tool| !tool.is_sandboxed()) {
+    for tool in registry.tools().into_iter().filter(|tool| !tool.is_sandboxed() && tool.provider().is_some())
+    {
         servers.entry(tool.provider().unwrap_or_default().to_owned()).or_default().push(tool);
     }
     for (id, tools) in &servers {

@@ -146,7 +146,7 @@ pub async fn calls(config: &Config, flags: Calls) -> Result<ExitCode> {
         let row = |entry: &JournalEntry| {
             [
                 humantime::format_rfc3339_seconds(entry.started).to_string(),
-                one_line(&entry.tool, 64),
+                if entry.parent.is_some() { "> " } else { "" }.to_owned() + &one_line(&entry.tool, 64),
                 one_line(entry.error.as_ref().unwrap_or(&entry.status), 64),
                 entry.micros.map(|micros| format!("{:.1} ms", micros as f64 / 1000.0)).unwrap_or_default(),
                 one_line(entry.user.as_deref().unwrap_or_default(), 40),

@@ -299,6 +299,9 @@ pub struct Serve {
     /// List only the core tools, plus find_tools and call_tool for reaching the rest
     #[arg(long)]
     pub search: bool,
+    /// List only the core tools, find_tools, and script tools such as run_python for reaching the rest
+    #[arg(long, conflicts_with = "search")]
+    pub scripts: bool,
     /// On stdio, give a call of MCP 2026-07-28 only the session that it names, and not the connection's
     #[arg(long, conflicts_with = "http")]
     pub named_sessions_only: bool,

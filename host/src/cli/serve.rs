@@ -14,7 +14,7 @@ use crate::terminal;
 
 pub async fn serve(
     config: Config,
-    Serve { http, search, named_sessions_only, allow_host, allow_origin, shutdown_delay, identity }: Serve,
+    Serve { http, search, scripts, named_sessions_only, allow_host, allow_origin, shutdown_delay, identity }: Serve,
 ) -> Result<ExitCode> {
     let shutdown = interrupted()?;
     terminal::never_block()?;
@@ -23,8 +23,12 @@ pub async fn serve(
     let registry = Registry::new();
     let applied = config.start(&registry)?;
     let registry = identity.view_of(&registry);
-    let server = Server::new(if search { registry.with_search() } else { registry })
-        .named_sessions_only(named_sessions_only);
+    let offered = match (search, scripts) {
+        (true, _) => registry.with_search(),
+        (_, true) => registry.with_scripts(),
+        _ => registry,
+    };
+    let server = Server::new(offered).named_sessions_only(named_sessions_only);
     match http {
         None => server.stdio(shutdown).await?,
         Some(address) => {

@@ -37,6 +37,7 @@ pub(crate) struct File {
     pub journal_keep: Option<std::num::NonZeroUsize>,
     pub limits: Limits,
     pub budget: Budget,
+    pub results: Results,
     pub plugins: BTreeMap<String, Plugin>,
     pub mcp: BTreeMap<String, Server>,
     pub users: BTreeMap<String, User>,
@@ -77,6 +78,17 @@ pub(crate) struct Budget {
     #[serde(deserialize_with = "size")]
     pub memory: Option<usize>,
     pub descriptors: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { max = \"32KiB\" }")]
+pub(crate) struct Results {
+    #[serde(deserialize_with = "size")]
+    pub max: Option<usize>,
+    #[serde(deserialize_with = "time")]
+    pub expiry: Option<Duration>,
+    #[serde(deserialize_with = "size")]
+    pub quota: Option<usize>,
 }
 
 #[derive(Default, Deserialize)]

@@ -148,6 +148,7 @@ impl Shared {
         services.set_servers(registry, &settings)?;
         let watch = Watch::start(folder, registry, follows_changes)?;
         services.set_journal(registry, journal);
+        services.set_cap(registry, &settings, watch.state());
         #[cfg(feature = "mcp")]
         live.store().store(watch.state().map(Arc::new));
         let (sandbox_settings, journal) = (settings.sandbox.clone(), journal_of(&settings));
@@ -210,6 +211,7 @@ impl Shared {
             #[cfg(feature = "mcp")]
             set_logins(&self.live, &self.registry, &next.settings);
             self.watch.replace(folder).await;
+            lock(&self.services).set_cap(&self.registry, &next.settings, self.watch.state());
             #[cfg(feature = "mcp")]
             self.live.store().store(self.watch.state().map(Arc::new));
         }

@@ -15,6 +15,7 @@ use crate::admission::Budget;
 use crate::folder::{Folder, data_dir_for, plugin_id};
 use crate::registry::roles::Roles;
 use crate::registry::{ApprovalRule, Overrides};
+use crate::results::ResultCap;
 use crate::sandbox::{
     Dir, Grants, Limits, Network, PluginSettings, Protected, Sandbox, SandboxBuilder, Secret,
 };
@@ -75,6 +76,7 @@ pub(super) struct Settings {
     /// It is `None` if the file says nothing of users.
     pub roles: Option<Arc<Roles>>,
     pub approval: ApprovalRule,
+    pub results: file::Results,
     #[cfg(feature = "mcp")]
     pub logins: Arc<crate::mcp::Logins>,
     /// The data directory if one was named, and `None` for the default.
@@ -202,6 +204,22 @@ impl Document<'_> {
         budget.check().map(|()| Some(budget))
     }
 
+    fn results(&self) -> Result<file::Results, Problem> {
+        let results = self.file.results;
+        let has_store = self.options.state.is_some()
+            || (cfg!(feature = "storage")
+                && (self.places().data_dir.is_some() || self.database().is_ok_and(|it| it.is_some())));
+        match results.max {
+            None if results == file::Results::default() => Ok(results),
+            None => Err(Problem::config("[results] has no `max`").with_help(r#"add max = "32KiB""#)),
+            Some(_) if !has_store => Err(Problem::config("[results] needs a store for state")
+                .with_help("set `data_dir`, in a program that has the `storage` feature")),
+            Some(max) => {
+                ResultCap::check(max).map(|()| results).map_err(|problem| problem.with_prefix("[results]:"))
+            }
+        }
+    }
+
     fn resolve(&self) -> Result<Settings, Problem> {
         let Document { options, file, .. } = self;
         if file.journal && !cfg!(feature = "storage") {
@@ -260,6 +278,7 @@ impl Document<'_> {
             #[cfg(feature = "mcp")]
             logins: Arc::new(super::logins::logins(file, self.base(), &network)?),
             budget: self.budget()?,
+            results: self.results()?,
             plugins: self.plugins(limits)?,
             #[cfg(feature = "mcp")]
             mounts: self.mounts(limits, &network, &mut protected)?,

@@ -1,17 +1,19 @@
 //! What a configuration runs besides the plugin folder: the database, the journal and the mounted servers.
 
 use std::path::PathBuf;
-#[cfg(feature = "storage")]
 use std::sync::Arc;
 
 use super::database::Server;
 use super::resolve::Settings;
 use crate::registry::Registry;
+use crate::results::ResultCap;
+use crate::sandbox::StateStore;
 use crate::tool::Problem;
 
 #[derive(Default)]
 pub(super) struct Services {
     pub database: Option<Server>,
+    cap: Option<ResultCap>,
     /// The ids of the plugins and the servers that the configuration names.
     #[cfg(feature = "mcp")]
     pub named: [Vec<String>; 2],
@@ -82,6 +84,18 @@ impl Services {
         }
         #[cfg(not(feature = "storage"))]
         None
+    }
+
+    /// A configuration that never had a cap leaves alone what the embedder has set.
+    pub fn set_cap(&mut self, registry: &Registry, settings: &Settings, store: Option<Arc<dyn StateStore>>) {
+        let results = settings.results;
+        let cap = results.max.zip(store).and_then(|(max, store)| ResultCap::new(max, store).ok());
+        let cap = cap.map(|cap| results.expiry.into_iter().fold(cap, ResultCap::expiry));
+        let cap = cap.map(|cap| results.quota.into_iter().fold(cap, ResultCap::quota));
+        if cap != self.cap {
+            self.cap.clone_from(&cap);
+            registry.cap_results(cap);
+        }
     }
 
     /// A mounted server whose settings have not changed keeps running.

@@ -70,6 +70,8 @@ impl Registry {
     pub(crate) fn set_approval_rule(&self, rule: ApprovalRule) {
         let rule = Arc::new(rule);
         self.shared().edit_hooks(|hooks| hooks.approval_rule = rule.clone());
+        // It decides whether a handle for scripts lists `call_tool`.
+        self.shared().change(|_| ());
     }
 
     /// A warning for each entry of a role, or of the approval rule, that matches no tool.

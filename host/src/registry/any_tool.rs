@@ -65,6 +65,12 @@ impl AnyTool {
         AnyTool::build(definition, executor, Configured { approval: Some(false), ..Configured::default() })
     }
 
+    /// The built-in tool that reads the rest of a capped result.
+    pub(super) fn reader(definition: Definition, executor: Arc<dyn Execute>) -> AnyTool {
+        let configured = Configured { approval: Some(false), is_reader: true, ..Configured::default() };
+        AnyTool::build(definition, executor, configured)
+    }
+
     /// Validates a definition and its schemas, without keeping the compiled schemas.
     pub(crate) fn check(definition: &Definition) -> Result<(), Problem> {
         definition.check()?;

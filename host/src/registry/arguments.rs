@@ -33,6 +33,8 @@ pub(super) struct Configured {
     pub approval: Option<bool>,
     /// Its name without the prefix, if it has one.
     pub own_name: Option<String>,
+    /// Whether it is the tool that reads the rest of a capped result. Whoever has any other tool needs it.
+    pub is_reader: bool,
 }
 
 #[derive(Clone, PartialEq)]

@@ -1,6 +1,6 @@
 //! The path that every call takes: identify the user and apply their limits, look up the tool, check that
 //! it is allowed, repair and validate the arguments, notify observers, ask for approval, try the result
-//! cache, execute, check the output, commit state, emit the client event.
+//! cache, execute, check the output, commit state, emit the client event, cap the result.
 
 use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
@@ -241,8 +241,8 @@ impl Registry {
             tracing::warn!("the deprecated tool `{name}` was called");
         }
         let (mut context, mut observed) = hooks.start(&tool, copy, context, needs_approval);
-        if tool.executor().calls_tools() {
-            let nest = Nest::new(registry, &context, account);
+        if !tool.executor().calls().is_empty() {
+            let nest = rarely(|| Nest::new(registry, &context, account)).await;
             context = context.with_value(nest);
         }
         let call = Accepted { tool: &tool, checks: &checks, context: &context, account };
@@ -269,7 +269,10 @@ impl Registry {
         if let Some(observed) = observed {
             observed.finish(&outcome);
         }
-        outcome
+        match hooks.cap.as_ref().filter(|_| !tool.configured().is_reader && !context.wants_whole_results()) {
+            Some(cap) if cap.may_exceed(&outcome) => cap.apply(outcome, &context, account.party()).await,
+            _ => outcome,
+        }
     }
 
     /// Tells the observers of a call that a server has refused.

@@ -31,6 +31,10 @@ impl Catalog {
     }
 
     pub fn allows(&self, tool: &AnyTool) -> bool {
+        if tool.configured().is_reader {
+            let snapshot = self.shared.snapshot();
+            return snapshot.tools.values().any(|other| !other.configured().is_reader && self.allows(other));
+        }
         !tool.definition().traits.disabled
             && self.views.iter().all(|view| view.allows(tool.definition()))
             && self.user.as_ref().is_none_or(|user| self.shared.roles_allow(user, tool))

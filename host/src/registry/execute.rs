@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::selector::Selector;
 use crate::admission::{Account, Held, Patience};
 use crate::tool::{BoxFuture, Context, DEFAULT_MAX_ARGUMENTS, Error, Output, Problem, Tool, User};
 
@@ -27,9 +28,9 @@ pub(crate) trait Execute: Send + Sync + 'static {
         false
     }
 
-    /// Whether it may call other tools. Its context then gets a `Nest`.
-    fn calls_tools(&self) -> bool {
-        false
+    /// The entries that pick the tools which it may call. With some, its context gets a `Nest`.
+    fn calls(&self) -> &[Selector] {
+        &[]
     }
 
     /// How to use all the tools of its provider, if that is an MCP server or was built from one.

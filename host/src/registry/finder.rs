@@ -13,20 +13,40 @@ const FIND: &str = "find_tools";
 pub(super) const CALL: &str = "call_tool";
 const DEFAULT_LIMIT: u64 = 5;
 
+/// How a model runs a tool that it has found.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    CallTool,
+    Scripts,
+}
+
 /// `find_tools` and `call_tool`, for one catalog.
-pub(super) struct SearchTools([AnyTool; 2]);
+pub(super) struct SearchTools {
+    tools: [AnyTool; 2],
+    pub reach: Reach,
+}
 
 impl SearchTools {
-    pub fn new(catalog: Catalog) -> SearchTools {
+    pub fn new(catalog: Catalog, reach: Reach) -> SearchTools {
         fn built_in(tool: impl Tool) -> AnyTool {
             AnyTool::built_in(tool.definition(), Arc::new(tool))
         }
-        SearchTools([built_in(FindTools(catalog)), built_in(CallTool)])
+        SearchTools { tools: [built_in(FindTools(catalog, reach)), built_in(CallTool)], reach }
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &AnyTool> {
-        self.0.iter()
+        self.tools.iter()
     }
+
+    /// Whether a model is shown this tool without searching.
+    pub fn offers(&self, tool: &AnyTool) -> bool {
+        (tool.definition().traits.is_core || (self.reach == Reach::Scripts && runs_scripts(tool)))
+            && self.tools().all(|built_in| built_in.name() != tool.name())
+    }
+}
+
+pub(super) fn runs_scripts(tool: &AnyTool) -> bool {
+    tool.definition().traits.capabilities.iter().any(|capability| capability == "script")
 }
 
 /// The tool that `call_tool` is asked to run with these parsed arguments. Such a call is unwrapped before
@@ -37,7 +57,7 @@ pub(super) fn inner_name(arguments: &Value) -> Option<&str> {
     arguments["name"].as_str().filter(|_| !has_others)
 }
 
-struct FindTools(Catalog);
+struct FindTools(Catalog, Reach);
 
 impl Tool for FindTools {
     fn definition(&self) -> Definition {
@@ -50,7 +70,14 @@ impl Tool for FindTools {
             "required": ["query"],
             "additionalProperties": false,
         });
-        let description = "Finds tools for a task among many that are not listed. Run one with call_tool.";
+        let description = match self.1 {
+            Reach::CallTool => {
+                "Finds tools for a task among many that are not listed. Run one with call_tool."
+            }
+            Reach::Scripts => {
+                "Finds tools for a task among many that are not listed. Call them from a script."
+            }
+        };
         let mut definition = Definition::new(FIND, description, schema);
         definition.traits.read_only = true;
         definition
@@ -63,6 +90,9 @@ impl Tool for FindTools {
         let describe = |tool: &Definition| {
             let mut entry =
                 json!({"name": tool.name, "description": tool.description, "schema": tool.model_schema()});
+            if let Some(schema) = tool.traits.output_schema.as_ref().filter(|_| self.1 == Reach::Scripts) {
+                entry["returns"] = schema.clone();
+            }
             if let Some(rules) = prompt::rules(tool) {
                 entry["rules"] = rules.into();
             }

@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use super::cache::ResultCache;
 use super::catalog::Catalog;
-use super::finder::{self, SearchTools};
-use super::hooks::ApprovalHook;
+use super::execute::Execute;
+use super::finder::{self, Reach, SearchTools};
+use super::hooks::{ApprovalHook, Cap};
 use super::loading::{Loading, Pending};
 use super::shared::Shared;
 use super::table::{Rank, Scope, Snapshot};
 use super::{AnyTool, Call, IntoProvider, IntoTool, Note, Observer, Provider, View, marked, prompt};
-use crate::tool::{Problem, User};
+use crate::tool::{Definition, Problem, User};
 
 /// Every tool that an agent has, whatever its source. A clone is a handle to the same tools, which
 /// may change while calls run.
@@ -39,7 +40,7 @@ use crate::tool::{Problem, User};
 #[derive(Clone, Default)]
 pub struct Registry {
     catalog: Catalog,
-    /// Set on a handle from [`Registry::with_search`].
+    /// Set on a handle from [`Registry::with_search`] or [`Registry::with_scripts`].
     search_tools: Option<Arc<SearchTools>>,
 }
 
@@ -155,7 +156,10 @@ impl Registry {
     #[must_use = "the handle that it is called on still allows every tool"]
     pub fn view(&self, view: View) -> Registry {
         let narrowed = Registry { catalog: self.catalog.narrowed(view), search_tools: None };
-        if self.search_tools.is_some() { narrowed.with_search() } else { narrowed }
+        match &self.search_tools {
+            Some(search) => narrowed.reaching_by(search.reach),
+            None => narrowed,
+        }
     }
 
     /// Returns a handle that lists only the tools of `user`'s roles, and makes every call as that user. A
@@ -192,7 +196,21 @@ impl Registry {
     /// those two a model reaches every other allowed tool, even one that is added later.
     #[must_use]
     pub fn with_search(&self) -> Registry {
-        let search_tools = Some(Arc::new(SearchTools::new(self.catalog.clone())));
+        self.reaching_by(Reach::CallTool)
+    }
+
+    /// Returns a handle that lists only the `is_core` tools, `find_tools`, and the tools with the capability
+    /// `script`, such as `run_python`. A model reaches the rest from its scripts.
+    ///
+    /// It also lists `call_tool` while some tool is out of a script's reach, because the script's plugin is not
+    /// [granted](crate::Grants::call) it or because it needs approval.
+    #[must_use]
+    pub fn with_scripts(&self) -> Registry {
+        self.reaching_by(Reach::Scripts)
+    }
+
+    fn reaching_by(&self, reach: Reach) -> Registry {
+        let search_tools = Some(Arc::new(SearchTools::new(self.catalog.clone(), reach)));
         Registry { catalog: self.catalog.clone(), search_tools }
     }
 
@@ -294,6 +312,20 @@ impl Registry {
         futures_util::future::join_all(stores.into_values()).await.into_iter().collect()
     }
 
+    /// Sets the cap on results, with the tool that reads the rest of them, or removes both.
+    pub(crate) fn set_cap(&self, reader: Definition, cap: Option<Arc<impl Cap + Execute>>) {
+        self.shared().change(|table| match &cap {
+            Some(cap) => table.add_tool(AnyTool::reader(reader, cap.clone())),
+            None if self.caps_results() => drop(table.remove_tool(&reader.name)),
+            None => {}
+        });
+        self.shared().edit_hooks(|hooks| hooks.cap = cap.clone().map(|cap| cap as _));
+    }
+
+    pub(crate) fn caps_results(&self) -> bool {
+        self.shared().hooks().cap.is_some()
+    }
+
     /// Undoes [`Registry::with_search`].
     pub(crate) fn without_search(&self) -> Registry {
         Registry { catalog: self.catalog.clone(), search_tools: None }
@@ -359,15 +391,27 @@ impl Registry {
 
     /// The tools to offer a model.
     pub(super) fn listed<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a AnyTool> {
-        let is_offered = |tool: &AnyTool| match &self.search_tools {
-            Some(search) => {
-                tool.definition().traits.is_core
-                    && search.tools().all(|built_in| built_in.name() != tool.name())
-            }
-            None => true,
+        let search = self.search_tools.as_deref();
+        let is_offered = move |tool: &&AnyTool| search.is_none_or(|search| search.offers(tool));
+        let registered = snapshot.tools.values().filter(|tool| self.allows(tool)).filter(is_offered);
+        let is_needed = |tool: &&AnyTool| tool.name() != finder::CALL || self.needs_call_tool(snapshot);
+        registered.chain(self.search_tools().filter(is_needed))
+    }
+
+    /// Whether a model could not reach every tool without `call_tool`. Not every client can be asked for approval
+    /// in the middle of a script.
+    fn needs_call_tool(&self, snapshot: &Snapshot) -> bool {
+        let Some(search) = self.search_tools.as_ref().filter(|search| search.reach == Reach::Scripts) else {
+            return true;
         };
-        let registered = snapshot.tools.values().filter(move |tool| self.allows(tool) && is_offered(tool));
-        registered.chain(self.search_tools())
+        let allowed = snapshot.tools.values().filter(|tool| self.allows(tool));
+        let (offered, others): (Vec<_>, Vec<_>) = allowed.partition(|tool| search.offers(tool));
+        let scripts = offered.into_iter().filter(|tool| finder::runs_scripts(tool));
+        let (grants, hooks) =
+            (Vec::from_iter(scripts.flat_map(|tool| tool.executor().calls())), self.shared().hooks());
+        others.iter().any(|tool| {
+            hooks.approval_rule.applies_to(tool) || !grants.iter().any(|grant| grant.matches(tool))
+        })
     }
 
     /// Whether `name` is `call_tool`, and this handle offers that tool.

@@ -10,7 +10,7 @@ use super::arguments::Checks;
 use super::cache::ResultCache;
 use super::roles::Roles;
 use super::{AnyTool, Approval, Call, Note, Observer};
-use crate::admission::{Account, Charge, FleetMeters, Held};
+use crate::admission::{Account, Charge, FleetMeters, Held, Party};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, shielded};
 
 pub(super) type NoteCallback = Arc<dyn Fn(&Note) + Send + Sync>;
@@ -28,7 +28,22 @@ pub(super) struct Hooks {
     pub roles: Option<Arc<Roles>>,
     pub fleet: Option<Arc<dyn FleetMeters>>,
     pub cache: Option<Arc<ResultCache>>,
+    pub cap: Option<Arc<dyn Cap>>,
     pub on_note: Vec<NoteCallback>,
+}
+
+/// Limits what a model reads of one result.
+pub(crate) trait Cap: Send + Sync {
+    /// A quick test, which only a small outcome fails.
+    fn may_exceed(&self, outcome: &Result<Output, Error>) -> bool;
+
+    /// Returns the outcome if it fits. Otherwise it stores it, and returns its start.
+    fn apply<'a>(
+        &'a self,
+        outcome: Result<Output, Error>,
+        context: &'a Context,
+        party: Party,
+    ) -> BoxFuture<'a, Result<Output, Error>>;
 }
 
 impl Hooks {

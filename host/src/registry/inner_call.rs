@@ -25,6 +25,9 @@ impl Nest {
         arguments: String,
     ) -> (Result<Output, Error>, Option<Account>) {
         let _running = self.running.acquire().await;
+        if !self.registry.contains(name) {
+            self.registry.ready_for(name).await;
+        }
         let record_end = self.record(name, &arguments);
         let mut delivery =
             Delivery { inner: Some(Inner { nest: self.clone(), grant }), ..Delivery::default() };

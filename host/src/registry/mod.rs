@@ -21,7 +21,7 @@
 //! | `provider`, `into_tool` | groups of tools; what counts as a tool |
 //! | `any_tool`, `execute` | a registered tool, and what runs it |
 //! | `compiled`, `arguments` | its compiled schemas: keeping them, and applying them |
-//! | `reading` | parses a call's arguments |
+//! | `reading`, `selector` | parses a call's arguments; parses an entry that picks tools |
 
 mod access;
 mod any_tool;
@@ -54,6 +54,7 @@ mod reading;
 pub(crate) mod roles;
 mod search;
 mod selection;
+mod selector;
 mod shared;
 mod table;
 mod view;
@@ -68,6 +69,7 @@ pub use changes::{Change, Changes};
 pub use closure::{from_async_fn, from_fn};
 pub(crate) use execute::{Execute, Executed};
 pub use handle::Registry;
+pub(crate) use hooks::Cap;
 #[cfg(feature = "mcp")]
 pub(crate) use hooks::with_call_id;
 pub use into_tool::IntoTool;
@@ -82,6 +84,7 @@ pub use overrides::Overrides;
 #[cfg(feature = "mcp")]
 pub(crate) use prompt::{rules, server_instructions};
 pub use provider::{IntoProvider, Provider};
-pub(crate) use selection::{Selection, Selector};
+pub(crate) use selection::Selection;
+pub(crate) use selector::Selector;
 pub(crate) use table::{Rank, Scope};
 pub use view::View;

@@ -22,6 +22,8 @@ const MAX_SHOWN: usize = 80;
 /// How long an inner call waits for a lock, if its own plugin calls tools. The lock's holder may then be waiting
 /// for this very call. Other plugins never hold a lock while they wait for a call, so every cycle has such a wait.
 const MAX_LOCK_WAIT: Duration = Duration::from_secs(1);
+/// How long a call waits, just after the host's start, for the tools that it may want to list or call.
+const MAX_START_WAIT: Duration = Duration::from_secs(20);
 
 /// A value in the context of each call to a plugin that has the `calls` grant.
 pub(crate) struct Nest {
@@ -44,11 +46,12 @@ struct Record {
 }
 
 impl Nest {
-    pub(super) fn new(registry: &Registry, context: &Context, account: &Account) -> Nest {
+    pub(super) async fn new(registry: &Registry, context: &Context, account: &Account) -> Nest {
+        let _ = tokio::time::timeout(MAX_START_WAIT, registry.ready()).await;
         let lineage = Lineage::inside(context, account);
         Nest {
             registry: registry.without_search(),
-            context: context.for_inner_calls().with_value(lineage.clone()),
+            context: context.for_inner_calls().with_whole_results().with_value(lineage.clone()),
             lineage,
             running: Semaphore::new(MAX_RUNNING),
             loan: Semaphore::new(1),

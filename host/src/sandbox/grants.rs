@@ -87,15 +87,11 @@ impl Grants {
 
     /// The entries that pick the tools which the plugin may call.
     pub fn calls(&self) -> impl Iterator<Item = &str> {
-        self.selectors().map(Selector::as_str)
+        self.selectors().iter().map(Selector::as_str)
     }
 
-    pub(super) fn selectors(&self) -> impl Iterator<Item = &Selector> {
-        self.0.tools.grant.iter().flat_map(|grant| &grant.tools)
-    }
-
-    pub(super) fn calls_tools(&self) -> bool {
-        self.0.tools.grant.is_some()
+    pub(super) fn selectors(&self) -> &[Selector] {
+        self.0.tools.grant.as_ref().map_or(&[], |grant| &grant.tools)
     }
 
     pub(crate) fn dirs_mut(&mut self) -> &mut [Dir] {

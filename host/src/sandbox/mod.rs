@@ -64,6 +64,7 @@ pub use settings::PluginSettings;
 
 use crate::admission::Turns;
 use crate::tool::{Problem, ProblemKind};
+pub(crate) use capability::state::SharedStore;
 use loader::{Loader, LoaderOptions, Worker};
 use thread::on_own_thread;
 use version::Runtime;

@@ -75,7 +75,7 @@ impl Need {
                     || grants.env_names().any(|granted| granted == name)
             }),
             Need::Variable { name } => grants.env_names().any(|granted| granted == name),
-            Need::Call { tools } => grants.selectors().any(|granted| granted.covers(tools)),
+            Need::Call { tools } => grants.selectors().iter().any(|granted| granted.covers(tools)),
             Need::Limit { name, amount } => ASKABLE
                 .iter()
                 .any(|limit| limit.name == name && (limit.parse)(amount) <= Some((limit.get)(limits))),

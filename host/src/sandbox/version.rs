@@ -15,7 +15,7 @@ use super::revisions::Revisions;
 use super::settings::PluginSettings;
 use super::shape::{self, Linked};
 use crate::admission::{Account, Held, Patience, Turns, rarely};
-use crate::registry::{Execute, Executed, MAX_DEPTH, Nest};
+use crate::registry::{Execute, Executed, MAX_DEPTH, Nest, Selector};
 use crate::telemetry::counts::PLUGIN_FAILURES;
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Problem, ProblemKind, User, lock};
 
@@ -233,8 +233,8 @@ impl Execute for PluginTool {
         true
     }
 
-    fn calls_tools(&self) -> bool {
-        self.version.settings.grants.calls_tools()
+    fn calls(&self) -> &[Selector] {
+        self.version.settings.grants.selectors()
     }
 
     fn instructions(&self) -> Option<&str> {

@@ -10,7 +10,7 @@ use super::sql::{Cell, Cells, Sql, saturating_i64};
 use crate::tool::Problem;
 
 /// The columns of a call besides its number, in the order of [`JournalEntry`]'s fields.
-pub(super) const COLUMNS: &str = r#"started_nanos, id, session, turn, tool, provider, arguments, metadata, status, error, message, data, fuel, memory, micros, "user", sha256, approval"#;
+pub(super) const COLUMNS: &str = r#"started_nanos, id, session, turn, tool, provider, arguments, metadata, status, error, message, data, fuel, memory, micros, "user", sha256, approval, parent"#;
 
 /// Which calls to find. Each field that is set must match.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,6 +80,8 @@ pub struct JournalEntry {
     pub sha256: Option<String>,
     /// What came of asking a person, as [`Approval::as_str`](crate::Approval::as_str) names it.
     pub approval: Option<String>,
+    /// For a call that a plugin made, the id of the call that the plugin was running.
+    pub parent: Option<String>,
 }
 
 fn as_rfc_3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
@@ -181,5 +183,6 @@ fn from_row(mut row: Cells) -> JournalEntry {
         user: row.text(),
         sha256: row.text(),
         approval: row.text(),
+        parent: row.text(),
     }
 }

@@ -153,6 +153,7 @@ fn entry(
         user: context.user().map(|user| text::clip(user.id(), 256).into_owned()),
         sha256: None,
         approval: None,
+        parent: context.parent_id().map(|id| text::clip(id, 256).into_owned()),
     }
 }
 

@@ -56,12 +56,13 @@ pub(super) struct Row {
     pub user: Option<String>,
     pub sha256: Option<String>,
     pub approval: Option<&'static str>,
+    pub parent: Option<String>,
 }
 
 impl Row {
     fn size(&self) -> usize {
         let texts = [&self.id, &self.tool, &self.arguments, &self.metadata, &self.data];
-        let optional = [&self.session, &self.message, &self.user, &self.sha256];
+        let optional = [&self.session, &self.message, &self.user, &self.sha256, &self.parent];
         2 * size_of::<Row>()
             + texts.into_iter().chain(optional.into_iter().flatten()).map(String::len).sum::<usize>()
     }

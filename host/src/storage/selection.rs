@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 
 use crate::tool::User;
-use crate::tool::names::{APPROVALS, http_session};
+use crate::tool::names::{APPROVALS, RESULTS, http_session};
 
 /// A part of what is stored. Each field that is set must match, so the default is everything.
 ///
@@ -42,9 +42,10 @@ impl Selection {
     }
 }
 
-/// Questions for approval are left out of listings and copies. One that came back could be answered twice.
+/// Stored results, which soon expire, are left out of listings and copies. So are questions for approval, since
+/// one that came back could be answered twice.
 pub(super) fn is_transient(plugin: &str) -> bool {
-    Parts::of(plugin, "").plugin == APPROVALS
+    [APPROVALS, RESULTS].contains(&Parts::of(plugin, "").plugin)
 }
 
 /// The parts of a plugin's and a scope's names in a store. `user` is a storage name.

@@ -53,6 +53,7 @@ struct Shared {
     emitter: Option<Emitter>,
     trace: Option<TraceParent>,
     parent_id: Option<Arc<str>>,
+    wants_whole_results: bool,
 }
 
 /// A span to continue from, as the two headers of W3C Trace Context.
@@ -157,6 +158,11 @@ impl Context {
         self.with(|shared| shared.timeout = Some(timeout))
     }
 
+    /// Exempts the calls from a [`ResultCap`](crate::ResultCap), because a program reads their results and not a model.
+    pub fn with_whole_results(self) -> Context {
+        self.with(|shared| shared.wants_whole_results = true)
+    }
+
     /// Makes each call's span a child of the one in these W3C headers, if traces are on. `tracestate` may be
     /// empty. An invalid `traceparent` starts a new trace.
     pub fn with_trace_parent(self, traceparent: impl Into<String>, tracestate: impl Into<String>) -> Context {
@@ -249,6 +255,10 @@ impl Context {
     /// Like [`Context::value`], for keeping beyond a borrow of the context.
     pub(crate) fn shared_value<T: Send + Sync + 'static>(&self) -> Option<&Arc<T>> {
         self.shared.values.get()
+    }
+
+    pub(crate) fn wants_whole_results(&self) -> bool {
+        self.shared.wants_whole_results
     }
 
     pub(crate) fn owner(&self) -> Owner<'_> {

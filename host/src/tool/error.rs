@@ -166,6 +166,10 @@ impl Error {
         self
     }
 
+    pub(crate) fn set_reason(&mut self, reason: &str) {
+        self.0.message = [&self.0.message[..self.0.reason_start], reason].concat();
+    }
+
     pub(crate) fn with_ending(mut self, ending: &str) -> Error {
         self.0.message.push_str(ending);
         self

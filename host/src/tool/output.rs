@@ -207,6 +207,12 @@ impl Attachment {
         BASE64_STANDARD.encode(&self.bytes)
     }
 
+    /// Whether its media type is one that some client or model is shown as text.
+    pub(crate) fn is_text(&self) -> bool {
+        let kind = self.mime_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+        kind.starts_with("text/") || ["json", "xml", "yaml"].iter().any(|end| kind.ends_with(end))
+    }
+
     fn to_json(&self) -> Value {
         let mut object = json!({ "mime_type": self.mime_type, "data": self.base64() });
         if let Some(uri) = &self.uri {

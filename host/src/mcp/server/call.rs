@@ -116,8 +116,8 @@ impl Request {
             Ok(output) => json::output_size(output, LIGHT),
             Err(error) => json::output_size(error.output(), LIGHT) + error.message().len(),
         };
-        let has_output_schema =
-            registry.get(&self.name).is_some_and(|tool| tool.definition().traits.output_schema.is_some());
+        let has_output_schema = !registry.caps_results()
+            && registry.get(&self.name).is_some_and(|tool| tool.definition().traits.output_schema.is_some());
         let reader = Reader { version: self.version.clone(), has_output_schema };
         if size + EVENT_EXPANSION * state.bytes > LIGHT {
             let party = delivery.account.as_ref().map_or(Party::new(context.owner(), ""), Account::party);

@@ -124,7 +124,7 @@ impl ServerHandler for Handler {
         if let Some(lack) = registry.lack_of_roles() {
             tracing::info!("{lack}");
         }
-        let tools = registry.tools();
+        let (tools, are_capped) = (registry.tools(), registry.caps_results());
         let cursor = request.and_then(|request| request.cursor);
         let party = match user(&context) {
             Some(user) => Party::new(user.id(), "tools/list"),
@@ -135,7 +135,7 @@ impl ServerHandler for Handler {
             let mut charge = account.memory();
             charge.resize(size).await?;
             extension::<Exchange>(&context).cloned().unwrap_or_default().hold(charge);
-            account.work(size, move || listing::page(&tools, cursor.as_deref())).await
+            account.work(size, move || listing::page(&tools, cursor.as_deref(), are_capped)).await
         };
         page.await.map_err(|error| {
             ErrorData::internal_error(error.to_string(), Some(json!({"kind": error.kind().as_str()})))

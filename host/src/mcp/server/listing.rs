@@ -23,7 +23,10 @@ const LISTED_OVERHEAD: usize = 2 << 10;
 /// Returns the page that starts at `cursor`, which is `INDEX:NAME` of the next tool. The server stores
 /// nothing, so any replica can continue a listing. The name finds the tool even if earlier ones were
 /// added or removed, and the index is the fallback if that tool is gone.
-pub fn page(tools: &[AnyTool], cursor: Option<&str>) -> Result<ListToolsResult, ErrorData> {
+///
+/// A capped result does not match its tool's output schema, and clients would throw it away. So if results
+/// `are_capped`, no tool is listed with one.
+pub fn page(tools: &[AnyTool], cursor: Option<&str>, are_capped: bool) -> Result<ListToolsResult, ErrorData> {
     let start = match cursor.filter(|cursor| !cursor.is_empty()) {
         None => 0,
         Some(cursor) => {
@@ -40,7 +43,8 @@ pub fn page(tools: &[AnyTool], cursor: Option<&str>) -> Result<ListToolsResult, 
             page.next_cursor = Some(format!("{index}:{}", tool.name()));
             break;
         }
-        let listed = describe(tool);
+        let mut listed = describe(tool);
+        listed.output_schema.take_if(|_| are_capped);
         bytes += serde_json::to_vec(&listed).map_or(0, |json| json.len());
         page.tools.push(listed);
     }

@@ -153,9 +153,8 @@ fn attachment_block(attachment: Attachment, index: usize, version: &ProtocolVers
     }
     let uri =
         uri.unwrap_or_else(|| format!("attachment:///{}", utf8_percent_encode(&name, ESCAPED_IN_NAMES)));
-    let is_text = kind.starts_with("text/") || ["json", "xml", "yaml"].iter().any(|end| kind.ends_with(end));
     let contents = match str::from_utf8(&attachment.bytes) {
-        Ok(text) if is_text => ResourceContents::text(text, uri),
+        Ok(text) if attachment.is_text() => ResourceContents::text(text, uri),
         _ => ResourceContents::blob(attachment.base64(), uri),
     };
     let mut embedded = EmbeddedResource::new(contents.with_mime_type(mime_type));

@@ -11,7 +11,7 @@ use super::address::{Address, cause_of};
 use crate::tool::Problem;
 
 /// Migration `n` takes the schema from version `n` to `n + 1`. A released migration never changes.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 /// The time for each host in the URL, unless that has a `connect_timeout`.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 

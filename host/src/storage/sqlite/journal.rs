@@ -28,6 +28,7 @@ pub(super) const FORMAT: Format = Format {
         ALTER TABLE calls ADD COLUMN sha256 TEXT;
         ALTER TABLE calls ADD COLUMN approval TEXT;
     ",
+        "ALTER TABLE calls ADD COLUMN parent TEXT;",
     ],
 };
 /// How long one attempt waits for another program's lock.
@@ -84,7 +85,7 @@ fn write(connection: &mut Connection, rows: &[Row], keep: usize) -> rusqlite::Re
     // not required, because a later observer may have changed the id.
     let sql = "INSERT OR REPLACE INTO calls VALUES (
         (SELECT number FROM calls WHERE (?15 IS NOT NULL OR ?18 = 'granted') AND started_nanos = ?1 AND tool = ?5 AND user IS ?16 AND micros IS NULL AND error IS NULL ORDER BY id != ?2),
-        ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)";
+        ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)";
     for row in rows {
         let Row { started_nanos, id, session, turn, tool, provider, arguments, metadata, .. } = row;
         let Row { status, error, message, data, fuel, memory, micros, user, sha256, approval, .. } = row;
@@ -106,7 +107,8 @@ fn write(connection: &mut Connection, rows: &[Row], keep: usize) -> rusqlite::Re
             micros,
             user,
             sha256,
-            approval
+            approval,
+            row.parent
         ];
         transaction.prepare_cached(sql)?.execute(values)?;
     }
