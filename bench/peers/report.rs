@@ -22,6 +22,8 @@ pub enum Goal {
     Within(f64),
     /// An upper limit on toolcrib's own figure.
     Under(f64),
+    /// No target, for a ratio that is too small to show except as its inverse.
+    Less,
     None,
 }
 
@@ -63,6 +65,13 @@ impl Report {
             Goal::Under(max) => (
                 Unit::Times.format_series(&ratios),
                 Some((format!("under {}", unit.format_value(max)), own.median() < max)),
+            ),
+            Goal::Less => (
+                format!(
+                    "{} less",
+                    Unit::Times.format_series(&other.combine_with(own, |other, own| other / own))
+                ),
+                None,
             ),
             Goal::None => (Unit::Times.format_series(&ratios), None),
         };

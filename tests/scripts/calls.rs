@@ -254,6 +254,17 @@ async fn a_grant_that_is_taken_away_stops_a_running_call_from_using_it() {
 }
 
 #[tokio::test]
+async fn the_cache_does_not_carry_a_result_into_a_narrower_view() {
+    let host =
+        Host::new(&format!("{ALL}tools.steps.traits = {{ read_only = true, idempotent = true }}")).await;
+    host.registry.cache_results(1 << 20, std::time::Duration::MAX);
+    assert_eq!(host.steps(json!([count("a")])).await[0]["data"]["words"], 1);
+    let narrow = host.registry.view(View::new().only(["steps"]));
+    let given = run(&narrow, json!([count("a")]), &Context::new("chat")).await.unwrap().data.unwrap();
+    assert_failed(&given[0], "not-allowed", "in this run");
+}
+
+#[tokio::test]
 async fn a_plugin_asks_for_the_tools_that_it_calls() {
     let asking = Overrides::new().set_trait("steps", "needs", json!({"calls": ["word_count", "plugin:web"]}));
     let settings = PluginSettings::new().overrides(asking).grants(Grants::new().call("word_*").unwrap());

@@ -64,7 +64,10 @@ async fn data_is_paged_as_whole_values_searched_and_loaded_by_a_plugin() {
     let registry = &host.registry.view(View::new().only(["echo", "steps"]));
     let output = capped(registry, "echo", rows(1000), &context).await.unwrap();
     let (start, handle) = (output.data.as_ref().unwrap(), &output.data.as_ref().unwrap()["handle"]);
-    assert_has(output.message.as_deref().unwrap(), &["31806 bytes", handle.as_str().unwrap(), "read_result", "1h"]);
+    assert_has(
+        output.message.as_deref().unwrap(),
+        &["31806 bytes", handle.as_str().unwrap(), "read_result", "1h"],
+    );
     assert_eq!(
         (&start["content"]["count"], &start["content"]["rows"][0]),
         (&json!(1000), &rows(1)["rows"][0])

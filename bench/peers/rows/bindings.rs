@@ -62,7 +62,7 @@ pub fn small_call(setup: &Setup, report: &mut Report) -> Result<()> {
 
 /// Starts a program whose arguments are a way of calling, the call's JSON, the count to expect, and what
 /// to call. For each number of seconds that it reads, it repeats the call for that long, and prints the mean.
-fn embedder(command: &mut Command) -> Result<Contender<'static>> {
+pub fn embedder(command: &mut Command) -> Result<Contender<'static>> {
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let mut program = EndsOnDrop(spawned.with_context(|| format!("cannot start {command:?}"))?);
     let mut answers = BufReader::new(program.0.stdout.take().context("no pipe")?).lines();

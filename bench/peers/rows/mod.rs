@@ -9,6 +9,7 @@ mod mcp;
 mod operations;
 mod reload;
 mod scale;
+mod scripts;
 mod servers;
 mod sharing;
 mod users;
@@ -18,7 +19,7 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 22] = [
+pub const ALL: [(&str, Row); 23] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
@@ -27,6 +28,7 @@ pub const ALL: [(&str, Row); 22] = [
     ("bindings", bindings::small_call),
     ("mcp", mcp::servers),
     ("servers", servers::published),
+    ("scripts", scripts::interpreters),
     ("cores", load::cores),
     ("spin", load::spinners),
     ("flood", load::floods),

@@ -43,7 +43,9 @@ impl ResultCache {
 
     pub fn applies_to(tool: &AnyTool, context: &Context) -> bool {
         let traits = &tool.definition().traits;
-        context.session().is_some() && traits.read_only && traits.idempotent && !traits.no_cache
+        // What a tool gets from other tools depends on the caller's view, and may need approval each time.
+        let is_plain = !traits.no_cache && tool.executor().calls().is_empty();
+        context.session().is_some() && traits.read_only && traits.idempotent && is_plain
     }
 
     pub fn key(tool: &AnyTool, checks: &Checks, arguments: &Value, context: &Context) -> Key {

@@ -253,7 +253,7 @@ impl Registry {
     /// `no_cache`. It keeps up to about `max_bytes` of results, each for `lifetime`.
     ///
     /// A result is reused only for calls by the same user in the same session, to the same version of the tool, with the
-    /// same hidden arguments. A call with no session is never cached.
+    /// same hidden arguments. A call with no session is never cached, nor is one to a plugin that may call tools.
     pub fn cache_results(&self, max_bytes: usize, lifetime: Duration) {
         let cache = Arc::new(ResultCache::new(max_bytes, lifetime));
         self.shared().edit_hooks(|hooks| hooks.cache = Some(cache.clone()));
