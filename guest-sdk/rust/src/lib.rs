@@ -34,6 +34,7 @@ mod output;
 mod state;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
+pub mod tools;
 
 pub use context::Context;
 pub use host::HostError;

@@ -1,7 +1,7 @@
 //! Helpers for unit tests, which run natively against a fake host.
 //!
-//! A tool is an ordinary function, so a test can call it directly. This module sets the context and the
-//! HTTP responses that the tool gets, and returns what the tool sent. Each test thread has its own host.
+//! A tool is an ordinary function, so a test can call it directly. This module sets the context, the HTTP
+//! responses and the other tools that the tool gets, and returns what it sent. Each test thread has its own host.
 //!
 //! ```
 //! use toolcrib_sdk::{Result, http, json, testing, tool};
@@ -25,6 +25,7 @@ use serde_json::{Value, json};
 pub use crate::host::fake::Sent;
 use crate::host::{HOST, sandbox};
 use crate::http::{Request, Response};
+use crate::tools::{CallError, Definition};
 use crate::{__private as marked, Context, Output, Result};
 
 /// Calls a tool by name with JSON arguments, so that defaults apply. As in a real host, a call that
@@ -32,6 +33,7 @@ use crate::{__private as marked, Context, Output, Result};
 ///
 /// Under `toolcrib test` the call runs in the built plugin, and only then are the schema's bounds and
 /// patterns validated. [`take_sent`] then has its events, its progress reports and its log, in that order.
+/// A test that has used [`on_tool`] always runs natively, because the sandbox cannot reach its fake tools.
 ///
 /// # Errors
 ///
@@ -42,7 +44,9 @@ use crate::{__private as marked, Context, Output, Result};
 ///
 /// If `toolcrib test` started the tests and can no longer be reached.
 pub fn call(name: &str, arguments: Value) -> Result<Output> {
-    if let Some(address) = std::env::var(sandbox::VARIABLE).ok().filter(|address| !address.is_empty()) {
+    if let Some(address) = std::env::var(sandbox::VARIABLE).ok().filter(|address| !address.is_empty())
+        && HOST.with_borrow(|host| host.tools.is_empty())
+    {
         return sandbox::call(&address, name, arguments);
     }
     let before = HOST.with_borrow(|host| host.state.clone());
@@ -75,6 +79,15 @@ pub fn update_context(update: impl FnOnce(&mut Context)) {
 /// request timed out" reaches the tool as that kind of [`HostError`](crate::HostError).
 pub fn on_http(server: impl Fn(Request) -> Result<Response, String> + 'static) {
     HOST.with_borrow_mut(|host| host.server = Some(Rc::new(server)));
+}
+
+/// Supplies a fake tool for [`tools`](crate::tools) to list, describe and call, in place of any of that name.
+///
+/// `run` gets the arguments, which are not validated against the schema. As in a real host, the message of its
+/// error gains the tool's name. Until a test supplies a tool, every call fails as `not-allowed`, except that under
+/// `toolcrib test` the configuration may grant the plugin its own tools.
+pub fn on_tool(definition: Definition, run: impl Fn(Value) -> Result<Output, CallError> + 'static) {
+    HOST.with_borrow_mut(|host| host.tools.insert(definition.name.clone(), (definition, Rc::new(run))));
 }
 
 /// Returns the events, progress reports and log messages sent so far, and clears the list.

@@ -10,7 +10,7 @@ use crate::http::{Request, Response};
 use crate::log::Level;
 use crate::{__private as marked, Context, Output, State};
 
-mod bindings {
+pub(super) mod bindings {
     wit_bindgen::generate!({ path: "wit", world: "toolset-plugin" });
 }
 

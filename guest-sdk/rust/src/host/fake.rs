@@ -9,10 +9,12 @@ use serde_json::Value;
 use super::{Cause, HostError};
 use crate::http::{Request, Response};
 use crate::log::Level;
-use crate::{Context, State};
+use crate::tools::{CallError, Definition};
+use crate::{Context, Output, State};
 
 type Values = BTreeMap<String, Vec<u8>>;
 type Server = dyn Fn(Request) -> Result<Response, String>;
+type Tool = dyn Fn(Value) -> Result<Output, CallError>;
 
 /// Something that a tool sent to the host during a call.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,7 @@ pub struct FakeHost {
     pub server: Option<Rc<Server>>,
     /// The stored values, keyed by session. The key `None` is the plugin's scope.
     pub state: BTreeMap<Option<String>, Values>,
+    pub tools: BTreeMap<String, (Definition, Rc<Tool>)>,
 }
 
 thread_local! {
@@ -38,6 +41,7 @@ thread_local! {
         sent: Vec::new(),
         server: None,
         state: BTreeMap::new(),
+        tools: BTreeMap::new(),
     });
 }
 

@@ -6,6 +6,9 @@ mod component;
 pub(crate) mod fake;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod sandbox;
+#[cfg_attr(target_family = "wasm", path = "component_tools.rs")]
+#[cfg_attr(not(target_family = "wasm"), path = "fake_tools.rs")]
+pub(crate) mod tools;
 
 #[cfg(target_family = "wasm")]
 pub(crate) use component::*;

@@ -4,6 +4,7 @@ mod arguments;
 mod definitions;
 mod host;
 mod results;
+mod tools;
 
 use toolcrib_sdk::{Value, testing};
 
