@@ -19,7 +19,7 @@
 // "toolcrib build" compiles it. Every call runs in a new instance, so package variables start
 // afresh and init runs each time: keep it cheap, and store persistent values in a [State].
 // A plugin has no sockets, but net/http's clients work, through the host. Package
-// [toolcrib/toolcribtest] provides a fake host for "go test".
+// [toolcrib/tools] calls other tools, and [toolcrib/toolcribtest] provides a fake host for "go test".
 //
 // # Arguments
 //

@@ -31,6 +31,25 @@ type Output struct {
 	_ struct{} // Forces keyed literals, so that fields can be added.
 }
 
+// DecodeData decodes Data, as JSON, into the value that target points to. Use it on another tool's
+// result. It returns an error if there is no data, or if the data does not decode into the target.
+func (o Output) DecodeData(target any) (err error) {
+	if o.Data == nil {
+		return errors.New("the result has no data")
+	}
+	text, isJSON := o.Data.(json.RawMessage)
+	if !isJSON {
+		text, err = schema.Marshal(o.Data)
+	}
+	if err == nil {
+		err = json.Unmarshal(text, target)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot decode the result's data: %w", err)
+	}
+	return nil
+}
+
 // Attachment is an image, a sound or a file that goes with a result.
 type Attachment struct {
 	// MIMEType is the kind of content, such as "image/png".

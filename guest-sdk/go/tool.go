@@ -81,6 +81,8 @@ type Needs struct {
 	Secrets []Secret `json:"secrets,omitzero"`
 	// Env names the environment variables that the tool reads.
 	Env []string `json:"env,omitzero"`
+	// Calls names the other tools that it calls, as in "word_count" or "plugin:text".
+	Calls []string `json:"calls,omitzero"`
 	// Limits has the limits that the tool needs raised.
 	Limits Limits `json:"limits,omitzero"`
 

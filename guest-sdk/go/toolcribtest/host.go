@@ -16,6 +16,7 @@ import (
 
 	"toolcrib"
 	"toolcrib/internal/host"
+	"toolcrib/internal/outputs"
 	"toolcrib/internal/registry"
 )
 
@@ -31,6 +32,8 @@ type Host struct {
 	// it is nil, every request fails, as a request without a grant does on a real host. Under
 	// "toolcrib test" it answers all of a call's requests, and if it is nil the configuration's grants apply.
 	HTTP http.Handler
+
+	tools map[string]fakeTool
 
 	mu       sync.Mutex
 	state    map[stateKey][]byte
@@ -71,13 +74,13 @@ func (h *Host) Context(parent context.Context) context.Context {
 // arguments do not decode or the tool fails, the error is a [*toolcrib.Error] and the state is unchanged.
 //
 // Under "toolcrib test" the call runs in the built plugin, and only then are the arguments validated against
-// the schema.
+// the schema. [Host.AddTool] describes the exception.
 func (h *Host) Run(ctx context.Context, name, arguments string) (toolcrib.Output, error) {
 	if err := json.Unmarshal([]byte(arguments), new(map[string]json.RawMessage)); err != nil {
 		return toolcrib.Output{}, &toolcrib.Error{Message: "invalid arguments: " + err.Error()}
 	}
 	call := connection{host: h, pending: map[stateKey][]byte{}}
-	if sandbox := os.Getenv(sandboxVariable); sandbox != "" {
+	if sandbox := os.Getenv(sandboxVariable); sandbox != "" && len(h.tools) == 0 {
 		result, err := call.runInSandbox(ctx, sandbox, name, arguments)
 		if err != nil {
 			return toolcrib.Output{}, fmt.Errorf("cannot call %s through `toolcrib test` (%s): %w", name, sandboxVariable, err)
@@ -85,7 +88,7 @@ func (h *Host) Run(ctx context.Context, name, arguments string) (toolcrib.Output
 		return result.outcome(name)
 	}
 	result := registry.Plugin.Execute(host.With(ctx, call), name, []byte(arguments))
-	output := outputOf(result)
+	output := outputs.Decode(result)
 	if result.Failed {
 		return toolcrib.Output{}, (*toolcrib.Error)(&output)
 	}
@@ -112,27 +115,4 @@ func record[T any](h *Host, records *[]T, item T) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	*records = append(*records, item)
-}
-
-// outputOf decodes a result. The SDK has just encoded it, so that cannot fail.
-func outputOf(result registry.Result) toolcrib.Output {
-	var metadata registry.ResultMetadata
-	_ = json.Unmarshal([]byte(result.Metadata), &metadata)
-	output := toolcrib.Output{Status: metadata.Status, Instruction: metadata.Instruction, AudioURL: metadata.AudioURL}
-	if result.Message != nil {
-		output.Message = *result.Message
-	}
-	if result.Data != "" {
-		output.Data = json.RawMessage(result.Data)
-	}
-	if metadata.ClientEvent != nil {
-		output.ClientEvent = metadata.ClientEvent
-	}
-	for _, a := range result.Attachments {
-		var metadata registry.AttachmentMetadata
-		_ = json.Unmarshal([]byte(a.Metadata), &metadata)
-		attachment := toolcrib.Attachment{MIMEType: a.MIMEType, Bytes: a.Bytes, Name: metadata.Name, URI: a.URI}
-		output.Attachments = append(output.Attachments, attachment)
-	}
-	return output
 }

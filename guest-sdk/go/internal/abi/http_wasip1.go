@@ -64,6 +64,8 @@ type outcome struct {
 	err      error
 }
 
+var requests = outstanding[outcome]{wait: waitForRequest, cancel: cancelRequest}
+
 // sendForStd is what the additions to net/http in _std call. They repeat its type, so change both together.
 var sendForStd = func(ctx context.Context, method, url string, header map[string][]string, body []byte, timeout time.Duration) (int, map[string][]string, []byte, error) {
 	request := host.Request{Method: method, URL: url, Body: body}
@@ -89,14 +91,11 @@ func send(ctx context.Context, request host.Request, timeout time.Duration, foll
 	if err := context.Cause(ctx); err != nil {
 		return host.Response{}, err
 	}
-	id := startRequest(request, timeout, followRedirects)
-	select {
-	case result := <-outstanding.add(id):
-		return result.response, result.err
-	case <-ctx.Done():
-		outstanding.cancel(id)
-		return host.Response{}, context.Cause(ctx)
+	result, err := requests.await(ctx, startRequest(request, timeout, followRedirects))
+	if err != nil {
+		return host.Response{}, err
 	}
+	return result.response, result.err
 }
 
 //go:wasmimport toolcrib:plugin/http@0.1.0 start
@@ -122,7 +121,6 @@ func startRequest(request host.Request, timeout time.Duration, followRedirects b
 //go:wasmimport toolcrib:plugin/http@0.1.0 wait
 func httpWait(ids, idCount uint32, hasTimeout bool, timeoutMS, area uint32)
 
-// waitForRequest blocks the whole plugin until one of the requests finishes, or the timeout passes.
 func waitForRequest(ids []uint32, timeout time.Duration) (id uint32, result outcome, found bool) {
 	begin()
 	defer end()

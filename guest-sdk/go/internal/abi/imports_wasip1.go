@@ -134,9 +134,5 @@ func (imports) Keys(scope host.Scope, prefix string) ([]string, error) {
 	if err := r.err(); err != nil {
 		return nil, err
 	}
-	keys := make([]string, r.value.length)
-	for i, key := range r.value.lift() {
-		keys[i] = key.lift()
-	}
-	return keys, nil
+	return liftTexts(r.value), nil
 }

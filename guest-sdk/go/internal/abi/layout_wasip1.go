@@ -46,6 +46,14 @@ func (t text) lift() string {
 	return unsafe.String(unsafe.SliceData(bytes), len(bytes))
 }
 
+func liftTexts(l list[text]) []string {
+	texts := make([]string, l.length)
+	for i, t := range l.lift() {
+		texts[i] = t.lift()
+	}
+	return texts
+}
+
 // option is an option<T>, for a T that is aligned to 4.
 type option[T any] struct {
 	_     structs.HostLayout
@@ -56,6 +64,14 @@ type option[T any] struct {
 // lowerOptional maps the empty string to none.
 func lowerOptional(s string) option[text] {
 	return option[text]{some: s != "", value: lowerText(s)}
+}
+
+// liftOptional maps none to the empty string.
+func liftOptional(o option[text]) string {
+	if !o.some {
+		return ""
+	}
+	return o.value.lift()
 }
 
 // result is a result<T, string>, for a T that is aligned to 4 and no smaller than a string.

@@ -1,6 +1,7 @@
 package abi
 
 import (
+	"context"
 	"maps"
 	"runtime"
 	"slices"
@@ -9,50 +10,101 @@ import (
 )
 
 // Waiting for the host stops every goroutine and timer, because they share one thread. So one goroutine
-// waits for all requests, a little at a time, and lets the others run in between.
+// waits for all requests and tool calls, a little at a time, and lets the others run in between.
 const (
-	// longestWait is how late a timer or a deadline can be while a request is outstanding.
+	// longestWait is how late a timer or a deadline can be while anything is outstanding.
 	longestWait = 8 * time.Millisecond
 	// busyYield is the length of a yield above which other goroutines are taken to have work.
 	busyYield = 100 * time.Microsecond
 )
 
-// outstanding has the requests that have been started and have not finished.
-var outstanding poller
+var (
+	// pollLock guards polled, and the waiting map of every outstanding.
+	pollLock sync.Mutex
+	// polled has the kinds of work that are in progress. The polling goroutine runs while it has any. A
+	// kind adds itself when it is used, so that the linker drops the imports of one that never is.
+	polled []pollable
+)
 
-type poller struct {
-	mu        sync.Mutex
-	waiting   map[uint32]chan<- outcome
-	isRunning bool
+type pollable interface {
+	// poll delivers at most one outcome, and reports whether it did.
+	poll(wait time.Duration) bool
+	// retire reports whether nothing is left to wait for. If so, the caller must remove it from polled.
+	retire() bool
 }
 
-// add returns the channel on which a started request's outcome arrives.
-func (p *poller) add(id uint32) <-chan outcome {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.isRunning {
-		p.waiting, p.isRunning = map[uint32]chan<- outcome{}, true
-		go p.run()
+// outstanding has the work of one kind that has been started and has not finished. T is how it ends.
+type outstanding[T any] struct {
+	// wait blocks the whole plugin until one of the ids finishes, or the timeout passes.
+	wait   func(ids []uint32, timeout time.Duration) (id uint32, outcome T, found bool)
+	cancel func(id uint32)
+	// waiting is nil unless this is in polled.
+	waiting map[uint32]chan<- T
+}
+
+// await blocks only its own goroutine. If ctx ends first, it cancels the work and returns the cause.
+func (o *outstanding[T]) await(ctx context.Context, id uint32) (outcome T, err error) {
+	select {
+	case outcome = <-o.add(id):
+		return outcome, nil
+	case <-ctx.Done():
+		o.remove(id)
+		return outcome, context.Cause(ctx)
 	}
-	done := make(chan outcome, 1)
-	p.waiting[id] = done
+}
+
+func (o *outstanding[T]) add(id uint32) <-chan T {
+	pollLock.Lock()
+	defer pollLock.Unlock()
+	if o.waiting == nil {
+		o.waiting = map[uint32]chan<- T{}
+		if polled = append(polled, o); len(polled) == 1 {
+			go keepPolling()
+		}
+	}
+	done := make(chan T, 1)
+	o.waiting[id] = done
 	return done
 }
 
-func (p *poller) cancel(id uint32) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.waiting[id] != nil {
-		delete(p.waiting, id)
-		cancelRequest(id)
+func (o *outstanding[T]) remove(id uint32) {
+	pollLock.Lock()
+	defer pollLock.Unlock()
+	if o.waiting[id] != nil {
+		delete(o.waiting, id)
+		o.cancel(id)
 	}
 }
 
-func (p *poller) run() {
-	for wait := time.Duration(0); p.poll(wait); {
+func (o *outstanding[T]) poll(wait time.Duration) bool {
+	if len(o.waiting) == 0 {
+		return false
+	}
+	id, outcome, found := o.wait(slices.Collect(maps.Keys(o.waiting)), wait)
+	if found {
+		o.waiting[id] <- outcome
+		delete(o.waiting, id)
+	}
+	return found
+}
+
+func (o *outstanding[T]) retire() bool {
+	if len(o.waiting) == 0 {
+		o.waiting = nil
+	}
+	return o.waiting == nil
+}
+
+func keepPolling() {
+	for wait := time.Duration(0); ; {
+		delivered, more := pollEach(wait)
+		if !more {
+			return
+		}
 		before := time.Now()
 		runtime.Gosched()
-		if time.Since(before) > busyYield {
+		// More outcomes may be ready, and a wait for the other kind would delay each of them.
+		if delivered || time.Since(before) > busyYield {
 			wait = 0
 		} else {
 			wait = min(wait+time.Millisecond, longestWait)
@@ -60,16 +112,17 @@ func (p *poller) run() {
 	}
 }
 
-// poll delivers at most one outcome. It returns false if there is nothing left to wait for.
-func (p *poller) poll(wait time.Duration) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.waiting) > 0 {
-		if id, result, found := waitForRequest(slices.Collect(maps.Keys(p.waiting)), wait); found {
-			p.waiting[id] <- result
-			delete(p.waiting, id)
+// pollEach shares the wait among the kinds, because the host cannot wait for both at once.
+func pollEach(wait time.Duration) (delivered, more bool) {
+	pollLock.Lock()
+	defer pollLock.Unlock()
+	// The host counts whole milliseconds, and rounding down would turn a short wait into a spin.
+	share := (wait / time.Duration(len(polled))).Round(time.Millisecond)
+	for _, kind := range polled {
+		if kind.poll(share) {
+			delivered, share = true, 0
 		}
 	}
-	p.isRunning = len(p.waiting) > 0
-	return p.isRunning
+	polled = slices.DeleteFunc(polled, pollable.retire)
+	return delivered, len(polled) > 0
 }
