@@ -8,7 +8,7 @@ docstring the description, so a simple plugin imports nothing:
         return f"Hello, {name}!"
 
 This package adds traits (`tool`), the call's `Context`, rich results (`Output`), `http`, `state`,
-and `toolcrib.testing` for unit tests.
+`toolcrib.tools` for calling other tools, and `toolcrib.testing` for unit tests.
 """
 
 from . import http, state
@@ -16,4 +16,5 @@ from ._host import Context, HostError
 from ._output import Attachment, Output, ToolError
 from ._traits import Hidden, tool
 
+# `tools` is left out, because `from toolcrib import *` would hide a project's own module of that name.
 __all__ = ["Attachment", "Context", "Hidden", "HostError", "Output", "ToolError", "http", "state", "tool"]

@@ -62,7 +62,8 @@ def tool(function: Callable[..., object] | None = None, /, **options: Unpack[Opt
     - `output_schema`, a type or a JSON Schema that the host validates the result's data against;
     - `extra`, a dict of custom traits.
 
-    `needs` can also ask for variables and limits: `{"env": ["REGION"], "limits": {"memory": "1GiB"}}`.
+    `needs` can also ask for variables and limits: `{"env": ["REGION"], "limits": {"memory": "1GiB"}}`,
+    and for other tools: `{"calls": ["word_count"]}`.
 
     Raises:
         TypeError: An option is unknown, has the wrong type, or is not given as a keyword.

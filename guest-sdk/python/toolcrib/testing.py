@@ -13,11 +13,12 @@ Under `toolcrib test`, `Host.call` runs the built plugin in the real sandbox ins
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, Self
 
 from . import _coerce, _host, _json, _tools, _wire
+from ._fake_tools import FakeTools
 from ._host import Context, HostError, Scope
 from ._output import Output, ToolError, failure
 from ._schema import validate
@@ -35,6 +36,9 @@ class Host:
         http: Answers the tools' HTTP requests. Without it, every request fails, unless `toolcrib test`
             runs with a configuration that grants it. Requests from other clients than `toolcrib.http`,
             such as requests and httpx, reach this function only under `toolcrib test`.
+        calls: The tools that `toolcrib.tools` can call, as functions by name. Each gets its arguments as
+            keywords, and returns or raises what a tool would. One with a docstring and type hints also
+            has a schema. A `Host` that has any runs natively, even under `toolcrib test`.
 
     Attributes:
         context: Assign to it to change the session or the turn.
@@ -52,13 +56,14 @@ class Host:
         *,
         context: Context | None = None,
         http: Callable[[Request], Response] | None = None,
+        calls: Mapping[str, Callable[..., object]] | None = None,
     ) -> None:
         self.context = context or Context(id="test", session="test")
         self.http = http
         self.events: list[dict[str, Any]] = []
         self.progress: list[tuple[float, float | None, str | None]] = []
         self._tools = _tools.find(tools)
-        self._connection = _FakeConnection(self)
+        self._connection = _FakeConnection(self, calls or {})
         self._previous_connections: list[_host.Connection | None] = []
 
     def __enter__(self) -> Self:
@@ -101,7 +106,8 @@ class Host:
         if problems := list(validate.problems(json.loads(text), schema, schema.get("$defs", {}))):
             raise ToolError(f"invalid arguments: {'; '.join(problems)}")
 
-        if address := os.environ.get("TOOLCRIB_TEST_HOST"):
+        # The sandbox cannot reach fake tools.
+        if (address := os.environ.get("TOOLCRIB_TEST_HOST")) and not self._connection.tool_names():
             return self._call_in_sandbox(address, tool, json.loads(text))
         before = self._connection.values.copy()
         with self:
@@ -131,10 +137,11 @@ def _as_error(output: Output) -> ToolError:
     )
 
 
-class _FakeConnection:
+class _FakeConnection(FakeTools):
     """The `Connection` through which tools use a `Host`."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, calls: Mapping[str, Callable[..., object]]) -> None:
+        super().__init__(calls)
         self._host = host
         # Keyed by `(session, key)`. The session is None for the plugin scope.
         self.values: dict[tuple[str | None, str], bytes] = {}

@@ -2,13 +2,14 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TypeVar, TypeVarTuple
 
 from componentize_py_types import Err
-from wit_world.imports import context, http, state
+from wit_world.imports import context, http, state, tools
 
 from .. import _coerce
+from .._calls import CallError, Definition, Reply
 from .._host import Context, FailureKind, HostError, Scope
 from ..http import Request, Response
 
@@ -77,10 +78,49 @@ class HostConnection:
     def keys(self, scope: Scope, prefix: str) -> list[str]:
         return _call_host(state.keys, _SCOPES[scope], prefix)
 
+    def tool_names(self) -> list[str]:
+        return tools.names()
+
+    def search_tools(self, query: str, limit: int) -> list[str]:
+        return tools.search(query, limit)
+
+    def describe_tool(self, name: str) -> Definition | None:
+        if (found := tools.describe(name)) is None:
+            return None
+        schema, traits = json.loads(found.schema), json.loads(found.metadata or "{}")
+        return Definition(name=found.name, description=found.description, schema=schema, traits=traits)
+
+    def call_tool(self, name: str, arguments: str) -> Reply:
+        try:
+            return tools.call(name, arguments)
+        except Err as error:
+            raise _call_error(error.value) from None
+
+    def call_tool_async(self, name: str, arguments: str) -> Awaitable[Reply]:
+        from .adapters import event_loop  # imported here because only plugins with async tools have asyncio
+
+        return event_loop.call_tool(name, arguments)
+
+    def start_call(self, name: str, arguments: str) -> int:
+        return tools.start(name, arguments)
+
+    def wait_for_call(self, ids: list[int], timeout: float | None) -> tuple[int, Reply | CallError] | None:
+        if (finished := tools.wait(ids, _milliseconds(timeout))) is None:
+            return None
+        outcome = finished.outcome.value
+        return finished.id, _call_error(outcome) if isinstance(outcome, tools.Failure) else outcome
+
+    def cancel_call(self, id: int) -> None:
+        tools.cancel(id)
+
 
 def log(level: int, message: str) -> None:
     """Sends a message at one of `logging`'s levels."""
     context.log(_LEVELS[min(max(level // 10, 1), 4) - 1], _coerce.text(message))
+
+
+def _call_error(failure: tools.Failure) -> CallError:
+    return CallError(failure.message, kind=failure.kind, data=json.loads(failure.data or "null"))
 
 
 def _milliseconds(seconds: float | None) -> int | None:
