@@ -2,7 +2,6 @@ package abi
 
 import (
 	"context"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -19,7 +18,7 @@ const (
 )
 
 var (
-	// pollLock guards polled, and the waiting map of every outstanding.
+	// pollLock guards polled, and the work in every outstanding.
 	pollLock sync.Mutex
 	// polled has the kinds of work that are in progress. The polling goroutine runs while it has any. A
 	// kind adds itself when it is used, so that the linker drops the imports of one that never is.
@@ -40,6 +39,8 @@ type outstanding[T any] struct {
 	cancel func(id uint32)
 	// waiting is nil unless this is in polled.
 	waiting map[uint32]chan<- T
+	// ids has the keys of waiting. Collecting them for every poll would cost much fuel when there are many.
+	ids []uint32
 }
 
 // await blocks only its own goroutine. If ctx ends first, it cancels the work and returns the cause.
@@ -63,7 +64,7 @@ func (o *outstanding[T]) add(id uint32) <-chan T {
 		}
 	}
 	done := make(chan T, 1)
-	o.waiting[id] = done
+	o.waiting[id], o.ids = done, append(o.ids, id)
 	return done
 }
 
@@ -71,19 +72,25 @@ func (o *outstanding[T]) remove(id uint32) {
 	pollLock.Lock()
 	defer pollLock.Unlock()
 	if o.waiting[id] != nil {
-		delete(o.waiting, id)
+		o.forget(id)
 		o.cancel(id)
 	}
+}
+
+func (o *outstanding[T]) forget(id uint32) {
+	delete(o.waiting, id)
+	i := slices.Index(o.ids, id)
+	o.ids = slices.Delete(o.ids, i, i+1)
 }
 
 func (o *outstanding[T]) poll(wait time.Duration) bool {
 	if len(o.waiting) == 0 {
 		return false
 	}
-	id, outcome, found := o.wait(slices.Collect(maps.Keys(o.waiting)), wait)
+	id, outcome, found := o.wait(o.ids, wait)
 	if found {
 		o.waiting[id] <- outcome
-		delete(o.waiting, id)
+		o.forget(id)
 	}
 	return found
 }
