@@ -10,6 +10,8 @@ mod compat;
 mod compat_budget_and_sessions;
 #[path = "compat/built_plugins.rs"]
 mod compat_built_plugins;
+#[path = "compat/calls_and_results.rs"]
+mod compat_calls_and_results;
 #[path = "compat/compile_worker.rs"]
 mod compat_compile_worker;
 #[path = "compat/databases.rs"]

@@ -186,3 +186,17 @@ async fn calls_go_on_while_the_collector_never_answers_and_its_queue_is_full() {
     drop((unanswered, silent));
     server.logged("spans are dropped until the collector takes them").await;
 }
+
+#[tokio::test]
+async fn an_inner_calls_span_is_a_child_of_the_outer_calls() {
+    let (collector, scratch) =
+        (Web::start(|_| reply(200, &[], "")).await, Scratch::with(&["nesting", "text"]));
+    scratch.write("c.toml", "plugins.nesting.calls = ['*']");
+    let server =
+        Replica::with(&scratch, &[], &[(ENDPOINT, &collector.url("")), ("OTEL_BSP_SCHEDULE_DELAY", "10")])
+            .await;
+    server.client.ask(call(1, "steps", json!({"steps": [{"call": ["word_count", {"text": "a"}]}]}))).await;
+    let outer = span_with(&collector, json!({"gen_ai.tool.name": "steps"})).await;
+    let inner = span_with(&collector, json!({"gen_ai.tool.name": "word_count"})).await;
+    assert_eq!((&inner["parent"], &inner["trace"]), (&outer["id"], &outer["trace"]));
+}

@@ -208,7 +208,7 @@ async fn an_inner_call_ends_with_its_outer_call_or_when_that_cancels_it() {
         first.closed().await;
         calls.recv().await.unwrap().send(()).unwrap();
     };
-    let steps = json!([wait, count("a"), wait_for_both, "cancel", wait_for_both, "wait"]);
+    let steps = json!([wait, {"poll": 1}, wait_for_both, "cancel", wait_for_both, "wait"]);
     let (given, ()) = tokio::join!(host.steps(steps), soon(watch));
     assert_eq!(given.as_array().unwrap().len(), 3);
 }
@@ -220,7 +220,7 @@ async fn any_failure_lists_the_calls_that_had_run() {
     let refused = call("word_count", json!({}));
     let failing = call("regex_find", json!({"text": "a", "pattern": "("}));
     for (last, kind) in [("fail", ErrorKind::ToolError), ("spin", ErrorKind::OutOfFuel)] {
-        let steps = json!([start("wait", json!({})), count("a b"), refused, failing, last]);
+        let steps = json!([start("wait", json!({})), {"poll": 1}, count("a b"), refused, failing, last]);
         let error = run(&host.registry, steps, &Context::default()).await.unwrap_err();
         let list = [
             "These calls had already run, and are not undone:",

@@ -241,10 +241,12 @@ impl Registry {
             tracing::warn!("the deprecated tool `{name}` was called");
         }
         let (mut context, mut observed) = hooks.start(&tool, copy, context, needs_approval);
-        if !tool.executor().calls().is_empty() {
+        let calls_tools = !tool.executor().calls().is_empty();
+        if calls_tools {
             let nest = rarely(|| Nest::new(registry, &context, account)).await;
             context = context.with_value(nest);
         }
+        let nest = calls_tools.then(|| context.value::<Nest>()).flatten();
         let call = Accepted { tool: &tool, checks: &checks, context: &context, account };
         let mut outcome = {
             // Pinned here and in `run`, so that a wrapper takes a reference and does not copy the
@@ -252,10 +254,13 @@ impl Registry {
             // An inner call keeps its place while a person is asked, since the outer call does.
             let permit = permit.as_mut().filter(|_| inner.is_none());
             let run = pin!(registry.run(&call, arguments, &hooks, observed.as_mut(), permit));
-            AssertUnwindSafe(run).catch_unwind().await
+            match nest {
+                Some(nest) => AssertUnwindSafe(rarely(|| nest.errand.drive(run))).catch_unwind().await,
+                None => AssertUnwindSafe(run).catch_unwind().await,
+            }
         }
         .unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
-        .map_err(|error| match context.value::<Nest>() {
+        .map_err(|error| match nest {
             Some(nest) => nest.explain(error).with_tool_name(&name),
             None => error.with_tool_name(&name),
         });

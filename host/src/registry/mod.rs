@@ -14,7 +14,7 @@
 //! | `table`, `search` | which tool wins each name; the search index |
 //! | `hooks` | what the embedder and the configuration have set, and how a call invokes it |
 //! | `roles`, `approval` | users' tools and limits; which calls a person must approve, and the question |
-//! | `lineage` | the limits that the calls inside one call share |
+//! | `lineage`, `errand` | the limits that the calls inside one call share; running one of those on the outer call's task |
 //! | `selection`, `observer`, `note`, `cache` | picking tools by name or trait; observers; reports of name conflicts; the result cache |
 //! | `marked`, `closure` | tools from `#[tool]` and from closures |
 //! | `overrides`, `hide` | the operator's changes to tools; hiding arguments from the model |
@@ -34,6 +34,7 @@ mod catalog;
 mod changes;
 mod closure;
 mod compiled;
+mod errand;
 mod execute;
 mod finder;
 mod handle;

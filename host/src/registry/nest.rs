@@ -7,6 +7,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use tokio::sync::Semaphore;
 
+use super::errand::Errand;
 use super::lineage::{Lineage, MAX_DEPTH};
 use super::selection::Selection;
 use super::{AnyTool, Registry};
@@ -35,6 +36,7 @@ pub(crate) struct Nest {
     pub(super) running: Semaphore,
     /// The outer call's place among its user's calls at once, which one inner call at a time may borrow.
     pub(super) loan: Semaphore,
+    pub errand: Errand,
     records: Mutex<Vec<Record>>,
 }
 
@@ -55,6 +57,7 @@ impl Nest {
             lineage,
             running: Semaphore::new(MAX_RUNNING),
             loan: Semaphore::new(1),
+            errand: Errand::default(),
             records: Mutex::default(),
         }
     }

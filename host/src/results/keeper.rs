@@ -83,7 +83,7 @@ impl Cap for Keeper {
                     let expiry = humantime::format_duration(self.shelf.expiry);
                     data["handle"] = handle.as_str().into();
                     format!(
-                        "The rest is kept for {expiry}: give the handle \"{handle}\" to {NAME}, to page, search or load it."
+                        "The rest is kept for {expiry}: give the handle \"{handle}\" to {NAME}, to page, search or load it. For a part that is marked as cut, give its path."
                     )
                 }
                 Err(cause) => format!("The rest could not be kept, because {cause}. The call has run."),

@@ -139,6 +139,25 @@ for (const [name, start] of Object.entries(frameworks)) {
   }
 }
 
+test("a framework's approval of a script approves none of its calls, and an approver is asked about each", async (t) => {
+  const config = { approval: { tools: ["steps", "forget"] }, plugins: { nesting: { calls: ["*"] } } };
+  const registry = await open(t, scratch("notes", "nesting"), { config });
+  await registry.call("remember", { title: "12", text: "Text." }, { user: "ada" });
+  const nested = ["steps", { steps: [{ call: forget }] }];
+  for (const start of Object.values(frameworks)) {
+    const script = new Script(nested);
+    const answer = await start(registry.withScripts(), script);
+    await answer(true);
+    assert.match(script.steps.at(-1).result.data[0].message, /call this tool directly/);
+    assert.deepEqual(Object.keys(script.steps[0].tools).sort(), ["call_tool", "find_tools", "steps"]);
+  }
+  const parents = [];
+  const approve = ({ parentId }) => parents.push(parentId) > 0;
+  assert.equal(await noteCount(registry), 1);
+  await registry.call(...nested, { user: "ada", callId: "outer", approve });
+  assert.deepEqual([parents, await noteCount(registry)], [[undefined, "outer"], 0]);
+});
+
 test("a framework's own approval by name sees the tool inside call_tool", async (t) => {
   const byName = [
     ["vercel", { toolApproval: { remember: "user-approval" } }],

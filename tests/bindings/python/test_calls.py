@@ -223,3 +223,21 @@ def test_a_wrong_format_is_named(registry, run):
     with pytest.raises(TypeError, match="strict"):
         registry.declarations("gemini", strict=True)
     assert registry.view(only=["echo"]).declarations("openai", strict=True)[0]["function"]["strict"] is True
+
+
+def test_a_plugin_calls_a_function_and_loads_its_capped_result(tmp_path, run):
+    config = {"results": {"max": "4KiB"}, "plugins": {"nesting": {"calls": ["*"]}}}
+    with registry_in(tmp_path, "nesting", config=config) as registry:
+
+        def numbers() -> list[int]:
+            """Lists many numbers."""
+            return list(range(5000))
+
+        registry.register(numbers)
+        page = run(registry, "call", "numbers", session="chat").data
+        assert (page["items"], page["content"]) == (5000, list(range(page["next"])))
+        steps = [{"call": ["numbers", {}]}, {"call": ["read_result", {"handle": page["handle"]}]}]
+        both = run(registry, "call", "steps", {"steps": steps}, session="chat").data
+        for path in ["/data/0/data", "/data/1/data"]:
+            end = {"handle": both["handle"], "path": path, "offset": 4999}
+            assert run(registry, "call", "read_result", end, session="chat").data["content"] == [4999]

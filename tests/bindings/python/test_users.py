@@ -210,6 +210,41 @@ def test_a_framework_offers_the_users_tools_and_pauses_for_approval(registry, fr
         assert set(script.steps[0].tools) == offered
 
 
+NESTED = ("steps", {"steps": [{"call": ["recall", {}]}, {"call": ["forget", {"title": 12}]}]})
+
+
+@pytest.fixture
+def nesting(tmp_path):
+    config = {"approval": {"tools": ["steps", "forget"]}, "plugins": {"nesting": {"calls": ["*"]}}}
+    with registry_in(tmp_path, "notes", "nesting", config=config) as registry:
+        registry.call("remember", {"title": "12", "text": "Text."}, user="ada")
+        yield registry
+
+
+@pytest.mark.parametrize("framework", [in_openai_agents, in_pydantic_ai, in_adk])
+def test_a_frameworks_approval_of_a_script_approves_none_of_its_calls(nesting, framework):
+    script = Script(NESTED)
+    run = framework(nesting.with_scripts(), script)
+    next(run)
+    with pytest.raises(StopIteration):
+        run.send(True)
+    recalled, refused = script.steps[-1].result["data"]
+    assert (recalled["data"]["count"], note_count(nesting)) == (1, 1)
+    assert "call this tool directly" in refused["message"]
+    assert set(script.steps[0].tools) == {"steps", "find_tools", "call_tool"}
+
+
+def test_an_approver_is_asked_in_the_middle_of_a_script(nesting):
+    asked = []
+
+    def approve(call):
+        asked.append((call.tool.name, call.parent_id))
+        return True
+
+    nesting.call(*NESTED, user="ada", call_id="outer", approve=approve)
+    assert (asked, note_count(nesting)) == ([("steps", None), ("forget", "outer")], 0)
+
+
 def test_a_standing_approval_of_call_tool_approves_nothing(registry):
     script = Script(WRAPPED)
     run = in_openai_agents(registry.with_search(), script, always_approve=True)

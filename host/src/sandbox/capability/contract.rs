@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::poll_immediate;
 use wasmtime::component::{HasData, Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtxBuilder, WasiView};
 
@@ -83,6 +84,21 @@ impl Share {
         match &plugin.queue {
             Some(queue) => queue.step_aside(self.account.party(), lock).await,
             None => lock.await,
+        }
+    }
+
+    /// Waits for the calls that this one has made, and meanwhile lets those have the running place. It must
+    /// have a place among the sandbox's callers.
+    pub async fn wait_for_calls<T>(&mut self, plugin: &PluginInfo, calls: impl Future<Output = T>) -> T {
+        let mut calls = pin!(calls);
+        if let Some(outcome) = poll_immediate(&mut calls).await {
+            return outcome;
+        }
+        self.has_waited = true;
+        let _stalled = self.account.stall();
+        match &plugin.queue {
+            Some(queue) => queue.step_outside(self.account.party(), calls).await,
+            None => calls.await,
         }
     }
 }

@@ -1,9 +1,7 @@
 //! The `tools` import, by which a plugin calls the host's other tools. The registry does the calling.
 
-use std::pin::pin;
 use std::sync::Arc;
 
-use futures_util::future::poll_immediate;
 use serde_json::{Map, Value};
 use wasmtime::component::Linker;
 
@@ -49,7 +47,8 @@ impl<'a> Access<'a, Tools> {
         self.context.shared_value().zip(self.settings.grant.as_ref())
     }
 
-    fn start_call(&mut self, name: &str, mut arguments: String) -> Result<u32, Error> {
+    /// Counts a call, and returns the future that makes it.
+    fn prepare(&self, name: &str, mut arguments: String) -> impl Future<Output = Answer> + use<> {
         let name = name[..name.floor_char_boundary(MAX_TEXT)].to_owned();
         let admitted = match self.granted() {
             Some((nest, grant)) => nest.admit(&name).map(|()| (nest.clone(), grant.clone())),
@@ -60,8 +59,8 @@ impl<'a> Access<'a, Tools> {
         };
         // Arguments leave the plugin as a result does, so a secret that a server has echoed must not be in them.
         self.plugin.mask.string(&mut arguments);
-        let (size, caller) = (name.len() + arguments.len(), self.share.account.clone());
-        let call = async move {
+        let caller = self.share.account.clone();
+        async move {
             let (outcome, _counted) = match admitted {
                 Ok((nest, grant)) => nest.call(grant, &name, arguments).await,
                 Err(refusal) => (Err(refusal), None),
@@ -70,28 +69,18 @@ impl<'a> Access<'a, Tools> {
                 let cause = format_args!("the call ran, but its result was dropped: {error}");
                 Answer::failed(&Error::new(error.kind(), cause).with_tool_name(&name))
             })
-        };
-        self.state.outstanding.start(("calls", MAX_IDS), &self.share.account, size, call)
+        }
     }
 
-    async fn wait_for_call(&mut self, ids: Vec<u32>, timeout_ms: Option<u32>) -> Option<wit::Finished> {
-        let may_call = self.context.value().is_some_and(Nest::may_call);
-        let (id, answer) = {
-            let mut first = pin!(self.state.outstanding.wait(ids, timeout_ms));
-            match (poll_immediate(&mut first).await, self.plugin.queue.as_ref().filter(|_| may_call)) {
-                (Some(finished), _) => finished,
-                // Every call is refused, which takes no place.
-                (None, None) => first.await,
-                (None, Some(queue)) => {
-                    self.share.has_waited = true;
-                    let _stalled = self.share.account.stall();
-                    queue.step_outside(self.share.account.party(), first).await
-                }
-            }?
-        };
-        let Answer { outcome, charge } = answer.unwrap_or_else(|_| Answer::failed(&Error::cancelled()));
+    /// The nest, if the call has a place among the callers. Otherwise all its calls are refused, which takes no place.
+    fn nest(&self) -> Option<&'a Nest> {
+        self.context.value::<Nest>().filter(|nest| nest.may_call())
+    }
+
+    fn deliver(&mut self, answer: Option<Answer>) -> Result<wit::Output, wit::Failure> {
+        let Answer { outcome, charge } = answer.unwrap_or_else(|| Answer::failed(&Error::cancelled()));
         self.state.answer = charge;
-        Some(wit::Finished { id, outcome })
+        outcome
     }
 }
 
@@ -124,12 +113,19 @@ impl wit::Host for Access<'_, Tools> {
         name: String,
         arguments: String,
     ) -> wasmtime::Result<Result<wit::Output, wit::Failure>> {
-        let id = self.start_call(&name, arguments)?;
-        Ok(self.wait_for_call(vec![id], None).await.ok_or_else(Error::cancelled)?.outcome)
+        let mut charge = self.share.account.memory();
+        charge.resize_now(arguments.len())?;
+        let call = self.prepare(&name, arguments);
+        let answer = match self.nest() {
+            Some(nest) => self.share.wait_for_calls(self.plugin, nest.errand.run(call)).await,
+            None => Some(call.await),
+        };
+        Ok(self.deliver(answer))
     }
 
     async fn start(&mut self, name: String, arguments: String) -> wasmtime::Result<u32> {
-        Ok(self.start_call(&name, arguments)?)
+        let (size, call) = (name.len() + arguments.len(), self.prepare(&name, arguments));
+        Ok(self.state.outstanding.start(("calls", MAX_IDS), &self.share.account, size, call)?)
     }
 
     async fn wait(
@@ -137,7 +133,10 @@ impl wit::Host for Access<'_, Tools> {
         ids: Vec<u32>,
         timeout_ms: Option<u32>,
     ) -> wasmtime::Result<Option<wit::Finished>> {
-        Ok(self.wait_for_call(ids, timeout_ms).await)
+        let (has_nest, first) = (self.nest().is_some(), self.state.outstanding.wait(ids, timeout_ms));
+        let finished =
+            if has_nest { self.share.wait_for_calls(self.plugin, first).await } else { first.await };
+        Ok(finished.map(|(id, answer)| wit::Finished { id, outcome: self.deliver(answer.ok()) }))
     }
 
     async fn cancel(&mut self, id: u32) -> wasmtime::Result<()> {
