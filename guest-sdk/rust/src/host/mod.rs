@@ -2,18 +2,19 @@
 
 #[cfg(target_family = "wasm")]
 mod component;
+#[cfg(target_family = "wasm")]
+pub(crate) mod component_tools;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod fake;
 #[cfg(not(target_family = "wasm"))]
+pub(crate) mod fake_tools;
+#[cfg(not(target_family = "wasm"))]
 pub(crate) mod sandbox;
-#[cfg_attr(target_family = "wasm", path = "component_tools.rs")]
-#[cfg_attr(not(target_family = "wasm"), path = "fake_tools.rs")]
-pub(crate) mod tools;
 
 #[cfg(target_family = "wasm")]
-pub(crate) use component::*;
+pub(crate) use {component::*, component_tools as tools};
 #[cfg(not(target_family = "wasm"))]
-pub(crate) use fake::*;
+pub(crate) use {fake::*, fake_tools as tools};
 
 /// The error from an HTTP request or a state operation. In a tool, `?` converts it to an [`Error`](crate::Error).
 #[derive(Clone, Debug, PartialEq, Eq)]
