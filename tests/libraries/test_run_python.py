@@ -169,6 +169,7 @@ def test_an_error_gives_the_scripts_lines_then_what_was_printed_then_the_calls(p
         ("  x = 1\n# note\n  y = = 2", "SyntaxError: invalid syntax\n  line 3: y = = 2"),
         ("x = 1\nbreak\nreturn x", "SyntaxError: 'break' outside loop\n  line 2: break"),
         ("\ntools.refuse()", "ToolError: refuse: no (kind: tool-error)\n  line 2: tools.refuse()"),
+        ("await asyncio.sleep(0)\nnext(iter([]))", "StopIteration\n  line 2"),
         ("total = 1\ntotl", "Did you mean: 'total'?\n  line 2: totl"),
         ("tools.draw()[0]", "(is an `await` missing?)\n  line 1"),
         ("await tools.word_count('a')", "TypeError: word_count takes keyword arguments"),
@@ -190,6 +191,7 @@ def test_errors_are_clear(python, code, expected):
     error = python.error(code)
     assert expected in error
     assert ".py" not in error
+    assert "Future" not in error
 
 
 MAIN = "import asyncio\nasync def main():\n    return (await tools.word_count(text='a b'))['words']\n"

@@ -29,6 +29,9 @@ def describe(error: BaseException) -> str:
         if not _places(inner):
             inner.__traceback__ = error.__traceback__
         error = inner
+    # A coroutine cannot raise StopIteration, so Python wraps it.
+    if isinstance(error.__cause__, StopIteration) and not _places(error):
+        error = error.__cause__
     found: list[tuple[str, BaseException]] = [("", error)]
     for _, it in itertools.islice(found, _MAX_EXCEPTIONS):
         found += [pair for pair in _related(it) if all(pair[1] is not seen for _, seen in found)]

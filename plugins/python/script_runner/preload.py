@@ -1,5 +1,6 @@
 """Imports modules during the build, so that importing them costs a script nothing."""
 
+import contextlib
 import importlib
 import importlib.metadata
 import re
@@ -42,6 +43,10 @@ def packages(pyproject: Path) -> list[str]:
             labels.append(next(module for module in modules if _normalized(module) == name))
         elif modules:
             labels.append(f"{name} (as {', '.join(modules)})")
+    # A package often imports its own dependencies late, as httpx does httpcore.
+    for module in sorted(set().union(*provided.values())):
+        with contextlib.suppress(Exception):
+            importlib.import_module(module)
     return labels
 
 
