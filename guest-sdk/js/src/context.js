@@ -1,5 +1,7 @@
 // The context that a tool receives as its second parameter, backed by the real host or by a `TestHost`.
 
+import { createTools } from "./calls.js";
+
 /** @import { Context, Store } from "../types/index.js" */
 /** @import { Host, Level, Scope } from "./wit.js" */
 
@@ -43,6 +45,7 @@ export function createContext(host) {
     progress: (done, total, message) => host.progress(done, total, message),
     log: { debug: logger("debug"), info: logger("info"), warn: logger("warn"), error: logger("error") },
     state: { session: createStore(host, "session"), plugin: createStore(host, "plugin") },
+    tools: createTools(host.tools),
   };
 }
 
@@ -94,4 +97,5 @@ export const NO_CONTEXT = createContext({
   set: throwNoContext,
   delete: throwNoContext,
   keys: throwNoContext,
+  tools: { names: throwNoContext, search: throwNoContext, describe: throwNoContext, call: throwNoContext },
 });

@@ -111,3 +111,29 @@ function optionalText(value, part) {
   if (typeof value !== "string") throw new TypeError(`a result's \`${part}\` must be a string`);
   return value;
 }
+
+/**
+ * Converts the WIT `output` record to an `Output`.
+ *
+ * @param {wit.Output} output
+ * @param {(json: string) => unknown} parseData
+ */
+export function decode({ message, data, attachments, metadata = "{}" }, parseData = JSON.parse) {
+  const { instruction, client_event: clientEvent, audio_url: audioUrl, status } = JSON.parse(metadata);
+  const files = attachments.map(({ mimeType, bytes, uri, metadata = "{}" }) => ({
+    ...JSON.parse(metadata),
+    mimeType,
+    // The bindings have their own globals, so their arrays are not instances of the plugin's `Uint8Array`.
+    bytes: bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes),
+    ...(uri !== undefined && { uri }),
+  }));
+  return new Output({
+    message,
+    data: data === undefined ? undefined : parseData(data),
+    attachments: files.length > 0 ? files : undefined,
+    instruction,
+    clientEvent,
+    audioUrl,
+    status,
+  });
+}

@@ -2,11 +2,12 @@
 
 import { collect } from "./collect.js";
 import { createContext } from "./context.js";
-import { Output, ToolError, encode } from "./output.js";
+import { fakeTools } from "./fake-tools.js";
+import { ToolError, decode, encode } from "./output.js";
 import { callInSandbox } from "./sandbox-call.js";
 import { recordOf } from "./tool.js";
 
-/** @import { CallOptions, Definition, TestHost as Declared } from "../types/testing.js" */
+/** @import { CallOptions, Definition, FakeTools, TestHost as Declared } from "../types/testing.js" */
 /** @import { ToolRecord } from "./tool.js" */
 /** @import * as wit from "./wit.js" */
 /** @typedef {Map<string, Uint8Array | undefined>} Values `undefined` marks a deleted key. */
@@ -21,9 +22,12 @@ export class TestHost {
   /** @type {Values} */
   #values = new Map();
   #call;
+  #tools;
 
-  /** @param {CallOptions} [call] */
-  constructor(call) {
+  /** @param {CallOptions & { tools?: FakeTools }} [options] */
+  constructor(options) {
+    const { tools, ...call } = options ?? {};
+    this.#tools = tools;
     this.#call = { session: "test", ...call };
     this.state = createContext(this.#host(this.#call, this.#values)).state;
   }
@@ -37,7 +41,8 @@ export class TestHost {
     const record = recordOf(tool);
     if (!record) throw new TypeError("TestHost.call takes a function that tool() returned");
     const address = globalThis.process?.env.TOOLCRIB_TEST_HOST;
-    if (address) return this.#callInSandbox(address, record, JSON.parse(JSON.stringify(args)), call);
+    // The sandbox cannot reach a fake tool.
+    if (address && !this.#tools) return this.#callInSandbox(address, record, JSON.parse(JSON.stringify(args)), call);
     /** @type {Values} */
     const writes = new Map();
     const context = createContext(this.#host({ ...this.#call, ...call }, writes));
@@ -82,7 +87,9 @@ export class TestHost {
     };
     /** @param {string} key */
     const read = (key) => (writes.has(key) ? writes : this.#values).get(key);
-    return {
+    /** @type {wit.Host} */
+    const host = {
+      tools: fakeTools(this.#tools ?? {}, () => createContext(host)),
       current: () => ({ id, session, turn, metadata: JSON.stringify(metadata) }),
       emit: (event) => void this.events.push(JSON.parse(event)),
       progress: (done, total, message) => void this.progress.push({ done, total, message }),
@@ -98,6 +105,7 @@ export class TestHost {
           .sort();
       },
     };
+    return host;
   }
 }
 
@@ -122,24 +130,4 @@ function slotOf(session, key) {
 function parseSlot(slot) {
   const end = slot.indexOf("\n");
   return { session: JSON.parse(slot.slice(0, end)), key: slot.slice(end + 1) };
-}
-
-/** @param {wit.Output} output */
-function decode({ message, data, attachments, metadata = "{}" }) {
-  const { instruction, client_event: clientEvent, audio_url: audioUrl, status } = JSON.parse(metadata);
-  const files = attachments.map(({ mimeType, bytes, uri, metadata = "{}" }) => ({
-    mimeType,
-    bytes,
-    ...(uri !== undefined && { uri }),
-    ...JSON.parse(metadata),
-  }));
-  return new Output({
-    message,
-    data: data === undefined ? undefined : JSON.parse(data),
-    attachments: files.length > 0 ? files : undefined,
-    instruction,
-    clientEvent,
-    audioUrl,
-    status,
-  });
 }

@@ -26,6 +26,18 @@ export interface Outcome {
   val: Output;
 }
 
+export type CallOutcome =
+  { tag: "ok"; val: Output } | { tag: "err"; val: { kind: string; message: string; data: string | undefined } };
+
+/** The part of the `tools` interface that the SDK uses. */
+export interface ToolsImport {
+  names(): string[];
+  search(query: string, limit: number): string[];
+  describe(name: string): Definition | undefined;
+  start(name: string, args: string): number;
+  wait(ids: Uint32Array, timeoutMs: number | undefined): { id: number; outcome: CallOutcome } | undefined;
+}
+
 export type Level = "debug" | "info" | "warn" | "error";
 export type Scope = "session" | "plugin";
 
@@ -39,4 +51,6 @@ export interface Host {
   set(scope: Scope, key: string, value: Uint8Array): void;
   delete(scope: Scope, key: string): void;
   keys(scope: Scope, prefix: string): string[];
+  /** The `tools` interface, with a promise in place of `start` and `wait`. */
+  tools: Omit<ToolsImport, "start" | "wait"> & { call(name: string, args: string): Promise<CallOutcome> };
 }

@@ -115,6 +115,8 @@ export interface Traits {
     secrets?: readonly { fromEnv: string; host: string; header?: string }[];
     /** The names of the environment variables that the tool reads. */
     env?: readonly string[];
+    /** The tools that this one calls: their names, or `plugin:ID` for all of a plugin's. */
+    calls?: string | readonly string[];
     /** Limits that the tool needs raised, as in the configuration: numbers, or text such as "1GiB" and "2min". */
     limits?: { fuel?: number | string; timeout?: number | string; memory?: number | string; output?: number | string };
   };
@@ -159,6 +161,44 @@ export interface Context {
     /** Shared by all of this plugin's calls. */
     readonly plugin: Store;
   };
+  /** The host's other tools. There are none unless the plugin has the `calls` grant. */
+  readonly tools: Tools;
+}
+
+/**
+ * The tools that a plugin may call, as the user and in the session of the current call.
+ *
+ * @example
+ * const outputs = await Promise.all(texts.map((text) => tools.call("word_count", { text })));
+ */
+export interface Tools {
+  /** Returns the names of all the tools. */
+  names(): string[];
+  /** Returns the names of up to `limit` tools for a task, the best first. The default limit is 5. */
+  search(query: string, limit?: number): string[];
+  /** Returns a tool's definition, or `undefined` if the plugin may call no tool of that name. */
+  describe(name: string): ToolDescription | undefined;
+  /**
+   * Starts a call. Calls run at the same time as each other, timers and `fetch`. Those that are still
+   * running when the current call ends are cancelled.
+   *
+   * The type `Data` is not checked. An integer that a number cannot hold arrives as a `bigint`, and
+   * `args` may contain one. Each failure below rejects the returned promise.
+   *
+   * @throws {CallError} If the host refuses the call, or the tool fails.
+   * @throws {TypeError} If `args` does not encode as a JSON object.
+   */
+  call<Data = unknown>(name: string, args?: object): Promise<Output<NoInfer<Data>>>;
+}
+
+/** Another tool, as a model would see it. */
+export interface ToolDescription {
+  readonly name: string;
+  readonly description: string;
+  /** The schema of the arguments. */
+  readonly schema: JsonSchema;
+  /** The traits, under the host's names for them, such as `read_only` and `output_schema`. */
+  readonly traits: Readonly<Record<string, unknown>>;
 }
 
 /**
@@ -264,6 +304,16 @@ export class ToolError extends Error {
   constructor(message: string, options?: Omit<OutputParts, "message"> & { cause?: unknown });
   /** The message and the other parts, as the host receives them. */
   readonly output: Output<unknown>;
+}
+
+/** A call to another tool failed. If it is not caught, the current call fails with the same message. */
+export class CallError extends ToolError {
+  /** A fake tool in a test can throw one, to fail with a kind other than `tool-error`. */
+  constructor(message: string, options?: { kind?: string; data?: unknown });
+  /** A name such as `tool-error`, `unknown-tool` or `not-allowed`. A later release may add more. */
+  readonly kind: string;
+  /** What came with the failure. */
+  readonly data: unknown;
 }
 
 declare const brand: unique symbol;

@@ -15,8 +15,11 @@ import type { Context, JsonSchema, Output, Tool } from "./index.js";
  * const { message } = await host.call(greet, { name: "Ada" });
  */
 export class TestHost {
-  /** @param call The context values for every call. The id and the session default to `test`. */
-  constructor(call?: CallOptions);
+  /**
+   * @param options The context values for every call, and the tools that a tool may call. The id and the session
+   * default to `test`. With `tools`, calls run natively even under `toolcrib test`.
+   */
+  constructor(options?: CallOptions & { tools?: FakeTools });
 
   /**
    * Calls a tool as a host would: the arguments and the result are converted to JSON and back, and a
@@ -51,6 +54,12 @@ export class TestHost {
 
 /** The values in a call's context. Use `session: undefined` for a call with no session. */
 export type CallOptions = Partial<Pick<Context, "id" | "session" | "turn" | "metadata">>;
+
+/**
+ * What a context's `tools` offers, by name. Each is a `tool()`, or a plain function that returns and throws what
+ * a tool would. They share the caller's context and state. A search matches words in their names and descriptions.
+ */
+export type FakeTools = Readonly<Record<string, (args: never, context: Context) => unknown>>;
 
 /** A tool as the host sees it. */
 export interface Definition {

@@ -3,6 +3,7 @@
 
 import { env } from "./environment.js";
 import { loading } from "./loading.js";
+import { loop } from "./loop.js";
 
 /** @import { Link } from "./link.js" */
 /** @import { Trace } from "./trace.js" */
@@ -52,6 +53,6 @@ export class Copy {
   /** Runs the project's top level, and returns its tools. */
   async toolset() {
     const [sdk, main] = [await this.link.sdk(), await this.link.main()];
-    return sdk.toolsetOf(main, loading.isActive);
+    return sdk.toolsetOf(main, loading.isActive, loop);
   }
 }

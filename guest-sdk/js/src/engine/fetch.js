@@ -6,6 +6,7 @@ import { bodyOf } from "../web/message.js";
 import { Request, signalOf } from "../web/request.js";
 import { NULL_BODY_STATUSES, REDIRECT_STATUSES, createResponse } from "../web/response.js";
 import { STATUS_TEXTS } from "../web/status.js";
+import { loop } from "./loop.js";
 
 /** @import { Bytes } from "../web/body.js" */
 /** @typedef {{ url: URL, method: string, headers: Headers, body: Bytes | null }} Hop One request to the host. */
@@ -112,6 +113,7 @@ async function exchange(send, { url, method, headers, body }, signal) {
   const cancel = () => void send(url.origin, { headers: { "toolcrib-options": `cancel=${id}` } }).catch(() => {});
   signal?.addEventListener("abort", cancel);
   let answer, bytes;
+  loop.openRequests++;
   try {
     answer = await send(url.href, { method, headers: Array.from(headers), ...(body && { body }) });
     bytes = new Uint8Array(await answer.arrayBuffer());
@@ -119,6 +121,7 @@ async function exchange(send, { url, method, headers, body }, signal) {
     signal?.throwIfAborted();
     throw failure(url, error instanceof Error ? error.message : String(error));
   } finally {
+    loop.openRequests--;
     signal?.removeEventListener("abort", cancel);
   }
   const kind = answer.headers.get("toolcrib-failure");

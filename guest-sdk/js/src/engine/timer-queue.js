@@ -1,6 +1,8 @@
 // When several of the engine's timers are due, it runs them in any order. This keeps the timers in a
 // queue, by when they are due, and has the engine wait only for the first.
 
+import { loop } from "./loop.js";
+
 /** @typedef {{ id: number, due: number, delay: number, repeats: boolean, run: () => void }} Timer */
 
 /** @param {typeof globalThis} global */
@@ -15,6 +17,7 @@ export function queueTimers(global) {
   function waitForFirst() {
     if (waiting !== undefined) clearTimeout.call(global, waiting);
     const [first] = queue;
+    loop.nextTimerDue = first?.due ?? Infinity;
     waiting = first && setTimeout.call(global, runFirst, Math.max(0, Math.ceil(first.due - performance.now())));
   }
 
