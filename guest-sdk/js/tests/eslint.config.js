@@ -28,6 +28,12 @@ export default defineConfig(
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
   {
+    // The bundler resolves `require`, which gives a script each module in the form that Node would.
+    files: ["plugins/javascript/{modules,packages}.js"],
+    languageOptions: { globals: { require: false } },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
+  {
     // The server that a test bundles gets `require` from the bundler's banner.
     files: ["**/*.cjs", "tests/servers/own/js_sdks/high2.mjs"],
     languageOptions: { globals: globals.commonjs },

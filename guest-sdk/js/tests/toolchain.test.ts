@@ -165,4 +165,5 @@ test("the checks use the versions that builds use", () => {
     zod: pins("../../../tests/fixtures/conformance/js").zod,
   };
   assert.deepEqual({ ...pins("."), ...used }, pins("."));
+  assert.equal(pins("../../../plugins/javascript").acorn, acorn);
 });
