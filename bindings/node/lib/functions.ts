@@ -129,5 +129,8 @@ export function createContext(question: Wire, signal: AbortSignal, send: (event:
     get state(): never {
       throw new TypeError("only a plugin has state: a function in the host can keep its own");
     },
+    get tools(): never {
+      throw new TypeError("only a plugin has `tools`: a function in the host can use its registry");
+    },
   };
 }
