@@ -14,7 +14,7 @@ export const run_javascript = tool(
     description:
       "Runs JavaScript (not TypeScript) with top-level await, and returns the last expression and console output. " +
       "`await tools.NAME({...})` calls a tool and gives its data, or else its text; a failure throws ToolError " +
-      "(.kind, .message, .data). Promise.all runs calls at once. Object.keys(tools) lists tools; " +
+      "(.kind, .message, .data). Await every call; Promise.all runs them at once. Object.keys(tools) lists tools; " +
       "searchTools(query) and describeTool(...names) give their types. Only JSON values in the object `saved` " +
       "last until the next script. attach(bytesOrText, mimeType, name) returns a file. " +
       "fetch and node:fs reach only what is granted." +

@@ -37,6 +37,7 @@ const runtime = {
 /** @type {{ context: Context, source: string, resolve(output: Output<unknown>): void, reject(error: unknown): void }} */
 let script;
 let hasEnded = false;
+let endedEarly = false;
 /** The number of calls that had failed when the last line ran, if the script was kept running after it. */
 let earlyFailures = Infinity;
 
@@ -82,7 +83,7 @@ async function afterLastLine(value) {
   if (Array.isArray(value) && value.some((item) => item instanceof Promise)) value = await Promise.all(value);
   // With no result, the script's work may be in callbacks, as with `forEach(async …)`.
   if (value === undefined) {
-    earlyFailures = failures.length;
+    [earlyFailures, endedEarly] = [failures.length, pending.calls > 0];
     if (unawaited.length > 0) await Promise.all(unawaited);
     await finishTrailingWork();
   }
@@ -117,6 +118,7 @@ function outputOf(value) {
   const parts = [printed(), shown, note, ...loose()].filter((part) => part !== "");
   if (parts.length === 0 && data === undefined && attachments.length === 0) {
     parts.push("The script ran, with no result and nothing printed.");
+    if (endedEarly) parts.push("[Its last line ended before its tool calls did. Is an `await` missing?]");
   }
   return new Output({ message: parts.join("\n") || undefined, data, attachments });
 }

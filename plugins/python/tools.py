@@ -1,5 +1,6 @@
 """Runs a model's Python script, which can call the host's other tools."""
 
+import sys
 from pathlib import Path
 
 from script_runner import preload, runner
@@ -17,9 +18,10 @@ Can import the standard library"""
 
 preload.standard_library()
 _packages = preload.packages(Path(__file__).with_name("pyproject.toml"))
+_caution = " NumPy's default int has 32 bits: use dtype=np.int64." if "numpy" in sys.modules else ""
 runner.warm_up()
 
 
-@tool(description=", ".join([_DESCRIPTION, *_packages]) + ".", capabilities=["script"])
+@tool(description=", ".join([_DESCRIPTION, *_packages]) + "." + _caution, capabilities=["script"])
 def run_python(code: str) -> Output:
     return runner.run(code)

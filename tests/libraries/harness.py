@@ -18,6 +18,11 @@ CACHE = os.environ.get("TOOLCRIB_CACHE_DIR", TARGET / "tmp/cache")
 PROJECTS = Path(__file__).parent / "projects"
 
 
+def first_block(page, language):
+    """The first code block in this language on a page of the manual."""
+    return (REPOSITORY / page).read_text(encoding="utf-8").split(f"```{language}\n")[1].split("```")[0]
+
+
 class BuildError(Exception):
     """A build failed. The text is what the command printed."""
 

@@ -6,7 +6,7 @@ import shutil
 import threading
 
 import pytest
-from harness import REPOSITORY
+from harness import REPOSITORY, first_block
 
 PACKAGES = {
     "greet/package.json": '{"name": "greet", "version": "1.0.0"}',
@@ -37,6 +37,11 @@ export const get = tool({ description: "Fetches.", input: text }, async ({ text 
 export const draw = tool({ description: "Draws." }, () =>
   new Output({ message: "drawn", attachments: [{ mimeType: "image/png", bytes: Uint8Array.of(1) }] }),
 );
+export const copy_bytes = tool({ description: "Copies stored bytes." }, (_, { state: { plugin } }) => {
+  plugin.setBytes("a", Uint8Array.of(1, 2));
+  plugin.setBytes("b", plugin.getBytes("a"));
+  return [...plugin.getBytes("b")];
+});
 export const big_id = tool({ description: "Gives an id." }, () => ({ id: JSON.rawJSON("9007199254740993") }));
 
 const ref = (name) => ({ $ref: `#/$defs/${name}` });
@@ -325,3 +330,16 @@ def test_files_and_requests_follow_the_plugins_grants(run, web, tmp_path):
     assert f"line 1: {read}" in error(run(read))
     assert "line 2: await fetch" in error(run(f"1\nawait fetch('{web.url}')"))
     assert web.requests == []
+
+
+def test_stored_bytes_can_be_stored_again(run):
+    assert data(run("await tools.copy_bytes()")) == [1, 2]
+
+
+@pytest.mark.parametrize("page", ["docs/scripts.md", "plugins/javascript/README.md"])
+def test_the_manuals_script_runs(run, page):
+    assert data(run(first_block(page, "js"))) == 3
+
+
+def test_a_missing_await_gets_a_hint(run):
+    assert "Is an `await` missing?" in run('tools.word_count({ text: "a b" }).words')["message"]

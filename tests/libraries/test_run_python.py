@@ -7,7 +7,7 @@ import threading
 import zipfile
 
 import pytest
-from harness import REPOSITORY
+from harness import REPOSITORY, first_block
 
 GRANT = 'calls = ["*"]\n'
 OTHERS = '''
@@ -168,6 +168,8 @@ def test_an_error_gives_the_scripts_lines_then_what_was_printed_then_the_calls(p
         ("```python\nx = 1\ny = (\n```", "SyntaxError: '(' was never closed\n  line 3: y = ("),
         ("  x = 1\n# note\n  y = = 2", "SyntaxError: invalid syntax\n  line 3: y = = 2"),
         ("x = 1\nbreak\nreturn x", "SyntaxError: 'break' outside loop\n  line 2: break"),
+        ("word_count(text='a')", "(the tool is `await tools.word_count(...)`)\n  line 1"),
+        ("saved.key = 1", "AttributeError: 'Saved' object has no attribute 'key'"),
         ("\ntools.refuse()", "ToolError: refuse: no (kind: tool-error)\n  line 2: tools.refuse()"),
         ("await asyncio.sleep(0)\nnext(iter([]))", "StopIteration\n  line 2"),
         ("total = 1\ntotl", "Did you mean: 'total'?\n  line 2: totl"),
@@ -308,3 +310,13 @@ def test_a_script_and_its_calls_take_little_fuel(python):
 
     assert fuel("1 + 1") < 1_500_000
     assert fuel("for _ in range(50): await tools.word_count(text='a b')") < 6_000_000
+
+
+@pytest.mark.parametrize("page", ["docs/scripts.md", "plugins/python/README.md"])
+def test_the_manuals_script_runs(python, page):
+    assert python.data(first_block(page, "python")) == 3
+
+
+def test_a_call_that_is_kept_and_never_awaited_is_reported(python):
+    message, _ = python.result("calls = [tools.draw() for _ in 'ab']\nprint('drew', len(calls))")
+    assert message.startswith("drew 2") and "'tools.draw' was never awaited" in message

@@ -49,6 +49,13 @@ async fn a_call_needs_the_grant_the_view_and_the_roles() {
 }
 
 #[tokio::test]
+async fn an_entry_that_matches_no_tool_gets_a_warning() {
+    let host = Host::new("[plugins.nesting]\ncalls = ['echo', 'word_cuont']").await;
+    let [warning] = host.applied.warnings().try_into().unwrap();
+    assert_has(&format!("{warning:#}"), &["[plugins.nesting]: `word_cuont` matches no tool", "`word_count`"]);
+}
+
+#[tokio::test]
 async fn arguments_are_checked_and_hidden_ones_stay_hidden() {
     let host =
         Host::new(&format!("{ALL}[plugins.text.tools.word_count]\narguments = {{ text = 'x y z' }}")).await;
@@ -224,7 +231,7 @@ async fn any_failure_lists_the_calls_that_had_run() {
         let error = run(&host.registry, steps, &Context::default()).await.unwrap_err();
         let list = [
             "These calls had already run, and are not undone:",
-            "- wait {}: was cancelled before it finished",
+            "- wait {}: was cancelled, but may have taken effect",
             r#"- word_count {"text":"a b"}: succeeded"#,
             "- regex_find",
         ];

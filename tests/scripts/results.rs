@@ -99,6 +99,10 @@ async fn no_part_of_a_result_or_an_error_gets_past_the_cap_or_is_lost() {
         (Output::text(&text), "/message"),
         (Output::text("Short.").with_data(text.clone().into()), "/data"),
         (Output::text(&text).with_data(json!([[text]])).with_instruction(&text), "/data/0/0"),
+        (
+            Output::text(&text).with_data(rows(40)).with_instruction(&text).with_status("s".repeat(64)),
+            "/message",
+        ),
         (Output::text("Short.").with_instruction(&text), "/instruction"),
         (
             Output::text("Short.").with_attachment(Attachment::new("text/csv; charset=utf-8", text.clone())),
@@ -128,12 +132,23 @@ async fn no_part_of_a_result_or_an_error_gets_past_the_cap_or_is_lost() {
         let handle = &shown.data.unwrap()["handle"];
         let all = pages(&host.registry, json!({"handle": handle, "path": path}), &context).await;
         assert_eq!(String::from_iter(all.iter().map(|page| page.as_str().unwrap())), text, "{path}");
-        let whole = context.clone().with_whole_results();
+        let (whole, mut output) = (context.clone().with_whole_results(), output.clone());
+        // That is the status of the call that reads.
+        output.status = None;
         assert_eq!(
-            &host.registry.call("read_result", json!({"handle": handle}), &whole).await.unwrap(),
+            host.registry.call("read_result", json!({"handle": handle}), &whole).await.unwrap(),
             output
         );
     }
+}
+
+#[tokio::test]
+async fn a_long_message_does_not_hide_short_data() {
+    let host = Host::new(CAP).await;
+    let chatty = |_, _: &Context| Ok(Output::text("x\n".repeat(9000)).with_data(json!({"answer": 42})));
+    host.registry.register(native(definition("chatty"), chatty)).unwrap();
+    let page = capped(&host.registry, "chatty", json!({}), &Context::default()).await.unwrap().data.unwrap();
+    assert_eq!((&page["path"], &page["data"]), (&json!("/message"), &json!({"answer": 42})));
 }
 
 #[tokio::test]

@@ -1,5 +1,8 @@
 //! Calls between plugins and the cap, through the command and MCP.
 
+use std::process::Stdio;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
 use toolcrib::mcp::{HttpOptions, Server};
 use toolcrib::{Value, json};
 
@@ -7,8 +10,8 @@ use super::results::{CAP, rows};
 use super::{ALL, Host, count};
 use crate::mcp::client::{self, EARLIER, Http, Piped};
 use crate::mcp::harness::{Folder, Running, definition, native};
-use crate::support::assert_has;
 use crate::support::scratch::{Scratch, run};
+use crate::support::{assert_has, soon};
 
 fn lines(count: usize) -> Value {
     json!({"text": String::from_iter((0..count).map(|number| format!("line {number:05}\n")))})
@@ -57,6 +60,15 @@ async fn serve_has_a_mode_for_scripts() {
     let search = json!({"handle": start["handle"], "query": "00999"});
     let found = client.ask(client::call(3, "read_result", search)).await;
     assert_eq!(found["result"]["structuredContent"]["matches"], 1, "{found}");
+}
+
+#[tokio::test]
+async fn serve_warns_if_no_tool_runs_scripts() {
+    let folder = Folder::with(&["text"]);
+    let mut server = Piped::start(folder.toolcrib(&["serve", "--scripts"]).stderr(Stdio::piped()));
+    let mut log = BufReader::new(server.child.stderr.take().unwrap()).lines();
+    while !soon(log.next_line()).await.unwrap().unwrap().contains("no tool runs scripts") {}
+    assert_eq!(client::names(&server.list().await), ["find_tools", "call_tool"]);
 }
 
 #[tokio::test]

@@ -70,7 +70,11 @@ function createStore(host, scope) {
       if (json === undefined) throw new TypeError(`the value for \`${key}\` cannot be encoded as JSON`);
       host.set(scope, key, encoder.encode(json));
     },
-    getBytes: (key) => host.get(scope, key),
+    getBytes(key) {
+      // The bindings have their own globals, so their arrays are not instances of the plugin's `Uint8Array`.
+      const bytes = host.get(scope, key);
+      return bytes && new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+    },
     setBytes(key, value) {
       if (!(value instanceof Uint8Array)) throw new TypeError(`the bytes for \`${key}\` must be a Uint8Array`);
       host.set(scope, key, value);

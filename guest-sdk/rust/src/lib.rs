@@ -34,6 +34,7 @@ mod output;
 mod state;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
+mod tool_types;
 pub mod tools;
 
 pub use context::Context;

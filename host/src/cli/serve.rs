@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 use toolcrib::mcp::{HttpOptions, Server};
-use toolcrib::{Applied, Config, Registry};
+use toolcrib::{AnyTool, Applied, Config, Registry};
 
 use crate::exit::usage_error;
 use crate::flags::Serve;
@@ -22,6 +22,9 @@ pub async fn serve(
     raise_open_file_limit();
     let registry = Registry::new();
     let applied = config.start(&registry)?;
+    if scripts {
+        tokio::spawn(warn_if_no_scripts(registry.clone()));
+    }
     let registry = identity.view_of(&registry);
     let offered = match (search, scripts) {
         (true, _) => registry.with_search(),
@@ -40,6 +43,14 @@ pub async fn serve(
     }
     applied.stop().await;
     Ok(ExitCode::SUCCESS)
+}
+
+async fn warn_if_no_scripts(registry: Registry) {
+    registry.ready().await;
+    let runs_scripts = |tool: &AnyTool| tool.definition().traits.capabilities.iter().any(|it| it == "script");
+    if !registry.tools().iter().any(runs_scripts) {
+        tracing::warn!("--scripts is set, but no tool runs scripts; add the plugin `python` or `javascript`");
+    }
 }
 
 /// The usual soft limits, 256 and 1,024, are less than the connections that a server may have. This is the

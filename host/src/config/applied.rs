@@ -104,7 +104,7 @@ impl Applied {
         }
     }
 
-    /// The [folder's warnings](crate::Watch::warnings), each entry of a role or of `[approval]` that matches no
+    /// The [folder's warnings](crate::Watch::warnings), each entry of a role, `[approval]` or `calls` that matches no
     /// tool, and each token that an HTTP server could not use.
     pub fn warnings(&self) -> Vec<Problem> {
         let warnings = [self.shared.watch.warnings(), self.shared.registry.unmatched_entries()].concat();

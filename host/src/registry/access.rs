@@ -1,5 +1,6 @@
 //! Applies a registry's roles and approval rule to a caller.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,6 +9,7 @@ use super::approval::ApprovalRule;
 use super::arguments::Checks;
 use super::hooks::Hooks;
 use super::roles::Roles;
+use super::selection::Selection;
 use super::{AnyTool, Registry, finder};
 use crate::admission::Allowance;
 use crate::schema::parse_arguments;
@@ -74,14 +76,22 @@ impl Registry {
         self.shared().change(|_| ());
     }
 
-    /// A warning for each entry of a role, or of the approval rule, that matches no tool.
+    /// A warning for each entry of a role, of the approval rule or of a `calls` grant that matches no tool.
     pub(crate) fn unmatched_entries(&self) -> Vec<Problem> {
         let (hooks, tools) =
             (self.shared().hooks(), Vec::from_iter(self.shared().snapshot().tools.values().cloned()));
         let roles = hooks.roles.iter().flat_map(|roles| &roles.roles);
-        let sections = roles.map(|(name, role)| (format!("roles.{name}"), &role.tools));
+        let sections = roles.map(|(name, role)| (format!("roles.{name}"), role.tools.clone()));
+        let callers = tools.iter().filter(|tool| !tool.executor().calls().is_empty());
+        let grants = callers.map(|tool| {
+            let grant = Selection { tools: tool.executor().calls().to_vec(), except: Vec::new() };
+            (format!("plugins.{}", tool.provider().unwrap_or_default()), grant)
+        });
+        let sections = sections.chain(BTreeMap::from_iter(grants));
         let mut warnings = Vec::new();
-        for (section, selection) in sections.chain([("approval".to_owned(), &hooks.approval_rule.tools)]) {
+        for (section, selection) in
+            sections.chain([("approval".to_owned(), hooks.approval_rule.tools.clone())])
+        {
             for entry in selection.unmatched(&tools) {
                 let problem =
                     Problem::config(format_args!("[{section}]: {} matches no tool", text::quoted([entry])));

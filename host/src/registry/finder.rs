@@ -75,7 +75,7 @@ impl Tool for FindTools {
                 "Finds tools for a task among many that are not listed. Run one with call_tool."
             }
             Reach::Scripts => {
-                "Finds tools for a task among many that are not listed. Call them from a script."
+                "Finds tools for a task among many that are not listed. Run one from a script, or with call_tool if that is listed."
             }
         };
         let mut definition = Definition::new(FIND, description, schema);

@@ -72,5 +72,5 @@ impl Lineage {
 
 /// Making the outer call again, with the answer, would repeat whatever it did before it asked.
 pub(crate) fn cannot_pause() -> String {
-    "a call from inside another tool cannot ask for it; call this tool directly".into()
+    "a call from inside another tool cannot ask for it; call this tool directly, or with call_tool if that is listed".into()
 }

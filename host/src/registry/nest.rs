@@ -139,7 +139,7 @@ impl Record {
     /// It is `None` for a call that was refused before its tool ran.
     fn ending(&self) -> Option<String> {
         match self.outcome {
-            None => Some("was cancelled before it finished".into()),
+            None => Some("was cancelled, but may have taken effect".into()),
             Some(Ok(())) => Some("succeeded".into()),
             Some(Err(ErrorKind::UnknownTool | ErrorKind::NotAllowed | ErrorKind::InvalidArguments)) => None,
             Some(Err(kind)) => Some(format!("failed ({kind})")),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::document;
-use super::page::{fitting, length, page};
+use super::page::{fitting, length, page, shortened};
 use super::search::search;
 use super::shelf::Shelf;
 use crate::admission::{Account, Held, LIGHT, Party, json};
@@ -123,8 +123,13 @@ fn split(mut outcome: Result<Output, Error>, max: usize) -> Result<Split, Box<Re
     output.status = output.status.as_deref().map(|status| text::clip(status, MAX_STATUS).into_owned());
     output.as_sent = Default::default();
 
-    let room = max - FRAME - length(&(&lead, &output.instruction, &output.status), max);
+    // A script may print much, and then end with a short answer.
+    let data = document.get("data").filter(|_| path != "/data").map(|data| shortened(data, max / 8));
+    let room = max - FRAME - length(&(&lead, &data, &output.instruction, &output.status), max);
     let mut first_page = page(document.pointer(&path).unwrap_or(&document), 0, room);
+    if let Some(data) = data {
+        first_page["data"] = data;
+    }
     first_page["path"] = path.into();
     first_page["parts"] =
         document.as_object().into_iter().flatten().map(|(key, _)| format!("/{key}")).collect();

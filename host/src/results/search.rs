@@ -52,7 +52,9 @@ impl Search {
         match value {
             Value::String(text) => self.visit_text(text, path),
             _ if length(value, MAX_WHOLE) <= MAX_WHOLE => {
-                self.is_in(value).then(|| self.add(path, || json!({"content": value})));
+                // A model may copy its query from a page, with the quotes and the colon.
+                let is_found = self.is_in(value) || self.pattern.is_match(&value.to_string());
+                is_found.then(|| self.add(path, || json!({"content": value})));
             }
             Value::Array(items) => {
                 items
@@ -147,5 +149,6 @@ mod tests {
         let found = search(&json!({"a/b": rows}), "/data", "n.49", 1, 100).unwrap();
         let row = json!([{"content": {"id": 490, "name": "n.490"}, "path": "/data/a~1b/490"}]);
         assert_eq!(found, json!({"matches": 11, "offset": 1, "next": 2, "content": row}));
+        assert_eq!(search(&rows, "", r#""id":490,"#, 0, 100).unwrap()["content"][0]["path"], "/490");
     }
 }

@@ -3,6 +3,7 @@
 import itertools
 import traceback
 
+from toolcrib import HostError, tools
 from toolcrib._component.files import paths
 
 from . import source
@@ -66,7 +67,16 @@ def _headline(error: BaseException) -> str:
         return f"{text} (is an `await` missing?)"
     if isinstance(error, ModuleNotFoundError):
         return f"{text} (a script cannot install packages)"
+    if isinstance(error, NameError) and error.name and _is_tool(error.name):
+        return f"{text} (the tool is `await tools.{error.name}(...)`)"
     return text
+
+
+def _is_tool(name: str) -> bool:
+    try:
+        return tools.describe(name) is not None
+    except HostError:  # The build's rehearsals have no host.
+        return False
 
 
 def _places(error: BaseException) -> list[str]:

@@ -91,6 +91,8 @@ class _Run:
         cancelled = loop.finish()
         data, shown = values.present(value)
         self._saved.write_changes()
+        # As at Python's exit, this flushes open files, and warns of each call that was never awaited.
+        vars(self._main).clear()
         files = self._files.kept()
         message = "\n".join(filter(None, (self._printed.text(), shown, cancelled, self._files.notice())))
         if not message and data is None and not files:

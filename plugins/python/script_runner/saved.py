@@ -12,6 +12,8 @@ _encode = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 class Saved(MutableMapping[str, Any]):
     """Keeps each value that the script has read, and writes it at the end, so changes in place count."""
 
+    __slots__ = ("_as_read", "_has_session", "_values")  # so that `saved.key = 1` is an error
+
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
         self._as_read: dict[str, bytes] = {}

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::component::bindings::toolcrib::plugin::tools as wit;
-use crate::tools::{CallError, Definition};
+use crate::tool_types::{CallError, Definition};
 use crate::{Attachment, Output};
 
 pub use wit::{names, search};

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::fake::HOST;
 use crate::Output;
-use crate::tools::{CallError, Definition};
+use crate::tool_types::{CallError, Definition};
 
 pub fn names() -> Vec<String> {
     HOST.with_borrow(|host| host.tools.keys().cloned().collect())
