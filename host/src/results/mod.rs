@@ -16,6 +16,8 @@ use crate::registry::Registry;
 use crate::sandbox::{SharedStore, StateStore};
 use crate::tool::{Problem, text};
 use keeper::Keeper;
+#[cfg(feature = "storage")]
+pub(crate) use shelf::RESULTS;
 use shelf::Shelf;
 
 /// A smaller cap would leave too little room beside the notice.

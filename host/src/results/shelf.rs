@@ -6,9 +6,10 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::sandbox::{SharedStore, StateAccess, StateTransaction, StateWrite, StoreFault};
-use crate::tool::names::RESULTS;
 use crate::tool::{Context, Problem, ProblemKind, text};
 
+/// What a store takes for a plugin's id. No file can have this name.
+pub(crate) const RESULTS: &str = "toolcrib/results";
 const STORE_TIMEOUT: Duration = Duration::from_secs(15);
 /// More than a store counts for a key, and for the longest name of a session.
 const OVERHEAD: u64 = 1024;

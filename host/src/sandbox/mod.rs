@@ -44,7 +44,8 @@ pub use capability::http::{HostGrant, Network, Secret};
 #[cfg(feature = "postgres")]
 pub(crate) use capability::http::{SYSTEM_CERTIFICATES, read_certificates};
 #[cfg(feature = "storage")]
-pub(crate) use capability::state::{MAX_KEY_BYTES, StoreFault};
+pub(crate) use capability::state::MAX_KEY_BYTES;
+pub(crate) use capability::state::{SharedStore, StoreFault};
 pub use capability::state::{StateAccess, StateStore, StateTransaction, StateWrite};
 pub use grants::Grants;
 pub(crate) use hash::Hash;
@@ -64,7 +65,6 @@ pub use settings::PluginSettings;
 
 use crate::admission::Turns;
 use crate::tool::{Problem, ProblemKind};
-pub(crate) use capability::state::SharedStore;
 use loader::{Loader, LoaderOptions, Worker};
 use thread::on_own_thread;
 use version::Runtime;

@@ -2,8 +2,9 @@
 
 use percent_encoding::percent_decode_str;
 
+use crate::results::RESULTS;
 use crate::tool::User;
-use crate::tool::names::{APPROVALS, RESULTS, http_session};
+use crate::tool::names::{APPROVALS, http_session};
 
 /// A part of what is stored. Each field that is set must match, so the default is everything.
 ///

@@ -4,8 +4,6 @@ use sha2::{Digest, Sha256};
 
 /// What a store takes for a plugin's id, for questions that wait for approval. No file can have this name.
 pub(crate) const APPROVALS: &str = "toolcrib/approvals";
-/// The same for results that were too large to show.
-pub(crate) const RESULTS: &str = "toolcrib/results";
 
 /// The first 128 bits of the SHA-256 of `secret`, in hexadecimal. It identifies the secret without
 /// revealing it.
