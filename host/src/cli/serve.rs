@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 use toolcrib::mcp::{HttpOptions, Server};
-use toolcrib::{AnyTool, Applied, Config, Registry};
+use toolcrib::{Applied, Config, Registry, View};
 
 use crate::exit::usage_error;
 use crate::flags::Serve;
@@ -47,8 +47,7 @@ pub async fn serve(
 
 async fn warn_if_no_scripts(registry: Registry) {
     registry.ready().await;
-    let runs_scripts = |tool: &AnyTool| tool.definition().traits.capabilities.iter().any(|it| it == "script");
-    if !registry.tools().iter().any(runs_scripts) {
+    if registry.view(View::new().include(["script"])).is_empty() {
         tracing::warn!("--scripts is set, but no tool runs scripts; add the plugin `python` or `javascript`");
     }
 }

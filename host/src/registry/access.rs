@@ -9,7 +9,7 @@ use super::approval::ApprovalRule;
 use super::arguments::Checks;
 use super::hooks::Hooks;
 use super::roles::Roles;
-use super::selection::Selection;
+use super::selector::Selector;
 use super::{AnyTool, Registry, finder};
 use crate::admission::Allowance;
 use crate::schema::parse_arguments;
@@ -81,18 +81,18 @@ impl Registry {
         let (hooks, tools) =
             (self.shared().hooks(), Vec::from_iter(self.shared().snapshot().tools.values().cloned()));
         let roles = hooks.roles.iter().flat_map(|roles| &roles.roles);
-        let sections = roles.map(|(name, role)| (format!("roles.{name}"), role.tools.clone()));
-        let callers = tools.iter().filter(|tool| !tool.executor().calls().is_empty());
-        let grants = callers.map(|tool| {
-            let grant = Selection { tools: tool.executor().calls().to_vec(), except: Vec::new() };
-            (format!("plugins.{}", tool.provider().unwrap_or_default()), grant)
-        });
-        let sections = sections.chain(BTreeMap::from_iter(grants));
+        let mut sections =
+            Vec::from_iter(roles.map(|(name, role)| (format!("roles.{name}"), role.tools.entries())));
+        // All of a plugin's tools have the same grant.
+        let grants = tools.iter().filter_map(|tool| Some((tool.provider()?, tool.executor().calls())));
+        let grants = BTreeMap::from_iter(grants.filter(|(_, grant)| !grant.is_empty()));
+        sections
+            .extend(grants.into_iter().map(|(id, grant)| (format!("plugins.{id}"), grant.iter().collect())));
+        sections.push(("approval".to_owned(), hooks.approval_rule.tools.entries()));
         let mut warnings = Vec::new();
-        for (section, selection) in
-            sections.chain([("approval".to_owned(), hooks.approval_rule.tools.clone())])
-        {
-            for entry in selection.unmatched(&tools) {
+        for (section, entries) in sections {
+            for entry in entries.into_iter().filter(|entry| entry.is_unmatched(&tools)).map(Selector::as_str)
+            {
                 let problem =
                     Problem::config(format_args!("[{section}]: {} matches no tool", text::quoted([entry])));
                 let nearest = text::nearest(entry, tools.iter().map(AnyTool::name), 1);

@@ -249,10 +249,10 @@ impl Registry {
         let nest = calls_tools.then(|| context.value::<Nest>()).flatten();
         let call = Accepted { tool: &tool, checks: &checks, context: &context, account };
         let mut outcome = {
-            // Pinned here and in `run`, so that a wrapper takes a reference and does not copy the
-            // future.
             // An inner call keeps its place while a person is asked, since the outer call does.
             let permit = permit.as_mut().filter(|_| inner.is_none());
+            // Pinned here and in `run`, so that a wrapper takes a reference and does not copy the
+            // future.
             let run = pin!(registry.run(&call, arguments, &hooks, observed.as_mut(), permit));
             match nest {
                 Some(nest) => AssertUnwindSafe(rarely(|| nest.errand.drive(run))).catch_unwind().await,

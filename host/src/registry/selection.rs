@@ -18,15 +18,17 @@ impl Selection {
         self.tools.iter().any(matches) && !self.except.iter().any(matches)
     }
 
-    /// The entries that match none of `tools`, and so may be misspelled. A trait's name has been checked.
-    pub fn unmatched<'a>(&'a self, tools: &'a [AnyTool]) -> impl Iterator<Item = &'a str> {
-        let is_unmatched =
-            |it: &&Selector| !matches!(it.test, Test::Trait(_)) && !tools.iter().any(|tool| it.matches(tool));
-        self.tools.iter().chain(&self.except).filter(is_unmatched).map(Selector::as_str)
+    pub fn entries(&self) -> Vec<&Selector> {
+        self.tools.iter().chain(&self.except).collect()
     }
 }
 
 impl Selector {
+    /// Whether it matches none of `tools`, and so may be misspelled. A trait's name has been checked.
+    pub(super) fn is_unmatched(&self, tools: &[AnyTool]) -> bool {
+        !matches!(self.test, Test::Trait(_)) && !tools.iter().any(|tool| self.matches(tool))
+    }
+
     pub(super) fn matches(&self, tool: &AnyTool) -> bool {
         let traits = &tool.definition().traits;
         let is_from = |id: &WildMatch| tool.provider().is_some_and(|provider| id.matches(provider));

@@ -3,14 +3,16 @@
 //! A result's key is `HANDLE/EXPIRES/SIZE`, with the time in milliseconds since 1970. So one listing of the keys
 //! shows what has expired, and what would make room.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
-use crate::sandbox::{SharedStore, StateAccess, StateTransaction, StateWrite, StoreFault};
-use crate::tool::{Context, Problem, ProblemKind, text};
+use crate::sandbox::{
+    SharedStore, StateAccess, StateTransaction, StateWrite, StoreFault, millis_after, now_millis,
+    within_store_timeout,
+};
+use crate::tool::{Context, Problem, text};
 
 /// What a store takes for a plugin's id. No file can have this name.
 pub(crate) const RESULTS: &str = "toolcrib/results";
-const STORE_TIMEOUT: Duration = Duration::from_secs(15);
 /// More than a store counts for a key, and for the longest name of a session.
 const OVERHEAD: u64 = 1024;
 
@@ -46,7 +48,7 @@ impl Shelf {
             let needed = transaction.size().await? + bytes.len() as u64 + OVERHEAD;
             let (mut excess, mut writes) = (needed.saturating_sub(self.quota as u64), Vec::new());
             for oldest in stored {
-                if excess > 0 || oldest.expires <= now() {
+                if excess > 0 || oldest.expires <= now_millis() {
                     excess = excess.saturating_sub(oldest.size);
                     writes.push(StateWrite::new(session, oldest.key, None));
                 }
@@ -54,7 +56,7 @@ impl Shelf {
             if excess > 0 {
                 return Err(StoreFault::OverQuota.into());
             }
-            let expires = now().saturating_add(self.expiry.as_millis().try_into().unwrap_or(u64::MAX));
+            let expires = millis_after(self.expiry);
             writes.push(StateWrite::new(session, format!("{handle}/{expires}/{}", bytes.len()), Some(bytes)));
             transaction.commit(writes).await
         };
@@ -67,7 +69,7 @@ impl Shelf {
         let get = async {
             let (mut transaction, session) = (self.open(context).await?, session.as_deref());
             let found = transaction.keys(session, &format!("{handle}/")).await?.pop().map(Stored::of);
-            match found.filter(|result| result.expires > now()) {
+            match found.filter(|result| result.expires > now_millis()) {
                 Some(result) => transaction.get(session, &result.key).await,
                 None => Ok(None),
             }
@@ -92,9 +94,7 @@ impl Shelf {
 
     /// A store's problem may name paths on the host, so it goes only to the log.
     async fn in_time<T>(&self, work: impl Future<Output = Result<T, Problem>>) -> Result<T, String> {
-        let too_slow = |_| Err(Problem::new(ProblemKind::Storage, "the state store did not answer in time"));
-        let outcome = tokio::time::timeout(STORE_TIMEOUT, work).await.unwrap_or_else(too_slow);
-        outcome.map_err(|problem| match StoreFault::of(&problem) {
+        within_store_timeout(work).await.map_err(|problem| match StoreFault::of(&problem) {
             Some(StoreFault::OverQuota) => {
                 format!("stored results would exceed their quota of {}", text::size(self.quota))
             }
@@ -104,8 +104,4 @@ impl Shelf {
             }
         })
     }
-}
-
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }

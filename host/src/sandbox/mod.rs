@@ -45,6 +45,7 @@ pub use capability::http::{HostGrant, Network, Secret};
 pub(crate) use capability::http::{SYSTEM_CERTIFICATES, read_certificates};
 #[cfg(feature = "storage")]
 pub(crate) use capability::state::MAX_KEY_BYTES;
+pub(crate) use capability::state::own_use::{millis_after, now_millis, within_store_timeout};
 pub(crate) use capability::state::{SharedStore, StoreFault};
 pub use capability::state::{StateAccess, StateStore, StateTransaction, StateWrite};
 pub use grants::Grants;

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 use serde::{Deserialize, Serialize};
@@ -14,16 +14,15 @@ use tokio::sync::oneshot;
 
 use super::sessions::Caller;
 use crate::mcp::ids::random_hex;
-use crate::sandbox::{StateAccess, StateStore, StateWrite};
+use crate::sandbox::{StateAccess, StateStore, StateWrite, millis_after, now_millis, within_store_timeout};
 use crate::tool::names::{APPROVALS, digest_hex};
-use crate::tool::{Problem, ProblemKind, User, lock};
+use crate::tool::{Problem, User, lock};
 
 /// One user's tickets are one JSON array under this key.
 const KEY: &str = "waiting";
 const ID_PREFIX: &str = "approval-";
 /// The maximum number of one user's tickets. The oldest is dropped first.
 const MAX_WAITING: usize = 256;
-const STORE_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often a waiting call looks for an answer that has reached another replica.
 const POLL: Duration = Duration::from_millis(400);
 
@@ -73,7 +72,7 @@ impl Tickets {
         subject: String,
         lifetime: Duration,
     ) -> Result<String, Problem> {
-        let expires = now().saturating_add(lifetime.as_millis().try_into().unwrap_or(u64::MAX));
+        let expires = millis_after(lifetime);
         let id = format!("{ID_PREFIX}{expires}-{}", random_hex());
         let add = |tickets: &mut Vec<Ticket>| {
             tickets.drain(..(tickets.len() + 1).saturating_sub(MAX_WAITING));
@@ -85,7 +84,10 @@ impl Tickets {
 
     /// Whether the time in a ticket's id has passed. That only explains a refusal, so a client gains nothing by changing it.
     pub fn has_expired(id: &str) -> bool {
-        id.split('-').nth(1).and_then(|time| time.parse().ok()).is_some_and(|expires: u64| expires <= now())
+        id.split('-')
+            .nth(1)
+            .and_then(|time| time.parse().ok())
+            .is_some_and(|expires: u64| expires <= now_millis())
     }
 
     /// Removes the ticket, and returns whether this user had it for this subject.
@@ -164,7 +166,7 @@ impl Tickets {
         change: impl FnOnce(&mut Vec<Ticket>) -> T,
     ) -> Result<T, Problem> {
         let owner = user.map_or(APPROVALS.to_owned(), |user| user.stored_plugin(APPROVALS));
-        let is_current = |ticket: &Ticket| ticket.expires > now();
+        let is_current = |ticket: &Ticket| ticket.expires > now_millis();
         let Some(store) = self.store.load_full() else {
             let mut all = lock(&self.in_memory);
             all.retain(|_, tickets| {
@@ -186,15 +188,10 @@ impl Tickets {
             }
             Ok(outcome)
         };
-        let too_slow = |_| Problem::new(ProblemKind::Storage, "the state store did not answer in time");
-        tokio::time::timeout(STORE_TIMEOUT, in_store).await.map_err(too_slow)?
+        within_store_timeout(in_store).await
     }
 }
 
 fn subject_of(caller: &Caller) -> String {
     digest_hex(caller.own_session().unwrap_or_default())
-}
-
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }

@@ -1,6 +1,7 @@
 //! The `state` import. A call's writes are buffered here, and reach the store together if the call
 //! succeeds.
 
+pub(crate) mod own_use;
 mod store;
 
 use std::borrow::Cow;
