@@ -140,7 +140,7 @@ impl Project {
             Language::JavaScript => js::server::compile,
         };
         let description = server.description(&self.name, host);
-        self.run(|job| compile(job, &server.source, &description).map(Built::from), tools, host)
+        self.run(|job| compile(job, server, &description), tools, host)
     }
 
     /// Returns the command that runs the project's tests natively, after a build. It has not been started.

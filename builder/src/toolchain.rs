@@ -1,10 +1,15 @@
 //! What each language provides.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use anyhow::Result;
 
 use crate::job::Job;
+
+/// Installed packages, by name or path. Each has a `version`, its hashes, and whatever else its language needs to
+/// install it again. None names a registry's host. Users keep these in `toolcrib.lock`, so every release must read them.
+pub type Dependencies = BTreeMap<String, toml::Table>;
 
 /// How one language's projects are recognised, compiled and tested.
 pub struct Toolchain {
@@ -24,10 +29,12 @@ pub struct Built {
     /// A command that checks the project's types, if compiling did not. It has not been started, so
     /// that the caller can decide whether to wait for it. It prints any errors, and then fails.
     pub type_check: Option<Command>,
+    /// For a server from a registry, exactly what was installed.
+    pub dependencies: Dependencies,
 }
 
 impl From<Vec<u8>> for Built {
     fn from(component: Vec<u8>) -> Built {
-        Built { component, type_check: None }
+        Built { component, type_check: None, dependencies: Dependencies::new() }
     }
 }

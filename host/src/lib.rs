@@ -65,6 +65,9 @@ pub mod formats;
 #[cfg(feature = "_fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod install;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 mod mcp_json;
@@ -80,6 +83,8 @@ mod telemetry;
 mod tool;
 #[cfg(feature = "otel")]
 mod traces;
+#[cfg(feature = "mcp")]
+mod web;
 
 pub use admission::Budget;
 pub use config::{Applied, Config, Places};

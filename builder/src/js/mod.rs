@@ -2,6 +2,7 @@
 //! the plugin is a snapshot of the result. A script in the SDK's `toolchain` folder does that in Node.
 
 mod bundle;
+mod locked;
 mod node;
 mod npm;
 pub mod server;
@@ -40,7 +41,8 @@ fn compile(job: &Job) -> Result<Built> {
     let dependencies = dependencies(job.project)?;
     install_dependencies(job, &dependencies)?;
 
-    Ok(Built { component: bundle(job, &node_version, None)?, type_check: type_check(job, &dependencies) })
+    let built = Built::from(bundle(job, &node_version, None)?);
+    Ok(Built { type_check: type_check(job, &dependencies), ..built })
 }
 
 /// The names of the packages that the project asks for.

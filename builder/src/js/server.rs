@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::bundle::bundle;
+use super::locked;
 use super::node::{INSTALL_NODE, check_node};
 use super::npm::npm;
 use crate::files;
 use crate::job::Job;
-use crate::server::{MOUNT_INSTEAD, Package, Source, copy_source};
+use crate::server::{MOUNT_INSTEAD, Package, Server, Source, copy_source};
+use crate::toolchain::{Built, Dependencies};
 
 /// Some versions of npm prepare a dependency from git or a folder in spite of `--ignore-scripts`, and
 /// read its own settings to do so. Variables override those settings, and reach any npm that npm starts.
@@ -23,46 +25,68 @@ const NO_CODE: [(&str, &str); 5] = [
 ];
 const NO_PROGRAM: &str = "toolcrib-runs-no-code-from-a-server";
 
-pub fn compile(job: &Job, source: &Source, description: &str) -> Result<Vec<u8>> {
+pub fn compile(job: &Job, Server { source, options, .. }: &Server, description: &str) -> Result<Built> {
     let node_version = check_node(job)?;
-    match source {
+    let dependencies = match source {
         Source::Folder(folder) => {
             copy_source(folder, job.project)?;
             // npm reads only UTF-8.
             let manifest = files::read_text(&folder.join("package.json"))?;
             files::write(&job.project.join("package.json"), manifest)?;
-            install(job)?;
+            install(job, &["install", "--no-save"]).map(|()| Dependencies::new())?
         }
-        Source::Package(package) => install_package(job, package)?,
-    }
+        Source::Package(package) => install_package(job, package, options.locked.as_ref())?,
+    };
     let file = job.work_dir.join("server.json");
     files::write(&file, description)?;
-    bundle(job, &node_version, Some(&file))
+    Ok(Built { dependencies, ..bundle(job, &node_version, Some(&file))?.into() })
 }
 
-fn install_package(job: &Job, Package { name, wanted }: &Package) -> Result<()> {
-    let manifest = json!({"private": true, "dependencies": {name: wanted}});
+fn install_package(
+    job: &Job,
+    Package { name, wanted }: &Package,
+    locked: Option<&Dependencies>,
+) -> Result<Dependencies> {
+    // A tag such as `latest` may have moved, so a locked package is asked for by its version.
+    let version = locked.and_then(|locked| locked.get(name)?.get("version")?.as_str()).unwrap_or(wanted);
+    let manifest = json!({"private": true, "dependencies": {name: version}});
     files::write(&job.project.join("package.json"), manifest.to_string())?;
+    let lock_file = job.project.join("package-lock.json");
+    if let Some(locked) = locked {
+        files::write(&lock_file, locked::to_npm(&manifest, locked)?.to_string())?;
+    }
     // npx would take the registry from here too.
     let settings = Path::new(".npmrc");
     if settings.is_file() {
         files::write(&job.project.join(settings), files::read(settings)?)?;
     }
-    let installed = install(job);
+    let installed = match locked {
+        Some(_) => install(job, &["ci"]),
+        None => install(
+            job,
+            &[
+                "install",
+                "--package-lock",
+                "--save",
+                "--lockfile-version=3",
+                "--omit-lockfile-registry-resolved",
+            ],
+        ),
+    };
     // They may have a registry's token in them, and the server can bundle any of the project's files.
     files::write(&job.project.join(settings), "")?;
     installed?;
 
-    let manifest = files::read_text(&job.project.join("node_modules").join(name).join("package.json"))?;
-    if let Some(version) = serde_json::from_str::<Value>(&manifest).unwrap_or_default()["version"].as_str() {
+    let installed = locked::from_npm(&files::read_text(&lock_file)?)?;
+    if let Some(version) = installed.get(name).and_then(|entry| entry.get("version")?.as_str()) {
         job.host.note(&format!("using {name} {version}"));
     }
-    Ok(())
+    Ok(installed)
 }
 
-fn install(job: &Job) -> Result<()> {
+fn install(job: &Job, subcommand: &[&str]) -> Result<()> {
     // A server that is bundled for release lists what it imports under `devDependencies`.
-    let mut install = npm(job, &["install", "--no-save", "--include=dev", "--bin-links=false"]);
+    let mut install = npm(job, &[subcommand, &["--include=dev", "--bin-links=false"]].concat());
     install
         .args(["--install-links=false", "--engine-strict=false", "--prefix"])
         .arg(job.project)

@@ -6,9 +6,10 @@ use super::dependencies::{self, Requirement, manifest_text};
 use super::import::Import;
 use crate::files;
 use crate::job::Job;
-use crate::server::{MOUNT_INSTEAD, Source, copy_source};
+use crate::server::{MOUNT_INSTEAD, Server, Source, copy_source};
+use crate::toolchain::Built;
 
-pub fn compile(job: &Job, source: &Source, description: &str) -> Result<Vec<u8>> {
+pub fn compile(job: &Job, Server { source, options, .. }: &Server, description: &str) -> Result<Built> {
     let (requirements, manifest) = match source {
         Source::Package(package) => (vec![Requirement::parse(&package.wanted)], String::new()),
         Source::Folder(folder) => (dependencies::of_server(folder)?, manifest_text(folder)?),
@@ -19,7 +20,8 @@ pub fn compile(job: &Job, source: &Source, description: &str) -> Result<Vec<u8>>
              its code\n  help: {MOUNT_INSTEAD}"
         );
     }
-    let installed = dependencies::install(job, &requirements, MOUNT_INSTEAD)?;
+    let (installed, dependencies) =
+        dependencies::install_locked(job, &requirements, options.locked.as_ref(), MOUNT_INSTEAD)?;
     if let Source::Package(package) = source {
         let pin = installed.identity.lines().find_map(|pin| pin.strip_prefix(&format!("{}==", package.name)));
         job.host.note(&format!("using {} {}", package.name, pin.unwrap_or_default()));
@@ -30,5 +32,5 @@ pub fn compile(job: &Job, source: &Source, description: &str) -> Result<Vec<u8>>
         copy_source(folder, job.project)?;
     }
     files::write(&import.scratch.join("server.json"), description)?;
-    import.run(job, "starting the server")
+    Ok(Built { dependencies, ..import.run(job, "starting the server")?.into() })
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::job::Host;
+use crate::toolchain::Dependencies;
 
 /// The host recognises this, followed by a variable's name, in a plugin's requests.
 const PLACEHOLDER_PREFIX: &str = "toolcrib-placeholder-for-";
@@ -23,13 +24,25 @@ pub struct ServerOptions {
     pub arguments: Vec<String>,
     /// Its variables. One that has no value is a secret.
     pub variables: Vec<(String, Option<String>)>,
+    /// What an earlier build of the same package installed, to be installed again in place of the newest.
+    pub locked: Option<Dependencies>,
+}
+
+impl ServerOptions {
+    /// The same options as the plugin has them, with placeholders for secrets.
+    pub fn without_secrets(&self) -> ServerOptions {
+        let (arguments, variables) = Secrets::of_this_process().remove_from(self);
+        let variables = variables.into_iter().map(|(name, value)| {
+            let value = Some(value).filter(|value| *value != placeholder(&name));
+            (name, value)
+        });
+        ServerOptions { arguments, variables: variables.collect(), ..self.clone() }
+    }
 }
 
 /// The JSON that the SDKs read as `server.json`.
 pub fn description(name: &str, package: Option<&str>, options: &ServerOptions, host: &dyn Host) -> String {
-    let own =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let mut secrets = Secrets::among(own);
+    let mut secrets = Secrets::of_this_process();
     let (arguments, variables) = secrets.remove_from(options);
     for name in secrets.removed {
         host.note(&format!(
@@ -56,6 +69,13 @@ struct Secrets {
 }
 
 impl Secrets {
+    fn of_this_process() -> Secrets {
+        Secrets::among(
+            std::env::vars_os()
+                .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())),
+        )
+    }
+
     fn among(variables: impl Iterator<Item = (String, String)>) -> Secrets {
         let known = variables.filter(|(name, value)| is_secret(name) && value.len() >= MIN_RECOGNISED_SECRET);
         Secrets { known: known.collect(), removed: Vec::new() }
@@ -131,6 +151,7 @@ mod tests {
     fn cleaned(arguments: &[&str], variables: &[(&str, Option<&str>)]) -> String {
         let options = ServerOptions {
             entry: None,
+            locked: None,
             arguments: arguments.iter().map(|it| it.to_string()).collect(),
             variables: variables
                 .iter()

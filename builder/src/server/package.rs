@@ -8,8 +8,10 @@ use crate::python::Requirement;
 /// Inside a scope, these say nothing about a server.
 const GENERIC_NAMES: [&str; 4] = ["mcp", "mcp-server", "server", "cli"];
 
+/// A server in a registry.
 #[derive(Debug, PartialEq)]
 pub struct Package {
+    /// Its name there, in the form in which names are compared.
     pub name: String,
     /// For PyPI the whole requirement, and for npm a version, a range or a tag.
     pub wanted: String,
@@ -26,6 +28,7 @@ impl Package {
         }
     }
 
+    /// The name that its plugin has by default.
     pub fn plugin_name(&self) -> String {
         let name = match self.name.split_once('/') {
             Some((_, name)) if !GENERIC_NAMES.contains(&name) => name,

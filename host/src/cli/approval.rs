@@ -1,11 +1,12 @@
 //! Asks at the terminal whether a call may run.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal};
+use std::io::{self, IsTerminal};
 
 use tokio::sync::Mutex;
 use toolcrib::{Approval, Call};
 
+use crate::keyboard::{is_yes, read_line};
 use crate::terminal;
 
 const CONSOLE: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
@@ -31,10 +32,7 @@ pub async fn ask(call: Call) -> Approval {
     };
     terminal::advice(&format!("{}\nType y to run it:", call.question()));
     *is_reading = true;
-    let line = tokio::task::spawn_blocking(|| BufReader::new(keyboard).lines().next()).await;
+    let line = read_line(keyboard).await;
     *is_reading = false;
-    match line {
-        Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes") => Approval::Granted,
-        _ => Approval::declined(),
-    }
+    if is_yes(&line) { Approval::Granted } else { Approval::declined() }
 }

@@ -42,6 +42,14 @@ pub struct Builder {
 pub async fn build(config: Config, flags: Build) -> Result<ExitCode> {
     let projects = projects::to_build(&flags, &config.places()?.dir)?;
     let builder = Builder::new(config)?;
+    for Project { name, .. } in projects.iter().map(Arc::as_ref) {
+        if toolcrib::install::is_locked(&builder.dir, name)? {
+            let problem = usage_error(format_args!("toolcrib.lock has another plugin named `{name}`"));
+            return Err(problem
+                .with_help(format!("choose a name with --name, or run `toolcrib remove {name}`"))
+                .into());
+        }
+    }
     if flags.watch {
         builder.watch(&projects).await
     }
@@ -68,8 +76,9 @@ impl Builder {
         let mut all_succeeded = true;
         for project in projects {
             let build = async {
-                let Built { component, type_check } = self.compile(project).await?;
-                let (plugin, ()) = tokio::try_join!(self.load(project, &component), check_types(type_check))?;
+                let Built { component, type_check, .. } = self.compile(project).await?;
+                let (plugin, ()) =
+                    tokio::try_join!(self.load(&project.name, &component[..]), check_types(type_check))?;
                 self.install(project, &component, &plugin)
             };
             all_succeeded &= report(project, build.await).is_some();
@@ -93,8 +102,8 @@ impl Builder {
                 // Dropping it stops the check of the previous version.
                 drop(running_check.take());
                 let build = async {
-                    let Built { component, type_check } = self.compile(project).await?;
-                    let plugin = self.load(project, &component).await?;
+                    let Built { component, type_check, .. } = self.compile(project).await?;
+                    let plugin = self.load(&project.name, &component[..]).await?;
                     self.install(project, &component, &plugin).map(|()| type_check)
                 };
                 let (type_check, name) = (report(project, build.await).flatten(), project.name.clone());
@@ -109,7 +118,7 @@ impl Builder {
         }
     }
 
-    async fn compile(&self, project: &Arc<Project>) -> Result<Built> {
+    pub async fn compile(&self, project: &Arc<Project>) -> Result<Built> {
         self.run(project, Project::compile).await
     }
 
@@ -124,10 +133,10 @@ impl Builder {
     }
 
     /// This also puts the plugin in the compile cache, where a server finds it.
-    async fn load(&self, project: &Project, component: &[u8]) -> Result<Plugin> {
-        let progress = BuildHost::new(&project.name, &self.sandbox);
-        progress.begin_step("checking that it loads");
-        Ok(self.sandbox.load(&project.name, component, &PluginSettings::new()).await?)
+    pub async fn load(&self, name: &str, component: impl Into<Vec<u8>>) -> Result<Plugin> {
+        let task = terminal::Task::default();
+        task.show(format!("{name}: checking that it loads"));
+        Ok(self.sandbox.load(name, component, &PluginSettings::new()).await?)
     }
 
     fn install(&self, project: &Project, component: &[u8], plugin: &Plugin) -> Result<()> {

@@ -1,6 +1,5 @@
 //! What the builder needs from the command: a spinner for its steps, and a sandbox.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -19,18 +18,13 @@ pub struct BuildHost {
     project: String,
     sandbox: Sandbox,
     runtime: Handle,
-    shown: Mutex<String>,
+    task: terminal::Task,
 }
 
 impl BuildHost {
     pub fn new(project: &str, sandbox: &Sandbox) -> BuildHost {
         let (project, sandbox) = (project.to_owned(), sandbox.clone());
-        BuildHost { project, sandbox, runtime: Handle::current(), shown: Mutex::default() }
-    }
-
-    fn replace_shown(&self, task: String) {
-        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
-        terminal::end_task(&std::mem::replace(&mut *shown, task));
+        BuildHost { project, sandbox, runtime: Handle::current(), task: terminal::Task::default() }
     }
 
     fn settings(&self, mounts: &[Mount]) -> Result<PluginSettings> {
@@ -53,9 +47,7 @@ impl BuildHost {
 
 impl Host for BuildHost {
     fn begin_step(&self, name: &str) {
-        let task = format!("{}: {name}", self.project);
-        terminal::begin_task(&task);
-        self.replace_shown(task);
+        self.task.show(format!("{}: {name}", self.project));
     }
 
     fn note(&self, text: &str) {
@@ -71,11 +63,5 @@ impl Host for BuildHost {
             let mut output = registry.call(&tool, json!({}), &Context::default()).await?;
             Ok(output.attachments.pop().context("the result has no attachment")?.bytes)
         })
-    }
-}
-
-impl Drop for BuildHost {
-    fn drop(&mut self) {
-        self.replace_shown(String::new());
     }
 }

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use toolcrib::storage::Database;
-use toolcrib::{AnyTool, Applied, Config, Need, Plugin, Problem, ProblemKind, Registry, Value};
+use toolcrib::{AnyTool, Applied, Config, Plugin, Problem, ProblemKind, Registry, Value};
 
 use crate::load::with_tools;
+use crate::terminal::field;
 use crate::{exit, needs, terminal};
 
 pub async fn check(config: Config, files: Vec<PathBuf>) -> Result<ExitCode> {
@@ -16,7 +17,9 @@ pub async fn check(config: Config, files: Vec<PathBuf>) -> Result<ExitCode> {
     let config = if files.is_empty() { config } else { config.plugin_files(files) };
     let cache = config.places()?.cache_dir;
     let server = config.open_database().ok().filter(|database| database.is_server());
-    with_tools(config, async |registry, applied| {
+    with_tools(config.clone(), async |registry, applied| {
+        // A server does not read the keys under [sources], so loading has not checked them.
+        config.installer()?;
         report_all(registry, applied, cache.as_deref(), server).await
     })
     .await
@@ -106,16 +109,9 @@ fn report(plugin: &Plugin) -> String {
     report += &field("tools", [names(plugin.tools())]);
     report += &field("sha256", [plugin.sha256()]);
     report += &field("imports", imports(plugin));
-    report +=
-        &field("asks for", Need::section(plugin.id(), &plugin.needs()).lines().skip(1).map(str::to_owned));
+    report += &field("asks for", needs::lines(&plugin.needs()));
     report += &field("has", hosts.chain(dirs).chain(secrets).chain(variables).chain(calls));
-    if let Some(section) = needs::missing_section(plugin) {
-        report += &format!(
-            "  If you trust it with the rest, merge this into the file that --config names:\n    {}\n",
-            section.replace('\n', "\n    ")
-        );
-    }
-    report
+    report + &needs::how_to_grant(plugin.id(), &plugin.unmet_needs(), "the rest")
 }
 
 fn names(tools: &[AnyTool]) -> String {
@@ -130,10 +126,4 @@ fn imports(plugin: &Plugin) -> impl Iterator<Item = String> {
         packages.entry(name.split('/').next()).or_default().push(name);
     }
     packages.into_values().map(|interfaces| interfaces.join(", "))
-}
-
-fn field(label: &str, lines: impl IntoIterator<Item = String>) -> String {
-    let lines: Vec<_> = lines.into_iter().collect();
-    let text = if lines.is_empty() { "nothing".to_owned() } else { lines.join(&format!("\n{:12}", "")) };
-    format!("  {label:10}{text}\n")
 }

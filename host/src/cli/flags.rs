@@ -10,7 +10,7 @@ use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiRes
 use toolcrib::{Config, Context, Problem, Registry, User, units};
 
 use crate::exit::usage_error;
-use crate::{data_flags, terminal};
+use crate::{data_flags, install_flags, terminal};
 
 /// Runs AI agents' tools as WebAssembly plugins, each call in a new sandbox.
 #[derive(Parser)]
@@ -184,6 +184,41 @@ pub enum Command {
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
     },
+    /// Fetch plugins into the plugin folder, and record them in its toolcrib.lock. This grants nothing
+    #[command(after_help = "Examples:
+  toolcrib add oci://registry.example.com/acme/text:1.0 --config toolcrib.toml
+  toolcrib add https://example.com/weather.wasm
+  toolcrib add pypi:mcp-server-time --name time -- --local-timezone Europe/Oslo")]
+    Add(install_flags::Add),
+    /// Make the plugin folder match its toolcrib.lock
+    #[command(after_help = "Example:\n  toolcrib sync --config toolcrib.toml")]
+    Sync {
+        /// Only these plugins
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Show what has changed at the locked plugins' sources, and install the new versions
+    #[command(
+        after_help = "Examples:\n  toolcrib update --dry-run\n  toolcrib update text --config toolcrib.toml"
+    )]
+    Update(install_flags::Update),
+    /// Delete plugins that `add` installed. Their grants and state are kept
+    #[command(after_help = "Example:\n  toolcrib remove text")]
+    Remove {
+        /// The plugins
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<String>,
+    },
+    /// Upload a plugin to an OCI registry, and print its reference with its digest
+    #[command(
+        after_help = "Example:\n  toolcrib publish plugins/text.wasm oci://registry.example.com/acme/text:1.0"
+    )]
+    Publish {
+        /// The plugin
+        file: PathBuf,
+        /// Where to put it: oci://REGISTRY/REPOSITORY:TAG
+        reference: String,
+    },
     /// Start a plugin project with one working tool
     #[command(after_help = "Example:\n  toolcrib new weather --lang ts")]
     New {
@@ -260,35 +295,8 @@ pub struct Build {
     /// Build again on each save
     #[arg(long)]
     pub watch: bool,
-    /// The plugin's name [default: the folder's or the package's]
-    #[arg(long, value_parser = plugin_name)]
-    pub name: Option<String>,
-    /// The script, module or file that starts the server [default: the one that uvx or npx would run]
-    #[arg(long, requires = "sources")]
-    pub entry: Option<String>,
-    /// A variable for the server, which is stored in the plugin. NAME alone is a secret, and gets a placeholder
-    #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable, requires = "sources")]
-    pub env: Vec<(String, Option<String>)>,
-    /// Arguments for the server
-    #[arg(last = true, requires = "sources")]
-    pub arguments: Vec<String>,
-}
-
-fn plugin_name(name: &str) -> Result<String, &'static str> {
-    let name = name.strip_suffix(".wasm").unwrap_or(name);
-    let is_valid = name.starts_with(char::is_alphanumeric)
-        && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    is_valid
-        .then(|| name.to_owned())
-        .ok_or("start with a letter or a digit, and use only those, `-`, `_` and `.`")
-}
-
-fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {
-    let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-    let is_valid = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_valid
-        .then(|| (name.to_owned(), value.map(str::to_owned)))
-        .ok_or("a variable's name has only letters, digits and `_`")
+    #[command(flatten)]
+    pub one: install_flags::OnePlugin,
 }
 
 #[derive(Args)]

@@ -1,5 +1,5 @@
 //! The `toolcrib` command. It parses `flags`, calls the library through its public API, and prints
-//! through `terminal`. The subcommands are in `build`, `call`, `check`, `data`, `list`, `serve` and `test`.
+//! through `terminal`. The subcommands are in `build`, `call`, `check`, `data`, `install`, `list`, `serve` and `test`.
 
 mod approval;
 mod build;
@@ -10,11 +10,15 @@ mod data;
 mod data_flags;
 mod exit;
 mod flags;
+mod install;
+mod install_flags;
+mod keyboard;
 mod lagging;
 mod list;
 mod load;
 mod log;
 mod needs;
+mod open_files;
 mod projects;
 mod serve;
 mod signals;
@@ -79,6 +83,11 @@ async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
         }
         Command::Serve(flags) => serve::serve(config, flags).await,
         Command::Check { files } => check::check(config, files).await,
+        Command::Add(flags) => install::add(config, flags).await,
+        Command::Sync { names } => install::sync(config, &names).await,
+        Command::Update(flags) => install::update(config, flags).await,
+        Command::Remove { names } => install::remove(&config, &names),
+        Command::Publish { file, reference } => install::publish(config, &file, &reference).await,
         Command::New { path, lang } => build::new(&path, lang),
         Command::Build(flags) => build::build(config, flags).await,
         Command::Test { path, arguments } => test::test(config, &path, arguments).await,

@@ -10,11 +10,7 @@ use crate::exit::usage_error;
 use crate::flags::Build;
 
 pub fn to_build(flags: &Build, plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
-    let options = ServerOptions {
-        entry: flags.entry.clone(),
-        arguments: flags.arguments.clone(),
-        variables: flags.env.clone(),
-    };
+    let options = flags.one.server_options();
     let has_options = options != ServerOptions::default();
     let mut found = Vec::new();
     for source in &flags.sources {
@@ -42,7 +38,7 @@ pub fn to_build(flags: &Build, plugin_dir: &Path) -> Result<Vec<Arc<Project>>> {
         let here = Path::new(".");
         found = in_folder(if Project::find(here)?.is_some() { here } else { plugin_dir })?;
     }
-    match (&mut found[..], &flags.name) {
+    match (&mut found[..], &flags.one.name) {
         ([project], Some(name)) => project.name.clone_from(name),
         ([_, _, ..], name) if has_options || name.is_some() => {
             let problem = usage_error("--name, --entry, --env and arguments are for one plugin");

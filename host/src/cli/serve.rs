@@ -18,8 +18,7 @@ pub async fn serve(
 ) -> Result<ExitCode> {
     let shutdown = interrupted()?;
     terminal::never_block()?;
-    #[cfg(unix)]
-    raise_open_file_limit();
+    crate::open_files::raise_limit();
     let registry = Registry::new();
     let applied = config.start(&registry)?;
     if scripts {
@@ -50,18 +49,6 @@ async fn warn_if_no_scripts(registry: Registry) {
     if registry.view(View::new().include(["script"])).is_empty() {
         tracing::warn!("--scripts is set, but no tool runs scripts; add the plugin `python` or `javascript`");
     }
-}
-
-/// The usual soft limits, 256 and 1,024, are less than the connections that a server may have. This is the
-/// most that macOS allows.
-#[cfg(unix)]
-fn raise_open_file_limit() {
-    use rustix::process::{Resource, getrlimit, setrlimit};
-    const WANTED: u64 = 10_240;
-    let mut limit = getrlimit(Resource::Nofile);
-    limit.current =
-        limit.current.map(|current| current.max(limit.maximum.map_or(WANTED, |hard| hard.min(WANTED))));
-    let _ = setrlimit(Resource::Nofile, limit);
 }
 
 async fn listen(

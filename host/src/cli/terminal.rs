@@ -64,6 +64,11 @@ pub fn advice(text: &str) {
     }
 }
 
+/// Prints a question, and leaves the cursor after it.
+pub fn prompt(question: &str) {
+    write_notes(&format!("{} ", printable(question)));
+}
+
 /// From now on, each note is one JSON object on a line.
 pub fn use_json() {
     USES_JSON.store(true, Relaxed);
@@ -115,13 +120,36 @@ pub fn warning(text: &str) {
     log("warning", text);
 }
 
-pub fn begin_task(task: &str) {
+/// Shows the current step of some work, until it is dropped.
+#[derive(Default)]
+pub struct Task(Mutex<String>);
+
+impl Task {
+    pub fn show(&self, step: String) {
+        let mut shown = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut busy, step) = (busy(), printable(&step).into_owned());
+        match busy.tasks.iter_mut().find(|task| **task == *shown) {
+            Some(task) => task.clone_from(&step),
+            None => busy.tasks.push(step.clone()),
+        }
+        *shown = step;
+        redraw(&mut busy);
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        end_task(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
+    }
+}
+
+fn begin_task(task: &str) {
     let mut busy = busy();
     busy.tasks.push(printable(task).into_owned());
     redraw(&mut busy);
 }
 
-pub fn end_task(task: &str) {
+fn end_task(task: &str) {
     let mut busy = busy();
     if let Some(index) = busy.tasks.iter().position(|other| *other == printable(task)) {
         busy.tasks.remove(index);
@@ -179,6 +207,13 @@ pub fn show_progress(event: FolderEvent<'_>) {
         FolderEvent::Compiled { file, .. } => end_task(&task(file)),
         _ => {}
     }
+}
+
+/// A labelled part of a report on one plugin.
+pub fn field(label: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let lines: Vec<_> = lines.into_iter().collect();
+    let text = if lines.is_empty() { "nothing".to_owned() } else { lines.join(&format!("\n{:12}", "")) };
+    format!("  {label:10}{text}\n")
 }
 
 /// Aligns rows in columns.

@@ -40,6 +40,7 @@ pub(crate) struct File {
     pub results: Results,
     pub plugins: BTreeMap<String, Plugin>,
     pub mcp: BTreeMap<String, Server>,
+    pub sources: BTreeMap<String, Sources>,
     pub users: BTreeMap<String, User>,
     pub roles: BTreeMap<String, Role>,
     pub user_secrets: Option<PathBuf>,
@@ -123,6 +124,15 @@ pub(crate) struct Server {
     pub prefix: String,
     pub only: Option<Vec<String>>,
     pub tools: BTreeMap<String, Tool>,
+}
+
+/// What the commands that fetch plugins require of the sources that a pattern matches.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { signed_by = [\"cosign.pub\"] }")]
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "an embedder may share the command's file"))]
+pub(crate) struct Sources {
+    pub signed_by: Option<Vec<PathBuf>>,
+    pub allow_http: Option<bool>,
 }
 
 #[derive(Deserialize)]

@@ -14,9 +14,10 @@ use url::Url;
 use super::file::File;
 use super::values::{self, Text};
 use super::{user_keys, users};
-use crate::mcp::{Logins, Oidc, Proxy, TokenDigest, is_loopback};
+use crate::mcp::{Logins, Oidc, Proxy, TokenDigest};
 use crate::sandbox::Network;
 use crate::tool::{Problem, text};
+use crate::web::is_loopback;
 
 const DEFAULT_KEY_REFRESH: Duration = Duration::from_secs(300);
 

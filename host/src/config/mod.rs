@@ -4,11 +4,16 @@
 //! in code, to give the library's own settings, and leaves some keys to `database`, `mounts`, `users` and `logins`.
 //! `reload` keeps a registry and the `services` up to
 //! date with those, for as long as the handle in `applied` exists. `readiness` says whether all of it is serving.
+//! `installing` serves the commands that fetch plugins, and writes grants through `edit`.
 
 mod amounts;
 mod applied;
 mod database;
+#[cfg(feature = "cli")]
+mod edit;
 mod file;
+#[cfg(feature = "cli")]
+mod installing;
 #[cfg(feature = "mcp")]
 mod logins;
 #[cfg(feature = "mcp")]

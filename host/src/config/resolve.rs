@@ -49,7 +49,7 @@ impl Places {
 /// The options, with the file that they name. If they name none, `file` is empty.
 pub(super) struct Document<'a> {
     options: &'a Options,
-    file: file::File,
+    pub file: file::File,
     /// In a reload, this collects why things were withheld.
     withheld: Option<RefCell<Vec<Problem>>>,
 }
@@ -127,7 +127,7 @@ impl Document<'_> {
         Ok(())
     }
 
-    fn in_file(&self, problem: Problem) -> Problem {
+    pub fn in_file(&self, problem: Problem) -> Problem {
         match &self.options.file {
             Some(path) => problem.with_prefix(format_args!("{}:", path.display())),
             None => problem,
@@ -139,7 +139,7 @@ impl Document<'_> {
         self.options.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
     }
 
-    fn resolve_path(&self, path: &Path) -> PathBuf {
+    pub fn resolve_path(&self, path: &Path) -> PathBuf {
         self.base().join(units::expand_home(path))
     }
 
@@ -220,6 +220,26 @@ impl Document<'_> {
         }
     }
 
+    pub fn limits(&self) -> Limits {
+        let Options { fuel, timeout, memory, .. } = *self.options;
+        let from_options = file::Limits { fuel, timeout, memory, ..Default::default() };
+        overlay(overlay(Limits::default(), &self.file.limits), &from_options)
+    }
+
+    pub fn network(&self) -> Result<Network, Problem> {
+        let mut network = Network::new();
+        if let Some(proxy) = &self.file.proxy {
+            network = network.proxy(proxy)?;
+        }
+        if let Some(path) = &self.file.ca_file {
+            match network.clone().ca_file(self.resolve_path(path)) {
+                Ok(trusting) => network = trusting,
+                Err(problem) => self.withhold(problem, None, "its certificates are not trusted")?,
+            }
+        }
+        Ok(network)
+    }
+
     fn resolve(&self) -> Result<Settings, Problem> {
         let Document { options, file, .. } = self;
         if file.journal && !cfg!(feature = "storage") {
@@ -232,25 +252,17 @@ impl Document<'_> {
                 "[mcp] needs the `mcp` feature, which this program was built without",
             ));
         }
-        let Options { fuel, timeout, memory, .. } = **options;
-        let from_options = file::Limits { fuel, timeout, memory, ..Default::default() };
-        let limits = overlay(overlay(Limits::default(), &file.limits), &from_options);
+        let limits = self.limits();
 
         let mut protected = Protected::default();
         if let Some(path) = &options.file {
             protected.forbid_writes("the configuration", path);
         }
-        let mut network = Network::new();
-        if let Some(proxy) = &file.proxy {
-            network = network.proxy(proxy)?;
+        let keys = file.sources.values().flat_map(|sources| sources.signed_by.iter().flatten());
+        for path in file.ca_file.iter().chain(keys) {
+            protected.forbid_writes("the configuration", &self.resolve_path(path));
         }
-        if let Some(path) = file.ca_file.as_ref().map(|path| self.resolve_path(path)) {
-            protected.forbid_writes("the configuration", &path);
-            match network.clone().ca_file(path) {
-                Ok(trusting) => network = trusting,
-                Err(problem) => self.withhold(problem, None, "its certificates are not trusted")?,
-            }
-        }
+        let network = self.network()?;
         // A file that is missing or empty now will have a secret again.
         for path in
             file.plugins.values().flat_map(|plugin| &plugin.secrets).flat_map(|secret| &secret.from_file)
@@ -293,7 +305,7 @@ impl Document<'_> {
         })
     }
 
-    fn plugins(&self, limits: Limits) -> Result<BTreeMap<String, PluginSettings>, Problem> {
+    pub fn plugins(&self, limits: Limits) -> Result<BTreeMap<String, PluginSettings>, Problem> {
         let mut plugins = BTreeMap::new();
         for (name, section) in &self.file.plugins {
             let settings = self
@@ -375,7 +387,7 @@ impl Document<'_> {
         match secret {
             Ok(secret) => place(secret).map(Ok),
             Err(problem) if self.withheld.is_none() => Err(problem),
-            Err(problem) => place(Secret::new("unread", host.0.clone())?).map(|_| Err(problem)),
+            Err(problem) => place(Secret::unread(None, host.0.clone())?).map(|_| Err(problem)),
         }
     }
 

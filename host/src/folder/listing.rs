@@ -20,7 +20,7 @@ pub(crate) fn plugin_id(stem: &str) -> String {
     stem.to_lowercase().nfc().collect()
 }
 
-pub(super) fn id_of(file: &Path) -> String {
+pub(crate) fn id_of(file: &Path) -> String {
     plugin_id(&file.file_stem().unwrap_or_default().to_string_lossy())
 }
 
@@ -29,7 +29,7 @@ pub(super) fn name_of(file: &Path) -> String {
 }
 
 /// Returns the `.wasm` files in `dir`, sorted. Hidden files and directories are skipped.
-pub(super) fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(dir)? {
         let entry = entry?;

@@ -2,13 +2,17 @@
 //!
 //! `settings` defines [`Folder`], and `resolved` checks one and fills in its defaults. `watch` runs the
 //! loop: `hints` says when to look at the directory, `listing` reads it, and `scan` applies the changes
-//! and reports each as an `event`. A file that must be compiled first becomes a `job`.
+//! and reports each as an `event`. A file that must be compiled first becomes a `job`. `pins` holds each file to
+//! the folder's `lock`, and to what is `local` to this copy of it.
 
 mod data_dir;
 mod event;
 pub(crate) mod hints;
 mod job;
-mod listing;
+pub(crate) mod listing;
+pub(crate) mod local;
+pub(crate) mod lock;
+mod pins;
 mod resolved;
 mod scan;
 mod settings;

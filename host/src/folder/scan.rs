@@ -12,9 +12,11 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::event::{self, FolderEvent};
 use super::job::Job;
 use super::listing::{self, Stamp};
+use super::lock::LOCK_FILE;
+use super::pins::{self, Pins};
 use super::resolved::ResolvedFolder;
 use crate::registry::{Pending, Provider, Registry, Scope};
-use crate::sandbox::{Plugin, PluginSettings, Revisions, Source, is_incomplete};
+use crate::sandbox::{Hash, Plugin, PluginSettings, Revisions, Source, is_incomplete};
 use crate::telemetry::counts::PLUGIN_FAILURES;
 use crate::tool::{Problem, ProblemKind, text};
 
@@ -27,6 +29,7 @@ pub(super) struct Scanner {
     scope: Scope,
     revisions: Arc<Revisions>,
     entries: BTreeMap<String, Entry>,
+    pins: Pins,
     /// Problems and warnings of the folder as a whole, as of the last scan.
     problems: Vec<Problem>,
     warnings: Vec<Problem>,
@@ -38,6 +41,8 @@ struct Entry {
     file: PathBuf,
     stamp: Option<Stamp>,
     settings: PluginSettings,
+    /// What the lock allowed when the file was last read.
+    pinned: Vec<Hash>,
     /// The file's content when it was last read. `None` makes the next scan try again.
     content: Option<Result<Source, Problem>>,
     /// Dropping this stops the job that compiles `content`, and its outcome is then ignored.
@@ -59,13 +64,14 @@ pub(super) struct Status {
 
 impl Scanner {
     pub fn new(resolved: Arc<ResolvedFolder>, registry: &Registry, scope: Scope) -> Scanner {
-        let (revisions, entries, problems, warnings, changed) = Default::default();
+        let (revisions, entries, pins, problems, warnings, changed) = Default::default();
         Scanner {
             resolved,
             registry: registry.clone(),
             scope,
             revisions,
             entries,
+            pins,
             problems,
             warnings,
             changed,
@@ -76,6 +82,9 @@ impl Scanner {
     pub fn reconfigure(&mut self, resolved: Arc<ResolvedFolder>) {
         self.revisions.publish(resolved.folder.plugins.clone(), resolved.folder.defaults.clone());
         let earlier = std::mem::replace(&mut self.resolved, resolved);
+        if earlier.dir != self.resolved.dir {
+            self.pins = Pins::default();
+        }
         for (id, entry) in &mut self.entries {
             let settings = self.resolved.settings(id);
             if settings != entry.settings
@@ -100,30 +109,16 @@ impl Scanner {
     /// that must be compiled. It blocks.
     pub fn scan(&mut self) -> Vec<Job> {
         let (mut problems, mut warnings) = (Vec::new(), Vec::new());
-        let files = self.choose_files(&mut problems, &mut warnings);
+        let mut files = self.choose_files(&mut problems, &mut warnings);
+        if self.resolved.folder.files.is_none() {
+            warnings.extend(self.settings_without_a_file(&files));
+            self.apply_lock(&mut files, &mut problems, &mut warnings);
+        }
         let gone = self.entries.extract_if(.., |id, _| !files.contains_key(id));
         // Kept until the end of the scan, so that a renamed file's code is still in memory.
         let gone: Vec<_> = gone.filter(|(_, entry)| entry.serving.is_some()).collect();
         self.changed.extend(gone.iter().map(|(id, _)| id.clone()));
 
-        let absent = self
-            .resolved
-            .folder
-            .plugins
-            .keys()
-            .filter(|id| !files.contains_key(*id) && self.resolved.folder.files.is_none());
-        warnings.extend(absent.map(|id| {
-            let problem = Problem::new(
-                ProblemKind::Config,
-                format_args!("there are settings for plugin `{id}`, but no {id}.wasm"),
-            );
-            match text::nearest(id, files.keys().map(String::as_str), 1).first() {
-                Some(nearest) => problem.with_help(format!(
-                    "a plugin's id is its file's name without .wasm; the nearest is `{nearest}`"
-                )),
-                None => problem,
-            }
-        }));
         let jobs = files.into_iter().filter_map(|(id, file)| self.visit(id, file)).collect();
         self.commit();
 
@@ -136,6 +131,42 @@ impl Scanner {
         self.problems = problems;
         self.warnings = warnings;
         jobs
+    }
+
+    fn settings_without_a_file(&self, files: &BTreeMap<String, PathBuf>) -> impl Iterator<Item = Problem> {
+        self.resolved.folder.plugins.keys().filter(|id| !files.contains_key(*id)).map(|id| {
+            let problem =
+                Problem::config(format_args!("there are settings for plugin `{id}`, but no {id}.wasm"));
+            match text::nearest(id, files.keys().map(String::as_str), 1).first() {
+                Some(nearest) => problem.with_help(format!(
+                    "a plugin's id is its file's name without .wasm; the nearest is `{nearest}`"
+                )),
+                None => problem,
+            }
+        })
+    }
+
+    fn apply_lock(
+        &mut self,
+        files: &mut BTreeMap<String, PathBuf>,
+        problems: &mut Vec<Problem>,
+        warnings: &mut Vec<Problem>,
+    ) {
+        match self.pins.refresh(&self.resolved.dir) {
+            Ok(()) => {}
+            Err(problem) if self.pins.are_known() => {
+                problems.push(problem.with_consequence("its last good version is still in force"));
+            }
+            Err(problem) => {
+                problems.push(problem.with_consequence("no plugin in the folder is loaded"));
+                files.clear();
+            }
+        }
+        let missing = Vec::from_iter(self.pins.ids().filter(|id| !files.contains_key(*id)));
+        if !missing.is_empty() {
+            let message = format_args!("the folder lacks {}, which {LOCK_FILE} lists", text::quoted(missing));
+            warnings.push(Problem::plugin(message, "run `toolcrib sync`"));
+        }
     }
 
     /// Lists the plugin files by id. If two files have the same id, the one that had it first keeps it.
@@ -202,6 +233,7 @@ impl Scanner {
             file: file.clone(),
             stamp: None,
             settings: self.resolved.settings(&id),
+            pinned: Vec::new(),
             content: None,
             job: None,
             serving: None,
@@ -212,6 +244,9 @@ impl Scanner {
         if entry.file != file {
             entry.file = file;
             entry.content = None;
+        }
+        if entry.pinned != self.pins.of(&id) {
+            (entry.pinned, entry.stamp) = (self.pins.of(&id).to_vec(), None);
         }
         let sandbox = self.resolved.sandbox.clone();
         let stamp = Stamp::of(&entry.file);
@@ -281,6 +316,13 @@ impl Scanner {
 
     /// Applies all changes since the last commit to the registry, in one step.
     fn commit(&mut self) {
+        // A version that the lock no longer names serves only while its replacement is being compiled.
+        for (id, entry) in self.entries.iter_mut().filter(|(_, entry)| entry.problem.is_some()) {
+            if entry.serving.take_if(|serving| pins::check(&entry.pinned, serving.hash()).is_err()).is_some()
+            {
+                self.changed.push(id.clone());
+            }
+        }
         if self.changed.is_empty() {
             return;
         }
@@ -358,7 +400,8 @@ impl Entry {
     fn read(&mut self, stamp: Option<Stamp>, resolved: &ResolvedFolder) -> bool {
         let content = resolved
             .check_link(&self.file, &self.settings)
-            .and_then(|()| listing::identify(&self.file, stamp.as_ref(), resolved.sandbox.known_hashes()));
+            .and_then(|()| listing::identify(&self.file, stamp.as_ref(), resolved.sandbox.known_hashes()))
+            .and_then(|source| pins::check(&self.pinned, source.hash).map(|()| source));
         let is_same = self.content.as_ref().is_some_and(|earlier| {
             earlier.as_ref().map(|source| source.hash) == content.as_ref().map(|source| source.hash)
         });

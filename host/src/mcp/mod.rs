@@ -12,14 +12,12 @@
 //! # }
 //! ```
 
-// `server` and `mount` do not use each other. They share `ids`, `lines` and `web`.
+// `server` and `mount` do not use each other. They share `ids` and `lines`.
 mod ids;
 mod lines;
 mod mount;
 mod server;
-mod web;
 
 pub use mount::{Mount, Mounted};
 pub use server::{HttpOptions, Server};
 pub(crate) use server::{Live, Logins, Obstacle, Oidc, Proxy, TokenDigest};
-pub(crate) use web::is_loopback;

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 /// A SHA-256 digest. It prints in hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Hash([u8; 32]);
+pub(crate) struct Hash(pub [u8; 32]);
 
 impl Hash {
     pub fn of(bytes: &[u8]) -> Hash {

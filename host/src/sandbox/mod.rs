@@ -59,6 +59,8 @@ pub(crate) use loader::{
 };
 pub use loader::{run_compile_worker, run_if_compile_worker};
 pub use need::Need;
+#[cfg(feature = "cli")]
+pub(crate) use need::entry as grant_for;
 pub use plugin::Plugin;
 pub(crate) use protected::Protected;
 pub(crate) use revisions::Revisions;

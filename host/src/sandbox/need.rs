@@ -120,7 +120,7 @@ fn lines(needs: &[Need]) -> Vec<String> {
 
 /// The key that grants `need`, and the item for that key's list or table. A value that the plugin left open
 /// gets a placeholder.
-fn entry(need: &Need) -> (&'static str, Value) {
+pub(crate) fn entry(need: &Need) -> (&'static str, Value) {
     match need.clone() {
         Need::Host { host, methods: None, paths: None, .. } => ("hosts", host.into()),
         Need::Host { host, methods, paths, .. } => (

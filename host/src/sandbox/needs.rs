@@ -56,7 +56,7 @@ impl Need {
         self.is_met(grants, &Limits::default())
     }
 
-    pub(super) fn is_met(&self, grants: &Grants, limits: &Limits) -> bool {
+    pub(crate) fn is_met(&self, grants: &Grants, limits: &Limits) -> bool {
         let covers = |grant: &HostGrant, host: &str| host.parse().is_ok_and(|host| grant.covers(&host));
         match self {
             Need::Host { host, .. } => grants.hosts().iter().any(|grant| covers(grant, host)),
@@ -79,6 +79,37 @@ impl Need {
             Need::Limit { name, amount } => ASKABLE
                 .iter()
                 .any(|limit| limit.name == name && (limit.parse)(amount) <= Some((limit.get)(limits))),
+        }
+    }
+
+    /// Whether this asks for nothing that `other` does not.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_within(&self, other: &Need) -> bool {
+        // A list that is absent stands for everything.
+        let is_subset = |own: &Option<Vec<String>>, others: &Option<Vec<String>>| {
+            others
+                .as_ref()
+                .is_none_or(|others| own.as_ref().is_some_and(|own| own.iter().all(|it| others.contains(it))))
+        };
+        match (self, other) {
+            (
+                Need::Host { host, methods, paths },
+                Need::Host { host: wider, methods: more, paths: further },
+            ) => {
+                let covers = |wider: HostGrant| host.parse().is_ok_and(|host| wider.covers(&host));
+                (host == wider || wider.parse().is_ok_and(covers))
+                    && is_subset(methods, more)
+                    && is_subset(paths, further)
+            }
+            (Need::Dir { guest, write }, Need::Dir { guest: same, write: may_write }) => {
+                guest == same && write <= may_write
+            }
+            (Need::Limit { name, amount }, Need::Limit { name: same, amount: higher }) => {
+                let is_lower =
+                    |limit: &Askable| limit.name == name && (limit.parse)(amount) <= (limit.parse)(higher);
+                name == same && ASKABLE.iter().any(is_lower)
+            }
+            _ => self == other,
         }
     }
 }
@@ -198,6 +229,27 @@ mod tests {
             Vec::from_iter(needs.iter().map(|need| need.is_met(&grants, &limits))),
             [true, false, true, true]
         );
+    }
+
+    #[cfg(feature = "cli")]
+    #[test]
+    fn a_narrower_need_is_within_a_wider_one_and_not_the_reverse() {
+        for pair in [
+            [json!({"hosts": "x.a.test"}), json!({"hosts": "*.a.test"})],
+            [json!({"hosts": {"host": "a.test", "methods": "GET"}}), json!({"hosts": "a.test"})],
+            [
+                json!({"hosts": {"host": "a", "paths": "/x"}}),
+                json!({"hosts": {"host": "a", "paths": ["/x", "/y"]}}),
+            ],
+            [json!({"dirs": "/a"}), json!({"dirs": {"guest": "/a", "write": true}})],
+            [json!({"limits": {"memory": "900MiB"}}), json!({"limits": {"memory": "1GiB"}})],
+        ] {
+            let [narrow, wide] = pair.map(|needs| collect([needs].iter()).remove(0));
+            assert!(
+                narrow.is_within(&wide) && wide.is_within(&wide) && !wide.is_within(&narrow),
+                "{narrow:?}"
+            );
+        }
     }
 
     #[test]

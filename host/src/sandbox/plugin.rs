@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::grants::Grants;
+use super::hash::Hash;
 use super::loader::{Code, Source};
 use super::need::Need;
 use super::needs;
@@ -77,7 +78,11 @@ impl Plugin {
 
     /// The SHA-256 digest of the plugin's bytes, in hexadecimal.
     pub fn sha256(&self) -> String {
-        self.version.source().hash.to_string()
+        self.hash().to_string()
+    }
+
+    pub(crate) fn hash(&self) -> Hash {
+        self.version.source().hash
     }
 
     /// The interfaces that the plugin imports. An import gives no access without a grant.

@@ -123,7 +123,7 @@ impl PluginSettings {
         Policy::new(id, self.limits.unwrap_or_default(), capabilities, Some(queue.clone()))
     }
 
-    pub(super) fn check_pin(&self, hash: Hash) -> Result<(), Problem> {
+    pub(crate) fn check_pin(&self, hash: Hash) -> Result<(), Problem> {
         if self.pins.is_empty() || self.pins.contains(&hash) {
             return Ok(());
         }

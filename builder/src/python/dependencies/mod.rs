@@ -1,10 +1,11 @@
 //! Installs a project's dependencies: for the plugin, and natively for its tests.
 //!
-//! `resolve` chooses the versions. Each package then comes from its pure wheel, or else its WebAssembly
+//! `resolve` chooses the versions, unless they are `locked`. Each package then comes from its pure wheel, or else its WebAssembly
 //! wheel, or else as a `fallback` from another platform's.
 
 mod fallback;
 mod listed;
+mod locked;
 mod requirement;
 mod resolve;
 mod uv;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result};
 
 use super::pip::{self, INSTALL_PYTHON, PROGRAMS, PYTHON_PROGRAM};
 use crate::job::Job;
+use crate::toolchain::Dependencies;
 use crate::{files, sources};
 pub use listed::of_server;
 pub use requirement::{MANIFEST, Requirement, manifest_text, of_plugin};
@@ -39,28 +41,47 @@ pub struct Installed {
 /// Installs the plugin's dependencies, unless the list is the same as last time. `advice` says what to do
 /// about a package that has no wheel.
 pub fn install(job: &Job, requirements: &[Requirement], advice: &str) -> Result<Installed> {
-    let work = &job.work_dir.join("python");
-    let (folder, stamp) = (work.join("site-packages"), work.join("installed.txt"));
-    let wanted = format!("layout {LAYOUT}, Python {}\n{requirements:?}\n", PYTHONS[0]);
-    match fs::read_to_string(&stamp) {
-        Ok(identity) if identity.starts_with(&wanted) && folder.is_dir() => {
-            return Ok(Installed { folder, identity });
+    let (folder, stamp) = places(job);
+    match fs::read_to_string(stamp) {
+        Ok(identity) if identity.starts_with(&wanted(requirements)) && folder.is_dir() => {
+            Ok(Installed { folder, identity })
         }
-        _ => files::write(&stamp, "")?,
+        _ => install_locked(job, requirements, None, advice).map(|(installed, _)| installed),
     }
+}
+
+/// Installs what is `locked`, or else resolves `requirements`. It also returns what it installed.
+pub fn install_locked(
+    job: &Job,
+    requirements: &[Requirement],
+    locked: Option<&Dependencies>,
+    advice: &str,
+) -> Result<(Installed, Dependencies)> {
+    let (work, (folder, stamp)) = (job.work_dir.join("python"), places(job));
+    files::write(&stamp, "")?;
     files::make_empty(&folder)?;
-    let mut pins = Vec::new();
+    let mut packages = Vec::new();
     if !requirements.is_empty() {
-        let uv = Uv::new(job, work)?;
-        let packages = resolve::resolve(&uv, requirements, advice)?;
+        let uv = Uv::new(job, &work)?;
+        packages = locked.map_or_else(|| resolve::resolve(&uv, requirements, advice), locked::read)?;
         install_packages(&uv, &folder, &packages, requirements)?;
-        pins.extend(packages.iter().map(Package::pin));
     }
     if !folder.join("tzdata").exists() {
         copy_time_zones(job, &folder)?;
     }
-    let identity = wanted + &pins.join("\n");
-    files::write(&stamp, &identity).map(|()| Installed { folder, identity })
+    let identity = wanted(requirements) + &Vec::from_iter(packages.iter().map(Package::pin)).join("\n");
+    files::write(&stamp, &identity)?;
+    Ok((Installed { folder, identity }, locked::write(&packages)))
+}
+
+/// The folder of packages, and the file that says what is in it.
+fn places(job: &Job) -> (PathBuf, PathBuf) {
+    let work = job.work_dir.join("python");
+    (work.join("site-packages"), work.join("installed.txt"))
+}
+
+fn wanted(requirements: &[Requirement]) -> String {
+    format!("layout {LAYOUT}, Python {}\n{requirements:?}\n", PYTHONS[0])
 }
 
 fn install_packages(
@@ -91,15 +112,15 @@ fn install_packages(
     let is_locked =
         |wanted: &&Requirement| wanted.is_direct() && from(Source::Direct).any(|it| it.name == wanted.name);
     let direct = requirements.iter().filter(is_locked).map(|it| it.wanted.clone());
-    install(from(Source::PureWheel).map(Package::pin).collect(), PYTHONS[0], PURE_PLATFORM)?;
-    install(from(Source::WasmWheel).map(Package::pin).chain(direct).collect(), PYTHONS[0], WASM_PLATFORM)?;
+    install(from(Source::PureWheel).map(Package::line).collect(), PYTHONS[0], PURE_PLATFORM)?;
+    install(from(Source::WasmWheel).map(Package::line).chain(direct).collect(), PYTHONS[0], WASM_PLATFORM)?;
 
     let others = packages.iter().filter_map(|package| match &package.source {
         Source::OtherPlatform { with_wasm } => Some((package, with_wasm.as_deref())),
         _ => None,
     });
     for (package, _) in others.clone() {
-        let attempt = |python| install(vec![package.pin()], python, OTHER_PLATFORM);
+        let attempt = |python| install(vec![package.line()], python, OTHER_PLATFORM);
         attempt(PYTHONS[0])
             .or_else(|error| PYTHONS[1..].iter().find_map(|older| attempt(older).ok()).ok_or(error))?;
     }

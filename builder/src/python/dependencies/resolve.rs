@@ -16,6 +16,9 @@ use super::uv::{Uv, forbid_builds};
 pub const PYTHONS: [&str; 6] = ["3.14", "3.13", "3.12", "3.11", "3.10", "3.9"];
 /// The platform whose extension modules `native` can adapt.
 pub const WASM_PLATFORM: &str = "wasm32-pyemscripten_2026_0";
+/// How the names of wheels end.
+pub const PURE_WHEEL: &str = "-none-any.whl";
+pub const WASM_WHEEL: &str = "_wasm32.whl";
 const PLUGIN: &str = "python_full_version == '3.14.0' and sys_platform == 'wasi' and platform_system == 'wasi' \
     and os_name == 'posix' and platform_machine == 'wasm32' and implementation_name == 'cpython' \
     and platform_python_implementation == 'CPython'";
@@ -27,6 +30,10 @@ pub struct Package {
     pub name: String,
     pub version: String,
     pub source: Source,
+    /// The SHA-256 digests of the wheels that may be installed. It is empty if they are not locked.
+    pub required_hashes: Vec<String>,
+    /// The name and the SHA-256 digest of each wheel, as far as the registry gives them.
+    pub wheels: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +51,11 @@ pub enum Source {
 impl Package {
     pub fn pin(&self) -> String {
         format!("{}=={}", self.name, self.version)
+    }
+
+    /// The pin as a line of a requirements file, with any hashes for uv to check.
+    pub fn line(&self) -> String {
+        self.required_hashes.iter().fold(self.pin(), |line, hash| format!("{line} --hash=sha256:{hash}"))
     }
 
     fn major(&self) -> Option<u64> {
@@ -64,8 +76,8 @@ pub fn resolve(uv: &Uv, requirements: &[Requirement], advice: &str) -> Result<Ve
     }) {
         // A WebAssembly wheel among those for all platforms may be for another Python.
         let mut package = Package { source: Source::OtherPlatform { with_wasm: None }, ..package.clone() };
-        if with_wasm_wheel(uv, &package.pin()).is_some() {
-            package.source = Source::WasmWheel;
+        if let Some(with_wasm) = with_wasm_wheel(uv, &package.pin()) {
+            package = with_wasm;
         } else if let Some(other) = with_wasm_wheel(uv, &package.name) {
             let changed = [&requirements[..], &[Requirement::parse(&other.pin())]].concat();
             match solve(uv, &changed, &[]) {
@@ -116,21 +128,32 @@ fn lock(uv: &Uv, compile: &mut Command) -> Result<Vec<Package>> {
 
 fn package(entry: &Value) -> Package {
     let text = |table: &Value, key| table.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
-    let has_wheel = |ending| {
-        let is_match =
-            |wheel| ["name", "url", "path"].into_iter().any(|key| text(wheel, key).ends_with(ending));
-        items(entry.get("wheels")).iter().any(is_match)
+    let wheel = |wheel: &Value| {
+        let name =
+            ["name", "url", "path"].map(|key| text(wheel, key)).into_iter().find(|it| it.ends_with(".whl"));
+        (
+            name.unwrap_or_default(),
+            wheel.get("hashes").map(|hashes| text(hashes, "sha256")).unwrap_or_default(),
+        )
     };
+    let wheels = Vec::from_iter(items(entry.get("wheels")).iter().map(wheel));
+    let has_wheel = |ending| wheels.iter().any(|(name, _)| name.ends_with(ending));
     let source = if ["archive", "directory", "vcs"].iter().any(|key| entry.get(key).is_some()) {
         Source::Direct
-    } else if has_wheel("-none-any.whl") {
+    } else if has_wheel(PURE_WHEEL) {
         Source::PureWheel
-    } else if has_wheel("_wasm32.whl") {
+    } else if has_wheel(WASM_WHEEL) {
         Source::WasmWheel
     } else {
         Source::OtherPlatform { with_wasm: None }
     };
-    Package { name: text(entry, "name"), version: text(entry, "version"), source }
+    Package {
+        name: text(entry, "name"),
+        version: text(entry, "version"),
+        source,
+        required_hashes: Vec::new(),
+        wheels,
+    }
 }
 
 fn items(list: Option<&Value>) -> &[Value] {

@@ -12,8 +12,8 @@ use url::Url;
 use super::http_client::HttpClient;
 use super::settings::MAX_RUNNING;
 use super::shared::Shared;
-use crate::mcp::web;
 use crate::tool::{Problem, text};
+use crate::web;
 
 /// Room for every call, and for listings and cancellations. rmcp's default of 16 would queue calls behind
 /// slow ones.

@@ -89,6 +89,11 @@ impl Secret {
         Ok(Secret { variable: Some(name.to_owned()), ..secret })
     }
 
+    /// Stands for a secret whose value is not needed.
+    pub(crate) fn unread(variable: Option<&str>, host: HostGrant) -> Result<Secret, Problem> {
+        Ok(Secret { variable: variable.map(str::to_owned), ..Secret::new("unread", host)? })
+    }
+
     /// Reads a secret from a file. A directory grant that would expose the file is then refused.
     ///
     /// # Errors

@@ -16,8 +16,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 use url::Url;
 
 use super::settings::Oidc;
-use crate::mcp::web;
 use crate::tool::text;
+use crate::web;
 
 /// The shortest time between two fetches. Anyone can cause one, by naming a key that does not exist.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);

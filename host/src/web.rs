@@ -1,4 +1,4 @@
-//! The HTTP client for the host's own requests: to mounted servers, and to an identity provider.
+//! The HTTP client for the host's own requests: to mounted servers, an identity provider, and plugins' sources.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 }
 
 /// A client for requests to `url`, with the network's certificates and proxy.
-pub(super) async fn client(
+pub(crate) async fn client(
     url: &Url,
     network: &Network,
 ) -> Result<reqwest::Client, Box<dyn Error + Send + Sync>> {

@@ -1,0 +1,57 @@
+//! The `sync` subcommand.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use toolcrib::Config;
+
+use super::session::Session;
+use crate::{exit, terminal};
+
+/// Nothing is put in place until every plugin has been fetched and verified.
+pub async fn sync(config: Config, names: &[String]) -> Result<ExitCode> {
+    let session = Session::new(config)?;
+    let installer = &session.installer;
+    let slots = installer.locked_slots(names)?;
+    let wanted = Vec::from_iter(slots.iter().filter(|slot| !installer.is_in_sync(slot)));
+    let outcomes = join_all(wanted.iter().map(|slot| session.locked(slot))).await;
+    let mut fetched = Vec::new();
+    for (slot, outcome) in wanted.iter().zip(outcomes) {
+        fetched.extend(outcome.inspect_err(|error| session.report_failure("fetch", slot, error)));
+    }
+    if fetched.len() < wanted.len() {
+        if !fetched.is_empty() {
+            terminal::note("nothing was changed; `toolcrib sync NAME` installs one plugin");
+        }
+        return Ok(exit::status(false));
+    }
+    for (slot, candidate) in wanted.iter().zip(&fetched) {
+        let (id, file) = (&slot.id, slot.file.display());
+        if slot.is_intact {
+            terminal::print(&format!(
+                "verified {id} with a key that the lock does not record; `toolcrib update {id}` records it"
+            ))?;
+            continue;
+        }
+        installer.restore(slot, candidate)?;
+        terminal::print(&if slot.has_file {
+            format!("replaced {file}, which differed")
+        } else {
+            format!("installed {file}")
+        })?;
+    }
+    let (count, dir) = (slots.len(), installer.dir().display());
+    terminal::print(&format!(
+        "{count} {} in {dir} {} the lock",
+        if count == 1 { "plugin" } else { "plugins" },
+        if count == 1 { "matches" } else { "match" }
+    ))?;
+    let others = installer.unlocked_files()?;
+    if names.is_empty() && !others.is_empty() {
+        let others =
+            Vec::from_iter(others.iter().map(|file| file.file_name().unwrap_or_default().to_string_lossy()));
+        terminal::note(&format!("not in the lock, and left alone: {}", others.join(", ")));
+    }
+    Ok(ExitCode::SUCCESS)
+}
