@@ -27,9 +27,10 @@ fn every_configuration_example_is_valid() {
     let (scratch, mut checked) = (Scratch::new(), 0);
     for (path, page) in pages() {
         let is_toolcrib_config = |toml: &str| {
-            ["[plugins.", "[mcp.", "[limits]", "[roles.", "[auth."]
-                .iter()
-                .any(|section| toml.contains(section))
+            !toml.starts_with("version = ")
+                && ["[plugins.", "[mcp.", "[limits]", "[roles.", "[auth.", "[sources."]
+                    .iter()
+                    .any(|section| toml.contains(section))
         };
         for (_, toml) in
             blocks(&page).into_iter().filter(|(kind, toml)| *kind == "toml" && is_toolcrib_config(toml))

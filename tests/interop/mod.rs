@@ -1,5 +1,5 @@
-//! Every test that needs Go, Node.js or Python. `scripts/test` installs those only to run a test in this
-//! module, and `scripts/test --quick` skips it.
+//! Every test that needs Go, Node.js, Python or the OCI programs. `scripts/test` installs those only to run a
+//! test in this module, and `scripts/test --quick` skips it.
 
 mod editing;
 mod foreign;

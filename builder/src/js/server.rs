@@ -35,21 +35,22 @@ pub fn compile(job: &Job, Server { source, options, .. }: &Server, description: 
             files::write(&job.project.join("package.json"), manifest)?;
             install(job, &["install", "--no-save"]).map(|()| Dependencies::new())?
         }
-        Source::Package(package) => install_package(job, package, options.locked.as_ref())?,
+        Source::Package(package) => {
+            let installed = install_package(job, package, options.locked.as_ref())?;
+            options.check_changed(&installed)?;
+            package.note_version(&installed, job.host);
+            installed
+        }
     };
     let file = job.work_dir.join("server.json");
     files::write(&file, description)?;
     Ok(Built { dependencies, ..bundle(job, &node_version, Some(&file))?.into() })
 }
 
-fn install_package(
-    job: &Job,
-    Package { name, wanted }: &Package,
-    locked: Option<&Dependencies>,
-) -> Result<Dependencies> {
+fn install_package(job: &Job, package: &Package, locked: Option<&Dependencies>) -> Result<Dependencies> {
     // A tag such as `latest` may have moved, so a locked package is asked for by its version.
-    let version = locked.and_then(|locked| locked.get(name)?.get("version")?.as_str()).unwrap_or(wanted);
-    let manifest = json!({"private": true, "dependencies": {name: version}});
+    let version = locked.and_then(|locked| package.version_in(locked)).unwrap_or(&package.wanted);
+    let manifest = json!({"private": true, "dependencies": {&package.name: version}});
     files::write(&job.project.join("package.json"), manifest.to_string())?;
     let lock_file = job.project.join("package-lock.json");
     if let Some(locked) = locked {
@@ -77,11 +78,7 @@ fn install_package(
     files::write(&job.project.join(settings), "")?;
     installed?;
 
-    let installed = locked::from_npm(&files::read_text(&lock_file)?)?;
-    if let Some(version) = installed.get(name).and_then(|entry| entry.get("version")?.as_str()) {
-        job.host.note(&format!("using {name} {version}"));
-    }
-    Ok(installed)
+    locked::from_npm(&files::read_text(&lock_file)?)
 }
 
 fn install(job: &Job, subcommand: &[&str]) -> Result<()> {

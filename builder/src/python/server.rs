@@ -22,9 +22,9 @@ pub fn compile(job: &Job, Server { source, options, .. }: &Server, description: 
     }
     let (installed, dependencies) =
         dependencies::install_locked(job, &requirements, options.locked.as_ref(), MOUNT_INSTEAD)?;
+    options.check_changed(&dependencies)?;
     if let Source::Package(package) = source {
-        let pin = installed.identity.lines().find_map(|pin| pin.strip_prefix(&format!("{}==", package.name)));
-        job.host.note(&format!("using {} {}", package.name, pin.unwrap_or_default()));
+        package.note_version(&dependencies, job.host);
     }
     let import = Import::new(job, installed, &manifest)?;
     // Only now, since uv and componentize-py have run in the project and would have obeyed its files.

@@ -2,6 +2,7 @@
 //! in it is replaced by a placeholder.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde_json::json;
 
@@ -26,9 +27,27 @@ pub struct ServerOptions {
     pub variables: Vec<(String, Option<String>)>,
     /// What an earlier build of the same package installed, to be installed again in place of the newest.
     pub locked: Option<Dependencies>,
+    /// What the present plugin has. If the newest packages are the same, the build ends early with [`Unchanged`].
+    pub present: Option<Dependencies>,
 }
 
+/// The error of a build that would only repeat the present plugin.
+#[derive(Debug)]
+pub struct Unchanged;
+
+impl fmt::Display for Unchanged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("its packages have not changed")
+    }
+}
+
+impl std::error::Error for Unchanged {}
+
 impl ServerOptions {
+    pub(crate) fn check_changed(&self, installed: &Dependencies) -> Result<(), Unchanged> {
+        if self.present.as_ref() == Some(installed) { Err(Unchanged) } else { Ok(()) }
+    }
+
     /// The same options as the plugin has them, with placeholders for secrets.
     pub fn without_secrets(&self) -> ServerOptions {
         let (arguments, variables) = Secrets::of_this_process().remove_from(self);
@@ -150,13 +169,12 @@ mod tests {
 
     fn cleaned(arguments: &[&str], variables: &[(&str, Option<&str>)]) -> String {
         let options = ServerOptions {
-            entry: None,
-            locked: None,
             arguments: arguments.iter().map(|it| it.to_string()).collect(),
             variables: variables
                 .iter()
                 .map(|(name, value)| (name.to_string(), value.map(Into::into)))
                 .collect(),
+            ..ServerOptions::default()
         };
         let own = [("MY_TOKEN", "own-s3cret"), ("HOME", "/home/ada"), ("SHORT_KEY", "utc")];
         let mut secrets = Secrets::among(own.into_iter().map(|(name, value)| (name.into(), value.into())));

@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 
 use super::language::Language;
+use crate::job::Host;
 use crate::python::Requirement;
+use crate::toolchain::Dependencies;
 
 /// Inside a scope, these say nothing about a server.
 const GENERIC_NAMES: [&str; 4] = ["mcp", "mcp-server", "server", "cli"];
@@ -26,6 +28,14 @@ impl Package {
             ("npm", rest) => Some(from_npm(rest).map(|package| (package, Language::JavaScript))),
             _ => None,
         }
+    }
+
+    pub(crate) fn version_in<'a>(&self, installed: &'a Dependencies) -> Option<&'a str> {
+        installed.get(&self.name)?.get("version")?.as_str()
+    }
+
+    pub(crate) fn note_version(&self, installed: &Dependencies, host: &dyn Host) {
+        host.note(&format!("using {} {}", self.name, self.version_in(installed).unwrap_or_default()));
     }
 
     /// The name that its plugin has by default.

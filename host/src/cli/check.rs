@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use toolcrib::storage::Database;
-use toolcrib::{AnyTool, Applied, Config, Plugin, Problem, ProblemKind, Registry, Value};
+use toolcrib::{AnyTool, Applied, Config, Need, Plugin, Problem, ProblemKind, Registry, Value};
 
 use crate::load::with_tools;
 use crate::terminal::field;
@@ -109,7 +109,8 @@ fn report(plugin: &Plugin) -> String {
     report += &field("tools", [names(plugin.tools())]);
     report += &field("sha256", [plugin.sha256()]);
     report += &field("imports", imports(plugin));
-    report += &field("asks for", needs::lines(&plugin.needs()));
+    report +=
+        &field("asks for", Need::section(plugin.id(), &plugin.needs()).lines().skip(1).map(str::to_owned));
     report += &field("has", hosts.chain(dirs).chain(secrets).chain(variables).chain(calls));
     report + &needs::how_to_grant(plugin.id(), &plugin.unmet_needs(), "the rest")
 }

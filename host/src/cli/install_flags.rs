@@ -55,7 +55,7 @@ pub struct OnePlugin {
 impl OnePlugin {
     pub fn server_options(&self) -> ServerOptions {
         let (entry, arguments, variables) = (self.entry.clone(), self.arguments.clone(), self.env.clone());
-        ServerOptions { entry, arguments, variables, locked: None }
+        ServerOptions { entry, arguments, variables, ..ServerOptions::default() }
     }
 }
 

@@ -53,12 +53,16 @@ impl Pins {
     }
 }
 
+/// The help for a locked file that is not what it should be.
+pub(super) const RESTORE: &str =
+    "run `toolcrib sync` to restore it, or if you trust this file, `toolcrib add --replace` it";
+
 /// The caller puts the file's name before the problem's message.
 pub(super) fn check(allowed: &[Hash], hash: Hash) -> Result<(), Problem> {
     match allowed.first() {
         Some(locked) if !allowed.contains(&hash) => Err(Problem::plugin(
             format_args!("does not match {LOCK_FILE}: it is {hash}, not {locked}"),
-            "run `toolcrib sync` to restore it, or if you trust these bytes, `toolcrib add --replace` the file",
+            RESTORE,
         )),
         _ => Ok(()),
     }

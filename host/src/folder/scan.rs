@@ -401,7 +401,14 @@ impl Entry {
         let content = resolved
             .check_link(&self.file, &self.settings)
             .and_then(|()| listing::identify(&self.file, stamp.as_ref(), resolved.sandbox.known_hashes()))
-            .and_then(|source| pins::check(&self.pinned, source.hash).map(|()| source));
+            .and_then(|source| pins::check(&self.pinned, source.hash).map(|()| source))
+            .map_err(|problem| {
+                if is_incomplete(&problem) && !self.pinned.is_empty() {
+                    problem.with_help(pins::RESTORE)
+                } else {
+                    problem
+                }
+            });
         let is_same = self.content.as_ref().is_some_and(|earlier| {
             earlier.as_ref().map(|source| source.hash) == content.as_ref().map(|source| source.hash)
         });

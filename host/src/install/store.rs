@@ -153,8 +153,8 @@ impl Store {
             fs::create_dir_all(&self.local.0)?;
             let guard = File::options().create(true).append(true).open(self.local.0.join("guard"))?;
             guard.lock()?;
-            if !self.local.0.join(".gitignore").exists() {
-                fs::write(self.local.0.join(".gitignore"), "*\n")?;
+            if let Ok(mut ignored) = File::create_new(self.local.0.join(".gitignore")) {
+                ignored.write_all(b"*\n")?;
             }
             Ok(guard)
         };

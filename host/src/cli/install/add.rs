@@ -36,6 +36,11 @@ pub async fn add(config: Config, flags: Add) -> Result<ExitCode> {
 
 async fn add_one(session: &Session, source: Source, flags: &Add) -> Result<bool> {
     let slot = session.installer.slot(&flags.one.name.clone().unwrap_or_else(|| source.name()))?;
+    if matches!(&source, Source::Url(url) if url.query().is_some()) {
+        terminal::warning(
+            "toolcrib.lock records the URL with its query; if that has a token, do not share the lock",
+        );
+    }
     let needs_free_name = !flags.replace && !session.installer.has_origin(&slot, &source);
     // A build is slow, and its bytes can match nothing, so there is no need to wait for them.
     let is_built = matches!(source, Source::Server(_));

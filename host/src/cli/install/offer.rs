@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use toolcrib::{Config, Dir, HostGrant, Need, units};
+use toolcrib::{Config, Dir, Need, units};
 
 use super::session::{Session, USUAL_CONFIG};
 use crate::keyboard::{self, ask, confirm};
@@ -69,9 +69,9 @@ async fn write(session: &Session, config: &Config, id: &str, need: &Need, answer
     let answers = Vec::from_iter(answers.iter().map(|(name, value)| (name.as_str(), value.as_str())));
     let sandbox = &session.builder().await?.sandbox;
     session.installer.exclusively(|| config.write_grant(id, need, &answers, sandbox))?;
-    let variable =
-        answers.iter().find(|(name, _)| matches!(need, Need::Secret { .. }) && *name == "from_env");
-    if let Some((_, name)) = variable.filter(|(_, name)| std::env::var_os(name).is_none()) {
+    let Need::Secret { from_env, .. } = need else { return Ok(()) };
+    let variable = from_env.as_deref().or(answers.first().map(|(_, name)| *name));
+    if let Some(name) = variable.filter(|name| std::env::var_os(name).is_none()) {
         terminal::warning(&format!(
             "{name} is not set here, and toolcrib does not start with this configuration unless it is"
         ));
@@ -81,64 +81,23 @@ async fn write(session: &Session, config: &Config, id: &str, need: &Need, answer
 
 /// Returns `None` if the user declines, or if the need leaves too much open to ask about.
 async fn question(id: &str, need: &Need) -> Option<Answers> {
-    let yes_or_no = async |question: String| confirm(&question).await.then(Vec::new);
-    let text = async |question: String| Some(ask(&question).await).filter(|answer| !answer.is_empty());
+    let asks = format!("`{id}` asks for {}.", needs::describe(need));
+    let answer = async |field: &str, question: &str| {
+        let typed = ask(&format!("{asks}\n  {question}")).await;
+        (!typed.is_empty()).then(|| (field.to_owned(), typed))
+    };
     match need {
-        Need::Host { host, methods, paths, .. } => {
-            // As the host reads it, so that the question cannot be made to say something else.
-            let host = host.parse::<HostGrant>().ok()?.to_string();
-            let host = if host.ends_with('*') { format!("ANY HOST ({host})") } else { host };
-            let only = |kind, list: &Option<Vec<String>>| {
-                list.as_ref().map(|list| format!(", with the {kind} {list:?}")).unwrap_or_default()
-            };
-            yes_or_no(format!(
-                "Let `{id}` send requests to {host}{}{}?",
-                only("methods", methods),
-                only("paths", paths)
-            ))
-            .await
+        Need::Secret { host: None, .. } | Need::Secret { header: None, query: None, .. } => None,
+        Need::Secret { from_env: None, .. } => {
+            Some(vec![answer("from_env", "The name of the variable that has it:").await?])
         }
-        Need::Dir { guest, write, .. } => {
-            let access = if *write { "read and change" } else { "read" };
-            let typed = text(format!("Which directory may `{id}` {access}, as {guest:?}?")).await?;
-            Some(vec![("host".to_owned(), for_config(&typed))])
-        }
-        Need::Secret { from_env, host: Some(host), header, query, .. } => {
-            let host = host.parse::<HostGrant>().ok()?;
-            let place = header
-                .as_ref()
-                .map(|name| format!("header {name:?}"))
-                .or(query.as_ref().map(|name| format!("parameter {name:?}")))?;
-            let variable = match from_env {
-                Some(name) => {
-                    yes_or_no(format!(
-                        "Send your variable {name:?} to {host}, in the {place} of `{id}`'s requests?"
-                    ))
-                    .await?;
-                    name.clone()
-                }
-                None => text(format!(
-                    "Which variable has the secret to send to {host}, in the {place} of `{id}`'s requests?"
-                ))
-                .await?,
-            };
-            Some(vec![("from_env".to_owned(), variable)])
+        Need::Dir { .. } => {
+            answer("host", "Its path:").await.map(|(field, typed)| vec![(field, for_config(&typed))])
         }
         Need::Variable { name, .. } => {
-            let value = text(format!(
-                "What value may `{id}` see in the variable {name:?}? It is saved as plain text:"
-            ))
-            .await?;
-            Some(vec![(name.clone(), value)])
+            Some(vec![answer(name, "Its value, which is saved as plain text:").await?])
         }
-        Need::Call { tools, .. } if tools == "*" => {
-            yes_or_no(format!("Let `{id}` call EVERY OTHER TOOL?")).await
-        }
-        Need::Call { tools, .. } => yes_or_no(format!("Let `{id}` call the tools {tools:?}?")).await,
-        Need::Limit { name, amount, .. } => {
-            yes_or_no(format!("Raise `{id}`'s limit on {name} to {amount}?")).await
-        }
-        _ => None,
+        _ => confirm(&format!("{asks}\n  Grant it?")).await.then(Vec::new),
     }
 }
 

@@ -55,17 +55,15 @@ impl Review {
         if is_locked_version(&self.slot, &self.candidate) {
             return Ok(());
         }
-        let signed = |sign: &'static str, needs| {
-            needs::lines(needs).into_iter().map(move |line| format!("{sign} {line}"))
+        let signed = |sign: &str, needs: &[Need]| {
+            Vec::from_iter(needs.iter().map(|need| format!("{sign} {}", needs::describe(need))))
         };
         let or_unchanged =
             |lines: Vec<String>| if lines.is_empty() { vec!["unchanged".to_owned()] } else { lines };
         let mut report = format!("{} changes, at {}\n", self.slot.id, self.source);
         report += &field("tools", or_unchanged(tools.clone()));
-        report += &field(
-            "asks for",
-            or_unchanged(signed("-", fewer_needs).chain(signed("+", more_needs)).collect()),
-        );
+        report +=
+            &field("asks for", or_unchanged([signed("-", fewer_needs), signed("+", more_needs)].concat()));
         if !dependencies.is_empty() {
             report += &field("packages", dependencies.clone());
         }
@@ -96,7 +94,7 @@ impl Review {
         let needs = self.changes.as_ref().filter(|_| action == "updated").map(|changes| &changes.more_needs);
         if needs.is_none() {
             report += &field("tools", self.tools.clone());
-            report += &field("asks for", needs::lines(&self.needs));
+            report += &field("asks for", self.needs.iter().map(needs::describe));
         }
         terminal::print(&report)?;
         offer::grants(session, &slot.id, needs.unwrap_or(&self.needs)).await.map(|()| true)

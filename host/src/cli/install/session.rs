@@ -117,7 +117,7 @@ pub fn options_of(locked: &Locked) -> Result<ServerOptions> {
     let Recipe { entry, arguments, env, .. } = locked.build.clone().unwrap_or_default();
     let variables: Result<_, _> = env.iter().map(|text| install_flags::variable(text)).collect();
     let variables = variables.map_err(|cause| anyhow!("its `env` in toolcrib.lock is invalid: {cause}"))?;
-    Ok(ServerOptions { entry, arguments, variables, locked: None })
+    Ok(ServerOptions { entry, arguments, variables, ..ServerOptions::default() })
 }
 
 fn progress(Slot { id, .. }: &Slot) -> impl Fn(u64, Option<u64>) + Sync {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use toolcrib::Config;
 use toolcrib::install::{Candidate, Slot, Source};
+use toolcrib_builder::{ServerOptions, Unchanged};
 
 use super::review::{Review, is_locked_version};
 use super::session::{Session, options_of};
@@ -21,6 +22,10 @@ pub async fn update(config: Config, flags: Update) -> Result<ExitCode> {
     for (slot, fetched) in slots.iter().zip(fetched) {
         let review = match fetched {
             Ok((_, candidate)) if slot.is_intact && is_locked_version(slot, &candidate) => {
+                current.push(slot.id.as_str());
+                continue;
+            }
+            Err(error) if error.is::<Unchanged>() => {
                 current.push(slot.id.as_str());
                 continue;
             }
@@ -47,6 +52,7 @@ pub async fn update(config: Config, flags: Update) -> Result<ExitCode> {
 
 async fn fetch(session: &Session, slot: &Slot) -> Result<(Source, Candidate)> {
     let (locked, source) = session.entry(slot)?;
-    let candidate = session.latest(&source, options_of(locked)?, slot).await?;
+    let present = locked.build.as_ref().filter(|_| slot.is_intact).map(|recipe| recipe.dependencies.clone());
+    let candidate = session.latest(&source, ServerOptions { present, ..options_of(locked)? }, slot).await?;
     Ok((source, candidate))
 }

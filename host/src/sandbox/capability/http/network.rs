@@ -31,8 +31,8 @@ use crate::tool::{BoxFuture, Problem, ProblemKind, text_file};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_CA_FILE: usize = 4 << 20;
 
-/// The proxy and certificates for plugins' requests, and for mounted URLs. By default there is no proxy, and the system's
-/// certificates are trusted.
+/// The proxy and certificates for plugins' requests, mounted URLs and plugins' sources. By default there is no proxy,
+/// and the system's certificates are trusted.
 ///
 /// ```
 /// let network = toolcrib::Network::new().proxy("http://proxy.internal:3128")?;
