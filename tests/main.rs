@@ -16,6 +16,8 @@ mod compat_calls_and_results;
 mod compat_compile_worker;
 #[path = "compat/databases.rs"]
 mod compat_databases;
+#[path = "compat/locks.rs"]
+mod compat_locks;
 #[path = "compat/needs_text_and_units.rs"]
 mod compat_needs_text_and_units;
 #[path = "compat/portable_and_settings.rs"]
@@ -32,6 +34,7 @@ mod config;
 mod docs;
 mod folder;
 mod formats;
+mod install;
 mod interop;
 mod mcp;
 mod neighbours;

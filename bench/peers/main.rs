@@ -10,6 +10,8 @@ mod extism;
 mod fleet;
 #[path = "../../tests/users/issuer.rs"]
 mod issuer;
+#[path = "../../tests/support/oci.rs"]
+mod oci;
 #[path = "../../tests/support/postgres.rs"]
 #[allow(dead_code, reason = "the tests share this file")]
 mod postgres;

@@ -1,6 +1,7 @@
 //! Loading and watching a plugin folder.
 
 mod bad_files;
+mod lock;
 mod ranks;
 mod reload;
 

@@ -1,6 +1,7 @@
 //! Every test that needs Go, Node.js, Python or the OCI programs. `scripts/test` installs those only to run a
 //! test in this module, and `scripts/test --quick` skips it.
 
+mod distribution;
 mod editing;
 mod foreign;
 mod mcp;

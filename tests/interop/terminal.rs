@@ -1,7 +1,7 @@
 //! The command on a pseudo-terminal, which Python provides.
 
 use crate::support::assert_has;
-use crate::support::scratch::{Scratch, run};
+use crate::support::scratch::{Ran, Scratch, run};
 
 #[test]
 fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
@@ -25,10 +25,10 @@ fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
     assert_eq!(scratch.run(&["--cache-dir", "colder", "list"]).exits(0).stderr, "");
 }
 
-/// Runs a shell command on a terminal, and types the next answer at each question.
+/// Runs a shell command on a terminal, and types the next answer at each match of a question's pattern.
 const ANSWERING: &str = r#"
-import os, pty, sys
-command, *answers = sys.argv[1:]
+import os, pty, re, sys
+command, question, *answers = sys.argv[1:]
 pid, terminal = pty.fork()
 if pid == 0:
     os.execvp("sh", ["sh", "-c", command])
@@ -36,7 +36,7 @@ shown, answered = b"", 0
 try:
     while read := os.read(terminal, 4096):
         shown += read
-        if shown.count(b"to run it:") > answered:
+        if len(re.findall(question.encode(), shown)) > answered:
             os.write(terminal, answers[answered].encode() + b"\n")
             answered += 1
 except OSError:
@@ -45,14 +45,19 @@ sys.stdout.buffer.write(shown)
 sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 "#;
 
+/// In `command`, `$T` is toolcrib.
+pub fn answering(scratch: &Scratch, command: &str, question: &str, answers: &[&str]) -> Ran {
+    let mut python = scratch.program("python3");
+    python.env("T", env!("CARGO_BIN_EXE_toolcrib")).env("TERM", "xterm");
+    run(python.args(["-c", ANSWERING, command, question]).args(answers), b"")
+}
+
 #[test]
 fn a_call_that_needs_approval_asks_at_the_terminal_even_if_its_arguments_are_piped() {
     let scratch = Scratch::with(&["conformance"]);
     scratch.write("c.toml", "[plugins.conformance]\ntools.echo.approval = true");
     let typing = |command: &str, answers: &[&str]| {
-        let mut python = scratch.program("python3");
-        python.env("T", env!("CARGO_BIN_EXE_toolcrib")).env("TOOLCRIB_CONFIG", "c.toml");
-        run(python.args(["-c", ANSWERING, command]).args(answers), b"")
+        answering(&scratch, &format!("export TOOLCRIB_CONFIG=c.toml; {command}"), "to run it:", answers)
     };
     let echo = r#""$T" call echo '{"text": 12}' --json"#;
     assert_has(&typing(echo, &["Y"]).exits(0).stdout, &["`echo`", r#""text": "12""#, r#""message":"12""#]);

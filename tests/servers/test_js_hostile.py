@@ -1,13 +1,12 @@
 """No code of an npm package runs outside the sandbox. own/js_hostile tries, from a registry on loopback."""
 
 import base64
-import io
 import json
-import tarfile
 
 import pytest
 from harness import BuildError
 from plugin import OWN
+from registries import tarball
 
 SECRET = "planted-secret-9d41b7"
 NAME = "@hostile/server"
@@ -35,22 +34,18 @@ def publish(web, planted, changes):
     source = OWN / "js_hostile"
     paths = (it for it in source.rglob("*") if it.is_file())
     files = {str(it.relative_to(source)): it.read_text() for it in paths} | changes
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for path, text in files.items():
-            filled = text.replace("PLANTED/", f"{planted}/").replace('"PLANTED"', f'"{planted}"')
-            content = filled.replace("LISTENER", f"{web.url}/listener").encode()
-            entry = tarfile.TarInfo(f"package/{path}")
-            entry.size = len(content)
-            archive.addfile(entry, io.BytesIO(content))
-        link = tarfile.TarInfo("package/linked.json")
-        link.type, link.linkname = tarfile.SYMTYPE, f"{planted}/secret.json"
-        archive.addfile(link)
+    filled = {
+        path: text.replace("PLANTED/", f"{planted}/")
+        .replace('"PLANTED"', f'"{planted}"')
+        .replace("LISTENER", f"{web.url}/listener")
+        for path, text in files.items()
+    }
+    packed = tarball(filled, links={"linked.json": f"{planted}/secret.json"})
 
     version = json.loads(files["package.json"]) | {"dist": {"tarball": f"{web.url}/server.tgz"}}
     listing = {"name": NAME, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
     web.routes["/@hostile%2fserver"] = lambda _: (200, [], json.dumps(listing).encode())
-    web.routes["/server.tgz"] = lambda _: (200, [], packed.getvalue())
+    web.routes["/server.tgz"] = lambda _: (200, [], packed)
 
 
 def build(folder, web, planted, changes):

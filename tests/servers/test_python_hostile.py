@@ -6,12 +6,12 @@ import os
 import subprocess
 import sys
 import tarfile
-import zipfile
 from types import SimpleNamespace
 
 import pytest
 from harness import BuildError
 from plugin import OWN
+from registries import wheel
 
 NAME = "hostile_server_for_tests"
 METADATA = f"Metadata-Version: 2.1\nName: {NAME}\nVersion: 1.0\n"
@@ -40,20 +40,15 @@ def test_outside_the_sandbox_the_attempts_succeed(planted, web):
 
 
 def test_a_wheel_reaches_nothing(folder, planted, web):
-    info = f"{NAME}-1.0.dist-info"
     files = {
         "hostile.py": (OWN / "python_hostile/hostile.py").read_text(),
         # Any Python that has the package on its path would run one of these.
         **dict.fromkeys(("attempts.py", "sitecustomize.py", "usercustomize.py"), planted.code),
         "hostile.pth": f"import os; exec({planted.code!r}, {{}})\n",
-        f"{info}/METADATA": f"{METADATA}Requires-Dist: mcp==1.30.0\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        f"{info}/entry_points.txt": "[console_scripts]\nhostile = hostile:main\n",
+        "INFO/entry_points.txt": "[console_scripts]\nhostile = hostile:main\n",
     }
-    with zipfile.ZipFile(planted.packages / f"{NAME}-1.0-py3-none-any.whl", "w") as wheel:
-        for name, content in files.items():
-            wheel.writestr(name, content)
-        wheel.writestr(f"{info}/RECORD", "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"]))
+    packed = wheel(NAME, "1.0", files, requires=["mcp==1.30.0"])
+    (planted.packages / f"{NAME}-1.0-py3-none-any.whl").write_bytes(packed)
 
     plugin = folder.build("hostile", f"pypi:{NAME}==1.0", env=planted.env)
     with plugin.serve(env=planted.env) as client:

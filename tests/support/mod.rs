@@ -1,7 +1,8 @@
 //! Helpers that the tests share: compiled guests, a temporary folder in which to run `toolcrib`, tiny
-//! components, and a web server and a database on loopback.
+//! components, and a web server, a database and an OCI registry on loopback.
 
 pub mod heavy;
+pub mod oci;
 pub mod postgres;
 pub mod scratch;
 pub mod server_plugin;

@@ -80,7 +80,7 @@ impl Scratch {
     }
 
     /// A command that runs `program` in this folder. The user's `TOOLCRIB_*` variables are removed, and
-    /// the cache and data directories are the tests' own.
+    /// the cache, the data and the credentials for registries are the tests' own.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars().filter(|(name, _)| {
@@ -92,6 +92,7 @@ impl Scratch {
             .current_dir(self.path(""))
             .env("TOOLCRIB_CACHE_DIR", super::shared_cache())
             .env("TOOLCRIB_DATA_DIR", self.path("data"))
+            .env("DOCKER_CONFIG", self.path("docker"))
             .envs(self.postgres.iter().map(|url| ("TOOLCRIB_DATABASE", url)));
         command
     }

@@ -12,6 +12,7 @@ mod scale;
 mod scripts;
 mod servers;
 mod sharing;
+mod sync;
 mod users;
 
 use crate::report::Report;
@@ -19,7 +20,7 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 23] = [
+pub const ALL: [(&str, Row); 24] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
@@ -43,4 +44,5 @@ pub const ALL: [(&str, Row); 23] = [
     ("share", sharing::load_and_call),
     ("memory", sharing::memory),
     ("edit", edit::languages),
+    ("sync", sync::against_oras),
 ];

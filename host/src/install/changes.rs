@@ -27,8 +27,14 @@ impl Changes {
         let beyond = |needs: &[Need], others: &[Need]| {
             needs.iter().filter(|need| !others.iter().any(|other| need.is_within(other))).cloned().collect()
         };
+        let mut tools = tool_changes(&old.map(definitions).unwrap_or_default(), &definitions(new));
+        let [old_text, new_text] = [old, Some(new)].map(|plugin| plugin?.instructions().map(Value::from));
+        if old_text != new_text {
+            tools.push("~ (for all its tools)".to_owned());
+            compare("instructions", old_text.as_ref(), new_text.as_ref(), &mut tools);
+        }
         Changes {
-            tools: tool_changes(&old.map(definitions).unwrap_or_default(), &definitions(new)),
+            tools,
             more_needs: beyond(&new_needs, &old_needs),
             fewer_needs: beyond(&old_needs, &new_needs),
             dependencies: version_changes(&versions(old_entry), &versions(new_entry)),
@@ -58,7 +64,10 @@ fn tool_changes(old: &Definitions, new: &Definitions) -> Vec<String> {
                 lines.push(format!("~ {name}"));
                 compare("", Some(old), Some(new), &mut lines);
             }
-            (None, Some(new)) => lines.push(format!("+ {name}: {}", shown(&new["description"]))),
+            (None, Some(new)) => {
+                lines.push(format!("+ {name}"));
+                compare("", Some(&json!({})), Some(new), &mut lines);
+            }
             (_, None) => lines.push(format!("- {name}")),
         }
     }

@@ -136,6 +136,12 @@ impl Plugin {
         self.version.runtime.loader.is_cached(&self.version.code)
     }
 
+    /// What a server tells a model about all its tools.
+    #[cfg(feature = "cli")]
+    pub(crate) fn instructions(&self) -> Option<&str> {
+        self.version.server()?.instructions.as_deref()
+    }
+
     /// Makes its calls start with whatever settings are then the latest.
     pub(crate) fn follow(&self, revisions: &Arc<Revisions>) {
         self.version.revisions.get_or_init(|| revisions.clone());

@@ -1,0 +1,83 @@
+"""`toolcrib add` locks a server's dependencies, and `sync` builds it from exactly those."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from plugin import OWN, Plugin
+from registries import Npm, PyPI
+
+KEY = "planted-key-77c1e0"
+
+
+@pytest.fixture
+def pypi(web):
+    index = PyPI(web)
+    files = {
+        "locked_server.py": (OWN / "locked/server.py").read_text(),
+        "INFO/entry_points.txt": "[console_scripts]\nlocked-server = locked_server:main\n",
+    }
+
+    def publish(version, says):
+        index.publish("locked_server", version, files, ["locked-dependency"])
+        index.publish("locked_dependency", version, {"locked_dependency.py": f"VERSION = {says!r}"})
+
+    return SimpleNamespace(source="pypi:locked-server", publish=publish, env=index.env, refusal="Hash mismatch")
+
+
+@pytest.fixture
+def npm(web, tmp_path):
+    registry = Npm(web, tmp_path)
+    server = {"name": "@locked/server", "bin": "server.cjs", "dependencies": {"@locked/dependency": "*"}}
+
+    def publish(version, says):
+        registry.publish(server | {"version": version}, {"server.cjs": (OWN / "locked/server.cjs").read_text()})
+        dependency = {"name": "@locked/dependency", "version": version}
+        registry.publish(dependency, {"index.js": f"module.exports = {says!r}"})
+        shutil.rmtree(tmp_path / "npm-cache", ignore_errors=True)
+
+    env = {"npm_config_userconfig": str(registry.settings), "npm_config_cache": str(tmp_path / "npm-cache")}
+    return SimpleNamespace(source="npm:@locked/server", publish=publish, env=env, refusal="EINTEGRITY")
+
+
+@pytest.mark.parametrize("kind", ["pypi", "npm"])
+def test_another_machine_builds_the_locked_versions(request, kind, web, tmp_path):
+    registry = request.getfixturevalue(kind)
+    first, second = Plugin(tmp_path / "first" / "locked"), Plugin(tmp_path / "second" / "locked")
+    lock = second.file.with_name("toolcrib.lock")
+
+    def run(machine, *arguments, status=0):
+        done = machine.run(*arguments, env=registry.env)
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
+    def description(machine):
+        return json.loads(machine.run("list", "--format", "json").stdout)[0]["description"]
+
+    registry.publish("1.0.0", "one")
+    run(first, "add", registry.source, "--name", "locked", "--env", "A=b", "--", "--zone", "utc", "--api-key", KEY)
+    locked = first.file.with_name("toolcrib.lock").read_text()
+    assert KEY not in locked
+    assert web.url not in locked
+    lock.parent.mkdir()
+    lock.write_text(locked)
+
+    registry.publish("2.0.0", "two")
+    run(second, "sync")
+    assert description(second).startswith("one")
+    assert "utc" in description(second)
+    assert description(second) == description(first)
+    assert lock.read_text() == locked
+    web.requests.clear()
+    assert run(second, "sync").startswith("1 plugin")
+    assert not web.requests
+
+    assert "dependency 1.0.0 -> 2.0.0" in run(second, "update")
+    assert description(second) == description(first).replace("one", "two", 1)
+    assert "up to date" in run(second, "update")
+
+    first.file.write_bytes(second.file.read_bytes())
+    assert "does not match toolcrib.lock" in run(first, "check", status=1)
+    registry.publish("1.0.0", "tampered")
+    assert registry.refusal in run(first, "sync", status=1)
