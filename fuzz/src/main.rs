@@ -21,6 +21,8 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("FUZZ_TAR
     Ok("replies") => Target { run: targets::replies, members: Some("replies") },
     Ok("grants") => Target { run: targets::grants, members: None },
     Ok("config") => Target { run: targets::config, members: None },
+    Ok("edits") => Target { run: targets::edits, members: None },
+    Ok("locks") => Target { run: targets::locks, members: None },
     Ok("cache") => Target { run: targets::cache, members: None },
     other => panic!("FUZZ_TARGET names no target: {other:?}"),
 });

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiResponses};
 use toolcrib::fuzzing::{self as private, Schema};
+use toolcrib::install::Source;
 use toolcrib::{Context, Definition, HostGrant, Registry, Tool, from_async_fn, text, units};
 use url::Url;
 
@@ -131,6 +132,53 @@ pub fn config(input: &[u8]) -> Option<()> {
     let problem = private::parse_config(&toml).err()?;
     let (line, _) = problem.message().strip_prefix("line ").and_then(|rest| rest.split_once(':')).unwrap();
     assert!((1..=toml.split('\n').count()).contains(&line.parse().unwrap()));
+    Some(())
+}
+
+/// A configuration. A grant can be added to any valid one, which stays valid and loses nothing.
+pub fn edits(input: &[u8]) -> Option<()> {
+    let config = text::decode(input).ok()?;
+    private::parse_config(&config).ok()?;
+    let grants =
+        toml::toml! { hosts = "new.test" dirs = { guest = "/new", host = "new" } env = { NEW = "new" } };
+    for (key, item) in &grants {
+        let edited = private::with_grant(&config, "p", key, item).expect("there is a place for it");
+        assert_eq!(private::parse_config(&edited), Ok(()), "{edited}");
+        assert_eq!(edited.matches('#').count(), config.matches('#').count(), "a comment changed in {edited}");
+        let [before, after] =
+            [&config, &edited].map(|text| json!(text.replace("\r\n", "\n").parse::<toml::Table>().unwrap()));
+        assert!(after["plugins"].to_string().contains("\"new"), "nothing was added to {edited}");
+        assert!(
+            before.to_string().to_lowercase().contains("new") || is_contained(&before, &after),
+            "lost from {edited}"
+        );
+    }
+    Some(())
+}
+
+fn is_contained(part: &Value, whole: &Value) -> bool {
+    match part {
+        Value::Object(fields) => fields.iter().all(|(key, value)| is_contained(value, &whole[key])),
+        Value::Array(items) => {
+            items.iter().enumerate().all(|(index, item)| is_contained(item, &whole[index]))
+        }
+        _ => part == whole,
+    }
+}
+
+/// A lock. It is written back with the same meaning, and each artifact's source prints as one that is equal.
+pub fn locks(input: &[u8]) -> Option<()> {
+    let lock = private::parse_lock(&text::decode(input).ok()?)?;
+    let written = private::render_lock(&lock).unwrap();
+    let again = private::parse_lock(&written).unwrap_or_else(|| panic!("unreadable: {written}"));
+    // As text, since NaN is not equal to itself.
+    assert_eq!(format!("{again:?}"), format!("{lock:?}"));
+    for source in lock.values().filter_map(|locked| private::parse_source(&locked.source)) {
+        source.name();
+        if let Source::Oci(_) = source {
+            assert_eq!(private::parse_source(&source.to_string()), Some(source));
+        }
+    }
     Some(())
 }
 

@@ -2,11 +2,15 @@
 
 #![allow(missing_docs, clippy::missing_errors_doc)]
 
+use std::path::Path;
+
 use serde_json::Value;
 
 pub use crate::sandbox::blocks::{read_blocks, write_blocks};
 
-use crate::config::parse;
+use crate::config::{edit, parse};
+use crate::folder::lock;
+use crate::install::{Lock, Source, store};
 use crate::sandbox::HostGrant;
 use crate::schema::{self, Measure};
 use crate::tool::units;
@@ -56,6 +60,22 @@ pub fn covers(wider: &HostGrant, narrower: &HostGrant) -> bool {
 
 pub fn parse_config(toml: &str) -> Result<(), Problem> {
     parse::parse(toml).map(drop)
+}
+
+pub fn with_grant(config: &str, id: &str, key: &str, item: &toml::Value) -> Option<String> {
+    edit::with_grant(config, id, key, item)
+}
+
+pub fn parse_lock(text: &str) -> Option<Lock> {
+    lock::parse_lock(text, Path::new("")).ok()
+}
+
+pub fn render_lock(lock: &Lock) -> Option<String> {
+    store::render(lock).ok()
+}
+
+pub fn parse_source(text: &str) -> Option<Source> {
+    Source::parse_in(text, Path::new("")).ok()
 }
 
 pub fn parse_size(text: &str) -> Option<usize> {

@@ -35,7 +35,7 @@ async fn bytes_that_differ_from_the_lock_never_serve() {
     scratch.write(LOCK, lock_for("1"));
     scratch.write("plugins/free.wasm", answering("free", "free"));
     let mut watched = Watched::start(folder(&scratch)).await;
-    assert_has(&format!("{:?}", watched.watch.warnings()), &["lacks `tiny`", "toolcrib sync"]);
+    assert_has(&watched.problems.recv().await.unwrap(), &["lacks `tiny`", "toolcrib sync"]);
 
     scratch.replace("plugins/TINY.wasm", answering("tiny", "2"));
     assert_has(&soon(watched.problems.recv()).await.unwrap(), &["TINY.wasm does not match toolcrib.lock"]);

@@ -99,6 +99,39 @@ fn what_does_not_load_is_not_installed() {
 }
 
 #[test]
+fn several_sources_are_installed_together_or_not_at_all() {
+    let scratch = Scratch::new();
+    for (file, wasm) in
+        [("a.wasm", answering("tiny", "a")), ("other/a.wasm", Vec::new()), ("b.wasm", Vec::new())]
+    {
+        scratch.write(file, wasm);
+    }
+    refused(&scratch, &["add", "a.wasm", "b.wasm"], &["b.wasm", "is empty"]);
+    assert_has(&scratch.run(&["add", "a.wasm", "other/a.wasm"]).exits(2).stderr, &["both be named `a`"]);
+    assert_eq!(contents(&scratch), None);
+}
+
+#[test]
+fn a_tool_that_would_hide_anothers_is_pointed_out() {
+    let scratch = Scratch::new();
+    ["a", "b"].iter().for_each(|name| drop(scratch.write(&format!("{name}.wasm"), answering("tiny", name))));
+    assert_eq!(scratch.run(&["add", "b.wasm"]).exits(0).stderr, "");
+    assert_has(&scratch.run(&["add", "a.wasm"]).exits(0).stderr, &["`a` and `b` both have tiny"]);
+    scratch.write("c.toml", "plugins.a.prefix = 'a_'");
+    assert_eq!(scratch.run(&["add", "a.wasm", "--config=c.toml"]).exits(0).stderr, "");
+}
+
+#[test]
+fn a_file_that_is_locked_where_it_lies_outlives_its_entry() {
+    let scratch = Scratch::new();
+    scratch.write("plugins/tiny.wasm", answering("tiny", "1"));
+    scratch.run(&["add", "plugins/tiny.wasm"]).exits(0);
+    assert_has(&scratch.run(&["remove", "tiny"]).exits(0).stdout, &["unlocked tiny"]);
+    assert!(!scratch.read(LOCK).contains("tiny"));
+    assert_eq!(answer(&scratch), "1");
+}
+
+#[test]
 fn a_mistyped_source_is_a_usage_error_that_shows_no_password() {
     let scratch = Scratch::new();
     for (source, cause) in [

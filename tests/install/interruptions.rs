@@ -59,6 +59,25 @@ fn after_a_kill_between_the_renames_one_whole_version_serves_and_is_locked() {
 }
 
 #[test]
+fn after_a_kill_inside_remove_the_plugin_is_wholly_there_or_wholly_gone() {
+    for is_deleted in [false, true] {
+        let scratch = Scratch::new();
+        scratch.write("tiny.wasm", answering("tiny", "1"));
+        scratch.run(&["add", "tiny.wasm"]).exits(0);
+        scratch.write("plugins/.toolcrib-local/pending.lock", scratch.read(LOCK));
+        if is_deleted {
+            std::fs::remove_file(scratch.path("plugins/tiny.wasm")).unwrap();
+        }
+        scratch.run(&["check"]).exits(0);
+        scratch.run(&["sync"]).exits(0);
+        assert_eq!(
+            [scratch.path("plugins/tiny.wasm").exists(), scratch.read(LOCK).contains("tiny")],
+            [!is_deleted; 2]
+        );
+    }
+}
+
+#[test]
 fn commands_at_once_each_keep_their_entry() {
     let (scratch, names) = (Scratch::new(), ["a", "b", "c", "d", "e", "f"]);
     names.iter().for_each(|name| drop(scratch.write(&format!("{name}.wasm"), answering(name, "1"))));

@@ -31,6 +31,9 @@ async fn it_installs_the_locked_bytes_wherever_the_tag_now_points_and_then_needs
     clone.run(&["sync"]).exits(0);
     assert!(registry.web.received().is_empty());
     assert_eq!(contents(&clone), before);
+
+    assert_has(&clone.run(&["sync", "--prune"]).exits(0).stdout, &["deleted plugins/mine.wasm"]);
+    assert!(!clone.path("plugins/mine.wasm").exists() && clone.path("plugins/README.md").exists());
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -40,6 +43,7 @@ async fn one_failure_installs_nothing_and_the_rest_can_be_named() {
     scratch.run(&["add", &sources[0], &sources[1]]).exits(0);
     registry.intercept(|request| request.target.contains("gone").then(|| reply(404, &[], "")));
     let clone = clone_of(&scratch);
+    assert!(!refused(&clone, &["check"], &["lacks `gone`, `tiny`"]).stderr.contains("toolcrib new"));
     refused(&clone, &["sync"], &["cannot fetch `gone`", "no digest `sha256:", "nothing was changed"]);
     assert_has(&clone.run(&["sync", "tinny"]).exits(2).stderr, &["the nearest is `tiny`"]);
     clone.run(&["sync", "tiny"]).exits(0);

@@ -3,7 +3,7 @@
 use toolcrib::{Value, json};
 
 use super::mock::Mock;
-use super::{LOCK, answer, asking, clone_of, contents, refused};
+use super::{LOCK, answer, asking, clone_of, contents, digest, refused};
 use crate::support::assert_has;
 use crate::support::scratch::Scratch;
 use crate::support::server_plugin::server_plugin;
@@ -101,6 +101,9 @@ async fn one_version_that_does_not_load_holds_back_the_rest() {
     registry.plugin("tiny", &answering("tiny", "2"));
     registry.plugin("b", b"broken");
     refused(&scratch, &["update"], &["cannot update `b`", "not WebAssembly", "nothing was changed"]);
+    scratch.write("c.toml", format!("plugins.tiny.sha256 = '{}'", digest(&answering("tiny", "1"))));
+    let pinned = refused(&scratch, &["update", "tiny", "--config=c.toml"], &["would not serve"]);
+    assert_has(&pinned.stdout, &["tiny changes"]);
     scratch.run(&["update", "tiny"]).exits(0);
     assert_eq!(answer(&scratch), "2");
 }

@@ -7,6 +7,8 @@ import json
 import tarfile
 import zipfile
 
+UNCACHED = ("Cache-Control", "no-store")
+
 
 def wheel(name, version, files, requires=()):
     """`files` maps paths to text. `INFO` in a path stands for the folder of metadata."""
@@ -42,15 +44,15 @@ def tarball(files, links=None):
 class PyPI:
     def __init__(self, web):
         self.web, self.links = web, {}
-        self.env = {"PIP_EXTRA_INDEX_URL": f"{web.url}/simple", "UV_NO_CACHE": "1"}
+        self.env = {"PIP_EXTRA_INDEX_URL": f"{web.url}/simple"}
 
     def publish(self, name, version, files, requires=()):
         content, file = wheel(name, version, files, requires), f"{name}-{version}-py3-none-any.whl"
         links = self.links.setdefault(name, {})
         links[version] = f'<a href="/{file}#sha256={hashlib.sha256(content).hexdigest()}">{file}</a>'
         page = "".join(links.values()).encode()
-        self.web.routes[f"/simple/{name.replace('_', '-')}/"] = lambda _: (200, [("Content-Type", "text/html")], page)
-        self.web.routes[f"/{file}"] = lambda _: (200, [], content)
+        self.web.routes[f"/simple/{name.replace('_', '-')}/"] = lambda _: (200, [("Content-Type", "text/html"), UNCACHED], page)
+        self.web.routes[f"/{file}"] = lambda _: (200, [UNCACHED], content)
 
 
 class Npm:

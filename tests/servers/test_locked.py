@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -20,7 +21,7 @@ def pypi(web):
     }
 
     def publish(version, says):
-        index.publish("locked_server", version, files, ["locked-dependency"])
+        index.publish("locked_server", version, files, ["locked-dependency", "mcp==1.30.0"])
         index.publish("locked_dependency", version, {"locked_dependency.py": f"VERSION = {says!r}"})
 
     return SimpleNamespace(source="pypi:locked-server", publish=publish, env=index.env, refusal="Hash mismatch")
@@ -41,19 +42,22 @@ def npm(web, tmp_path):
     return SimpleNamespace(source="npm:@locked/server", publish=publish, env=env, refusal="EINTEGRITY")
 
 
+def command(registry, machine, *arguments, status=0):
+    done = machine.run(*arguments, env=registry.env)
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr
+
+
+def description(machine):
+    return json.loads(machine.run("list", "--format", "json").stdout)[0]["description"]
+
+
 @pytest.mark.parametrize("kind", ["pypi", "npm"])
 def test_another_machine_builds_the_locked_versions(request, kind, web, tmp_path):
     registry = request.getfixturevalue(kind)
     first, second = Plugin(tmp_path / "first" / "locked"), Plugin(tmp_path / "second" / "locked")
     lock = second.file.with_name("toolcrib.lock")
-
-    def run(machine, *arguments, status=0):
-        done = machine.run(*arguments, env=registry.env)
-        assert done.returncode == status, done.stderr
-        return done.stdout + done.stderr
-
-    def description(machine):
-        return json.loads(machine.run("list", "--format", "json").stdout)[0]["description"]
+    run = partial(command, registry)
 
     registry.publish("1.0.0", "one")
     run(first, "add", registry.source, "--name", "locked", "--env", "A=b", "--", "--zone", "utc", "--api-key", KEY)
@@ -63,6 +67,7 @@ def test_another_machine_builds_the_locked_versions(request, kind, web, tmp_path
     lock.parent.mkdir()
     lock.write_text(locked)
 
+    assert "up to date" in run(first, "update")
     registry.publish("2.0.0", "two")
     run(second, "sync")
     assert description(second).startswith("one")
@@ -73,11 +78,20 @@ def test_another_machine_builds_the_locked_versions(request, kind, web, tmp_path
     assert run(second, "sync").startswith("1 plugin")
     assert not web.requests
 
-    assert "dependency 1.0.0 -> 2.0.0" in run(second, "update")
-    assert description(second) == description(first).replace("one", "two", 1)
-    assert "up to date" in run(second, "update")
-
     first.file.write_bytes(second.file.read_bytes())
     assert "does not match toolcrib.lock" in run(first, "check", status=1)
     registry.publish("1.0.0", "tampered")
     assert registry.refusal in run(first, "sync", status=1)
+
+
+def test_a_new_version_is_started_as_the_old_one_was(npm, tmp_path):
+    machine = Plugin(tmp_path / "locked")
+    npm.publish("1.0.0", "one")
+    command(npm, machine, "add", npm.source, "--", "utc")
+    npm.publish("2.0.0", "two")
+    assert "dependency 1.0.0 -> 2.0.0" in command(npm, machine, "update")
+    assert description(machine) == "two utc"
+
+    assert "server 2.0.0 -> 1.0.0" in command(npm, machine, "add", f"{npm.source}@1.0.0")
+    assert description(machine) == "two utc"
+    assert '- arguments: ["utc"]' in command(npm, machine, "add", npm.source, "--replace")

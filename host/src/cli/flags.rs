@@ -190,12 +190,15 @@ pub enum Command {
   toolcrib add https://example.com/weather.wasm
   toolcrib add pypi:mcp-server-time --name time -- --local-timezone Europe/Oslo")]
     Add(install_flags::Add),
-    /// Make the plugin folder match its toolcrib.lock
+    /// Install exactly what the plugin folder's toolcrib.lock lists
     #[command(after_help = "Example:\n  toolcrib sync --config toolcrib.toml")]
     Sync {
         /// Only these plugins
         #[arg(value_name = "NAME")]
         names: Vec<String>,
+        /// Also delete every plugin that the lock does not list, even one that you built or copied there
+        #[arg(long, conflicts_with = "names")]
+        prune: bool,
     },
     /// Show what has changed at the locked plugins' sources, and install the new versions
     #[command(

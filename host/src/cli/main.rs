@@ -84,7 +84,7 @@ async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
         Command::Serve(flags) => serve::serve(config, flags).await,
         Command::Check { files } => check::check(config, files).await,
         Command::Add(flags) => install::add(config, flags).await,
-        Command::Sync { names } => install::sync(config, &names).await,
+        Command::Sync { names, prune } => install::sync(config, &names, prune).await,
         Command::Update(flags) => install::update(config, flags).await,
         Command::Remove { names } => install::remove(&config, &names),
         Command::Publish { file, reference } => install::publish(config, &file, &reference).await,

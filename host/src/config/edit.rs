@@ -10,7 +10,7 @@ use crate::folder::plugin_id;
 use crate::sandbox::Need;
 
 /// Adds `item` to the list or the table `key` of the plugin `id`. `text` is a valid configuration.
-pub(super) fn with_grant(text: &str, id: &str, key: &str, item: &toml::Value) -> Option<String> {
+pub(crate) fn with_grant(text: &str, id: &str, key: &str, item: &toml::Value) -> Option<String> {
     let mut document = with_section(&text.replace("\r\n", "\n"), id)?;
     let plugins = document.get_mut("plugins")?.as_table_like_mut()?;
     let section = plugins.iter_mut().find(|(name, _)| plugin_id(name) == id)?.1.as_table_like_mut()?;

@@ -10,7 +10,7 @@ mod amounts;
 mod applied;
 mod database;
 #[cfg(feature = "cli")]
-mod edit;
+pub(crate) mod edit;
 mod file;
 #[cfg(feature = "cli")]
 mod installing;

@@ -45,7 +45,7 @@ pub(crate) fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Metadata that changes whenever a file's content does, so that an unchanged file need not be read.
 #[derive(Clone, PartialEq)]
-pub(super) struct Stamp {
+pub(crate) struct Stamp {
     size: u64,
     modified: Option<SystemTime>,
     /// The device, the inode and the ctime. Unlike the modification time, a program cannot set the ctime.
@@ -86,7 +86,7 @@ fn identity(_: &Metadata) -> Option<(u64, u64, SystemTime)> {
 
 /// Finds the hash of `file`, which had `stamp` a moment ago. The caller puts the file's name before a
 /// problem's message.
-pub(super) fn identify(file: &Path, stamp: Option<&Stamp>, known: &KnownHashes) -> Result<Source, Problem> {
+pub(crate) fn identify(file: &Path, stamp: Option<&Stamp>, known: &KnownHashes) -> Result<Source, Problem> {
     let Some((stamp, key)) = stamp.zip(stamp.and_then(Stamp::key)) else { return read(file) };
     // Opening it shows that this user may read it.
     if let Some(hash) = known.get(&key).filter(|_| File::open(file).is_ok()) {

@@ -13,7 +13,7 @@ impl Local {
         Local(plugin_dir.join(".toolcrib-local"))
     }
 
-    /// A lock with the one entry that a command is installing. A plugin and the lock cannot be replaced in one
+    /// A lock with the one entry that a command is installing or removing. A plugin and the lock cannot be replaced in one
     /// step, and this covers the moment between the two.
     pub fn pending(&self) -> PathBuf {
         self.0.join("pending.lock")

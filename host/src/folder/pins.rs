@@ -13,6 +13,8 @@ pub(super) struct Pins {
     /// The last lock that was valid, with its text. A folder with no lock has an empty one.
     last_good: Option<(Option<String>, Lock)>,
     allowed: BTreeMap<String, Vec<Hash>>,
+    /// What a command is installing or removing at this moment.
+    pending: Lock,
 }
 
 impl Pins {
@@ -35,6 +37,7 @@ impl Pins {
             (id.clone(), hashes)
         });
         self.allowed = allowed.collect();
+        self.pending = pending;
         Ok(())
     }
 
@@ -43,8 +46,9 @@ impl Pins {
         self.last_good.is_some()
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = &String> {
-        self.allowed.keys()
+    /// The plugins whose files should be in the folder.
+    pub fn expected(&self) -> impl Iterator<Item = &String> {
+        self.allowed.keys().filter(|id| !self.pending.contains_key(*id))
     }
 
     /// It is empty if the plugin is not locked.

@@ -162,10 +162,19 @@ impl Scanner {
                 files.clear();
             }
         }
-        let missing = Vec::from_iter(self.pins.ids().filter(|id| !files.contains_key(*id)));
+        let mut missing = Vec::from_iter(self.pins.expected().filter(|id| !files.contains_key(*id)));
+        if !missing.is_empty() {
+            // A command may have added one since the folder was listed.
+            let added = Vec::from_iter(
+                listing::list(&self.resolved.dir).into_iter().flatten().map(|file| listing::id_of(&file)),
+            );
+            missing.retain(|id| !added.contains(id));
+        }
         if !missing.is_empty() {
             let message = format_args!("the folder lacks {}, which {LOCK_FILE} lists", text::quoted(missing));
-            warnings.push(Problem::plugin(message, "run `toolcrib sync`"));
+            problems.push(Problem::plugin(message, "run `toolcrib sync`"));
+            // Those about an empty folder and settings with no file would give the wrong advice.
+            warnings.clear();
         }
     }
 

@@ -18,6 +18,8 @@ pub struct Changes {
     pub fewer_needs: Vec<Need>,
     /// For a built server, a line for each package whose version differs.
     pub dependencies: Vec<String>,
+    /// For a built server, what differs in how it is started.
+    pub start: Vec<String>,
 }
 
 impl Changes {
@@ -33,7 +35,15 @@ impl Changes {
             tools.push("~ (for all its tools)".to_owned());
             compare("instructions", old_text.as_ref(), new_text.as_ref(), &mut tools);
         }
+        let mut start = Vec::new();
+        let [old_start, new_start] = [old_entry, new_entry].map(|locked| {
+            locked.build.as_ref().map(
+                |recipe| json!({"entry": recipe.entry, "arguments": recipe.arguments, "env": recipe.env}),
+            )
+        });
+        compare("", old_start.as_ref(), new_start.as_ref(), &mut start);
         Changes {
+            start: start.iter().map(|line| line.trim_start().to_owned()).collect(),
             tools,
             more_needs: beyond(&new_needs, &old_needs),
             fewer_needs: beyond(&old_needs, &new_needs),

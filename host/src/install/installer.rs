@@ -1,6 +1,6 @@
 //! Joins sources, the operator's policy and the plugin folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -12,9 +12,9 @@ use super::source::{Source, digest_in};
 use super::staged::{Progress, Staged};
 use super::store::{Slot, Store};
 use super::transport::{Request, Transport, check_digest, status_problem};
-use crate::folder::listing::{id_of, plugin_id};
+use crate::folder::listing::{Stamp, id_of, identify, plugin_id};
 use crate::folder::lock::{Digest, LOCK_FILE, Lock, Locked, Recipe, is_lockable};
-use crate::sandbox::{Grants, Limits, Need, Network, Plugin, PluginSettings};
+use crate::sandbox::{Grants, Limits, Need, Network, Plugin, PluginSettings, Sandbox};
 use crate::tool::{Problem, text};
 
 /// Fetches plugins into one folder. Methods that are not async may block.
@@ -98,10 +98,12 @@ impl Installer {
         Ok(ids.map(|id| self.store.slot(id, &lock, &files)).collect())
     }
 
-    /// The plugin files that the lock does not list.
-    pub fn unlocked_files(&self) -> Result<Vec<PathBuf>, Problem> {
-        let lock = self.lock()?.unwrap_or_default();
-        Ok(self.store.files()?.into_iter().filter(|file| !lock.contains_key(&id_of(file))).collect())
+    /// The plugins that the lock does not list.
+    pub fn unlocked_slots(&self) -> Result<Vec<Slot>, Problem> {
+        let (lock, files) = (self.lock()?.unwrap_or_default(), self.store.files()?);
+        let ids =
+            BTreeSet::from_iter(files.iter().map(|file| id_of(file)).filter(|id| !lock.contains_key(id)));
+        Ok(ids.iter().map(|id| self.store.slot(id, &lock, &files)).collect())
     }
 
     /// The source that an entry names.
@@ -219,9 +221,28 @@ impl Installer {
         self.store.restore(slot, &candidate.staged)
     }
 
-    /// Deletes the plugin's file and its entry.
-    pub fn remove(&self, slot: &Slot) -> Result<(), Problem> {
-        self.store.remove(slot)
+    /// Deletes the plugin's entry and its file. A file that is its own source may be the only copy, so it is kept.
+    /// Returns whether it was.
+    pub fn remove(&self, slot: &Slot) -> Result<bool, Problem> {
+        let keeps_file = slot.has_file && self.has_origin(slot, &Source::File(slot.file.clone()));
+        self.store.remove(slot, keeps_file).map(|()| keeps_file)
+    }
+
+    /// Each tool of `plugin` whose name another plugin in the folder has too, with that one's id. Plugins that
+    /// have never been compiled are not looked at.
+    pub fn shared_names(&self, plugin: &Plugin, sandbox: &Sandbox) -> Vec<(String, String)> {
+        let settings = |id: &str| self.settings.get(id).cloned().unwrap_or_default();
+        let names = |plugin: Plugin| Vec::from_iter(plugin.tools().iter().map(|tool| tool.name().to_owned()));
+        let own = plugin.with_settings(&settings(plugin.id())).map(names).unwrap_or_default();
+        let shared_with = |file: PathBuf| {
+            let id = Some(id_of(&file)).filter(|id| id != plugin.id())?;
+            let source = identify(&file, Stamp::of(&file).as_ref(), sandbox.known_hashes()).ok()?;
+            let shared = names(sandbox.load_cached(&id, &source, &settings(&id))?.ok()?)
+                .into_iter()
+                .filter(|name| own.contains(name));
+            Some(shared.map(move |name| (name, id.clone())))
+        };
+        self.store.files().unwrap_or_default().into_iter().filter_map(shared_with).flatten().collect()
     }
 
     /// Runs `work` while no other command can change the folder.
@@ -249,10 +270,19 @@ impl Installer {
     /// Whether the configuration pins the plugin `id` to these bytes. It is an error if it pins only others.
     pub fn is_pinned(&self, id: &str, digest: Digest) -> Result<bool, Problem> {
         let Some(settings) = self.settings.get(id) else { return Ok(false) };
-        settings
-            .check_pin(digest.0)
-            .map_err(|problem| problem.with_prefix("it would not serve, because it"))?;
+        settings.check_pin(digest.0).map_err(|_| {
+            Problem::plugin(
+                format_args!("`{id}` would not serve, because the configuration's `sha256` does not list {}", digest.0),
+                "if you trust it, add that digest to the list. Leave a server to the lock, since its builds all differ",
+            )
+        })?;
         Ok(!settings.pins.is_empty())
+    }
+
+    /// The directory that the plugin `id` already sees at the path `guest`.
+    pub fn granted_dir(&self, id: &str, guest: &str) -> Option<&Path> {
+        let dirs = self.settings.get(id)?.grants.dirs();
+        dirs.iter().find(|dir| Path::new(dir.guest()) == Path::new(guest)).map(|dir| dir.host())
     }
 
     /// Those of `needs` that the configuration does not meet for the plugin `id`.

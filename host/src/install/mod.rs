@@ -13,7 +13,7 @@ mod oci;
 mod policy;
 mod source;
 mod staged;
-mod store;
+pub(crate) mod store;
 mod transport;
 
 pub use changes::Changes;

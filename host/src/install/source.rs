@@ -50,7 +50,7 @@ impl Source {
     }
 
     /// Parses a lock's entry. A relative path starts at `dir`.
-    pub(super) fn parse_in(text: &str, dir: &Path) -> Result<Source, Problem> {
+    pub(crate) fn parse_in(text: &str, dir: &Path) -> Result<Source, Problem> {
         let text = text.trim();
         if let Some(package) = Package::parse(text) {
             return package

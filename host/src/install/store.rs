@@ -8,6 +8,7 @@
 //! 4. The new lock is renamed into place, and the pending one is deleted.
 //!
 //! If a command finds a pending lock, it completes step 4 if step 3 took place, and otherwise discards it.
+//! A plugin is removed in the same way: its present entry is pending, and step 3 deletes its file.
 
 use std::fmt::Write as _;
 use std::fs::{self, File};
@@ -95,16 +96,9 @@ impl Store {
             lock.insert(slot.id.clone(), locked.clone());
             let (whole, pending) =
                 (render(&lock)?, render(&Lock::from([(slot.id.clone(), locked.clone())]))?);
-            let steps = || {
-                let (file, lock) =
-                    (self.stage("plugin", |file| staged.copy_to(file))?, self.stage_text("lock", &whole)?);
-                rename(&self.stage_text("entry", &pending)?, &self.local.pending())?;
-                rename(&file, &slot.file).inspect_err(|_| drop(fs::remove_file(self.local.pending())))?;
-                rename(&lock, &self.dir.join(LOCK_FILE))?;
-                remove(&self.local.receipt(&slot.id))?;
-                remove(&self.local.pending())
-            };
-            steps().map_err(|error| self.failed("write to", error))
+            let file = self.stage("plugin", |file| staged.copy_to(file));
+            file.and_then(|file| self.commit(slot, &whole, &pending, || rename(&file, &slot.file)))
+                .map_err(|error| self.failed("write to", error))
         })
     }
 
@@ -129,21 +123,34 @@ impl Store {
         })
     }
 
-    /// The file goes first, so that it never serves without its entry.
-    pub fn remove(&self, slot: &Slot) -> Result<(), Problem> {
+    /// Deletes the slot's entry, if it has one, and its file unless `keeps_file` is set.
+    pub fn remove(&self, slot: &Slot, keeps_file: bool) -> Result<(), Problem> {
         self.exclusively(|| {
             let (mut lock, now) = self.look_again(slot)?;
             check_unchanged(slot, &now)?;
-            lock.remove(&slot.id);
-            let rest = render(&lock)?;
-            let steps = || {
-                let lock = self.stage_text("lock", &rest)?;
-                remove(&slot.file)?;
-                rename(&lock, &self.dir.join(LOCK_FILE))?;
-                remove(&self.local.receipt(&slot.id))
+            let Some(entry) = lock.remove_entry(&slot.id) else {
+                return remove(&slot.file).map_err(|error| self.failed("write to", error));
             };
-            steps().map_err(|error| self.failed("write to", error))
+            let (rest, pending) = (render(&lock)?, render(&Lock::from([entry]))?);
+            let delete = || if keeps_file { Ok(()) } else { remove(&slot.file) };
+            self.commit(slot, &rest, &pending, delete).map_err(|error| self.failed("write to", error))
         })
+    }
+
+    /// Takes the steps that this file's header lists. `change_file` is step 3.
+    fn commit(
+        &self,
+        slot: &Slot,
+        lock: &str,
+        pending: &str,
+        change_file: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        let lock = self.stage_text("lock", lock)?;
+        rename(&self.stage_text("entry", pending)?, &self.local.pending())?;
+        change_file().inspect_err(|_| drop(fs::remove_file(self.local.pending())))?;
+        rename(&lock, &self.dir.join(LOCK_FILE))?;
+        remove(&self.local.receipt(&slot.id))?;
+        remove(&self.local.pending())
     }
 
     /// Runs `work` while no other command can change the folder. It blocks. The system ends the exclusion if
@@ -169,11 +176,17 @@ impl Store {
 
     fn settle_pending(&self) -> Result<(), Problem> {
         let Some(pending) = read_lock(&self.local.pending())? else { return Ok(()) };
-        let (mut lock, files) = (read_lock(&self.dir.join(LOCK_FILE))?.unwrap_or_default(), self.files()?);
-        let is_installed =
-            |(id, locked): (&String, &Locked)| self.slot(id, &pending, &files).digest == Some(locked.digest);
-        if pending.iter().all(is_installed) {
-            lock.extend(pending);
+        let (earlier, files) = (read_lock(&self.dir.join(LOCK_FILE))?.unwrap_or_default(), self.files()?);
+        let mut lock = earlier.clone();
+        for (id, entry) in pending {
+            let slot = self.slot(&id, &earlier, &files);
+            if slot.digest == Some(entry.digest) {
+                lock.insert(id, entry);
+            } else if !slot.has_file && slot.locked == Some(entry) {
+                lock.remove(&id);
+            }
+        }
+        if lock != earlier {
             let staged = self.stage_text("lock", &render(&lock)?);
             staged
                 .and_then(|staged| rename(&staged, &self.dir.join(LOCK_FILE)))
@@ -238,7 +251,7 @@ fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// Each plugin has a section and each dependency a line, in order, so that changes merge and diff well.
-fn render(lock: &Lock) -> Result<String, Problem> {
+pub(crate) fn render(lock: &Lock) -> Result<String, Problem> {
     let unwritable = |cause: &dyn std::fmt::Display| {
         Problem::new(ProblemKind::System, format_args!("cannot write {LOCK_FILE}: {cause}"))
     };

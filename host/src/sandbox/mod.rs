@@ -42,7 +42,7 @@ use std::time::Duration;
 pub use capability::files::Dir;
 pub use capability::http::{HostGrant, Network, Secret};
 #[cfg(feature = "postgres")]
-pub(crate) use capability::http::{SYSTEM_CERTIFICATES, read_certificates};
+pub(crate) use capability::http::{SYSTEM_CERTIFICATES, read_certificates, tls_config};
 #[cfg(feature = "storage")]
 pub(crate) use capability::state::MAX_KEY_BYTES;
 pub(crate) use capability::state::own_use::{millis_after, now_millis, within_store_timeout};

@@ -14,14 +14,18 @@ use crate::support::{assert_has, guest};
 fn oras_pulls_what_is_published_in_the_cncf_layout() {
     let (scratch, registry, file) = (Scratch::new(), Distribution::open(), guest("files"));
     let (reference, wasm) = (format!("{}/acme/files:1.0", registry.host), std::fs::read(&file).unwrap());
-    let publish =
-        || scratch.run(&["publish", file.to_str().unwrap(), &format!("oci://{reference}")]).exits(0).stdout;
-    let printed = publish();
+    let printed =
+        scratch.run(&["publish", file.to_str().unwrap(), &format!("oci://{reference}")]).exits(0).stdout;
     assert_eq!(
         printed,
         format!("oci://{reference}@{}", peer(&scratch, &format!("oras resolve --plain-http {reference}")))
     );
-    assert_eq!(publish(), printed);
+    // A fresh checkout has the same bytes, with another time.
+    scratch.write("copy.wasm", &wasm);
+    assert_eq!(
+        scratch.run(&["publish", "copy.wasm", &format!("oci://{reference}")]).exits(0).stdout,
+        printed
+    );
 
     peer(&scratch, &format!("oras pull --plain-http {reference}"));
     assert!(std::fs::read(scratch.path("files.wasm")).unwrap() == wasm);
@@ -84,11 +88,14 @@ fn what_oras_pushes_is_added_unless_it_is_a_container_image() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_private_registry_works_with_a_login_its_own_authority_and_a_proxy() {
     let scratch = Scratch::new();
-    let certified =
-        rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "registry.test".to_owned()]).unwrap();
+    // It is marked as an authority's, as one from `openssl req -x509` is.
+    let mut params =
+        rcgen::CertificateParams::new(["127.0.0.1".to_owned(), "registry.test".to_owned()]).unwrap();
+    params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let key = rcgen::KeyPair::generate().unwrap();
     let tls = json!({
-        "certificate": scratch.write("ca.pem", certified.cert.pem()),
-        "key": scratch.write("key.pem", certified.signing_key.serialize_pem()),
+        "certificate": scratch.write("ca.pem", params.self_signed(&key).unwrap().pem()),
+        "key": scratch.write("key.pem", key.serialize_pem()),
     });
     // The bcrypt hash of the password below.
     let users = scratch.write("htpasswd", "ada:$2b$04$vSFf6f1SluN.jnqsSey4TO9IhKjWnnrN95fEe6Pt5i5QY2zmqaezu");

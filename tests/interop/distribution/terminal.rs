@@ -28,7 +28,7 @@ async fn each_need_is_offered_and_only_what_is_accepted_is_written() {
         "# Ours.\r\ndir = '../plugins'   # shared\r\n\r\n[limits]\r\n  timeout = '5s'\r\n# The end.\r\n";
     scratch.write("etc/real.toml", before);
     std::os::unix::fs::symlink("real.toml", scratch.path("etc/c.toml")).unwrap();
-    let notes = scratch.dir("my notes").canonicalize().unwrap();
+    scratch.dir("my notes");
 
     let answers = ["y", "", "y", "absent", "plugins", "'my notes'", "yes", "metric", "Y", "y"];
     let shown = typing(&scratch, &format!("add {source} --config etc/c.toml"), &answers).exits(0).stdout;
@@ -47,7 +47,7 @@ async fn each_need_is_offered_and_only_what_is_accepted_is_written() {
         "",
         "[plugins.p]",
         r#"hosts = ["api.test"]"#,
-        &format!(r#"dirs = [{{ guest = "/notes", host = {}, write = true }}]"#, json!(notes)),
+        r#"dirs = [{ guest = "/notes", host = "../my notes", write = true }]"#,
         r#"secrets = [{ from_env = "API_KEY", header = "x-key", host = "api.test" }]"#,
         r#"env = { UNITS = "metric" }"#,
         r#"calls = ["word_count"]"#,
@@ -71,19 +71,28 @@ async fn each_need_is_offered_and_only_what_is_accepted_is_written() {
 #[tokio::test(flavor = "multi_thread")]
 async fn an_update_that_asks_for_more_waits_for_a_yes() {
     let (scratch, registry) = (Scratch::new(), Mock::start().await);
-    let source = registry.plugin("p", &asking(json!({"hosts": "a.test"})));
+    let source = registry.plugin("p", &asking(json!({"hosts": "a.test", "dirs": "/n"})));
+    scratch.dir("notes");
     assert_has(
-        &typing(&scratch, &format!("add {source}"), &["y"]).exits(0).stdout,
+        &typing(&scratch, &format!("add {source}"), &["y", "notes"]).exits(0).stdout,
         &["only with --config toolcrib.toml"],
     );
-    assert_eq!(scratch.read("toolcrib.toml"), "[plugins.p]\nhosts = [\"a.test\"]\n");
+    assert_eq!(
+        scratch.read("toolcrib.toml"),
+        "[plugins.p]\nhosts = [\"a.test\"]\ndirs = [{ guest = \"/n\", host = \"notes\" }]\n"
+    );
 
-    registry.plugin("p", &asking(json!({"hosts": ["a.test", "b.test"]})));
+    registry
+        .plugin("p", &asking(json!({"hosts": ["a.test", "b.test"], "dirs": {"guest": "/n", "write": true}})));
     let lock = scratch.read(LOCK);
     let shown = typing(&scratch, "update", &[""]).exits(1).stdout;
     assert_has(&shown, &["toolcrib.toml is not read", "+ requests to b.test", "not updated"]);
     assert_eq!(scratch.read(LOCK), lock);
-    typing(&scratch, "update --config toolcrib.toml", &["y", "y"]).exits(0);
+    let shown = typing(&scratch, "update --config toolcrib.toml", &["y", "y", "notes"]).exits(0).stdout;
+    assert_has(&shown, &["notes there now, and a path replaces that"]);
     assert_ne!(scratch.read(LOCK), lock);
-    assert_has(&scratch.read("toolcrib.toml"), &[r#"["a.test", "b.test"]"#]);
+    assert_has(
+        &scratch.read("toolcrib.toml"),
+        &[r#"["a.test", "b.test"]"#, r#"[{ guest = "/n", host = "notes", write = true }]"#],
+    );
 }

@@ -8,15 +8,13 @@ use crate::toolchain::Dependencies;
 
 pub fn write(packages: &[Package]) -> Dependencies {
     let entry = |package: &Package| {
-        let (kind, may_install): (_, fn(&str) -> bool) = match package.source {
-            Source::PureWheel => ("pure", |name| name.ends_with(PURE_WHEEL)),
-            Source::WasmWheel => ("wasm", |name| name.ends_with(WASM_WHEEL)),
-            Source::OtherPlatform { .. } => ("other", |name| {
-                name.contains("linux") && !name.contains("musllinux") && name.contains("x86_64")
-            }),
+        let (kind, ending) = match package.source {
+            Source::PureWheel => ("pure", PURE_WHEEL),
+            Source::WasmWheel => ("wasm", WASM_WHEEL),
+            Source::OtherPlatform { .. } => ("other", ".whl"),
             Source::Direct => return None,
         };
-        let listed = package.wheels.iter().filter(|(name, hash)| may_install(name) && !hash.is_empty());
+        let listed = package.wheels.iter().filter(|(name, hash)| name.ends_with(ending) && !hash.is_empty());
         let hashes =
             Vec::from_iter(listed.map(|(_, hash)| hash).chain(&package.required_hashes).map(String::as_str));
         let fields =

@@ -21,14 +21,13 @@ use crate::toolchain::Dependencies;
 use crate::{files, sources};
 pub use listed::of_server;
 pub use requirement::{MANIFEST, Requirement, manifest_text, of_plugin};
-use resolve::{PYTHONS, Package, Source, WASM_PLATFORM};
+use resolve::{OTHER_PLATFORM, PYTHONS, Package, Source, WASM_PLATFORM};
 use uv::{Uv, forbid_builds};
 
 /// Changes when the same requirements would give other files.
 const LAYOUT: u32 = 3;
 /// No native wheel is for both this platform and the plugin's Python, so it selects pure wheels.
 const PURE_PLATFORM: &str = "wasm32-pyodide2024";
-const OTHER_PLATFORM: &str = "x86_64-manylinux_2_40";
 
 /// The plugin's dependencies, installed.
 pub struct Installed {
@@ -46,7 +45,8 @@ pub fn install(job: &Job, requirements: &[Requirement], advice: &str) -> Result<
         Ok(identity) if identity.starts_with(&wanted(requirements)) && folder.is_dir() => {
             Ok(Installed { folder, identity })
         }
-        _ => install_locked(job, requirements, None, advice).map(|(installed, _)| installed),
+        _ => install_anew(job, requirements, |uv| resolve::resolve(uv, requirements, advice))
+            .map(|(installed, _)| installed),
     }
 }
 
@@ -57,13 +57,28 @@ pub fn install_locked(
     locked: Option<&Dependencies>,
     advice: &str,
 ) -> Result<(Installed, Dependencies)> {
+    let (installed, packages) = install_anew(job, requirements, |uv| match locked {
+        Some(locked) => locked::read(locked),
+        None => Ok(resolve::resolve(uv, requirements, advice)?
+            .into_iter()
+            .map(|it| resolve::with_wheels(uv, it))
+            .collect()),
+    })?;
+    Ok((installed, locked::write(&packages)))
+}
+
+fn install_anew(
+    job: &Job,
+    requirements: &[Requirement],
+    choose: impl FnOnce(&Uv) -> Result<Vec<Package>>,
+) -> Result<(Installed, Vec<Package>)> {
     let (work, (folder, stamp)) = (job.work_dir.join("python"), places(job));
     files::write(&stamp, "")?;
     files::make_empty(&folder)?;
     let mut packages = Vec::new();
     if !requirements.is_empty() {
         let uv = Uv::new(job, &work)?;
-        packages = locked.map_or_else(|| resolve::resolve(&uv, requirements, advice), locked::read)?;
+        packages = choose(&uv)?;
         install_packages(&uv, &folder, &packages, requirements)?;
     }
     if !folder.join("tzdata").exists() {
@@ -71,7 +86,7 @@ pub fn install_locked(
     }
     let identity = wanted(requirements) + &Vec::from_iter(packages.iter().map(Package::pin)).join("\n");
     files::write(&stamp, &identity)?;
-    Ok((Installed { folder, identity }, locked::write(&packages)))
+    Ok((Installed { folder, identity }, packages))
 }
 
 /// The folder of packages, and the file that says what is in it.

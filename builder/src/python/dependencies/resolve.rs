@@ -16,6 +16,8 @@ use super::uv::{Uv, forbid_builds};
 pub const PYTHONS: [&str; 6] = ["3.14", "3.13", "3.12", "3.11", "3.10", "3.9"];
 /// The platform whose extension modules `native` can adapt.
 pub const WASM_PLATFORM: &str = "wasm32-pyemscripten_2026_0";
+/// The platform whose wheels supply the Python files of any other package with native code.
+pub const OTHER_PLATFORM: &str = "x86_64-manylinux_2_40";
 /// How the names of wheels end.
 pub const PURE_WHEEL: &str = "-none-any.whl";
 pub const WASM_WHEEL: &str = "_wasm32.whl";
@@ -105,19 +107,35 @@ fn solve(uv: &Uv, requirements: &[Requirement], options: &[&str]) -> Result<Vec<
 
 /// The newest version that matches `wanted` and runs on WebAssembly, if it has native code.
 fn with_wasm_wheel(uv: &Uv, wanted: &str) -> Option<Package> {
+    let mut command = one_package(uv, wanted, PYTHONS[0], WASM_PLATFORM)?;
+    let attempt =
+        |command: &mut Command| lock(uv, command).ok()?.pop().filter(|it| it.source == Source::WasmWheel);
+    attempt(&mut command).or_else(|| attempt(command.arg("--prerelease=allow")))
+}
+
+/// Adds the wheels of a package that will come from another platform. Resolving for the plugin leaves those out.
+pub fn with_wheels(uv: &Uv, package: Package) -> Package {
+    if !matches!(package.source, Source::OtherPlatform { .. }) {
+        return package;
+    }
+    let for_python =
+        |python| lock(uv, &mut one_package(uv, &package.pin(), python, OTHER_PLATFORM)?).ok()?.pop();
+    let wheels = PYTHONS.into_iter().find_map(for_python).map(|found| found.wheels).unwrap_or_default();
+    Package { wheels, ..package }
+}
+
+fn one_package(uv: &Uv, wanted: &str, python: &str, platform: &str) -> Option<Command> {
     let mut command = uv.pip("compile", None);
     command.arg(uv.input("requirements.in", [wanted.to_owned()]).ok()?);
     command.args([
         "--no-deps",
         "--only-binary=:all:",
         "--python-version",
-        PYTHONS[0],
+        python,
         "--python-platform",
-        WASM_PLATFORM,
+        platform,
     ]);
-    let attempt =
-        |command: &mut Command| lock(uv, command).ok()?.pop().filter(|it| it.source == Source::WasmWheel);
-    attempt(&mut command).or_else(|| attempt(command.arg("--prerelease=allow")))
+    Some(command)
 }
 
 fn lock(uv: &Uv, compile: &mut Command) -> Result<Vec<Package>> {

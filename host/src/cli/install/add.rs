@@ -1,5 +1,6 @@
 //! The `add` subcommand.
 
+use std::collections::HashSet;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -8,8 +9,8 @@ use toolcrib::storage::Selection;
 use toolcrib::{Config, Problem, ProblemKind};
 use toolcrib_builder::ServerOptions;
 
-use super::review::Review;
-use super::session::Session;
+use super::review::{Review, install_all};
+use super::session::{Session, options_of};
 use crate::exit::{self, usage_error};
 use crate::install_flags::Add;
 use crate::terminal;
@@ -25,33 +26,42 @@ pub async fn add(config: Config, flags: Add) -> Result<ExitCode> {
         return Err(usage_error("--entry, --env and arguments are only for a pypi: or npm: server").into());
     }
     let session = Session::new(config)?;
+    let (mut reviews, mut ids) = (Vec::new(), HashSet::new());
     for source in sources {
         let context = format!("cannot add {source}");
-        if !add_one(&session, source, &flags).await.context(context)? {
-            return Ok(exit::status(false));
+        let slot = session.installer.slot(&flags.one.name.clone().unwrap_or_else(|| source.name()))?;
+        if !ids.insert(slot.id.clone()) {
+            let problem = usage_error(format_args!("two of the sources would both be named `{}`", slot.id));
+            return Err(problem.with_help("add one by itself, with --name").into());
         }
+        reviews.push(review(&session, source, slot, &flags).await.context(context)?);
     }
-    Ok(ExitCode::SUCCESS)
+    install_all(&session, &reviews, &flags.consent).await.map(exit::status)
 }
 
-async fn add_one(session: &Session, source: Source, flags: &Add) -> Result<bool> {
-    let slot = session.installer.slot(&flags.one.name.clone().unwrap_or_else(|| source.name()))?;
+async fn review(session: &Session, source: Source, slot: Slot, flags: &Add) -> Result<Review> {
     if matches!(&source, Source::Url(url) if url.query().is_some()) {
         terminal::warning(
             "toolcrib.lock records the URL with its query; if that has a token, do not share the lock",
         );
     }
-    let needs_free_name = !flags.replace && !session.installer.has_origin(&slot, &source);
+    let earlier = slot.locked.as_ref().filter(|_| session.installer.has_origin(&slot, &source));
+    let needs_free_name = !flags.replace && earlier.is_none();
+    // Choosing another version of a server does not change how it is started.
+    let options = match (earlier, flags.one.server_options()) {
+        (Some(earlier), given) if given == ServerOptions::default() && !flags.replace => options_of(earlier)?,
+        (_, given) => given,
+    };
     // A build is slow, and its bytes can match nothing, so there is no need to wait for them.
     let is_built = matches!(source, Source::Server(_));
     if needs_free_name && is_built {
         check_name_is_free(session, &slot, None).await?;
     }
-    let candidate = session.latest(&source, flags.one.server_options(), &slot).await?;
+    let candidate = session.latest(&source, options, &slot).await?;
     if needs_free_name && !is_built {
         check_name_is_free(session, &slot, Some(candidate.locked.digest)).await?;
     }
-    Review::new(session, slot, source, candidate).await?.apply(session, &flags.consent).await
+    Review::new(session, slot, source, candidate).await
 }
 
 /// Grants and state belong to a name, and outlast its file.

@@ -25,7 +25,7 @@ pub async fn grants(session: &Session, id: &str, needs: &[Need]) -> Result<()> {
         terminal::advice(&format!("What you grant is written to {file}. Press Enter to grant nothing."));
         let (asked, mut declined) = (missing.len(), Vec::new());
         for need in missing {
-            if !offer(session, &config, id, &need).await {
+            if is_for_declined_host(&need, &declined) || !offer(session, &config, id, &need).await {
                 declined.push(need);
             }
         }
@@ -49,10 +49,15 @@ pub async fn grants(session: &Session, id: &str, needs: &[Need]) -> Result<()> {
     Ok(())
 }
 
+fn is_for_declined_host(need: &Need, declined: &[Need]) -> bool {
+    let Need::Secret { host: Some(wanted), .. } = need else { return false };
+    declined.iter().any(|other| matches!(other, Need::Host { host, .. } if host == wanted))
+}
+
 /// Returns whether the grant was written.
 async fn offer(session: &Session, config: &Config, id: &str, need: &Need) -> bool {
-    while let Some(answers) = question(id, need).await {
-        let Err(error) = write(session, config, id, need, &answers).await else { return true };
+    while let Some(answers) = question(session, id, need).await {
+        let Err(error) = write(session, config, id, need, answers).await else { return true };
         terminal::error(&exit::explain(&error));
         // Only a path is likely to be right the next time.
         if !matches!(need, Need::Dir { .. }) {
@@ -62,9 +67,15 @@ async fn offer(session: &Session, config: &Config, id: &str, need: &Need) -> boo
     false
 }
 
-async fn write(session: &Session, config: &Config, id: &str, need: &Need, answers: &Answers) -> Result<()> {
-    if let (Need::Dir { guest, .. }, [(_, host)]) = (need, &answers[..]) {
-        Dir::new(units::expand_home(Path::new(host)), guest)?;
+async fn write(
+    session: &Session,
+    config: &Config,
+    id: &str,
+    need: &Need,
+    mut answers: Answers,
+) -> Result<()> {
+    if let (Need::Dir { guest, .. }, [(_, host)]) = (need, &mut answers[..]) {
+        *host = for_config(host, guest, config.named_file().unwrap_or(Path::new("")))?;
     }
     let answers = Vec::from_iter(answers.iter().map(|(name, value)| (name.as_str(), value.as_str())));
     let sandbox = &session.builder().await?.sandbox;
@@ -80,7 +91,7 @@ async fn write(session: &Session, config: &Config, id: &str, need: &Need, answer
 }
 
 /// Returns `None` if the user declines, or if the need leaves too much open to ask about.
-async fn question(id: &str, need: &Need) -> Option<Answers> {
+async fn question(session: &Session, id: &str, need: &Need) -> Option<Answers> {
     let asks = format!("`{id}` asks for {}.", needs::describe(need));
     let answer = async |field: &str, question: &str| {
         let typed = ask(&format!("{asks}\n  {question}")).await;
@@ -91,8 +102,11 @@ async fn question(id: &str, need: &Need) -> Option<Answers> {
         Need::Secret { from_env: None, .. } => {
             Some(vec![answer("from_env", "The name of the variable that has it:").await?])
         }
-        Need::Dir { .. } => {
-            answer("host", "Its path:").await.map(|(field, typed)| vec![(field, for_config(&typed))])
+        Need::Dir { guest, .. } => {
+            let present = session.installer.granted_dir(id, guest);
+            let present = present
+                .map(|dir| format!("It may read {} there now, and a path replaces that. ", dir.display()));
+            Some(vec![answer("host", &format!("{}Its path:", present.unwrap_or_default())).await?])
         }
         Need::Variable { name, .. } => {
             Some(vec![answer(name, "Its value, which is saved as plain text:").await?])
@@ -101,13 +115,18 @@ async fn question(id: &str, need: &Need) -> Option<Answers> {
     }
 }
 
-/// In the file, a relative path would start at the file's directory and not here. Dragging a folder to a
-/// terminal puts quotes around it.
-fn for_config(typed: &str) -> String {
-    let unquoted = ['\'', '"']
-        .into_iter()
-        .find_map(|quote| typed.strip_prefix(quote)?.strip_suffix(quote))
-        .unwrap_or(typed);
-    let absolute = std::path::absolute(unquoted).ok().filter(|_| !unquoted.starts_with('~'));
-    absolute.map_or_else(|| unquoted.to_owned(), |path| path.display().to_string())
+/// Checks a typed path. A relative one stays relative, but in the configuration `file` it starts at that file's
+/// directory and not here.
+fn for_config(typed: &str, guest: &str, file: &Path) -> Result<String> {
+    // Dragging a folder to a terminal puts quotes around it.
+    let unquoted = ['\'', '"'].into_iter().find_map(|quote| typed.strip_prefix(quote)?.strip_suffix(quote));
+    let typed = unquoted.unwrap_or(typed);
+    let path = units::expand_home(Path::new(typed));
+    let dir = Dir::new(&path, guest)?;
+    if path.is_absolute() {
+        return Ok(typed.to_owned());
+    }
+    let base = std::path::absolute(file)?.with_file_name("").canonicalize()?;
+    let relative = pathdiff::diff_paths(dir.host(), base).unwrap_or_else(|| dir.host().to_owned());
+    Ok(if relative.as_os_str().is_empty() { ".".to_owned() } else { relative.display().to_string() })
 }

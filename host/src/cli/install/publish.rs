@@ -31,14 +31,12 @@ pub async fn publish(config: Config, file: &Path, reference: &str) -> Result<Exi
     };
     let published = upload.await.with_context(|| format!("cannot publish {} to {to}", file.display()))?;
     if let Some(earlier) = published.replaced {
-        terminal::note(&format!(
-            "  The tag has moved from {earlier}, whose signatures do not cover the new artifact."
-        ));
+        terminal::note(&format!("  The tag has moved from {earlier}."));
     }
     terminal::print(&published.reference.to_string()).map(|()| ExitCode::SUCCESS)
 }
 
-/// It is not the present, so that publishing a file again gives the same digest, and its signatures still hold.
+/// It is not the present, so that one file has the same digest under each of its tags.
 fn creation_time(file: &Path) -> Result<SystemTime> {
     let since_1970 = match std::env::var("SOURCE_DATE_EPOCH").ok().filter(|seconds| !seconds.is_empty()) {
         Some(seconds) => seconds.trim().parse().ok().map(Duration::from_secs),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use toolcrib::install::{Candidate, Changes, Locked, Slot, Source};
 use toolcrib::text::one_line;
-use toolcrib::{AnyTool, Need, Plugin};
+use toolcrib::{AnyTool, Need, Plugin, Problem, ProblemKind};
 
 use super::offer;
 use super::session::Session;
@@ -20,6 +20,8 @@ pub struct Review {
     needs: Vec<Need>,
     /// It is `None` unless this is another version of what the slot has.
     changes: Option<Changes>,
+    /// Its tools whose names other plugins have too, each with the other's id.
+    shared_names: Vec<(String, String)>,
 }
 
 /// Whether `candidate` is what the lock records already. Two builds of a server never have the same bytes.
@@ -30,13 +32,45 @@ pub fn is_locked_version(slot: &Slot, candidate: &Candidate) -> bool {
     })
 }
 
-impl Review {
-    pub async fn new(session: &Session, slot: Slot, source: Source, candidate: Candidate) -> Result<Review> {
-        let is_current = slot.is_intact && is_locked_version(&slot, &candidate);
-        if !is_current {
+/// Shows every change, and then installs the plugins. If one may not be installed, none is, except that a person
+/// can decline one and take the rest. Returns whether all were installed.
+pub async fn install_all(session: &Session, reviews: &[Review], consent: &Consent) -> Result<bool> {
+    reviews.iter().try_for_each(Review::show_changes)?;
+    let lacks_consent = |review: &Review| {
+        !consent.accept_needs && review.changes.as_ref().is_some_and(|it| !it.more_needs.is_empty())
+    };
+    for review in reviews {
+        let Review { slot, candidate, .. } = review;
+        if !(slot.is_intact && is_locked_version(slot, candidate)) {
             session.installer.is_pinned(&slot.id, candidate.locked.digest)?;
         }
-        let plugin = session.builder().await?.load(&slot.id, candidate.bytes()?).await?;
+        if lacks_consent(review) && !keyboard::is_attended() {
+            let message =
+                format_args!("nothing was changed, because the new version of `{}` asks for more", slot.id);
+            return Err(Problem::new(ProblemKind::Plugin, message)
+                .with_help("run this at a terminal, or pass --accept-needs")
+                .into());
+        }
+    }
+    let mut installed_all = true;
+    for review in reviews {
+        let id = &review.slot.id;
+        if !lacks_consent(review)
+            || keyboard::confirm(&format!("The new version of `{id}` asks for more. Install it?")).await
+        {
+            review.install(session).await?;
+        } else {
+            terminal::note(&format!("`{id}` was not updated"));
+            installed_all = false;
+        }
+    }
+    Ok(installed_all)
+}
+
+impl Review {
+    pub async fn new(session: &Session, slot: Slot, source: Source, candidate: Candidate) -> Result<Review> {
+        let builder = session.builder().await?;
+        let plugin = builder.load(&slot.id, candidate.bytes()?).await?;
         plugin.warnings().iter().for_each(|warning| terminal::warning(&format!("{warning:#}")));
         let mut changes = None;
         if let Some(old) = slot.locked.as_ref().filter(|_| session.installer.has_origin(&slot, &source)) {
@@ -44,12 +78,21 @@ impl Review {
             let old_plugin = if is_same { Some(plugin.clone()) } else { old_version(session, &slot).await };
             changes = Some(Changes::between(old_plugin.as_ref(), &plugin, [old, &candidate.locked]));
         }
-        Ok(Review { slot, source, candidate, tools: summaries(&plugin), needs: plugin.needs(), changes })
+        let shared_names = session.installer.shared_names(&plugin, &builder.sandbox);
+        Ok(Review {
+            slot,
+            source,
+            candidate,
+            tools: summaries(&plugin),
+            needs: plugin.needs(),
+            changes,
+            shared_names,
+        })
     }
 
     /// Prints what a new version would change.
     pub fn show_changes(&self) -> Result<()> {
-        let Some(Changes { tools, more_needs, fewer_needs, dependencies }) = &self.changes else {
+        let Some(Changes { tools, more_needs, fewer_needs, dependencies, start }) = &self.changes else {
             return Ok(());
         };
         if is_locked_version(&self.slot, &self.candidate) {
@@ -64,19 +107,16 @@ impl Review {
         report += &field("tools", or_unchanged(tools.clone()));
         report +=
             &field("asks for", or_unchanged([signed("-", fewer_needs), signed("+", more_needs)].concat()));
-        if !dependencies.is_empty() {
-            report += &field("packages", dependencies.clone());
+        for (label, lines) in
+            [("start", start), ("packages", dependencies)].into_iter().filter(|(_, lines)| !lines.is_empty())
+        {
+            report += &field(label, lines.clone());
         }
         terminal::print(&report)
     }
 
-    /// Returns whether the plugin is now installed.
-    pub async fn apply(&self, session: &Session, consent: &Consent) -> Result<bool> {
+    async fn install(&self, session: &Session) -> Result<()> {
         let Review { slot, source, candidate, .. } = self;
-        self.show_changes()?;
-        if !self.has_consent(consent).await {
-            return Ok(false);
-        }
         let action = match (is_locked_version(slot, candidate), slot.is_intact) {
             (true, true) => "already have",
             (true, false) => session.installer.restore(slot, candidate).map(|()| "restored")?,
@@ -97,26 +137,14 @@ impl Review {
             report += &field("asks for", self.needs.iter().map(needs::describe));
         }
         terminal::print(&report)?;
-        offer::grants(session, &slot.id, needs.unwrap_or(&self.needs)).await.map(|()| true)
-    }
-
-    async fn has_consent(&self, consent: &Consent) -> bool {
-        let id = &self.slot.id;
-        if consent.accept_needs || self.changes.as_ref().is_none_or(|changes| changes.more_needs.is_empty()) {
-            return true;
-        }
-        if !keyboard::is_attended() {
-            terminal::error(&format!(
-                "`{id}` was not updated, because its new version asks for more\n  help: run this at a terminal, or pass --accept-needs"
+        for shared in self.shared_names.chunk_by(|a, b| a.1 == b.1) {
+            let tools = Vec::from_iter(shared.iter().map(|(tool, _)| one_line(tool, 256))).join(", ");
+            terminal::warning(&format!(
+                "`{}` and `{}` both have {tools}, so one hides the other\n  help: give one a `prefix` in the configuration",
+                slot.id, shared[0].1
             ));
-            return false;
         }
-        let agrees =
-            keyboard::confirm(&format!("The new version of `{id}` asks for more. Install it?")).await;
-        if !agrees {
-            terminal::note(&format!("`{id}` was not updated"));
-        }
-        agrees
+        offer::grants(session, &slot.id, needs.unwrap_or(&self.needs)).await
     }
 }
 

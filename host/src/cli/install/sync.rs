@@ -10,7 +10,7 @@ use super::session::Session;
 use crate::{exit, terminal};
 
 /// Nothing is put in place until every plugin has been fetched and verified.
-pub async fn sync(config: Config, names: &[String]) -> Result<ExitCode> {
+pub async fn sync(config: Config, names: &[String], prune: bool) -> Result<ExitCode> {
     let session = Session::new(config)?;
     let installer = &session.installer;
     let slots = installer.locked_slots(names)?;
@@ -35,6 +35,9 @@ pub async fn sync(config: Config, names: &[String]) -> Result<ExitCode> {
             continue;
         }
         installer.restore(slot, candidate)?;
+        if let Err(problem) = installer.is_pinned(id, candidate.locked.digest) {
+            terminal::warning(&format!("{problem:#}"));
+        }
         terminal::print(&if slot.has_file {
             format!("replaced {file}, which differed")
         } else {
@@ -47,11 +50,20 @@ pub async fn sync(config: Config, names: &[String]) -> Result<ExitCode> {
         if count == 1 { "plugin" } else { "plugins" },
         if count == 1 { "matches" } else { "match" }
     ))?;
-    let others = installer.unlocked_files()?;
-    if names.is_empty() && !others.is_empty() {
-        let others =
-            Vec::from_iter(others.iter().map(|file| file.file_name().unwrap_or_default().to_string_lossy()));
-        terminal::note(&format!("not in the lock, and left alone: {}", others.join(", ")));
+    let others = if names.is_empty() { installer.unlocked_slots()? } else { Vec::new() };
+    if prune {
+        for slot in &others {
+            installer.remove(slot)?;
+            terminal::print(&format!("deleted {}", slot.file.display()))?;
+        }
+    } else if !others.is_empty() {
+        let files = Vec::from_iter(
+            others.iter().map(|slot| slot.file.file_name().unwrap_or_default().to_string_lossy()),
+        );
+        terminal::note(&format!(
+            "not in the lock, and left alone: {}\n  They still serve; --prune deletes them.",
+            files.join(", ")
+        ));
     }
     Ok(ExitCode::SUCCESS)
 }

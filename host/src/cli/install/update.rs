@@ -8,7 +8,7 @@ use toolcrib::Config;
 use toolcrib::install::{Candidate, Slot, Source};
 use toolcrib_builder::{ServerOptions, Unchanged};
 
-use super::review::{Review, is_locked_version};
+use super::review::{Review, install_all, is_locked_version};
 use super::session::{Session, options_of};
 use crate::install_flags::Update;
 use crate::{exit, terminal};
@@ -41,9 +41,7 @@ pub async fn update(config: Config, flags: Update) -> Result<ExitCode> {
     if flags.dry_run {
         reviews.iter().try_for_each(Review::show_changes)?;
     } else if succeeded {
-        for review in &reviews {
-            succeeded &= review.apply(&session, &flags.consent).await?;
-        }
+        succeeded = install_all(&session, &reviews, &flags.consent).await?;
     } else if !reviews.is_empty() {
         terminal::note("nothing was changed; `toolcrib update NAME` updates one plugin");
     }

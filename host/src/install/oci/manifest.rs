@@ -20,6 +20,7 @@ pub(super) struct Manifest {
     config: Option<Descriptor>,
     layers: Option<Vec<Descriptor>>,
     manifests: Option<Vec<Descriptor>>,
+    pub annotations: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Default, Deserialize)]

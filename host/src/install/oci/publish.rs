@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 use wasmparser::{Parser, Payload};
 
-use super::manifest::{MANIFEST_TYPE, TITLE, WASM_TYPE};
+use super::manifest::{Descriptor, MANIFEST_TYPE, Manifest, TITLE, WASM_TYPE};
 use super::reference::Reference;
 use super::repository::Repository;
 use crate::folder::lock::Digest;
@@ -15,6 +15,7 @@ use crate::sandbox::{Hash, Need, Plugin};
 use crate::tool::{Problem, text};
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
+const TOOLS: &str = "toolcrib.tools";
 /// The maximum number of characters of a description in an annotation. It keeps the manifest small.
 const MAX_SUMMARY: usize = 200;
 
@@ -57,22 +58,33 @@ pub async fn publish(
         }],
         "annotations": {
             "org.opencontainers.image.created": created,
-            "toolcrib.tools": Value::from_iter(plugin.tools().iter().map(summary)).to_string(),
+            TOOLS: Value::from_iter(plugin.tools().iter().map(summary)).to_string(),
             "toolcrib.needs": needs(plugin).to_string(),
         },
     });
     let manifest = Bytes::from(manifest.to_string());
-    let (tag, digest) = (reference.version(), Digest(Hash::of(&manifest)));
+    let tag = reference.version();
+    let published = |digest, replaced| Published {
+        reference: Reference { tag: Some(tag.clone()), digest: Some(digest), ..reference.clone() },
+        replaced,
+    };
 
+    // If the tag cannot be read, the upload will say why.
+    let earlier = repository.manifest(&tag).await.ok().flatten();
+    if let Some((digest, _)) = earlier.as_ref().filter(|(_, manifest)| is_artifact_of(manifest, plugin)) {
+        return Ok(published(*digest, None));
+    }
     repository.push_blob(component).await?;
     repository.push_blob(config).await?;
-    // It is only for the report, so a failure here stops nothing.
-    let earlier = repository.manifest(&tag).await.ok().flatten().map(|(digest, _)| digest);
+    let digest = Digest(Hash::of(&manifest));
     repository.push_manifest(&tag, manifest).await?;
-    Ok(Published {
-        reference: Reference { tag: Some(tag), digest: Some(digest), ..reference.clone() },
-        replaced: earlier.filter(|earlier| *earlier != digest),
-    })
+    Ok(published(digest, earlier.map(|(digest, _)| digest)))
+}
+
+/// Such a manifest is left as it is. A new one would differ only in its time, and would lack its signatures.
+fn is_artifact_of(manifest: &Manifest, plugin: &Plugin) -> bool {
+    manifest.annotations.as_ref().is_some_and(|annotations| annotations.contains_key(TOOLS))
+        && manifest.wasm_layer().and_then(Descriptor::digest) == Ok(Digest(plugin.hash()))
 }
 
 fn exports(component: &[u8]) -> Vec<String> {

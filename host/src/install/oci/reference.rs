@@ -38,7 +38,10 @@ impl Reference {
         let (path, digest) = match path.split_once('@') {
             Some((path, digest)) => (
                 path,
-                Some(Digest::parse(digest).ok_or("its digest is not `sha256:` and 64 hexadecimal digits")?),
+                Some(
+                    Digest::parse(digest)
+                        .ok_or("a tag follows `:`, and `@` is for `sha256:` and 64 hexadecimal digits")?,
+                ),
             ),
             None => (path, None),
         };

@@ -62,10 +62,16 @@ impl<'a> Repository<'a> {
     /// Returns the digest of what `version` names, and the layer in it that is the plugin.
     pub async fn find_plugin(&self, version: &str) -> Result<(Digest, Descriptor), Problem> {
         let missing = |version: &str| {
-            let kind = if version.contains(':') { "digest" } else { "tag" };
+            let (kind, help) = match version.contains(':') {
+                true => (
+                    "digest",
+                    "that version may have been deleted; `toolcrib update` takes what a tag names now",
+                ),
+                false => ("tag", "check the spelling; `oras repo tags` lists a repository's tags"),
+            };
             let message =
                 format_args!("{} has no such repository, or no {kind} `{version}` in it", self.registry);
-            Problem::plugin(message, "check the spelling; `oras repo tags` lists a repository's tags")
+            Problem::plugin(message, help)
         };
         let (digest, mut manifest) = self.manifest(version).await?.ok_or_else(|| missing(version))?;
         if let Some(entry) = manifest.wasm_entry()? {

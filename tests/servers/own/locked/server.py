@@ -1,20 +1,17 @@
-"""A server with no SDK, which builds quickly. Its tool's description names its dependency's version."""
+"""A server whose tool's description names its dependency's version, and its arguments."""
 
-import json
 import sys
 
 from locked_dependency import VERSION
+from mcp.server.fastmcp import FastMCP
+
+server = FastMCP("locked")
+
+
+@server.tool(description=f"{VERSION} {sys.argv[1:]}")
+def which() -> str:
+    return VERSION
 
 
 def main():
-    tool = {"name": "which", "description": f"{VERSION} {sys.argv[1:]}", "inputSchema": {"type": "object"}}
-    about = {"name": "locked", "version": "1"}
-    answers = {
-        "initialize": {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": about},
-        "tools/list": {"tools": [tool]},
-    }
-    for line in sys.stdin:
-        request = json.loads(line)
-        if "id" in request:
-            answer = {"jsonrpc": "2.0", "id": request["id"], "result": answers[request["method"]]}
-            print(json.dumps(answer), flush=True)
+    server.run()

@@ -3,6 +3,7 @@
 //! `secret`, and hands it to the `network`.
 
 mod address;
+mod certificates;
 mod coding;
 mod gate;
 mod grant;
@@ -21,11 +22,11 @@ use wasmtime::component::Linker;
 use wasmtime_wasi_http::p2::bindings as wasi_http;
 use wasmtime_wasi_http::{WasiHttp, WasiHttpCtx, WasiHttpCtxView};
 
+#[cfg(feature = "postgres")]
+pub(crate) use certificates::{SYSTEM_CERTIFICATES, read_certificates, tls_config};
 pub use grant::HostGrant;
 pub use message::{MAX_BODY, MAX_HEADERS};
 pub use network::Network;
-#[cfg(feature = "postgres")]
-pub(crate) use network::{SYSTEM_CERTIFICATES, read_certificates};
 pub use placeholder::placeholder_for;
 pub use pool::Pool;
 pub use secret::{Secret, mask_for};

@@ -3,7 +3,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -12,8 +12,8 @@ use http::header::{self, HeaderMap};
 use http::{Method, Request, Response};
 use http_body_util::Full;
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::ClientConfig;
+use rustls::pki_types::{CertificateDer, ServerName};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
@@ -21,15 +21,15 @@ use tokio_util::task::AbortOnDropHandle;
 use url::{Host, Position, Url};
 
 use super::address::is_public;
+use super::certificates::{SYSTEM_CERTIFICATES, read_certificates, tls_config};
 use super::message::{Failure, Timeouts, Wait, read_body};
 use super::pool::{Connection, Key, Pool};
 use super::proxy::Proxy;
 use crate::admission::Account;
-use crate::tool::{BoxFuture, Problem, ProblemKind, text_file};
+use crate::tool::{BoxFuture, Problem};
 
 /// When a host has several addresses, how long to wait for one before trying the next.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_CA_FILE: usize = 4 << 20;
 
 /// The proxy and certificates for plugins' requests, mounted URLs and plugins' sources. By default there is no proxy,
 /// and the system's certificates are trusted.
@@ -104,25 +104,6 @@ impl Dialer for System {
             Ok(Box::new(stream) as Box<dyn Stream>)
         })
     }
-}
-
-/// Its first use blocks, to read them.
-pub(crate) static SYSTEM_CERTIFICATES: LazyLock<Vec<CertificateDer>> =
-    LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
-
-/// Reads a PEM file that has at least one valid certificate.
-pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Problem> {
-    let context = format!("cannot trust {}", path.display());
-    let pem = text_file::read(path, MAX_CA_FILE)
-        .map_err(|error| Problem::caused_by(ProblemKind::Config, &context, error))?;
-    let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes())
-        .collect::<Result<_, _>>()
-        .map_err(|error| Problem::caused_by(ProblemKind::Config, &context, error))?;
-    let (valid, _invalid) = RootCertStore::empty().add_parsable_certificates(certificates.clone());
-    if valid == 0 {
-        return Err(Problem::config(format_args!("{context}: it contains no certificate in PEM form")));
-    }
-    Ok(certificates)
 }
 
 impl Network {
@@ -293,19 +274,7 @@ impl Network {
 
     /// It blocks the first time, to read the system's certificates.
     pub(crate) fn tls_config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(SYSTEM_CERTIFICATES.iter().chain(&self.authorities).cloned());
-        #[allow(
-            deprecated,
-            reason = "the other provider takes minutes to build, and needs more than a C compiler"
-        )]
-        let builder = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-        Ok(Arc::new(
-            builder
-                .with_safe_default_protocol_versions()?
-                .with_root_certificates(roots)
-                .with_no_client_auth(),
-        ))
+        tls_config(Some([&SYSTEM_CERTIFICATES[..], &self.authorities].concat()), true).map(Arc::new)
     }
 }
 
