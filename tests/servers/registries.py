@@ -51,7 +51,11 @@ class PyPI:
         links = self.links.setdefault(name, {})
         links[version] = f'<a href="/{file}#sha256={hashlib.sha256(content).hexdigest()}">{file}</a>'
         page = "".join(links.values()).encode()
-        self.web.routes[f"/simple/{name.replace('_', '-')}/"] = lambda _: (200, [("Content-Type", "text/html"), UNCACHED], page)
+        self.web.routes[f"/simple/{name.replace('_', '-')}/"] = lambda _: (
+            200,
+            [("Content-Type", "text/html"), UNCACHED],
+            page,
+        )
         self.web.routes[f"/{file}"] = lambda _: (200, [UNCACHED], content)
 
 

@@ -24,7 +24,9 @@ def pypi(web):
         index.publish("locked_server", version, files, ["locked-dependency", "mcp==1.30.0"])
         index.publish("locked_dependency", version, {"locked_dependency.py": f"VERSION = {says!r}"})
 
-    return SimpleNamespace(source="pypi:locked-server", publish=publish, env=index.env, refusal="Hash mismatch")
+    return SimpleNamespace(
+        source="pypi:locked-server", publish=publish, env=index.env, refusal="Hash mismatch"
+    )
 
 
 @pytest.fixture
@@ -33,7 +35,9 @@ def npm(web, tmp_path):
     server = {"name": "@locked/server", "bin": "server.cjs", "dependencies": {"@locked/dependency": "*"}}
 
     def publish(version, says):
-        registry.publish(server | {"version": version}, {"server.cjs": (OWN / "locked/server.cjs").read_text()})
+        registry.publish(
+            server | {"version": version}, {"server.cjs": (OWN / "locked/server.cjs").read_text()}
+        )
         dependency = {"name": "@locked/dependency", "version": version}
         registry.publish(dependency, {"index.js": f"module.exports = {says!r}"})
         shutil.rmtree(tmp_path / "npm-cache", ignore_errors=True)
@@ -60,7 +64,20 @@ def test_another_machine_builds_the_locked_versions(request, kind, web, tmp_path
     run = partial(command, registry)
 
     registry.publish("1.0.0", "one")
-    run(first, "add", registry.source, "--name", "locked", "--env", "A=b", "--", "--zone", "utc", "--api-key", KEY)
+    run(
+        first,
+        "add",
+        registry.source,
+        "--name",
+        "locked",
+        "--env",
+        "A=b",
+        "--",
+        "--zone",
+        "utc",
+        "--api-key",
+        KEY,
+    )
     locked = first.file.with_name("toolcrib.lock").read_text()
     assert KEY not in locked
     assert web.url not in locked

@@ -148,9 +148,14 @@ impl Store {
         let lock = self.stage_text("lock", lock)?;
         rename(&self.stage_text("entry", pending)?, &self.local.pending())?;
         change_file().inspect_err(|_| drop(fs::remove_file(self.local.pending())))?;
-        rename(&lock, &self.dir.join(LOCK_FILE))?;
-        remove(&self.local.receipt(&slot.id))?;
-        remove(&self.local.pending())
+        rename(&lock, &self.dir.join(LOCK_FILE)).map_err(|error| {
+            io::Error::other(format!(
+                "{error}; the plugin's file has changed, and the next command completes the lock"
+            ))
+        })?;
+        // Neither does any harm if it stays.
+        let _ = [self.local.receipt(&slot.id), self.local.pending()].map(|path| remove(&path));
+        Ok(())
     }
 
     /// Runs `work` while no other command can change the folder. It blocks. The system ends the exclusion if
