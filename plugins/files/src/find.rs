@@ -7,7 +7,7 @@ use regex::RegexBuilder;
 use toolcrib_sdk::{Result, tool};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{content, paths};
+use shared::{content, paths};
 
 /// Folders of generated files. They are not entered, because their many files would hide the rest.
 const GENERATED_FOLDERS: [&str; 3] = ["node_modules", "target", "__pycache__"];

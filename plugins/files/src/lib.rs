@@ -4,9 +4,7 @@
 //! inside a granted folder, because the host enforces that. A tool's `needs` grants nothing: it is
 //! a request that `toolcrib check` shows to the user.
 
-mod content;
 mod find;
-mod paths;
 mod read;
 mod write;
 

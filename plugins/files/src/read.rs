@@ -2,7 +2,7 @@
 
 use toolcrib_sdk::{Attachment, Output, Result, tool};
 
-use crate::{content, paths};
+use shared::{content, paths};
 
 /// The maximum size of the text that one call returns. It is about 25,000 tokens, so that one call
 /// cannot fill a model's context.
@@ -30,7 +30,7 @@ fn read_file(
     let bytes = content::load(&path)?;
     let name = path.display();
     let size = bytes.len();
-    match content::image_type(&bytes) {
+    match image_type(&bytes) {
         Some(_) if size > MAX_IMAGE_BYTES => {
             Err(format!("{name}: the image is too large, at {size} bytes").into())
         }
@@ -73,6 +73,17 @@ fn select_lines(text: &str, first: usize, max_lines: usize) -> Result<String> {
         part += &format!("[Lines {first} to {} of {total}. Continue with start_line {next}.]", next - 1);
     }
     Ok(part)
+}
+
+/// Returns the MIME type if `bytes` are an image in a format that models accept.
+fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

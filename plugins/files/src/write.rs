@@ -7,8 +7,8 @@ use std::io::Write;
 
 use toolcrib_sdk::{Result, tool};
 
-use crate::content;
-use crate::paths::{explain, resolve};
+use shared::content;
+use shared::paths::{explain, resolve};
 
 /// Writes a text file, and makes any folders that it needs. An existing file is replaced, unless
 /// `append` is set. To change a part of a file, use `edit_file`.
