@@ -31,6 +31,7 @@ mod host;
 pub mod http;
 pub mod log;
 mod output;
+pub mod remaining;
 mod state;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;

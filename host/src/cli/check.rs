@@ -97,7 +97,14 @@ fn report(plugin: &Plugin) -> String {
     let hosts = grants.hosts().iter().map(|host| format!("host {host}"));
     let dirs = grants.dirs().iter().map(|dir| {
         let host = if dir.is_per_user() { dir.host().join("<user>") } else { dir.host().to_owned() };
-        format!("directory {} as {}, {}", host.display(), dir.guest(), access(dir))
+        let except = if dir.excluded().is_empty() { "" } else { ", except " };
+        format!(
+            "directory {} as {}, {}{except}{}",
+            host.display(),
+            dir.guest(),
+            access(dir),
+            dir.excluded().join(", ")
+        )
     });
     let secrets = grants.secrets().iter().map(|secret| match secret.name_for_users() {
         Some(name) => format!("each user's secret {name} for {}", secret.host()),

@@ -144,6 +144,8 @@ pub(crate) struct Dir {
     pub write: bool,
     #[serde(default)]
     pub per_user: bool,
+    #[serde(default)]
+    pub exclude: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -328,7 +328,7 @@ impl Document<'_> {
                 .with_help("set them under [limits]"));
         }
         let mut grants = Grants::new().allow_private(section.allow_private);
-        for file::Dir { host, guest, write, per_user } in &section.dirs {
+        for file::Dir { host, guest, write, per_user, exclude } in &section.dirs {
             if grants.dirs().iter().any(|other| Path::new(other.guest()) == Path::new(guest)) {
                 return Err(Problem::config(format_args!("two directories are granted as `{guest}`")));
             }
@@ -337,6 +337,7 @@ impl Document<'_> {
                 self.withhold(problem, Some(name), Dir::WITHHELD)?;
                 Dir::withheld(host, guest)
             })?;
+            let dir = exclude.iter().try_fold(dir, |dir, pattern| dir.exclude(pattern))?;
             let dir = if *per_user { dir.per_user() } else { dir };
             grants = grants.dir(if *write { dir.writable() } else { dir });
         }

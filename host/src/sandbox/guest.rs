@@ -1,6 +1,7 @@
 //! The data in a call's wasmtime store: every capability's state, and what they all share.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
@@ -118,17 +119,17 @@ impl Guest {
         policy: &Arc<Policy>,
         context: &Context,
         account: &Account,
-        time_slice: TimeSlice,
+        started: Instant,
     ) -> Result<Guest, Error> {
         let mut guest = Guest {
             policy: policy.clone(),
             context: context.clone(),
             capabilities: States::default(),
             memory: MemoryLimiter::new(policy.plugin.limits.memory, account.memory()),
-            share: Share { account: account.clone(), sent: account.memory(), has_waited: false },
+            share: Share { account: account.clone(), sent: account.memory(), has_waited: false, started },
             latest: None,
             resources: None,
-            time_slice,
+            time_slice: TimeSlice::starting_at(started),
             table: ResourceTable::new(),
             wasi: None,
         };

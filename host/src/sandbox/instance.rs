@@ -10,7 +10,7 @@ use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
 use super::guest::{Guest, MAX_HANDLES, Policy};
-use super::time_slice::{TimeSlice, YieldInHostCalls};
+use super::time_slice::YieldInHostCalls;
 use super::{engine, failure};
 use crate::admission::Account;
 use crate::tool::{Context, Error, Usage};
@@ -29,8 +29,7 @@ impl Run {
         account: &Account,
     ) -> Result<Run, Error> {
         let started = Instant::now();
-        let mut store =
-            Store::new(code.engine(), Guest::new(policy, context, account, TimeSlice::starting_at(started))?);
+        let mut store = Store::new(code.engine(), Guest::new(policy, context, account, started)?);
         store.limiter_async(|guest| &mut guest.memory);
         store.set_hostcall_fuel(policy.max_copy());
         store.set_max_component_handles(MAX_HANDLES);

@@ -15,7 +15,7 @@ pub(super) mod bindings {
 }
 
 use bindings::exports::toolcrib::plugin::toolset;
-use bindings::toolcrib::plugin::{context, http, state, temporary};
+use bindings::toolcrib::plugin::{context, http, remaining, state, temporary};
 
 struct Plugin;
 
@@ -101,6 +101,8 @@ pub fn send(
 pub fn temp_dir() -> PathBuf {
     temporary::directory().into()
 }
+
+pub use remaining::{fuel as fuel_left, time_ms as millis_left};
 
 fn wit_scope(scope: State) -> state::Scope {
     match scope {

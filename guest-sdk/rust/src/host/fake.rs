@@ -75,6 +75,14 @@ pub fn send(request: Request) -> Result<Response, HostError> {
 
 pub use std::env::temp_dir;
 
+pub fn millis_left() -> u64 {
+    u64::MAX
+}
+
+pub fn fuel_left() -> u64 {
+    u64::MAX
+}
+
 /// Recognises the real host's wording, so that a test can give a tool either failure.
 fn cause_of(message: &str) -> Cause {
     if message.starts_with("request denied") {

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::poll_immediate;
 use wasmtime::component::{HasData, Linker, ResourceTable};
@@ -70,9 +70,16 @@ pub struct Share {
     pub sent: Charge,
     /// Is set after a wait for a lock or for another call, during which the plugin's grants may have changed.
     pub has_waited: bool,
+    /// When the call's instance was started.
+    pub started: Instant,
 }
 
 impl Share {
+    /// The time until the call times out.
+    pub fn time_left(&self, plugin: &PluginInfo) -> Duration {
+        plugin.limits.timeout.saturating_sub(self.account.worked() + self.started.elapsed())
+    }
+
     /// Waits for a lock that another call may hold, and meanwhile lets a third have the running place.
     pub async fn wait_for_lock<T>(&mut self, plugin: &PluginInfo, lock: impl Future<Output = T>) -> T {
         let mut lock = pin!(lock);

@@ -12,6 +12,7 @@ mod env;
 pub(super) mod files;
 pub(super) mod http;
 mod outstanding;
+mod remaining;
 mod seed;
 pub(super) mod state;
 mod stdio;
@@ -88,6 +89,7 @@ capabilities! {
     env: env::Env,
     files: files::Files,
     http: http::Http,
+    remaining: remaining::Remaining,
     seed: seed::Seed,
     state: state::State,
     stdio: stdio::Stdio,

@@ -1,8 +1,10 @@
 //! One granted directory.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, io};
 
+use super::exclusions::Exclusions;
 use crate::sandbox::private_dir;
 use crate::tool::{Problem, User};
 
@@ -20,6 +22,7 @@ pub struct Dir {
     guest: String,
     is_writable: bool,
     is_per_user: bool,
+    pub(super) exclusions: Arc<Exclusions>,
     /// A reloaded configuration has this grant, but it cannot be given. Calls fail until it can.
     pub(crate) is_withheld: bool,
 }
@@ -46,13 +49,60 @@ impl Dir {
             return Err(refuse(&"it is not a directory"));
         }
         check_guest(given, &guest)?;
-        Ok(Dir { host, guest, is_writable: false, is_per_user: false, is_withheld: false })
+        Ok(Dir::read_only(host, guest))
     }
 
     /// Stands for a directory that does not exist now.
     pub(crate) fn withheld(host: PathBuf, guest: &str) -> Result<Dir, Problem> {
         check_guest(&host, guest)?;
-        Ok(Dir { host, guest: guest.to_owned(), is_writable: false, is_per_user: false, is_withheld: true })
+        Ok(Dir { is_withheld: true, ..Dir::read_only(host, guest.to_owned()) })
+    }
+
+    fn read_only(host: PathBuf, guest: String) -> Dir {
+        Dir {
+            host,
+            guest,
+            is_writable: false,
+            is_per_user: false,
+            exclusions: Arc::default(),
+            is_withheld: false,
+        }
+    }
+
+    /// Hides whatever matches `pattern`. The plugin cannot list, read, create, change or move it, even
+    /// through a link.
+    ///
+    /// As in `.gitignore`, a name such as `.env` or `*.pem` matches at any depth, and a path such as
+    /// `docs/private` starts at this directory. The wildcards are `*`, `?` and `**`. Case is ignored.
+    ///
+    /// ```
+    /// let dir = toolcrib::Dir::new(std::env::temp_dir(), "/project")?.exclude(".git")?.exclude(".env*")?;
+    /// assert_eq!(dir.excluded(), [".git", ".env*"]);
+    /// # Ok::<(), toolcrib::Problem>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// A [`Config`](crate::ProblemKind::Config) problem if the pattern is empty, has other syntax, or is not
+    /// relative to this directory.
+    pub fn exclude(self, pattern: &str) -> Result<Dir, Problem> {
+        // Such a pattern would be read as relative, and would match nothing.
+        let repeats =
+            |dir: &Path| dir.parent().is_some() && dir.has_root() && Path::new(pattern).starts_with(dir);
+        let exclusions = match repeats(&self.host) || repeats(Path::new(&self.guest)) {
+            true => Err("it must be relative to the granted directory".to_owned()),
+            false => self.exclusions.with(pattern),
+        };
+        let refuse = |cause| {
+            Problem::config(format_args!("cannot exclude `{pattern}` from {}: {cause}", self.host.display()))
+                .with_help("write each pattern as in `.git`, `*.pem` or `docs/private`")
+        };
+        Ok(Dir { exclusions: Arc::new(exclusions.map_err(refuse)?), ..self })
+    }
+
+    /// The patterns that were given to [`exclude`](Dir::exclude).
+    pub fn excluded(&self) -> &[String] {
+        &self.exclusions.patterns
     }
 
     /// Lets the plugin create, change and remove files in the directory.

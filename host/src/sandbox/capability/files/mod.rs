@@ -1,10 +1,17 @@
 //! Granted directories, and a call's `temporary` one. wasmtime keeps a guest inside them. `guard` checks the operations that
 //! could still do harm there, and `quota` counts what one call uses.
 
+mod cached;
+mod contents;
 mod dir;
+mod drafts;
+mod exclusions;
 mod guard;
+mod names;
+mod places;
 mod quota;
 mod temporary;
+mod walk;
 
 use wasmtime::StoreContextMut;
 use wasmtime::component::Linker;
@@ -17,6 +24,7 @@ pub use dir::Dir;
 use super::contract::{Access, Capability, PluginInfo, Provides};
 use crate::tool::{Error, ErrorKind};
 use guard::Usage;
+use places::{Place, file_of};
 
 /// Importing this is how a plugin asks for a temporary directory. Others are not shown one, since a
 /// plugin may take each directory that it sees for one that the operator chose.
@@ -64,6 +72,11 @@ impl Capability for Files {
         preopens.func_wrap("get-directories", |mut store: StoreContextMut<T>, (): ()| {
             let mut directories = store.data_mut().filesystem().get_directories()?;
             let Access { state, settings, table, .. } = store.data_mut().access();
+            for ((descriptor, _), dir) in directories.iter().zip(&settings.dirs) {
+                let descriptor = table.get(descriptor)?;
+                let is_local = cached::is_local(file_of(descriptor));
+                state.0.places.add(descriptor, Place { position: dir.exclusions.start(), is_local });
+            }
             if settings.has_temporary {
                 directories.push((state.0.temporary.list(table)?, temporary::PATH.to_owned()));
             }
@@ -91,6 +104,7 @@ impl Capability for Files {
     }
 
     fn end_call(&mut self, _: &PluginInfo) {
+        self.0.drafts.delete_all();
         self.0.temporary.delete();
     }
 }

@@ -64,7 +64,9 @@ impl Quota {
     }
 
     pub fn count_opened(&mut self, file: &Arc<File>) {
-        self.open.push(Arc::downgrade(file));
+        if !self.open.iter().any(|open| open.as_ptr() == Arc::as_ptr(file)) {
+            self.open.push(Arc::downgrade(file));
+        }
     }
 
     /// Wraps `stream` so that what is written to it counts against this quota.
