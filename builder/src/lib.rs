@@ -24,6 +24,6 @@ mod toolchain;
 
 pub use job::{Host, Mount};
 pub use project::Project;
-pub use server::{Package, ServerOptions, Unchanged};
+pub use server::{PLACEHOLDER_PREFIX, Package, ServerOptions, Unchanged};
 pub use sources::Sources;
 pub use toolchain::{Built, Dependencies};

@@ -10,7 +10,7 @@ use crate::job::Host;
 use crate::toolchain::Dependencies;
 
 /// The host recognises this, followed by a variable's name, in a plugin's requests.
-const PLACEHOLDER_PREFIX: &str = "toolcrib-placeholder-for-";
+pub const PLACEHOLDER_PREFIX: &str = "toolcrib-placeholder-for-";
 /// The name of a secret ends in one of these, once `_` is put before it.
 const SECRET_ENDINGS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "_PAT", "_PASS"];
 /// A shorter value could occur in other text by chance.

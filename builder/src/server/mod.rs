@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 
 pub use folder::copy_source;
 pub use language::Language;
-pub use launch::{ServerOptions, Unchanged};
+pub use launch::{PLACEHOLDER_PREFIX, ServerOptions, Unchanged};
 pub use package::Package;
 
 use crate::files;

@@ -10,7 +10,7 @@ use toolcrib::formats::{Anthropic, Format, Gemini, GeminiLive, OpenAi, OpenAiRes
 use toolcrib::{Config, Context, Problem, Registry, User, units};
 
 use crate::exit::usage_error;
-use crate::{data_flags, install_flags, terminal};
+use crate::{data_flags, install_flags, setup_flags, terminal};
 
 /// Runs AI agents' tools as WebAssembly plugins, each call in a new sandbox.
 #[derive(Parser)]
@@ -19,6 +19,7 @@ use crate::{data_flags, install_flags, terminal};
     version,
     after_help = "\
 Examples:
+  toolcrib init
   toolcrib new hello --lang python && toolcrib build hello
   toolcrib call greet '{\"name\": \"Ada\"}'
   toolcrib list --format anthropic
@@ -115,6 +116,16 @@ fn this_program() -> Option<PathBuf> {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Set up a configuration and the standard plugins, and print the settings for an MCP client
+    #[command(after_help = "Examples:
+  toolcrib init
+  toolcrib init ~/toolcrib --files ~/Documents --write --host '*.wikipedia.org'")]
+    Init(setup_flags::Init),
+    /// Bring in the servers that Claude Desktop, Claude Code, Cursor or VS Code lists, sandboxed where they can be
+    #[command(after_help = "Examples:
+  toolcrib import .vscode/mcp.json --dry-run
+  toolcrib import ~/.claude.json --config ~/toolcrib/toolcrib.toml")]
+    Import(setup_flags::Import),
     /// Print the tools
     #[command(after_help = "Example:\n  toolcrib list --format openai --strict")]
     List {
@@ -186,6 +197,7 @@ pub enum Command {
     },
     /// Fetch plugins into the plugin folder, and record them in its toolcrib.lock. This grants nothing
     #[command(after_help = "Examples:
+  toolcrib add text json
   toolcrib add oci://registry.example.com/acme/text:1.0 --config toolcrib.toml
   toolcrib add https://example.com/weather.wasm
   toolcrib add pypi:mcp-server-time --name time -- --local-timezone Europe/Oslo")]

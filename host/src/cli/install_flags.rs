@@ -5,7 +5,7 @@ use toolcrib_builder::ServerOptions;
 
 #[derive(Args)]
 pub struct Add {
-    /// oci://REGISTRY/REPOSITORY[:TAG][@DIGEST], an https:// URL, a file, pypi:NAME[==VERSION] or npm:NAME[@VERSION]
+    /// A standard plugin's name, oci://REGISTRY/REPOSITORY[:TAG][@DIGEST], an https:// URL, a file, pypi:NAME[==VERSION] or npm:NAME[@VERSION]
     #[arg(value_name = "SOURCE", required = true)]
     pub sources: Vec<String>,
     /// Let it take a name that is in use, and with it that name's grants and state

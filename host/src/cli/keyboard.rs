@@ -26,6 +26,15 @@ pub async fn read_line(keyboard: impl Read + Send + 'static) -> String {
     }
 }
 
+/// Dragging a folder to a terminal puts quotes around its path, or a backslash before each space.
+pub fn path_in(answer: &str) -> String {
+    let unquoted = ['\'', '"'].into_iter().find_map(|quote| answer.strip_prefix(quote)?.strip_suffix(quote));
+    let unescaped = || {
+        shlex::split(answer).filter(|words| cfg!(unix) && answer.contains('\\') && words.len() == 1)?.pop()
+    };
+    unquoted.map(str::to_owned).or_else(unescaped).unwrap_or_else(|| answer.to_owned())
+}
+
 pub fn is_yes(answer: &str) -> bool {
     matches!(answer.to_lowercase().as_str(), "y" | "yes")
 }

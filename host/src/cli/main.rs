@@ -1,5 +1,5 @@
 //! The `toolcrib` command. It parses `flags`, calls the library through its public API, and prints
-//! through `terminal`. The subcommands are in `build`, `call`, `check`, `data`, `install`, `list`, `serve` and `test`.
+//! through `terminal`. The subcommands are in `build`, `call`, `check`, `data`, `install`, `list`, `serve`, `setup` and `test`.
 
 mod approval;
 mod build;
@@ -21,6 +21,8 @@ mod needs;
 mod open_files;
 mod projects;
 mod serve;
+mod setup;
+mod setup_flags;
 mod signals;
 mod terminal;
 mod test;
@@ -65,6 +67,8 @@ fn main() -> ExitCode {
 async fn run(Flags { options, command }: Flags) -> Result<ExitCode> {
     let config = options.config();
     match command {
+        Command::Init(flags) => setup::init(config, flags).await,
+        Command::Import(flags) => setup::import(config, flags).await,
         Command::List { format, strict, identity } => list::list(config, format, strict, &identity).await,
         Command::Search { words, limit, json, identity } => {
             list::search(config, &words.join(" "), limit, json, &identity).await

@@ -143,6 +143,32 @@ impl Drop for Task {
     }
 }
 
+/// A progress bar, until it is dropped. Where there is no terminal, each step is a line.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new(label: &'static str, total: u64) -> Progress {
+        let style = ProgressStyle::with_template("{prefix} {elapsed:>3} [{bar:30}] {percent}% {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = if uses_json() { ProgressBar::hidden() } else { ProgressBar::new(total) };
+        let bar = bar.with_style(style.progress_chars("=> ")).with_prefix(label);
+        bar.enable_steady_tick(Duration::from_millis(200));
+        busy().spinner = Some(bar.clone());
+        Progress(bar)
+    }
+
+    pub fn advance(&self, amount: u64, step: &str) {
+        self.0.inc(amount);
+        if self.0.is_hidden() { note(step) } else { self.0.set_message(printable(step).into_owned()) }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        redraw(&mut busy());
+    }
+}
+
 fn begin_task(task: &str) {
     let mut busy = busy();
     busy.tasks.push(printable(task).into_owned());

@@ -115,9 +115,10 @@ pub(crate) struct Plugin {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Server {
     #[serde(deserialize_with = "command")]
-    pub command: Option<Vec<String>>,
+    pub command: Option<Vec<Text>>,
+    pub cwd: Option<PathBuf>,
     pub env: BTreeMap<String, Text>,
-    pub url: Option<String>,
+    pub url: Option<Text>,
     pub headers: BTreeMap<String, Text>,
     #[serde(deserialize_with = "time")]
     pub timeout: Option<Duration>,
@@ -199,7 +200,7 @@ impl TryFrom<String> for FromUser {
 pub(super) const COMMAND_FORM: &str =
     r#"`command` is one list of the program and its arguments, such as ["npx", "-y", "a-server"]"#;
 
-fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Text>>, D::Error> {
     match Value::deserialize(deserializer)? {
         Value::String(_) => {
             Err(de::Error::custom(format_args!("found a string, but {COMMAND_FORM}, with no `args`")))

@@ -18,6 +18,17 @@ impl Config {
         self.0.file.as_deref()
     }
 
+    /// The plugin folder that was named, apart from the file's.
+    pub fn named_dir(&self) -> Option<&Path> {
+        self.0.dir.as_deref()
+    }
+
+    /// The same options, for use before the named file exists.
+    pub fn without_file(mut self) -> Config {
+        self.0.file = None;
+        self
+    }
+
     /// Plugins' secrets and granted directories need not exist, because whoever installs often cannot read them.
     pub fn installer(&self) -> Result<Installer, Problem> {
         let document = Document::read(&self.0)?;
@@ -57,18 +68,46 @@ impl Config {
         answers: &[(&str, &str)],
         sandbox: &Sandbox,
     ) -> Result<(), Problem> {
-        let path = self.named_file().ok_or_else(|| Problem::config("no configuration file is named"))?;
         let (key, mut item) = grant_for(need);
         if let Some(fields) = item.as_table_mut() {
             fields.extend(answers.iter().map(|(name, value)| ((*name).to_owned(), (*value).into())));
         }
+        self.rewrite(sandbox, |earlier| {
+            edit::with_grant(earlier, id, key, &item).ok_or_else(|| {
+                Problem::config(format_args!("cannot find where to put `{key}` in the configuration"))
+            })
+        })
+    }
+
+    /// Like `write_grant`, for a whole section, which goes at the end.
+    pub fn write_section(&self, section: &str, sandbox: &Sandbox) -> Result<(), Problem> {
+        self.rewrite(sandbox, |earlier| {
+            let end = if earlier.contains("\r\n") { "\r\n" } else { "\n" };
+            Ok(format!("{}{}", earlier.trim_end(), format!("\n\n{section}\n").replace('\n', end)))
+        })
+    }
+
+    /// Whether the named file mounts a server as `name`.
+    pub fn mounts(&self, name: &str) -> Result<bool, Problem> {
+        Ok(Document::read(&self.0)?.file.mcp.contains_key(name))
+    }
+
+    /// Checks `text` as if it were in the named file. Variables and secrets' files need not exist.
+    pub fn check_text(&self, text: &str, sandbox: &Sandbox) -> Result<(), Problem> {
+        let settings = Document::parse(&self.0, text)?.for_reload().settings()?;
+        ResolvedFolder::new(settings.folder(&self.0, sandbox.clone()), None).map(drop)
+    }
+
+    fn rewrite(
+        &self,
+        sandbox: &Sandbox,
+        change: impl FnOnce(&str) -> Result<String, Problem>,
+    ) -> Result<(), Problem> {
+        let path = self.named_file().ok_or_else(|| Problem::config("no configuration file is named"))?;
         let earlier = if path.exists() { read_text(path)? } else { String::new() };
         Document::parse(&self.0, &earlier)?;
-        let text = edit::with_grant(&earlier, id, key, &item).ok_or_else(|| {
-            Problem::config(format_args!("cannot find where to put `{key}` in {}", path.display()))
-        })?;
-        let settings = Document::parse(&self.0, &text)?.for_reload().settings()?;
-        ResolvedFolder::new(settings.folder(&self.0, sandbox.clone()), None)?;
+        let text = change(&earlier)?;
+        self.check_text(&text, sandbox)?;
         edit::save(path, &text).map_err(|error| {
             Problem::caused_by(ProblemKind::System, format_args!("cannot write {}", path.display()), error)
         })

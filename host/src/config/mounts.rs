@@ -1,20 +1,31 @@
 //! Turns an `[mcp]` section into a mount.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::file::Server;
-use super::values::{protect, read};
+use super::values::{Text, protect, read};
 use crate::mcp::Mount;
 use crate::sandbox::Protected;
 use crate::tool::{Problem, ProblemKind, units};
 
-/// The mount, still without its variables and headers. Relative paths start from `base`.
-pub(super) fn target(section: &Server, base: &Path, protected: &mut Protected) -> Result<Mount, Problem> {
-    for value in section.env.values().chain(section.headers.values()) {
+/// What a section mounts, before the values that come from variables and files are read.
+pub(super) enum Target<'a> {
+    Command { program: PathBuf, arguments: &'a [Text], cwd: PathBuf },
+    Url(&'a Text),
+}
+
+/// Relative paths start from `base`.
+pub(super) fn target<'a>(
+    section: &'a Server,
+    base: &Path,
+    protected: &mut Protected,
+) -> Result<Target<'a>, Problem> {
+    let Server { command, cwd, env, url, headers, .. } = section;
+    for value in env.values().chain(headers.values()).chain(command.iter().flatten()).chain(url) {
         protect(value, base, protected);
     }
-    match (section.command.as_deref(), &section.url) {
-        (Some([program, arguments @ ..]), None) if section.headers.is_empty() => {
+    match (command.as_deref(), url) {
+        (Some([Text::Given(program), arguments @ ..]), None) if headers.is_empty() => {
             let base = std::path::absolute(base.join(".")).map_err(|error| {
                 Problem::caused_by(ProblemKind::Config, "cannot find its directory", error)
             })?;
@@ -24,18 +35,29 @@ pub(super) fn target(section: &Server, base: &Path, protected: &mut Protected) -
                 program = base.join(program);
                 protected.forbid_writes("a mounted server's program", &program);
             }
-            Ok(Mount::command([program.to_string_lossy().into_owned()].iter().chain(arguments))
-                .current_dir(base))
+            let cwd = cwd.as_ref().map_or(base.clone(), |cwd| base.join(units::expand_home(cwd)));
+            Ok(Target::Command { program, arguments, cwd })
         }
-        (None, Some(url)) if section.env.is_empty() => Ok(Mount::url(url)),
+        (Some([Text::FromEnv { .. } | Text::FromFile { .. }, ..]), _) => {
+            Err(Problem::config("the program in `command` must be a string"))
+        }
+        (None, Some(url)) if env.is_empty() && cwd.is_none() => Ok(Target::Url(url)),
         _ => Err(Problem::config(
-            "a server needs either `command` (and optionally `env`) or `url` (and optionally `headers`)",
+            "a server needs either `command` (and optionally `env` and `cwd`) or `url` (and optionally `headers`)",
         )),
     }
 }
 
-/// Adds the section's variables and headers.
-pub(super) fn with_values(mut mount: Mount, section: &Server, base: &Path) -> Result<Mount, Problem> {
+/// Reads the section's values.
+pub(super) fn with_values(target: Target, section: &Server, base: &Path) -> Result<Mount, Problem> {
+    let mut mount = match target {
+        Target::Url(url) => Mount::url(read(url, base)?),
+        Target::Command { program, arguments, cwd } => {
+            let arguments = arguments.iter().map(|value| read(value, base)).collect::<Result<Vec<_>, _>>()?;
+            Mount::command([program.to_string_lossy().into_owned()].into_iter().chain(arguments))
+                .current_dir(cwd)
+        }
+    };
     for (name, value) in &section.env {
         mount = mount.env(name, read(value, base)?);
     }

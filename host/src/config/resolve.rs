@@ -402,29 +402,28 @@ impl Document<'_> {
         let mut mounts = BTreeMap::new();
         for (name, section) in self.file.mcp.iter().filter(|_| self.options.plugin_files.is_none()) {
             let in_section = |problem: Problem| problem.with_prefix(format_args!("[mcp.{name}]:"));
-            let mut mount = super::mounts::target(section, self.base(), protected)
-                .map_err(in_section)?
-                .overrides(overrides(&section.prefix, &section.only, &section.tools))
-                .timeout(section.timeout.unwrap_or(limits.timeout))
-                .wait(limits.wait)
-                .max_arguments(limits.arguments)
-                .max_output(limits.output);
+            let target = super::mounts::target(section, self.base(), protected).map_err(in_section)?;
             if name.trim().is_empty() {
                 return Err(Problem::config("an [mcp] section has an empty name"));
             }
+            let mut mount = match super::mounts::with_values(target, section, self.base()) {
+                Ok(mount) => mount
+                    .overrides(overrides(&section.prefix, &section.only, &section.tools))
+                    .timeout(section.timeout.unwrap_or(limits.timeout))
+                    .wait(limits.wait)
+                    .max_arguments(limits.arguments)
+                    .max_output(limits.output),
+                Err(problem) => {
+                    self.withhold(in_section(problem), None, "the server is no longer mounted")?;
+                    continue;
+                }
+            };
             // A command does not use it, and so is not restarted when it changes.
             if section.url.is_some() {
                 mount = mount.network(network.clone());
             }
-            match super::mounts::with_values(mount, section, self.base()) {
-                Ok(mount) => {
-                    mount.check().map_err(in_section)?;
-                    mounts.insert(name.clone(), mount);
-                }
-                Err(problem) => {
-                    self.withhold(in_section(problem), None, "the server is no longer mounted")?
-                }
-            }
+            mount.check().map_err(in_section)?;
+            mounts.insert(name.clone(), mount);
         }
         Ok(mounts)
     }

@@ -10,6 +10,7 @@ use super::oci::{self, Key, Keychain, Published, Reference, Repository};
 use super::policy::Policy;
 use super::source::{Source, digest_in};
 use super::staged::{Progress, Staged};
+use super::standard;
 use super::store::{Slot, Store};
 use super::transport::{Request, Transport, check_digest, status_problem};
 use crate::folder::listing::{Stamp, id_of, identify, plugin_id};
@@ -167,6 +168,7 @@ impl Installer {
                 (staged, None, None)
             }
             Source::File(path) => (Staged::copy_of(path)?, None, None),
+            Source::Standard(name) => (Staged::copy_of(&standard::file(name)?)?, None, None),
             Source::Server(_) => return Err(Problem::config("a server must be built")),
         };
         let locked = Locked { manifest, signed_by: signer.map(Key::for_lock), ..self.entry(source, &staged) };

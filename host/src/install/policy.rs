@@ -27,7 +27,7 @@ impl Policy {
     pub fn add(&mut self, pattern: &str, Rule { signed_by, allow_http }: Rule) -> Result<(), Problem> {
         let start = parse_pattern(pattern).ok_or_else(|| {
             Problem::config("this is not the start of a source").with_help(
-                r#"write "oci://REGISTRY", "oci://REGISTRY/PATH", "https://HOST/PATH", "pypi:", "npm:@SCOPE", "file:" or "*", with no tag, version or other wildcard"#,
+                r#"write "oci://REGISTRY", "oci://REGISTRY/PATH", "https://HOST/PATH", "pypi:", "npm:@SCOPE", "file:", "standard:" or "*", with no tag, version or other wildcard"#,
             )
         })?;
         let keys = signed_by.map(|paths| paths.iter().map(|path| Key::read(path)).collect()).transpose()?;
@@ -64,7 +64,9 @@ fn parse_pattern(pattern: &str) -> Option<Vec<String>> {
     let pattern = pattern.strip_suffix("/*").unwrap_or(pattern);
     let Some((scheme, rest)) = pattern.split_once(':') else { return (pattern == "*").then(Vec::new) };
     match (scheme, rest.trim_matches('/')) {
-        ("oci" | "https" | "http" | "file" | "pypi" | "npm", "" | "*") => Some(vec![scheme.to_owned()]),
+        ("oci" | "https" | "http" | "file" | "pypi" | "npm" | "standard", "" | "*") => {
+            Some(vec![scheme.to_owned()])
+        }
         (_, rest) if rest.contains(['*', '?', '#']) => None,
         ("oci", rest) => {
             let (registry, path) = rest.split_once('/').unwrap_or((rest, ""));

@@ -8,12 +8,12 @@ use toolcrib_builder::Package;
 use url::{Position, Url};
 
 use super::oci::Reference;
+use super::standard::STANDARD_PLUGINS;
 use crate::folder::lock::Digest;
 use crate::sandbox::Hash;
 use crate::tool::{Problem, text, units};
 
-const FORMS: &str =
-    "a source is oci://REGISTRY/REPOSITORY:TAG, an https:// URL, a file, pypi:NAME or npm:NAME";
+const FORMS: &str = "a source is a standard plugin's name, oci://REGISTRY/REPOSITORY:TAG, an https:// URL, a file, pypi:NAME or npm:NAME";
 
 /// Where a plugin comes from.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,13 +26,21 @@ pub enum Source {
     File(PathBuf),
     /// An MCP server to build, as `pypi:…` or `npm:…`.
     Server(String),
+    /// A plugin that comes with the command, by its name.
+    Standard(&'static str),
 }
 
 impl Source {
     /// Parses a command's argument. A relative path starts at the working directory.
     pub fn parse(text: &str) -> Result<Source, Problem> {
         let source = Source::parse_in(text, Path::new(""))?;
+        let is_bare = text.trim().chars().all(char::is_alphanumeric);
         match &source {
+            Source::File(path)
+                if is_bare && !path.is_file() && (!path.is_dir() || standard(text).is_ok()) =>
+            {
+                standard(text)
+            }
             Source::File(path) if path.is_dir() => Err(invalid(text, "it is a folder")
                 .with_help("`toolcrib build` makes a plugin of a project or of a server's folder")),
             Source::File(path) if !path.exists() => Err(invalid(text, "there is no such file")),
@@ -57,6 +65,9 @@ impl Source {
                 .map(|_| Source::Server(text.to_owned()))
                 .map_err(|error| Problem::config(format_args!("{error:#}")));
         }
+        if let Some(name) = text.strip_prefix("standard:") {
+            return standard(name);
+        }
         let Some((scheme, rest)) = text.split_once("://") else {
             let path = Path::new(text.strip_prefix("file:").unwrap_or(text));
             return Ok(Source::File(dir.join(units::expand_home(path))));
@@ -78,6 +89,7 @@ impl Source {
             Source::Oci(reference) => reference.to_string(),
             Source::Url(url) => url.to_string(),
             Source::Server(package) => package.clone(),
+            Source::Standard(_) => self.to_string(),
             Source::File(path) => {
                 let from_dir = || pathdiff::diff_paths(real_path(path), real_path(dir));
                 let path = path.is_relative().then(from_dir).flatten().unwrap_or_else(|| path.clone());
@@ -98,6 +110,7 @@ impl Source {
             }
             Source::File(path) => vec!["file".to_owned(), real_path(path).display().to_string()],
             Source::Server(text) => package_parts(text).unwrap_or_default(),
+            Source::Standard(name) => vec!["standard".to_owned(), (*name).to_owned()],
         }
     }
 
@@ -112,6 +125,7 @@ impl Source {
             Source::Oci(_) => last(self.origin()).unwrap_or_default(),
             Source::Url(url) => last(url_parts(url)).unwrap_or_default(),
             Source::File(path) => stem(path),
+            Source::Standard(name) => (*name).to_owned(),
             Source::Server(text) => Package::parse(text)
                 .and_then(Result::ok)
                 .map(|(package, _)| package.plugin_name())
@@ -130,8 +144,17 @@ impl fmt::Display for Source {
             }
             Source::File(path) => f.write_str(&text::one_line(&path.to_string_lossy(), 4096)),
             Source::Server(package) => f.write_str(package),
+            Source::Standard(name) => write!(f, "standard:{name}"),
         }
     }
+}
+
+fn standard(name: &str) -> Result<Source, Problem> {
+    let known = STANDARD_PLUGINS.into_iter().find(|known| known.eq_ignore_ascii_case(name.trim()));
+    known.map(Source::Standard).ok_or_else(|| {
+        invalid(name, "there is no such file or standard plugin")
+            .with_help(format!("the standard plugins are {}; {FORMS}", STANDARD_PLUGINS.join(", ")))
+    })
 }
 
 /// The digest in a URL's fragment, as pip writes it.

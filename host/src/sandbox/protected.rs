@@ -61,7 +61,8 @@ impl Protected {
         }
         for dir in grants.dirs().iter().filter(|dir| !dir.is_withheld) {
             for Entry { what, path, may_be_read } in &all.0 {
-                let overlaps = path.starts_with(dir.host()) || dir.host().starts_with(path);
+                let overlaps =
+                    (path.starts_with(dir.host()) && !dir.shields(path)) || dir.host().starts_with(path);
                 let effect = match (overlaps, may_be_read) {
                     (true, false) => format!("expose {what}"),
                     (true, true) if dir.is_writable() => format!("make {what} writable"),
@@ -71,7 +72,7 @@ impl Protected {
                 return Err(Problem::config(format_args!(
                     "cannot be granted {dir}, which would {effect} ({path})"
                 ))
-                .with_help("grant another directory, or move one of the two"));
+                .with_help("grant another directory, move one of the two, or `exclude` the directory's entry that leads there"));
             }
         }
         Ok(())

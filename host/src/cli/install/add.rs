@@ -12,7 +12,7 @@ use toolcrib_builder::ServerOptions;
 use super::review::{Review, install_all};
 use super::session::{Session, options_of};
 use crate::exit::{self, usage_error};
-use crate::install_flags::Add;
+use crate::install_flags::{Add, Consent};
 use crate::terminal;
 
 pub async fn add(config: Config, flags: Add) -> Result<ExitCode> {
@@ -37,6 +37,15 @@ pub async fn add(config: Config, flags: Add) -> Result<ExitCode> {
         reviews.push(review(&session, source, slot, &flags).await.context(context)?);
     }
     install_all(&session, &reviews, &flags.consent).await.map(exit::status)
+}
+
+/// Builds `package` into a slot that is empty.
+pub async fn add_server(session: &Session, slot: Slot, package: &str, options: ServerOptions) -> Result<()> {
+    let source = Source::parse(package)?;
+    check_name_is_free(session, &slot, None).await?;
+    let candidate = session.latest(&source, options, &slot).await?;
+    let review = Review::new(session, slot, source, candidate).await?;
+    install_all(session, &[review], &Consent { accept_needs: false }).await.map(drop)
 }
 
 async fn review(session: &Session, source: Source, slot: Slot, flags: &Add) -> Result<Review> {

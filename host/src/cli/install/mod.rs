@@ -12,8 +12,9 @@ mod session;
 mod sync;
 mod update;
 
-pub use add::add;
+pub use add::{add, add_server};
 pub use publish::publish;
 pub use remove::remove;
+pub use session::{Session, USUAL_CONFIG};
 pub use sync::sync;
 pub use update::update;

@@ -118,9 +118,7 @@ async fn question(session: &Session, id: &str, need: &Need) -> Option<Answers> {
 /// Checks a typed path. A relative one stays relative, but in the configuration `file` it starts at that file's
 /// directory and not here.
 fn for_config(typed: &str, guest: &str, file: &Path) -> Result<String> {
-    // Dragging a folder to a terminal puts quotes around it.
-    let unquoted = ['\'', '"'].into_iter().find_map(|quote| typed.strip_prefix(quote)?.strip_suffix(quote));
-    let typed = unquoted.unwrap_or(typed);
+    let typed = &keyboard::path_in(typed);
     let path = units::expand_home(Path::new(typed));
     let dir = Dir::new(&path, guest)?;
     if path.is_absolute() {

@@ -110,6 +110,14 @@ impl Dir {
         Dir { is_writable: true, ..self }
     }
 
+    /// Whether `path` is in an excluded entry of this very directory. Deeper down, a plugin could rename
+    /// a directory on the way to it.
+    pub(in crate::sandbox) fn shields(&self, path: &Path) -> bool {
+        let first = path.strip_prefix(&self.host).ok().and_then(|inside| inside.iter().next()?.to_str());
+        !self.is_per_user
+            && self.exclusions.start().zip(first).is_some_and(|(start, name)| start.enter(name).is_none())
+    }
+
     /// Shows each user only a subdirectory of their own, which is created on their first call. Its name is their
     /// [`storage_name`](User::storage_name). A call with no user is refused.
     pub fn per_user(self) -> Dir {

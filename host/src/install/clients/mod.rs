@@ -1,0 +1,14 @@
+//! Reads the lists of servers that MCP clients keep, for `toolcrib import`.
+//!
+//! `list` finds the servers in a file. `values` expands the clients' variables, and puts a variable in place of
+//! whatever `secrets` takes for a secret, so a [`Server`] never has one. `runners` recognises `npx` and `uvx`.
+
+mod list;
+mod runners;
+mod secrets;
+mod server;
+mod values;
+
+pub use list::{Entry, List, read_list};
+pub use runners::Buildable;
+pub use server::Server;
