@@ -1,14 +1,14 @@
-//! Writing and editing files.
-//!
-//! A file is overwritten directly. Renaming a temporary file over it would lose its permissions and links.
+//! Writing a file.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
+use shared::{content, paths};
 use toolcrib_sdk::{Result, tool};
 
-use shared::content;
-use shared::paths::{explain, resolve};
+use crate::disk::{Disk, Kind};
+use crate::encode::encode;
+use crate::save;
 
 /// Writes a text file, and makes any folders that it needs. An existing file is replaced, unless
 /// `append` is set. To change a part of a file, use `edit_file`.
@@ -19,105 +19,77 @@ use shared::paths::{explain, resolve};
 /// * `append` - Add to the end of the file.
 #[tool(destructive, sequential_only, capabilities = ["files"], needs = {"dirs": [{"guest": "/files", "write": true}]})]
 fn write_file(path: &str, text: &str, #[default] append: bool) -> Result<String> {
-    let path = resolve(path)?;
-    let write = || {
-        if let Some(folder) = path.parent().filter(|folder| !path.exists() && !folder.exists()) {
-            fs::create_dir_all(folder)?;
-        }
-        File::options()
-            .create(true)
-            .write(true)
-            .append(append)
-            .truncate(!append)
-            .open(&path)?
-            .write_all(text.as_bytes())
-    };
-    write().map_err(|error| explain(&path, error))?;
-    Ok(format!("{} {} bytes to {}.", if append { "Added" } else { "Wrote" }, text.len(), path.display()))
+    let path = paths::resolve(path)?;
+    let name = path.display();
+    if append {
+        let encoding = encoding_to_append(&path, text).unwrap_or(UTF_8);
+        let bytes = encode(text, encoding).map_err(|cause| format!("{name} was not changed: {cause}"))?;
+        save::append(&path, &bytes)?;
+        Ok(format!("Added {} bytes to {name}.", bytes.len()))
+    } else {
+        save::replace(&path, text.as_bytes())?;
+        Ok(format!("Wrote {} bytes to {name}.", text.len()))
+    }
 }
 
-/// Replaces a passage in a text file. It changes nothing unless the passage occurs exactly once, or
-/// `all` is set.
-///
-/// # Arguments
-/// * `path` - The file. A relative path starts at the first folder that `list_files` shows.
-/// * `old` - The passage exactly as it is in the file, with its indentation.
-/// * `new` - The text that replaces it.
-/// * `all` - Replace every occurrence.
-#[tool(destructive, sequential_only, capabilities = ["files"], needs = {"dirs": [{"guest": "/files", "write": true}]})]
-fn edit_file(path: &str, old: &str, new: &str, #[default] all: bool) -> Result<String> {
-    let path = resolve(path)?;
-    let name = path.display();
-    let text =
-        String::from_utf8(content::load(&path)?).map_err(|_| format!("{name}: only UTF-8 can be edited"))?;
-    // A model writes LF line endings even for a CRLF file, so convert its text to match the file.
-    let uses_crlf = text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count();
-    let [old, new] = [old, new].map(|part| {
-        if uses_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.to_owned() }
-    });
-    match text.matches(&old).count() {
-        _ if old.is_empty() => Err("`old` is empty; to add to a file, use write_file with `append`".into()),
-        0 => {
-            Err(format!("{name} does not contain `old`; read it again, and copy the passage exactly").into())
-        }
-        count @ 2.. if !all => {
-            Err(format!("{name} contains `old` {count} times; give a longer passage, or set `all`").into())
-        }
-        count => {
-            fs::write(&path, text.replace(&old, &new)).map_err(|error| explain(&path, error))?;
-            Ok(format!("Replaced {count} {} in {name}.", if count == 1 { "passage" } else { "passages" }))
-        }
+/// The encoding of the existing file, as far as it matters for `text`.
+fn encoding_to_append(path: &Path, text: &str) -> Option<&'static Encoding> {
+    let (mut disk, name) = (Disk::new(), path.to_str()?);
+    disk.stat(name, true).ok().filter(|stat| stat.kind == Kind::File)?;
+    match Encoding::for_bom(&disk.open(name, true).ok()?.read_block(0).ok()?) {
+        Some((encoding, _)) => Some(encoding),
+        None if text.is_ascii() => None,
+        None => content::encoding(&content::load(path).ok()?),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::scratch;
+    use toolcrib_sdk::json;
 
-    /// Edits a file that contains `before`. Returns the tool's result and the file's content afterwards.
-    fn edit(before: &[u8], old: &str, new: &str, all: bool) -> (Result<String>, Vec<u8>) {
-        let (_folder, path) = scratch(&[("file", before)]);
-        let path = format!("{path}/file");
-        (edit_file(&path, old, new, all), fs::read(&path).unwrap())
-    }
+    use crate::budget::IS_EXHAUSTED;
+    use crate::scratch::{Scratch, utf16};
 
     #[test]
     fn writing_makes_folders_replaces_and_appends() {
-        let (_folder, path) = scratch(&[]);
-        let path = format!("{path}/a/b/c.txt");
+        let scratch = Scratch::new::<&str>(&[]);
         for (text, append, expected) in
-            [("long text", false, "long text"), ("a", false, "a"), ("b", true, "ab")]
+            [("long text", true, "long text"), ("a", false, "a"), ("b", true, "ab")]
         {
-            write_file(&path, text, append).unwrap();
-            assert_eq!(fs::read_to_string(&path).unwrap(), expected);
+            scratch.text("write_file", json!({"path": "a/b/c.txt", "text": text, "append": append}));
+            assert_eq!(scratch.bytes("a/b/c.txt"), expected.as_bytes());
         }
+        assert_eq!(scratch.path("a/b").read_dir().unwrap().count(), 1);
     }
 
     #[test]
-    fn an_edit_keeps_line_endings_and_the_byte_order_mark() {
+    fn appended_text_gets_the_encoding_of_the_file() {
+        let scratch = Scratch::new(&[("wide", utf16("a")), ("western", b"caf\xe9 ".into())]);
+        let append = |path, text| json!({"path": path, "text": text, "append": true});
+        scratch.text("write_file", append("wide", "b"));
+        scratch.text("write_file", append("western", "5 €"));
+        assert!(
+            scratch.error("write_file", append("western", "→")).contains("windows-1252, which has no `→`")
+        );
         assert_eq!(
-            edit(b"\xef\xbb\xbfa\r\nb\r\n", "a\nb", "x\ny\nz", false).1,
-            b"\xef\xbb\xbfx\r\ny\r\nz\r\n"
+            (scratch.bytes("wide"), scratch.bytes("western")),
+            (utf16("ab"), b"caf\xe9 5 \x80".into())
         );
     }
 
     #[test]
-    fn all_replaces_every_occurrence() {
-        assert_eq!(edit(b"a a", "a", "b", true).1, b"b b");
+    fn an_append_that_might_be_stopped_does_not_start() {
+        let scratch = Scratch::new(&[("log", "a")]);
+        IS_EXHAUSTED.set(true);
+        assert!(
+            scratch.error("write_file", json!({"path": "log", "text": "b", "append": true})).contains("fuel")
+        );
+        assert_eq!(scratch.bytes("log"), b"a");
     }
 
     #[test]
-    fn a_refused_edit_changes_nothing() {
-        for (before, old, cause) in [
-            (&b"a a"[..], "a", "2 times"),
-            (b"a", "b", "does not contain"),
-            (b"a", "", "empty"),
-            (b"a\xe9", "a", "UTF-8"),
-        ] {
-            let (outcome, after) = edit(before, old, "x", false);
-            assert!(outcome.unwrap_err().message().contains(cause), "{cause}");
-            assert_eq!(after, before);
-        }
+    fn a_folder_is_not_replaced() {
+        let scratch = Scratch::new(&[("a/b", "")]);
+        assert!(scratch.error("write_file", json!({"path": "a", "text": ""})).contains("it is a folder"));
     }
 }

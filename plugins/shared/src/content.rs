@@ -14,7 +14,7 @@ use crate::paths::explain;
 /// limit of 256 MiB.
 pub const MAX_FILE_BYTES: u64 = 48 << 20;
 /// The number of bytes from which a legacy encoding is detected.
-const SAMPLE_BYTES: usize = 64 << 10;
+const SAMPLE_BYTES: usize = 8 << 10;
 
 /// Reads a whole file.
 ///
@@ -30,11 +30,16 @@ pub fn load(path: &Path) -> Result<Vec<u8>> {
     read.map_err(|error| explain(path, error))
 }
 
-/// Returns the encoding of `bytes`, or `None` for binary data, which has a zero byte near its start.
+/// Whether `bytes` have no byte-order mark, and a zero byte near their start.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    Encoding::for_bom(bytes).is_none() && bytes[..bytes.len().min(8192)].contains(&0)
+}
+
+/// Returns the encoding of `bytes`, or `None` for binary data.
 pub fn encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     match Encoding::for_bom(bytes) {
         Some((encoding, _)) => Some(encoding),
-        None if bytes[..bytes.len().min(8192)].contains(&0) => None,
+        None if is_binary(bytes) => None,
         None if str::from_utf8(bytes).is_ok() => Some(UTF_8),
         None => {
             // The detector is slow, so it gets a sample, from the first byte that is not ASCII.
@@ -54,7 +59,8 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
 
 /// The error for a file that [`decode`] refuses.
 pub fn not_text(path: &Path, bytes: &[u8]) -> Error {
-    format!("{}: it is {} bytes of binary data", path.display(), bytes.len()).into()
+    let (name, size) = (path.display(), bytes.len());
+    format!("{name}: it is UTF-16 without a byte-order mark, or else {size} bytes of binary data").into()
 }
 
 #[cfg(test)]
