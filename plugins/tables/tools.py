@@ -1,40 +1,21 @@
-"""Tables in CSV, TSV, JSON, JSON Lines or Markdown: describe, query, convert and compare them."""
+"""Tables in CSV, TSV, JSON, JSON Lines, Markdown or xlsx: describe, query, convert and compare them."""
 
-import statistics
-from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
+import comparison
 import database
-import formats
-from formats import Cell, Format, Table
+import limits
+import summary
+import writing
+from sources import FOLDER, Source
+from table import Format
 
 from toolcrib import Output, tool
 
 Limit = Annotated[int, {"minimum": 1, "maximum": 10_000}]
 
-
-@dataclass
-class Source:
-    """A table whose first row names its columns. Give `text` or `path`.
-
-    Attributes:
-        text: The table itself.
-        path: The path of a file that contains the table.
-        format: Detected when left out. csv accepts commas, semicolons or pipes as the delimiter.
-    """
-
-    text: str | None = None
-    path: str | None = None
-    format: Format | None = None
-
-    def read(self) -> Table:
-        if self.text is not None and self.path is None:
-            return formats.read(self.text, self.format)
-        if self.path is not None and self.text is None:
-            return formats.read(formats.decode(Path(self.path).read_bytes()), self.format)
-        raise ValueError("give a table's `text` or its `path`, and not both")
+_NEEDS = {"dirs": [{"guest": FOLDER, "write": False}]}
 
 
 @dataclass
@@ -48,57 +29,71 @@ class NamedSource(Source):
     name: str = "t"
 
 
-@tool(read_only=True, capabilities=["data"], routing_hint="Use first, to learn a CSV file's columns.")
-def describe_table(table: Source) -> dict[str, Any]:
+@tool(
+    read_only=True,
+    capabilities=["data"],
+    needs=_NEEDS,
+    routing_hint="Use first, to learn the columns of a CSV file or an Excel sheet.",
+)
+def describe_table(table: Source) -> Output:
     """Summarises a table: its size, its first rows, and each column's type, gaps, range and commonest values.
 
     Args:
         table: The table to summarise.
     """
-    columns, rows = table.read().typed()
-    return {
-        "rows": len(rows),
-        "columns": [_summary(name, [row[index] for row in rows]) for index, name in enumerate(columns)],
-        "first_rows": rows[:3],
-    }
+    content = table.read()
+    data = limits.Budget("The table's cells are too long to show").spend(summary.describe(content))
+    return Output(_message(content.notes), data=data)
 
 
-@tool(read_only=True, capabilities=["data"], routing_hint="Filter, sort, group, total or join CSV data.")
+@tool(
+    read_only=True,
+    capabilities=["data"],
+    needs=_NEEDS,
+    routing_hint="Filter, sort, group, total or join CSV or Excel data.",
+)
 def query_tables(
     sql: str, tables: Annotated[list[NamedSource], {"minItems": 1}], limit: Limit = 100
 ) -> Output:
     """Runs one SQLite SELECT over tables, to filter, sort, group or join them. Empty cells are NULL.
+
+    Columns of numbers such as $1,234.50, 10,5 or 5% (0.05) are numeric, and N/A in them is NULL.
 
     Args:
         sql: The query, such as `SELECT city, sum("unit price") FROM t GROUP BY city`.
         tables: The tables that the query names.
         limit: The maximum number of rows to return.
     """
-    columns, rows = database.select(
-        sql, [(source.name, source.read().typed()) for source in tables], limit + 1
-    )
-    truncated = len(rows) > limit
-    return Output(
-        f"Only the first {limit} rows are shown." if truncated else None,
-        data={"columns": columns, "rows": rows[:limit], "truncated": truncated},
-    )
+    result = database.select(sql, [(source.name, source.read()) for source in tables], limit + 1)
+    truncated = len(result.rows) > limit
+    notes = [f"Warning: {warning}." for warning in result.warnings] + result.notes
+    if truncated:
+        notes.append(f"Only the first {limit} rows are shown.")
+    data = {"columns": result.columns, "rows": result.rows[:limit], "truncated": truncated}
+    # A script receives only the data.
+    warnings = [note for note in notes if note.startswith("Warning")]
+    return Output(_message(notes), data=data | ({"warnings": warnings} if warnings else {}))
 
 
-@tool(read_only=True, capabilities=["data"])
-def convert_table(table: Source, to: Format) -> str:
+@tool(read_only=True, capabilities=["data"], needs=_NEEDS)
+def convert_table(table: Source, to: Format) -> Output:
     """Rewrites a table in another format.
 
     Args:
         table: The table to convert.
         to: The format to write.
     """
-    return formats.write(table.read(), to)
+    content = table.read()
+    text = writing.write(content, to)
+    # The message is the table itself, so the notes cannot go there.
+    notes = _message(content.notes)
+    return Output(text, instruction=notes and f"Tell the user what matters of this:\n{notes}")
 
 
-@tool(read_only=True, capabilities=["data"])
+@tool(read_only=True, capabilities=["data"], needs=_NEEDS)
 def compare_tables(
     before: Source, after: Source, key: Annotated[list[str], {"minItems": 1}], limit: Limit = 100
-) -> dict[str, Any]:
+) -> Output:
     """Finds the rows that were added, removed or changed between two versions of a table.
 
     Args:
@@ -108,61 +103,10 @@ def compare_tables(
         limit: The maximum number of rows to list of each kind. The counts are always complete.
     """
     older, newer = before.read(), after.read()
-    old, new = _by_key(older, key, "before"), _by_key(newer, key, "after")
-    shared = [name for name in older.columns if name in newer.columns]
-    changed = []
-    for identity, was in old.items():
-        now = new.get(identity, was)
-        if cells := {name: {"from": was[name], "to": now[name]} for name in shared if was[name] != now[name]}:
-            changed.append({"key": dict(zip(key, identity, strict=True)), "cells": cells})
-    found: dict[str, list[Any]] = {
-        "added": [row for identity, row in new.items() if identity not in old],
-        "removed": [row for identity, row in old.items() if identity not in new],
-        "changed": changed,
-    }
-    return {
-        "counts": {kind: len(rows) for kind, rows in found.items()},
-        "added_columns": [name for name in newer.columns if name not in shared],
-        "removed_columns": [name for name in older.columns if name not in shared],
-        **{kind: rows[:limit] for kind, rows in found.items()},
-    }
+    data = limits.Budget("Lower `limit`").spend(comparison.compare(older, newer, key, limit))
+    notes = [f"`before`: {note}" for note in older.notes] + [f"`after`: {note}" for note in newer.notes]
+    return Output(_message(notes), data=data)
 
 
-def _summary(name: str, cells: list[Cell]) -> dict[str, Any]:
-    present = [cell for cell in cells if cell is not None]
-    counts = Counter(map(formats.as_text, present))
-    summary = {
-        "name": name,
-        "type": _type(present),
-        "empty": len(cells) - len(present),
-        "distinct": len(counts),
-    }
-    if summary["type"] in ("integer", "number"):
-        middle = {"mean": statistics.fmean(present), "median": statistics.median(present)}
-        return summary | {"min": min(present), "max": max(present)} | middle
-    return summary | {"commonest": dict(counts.most_common(5))}
-
-
-def _type(cells: list[Cell]) -> str:
-    types = set(map(type, cells))
-    if not types:
-        return "empty"
-    if types <= {int, float}:
-        return "number" if float in types else "integer"
-    return "boolean" if types == {bool} else "text"
-
-
-def _by_key(table: Table, key: list[str], side: str) -> dict[tuple[str, ...], dict[str, str]]:
-    """Indexes the rows by key. Cells are text, so that a column's inferred type cannot affect comparison."""
-    if missing := [name for name in key if name not in table.columns]:
-        raise ValueError(f"`{side}` has no column `{missing[0]}`; it has {', '.join(table.columns)}")
-    rows = {}
-    for cells in table.rows:
-        row = dict(zip(table.columns, map(formats.as_text, cells), strict=True))
-        identity = tuple(row[name] for name in key)
-        if identity in rows:
-            raise ValueError(
-                f"`{side}` has two rows with the key {', '.join(identity)}; add a column to `key`"
-            )
-        rows[identity] = row
-    return rows
+def _message(notes: list[str]) -> str | None:
+    return "\n".join(notes) or None

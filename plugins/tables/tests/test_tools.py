@@ -39,10 +39,8 @@ class DescribeTest(unittest.TestCase):
                 path = Path(folder, "a.csv")
                 path.write_text("by;n\nTromsø;1,5\n", encoding=encoding)
                 # Called directly, because the sandbox is not granted this folder.
-                data = tools.describe_table(tools.Source(path=str(path)))
-                self.assertEqual(
-                    (data["columns"][0]["name"], data["first_rows"]), ("by", [["Tromsø", "1,5"]])
-                )
+                data = tools.describe_table(tools.Source(path=str(path))).data
+                self.assertEqual((data["columns"][0]["name"], data["first_rows"]), ("by", [["Tromsø", 1.5]]))
 
     def test_bad_tables_are_explained(self) -> None:
         for table, reason in [
