@@ -1,86 +1,145 @@
-//! Pretty-printing and minifying.
-//!
-//! Only white space is changed. Parsing the document and serialising it again would round long numbers.
+//! Pretty-printing and minifying. Only white space is changed.
 
-use serde_json::Value;
+use jsonc_parser::{Scanner, ScannerOptions};
 use toolcrib_sdk::{Result, tool};
 
-use crate::{parse, without_bom};
+use crate::source::Source;
 
-/// Checks that a text is valid JSON, and pretty-prints or minifies it. Numbers and the order of keys
-/// stay as they are written. An error says where the mistake is.
+/// Checks that a text or a file is valid JSON, and pretty-prints or minifies it. Numbers and the order
+/// of keys stay as they are written. An error says where the mistake is.
 ///
 /// # Arguments
 /// * `json` - The document, as JSON text.
+/// * `file` - The document's path, instead of `json`.
 /// * `indent` - Spaces for each level. 0 gives one compact line.
-#[tool(read_only, idempotent, capabilities = ["json"])]
+/// * `lenient` - Also accept comments, trailing commas and JSON Lines, and keep them.
+#[tool(read_only, idempotent, no_cache, capabilities = ["json"], needs = {"dirs": [{"guest": "/files"}]})]
 fn json_format(
-    json: &str,
+    json: Option<&str>,
+    file: Option<&str>,
     #[default(2)]
     #[schemars(range(max = 8))]
     indent: usize,
+    #[default] lenient: bool,
 ) -> Result<String> {
-    parse::<Value>("json", json)?;
-    let new_line =
-        |depth: usize| if indent == 0 { String::new() } else { format!("\n{:1$}", "", depth * indent) };
-    let mut formatted = String::new();
-    let mut depth = 0;
-    let mut previous = "";
-    for token in tokens(without_bom(json)) {
-        let just_opened = matches!(previous, "{" | "[");
-        let is_closing = matches!(token, "}" | "]");
-        depth = depth + usize::from(just_opened) - usize::from(is_closing);
-        // When both are true, this is an empty `{}` or `[]`, which stays on one line.
-        if previous == "," || just_opened != is_closing {
-            formatted += &new_line(depth);
-        } else if previous == ":" && indent > 0 {
-            formatted.push(' ');
-        }
-        formatted += token;
-        previous = token;
+    let source = Source::choose(("json", json), ("file", file))?;
+    let mut formatted = Vec::new();
+    for record in source.records() {
+        source.syntax(record.clone())?;
+        // A record of JSON Lines must stay on its line.
+        formatted.push(lay_out(&source.text[record], if source.is_lines { 0 } else { indent }));
     }
-    Ok(formatted)
+    if formatted.is_empty() {
+        source.parse()?;
+    }
+    if !lenient {
+        source.require_strict().map_err(|error| format!("{}; `lenient` accepts this", error.message()))?;
+    }
+    Ok(formatted.join("\n"))
 }
 
-/// Splits valid JSON into tokens, and skips the white space between them. A token is a whole string
-/// literal or any other single character.
-fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        rest = rest.trim_start();
-        let bytes = rest.as_bytes();
-        let mut last = 0;
-        if *bytes.first()? == b'"' {
-            last = 1;
-            while bytes[last] != b'"' {
-                last += if bytes[last] == b'\\' { 2 } else { 1 };
-            }
+/// Lays out a document that is known to parse.
+pub fn lay_out(text: &str, indent: usize) -> String {
+    let mut formatted = String::new();
+    let mut depth = 0;
+    // The last token, and the last that is not a comment.
+    let (mut previous, mut previous_code) = ("", "");
+    for (gap, token) in tokens(text) {
+        let is_closing = matches!(token, "}" | "]");
+        depth -= usize::from(is_closing);
+        let wants_new_line = if is_comment(token) {
+            gap.contains('\n')
+        } else {
+            // When both are true, this is an empty `{}` or `[]`, which stays on one line.
+            previous_code == "," || matches!(previous_code, "{" | "[") != is_closing
+        };
+        let follows_comment_line = previous.starts_with("//") || is_comment(previous) && gap.contains('\n');
+        if follows_comment_line || wants_new_line && indent > 0 && !previous.is_empty() {
+            formatted.push('\n');
+            formatted.extend(std::iter::repeat_n(' ', depth * indent));
+        } else if indent > 0 && (previous == ":" || is_comment(token) && !previous.is_empty()) {
+            formatted.push(' ');
         }
-        let (token, after) = rest.split_at(last + 1);
-        rest = after;
-        Some(token)
+        formatted += token.trim_end_matches('\r');
+        depth += usize::from(matches!(token, "{" | "["));
+        previous = token;
+        if !is_comment(token) {
+            previous_code = token;
+        }
+    }
+    formatted
+}
+
+/// The comments in a document that is known to parse.
+pub fn comments(text: &str) -> impl Iterator<Item = &str> {
+    tokens(text).map(|(_, token)| token).filter(|token| is_comment(token))
+}
+
+fn is_comment(token: &str) -> bool {
+    token.starts_with('/')
+}
+
+/// Returns each token as it is written, with the white space before it.
+fn tokens(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    std::iter::from_fn(move || {
+        let previous_end = scanner.token_end();
+        scanner.scan().ok()??;
+        Some((&text[previous_end..scanner.token_start()], &text[scanner.token_start()..scanner.token_end()]))
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
+
+    fn strict(json: &str, indent: usize) -> Result<String> {
+        json_format(Some(json), None, indent, false)
+    }
 
     #[test]
     fn the_layout_matches_serde_json() {
         let document = r#" {"b":[1,{"c":[ ]},[[2]]],"a" : {},"é, [\"\\":null} "#;
         let value: Value = serde_json::from_str(document).unwrap();
-        assert_eq!(json_format(document, 2).unwrap(), format!("{value:#}"));
-        assert_eq!(json_format(document, 0).unwrap(), value.to_string());
+        assert_eq!(strict(document, 2).unwrap(), format!("{value:#}"));
+        assert_eq!(strict(document, 0).unwrap(), value.to_string());
     }
 
     #[test]
-    fn numbers_keep_every_digit() {
-        let minified = json_format("\u{feff}[ 123456789012345678901234567890,\r\n 1.10, 1E2 ]", 0);
-        assert_eq!(minified.unwrap(), "[123456789012345678901234567890,1.10,1E2]");
+    fn numbers_and_duplicate_keys_stay_as_they_are_written() {
+        let minified = strict("\u{feff}[ 123456789012345678901234567890,\r\n 1.10, 1E2, 1e400, -0 ]", 0);
+        assert_eq!(minified.unwrap(), "[123456789012345678901234567890,1.10,1E2,1e400,-0]");
+        assert_eq!(strict(r#"{"a": 1, "a": 2}"#, 0).unwrap(), r#"{"a":1,"a":2}"#);
     }
 
     #[test]
-    fn an_unfinished_string_is_an_error() {
-        assert!(json_format(r#"["a\"#, 2).unwrap_err().message().contains("EOF while parsing a string"));
+    fn an_unfinished_or_empty_document_is_an_error() {
+        assert!(strict(r#"["a"#, 2).unwrap_err().message().contains("Unterminated string"));
+        assert!(strict(" ", 2).unwrap_err().message().ends_with("it has no value"));
+    }
+
+    #[test]
+    fn what_is_not_strict_json_is_named_and_needs_lenient() {
+        for (json, cause, formatted) in [
+            ("[1,]", "trailing comma at line 1 column 3", "[\n  1,\n]"),
+            ("[\u{a0}1]", "no-break space", "[\n  1\n]"),
+            ("{\"a\": 1}\n[ 2 ]\n", "JSON Lines", "{\"a\":1}\n[2]"),
+            (
+                "// top\r\n{\"a\":1, // one\r\n/* two */\r\n\"b\":[ // none\r\n]}",
+                "Comments are not allowed at line 1",
+                "// top\n{\n  \"a\": 1, // one\n  /* two */\n  \"b\": [ // none\n  ]\n}",
+            ),
+        ] {
+            let error = strict(json, 2).unwrap_err();
+            assert!(error.message().contains(cause) && error.message().contains("`lenient`"), "{error:?}");
+            assert_eq!(json_format(Some(json), None, 2, true).unwrap(), formatted);
+        }
+    }
+
+    #[test]
+    fn a_line_comment_ends_its_line_even_when_minified() {
+        assert_eq!(json_format(Some("[1, // one\n 2]"), None, 0, true).unwrap(), "[1,// one\n2]");
     }
 }

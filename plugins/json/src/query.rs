@@ -1,5 +1,6 @@
 //! Querying a document with JSONPath (RFC 9535).
 
+use jsonptr::Pointer;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -8,7 +9,11 @@ use serde_json_path::JsonPath;
 use serde_json_path::functions::{LogicalType, ValueType};
 use toolcrib_sdk::{Result, tool};
 
-use crate::parse;
+use crate::filter::with_stand_ins;
+use crate::source::Source;
+
+/// The maximum number of brackets and parentheses in a query. Its parser is recursive.
+const MAX_BRACKETS: usize = 200;
 
 #[derive(Debug, Serialize, JsonSchema)]
 struct Found {
@@ -21,26 +26,55 @@ struct Found {
 struct Match {
     /// The value's location as a JSON Pointer, which `json_patch` accepts as a `path`.
     pointer: String,
+    /// A number that 64 bits cannot hold is a string here.
     value: Value,
+    /// The value as JSON text, if `value` does not show each number as it is written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    exact: Option<String>,
 }
 
-/// Picks values out of a JSON document with a JSONPath query, and counts them. Numbers that do not
-/// fit in 64 bits are rounded.
+/// Picks values out of a JSON document with a JSONPath query, and counts them. JSON Lines is read as an
+/// array. If a match has `exact`, that is its value with each number as it is written.
 ///
 /// # Arguments
 /// * `json` - The document, as JSON text.
-/// * `path` - Such as `$.users[0].name`, `$..id` or `$.items[?@.price < 10 && search(@.name, 'tea')]`.
+/// * `file` - The document's path, instead of `json`.
+/// * `path` - The query, such as `$.users[0].name`, `$..id` or `$.items[?@.price < 10 && search(@.name, 'tea')]`.
 /// * `limit` - The maximum number of matches to list.
-#[tool(read_only, idempotent, capabilities = ["json"], output_schema = Found)]
-fn json_query(json: &str, path: &str, #[default(100)] limit: u32) -> Result<Found> {
-    let document: Value = parse("json", json)?;
-    let query = JsonPath::parse(&with_root(path.trim()))
-        .map_err(|error| format!("`path` is not JSONPath: {error}"))?;
-    let nodes = query.query_located(&document);
-    let matches = nodes.iter().take(limit as usize);
-    let matches =
-        matches.map(|node| Match { pointer: node.location().to_json_pointer(), value: node.node().clone() });
-    Ok(Found { count: nodes.len(), matches: matches.collect() })
+#[tool(
+    read_only,
+    idempotent,
+    no_cache,
+    capabilities = ["json"],
+    needs = {"dirs": [{"guest": "/files"}]},
+    output_schema = Found
+)]
+fn json_query(
+    json: Option<&str>,
+    file: Option<&str>,
+    path: &str,
+    #[default(100)] limit: u32,
+) -> Result<Found> {
+    let source = Source::choose(("json", json), ("file", file))?;
+    let document = source.parse()?;
+    if path.matches(['[', '(']).count() > MAX_BRACKETS {
+        return Err(format!("`path` has more than {MAX_BRACKETS} brackets and parentheses").into());
+    }
+    let written = with_root(path.trim());
+    let (searched, query) = with_stand_ins(&document, &written);
+    let query = JsonPath::parse(&query).map_err(|error| {
+        // Stand-ins move the positions that an error gives.
+        format!("`path` is not JSONPath: {}", JsonPath::parse(&written).err().unwrap_or(error))
+    })?;
+    let nodes = query.query_located(&searched);
+    let mut matches = Vec::new();
+    for node in nodes.iter().take(limit as usize) {
+        let pointer = node.location().to_json_pointer();
+        let original = document.get(Pointer::parse(&pointer)?).ok_or("a match is not in the document")?;
+        let (value, exact) = original.to_data();
+        matches.push(Match { pointer, value, exact });
+    }
+    Ok(Found { count: nodes.len(), matches })
 }
 
 /// Adds the leading `$` if it is missing. Models often omit it, because jq and JavaScript have none.
@@ -85,13 +119,18 @@ mod tests {
     const SHOP: &str = r#"{"items": [{"name": "green tea", "price": 4}, {"name": "tea", "price": 12}]}"#;
 
     fn values(path: &str) -> Value {
-        json_query(SHOP, path, 100).unwrap().matches.into_iter().map(|found| found.value).collect()
+        json_query(Some(SHOP), None, path, 100)
+            .unwrap()
+            .matches
+            .into_iter()
+            .map(|found| found.value)
+            .collect()
     }
 
     #[test]
     fn matches_beyond_the_limit_are_counted() {
         let expected = json!({ "count": 2, "matches": [{ "pointer": "/items/0/price", "value": 4 }] });
-        assert_eq!(json!(json_query(SHOP, "$..price", 1).unwrap()), expected);
+        assert_eq!(json!(json_query(Some(SHOP), None, "$..price", 1).unwrap()), expected);
     }
 
     #[test]
@@ -99,6 +138,35 @@ mod tests {
         assert_eq!(values("$.items[?@.price < 10].name"), json!(["green tea"]));
         assert_eq!(values("$.items[?search(@.name, 't.a')].price"), json!([4, 12]));
         assert_eq!(values("$.items[?match(@.name, 't.a')].price"), json!([12]));
+    }
+
+    #[test]
+    fn filters_compare_numbers_exactly() {
+        let numbers = r#"[123456789012345678901, 123456789012345678902, 1e400, 2.0, 1.99999999999999999999,
+            -0, -3, "ab", {"n1": [1.0], "n2": [1], "1 < 2": 7}, 9007199254740993]"#;
+        for (filter, expected) in [
+            ("@ == 123456789012345678902", "/1"),
+            ("123456789012345678901<@", "/1 /2"),
+            ("@ >= 10e399", "/2"),
+            ("@ == 2", "/3"),
+            ("@ < 2 && @ > -2.5", "/4 /5"),
+            ("@ == 9007199254740992", ""),
+            ("length(@) == $[3]", "/7"),
+            ("length(@) <= $[4]", ""),
+            ("count(@.*) == 3", "/8"),
+            ("@.n1[0] == 1 && @.n1 == @.n2 && @['1 < 2'] == 7", "/8"),
+        ] {
+            let found = json_query(Some(numbers), None, &format!("$[?{filter}]"), 100).unwrap();
+            let pointers: Vec<_> = found.matches.into_iter().map(|found| found.pointer).collect();
+            assert_eq!(pointers.join(" "), expected, "{filter}");
+        }
+    }
+
+    #[test]
+    fn a_match_has_exact_text_where_data_would_change_a_number() {
+        let found = json_query(Some(r#"{"a/~b": [1.10, 1e400]}"#), None, "$.*", 1).unwrap();
+        let expected = json!([{ "pointer": "/a~1~0b", "value": [1.1, "1e400"], "exact": "[1.10,1e400]" }]);
+        assert_eq!(json!(found.matches), expected);
     }
 
     #[test]
@@ -110,7 +178,14 @@ mod tests {
 
     #[test]
     fn a_bad_path_and_a_bad_document_give_different_errors() {
-        assert!(json_query(SHOP, "$[", 1).unwrap_err().message().starts_with("`path` is not JSONPath"));
-        assert!(json_query("{", "$", 1).unwrap_err().message().starts_with("`json` is not valid"));
+        assert!(
+            json_query(Some(SHOP), None, "$[", 1)
+                .unwrap_err()
+                .message()
+                .starts_with("`path` is not JSONPath")
+        );
+        assert!(
+            json_query(Some("{"), None, "$", 1).unwrap_err().message().starts_with("`json` is not valid")
+        );
     }
 }
