@@ -1,12 +1,18 @@
 // Parses a Markdown document into sections, each with its first and last line number.
 
-import { Lexer } from "marked";
+import { Lexer, Marked } from "marked";
 
-/** @import { MarkedToken, Token } from "marked" */
+import { plainText } from "./text.js";
+
 /** @typedef {{ level: number, title: string, path: string[], line: number, end: number }} Section */
 
-/** YAML front matter, which Markdown would otherwise parse as a horizontal rule and a heading. */
-const FRONT_MATTER = /^---\n(?=[\w-]+:)[^]*?\n(?:---|\.\.\.)(?=\n|$)/;
+/** Keeps a footnote as text. The parser would take `[^1]: Estimated.` for a link's address, and drop it. */
+export const parser = new Marked({ tokenizer: { def: (text) => (/^ {0,3}\[\^/.test(text) ? undefined : false) } });
+
+/** YAML front matter, which Markdown would parse as a rule and a heading. Its first key tells it from those. */
+const YAML_MATTER =
+  /^---[ \t]*\n(?=\n*(?:#.*\n)*(?:[^\s#:]+|"[^\n"]+"):|\w[\w ]*: )[^]*?\n(?:---|\.\.\.)[ \t]*(?=\n|$)/;
+const TOML_MATTER = /^\+\+\+[ \t]*\n[^]*?\n\+\+\+[ \t]*(?=\n|$)/;
 
 /**
  * Returns the text with `\n` line endings. Front matter becomes empty lines, so that line numbers do not change.
@@ -14,7 +20,8 @@ const FRONT_MATTER = /^---\n(?=[\w-]+:)[^]*?\n(?:---|\.\.\.)(?=\n|$)/;
  */
 export function body(markdown) {
   const text = markdown.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  return text.replace(FRONT_MATTER, (matter) => "\n".repeat(countLineEnds(matter)));
+  const pattern = text.startsWith("+") ? TOML_MATTER : YAML_MATTER;
+  return text.replace(pattern, (matter) => "\n".repeat(countLineEnds(matter)));
 }
 
 /**
@@ -24,7 +31,7 @@ export function body(markdown) {
  * @returns {Section[]}
  */
 export function sections(text) {
-  const lexer = new Lexer();
+  const lexer = new Lexer(parser.defaults);
   const lastLine = countLineEnds(text.trimEnd()) + 1;
   /** @type {Section[]} */
   const all = [];
@@ -37,12 +44,13 @@ export function sections(text) {
   for (const token of lexer.blockTokens(text, [])) {
     const start = Math.max(offset, text.indexOf(token.raw, offset));
     line += countLineEnds(text.slice(offset, start));
-    if (token.type === "heading") {
-      for (const section of open) if (section.level >= token.depth) section.end = line - 1;
-      open = open.filter((section) => section.level < token.depth);
-      const title = plainText(lexer.inlineTokens(token.text));
+    for (const { level, content, before } of headingsIn(token)) {
+      const first = line + countLineEnds(before);
+      for (const section of open) if (section.level >= level) section.end = Math.max(section.line, first - 1);
+      open = open.filter((section) => section.level < level);
+      const title = plainText(lexer.inlineTokens(content)).replace(/\s*\n\s*/g, " ");
       const path = [...open.map((parent) => parent.title), title];
-      const section = { level: token.depth, title, path, line, end: lastLine };
+      const section = { level, title, path, line: first, end: lastLine };
       open.push(section);
       all.push(section);
     }
@@ -53,18 +61,20 @@ export function sections(text) {
 }
 
 /**
- * Returns the text of inline tokens, without their markup.
- * @param {Token[]} tokens
- * @returns {string}
+ * Returns the headings of a block, each with the block's text before it. A README often has its title in HTML.
+ * @param {import("marked").Token} token
+ * @returns {{ level: number, content: string, before: string }[]}
  */
-export function plainText(tokens) {
-  const parts = /** @type {MarkedToken[]} */ (tokens).map((token) => {
-    if (token.type === "html" || token.type === "list") return "";
-    if (token.type === "br") return " ";
-    if ("tokens" in token && token.tokens) return plainText(token.tokens);
-    return "text" in token ? token.text : "";
-  });
-  return parts.join("");
+function headingsIn(token) {
+  if (token.type === "heading") return [{ level: token.depth, content: token.text, before: "" }];
+  if (token.type !== "html" || token.pre) return [];
+  return [...token.raw.matchAll(/<!--[^]*?(?:-->|$)|<h([1-6])(?:\s[^<>]*)?>([^]*?)<\/h\1>/gi)]
+    .filter(([, level]) => level)
+    .map(({ 1: level, 2: content = "", index }) => ({
+      level: Number(level),
+      content,
+      before: token.raw.slice(0, index),
+    }));
 }
 
 /** @param {string} text */

@@ -1,14 +1,23 @@
 // Lets a model read a long document by its structure: see the outline, then take only what it needs.
 
-import { Marked, lexer, walkTokens } from "marked";
 import { ToolError, tool } from "toolcrib";
 
-import { body, plainText, sections } from "./document.js";
+import { body, parser, sections } from "./document.js";
+import { extract } from "./extract.js";
+import { FOLDER, readDocument } from "./source.js";
 
-/** @import { MarkedToken } from "marked" */
-
-const markdown = /** @type {const} */ ({ type: "string", description: "The document, in GitHub's Markdown." });
-const traits = { readOnly: true, idempotent: true, capabilities: ["markdown"] };
+const source = /** @type {const} */ ({
+  markdown: { type: "string", description: "The document, in GitHub's Markdown." },
+  file: { type: "string", description: "The document's path, instead of `markdown`." },
+});
+const traits = {
+  readOnly: true,
+  idempotent: true,
+  // A file can change between two calls with the same arguments.
+  noCache: true,
+  capabilities: ["markdown"],
+  needs: { dirs: [{ guest: FOLDER }] },
+};
 
 export const markdown_outline = tool(
   {
@@ -16,16 +25,15 @@ export const markdown_outline = tool(
     input: {
       type: "object",
       properties: {
-        markdown,
+        ...source,
         depth: { type: "integer", minimum: 1, maximum: 6, default: 6, description: "The deepest level to list." },
       },
-      required: ["markdown"],
       additionalProperties: false,
     },
     ...traits,
   },
-  ({ markdown, depth }) => {
-    const text = body(markdown);
+  async ({ depth, ...args }) => {
+    const text = body(await readDocument(args));
     const lines = text.split("\n");
     const headings = sections(text)
       .filter(({ level }) => level <= depth)
@@ -37,29 +45,32 @@ export const markdown_outline = tool(
   },
 );
 
+/** Hides the differences that a reader of two titles does not see. @param {string} title */
+const comparable = (title) => title.toLowerCase().replace(/\s+/g, " ").replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
+
 export const markdown_section = tool(
   {
     description: "Returns one section of a Markdown document as it is written, with its subsections.",
     input: {
       type: "object",
       properties: {
-        markdown,
+        ...source,
         heading: {
           type: ["string", "integer"],
           description:
             'The title (case-insensitive), a path such as "Install > Linux", or the line number of the heading.',
         },
       },
-      required: ["markdown", "heading"],
+      required: ["heading"],
       additionalProperties: false,
     },
     ...traits,
   },
-  ({ markdown, heading }) => {
-    const text = body(markdown);
-    const all = sections(text);
-    const wanted = ` > ${String(heading).trim().replace(/^#+ +/, "")}`.toLowerCase();
-    const named = all.filter(({ path }) => ` > ${path.join(" > ")}`.toLowerCase().endsWith(wanted));
+  async ({ heading, ...args }) => {
+    const markdown = await readDocument(args);
+    const all = sections(body(markdown));
+    const wanted = ` > ${comparable(String(heading).trim().replace(/^#+ +/, ""))}`;
+    const named = all.filter(({ path }) => ` > ${comparable(path.join(" > "))}`.endsWith(wanted));
     const found = typeof heading === "string" && named.length > 0 ? named : all.filter(({ line }) => line === +heading);
 
     const [section] = found;
@@ -68,65 +79,43 @@ export const markdown_section = tool(
       const problem = section ? `${found.length} sections match` : "no section matches";
       throw new ToolError(`${problem} ${JSON.stringify(heading)}`, { data: { choices } });
     }
-    return text
-      .split("\n")
+    // Each line keeps its own ending, so that the section can be found in the file again.
+    const lines = markdown.replace(/^\uFEFF/, "").match(/[^\r\n]*(?:\r\n?|\n|$)/g) ?? [];
+    return lines
       .slice(section.line - 1, section.end)
-      .join("\n")
+      .join("")
       .trimEnd();
   },
 );
-
-/** @type {Record<"links" | "code" | "tables" | "tasks", (token: MarkedToken) => object | false>} */
-const EXTRACTORS = {
-  links: (token) =>
-    (token.type === "link" || token.type === "image") && {
-      text: plainText(token.tokens),
-      url: token.href,
-      image: token.type === "image",
-    },
-  code: (token) => token.type === "code" && { language: token.lang?.split(/\s/)[0] || null, code: token.text },
-  tables: (token) =>
-    token.type === "table" && {
-      columns: token.header.map((cell) => plainText(cell.tokens)),
-      rows: token.rows.map((row) => row.map((cell) => plainText(cell.tokens))),
-    },
-  tasks: (token) =>
-    token.type === "list_item" && token.task && { text: plainText(token.tokens).trim(), done: token.checked === true },
-};
 
 export const markdown_extract = tool(
   {
     description: "Returns all of a Markdown document's links, code blocks, tables or task-list items as data.",
     input: {
       type: "object",
-      properties: { markdown, kind: { type: "string", enum: ["links", "code", "tables", "tasks"] } },
-      required: ["markdown", "kind"],
+      properties: { ...source, kind: { type: "string", enum: ["links", "code", "tables", "tasks"] } },
+      required: ["kind"],
       additionalProperties: false,
     },
     ...traits,
   },
-  ({ markdown, kind }) => {
-    /** @type {object[]} */
-    const found = [];
-    walkTokens(lexer(body(markdown)), (token) => {
-      const item = EXTRACTORS[kind](/** @type {MarkedToken} */ (token));
-      if (item) found.push(item);
-    });
-    return { [kind]: found };
-  },
+  async ({ kind, ...args }) => ({ [kind]: extract(body(await readDocument(args)), kind) }),
 );
+
+/** @param {string} markdown */
+const render = (markdown) => parser.parse(body(markdown), { async: false });
 
 export const markdown_to_html = tool(
   {
     description: "Renders Markdown as an HTML fragment. The result is not sanitised: HTML in the document is kept.",
-    input: { type: "object", properties: { markdown }, required: ["markdown"], additionalProperties: false },
+    input: { type: "object", properties: source, additionalProperties: false },
     ...traits,
   },
-  ({ markdown }) => new Marked().parse(body(markdown), { async: false }),
+  async (args) => render(await readDocument(args)),
 );
 
 // Warm-up. The engine compiles a regular expression on first use, once for Latin-1 text and once for
 // other text. The top level runs during the build, so rendering both here saves every call that work.
 for (const word of ["plain", "漢字"]) {
-  markdown_to_html({ markdown: `# ${word}\n\n- *${word}* __${word}__ ~~${word}~~ [${word}](a) \\* \`${word}\`` });
+  render(`# ${word}\n\n- *${word}* __${word}__ ~~${word}~~ [${word}](a) \\* \`${word}\``);
 }

@@ -42,7 +42,8 @@ const outline = async (args) => (await host.call(markdown_outline, args)).data?.
 /** @param {string | number} heading */
 const section = async (heading) => String((await host.call(markdown_section, { markdown, heading })).message);
 /** @param {"links" | "code" | "tables" | "tasks"} kind */
-const extract = async (kind) => (await host.call(markdown_extract, { markdown, kind })).data?.[kind];
+const extract = async (kind, text = markdown) =>
+  (await host.call(markdown_extract, { markdown: text, kind })).data?.[kind];
 
 test("the outline has each heading's lines, and skips front matter and code", async () => {
   const headings = await outline({ markdown });
@@ -100,4 +101,68 @@ test("links, code, tables and tasks come out as data", async () => {
 test("rendering follows GitHub's dialect", async () => {
   const { message } = await host.call(markdown_to_html, { markdown: "~~é~~ *«ü»*" });
   assert.equal(message, "<p><del>é</del> <em>«ü»</em></p>\n");
+});
+
+test("front matter is skipped in each of its usual forms, and a rule is not taken for it", async () => {
+  for (const matter of ["---\n# Note\ntitle: A\n---", "--- \n\nmy.título: A\n--- ", '+++\n# Note\ntitle = "A"\n+++']) {
+    const headings = await outline({ markdown: `\uFEFF${matter}\n# B`.replaceAll("\n", "\r\n") });
+    assert.deepEqual(headings, [{ level: 1, title: "B", line: 5, end: 5, words: 0 }], matter);
+  }
+  assert.equal((await outline({ markdown: "---\n\n# Slide\n\nNote: one\n\n---\n" }))?.[0]?.title, "Slide");
+});
+
+test("markup that changes the meaning stays in titles, cells and tasks", async () => {
+  for (const [written, text = written] of [
+    ["~~$10~~ **$8**", "~~$10~~ $8"],
+    ["10<sup>2</sup> m<sub>x</sub> H~2~O"],
+    ["<del>yes</del> <s>no</s> Vec<T>"],
+    [
+      '<span style="text-decoration: line-through">a</span> <b>b</b>',
+      '<span style="text-decoration: line-through">a</span> b',
+    ],
+    ['<a name="x"></a> Q&amp;A &lt;5 &#163;1 `&amp;` <!-- hidden -->', "Q&A <5 £1 &amp;"],
+    ['<img src="tick.png" alt="yes"> &amp;lt;', "yes &lt;"],
+  ]) {
+    const markdown = `# ${written}\n\n| a |\n| - |\n| ${written} |\n\n- [ ] ${written}`;
+    assert.equal((await outline({ markdown }))?.[0]?.title, text);
+    assert.deepEqual(await extract("tables", markdown), [{ columns: ["a"], rows: [[text]] }]);
+    assert.deepEqual(await extract("tasks", markdown), [{ text, done: false }]);
+  }
+});
+
+test("line breaks and paragraphs do not run together", async () => {
+  assert.deepEqual(await extract("tables", "| a |\n| - |\n| 1<br>2 |"), [{ columns: ["a"], rows: [["1\n2"]] }]);
+  assert.deepEqual(await extract("tasks", "- [x] 1\n\n  2"), [{ text: "1\n2", done: true }]);
+});
+
+test("headings, links and images in HTML count", async () => {
+  const markdown = `<div>
+<!-- <h1>Old</h1> -->
+<h1 align="center">The <b>tool</b></h1>
+<a href="a?b=1&amp;c=2"><img alt='Logo' src=logo.png></a> [not](one)
+</div>
+
+See <A HREF="b">the *docs*</A>.`;
+  assert.deepEqual(await outline({ markdown }), [{ level: 1, title: "The tool", line: 3, end: 7, words: 10 }]);
+  assert.deepEqual(await extract("links", markdown), [
+    { text: "Logo", url: "a?b=1&c=2", image: false },
+    { text: "Logo", url: "logo.png", image: true },
+    { text: "the docs", url: "b", image: false },
+  ]);
+});
+
+test("a section keeps its line endings, and its title need not be typed with the same spaces and quotes", async () => {
+  const args = { markdown: "\uFEFF# What’s\u00a0new\r\n\r\nText\r\n# B\r\n", heading: "what's new" };
+  assert.equal((await host.call(markdown_section, args)).message, "# What’s\u00a0new\r\n\r\nText");
+});
+
+test("the document comes from exactly one argument", async () => {
+  await assert.rejects(host.call(markdown_to_html, {}), /give either `markdown`/);
+  await assert.rejects(host.call(markdown_to_html, { markdown: "a", file: "a.md" }), /not both/);
+});
+
+test("a footnote is not taken for a link", async () => {
+  const markdown = "5[^1]\n\n[^1]: Estimated.";
+  assert.deepEqual(await extract("links", markdown), []);
+  assert.equal((await host.call(markdown_to_html, { markdown })).message, "<p>5[^1]</p>\n<p>[^1]: Estimated.</p>\n");
 });
