@@ -1,7 +1,10 @@
 //! The functions that an expression can call, such as `sqrt` and `round`.
 
-use crate::number::Number::{self, Whole};
-use crate::number::{Outcome, round_to_15_digits};
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::{Signed, ToPrimitive, Zero};
+
+use crate::number::{MAX_DIGITS, Number, Outcome, power_of_ten};
 
 type RealFunction = fn(f64) -> f64;
 
@@ -47,30 +50,29 @@ pub fn names() -> Vec<&'static str> {
 /// # Errors
 /// Fails if the function is unknown, the arguments do not suit it, or the result is not finite.
 pub fn apply(name: &str, arguments: &[Number]) -> Outcome {
-    let sum = || arguments.iter().copied().try_fold(Whole(0), Number::plus);
+    let sum = || arguments.iter().cloned().try_fold(Number::whole(0), Number::plus);
     match (name, arguments) {
         (_, [x]) if let Some((_, function)) = REAL_FUNCTIONS.iter().find(|(known, _)| *known == name) => {
-            Number::real(function(x.to_f64()))
+            Number::real(function(x.to_f64()?))
         }
-        ("log" | "log10", [x]) => Number::real(x.to_f64().log10()),
-        ("log", [x, base]) => Number::real(x.to_f64().log(base.to_f64())),
-        ("pow", &[x, y]) => x.power(y),
-        ("round" | "floor" | "ceil", &[whole @ Whole(_)]) => Ok(whole),
-        ("round", &[x]) => round(x, Whole(0)),
-        ("round", &[x, places]) => round(x, places),
-        ("floor", [x]) => Number::real(round_to_15_digits(x.to_f64()).floor()),
-        ("ceil", [x]) => Number::real(round_to_15_digits(x.to_f64()).ceil()),
-        ("abs", &[x]) if x.to_f64() < 0.0 => Whole(0).minus(x),
-        ("abs", &[x]) => Ok(x),
-        ("gcd", [a, b]) => apply("abs", &[Whole(gcd(a.to_whole()?, b.to_whole()?))]),
-        ("min", [first, rest @ ..]) => {
-            Ok(rest.iter().fold(*first, |a, &b| if is_less(b, a) { b } else { a }))
+        ("log" | "log10", [x]) => Number::real(x.to_f64()?.log10()),
+        ("log", [x, base]) => Number::real(x.to_f64()?.log(base.to_f64()?)),
+        ("pow", [x, y]) => x.clone().power(y.clone()),
+        ("round", [x]) => round(x, 0, BigRational::round),
+        ("round", [x, places]) => {
+            let places =
+                places.to_whole()?.to_i32().filter(|places| places.unsigned_abs() as usize <= MAX_DIGITS);
+            round(x, places.ok_or(format!("`round` takes at most {MAX_DIGITS} places"))?, BigRational::round)
         }
-        ("max", [first, rest @ ..]) => {
-            Ok(rest.iter().fold(*first, |a, &b| if is_less(a, b) { b } else { a }))
-        }
+        ("floor", [x]) => round(x, 0, BigRational::floor),
+        ("ceil", [x]) => round(x, 0, BigRational::ceil),
+        ("abs", [x]) if x.to_fraction().is_negative() => Number::whole(0).minus(x.clone()),
+        ("abs", [x]) => Ok(x.clone()),
+        ("gcd", [a, b]) => Ok(Number::whole(gcd(a.to_whole()?, b.to_whole()?))),
+        ("min", _) if let Some(least) = arguments.iter().min_by_key(|x| x.to_fraction()) => Ok(least.clone()),
+        ("max", _) if let Some(most) = arguments.iter().max_by_key(|x| x.to_fraction()) => Ok(most.clone()),
         ("sum", _) => sum(),
-        ("mean", _) => sum()?.divided_by(Whole(arguments.len() as i128)),
+        ("mean", _) => sum()?.divided_by(Number::whole(arguments.len())),
         _ if names().iter().any(|known| known.split('(').next() == Some(name)) => {
             Err(format!("`{name}` does not take {} arguments", arguments.len()))
         }
@@ -78,25 +80,17 @@ pub fn apply(name: &str, arguments: &[Number]) -> Outcome {
     }
 }
 
-fn is_less(a: Number, b: Number) -> bool {
-    match (a, b) {
-        (Whole(a), Whole(b)) => a < b,
-        _ => a.to_f64() < b.to_f64(),
-    }
+/// Rounds to `places` decimal places, in the direction that `to_integer` has.
+fn round(x: &Number, places: i32, to_integer: fn(&BigRational) -> BigRational) -> Outcome {
+    let scale = power_of_ten(places);
+    let rounded = Number::exact(to_integer(&(x.to_fraction() * &scale)) / scale)?;
+    // The zeros after a large `Real`'s 15 digits must not pass for exact digits.
+    if x.has_exact_units() { Ok(rounded) } else { Number::real(rounded.to_f64()?) }
 }
 
-/// Rounds to `places` decimal places, with halves rounded away from zero. It goes by the decimal
-/// form of `x`, so 1.005 rounds to 1.01 although the nearest `f64` is slightly below 1.005.
-fn round(x: Number, places: Number) -> Outcome {
-    let places = places.to_whole()?.clamp(-300, 300) as i32;
-    let scale = 10_f64.powi(places);
-    let scaled = x.to_f64() * scale;
-    if places >= 0 && (matches!(x, Whole(_)) || scaled.abs() >= 1e15) {
-        return Ok(x);
+fn gcd(mut a: BigInt, mut b: BigInt) -> BigInt {
+    while !b.is_zero() {
+        (a, b) = (b.clone(), a % b);
     }
-    Number::real(round_to_15_digits(scaled).round() / scale)
-}
-
-fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a } else { gcd(b, a.wrapping_rem(b)) }
+    a.abs()
 }

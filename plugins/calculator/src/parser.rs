@@ -12,20 +12,30 @@
 
 use std::f64::consts::{E, PI};
 
-use crate::functions;
+use crate::commas::Commas;
 use crate::number::{Number, Outcome};
+use crate::{functions, literal};
 
 /// The maximum depth of nesting. Deeper input gets an error instead of overflowing the stack.
 const MAX_DEPTH: usize = 200;
+
+/// A hyphen, a minus sign, and the dash that word processors make of a hyphen.
+const MINUS: [&str; 3] = ["-", "−", "–"];
 
 /// Computes the value of `expression`.
 ///
 /// # Errors
 /// Fails on a syntax error, an unknown name, or an operation that has no finite result.
 pub fn evaluate(expression: &str) -> Outcome {
-    let mut parser = Parser { expression, rest: expression.trim_start(), depth: 0 };
+    // A formula from a spreadsheet starts with an equals sign.
+    let rest = expression.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '='));
+    let mut parser = Parser { expression, rest, depth: 0, is_in_call: false, literals: Vec::new() };
     let value = parser.sum()?;
-    if parser.rest.is_empty() { Ok(value) } else { Err(parser.unexpected()) }
+    if !parser.rest.is_empty() {
+        return Err(parser.unexpected());
+    }
+    literal::check_together(&parser.literals)?;
+    Ok(value)
 }
 
 struct Parser<'a> {
@@ -33,6 +43,10 @@ struct Parser<'a> {
     /// The part of `expression` that is still to be read. It never starts with white space.
     rest: &'a str,
     depth: usize,
+    /// Whether a comma separates arguments here, and so is not part of a number.
+    is_in_call: bool,
+    /// The numbers so far, as they are written.
+    literals: Vec<&'a str>,
 }
 
 impl<'a> Parser<'a> {
@@ -41,7 +55,7 @@ impl<'a> Parser<'a> {
         loop {
             value = match () {
                 _ if self.eat(&["+"]) => value.plus(self.product()?)?,
-                _ if self.eat(&["-", "−"]) => value.minus(self.product()?)?,
+                _ if self.eat(&MINUS) => value.minus(self.product()?)?,
                 _ => return Ok(value),
             };
         }
@@ -53,9 +67,24 @@ impl<'a> Parser<'a> {
             value = match () {
                 _ if self.eat(&["*", "×", "·"]) => value.times(self.signed()?)?,
                 _ if self.eat(&["/", "÷"]) => value.divided_by(self.signed()?)?,
+                _ if self.is_at_percent_sign() => {
+                    return Err("`%` gives a remainder; for a percentage, divide by 100".to_owned());
+                }
                 _ if self.eat(&["%"]) => value.modulo(self.signed()?)?,
                 _ => return Ok(value),
             };
+        }
+    }
+
+    /// Whether a `%` with no operand comes next. Otherwise `10% + 5` would be the remainder of 10 and +5.
+    fn is_at_percent_sign(&self) -> bool {
+        let Some(after) = self.rest.strip_prefix('%').map(str::trim_start) else { return false };
+        match MINUS.iter().find_map(|minus| after.strip_prefix(minus)) {
+            Some(operand) => {
+                operand.starts_with(char::is_whitespace)
+                    || self.read().ends_with(|c: char| c.is_ascii_digit())
+            }
+            None => !after.starts_with(|c: char| c.is_alphanumeric() || matches!(c, '(' | '.')),
         }
     }
 
@@ -66,7 +95,7 @@ impl<'a> Parser<'a> {
         }
         self.depth += 1;
         let value = match () {
-            _ if self.eat(&["-", "−"]) => Number::Whole(0).minus(self.signed()?),
+            _ if self.eat(&MINUS) => Number::whole(0).minus(self.signed()?),
             _ if self.eat(&["+"]) => self.signed(),
             _ => self.power(),
         };
@@ -96,23 +125,10 @@ impl<'a> Parser<'a> {
     }
 
     fn number(&mut self) -> Outcome {
-        let (radix, prefix_length) = match self.rest.get(..2) {
-            Some("0x" | "0X") => (16, 2),
-            Some("0b" | "0B") => (2, 2),
-            _ => (10, 0),
-        };
-        let mut previous = ' ';
-        let literal = self.take_while(|c| {
-            let exponent_sign = radix == 10 && matches!((previous, c), ('e' | 'E', '+' | '-'));
-            previous = c;
-            c.is_ascii_alphanumeric() || matches!(c, '.' | '_') || exponent_sign
-        });
-        let digits = literal[prefix_length..].replace('_', "");
-        match (i128::from_str_radix(&digits, radix), digits.parse()) {
-            (Ok(whole), _) => Ok(Number::Whole(whole)),
-            (_, Ok(real)) if radix == 10 => Number::real(real),
-            _ => Err(format!("`{literal}` is not a number")),
-        }
+        let (text, rest) = self.rest.split_at(literal::length(self.rest, self.is_in_call));
+        self.rest = rest.trim_start();
+        self.literals.push(text);
+        literal::value(text)
     }
 
     fn constant_or_call(&mut self) -> Outcome {
@@ -124,10 +140,15 @@ impl<'a> Parser<'a> {
                 _ => Err(format!("unknown name `{name}`; the constants are pi and e")),
             };
         }
+        let was_in_call = std::mem::replace(&mut self.is_in_call, true);
         let mut arguments = vec![self.sum()?];
-        while self.eat(&[","]) {
+        let mut commas = Commas::default();
+        while self.rest.starts_with(',') {
+            commas.check(self.read(), &self.rest[1..])?;
+            self.eat(&[","]);
             arguments.push(self.sum()?);
         }
+        self.is_in_call = was_in_call;
         self.expect_closing_parenthesis()?;
         functions::apply(&name, &arguments)
     }
@@ -150,11 +171,16 @@ impl<'a> Parser<'a> {
         taken
     }
 
+    /// The part of the expression that has been read.
+    fn read(&self) -> &'a str {
+        &self.expression[..self.expression.len() - self.rest.len()]
+    }
+
     /// The error message for whatever comes next in the input.
     fn unexpected(&self) -> String {
-        let position = self.expression.chars().count() - self.rest.chars().count() + 1;
+        let position = self.read().chars().count() + 1;
         match self.rest.chars().next() {
-            Some(found) => format!("unexpected `{found}` at character {position}"),
+            Some(found) => format!("unexpected `{}` at character {position}", found.escape_debug()),
             None => "the expression ends too early".to_owned(),
         }
     }
