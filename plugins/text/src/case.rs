@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolcrib_sdk::tool;
 
+use crate::layout;
+
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Case {
@@ -36,7 +38,9 @@ fn change_case(text: &str, case: Case) -> String {
         Case::Pascal => str::to_upper_camel_case,
         Case::Constant => str::to_shouty_snake_case,
     };
-    text.lines().map(convert).collect::<Vec<_>>().join("\n")
+    let lines: Vec<String> =
+        layout::lines(layout::split_bom(text).1).map(|(line, _)| convert(line)).collect();
+    layout::with_lines(text, &lines)
 }
 
 /// Puts the first letter or digit of `word` in upper case, and what follows it in lower case.
@@ -74,7 +78,12 @@ mod tests {
             (Case::Pascal, "ParseHttpHeader\nMaxSize"),
             (Case::Constant, "PARSE_HTTP_HEADER\nMAX_SIZE"),
         ] {
-            assert_eq!(change_case("parseHTTPHeader\r\nMax size!", case), expected);
+            assert_eq!(change_case("parseHTTPHeader\nMax size!", case), expected);
         }
+    }
+
+    #[test]
+    fn line_endings_and_a_byte_order_mark_stay() {
+        assert_eq!(change_case("\u{feff}A b\r\nC d\r\n", Case::Snake), "\u{feff}a_b\r\nc_d\r\n");
     }
 }

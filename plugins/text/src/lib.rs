@@ -7,5 +7,7 @@
 mod case;
 mod count;
 mod diff;
+mod layout;
 mod lines;
+mod numeric;
 mod pattern;

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_sdk::tool;
+use toolcrib_sdk::{Result, tool};
+
+use crate::layout;
+use crate::numeric::{self, DecimalMark};
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -23,25 +26,28 @@ enum Order {
 ///   that starts each line. `exact` goes by code point. `unchanged` does not sort.
 /// * `reverse` - Put the last line first.
 /// * `unique` - Keep only the first of equal lines.
+/// * `decimal_mark` - For `numeric`, if the numbers are ambiguous, as 1,234 is.
 #[tool(read_only, idempotent, capabilities = ["text"])]
 fn sort_lines(
     text: &str,
     #[default(Order::Natural)] order: Order,
     #[default] reverse: bool,
     #[default] unique: bool,
-) -> String {
+    decimal_mark: Option<DecimalMark>,
+) -> Result<String> {
     let mut seen = HashSet::new();
-    let mut lines: Vec<&str> = text.lines().filter(|line| !unique || seen.insert(*line)).collect();
+    let lines = layout::lines(layout::split_bom(text).1).map(|(line, _)| line);
+    let mut lines: Vec<&str> = lines.filter(|line| !unique || seen.insert(*line)).collect();
     match order {
         Order::Natural => lines.sort_by_cached_key(|line| natural_key(line)),
-        Order::Numeric => lines.sort_by(|a, b| leading_number(a).total_cmp(&leading_number(b))),
+        Order::Numeric => numeric::sort(&mut lines, decimal_mark)?,
         Order::Exact => lines.sort(),
         Order::Unchanged => {}
     }
     if reverse {
         lines.reverse();
     }
-    lines.join("\n")
+    Ok(layout::with_lines(text, &lines))
 }
 
 /// Builds a sort key that ignores case and orders numbers by value. Each run of digits loses its
@@ -62,32 +68,38 @@ fn natural_key(line: &str) -> Vec<u8> {
     key
 }
 
-/// Returns the number at the start of `line`, or infinity if there is none, so that the line sorts last.
-fn leading_number(line: &str) -> f64 {
-    let line = line.trim_start();
-    let length = line.find(|c| !matches!(c, '0'..='9' | '+' | '-' | '.' | 'e' | 'E')).unwrap_or(line.len());
-    (1..=length.min(64)).rev().find_map(|end| line[..end].parse().ok()).unwrap_or(f64::INFINITY)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn natural_order_reads_digits_as_numbers_and_ignores_case() {
-        let sorted = sort_lines("v10\nV9\nv1.10\nv1.2\nv007\na", Order::Natural, false, false);
+        let sorted = sort_lines("v10\nV9\nv1.10\nv1.2\nv007\na", Order::Natural, false, false, None).unwrap();
         assert_eq!(sorted, "a\nv1.2\nv1.10\nv007\nV9\nv10");
     }
 
     #[test]
     fn numeric_order_puts_lines_without_a_number_last() {
-        let sorted = sort_lines("total\n1e3\n 12eggs\n-4.5 below\n2.25", Order::Numeric, false, false);
+        let sorted =
+            sort_lines("total\n1e3\n 12eggs\n-4.5 below\n2.25", Order::Numeric, false, false, None).unwrap();
         assert_eq!(sorted, "-4.5 below\n2.25\n 12eggs\n1e3\ntotal");
     }
 
     #[test]
+    fn line_endings_and_a_byte_order_mark_stay_in_their_places() {
+        for (text, sorted) in [
+            ("\u{feff}b\r\na\r\nb\r\n", "\u{feff}a\r\nb\r\n"),
+            ("b\ra\rb", "a\rb"),
+            ("b\na\n", "a\nb\n"),
+            ("", ""),
+        ] {
+            assert_eq!(sort_lines(text, Order::Natural, false, true, None).unwrap(), sorted);
+        }
+    }
+
+    #[test]
     fn duplicates_are_removed_with_or_without_sorting() {
-        assert_eq!(sort_lines("b\r\na\nb\nB", Order::Unchanged, false, true), "b\na\nB");
-        assert_eq!(sort_lines("a\nB\nb\na", Order::Exact, true, true), "b\na\nB");
+        assert_eq!(sort_lines("b\na\nb\r\nB", Order::Unchanged, false, true, None).unwrap(), "b\na\nB");
+        assert_eq!(sort_lines("a\nB\nb\na", Order::Exact, true, true, None).unwrap(), "b\na\nB");
     }
 }

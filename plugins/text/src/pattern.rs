@@ -7,6 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolcrib_sdk::{Result, tool};
 
+use crate::layout::Subject;
+
 #[derive(Debug, Serialize, JsonSchema)]
 struct Found {
     /// The total number of matches, including those that `limit` leaves out.
@@ -45,6 +47,7 @@ fn regex_find(
     #[default(100)] limit: u32,
 ) -> Result<Found> {
     let regex = compile(pattern, ignore_case)?;
+    let text = &*Subject::new(text, &[pattern]).text;
     // Matches come in order, so line breaks are counted only from the previous match.
     let mut line = 1;
     let mut previous_start = 0;
@@ -77,8 +80,9 @@ fn regex_replace(
 ) -> Result<Replaced> {
     let regex = compile(pattern, ignore_case)?;
     let replacement = normalise_replacement(replacement, &regex)?;
-    let changed = regex.replace_all(text, replacement).into_owned();
-    Ok(Replaced { text: changed, replacements: regex.find_iter(text).count() })
+    let subject = Subject::new(text, &[pattern, &replacement]);
+    let changed = regex.replace_all(&subject.text, replacement);
+    Ok(Replaced { text: subject.restore(&changed), replacements: regex.find_iter(&subject.text).count() })
 }
 
 fn compile(pattern: &str, ignore_case: bool) -> Result<Regex> {
@@ -136,6 +140,15 @@ mod tests {
     fn a_group_number_ends_at_its_last_digit() {
         let replaced = regex_replace("1A 2a", r"(\d)(?<unit>a)", "$1st ${unit}$unit $$5 $", true).unwrap();
         assert_eq!((&*replaced.text, replaced.replacements), ("1st AA $5 $ 2st aa $5 $", 2));
+    }
+
+    #[test]
+    fn windows_text_matches_as_plain_text_does_and_keeps_its_form() {
+        let replace = |pattern, new| regex_replace("\u{feff}a,\r\nb\r\n", pattern, new, false).unwrap().text;
+        assert_eq!(replace(r"^a,\n", "x\ny\n"), "\u{feff}x\r\ny\r\nb\r\n");
+        assert_eq!(replace(r"[^\n]+", "<$0>"), "\u{feff}<a,>\r\n<b>\r\n");
+        assert_eq!(replace(r"\r\n", "\n"), "\u{feff}a,\nb\n");
+        assert_eq!(replace(r"\x{FEFF}", ""), "a,\r\nb\r\n");
     }
 
     #[test]
