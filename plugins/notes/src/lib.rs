@@ -27,13 +27,13 @@ struct Recalled {
 }
 
 /// Saves a note for later conversations: a fact, a preference or a decision. It replaces any note
-/// with the same title, unless `append` is set.
+/// with the same title and returns that note's text, unless `append` is set.
 ///
 /// # Arguments
 /// * `title` - A few words that name the subject.
 /// * `text` - What to remember, in words that will make sense without this conversation.
 /// * `tags` - More words to find it by. Without this, a note keeps the tags that it has.
-/// * `append` - Add the text to the note as a new line.
+/// * `append` - Add the text to the note as a new line, and the tags to its tags.
 #[tool(capabilities = ["memory"], routing_hint = "the user asks to remember, save or keep something in mind")]
 fn remember(
     #[schemars(length(min = 1, max = 120))] title: &str,
@@ -43,15 +43,25 @@ fn remember(
 ) -> Result<String> {
     let key = state_key(title)?;
     let title = title.trim();
-    let (verb, text, old_tags) = match State::Plugin.get::<Note>(&key)? {
-        Some(old) if append => ("Added to", format!("{}\n{text}", old.text), old.tags),
-        Some(old) => ("Replaced", text.to_owned(), old.tags),
-        None => ("Saved", text.to_owned(), Vec::new()),
+    let (reply, text, tags) = match State::Plugin.get::<Note>(&key)? {
+        Some(mut old) if append => {
+            let added: Vec<_> = tags.into_iter().flatten().filter(|tag| !old.tags.contains(tag)).collect();
+            old.tags.extend(added);
+            (format!("Added to the note \"{title}\"."), format!("{}\n{text}", old.text), old.tags)
+        }
+        Some(old) => {
+            // The model may not have known that the title was taken, so it gets what it needs to undo this.
+            let lost =
+                if text.contains(&old.text) { String::new() } else { format!(" It said:\n{}", old.text) };
+            let tags = tags.unwrap_or(old.tags);
+            (format!("Replaced the note \"{title}\".{lost}"), text.to_owned(), tags)
+        }
+        None => (format!("Saved the note \"{title}\"."), text.to_owned(), tags.unwrap_or_default()),
     };
     let updated = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    let note = Note { title: title.to_owned(), text, tags: tags.unwrap_or(old_tags), updated };
+    let note = Note { title: title.to_owned(), text, tags, updated };
     State::Plugin.set(&key, &note)?;
-    Ok(format!("{verb} the note \"{title}\"."))
+    Ok(reply)
 }
 
 /// Finds saved notes by the words in their titles, tags and texts, with the best match first.
@@ -107,77 +117,4 @@ fn state_key(title: &str) -> Result<String> {
 }
 
 #[cfg(test)]
-mod tests {
-    use toolcrib_sdk::testing;
-
-    use super::*;
-
-    fn titles(query: &str) -> Vec<String> {
-        recall(Some(query), 10).unwrap().notes.into_iter().map(|note| note.title).collect()
-    }
-
-    fn save(notes: &[(&str, &str)]) {
-        for (title, text) in notes {
-            remember(title, text, None, false).unwrap();
-        }
-    }
-
-    #[test]
-    fn a_note_is_found_in_a_later_session() {
-        remember("Drink", "Green tea.", Some(vec!["breakfast".into()]), false).unwrap();
-        testing::update_context(|context| context.session = None);
-        assert_eq!(titles("breakfast"), ["Drink"]);
-    }
-
-    #[test]
-    fn the_same_title_replaces_or_appends_and_keeps_the_tags() {
-        remember("To do", "old", Some(vec!["home".into()]), false).unwrap();
-        assert_eq!(remember(" to  DO", "a", None, false).unwrap(), "Replaced the note \"to  DO\".");
-        remember("To do", "b", None, true).unwrap();
-        let Recalled { count, notes } = recall(None, 10).unwrap();
-        assert_eq!((count, &*notes[0].text, &*notes[0].tags[0]), (1, "a\nb", "home"));
-    }
-
-    #[test]
-    fn without_a_query_the_newest_come_first() {
-        for (title, year) in [("a", 2020), ("b", 2022), ("c", 2021)] {
-            let updated = format!("{year}-01-01T00:00:00Z");
-            let note = Note { title: title.into(), text: String::new(), tags: Vec::new(), updated };
-            State::Plugin.set(&state_key(title).unwrap(), &note).unwrap();
-        }
-        assert_eq!(titles(" "), ["b", "c", "a"]);
-        let Recalled { count, notes } = recall(None, 1).unwrap();
-        assert_eq!((count, notes.len()), (3, 1));
-    }
-
-    #[test]
-    fn titles_and_rare_words_count_most() {
-        save(&[
-            ("Car", "The key is with the dentist."),
-            ("Dentist", "The 3rd."),
-            ("Work", "The desk."),
-            ("Cat", "Tom."),
-        ]);
-        assert_eq!(titles("the dentist"), ["Dentist", "Car", "Work"]);
-    }
-
-    #[test]
-    fn search_ignores_word_endings_and_handles_scripts_without_spaces() {
-        save(&[("Meetings", "Weekly."), ("Allergy", "Nuts."), ("旅行", "来月東京に行く")]);
-        for (query, title) in
-            [("meeting", "Meetings"), ("allergies", "Allergy"), ("nut", "Allergy"), ("東京", "旅行")]
-        {
-            assert_eq!(titles(query), [title]);
-        }
-        assert!(titles("we all").is_empty());
-    }
-
-    #[test]
-    fn forgetting_needs_the_whole_title_and_suggests_it() {
-        save(&[("Door code", "1234")]);
-        assert!(forget("door").unwrap_err().message().ends_with("the nearest are [\"Door code\"]"));
-        forget("DOOR code").unwrap();
-        assert!(titles("").is_empty());
-        assert_eq!(forget(" ").unwrap_err().message(), "the title is blank");
-    }
-}
+mod tests;

@@ -66,6 +66,8 @@ fn have_same_stem(a: &str, b: &str) -> bool {
     let ending_lengths = || [a, b].map(|word| word.chars().count() - prefix_length);
     // A longer common prefix allows longer endings.
     match prefix_length {
+        // Numbers have no endings: invoice 10234 is not invoice 10235.
+        _ if [a, b].iter().all(|word| word.ends_with(|c: char| c.is_ascii_digit())) => a == b,
         0..3 => a == b,
         3 => matches!(ending_lengths(), [0, 0 | 1] | [1, 0]),
         _ => matches!(ending_lengths(), [0..=1, 0..=3] | [0..=3, 0..=1]),
