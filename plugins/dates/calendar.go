@@ -66,9 +66,9 @@ type holidays map[int]bool
 func parseHolidays(dates []string) (holidays, error) {
 	set := holidays{}
 	for _, date := range dates {
-		wall, err := time.Parse(time.DateOnly, date)
+		wall, _, err := parseWritten(tidy(date))
 		if err != nil {
-			return nil, fmt.Errorf("the holiday %q is not a date such as 2026-12-25", date)
+			return nil, fmt.Errorf("the holiday %q %w", date, err)
 		}
 		set[dayNumber(wall)] = true
 	}

@@ -23,9 +23,9 @@ func newClock(zoneName string) (*clock, error) {
 }
 
 func (c *clock) parse(text string) (time.Time, error) {
-	t, ok := c.recognize(strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1))
-	if !ok {
-		return t, fmt.Errorf("%q is not a valid date: write it as 2026-03-08, 2026-03-08 14:30 or 2026-03-08T14:30:00+01:00", text)
+	t, err := c.recognize(tidy(text))
+	if err != nil {
+		return t, fmt.Errorf("%q %w", text, err)
 	}
 	if t = t.Truncate(time.Second).In(c.zone); !inRange(t) {
 		return t, fmt.Errorf("%q is outside the years 1 to 9999", text)
@@ -33,25 +33,28 @@ func (c *clock) parse(text string) (time.Time, error) {
 	return t, nil
 }
 
-func (c *clock) recognize(text string) (time.Time, bool) {
+func (c *clock) recognize(text string) (time.Time, error) {
 	switch {
 	case text == "NOW":
-		return c.now, true
+		return c.now, nil
 	case text == "TODAY":
 		text = c.now.Format(time.DateOnly)
 	case strings.HasPrefix(text, "@"):
 		seconds, err := strconv.ParseInt(text[1:], 10, 56)
-		return time.Unix(seconds, 0), err == nil
-	}
-	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"} {
-		if wall, err := time.Parse(layout, text); err == nil {
-			return c.resolve(wall.Truncate(time.Second)), true
+		if err != nil {
+			return time.Time{}, errNotADate
 		}
-		if t, err := time.Parse(layout+"Z07:00", text); err == nil {
-			return t, true
-		}
+		return time.Unix(seconds, 0), nil
 	}
-	return time.Time{}, false
+	wall, zone, err := parseWritten(text)
+	if err != nil {
+		return wall, err
+	}
+	if zone == nil {
+		return c.resolve(wall.Truncate(time.Second)), nil
+	}
+	t, _ := findInstant(wall, zone)
+	return t, nil
 }
 
 // resolve converts a wall-clock time to an instant, and adds a note if the zone skips or repeats it.

@@ -48,7 +48,7 @@ type zoneArg struct {
 }
 
 type timeArg struct {
-	Time string `json:"time" default:"now" description:"2026-03-08, 2026-03-08 14:30, RFC 3339, @ followed by Unix seconds, now or today."`
+	Time string `json:"time" default:"now" description:"2026-03-08, 2026-03-08 14:30, 8 March 2026 2:30 PM, RFC 3339, @ followed by Unix seconds, now or today."`
 	zoneArg
 }
 
@@ -168,7 +168,7 @@ func addTime(_ context.Context, args addArgs) (sum, error) {
 }
 
 type betweenArgs struct {
-	From string `json:"from" description:"2026-03-08, 2026-03-08 14:30, RFC 3339, @ followed by Unix seconds, now or today."`
+	From string `json:"from" description:"2026-03-08, 2026-03-08 14:30, 8 March 2026 2:30 PM, RFC 3339, @ followed by Unix seconds, now or today."`
 	To   string `json:"to" default:"now" description:"In the same formats as from. Business days count the later date and not the earlier."`
 	zoneArg
 	holidaysArg

@@ -11,8 +11,8 @@ var regions = []string{"", "America/", "Europe/", "Asia/", "Africa/", "Australia
 
 // findZone accepts an IANA name, its city alone, or an offset.
 func findZone(name string) (*time.Location, error) {
-	name = strings.TrimSpace(name)
-	upper := strings.ToUpper(name)
+	name = strings.Join(strings.Fields(name), " ")
+	upper := tidy(name)
 	if upper == "UTC" || upper == "GMT" || upper == "Z" {
 		return time.UTC, nil
 	}
