@@ -1,11 +1,14 @@
-//! Fetch a web page as text.
+//! Fetch a web page or a PDF as text.
 //!
-//! An example of HTTP. The plugin only sends a request: the host checks it against the granted
-//! sites, and follows redirects. The unit tests supply responses with `testing::on_http`.
+//! The plugin only sends a request: the host checks it against the granted sites. [`document`] turns the
+//! response into text. The unit tests supply responses with `testing::on_http`.
 
 mod charset;
+mod document;
 mod html;
 mod link;
+mod pdf;
+mod text;
 
 use toolcrib_sdk::http::{self, Response};
 use toolcrib_sdk::{Result, tool};
@@ -13,15 +16,19 @@ use toolcrib_sdk::{Result, tool};
 const ACCEPT: &str = "text/markdown, text/html;q=0.9, text/*;q=0.8, application/json;q=0.8, */*;q=0.1";
 /// The maximum number of characters quoted from an error response, where an API explains the failure.
 const QUOTED_CHARACTERS: usize = 500;
+/// The same as the host's own limit.
+const MAX_REDIRECTS: usize = 10;
 
-/// Fetches a web page and returns its main content as Markdown. JSON, XML and plain text come back
-/// as they are. Scripts do not run. A long page comes in parts, and each says where the next starts.
+/// Fetches a web page and returns its main content as Markdown, or a PDF's text by page. JSON, XML and
+/// plain text come back as they are. Scripts do not run. A long document comes in parts, and each says
+/// where the next starts.
 ///
 /// # Arguments
 /// * `url` - The page's address.
 /// * `links` - Keep the addresses of links, in order to follow them.
-/// * `start` - How many characters to skip.
-/// * `max_characters` - The maximum number of characters to return.
+/// * `whole_page` - Keep navigation, banners, sidebars and footers too.
+/// * `start` - How many characters to skip. To continue, keep `links` and `whole_page` the same.
+/// * `max_characters` - The maximum number of characters to return. By default, up to 20,000.
 #[tool(
     read_only,
     no_cache,
@@ -32,60 +39,31 @@ const QUOTED_CHARACTERS: usize = 500;
 fn fetch_page(
     url: &str,
     #[default] links: bool,
+    #[default] whole_page: bool,
     #[default] start: usize,
-    #[default(20_000)]
-    #[schemars(range(min = 1))]
-    max_characters: usize,
+    #[schemars(range(min = 1))] max_characters: Option<usize>,
 ) -> Result<String> {
-    let url = link::normalise(url);
-    let response = http::get(&url).header("accept", ACCEPT).send()?;
-    let text = to_text(&response, links.then_some(&url));
-    if !(200..300).contains(&response.status) {
-        let quoted: String = text.unwrap_or_default().chars().take(QUOTED_CHARACTERS).collect();
-        return Err(format!("{url} answered with status {}\n{quoted}", response.status).trim_end().into());
+    let (url, response) = get(link::normalise(url), links)?;
+    let status = response.status;
+    let text = document::read(response, links.then_some(&url), whole_page);
+    if !(200..300).contains(&status) {
+        let quoted: String = text.unwrap_or_default().content.chars().take(QUOTED_CHARACTERS).collect();
+        return Err(format!("{url} answered with status {status}\n{quoted}").trim_end().into());
     }
-    select_characters(&text?, start, max_characters)
+    text?.part(start, max_characters)
 }
 
-/// Decodes a response's body, and converts HTML to Markdown. Compressed or binary content is an error.
-fn to_text(response: &Response, link_base: Option<&str>) -> Result<String> {
-    let content_type = response.header("content-type").unwrap_or_default().to_ascii_lowercase();
-    let mime_type = content_type.split(';').next().unwrap_or_default().trim();
-    if let Some(coding) =
-        response.header("content-encoding").filter(|coding| !matches!(*coding, "" | "identity"))
-    {
-        return Err(format!(
-            "the server sent the page compressed with {coding}, which this tool cannot read"
-        )
-        .into());
+/// Requests `url`. The host would follow redirects without saying where they led, and a page's links are
+/// relative to that address. So if it `needs_final_url`, this follows them, and returns the last URL.
+fn get(mut url: String, needs_final_url: bool) -> Result<(String, Response)> {
+    for _ in 0..=MAX_REDIRECTS {
+        let response = http::get(&url).header("accept", ACCEPT).follow_redirects(!needs_final_url).send()?;
+        match (response.status, response.header("location")) {
+            (301..=303 | 307 | 308, Some(location)) => url = link::normalise(&link::resolve(&url, location)),
+            _ => return Ok((url, response)),
+        }
     }
-    let text = charset::decode(&response.body, &content_type);
-    let has_text_type =
-        mime_type.starts_with("text/") || mime_type.ends_with("json") || mime_type.ends_with("xml");
-    if mime_type.contains("html") || (mime_type.is_empty() && text.trim_start().starts_with('<')) {
-        html::to_markdown(&text, link_base)
-    } else if has_text_type || (mime_type != "application/pdf" && !text.contains(['\0', '\u{fffd}'])) {
-        Ok(text)
-    } else {
-        let mime_type = if mime_type.is_empty() { "binary data" } else { mime_type };
-        Err(format!("this is not text but {} bytes of {mime_type}", response.body.len()).into())
-    }
-}
-
-/// Returns up to `max_characters` from `start`, and a notice of where to continue if more remain.
-fn select_characters(text: &str, start: usize, max_characters: usize) -> Result<String> {
-    let total = text.chars().count();
-    if text.trim().is_empty() {
-        return Ok("[The page has no text. It may need scripts to run.]".to_owned());
-    } else if start >= total {
-        return Err(format!("the page has only {total} characters").into());
-    }
-    let mut part: String = text.chars().skip(start).take(max_characters).collect();
-    let end = start.saturating_add(max_characters);
-    if end < total {
-        part += &format!("\n[Characters {start} to {end} of {total}. Continue with start {end}.]");
-    }
-    Ok(part)
+    Err(format!("{url} redirected more than {MAX_REDIRECTS} times").into())
 }
 
 #[cfg(test)]
@@ -102,7 +80,7 @@ mod tests {
     }
 
     fn fetch(start: usize, max_characters: usize) -> Result<String> {
-        fetch_page(" example.com/a/b#part", true, start, max_characters)
+        fetch_page(" example.com/a/b#part", true, false, start, Some(max_characters))
     }
 
     #[test]
@@ -122,11 +100,27 @@ mod tests {
     }
 
     #[test]
-    fn a_long_page_comes_in_parts() {
-        serve(200, "text/plain", "äöüß".as_bytes());
-        assert_eq!(fetch(1, 2).unwrap(), "öü\n[Characters 1 to 3 of 4. Continue with start 3.]");
-        assert_eq!(fetch(3, usize::MAX).unwrap(), "ß");
-        assert_eq!(fetch(4, 2).unwrap_err().message(), "the page has only 4 characters");
+    fn the_headers_charset_is_used() {
+        serve(200, "text/plain; note=\"charset=gbk\"; Charset=\"KOI8-R\"", b"\xc4\xc1");
+        assert_eq!(fetch(0, 99).unwrap(), "да");
+    }
+
+    #[test]
+    fn links_resolve_against_the_address_after_redirects() {
+        testing::on_http(|request| match &*request.url {
+            "https://example.com/a/b" => Ok(Response::new(301, "").with_header("Location", "../docs/#top")),
+            "https://example.com/docs/" => Ok(Response::new(200, "<p><a href=c>More</a>")),
+            other => Err(format!("unexpected {other}")),
+        });
+        assert_eq!(fetch(0, 99).unwrap(), "[More](https://example.com/docs/c)");
+        testing::on_http(|_| Ok(Response::new(302, "").with_header("Location", "/again")));
+        assert!(fetch(0, 99).unwrap_err().message().contains("more than 10 times"));
+    }
+
+    #[test]
+    fn a_login_page_that_is_labelled_as_a_pdf_is_read_as_a_page() {
+        serve(200, "application/pdf", b"<!DOCTYPE html><p>Sign in");
+        assert_eq!(fetch(0, 99).unwrap(), "Sign in");
     }
 
     #[test]
