@@ -67,7 +67,7 @@ export function sections(text) {
  */
 function headingsIn(token) {
   if (token.type === "heading") return [{ level: token.depth, content: token.text, before: "" }];
-  if (token.type !== "html" || token.pre) return [];
+  if (token.type !== "html" || ("pre" in token && token.pre)) return [];
   return [...token.raw.matchAll(/<!--[^]*?(?:-->|$)|<h([1-6])(?:\s[^<>]*)?>([^]*?)<\/h\1>/gi)]
     .filter(([, level]) => level)
     .map(({ 1: level, 2: content = "", index }) => ({

@@ -39,7 +39,8 @@ pub fn with_stand_ins(document: &Json, query: &str) -> (Value, String) {
         let value = number.value();
         Value::from(stand_in(&value, values.partition_point(|other| *other < value)))
     };
-    (document.to_value(&stand_in), replace_literals(query, |literal| stand_in(literal).to_string()))
+    // The spaces keep the digits of a malformed number, such as 01, from joining a stand-in.
+    (document.to_value(&stand_in), replace_literals(query, |literal| format!(" {} ", stand_in(literal))))
 }
 
 /// `rank` is the number of values that are less than `value`.

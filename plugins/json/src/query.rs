@@ -178,6 +178,7 @@ mod tests {
 
     #[test]
     fn a_bad_path_and_a_bad_document_give_different_errors() {
+        assert!(json_query(Some(SHOP), None, "$[?@ == 01]", 1).is_err());
         assert!(
             json_query(Some(SHOP), None, "$[", 1)
                 .unwrap_err()
