@@ -10,7 +10,12 @@ from typing import Any, TextIO
 import delimited
 from table import BATCH_ROWS, Batch, Format, Number, Table, from_rows, unique
 
-_FENCE = re.compile(r"\A\s*```\w*\n")
+MAX_JSON_DEPTH = 64
+"""In the sandbox, deep recursion overflows the stack before Python would raise an error."""
+
+_ALL_BUT_BRACKETS = re.compile(r'(?:[^][{}"]++|"(?:[^"\\]++|\\.)*+"?)++')
+_DEPTH_STEPS = {"[": 1, "{": 1, "]": -1, "}": -1}
+_FENCE = re.compile(r"\A(?:\s*+```\w*+\n)++")
 _MARKDOWN_RULE = re.compile(r"\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)*\|?")
 _MARKDOWN_BAR = re.compile(r"(?<!\\)\|")
 
@@ -56,10 +61,12 @@ def _detect(start: str) -> Format:
 
 
 def _parse(text: str, first_line: int) -> Any:
+    if text.count("[") + text.count("{") > MAX_JSON_DEPTH:
+        steps = map(_DEPTH_STEPS.__getitem__, _ALL_BUT_BRACKETS.sub("", text))
+        if max(itertools.accumulate(steps), default=0) > MAX_JSON_DEPTH:
+            raise ValueError(f"the JSON is nested too deeply: the maximum is {MAX_JSON_DEPTH} levels")
     try:
         return _decode_json(text)
-    except RecursionError as error:
-        raise ValueError("the JSON is nested too deeply") from error
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise ValueError(f"invalid JSON at line {line}, column {error.colno}: {error.msg}") from error

@@ -22,11 +22,14 @@ class Budget:
         text = part if isinstance(part, str) else json.dumps(part, ensure_ascii=False, default=_as_base64)
         self._bytes += len(text.encode())
         self._values += len(part) + 4 if isinstance(part, list | dict) else 0
-        if self._bytes > MAX_RESULT_BYTES:
-            raise ValueError(f"the result exceeds the output limit of 16 MiB. {self._advice}")
+        self.check_size(self._bytes)
         if self._values > MAX_RESULT_VALUES:
             raise ValueError(f"the result has more than {MAX_RESULT_VALUES:,} values. {self._advice}")
         return part
+
+    def check_size(self, size: int) -> None:
+        if size > MAX_RESULT_BYTES:
+            raise ValueError(f"the result exceeds the output limit of 16 MiB. {self._advice}")
 
 
 def _as_base64(blob: Any) -> str:

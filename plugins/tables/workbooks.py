@@ -14,7 +14,7 @@ from table import HEADER_SEARCH_ROWS, Cell, Number, Rows, Table, find_header, fr
 
 MAX_UNPACKED_BYTES = 128 << 20
 """The maximum size of a workbook's parts together. A small zip file can unpack to gigabytes."""
-MAX_PARSED_BYTES = 16 << 20
+MAX_PARSED_BYTES = 12 << 20
 """The maximum size of the XML that is parsed for one sheet. More would exceed the default time limit."""
 MAX_CELLS = 4_000_000
 """The maximum area of a sheet. Gaps take no XML, so one far cell in each row could fill the memory."""

@@ -36,7 +36,7 @@ def json_number(plain: str) -> str:
     if not plain:
         return "null"
     if plain.lstrip("-").isdigit():
-        return plain
+        return str(int(plain))
     exact, short = Decimal(plain), repr(float(plain))
     return short if Decimal(short) == exact else str(exact)
 
@@ -54,15 +54,17 @@ def _markdown_cell(text: str) -> str:
 
 
 def _records(table: Table) -> Iterator[str]:
+    labels = [f"{as_json(name)}: " for name in table.columns]
     rows: Iterable[Iterable[str]]
     if table.is_json:
         rows = (map(as_json, row) for batch in table.batches() for row in zip(*batch, strict=True))
     else:
         loaded = columns.load(table, table.columns)
+        # The names alone may be too much, and then there is no need to convert any cell.
+        limits.Budget(_ADVICE).check_size(loaded[0].rows * len("".join(labels)))
         kinds = [infer(column, table) for column in loaded]
         table.notes += (remark for kind in kinds for remark in kind.remarks())
         rows = zip(*map(_json_cells, loaded, kinds), strict=True)
-    labels = [f"{as_json(name)}: " for name in table.columns]
     return ("{" + ", ".join(map(str.__add__, labels, row)) + "}" for row in rows)
 
 

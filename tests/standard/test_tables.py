@@ -63,6 +63,14 @@ def test_the_plugin_asks_for_a_folder(tables):
     assert "/files" in done.stdout + done.stderr
 
 
+def test_deep_json_is_read_up_to_the_limit_and_refused_beyond_it(tables):
+    def nested(depth):
+        return {"table": {"text": '{"a": ' * depth + "1" + "}" * depth}}
+
+    assert tables.call("describe_table", nested(64))["rows"] == 1
+    assert "nested too deeply" in tables.failure("describe_table", nested(5000))
+
+
 def test_a_table_that_does_not_fit_in_memory_is_explained(tables, tmp_path, grant):
     (tmp_path / "large.json").write_text("[" + "[]," * 3_000_000 + "[]]")
     config = grant + 'limits = { memory = "64MiB" }'

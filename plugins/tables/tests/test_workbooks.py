@@ -15,6 +15,7 @@ import tools
 from toolcrib import Output
 
 SHEET = "xl/worksheets/sheet1.xml"
+NAMESPACE = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 
 
 def saved(book: openpyxl.Workbook) -> bytes:
@@ -42,9 +43,12 @@ def with_sheet(rows: str) -> bytes:
     """A workbook whose sheet has this XML, and declares that it is a single cell."""
     with zipfile.ZipFile(io.BytesIO(saved(workbook()))) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
-    namespace = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
-    xml = f'<worksheet xmlns="{namespace}"><dimension ref="A1"/><sheetData>{rows}</sheetData></worksheet>'
-    return zipped(parts | {SHEET: xml.encode()})
+    xml = f'<worksheet xmlns="{NAMESPACE}"><dimension ref="A1"/><sheetData>{rows}</sheetData></worksheet>'
+    shared = f'<sst xmlns="{NAMESPACE}"><si><t>city</t></si><si><r><t>Os</t></r><r><t>lo</t></r></si></sst>'
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    entry = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{kind}"/></Types>'
+    parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace(b"</Types>", entry.encode())
+    return zipped(parts | {SHEET: xml.encode(), "xl/sharedStrings.xml": shared.encode()})
 
 
 def inline(*texts: str) -> str:
@@ -91,6 +95,10 @@ class WorkbookTest(unittest.TestCase):
             )
         )
         self.assertEqual((found.data["rows"], found.message), ([[3, "a"], [None, None]], None))
+
+    def test_shared_strings_are_read(self) -> None:
+        data = select(with_sheet('<row><c t="s"><v>0</v></c></row><row><c t="s"><v>1</v></c></row>')).data
+        self.assertEqual((data["columns"], data["rows"]), (["city"], [["Oslo"]]))
 
     def test_a_formula_with_no_saved_value_gets_a_warning(self) -> None:
         found = select(saved(workbook(["a", "b"], [1, "=A2*2"])))
