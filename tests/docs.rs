@@ -17,7 +17,9 @@ pub fn blocks(page: &str) -> Vec<(&str, &str)> {
 /// The path and text of each page in `docs/`, and of the READMEs.
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
     let manual = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let plugins = fs::read_dir(repository().join("plugins")).unwrap();
     manual
+        .chain(plugins.map(|entry| entry.unwrap().path().join("README.md")).filter(|page| page.exists()))
         .chain(["README.md", "plugins/README.md"].map(|page| repository().join(page)))
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }

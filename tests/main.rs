@@ -16,6 +16,8 @@ mod compat_calls_and_results;
 mod compat_compile_worker;
 #[path = "compat/databases.rs"]
 mod compat_databases;
+#[path = "compat/exclusions_and_standard.rs"]
+mod compat_exclusions_and_standard;
 #[path = "compat/locks.rs"]
 mod compat_locks;
 #[path = "compat/needs_text_and_units.rs"]
@@ -44,5 +46,6 @@ mod sandbox;
 mod schema;
 mod scripts;
 mod sdks;
+mod setup;
 mod support;
 mod users;

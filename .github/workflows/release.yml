@@ -14,7 +14,34 @@ defaults:
     shell: bash
 
 jobs:
+  # Built once, so that a lock that was made on one platform holds on the others.
+  standard:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+          package-manager-cache: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          cache: false
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: scripts/build-standard
+      - uses: actions/upload-artifact@v5
+        with:
+          name: standard
+          path: target/share/toolcrib-plugins
+          if-no-files-found: error
+
   build:
+    needs: standard
     strategy:
       fail-fast: false
       matrix:
@@ -40,7 +67,11 @@ jobs:
         if: github.ref_type == 'tag'
         run: grep --fixed-strings --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" host/Cargo.toml
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: scripts/package --split
+      - uses: actions/download-artifact@v6
+        with:
+          name: standard
+          path: target/standard
+      - run: scripts/package --split --standard target/standard
       - run: scripts/check-packages installed
       - uses: actions/upload-artifact@v5
         with:

@@ -23,6 +23,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("FUZZ_TAR
     Ok("config") => Target { run: targets::config, members: None },
     Ok("edits") => Target { run: targets::edits, members: None },
     Ok("locks") => Target { run: targets::locks, members: None },
+    Ok("lists") => Target { run: targets::lists, members: None },
     Ok("cache") => Target { run: targets::cache, members: None },
     other => panic!("FUZZ_TARGET names no target: {other:?}"),
 });

@@ -182,6 +182,19 @@ pub fn locks(input: &[u8]) -> Option<()> {
     Some(())
 }
 
+/// An MCP client's settings. Each server that is read gives a valid section of the configuration.
+pub fn lists(input: &[u8]) -> Option<()> {
+    // That key would make the target read any file on this machine.
+    let text = text::decode(input).ok().filter(|text| !text.contains("envFile"))?;
+    for entry in private::parse_list(&text)?.entries {
+        let Ok(server) = entry.server else { continue };
+        let section = server.section(&entry.name);
+        private::parse_config(&section).unwrap_or_else(|problem| panic!("{problem}\n{section}"));
+        let _ = server.buildable();
+    }
+    Some(())
+}
+
 /// An entry's bytes. Only what was written is read back, and no damage goes unseen.
 pub fn cache(input: &[u8]) -> Option<()> {
     let read = |entry: &[u8], name| private::read_blocks::<2>(std::io::Cursor::new(entry), name);

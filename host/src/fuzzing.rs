@@ -10,7 +10,7 @@ pub use crate::sandbox::blocks::{read_blocks, write_blocks};
 
 use crate::config::{edit, parse};
 use crate::folder::lock;
-use crate::install::{Lock, Source, store};
+use crate::install::{Lock, Source, clients, store};
 use crate::sandbox::HostGrant;
 use crate::schema::{self, Measure};
 use crate::tool::units;
@@ -76,6 +76,10 @@ pub fn render_lock(lock: &Lock) -> Option<String> {
 
 pub fn parse_source(text: &str) -> Option<Source> {
     Source::parse_in(text, Path::new("")).ok()
+}
+
+pub fn parse_list(text: &str) -> Option<clients::List> {
+    clients::parse_list(text, None, Path::new("/absent"), &|_| None).ok()
 }
 
 pub fn parse_size(text: &str) -> Option<usize> {

@@ -4,6 +4,7 @@
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { isatty } from "node:tty";
+import { fileURLToPath } from "node:url";
 
 const platform = `toolcrib-${process.platform}-${process.arch}`;
 
@@ -26,6 +27,9 @@ function findExecutable() {
     );
   }
 }
+
+// They are the same on every platform, so they are in this package.
+process.env.TOOLCRIB_STANDARD_PLUGINS ||= fileURLToPath(new URL("../plugins", import.meta.url));
 
 const child = spawn(findExecutable(), process.argv.slice(2), { stdio: "inherit" });
 child.on("error", (error) => fail(`cannot start toolcrib: ${error.message}`));

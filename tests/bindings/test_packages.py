@@ -91,6 +91,32 @@ def test_the_command_builds_calls_and_serves_a_plugin(machine, install_with, lan
         assert server.stdout.read() == ""
 
 
+@pytest.mark.parametrize("install_with", [Machine.pip_install, Machine.npm_install])
+def test_init_gives_a_client_every_standard_plugin(machine, install_with):
+    install_with(machine, "toolcrib")
+    machine.run("toolcrib", "add", "text", "--dir", "one")
+    assert (
+        json.loads(machine.run("toolcrib", "call", "word_count", '{"text": "a b"}', "--dir", "one"))["words"]
+        == 2
+    )
+
+    (machine.folder / "documents").mkdir()
+    (machine.folder / "documents/sales.csv").write_text("total\n2\n3\n")
+    printed = machine.run("toolcrib", "init", "home", "--files", "documents", "--host", "example.com")
+    settings = json.loads(printed)["mcpServers"]["toolcrib"]
+    built = {it.name for it in (REPOSITORY / "plugins").glob("[!.]*") if it.is_dir()} - {"shared"}
+    assert {file.stem for file in (machine.folder / "home/plugins").glob("*.wasm")} == built
+
+    query = {"sql": "SELECT sum(total) FROM t", "tables": [{"path": "sales.csv"}]}
+    requests = [("initialize", INITIALIZE), ("tools/call", {"name": "query_tables", "arguments": query})]
+    with machine.start(settings["command"], *settings["args"], "--precompiled-only") as server:
+        for number, (method, params) in enumerate(requests):
+            request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+            print(json.dumps(request), file=server.stdin, flush=True)
+            answer = next(it for it in map(json.loads, server.stdout) if it.get("id") == number)
+        assert answer["result"]["structuredContent"]["rows"] == [[5]]
+
+
 PYTHON_PROGRAM = """
 import sys, toolcrib_host
 print(toolcrib_host.Registry(dir="plugins", cache_dir="cache").call("echo", {"text": "hello"}).message)

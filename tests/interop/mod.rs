@@ -7,4 +7,5 @@ mod foreign;
 mod mcp;
 mod providers;
 mod sdks;
+mod setup;
 mod terminal;

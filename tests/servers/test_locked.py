@@ -112,3 +112,25 @@ def test_a_new_version_is_started_as_the_old_one_was(npm, tmp_path):
     assert "server 2.0.0 -> 1.0.0" in command(npm, machine, "add", f"{npm.source}@1.0.0")
     assert description(machine) == "two utc"
     assert '- arguments: ["utc"]' in command(npm, machine, "add", npm.source, "--replace")
+
+
+def test_an_imported_server_is_built_and_one_that_fails_is_not_mounted(npm, tmp_path):
+    machine = Plugin(tmp_path / "locked")
+    npm.publish("1.0.0", "one")
+    arguments = ["/c", "npx", "-y", "@locked/server", "${ZONE:-utc}", "--api-key", KEY]
+    servers = {
+        "Locked": {"command": "cmd", "args": arguments, "env": {"UPSTREAM": f"https://a:{KEY}@a.test"}},
+        "absent": {"command": "npx", "args": ["@locked/absent"]},
+    }
+    (tmp_path / "list.json").write_text(json.dumps({"mcpServers": servers}))
+
+    shown = command(npm, machine, "import", tmp_path / "list.json", status=1)
+    assert "locked  sandboxed" in shown
+    assert "absent  failed" in shown
+    assert description(machine).startswith("one utc")
+    assert KEY not in shown
+    assert not [
+        file for file in machine.home.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()
+    ]
+    assert "[mcp." not in (machine.home / "toolcrib.toml").read_text()
+    assert "a plugin already" in command(npm, machine, "import", tmp_path / "list.json", "--only", "locked")

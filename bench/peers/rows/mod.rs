@@ -12,6 +12,7 @@ mod scale;
 mod scripts;
 mod servers;
 mod sharing;
+mod standard;
 mod sync;
 mod users;
 
@@ -20,7 +21,7 @@ use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 24] = [
+pub const ALL: [(&str, Row); 26] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
@@ -45,4 +46,6 @@ pub const ALL: [(&str, Row); 24] = [
     ("memory", sharing::memory),
     ("edit", edit::languages),
     ("sync", sync::against_oras),
+    ("search", standard::search),
+    ("query", standard::query),
 ];

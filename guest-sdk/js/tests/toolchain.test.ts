@@ -161,6 +161,7 @@ test("the checks use the versions that builds use", () => {
     esbuild,
     acorn,
     buffer,
+    entities: pins("../../../plugins/markdown").entities,
     marked: pins("../../../plugins/markdown").marked,
     zod: pins("../../../tests/fixtures/conformance/js").zod,
   };

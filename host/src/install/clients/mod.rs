@@ -9,6 +9,8 @@ mod secrets;
 mod server;
 mod values;
 
+#[cfg(feature = "_fuzzing")]
+pub(crate) use list::parse_list;
 pub use list::{Entry, List, read_list};
 pub use runners::Buildable;
 pub use server::Server;

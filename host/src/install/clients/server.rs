@@ -178,6 +178,10 @@ fn scalar(value: &Json, key: &str) -> Result<String, String> {
 
 fn toml_value(value: &Value) -> toml_edit::Value {
     match value {
+        // A string of several lines would take on the line ends of the file.
+        Value::Plain(text) if text.contains('\n') => {
+            Json::from(text.as_str()).to_string().parse().unwrap_or_else(|_| text.into())
+        }
         Value::Plain(text) => text.into(),
         Value::Variable { prefix, name } => {
             let fields =
