@@ -25,7 +25,7 @@ pub fn gap(element: &NodeRef, tag: &str) -> Gap {
             Gap::Paragraph
         }
         "ul" | "ol" | "menu" | "dir" | "li" | "div" | "dt" | "dd" | "tr" | "td" | "th" | "figcaption"
-        | "summary" | "legend" | "mtr" => Gap::Line,
+        | "summary" | "legend" | "frame" | "mtr" => Gap::Line,
         "button" | "label" | "input" | "select" | "optgroup" | "option" | "textarea" | "img" | "svg"
         | "text" | "mtd" => Gap::Space,
         _ => match &*display(element) {
@@ -94,6 +94,7 @@ pub fn replacement(element: &NodeRef, tag: &str) -> Option<String> {
     let image = |description| format!("(image: {description})");
     match tag {
         "img" | "area" => attribute("alt").or_else(|| attribute("aria-label")).map(image),
+        "frame" => attribute("src").map(|address| format!("(frame: {address})")),
         "math" => attribute("alttext"),
         "input" => match &*attribute("type").unwrap_or_default().to_ascii_lowercase() {
             "checkbox" | "radio" => Some(if element.has_attr("checked") { "[x]" } else { "[ ]" }.to_owned()),

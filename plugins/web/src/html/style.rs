@@ -26,7 +26,7 @@ pub fn remove_unseen(body: &NodeRef) {
 fn is_undisplayed(element: &NodeRef) -> bool {
     let is_never_shown = match &*element.node_name().unwrap_or_default() {
         "script" | "style" | "template" | "iframe" | "noembed" | "datalist" | "rp" | "desc" => true,
-        "annotation" | "annotation-xml" | "defs" | "symbol" => true,
+        "annotation" | "annotation-xml" | "defs" | "symbol" | "noframes" => true,
         // An SVG's title is its description.
         "title" => !element.parent().is_some_and(|parent| parent.has_name("svg")),
         "dialog" => !element.has_attr("open"),

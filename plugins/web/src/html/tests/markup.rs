@@ -88,6 +88,7 @@ fn only_what_is_shown_is_kept() {
         ("<p hidden=until-found>a<p style='display:none;display:block'>b", "a\n\nb"),
         ("<body style='display:none'><noscript><p>a</noscript><div hidden id=S:0>b</div>", "a\n\nb"),
         ("a<img alt='A\n cup'>b<img alt=''><img>", "a (image: A cup) b"),
+        ("<frameset><frame src=a><frame src=b><noframes><p>x</noframes>", "(frame: a)\n(frame: b)"),
         ("<svg aria-label=Yes><path/></svg><svg><title>No</title></svg>", "(image: Yes) No"),
     ]);
 }
