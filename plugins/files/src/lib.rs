@@ -4,13 +4,14 @@
 //! A tool's `needs` grants nothing: it is a request that `toolcrib check` shows to the user.
 
 mod budget;
+mod delete;
 mod disk;
 mod edit;
 mod encode;
 mod find;
-mod manage;
 mod media;
 mod read;
+mod rename;
 mod save;
 #[cfg(test)]
 mod scratch;

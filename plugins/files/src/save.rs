@@ -23,15 +23,16 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         if open_existing(path, File::options().write(true))?.is_none() {
             make_parent(path)?;
         }
-        let target = follow_links(path)?;
-        let draft =
-            target.with_file_name(format!(".{:016x}.toolcrib-draft", RandomState::new().hash_one(())));
-        let written = File::create_new(&draft)?.write_all(bytes);
-        written.and_then(|()| fs::rename(&draft, &target)).inspect_err(|_| {
-            let _ = fs::remove_file(&draft);
-        })
+        through_draft(&follow_links(path)?, |draft| draft.write_all(bytes))
     };
     replace().map_err(|error| unchanged(path, &error))
+}
+
+/// Lets `fill` write a draft, and then puts that in the place of `target`.
+pub fn through_draft(target: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    let draft = target.with_file_name(format!(".{:016x}.toolcrib-draft", RandomState::new().hash_one(())));
+    let filled = fill(&mut File::create_new(&draft)?);
+    filled.and_then(|()| fs::rename(&draft, target)).inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
 /// Adds to a file, or creates it. It works in place, because another program may have a log open.

@@ -12,6 +12,8 @@ pub struct Window {
     file: File,
     /// The encoding, once a byte-order mark or some text that is not UTF-8 has shown it.
     encoding: Option<&'static Encoding>,
+    /// Whether lines end in CR alone, as in Excel's "Macintosh" exports. The buffer then has LF instead.
+    is_cr_only: bool,
     /// The window's lines, and then the start of the next line.
     buffer: Vec<u8>,
     /// The number of the buffer's bytes that are in the window.
@@ -27,20 +29,37 @@ pub struct Window {
 }
 
 impl Window {
-    /// Opens the window at `offset`, where line `first_line` starts. Returns `None` for binary data.
-    pub fn open(file: File, offset: u64, first_line: u64, overlap: usize) -> io::Result<Option<Window>> {
-        let mut block = file.read_block(0)?;
+    /// Opens the window at `offset`, where line `first_line` starts. `block` is the file's first block.
+    /// Returns `None` for binary data.
+    pub fn open(
+        file: File,
+        mut block: Vec<u8>,
+        offset: u64,
+        first_line: u64,
+        overlap: usize,
+    ) -> io::Result<Option<Window>> {
         if content::is_binary(&block) {
             return Ok(None);
         }
         let (encoding, mark_length) = Encoding::for_bom(&block).unzip();
+        let is_cr_only =
+            !block.contains(&b'\n') && !block.contains(&0) && block.trim_ascii_end().contains(&b'\r');
         let offset = offset.max(mark_length.unwrap_or(0) as u64);
         if offset > 0 {
             block = file.read_block(offset)?;
         }
         let is_last = block.len() < BLOCK_BYTES;
-        let mut window =
-            Window { file, encoding, buffer: block, length: 0, overlap, offset, first_line, lines: None };
+        let mut window = Window {
+            file,
+            encoding,
+            is_cr_only,
+            buffer: block,
+            length: 0,
+            overlap,
+            offset,
+            first_line,
+            lines: None,
+        };
         window.fill(is_last)?;
         Ok(Some(window))
     }
@@ -85,7 +104,16 @@ impl Window {
     /// Reads until the buffer has more lines than `overlap`, or the file ends.
     fn fill(&mut self, mut is_last: bool) -> io::Result<()> {
         let (mut lines, mut counted) = (0, 0);
-        while !is_last {
+        loop {
+            if self.is_cr_only {
+                self.buffer[counted..]
+                    .iter_mut()
+                    .filter(|byte| **byte == b'\r')
+                    .for_each(|byte| *byte = b'\n');
+            }
+            if is_last {
+                break;
+            }
             lines += self.line_ends(counted).count();
             counted = self.buffer.len();
             if lines > self.overlap {

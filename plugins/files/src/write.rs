@@ -1,5 +1,6 @@
-//! Writing a file.
+//! Writing files and making folders.
 
+use std::fs;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -40,6 +41,24 @@ fn encoding_to_append(path: &Path, text: &str) -> Option<&'static Encoding> {
         Some((encoding, _)) => Some(encoding),
         None if text.is_ascii() => None,
         None => content::encoding(&content::load(path).ok()?),
+    }
+}
+
+/// Makes a folder, and any folders above it. It is no error if the folder exists.
+///
+/// # Arguments
+/// * `path` - The folder. A relative path starts at the first folder that `list_files` shows.
+#[tool(idempotent, destructive = false, sequential_only, capabilities = ["files"], needs = {"dirs": [{"guest": "/files", "write": true}]})]
+fn create_directory(path: &str) -> Result<String> {
+    let path = paths::resolve(path)?;
+    let name = path.display();
+    match fs::metadata(&path) {
+        Ok(metadata) if metadata.is_dir() => Ok(format!("{name} exists already.")),
+        Ok(_) => Err(format!("{name} exists, and is not a folder").into()),
+        Err(_) => {
+            fs::create_dir_all(&path).map_err(|error| paths::explain(&path, error))?;
+            Ok(format!("Created {name}."))
+        }
     }
 }
 
@@ -85,6 +104,14 @@ mod tests {
             scratch.error("write_file", json!({"path": "log", "text": "b", "append": true})).contains("fuel")
         );
         assert_eq!(scratch.bytes("log"), b"a");
+    }
+
+    #[test]
+    fn making_a_folder_twice_is_no_error_but_a_file_in_its_place_is() {
+        let scratch = Scratch::new(&[("file", "")]);
+        assert_eq!(scratch.text("create_directory", json!({"path": "a/b"})), "Created /a/b.");
+        assert_eq!(scratch.text("create_directory", json!({"path": "a/b"})), "/a/b exists already.");
+        assert!(scratch.error("create_directory", json!({"path": "file"})).contains("not a folder"));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
 use super::{BLOCK_BYTES, Kind, Stat};
 
@@ -35,7 +36,7 @@ impl Disk {
     }
 
     pub fn open(&mut self, path: &str, _follow: bool) -> io::Result<File> {
-        fs::File::open(path).map(File)
+        Ok(File(fs::File::open(path)?, fs::canonicalize(path)?))
     }
 
     pub fn is_in_writable_grant(&self, _path: &str) -> bool {
@@ -43,13 +44,17 @@ impl Disk {
     }
 
     pub fn is_granted_folder(&self, path: &str) -> bool {
-        std::env::temp_dir() == std::path::Path::new(path)
+        std::env::temp_dir() == Path::new(path)
     }
 }
 
-pub struct File(fs::File);
+pub struct File(fs::File, PathBuf);
 
 impl File {
+    pub fn is_same(&self, other: &File) -> bool {
+        self.1 == other.1
+    }
+
     pub fn read_block(&self, offset: u64) -> io::Result<Vec<u8>> {
         let (mut file, mut block) = (&self.0, Vec::new());
         file.seek(SeekFrom::Start(offset))?;

@@ -105,6 +105,10 @@ impl Disk {
 pub struct File(Descriptor);
 
 impl File {
+    pub fn is_same(&self, other: &File) -> bool {
+        self.0.is_same_object(&other.0)
+    }
+
     pub fn read_block(&self, offset: u64) -> io::Result<Vec<u8>> {
         Ok(self.0.read(BLOCK_BYTES as u64, offset).map_err(error)?.0)
     }

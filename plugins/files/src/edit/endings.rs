@@ -21,10 +21,9 @@ impl<'a> View<'a> {
             None if real.contains('\r') => (real.replace('\r', "\n").into(), Some("\r")),
             None => (real.into(), None),
             Some(_) if shortened.is_empty() => (real.into(), Some("\n")),
-            Some(at) => (
-                real.replace("\r\n", "\n").into(),
-                Some(if real[..at].ends_with('\r') { "\r\n" } else { "\n" }),
-            ),
+            Some(at) => {
+                (without_crlf(real).into(), Some(if real[..at].ends_with('\r') { "\r\n" } else { "\n" }))
+            }
         };
         View { real, text, shortened, first_ending }
     }
@@ -83,4 +82,13 @@ impl<'a> View<'a> {
         let real = |position| position + self.shortened.partition_point(|&at| at < position);
         &self.real[real(range.start)..real(range.end)]
     }
+}
+
+/// Unlike `str::replace`, this allocates once, so that the largest file fits in memory.
+fn without_crlf(text: &str) -> String {
+    let mut result = String::with_capacity(text.len());
+    for (index, part) in text.split("\r\n").enumerate() {
+        result.extend([if index == 0 { "" } else { "\n" }, part]);
+    }
+    result
 }

@@ -18,6 +18,9 @@ use crate::encode::encode;
 use crate::read::MAX_TEXT_BYTES;
 use crate::save;
 
+/// The maximum size of a text whose diff is shown. Comparing takes many times as much memory.
+const MAX_DIFFED_BYTES: usize = 4 << 20;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(inline)]
@@ -55,7 +58,7 @@ fn edit_file(
     let path = paths::resolve(path)?;
     let name = path.display();
     let (mut text, encoding) = load(&path)?;
-    let before = dry_run.then(|| text.clone());
+    let before = (dry_run && text.len() <= MAX_DIFFED_BYTES).then(|| text.clone());
     let (mut count, mut note) = (0, "");
     for (number, edit) in (1..).zip(&edits) {
         let which =
@@ -69,8 +72,12 @@ fn edit_file(
     }
     let bytes = encode(&text, encoding).map_err(|cause| format!("{name} was not changed: {cause}"))?;
     let summary = format!("{count} {} in {name}.{note}", if count == 1 { "passage" } else { "passages" });
-    if let Some(before) = before {
-        return Ok(format!("Would replace {summary}\n{}", diff(&path, &before, &text)));
+    if dry_run {
+        let diff = match before {
+            Some(before) if text.len() <= MAX_DIFFED_BYTES => diff(&path, &before, &text),
+            _ => "[The file is too large for a diff.]".to_owned(),
+        };
+        return Ok(format!("Would replace {summary}\n{diff}"));
     }
     save::replace(&path, &bytes)?;
     Ok(format!("Replaced {summary}"))
@@ -80,7 +87,9 @@ fn edit_file(
 fn load(path: &Path) -> Result<(String, &'static Encoding)> {
     let bytes = content::load(path)?;
     let encoding = content::encoding(&bytes).ok_or_else(|| content::not_text(path, &bytes))?;
-    let text = encoding.decode_without_bom_handling(&bytes).0;
+    let mut text = encoding.decode_without_bom_handling(&bytes).0.into_owned();
+    // The decoder reserves up to three times what it needs.
+    text.shrink_to_fit();
     if !encode(&text, encoding).is_ok_and(|encoded| encoded == bytes) {
         let (name, encoding) = (path.display(), encoding.name());
         return Err(format!(
@@ -88,7 +97,7 @@ fn load(path: &Path) -> Result<(String, &'static Encoding)> {
         )
         .into());
     }
-    Ok((text.into_owned(), encoding))
+    Ok((text, encoding))
 }
 
 fn diff(path: &Path, before: &str, after: &str) -> String {

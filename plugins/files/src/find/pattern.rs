@@ -11,8 +11,8 @@ use toolcrib_sdk::Result;
 
 pub struct Pattern {
     regex: meta::Regex,
-    /// Whether only ASCII decides a match. If so, text that does not match need not be decoded.
-    pub is_ascii: bool,
+    /// Whether only ASCII characters decide a match.
+    is_ascii: bool,
 }
 
 impl Pattern {
@@ -25,8 +25,11 @@ impl Pattern {
         Ok(Pattern { regex, is_ascii })
     }
 
-    pub fn occurs_in(&self, bytes: &[u8]) -> bool {
-        self.regex.is_match(bytes)
+    /// Whether `bytes`, in any encoding that extends ASCII, are known to have no match without decoding them.
+    pub fn rules_out(&self, bytes: &[u8]) -> bool {
+        // For patterns such as `(?i)needle`, `is_match` falls back to an engine that is ten times slower.
+        (self.is_ascii || bytes.is_ascii())
+            && self.regex.search_half(&Input::new(bytes).earliest(true)).is_none()
     }
 
     /// Returns the first matching line from `start` on, which must be the start of a line.
@@ -83,7 +86,7 @@ fn within_a_line(hir: Hir, is_ascii: &mut bool) -> Hir {
             class.difference(&ClassBytes::new([ClassBytesRange::new(b'\n', b'\n')]));
             Hir::class(Class::Bytes(class))
         }
-        HirKind::Look(Look::Start | Look::StartLF | Look::StartCRLF) => Hir::look(Look::StartLF),
+        HirKind::Look(Look::Start | Look::StartLF | Look::StartCRLF) => Hir::look(Look::StartCRLF),
         HirKind::Look(Look::End | Look::EndLF | Look::EndCRLF) => Hir::look(Look::EndCRLF),
         HirKind::Look(word_boundary) => {
             *is_ascii = false;

@@ -4,6 +4,7 @@ use std::io;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
 
+use encoding_rs::Encoding;
 use toolcrib_sdk::{Result, tool};
 
 use super::pattern::Pattern;
@@ -17,6 +18,8 @@ use crate::window::Window;
 /// The number of bytes of a matching line that are shown on each side of the match's start.
 const EXCERPT_BYTES: usize = 150;
 const MAX_CONTEXT: usize = 100;
+/// The size up to which a file is searched with no check of the budget but the walk's.
+const SMALL_BYTES: usize = 16 << 10;
 /// About what it costs to search a byte, and to detect a file's encoding.
 const BYTE_FUEL: u64 = 30;
 const DETECTION_FUEL: u64 = 20_000_000;
@@ -80,7 +83,13 @@ impl Search {
     fn file(&self, walk: &mut Walk, entry: &Entry, from: [u64; 3]) -> io::Result<ControlFlow<Stop>> {
         let [offset, first_line, mut next_line] = from;
         let file = walk.disk.open(entry.path, entry.depth == 0)?;
-        let Some(mut window) = Window::open(file, offset, first_line.max(1), 2 * self.context as usize)?
+        let head = file.read_block(0)?;
+        // Most files are small and have no match, and need no other pass over their bytes.
+        if head.len() <= SMALL_BYTES && Encoding::for_bom(&head).is_none() && self.pattern.rules_out(&head) {
+            return Ok(Continue(()));
+        }
+        let Some(mut window) =
+            Window::open(file, head, offset, first_line.max(1), 2 * self.context as usize)?
         else {
             return Ok(Continue(()));
         };
@@ -88,18 +97,20 @@ impl Search {
             let (offset, first_line) = (window.offset, window.first_line);
             let position = |line| Position { within_file: [offset, first_line, line], ..entry.position() };
             let end_line = window.lines.map_or(u64::MAX, |lines| first_line + lines as u64 - self.context);
-            // The walk has just checked the budget, which is enough for a small file.
-            let size = window.bytes().len() as u64;
-            if size > 16 << 10 && walk.budget.is_spent(size * BYTE_FUEL) {
+            if walk.budget.is_spent(window.bytes().len() as u64 * BYTE_FUEL) {
                 return Ok(Break(Stop::Spent(position(next_line))));
             }
-            if !self.pattern.is_ascii || window.is_utf16() || self.pattern.occurs_in(window.bytes()) {
+            if window.is_utf16() || !self.pattern.rules_out(window.bytes()) {
                 let text = match window.text_if_known() {
                     Some(text) => text,
                     None if walk.budget.is_spent(DETECTION_FUEL) => {
                         return Ok(Break(Stop::Spent(position(next_line))));
                     }
-                    None => window.text(),
+                    None => {
+                        let text = window.text();
+                        walk.budget.forget_step();
+                        text
+                    }
                 };
                 if let Break(stop) =
                     self.lines(walk, entry.path, &text, first_line, next_line..end_line, position)

@@ -76,6 +76,12 @@ fn a_pattern_is_found_in_every_encoding() {
 }
 
 #[test]
+fn lines_may_end_in_a_carriage_return_alone() {
+    let scratch = Scratch::new(&[("large", "a\r".repeat(70_000) + "b\r"), ("small", "a\rb\rc".into())]);
+    assert_eq!(scratch.text("search_files", json!({"pattern": "^b$"})), "/large:70001: b\n/small:2: b");
+}
+
+#[test]
 fn gitignore_files_apply_from_the_granted_folder_down() {
     let mut files = [
         "a.log",

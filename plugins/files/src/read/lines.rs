@@ -20,7 +20,8 @@ pub struct Selection {
 
 impl Selection {
     pub fn of_text(&self, text: &str) -> Result<String> {
-        self.select(text, 1, true)
+        let is_cr_only = !text.contains('\n') && text.contains('\r');
+        if is_cr_only { self.select(&text.replace('\r', "\n"), 1, true) } else { self.select(text, 1, true) }
     }
 
     /// Reads only as much of a file as the selection needs.
@@ -50,7 +51,8 @@ impl Selection {
     /// Returns text that covers the selection, the number of its first line, and whether it ends the file.
     fn scan(&self, path: &Path, offset: u64) -> io::Result<(String, u64, bool)> {
         let file = Disk::new().open(&path.to_string_lossy(), true)?;
-        let mut window = Window::open(file, offset, 1, 0)?
+        let head = file.read_block(0)?;
+        let mut window = Window::open(file, head, offset, 1, 0)?
             .ok_or_else(|| io::Error::other("it is binary data, and too large to attach"))?;
         let (mut text, mut first_line, mut budget) = (String::new(), 1, Budget::new());
         let size = path.metadata()?.len();

@@ -27,6 +27,7 @@ fn a_part_says_where_the_next_starts() {
 #[test]
 fn a_tail_always_reaches_the_end() {
     assert_eq!(read("a\nb\nc\n", json!({"tail": 2})), "b\nc\n");
+    assert_eq!(read("a\rb\rc\r", json!({"tail": 2})), "b\nc\n");
     assert_eq!(read("a\nb\nc", json!({"tail": 9, "line_numbers": true})), "1\ta\n2\tb\n3\tc");
     let long = read("123456789\n".repeat(20_000) + "end", json!({"tail": 15_000}));
     assert!(long.starts_with("[Only the lines from 10002 on fit.]\n") && long.ends_with("9\nend"));
