@@ -85,7 +85,8 @@ impl Project {
         if let Some(project) = Project::find(folder)? {
             return Ok(vec![project]);
         }
-        let mut folders: Vec<_> = sources::entries(folder).filter(|path| path.is_dir()).collect();
+        let mut folders: Vec<_> =
+            sources::entries(folder).filter(|path| path.is_dir() && !rust::is_only_a_library(path)).collect();
         folders.sort();
         folders.iter().filter_map(|folder| Project::find(folder).transpose()).collect()
     }

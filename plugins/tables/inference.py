@@ -16,6 +16,9 @@ from table import Number, Table, excerpt
 # SQLite's integers have 64 bits.
 _MAX_DIGITS = 18
 _BLANK = re.compile(r"[\s\0]*+")
+_LOCAL_DATE = re.compile(
+    r"[\s\0]*+([0-9]{1,2}([./-])(?:[0-9]{1,2}|[A-Za-z]{3})\2(?:[0-9]{4}|[0-9]{2}))(?![^\s\0])"
+)
 
 
 @dataclass
@@ -62,7 +65,7 @@ def infer(column: Column, table: Table) -> Kind:
         is_blank = not column.types and all(map(_BLANK.fullmatch, column.chunks))
         return Kind("empty" if is_blank else "text")
     if not (survey := _survey(column)) or not survey.numerals:
-        return Kind("text")
+        return Kind("text", note=_date_note(column))
     if column.types != {Number} and _are_codes(survey.numerals):
         return Kind("text")
 
@@ -82,6 +85,15 @@ def infer(column: Column, table: Table) -> Kind:
     if notation.unit == "%":
         note = f"{note or ''} Column `{column.name}` has percentages, read as fractions: 5% is 0.05.".lstrip()
     return Kind("integer" if notation.is_integer else "number", notation, note=note, mark=mark)
+
+
+def _date_note(column: Column) -> str | None:
+    if not (date := _LOCAL_DATE.match(column.chunks[0])):
+        return None
+    return (
+        f"Warning: column `{column.name}` has dates such as `{date[1]}`, which are read as text, so they "
+        "do not sort or compare as dates. In SQL, rearrange them as YYYY-MM-DD first."
+    )
 
 
 def _survey(column: Column) -> _Survey | None:

@@ -92,3 +92,13 @@ def test_a_million_rows_are_grouped_within_the_default_memory_and_fuel(tables, t
     sql = "SELECT region, count(*), round(sum(price) * 100) FROM t GROUP BY region"
     data = tables.call("query_tables", query(sql, "orders.csv"), grant + 'limits = { timeout = "10min" }')
     assert data["rows"] == [[region, 250_000, total] for region, total in zip(regions, cents, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("day", "warns"), [("31/12/2026", True), ("1-Jan-26 10:00", True), ("2026-12-31", False)]
+)
+def test_dates_that_do_not_sort_as_text_get_a_warning(tables, day, warns):
+    answer = tables.answer(
+        "query_tables", {"sql": "SELECT max(day) FROM t", "tables": [{"text": f"day\n{day}"}]}
+    )
+    assert ("do not sort" in answer.get("message", "")) == warns

@@ -21,7 +21,14 @@ const MATCHING: usize = 400;
 const ROWS: usize = 1_000_000;
 const WORDS: [&str; 8] = ["let", "value", "return", "self", "count", "index", "result", "error"];
 const REGIONS: [&str; 4] = ["east", "north", "south", "west"];
-const QUERY: &str = "SELECT region, count(*), sum(quantity), round(avg(price), 2) FROM t GROUP BY region";
+/// The plugin loads only the columns that a query reads.
+const QUERIES: [(&str, &str); 2] = [
+    ("3 of 6 columns", "SELECT region, count(*), sum(quantity), round(avg(price), 2) FROM t GROUP BY region"),
+    (
+        "all 6 columns",
+        "SELECT region, max(id), min(day), max(product), sum(quantity), round(avg(price), 2) FROM t GROUP BY region",
+    ),
+];
 const SQLITE: &str = "
 import csv, json, sqlite3, sys
 database = sqlite3.connect(':memory:')
@@ -79,17 +86,19 @@ pub fn query(setup: &Setup, report: &mut Report) -> Result<()> {
 
     let cold = setup.cold_sandbox()?;
     let registry = load(setup, &cold, "tables", folder.path())?;
-    let natively = || output("python3", &["-c", SQLITE, QUERY], folder.path());
-    let expected: Value = serde_json::from_str(&natively()?)?;
-    let own = timer(|| {
-        let arguments = json!({"sql": QUERY, "tables": [{"path": "sales.csv"}]});
-        let data = setup.runtime.block_on(registry.call("query_tables", arguments, &setup.context))?.data;
-        ensure!(data.as_ref().is_some_and(|data| data["rows"] == expected), "{data:?} is not {expected}");
-        Ok(())
-    });
-    let [own, python] = interleave(7, [own, timer(|| natively().map(drop))])?;
-    let work = "`query_tables` on a million rows";
-    report.compare((work, &own), ("Python's csv and sqlite3", &python), Unit::Seconds, Goal::AtMost(5.0));
+    for (reads, sql) in QUERIES {
+        let natively = || output("python3", &["-c", SQLITE, sql], folder.path());
+        let expected: Value = serde_json::from_str(&natively()?)?;
+        let own = timer(|| {
+            let arguments = json!({"sql": sql, "tables": [{"path": "sales.csv"}]});
+            let data = setup.runtime.block_on(registry.call("query_tables", arguments, &setup.context))?.data;
+            ensure!(data.as_ref().is_some_and(|data| data["rows"] == expected), "{data:?} is not {expected}");
+            Ok(())
+        });
+        let [own, python] = interleave(7, [own, timer(|| natively().map(drop))])?;
+        let work = &format!("`query_tables` on a million rows, {reads}");
+        report.compare((work, &own), ("Python's csv and sqlite3", &python), Unit::Seconds, Goal::AtMost(5.0));
+    }
     Ok(())
 }
 

@@ -27,9 +27,18 @@ fn test_runner(job: &Job) -> Result<Command> {
 
 /// Whether `folder` is a workspace with no package of its own, and so is not a plugin.
 pub fn is_only_a_workspace(folder: &Path) -> bool {
-    let manifest =
-        files::read_text(&folder.join("Cargo.toml")).ok().and_then(|text| text.parse::<toml::Table>().ok());
-    manifest.is_some_and(|manifest| manifest.contains_key("workspace") && !manifest.contains_key("package"))
+    manifest(folder)
+        .is_some_and(|manifest| manifest.contains_key("workspace") && !manifest.contains_key("package"))
+}
+
+/// Whether `folder` is a crate that is declared to be only a library for others.
+pub fn is_only_a_library(folder: &Path) -> bool {
+    let types = || manifest(folder)?.get("lib")?.get("crate-type")?.as_array().cloned();
+    types().is_some_and(|types| types.iter().all(|kind| matches!(kind.as_str(), Some("lib" | "rlib"))))
+}
+
+fn manifest(folder: &Path) -> Option<toml::Table> {
+    files::read_text(&folder.join("Cargo.toml")).ok()?.parse().ok()
 }
 
 fn compile(job: &Job) -> Result<Built> {

@@ -1,4 +1,3 @@
-
 use super::exports::toolcrib::plugin::tool::Guest;
 use super::*;
 

@@ -30,7 +30,8 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Lets `fill` write a draft, and then puts that in the place of `target`.
 pub fn through_draft(target: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    let draft = target.with_file_name(format!(".{:016x}.toolcrib-draft", RandomState::new().hash_one(())));
+    // Not hidden, since a grant may exclude `.*`.
+    let draft = target.with_file_name(format!("{:016x}.toolcrib-draft", RandomState::new().hash_one(())));
     let filled = fill(&mut File::create_new(&draft)?);
     filled.and_then(|()| fs::rename(&draft, target)).inspect_err(|_| _ = fs::remove_file(&draft))
 }

@@ -1,4 +1,3 @@
-
 use toolcrib_sdk::testing;
 
 use super::*;

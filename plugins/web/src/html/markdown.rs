@@ -2,7 +2,7 @@
 
 use dom_query::NodeRef;
 
-use super::meaning;
+use super::meaning::{self, integer};
 use super::table::Table;
 use super::writer::{Gap, Writer};
 use crate::link;
@@ -113,7 +113,8 @@ impl<'a> Walk<'a, '_> {
             }
             "table" if scope.tables < MAX_NESTED_TABLES && !scope.in_pre => {
                 if let Some(table) = Table::of(element) {
-                    return table.write(self.writer, Scope { tables: scope.tables + 1, ..scope });
+                    let scope = Scope { tables: scope.tables + 1, ..scope };
+                    return table.write(self.writer, &|writer, cell| write(writer, cell, scope));
                 }
             }
             _ => {}
@@ -183,8 +184,4 @@ impl<'a> Walk<'a, '_> {
 fn backticks(code: &str, minimum: usize) -> String {
     let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     "`".repeat(minimum.max(longest + 1))
-}
-
-pub fn integer(element: &NodeRef, attribute: &str) -> Option<i64> {
-    element.attr(attribute)?.trim().parse().ok()
 }

@@ -119,3 +119,7 @@ pub fn numeral(number: i64, kind: &str) -> String {
     };
     if matches!(kind, "A" | "I") { numeral.to_ascii_uppercase() } else { numeral }
 }
+
+pub fn integer(element: &NodeRef, attribute: &str) -> Option<i64> {
+    element.attr(attribute)?.trim().parse().ok()
+}

@@ -5,14 +5,16 @@ use std::ops::Range;
 
 use dom_query::NodeRef;
 
-use super::markdown::{self, Scope, integer};
-use super::meaning;
+use super::meaning::{self, integer};
 use super::writer::{Gap, MAX_BYTES, Writer};
 
 /// The maximum number of columns. A wider table is written with one cell on each line.
 const MAX_COLUMNS: usize = 1_000;
 /// A cell that spans several places is repeated in each, unless it has more bytes than this.
 const MAX_REPEATED_BYTES: usize = 100;
+
+/// Writes what is inside a cell or a caption.
+type Content<'a, 'f> = &'f dyn Fn(&mut Writer, &NodeRef<'a>);
 
 struct Cell<'a> {
     element: NodeRef<'a>,
@@ -78,8 +80,8 @@ impl<'a> Table<'a> {
         Some(())
     }
 
-    pub fn write(&self, writer: &mut Writer, scope: Scope<'a>) {
-        self.captions.iter().for_each(|caption| markdown::write(writer, caption, scope));
+    pub fn write(&self, writer: &mut Writer, content: Content<'a, '_>) {
+        self.captions.iter().for_each(|caption| content(writer, caption));
         let width = self.columns.len();
         // For each column, the text that a cell from above or from the left puts there, and its last row.
         let mut spanning = vec![(String::new(), 0); self.columns.last().map_or(0, |last| last + 1)];
@@ -88,7 +90,7 @@ impl<'a> Table<'a> {
             let mut own = Vec::new();
             let mut bytes = 0;
             for cell in cells {
-                let text = cell_text(writer, row, &cell.element, scope);
+                let text = cell_text(writer, row, &cell.element, content);
                 let repeated = if text.len() > MAX_REPEATED_BYTES { "(same cell)" } else { &text };
                 for &column in self.columns.range(cell.columns.clone()) {
                     spanning[column] = (repeated.to_owned(), cell.end_row);
@@ -129,12 +131,17 @@ fn is_header(row: &NodeRef, cells: &[Cell]) -> bool {
         || cells.iter().all(|cell| cell.element.has_name("th") || cell.element.text().trim().is_empty())
 }
 
-fn cell_text<'a>(table_writer: &Writer, row: &NodeRef, cell: &NodeRef<'a>, scope: Scope<'a>) -> String {
+fn cell_text<'a>(
+    table_writer: &Writer,
+    row: &NodeRef,
+    cell: &NodeRef<'a>,
+    content: Content<'a, '_>,
+) -> String {
     let mut writer = table_writer.for_cell();
     for (opening, closing) in row.parent().iter().chain([row]).flat_map(|outer| meaning::marks(outer, "")) {
         writer.start_mark(opening, closing);
     }
-    markdown::write(&mut writer, cell, scope);
+    content(&mut writer, cell);
     writer.finish().replace('|', "\\|").replace("\n\n", "\n").replace('\n', "<br>")
 }
 
