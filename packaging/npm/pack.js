@@ -14,7 +14,15 @@ const PLATFORMS = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64", "wi
 
 const text = /** @type {const} */ ({ type: "string", default: "" });
 const { values: flags } = parseArgs({
-  options: { platform: text, command: text, addon: text, plugins: text, tsc: text, out: text, split: { type: "boolean" } },
+  options: {
+    platform: text,
+    command: text,
+    addon: text,
+    plugins: text,
+    tsc: text,
+    out: text,
+    split: { type: "boolean" },
+  },
 });
 if (!PLATFORMS.includes(flags.platform)) throw new Error(`--platform must be one of ${PLATFORMS.join(", ")}`);
 const [os, cpu] = flags.platform.split("-");
@@ -92,7 +100,12 @@ try {
   const description = "Build, run and serve sandboxed WebAssembly tools for AI agents";
   packWithNative(
     { ...sdk, description, bin: { toolcrib: "bin/toolcrib.js" } },
-    { ...sdkFiles(""), "bin/toolcrib.js": "packaging/npm/launcher.js", "README.md": "README.md", plugins: flags.plugins },
+    {
+      ...sdkFiles(""),
+      "bin/toolcrib.js": "packaging/npm/launcher.js",
+      "README.md": "README.md",
+      plugins: flags.plugins,
+    },
     { [os === "win32" ? "toolcrib.exe" : "toolcrib"]: flags.command },
   );
 

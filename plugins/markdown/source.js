@@ -51,6 +51,8 @@ async function explain({ code, message }) {
     return `it is outside the accessible folders${isGranted ? `, such as ${FOLDER}` : `, and ${FOLDER} is not granted`}`;
   }
   if (code === "ENOENT" || code === "ENOTDIR") return "there is no such file";
-  if (code === "EPERM" || code === "EACCES") return "it is not readable, or leads outside the accessible folders";
+  if (code === "EPERM" || code === "EACCES") {
+    return "it is not readable, is excluded from access, or leads outside the accessible folders";
+  }
   return message;
 }

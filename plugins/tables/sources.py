@@ -93,7 +93,7 @@ def _explain(path: str, error: OSError) -> str:
     if folder.strip("/") not in ("", "tmp"):
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             return f"there is no such file; {_contents(folder)}"
-        return f"{error.strerror}. It may be protected, or be a link that leaves the granted folders"
+        return f"{error.strerror}. It may be protected or excluded, or be a link out of the granted folders"
     if os.path.isdir(FOLDER):
         return f"it is outside the granted folders. Give a path in {FOLDER}, or the table as `text`"
     return (

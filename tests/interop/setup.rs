@@ -10,7 +10,7 @@ fn init_asks_until_it_has_answers_that_it_can_grant() {
     let scratch = with_package();
     scratch.dir("my notes");
     scratch.dir("data");
-    let answers = ["absent", "data", r"my\ notes", "y", "no/host", "a.test, *.b.test"];
+    let answers = ["absent", "data", r"my\ notes", "y", "no/host", "y", "a.test, *.b.test"];
     let command = r#"TOOLCRIB_STANDARD_PLUGINS=package "$T" init --cache-dir cold"#;
     let shown = answering(&scratch, command, r"read\? |\[y/N\] |public one\? ", &answers).exits(0).stdout;
     assert_has(&shown, &["cannot grant absent", "the data directory", "compiling", "[=", "mcpServers"]);

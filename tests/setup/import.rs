@@ -37,14 +37,12 @@ async fn imported_servers_answer_once_the_named_variables_have_the_tokens() {
     );
     scratch.write("app/.vscode/mcp.json", list);
 
-    let ran = scratch.run(&["import", "app/.vscode/mcp.json"]).exits(0);
+    let ran = scratch.run(&["import", "app/.vscode/mcp.json", "--config", "new/c.toml"]).exits(0);
     assert_has(
         &ran.stdout,
         &["remote-sums  NOT sandboxed", "local        NOT sandboxed", "old          skipped"],
     );
-    assert!(
-        [&ran.stdout, &ran.stderr, &scratch.read("toolcrib.toml")].iter().all(|text| !text.contains(TOKEN))
-    );
+    assert!([&ran.stdout, &ran.stderr, &scratch.read("new/c.toml")].iter().all(|text| !text.contains(TOKEN)));
     let settings = settings(&ran);
     let names = Vec::from_iter(settings["env"].as_object().unwrap().keys());
     assert_eq!(names, ["LOCAL_FROM_FILE", "LOCAL_KEY", "REMOTE_SUMS_AUTHORIZATION"]);
@@ -84,7 +82,7 @@ fn a_configuration_keeps_its_text_and_a_second_import_adds_nothing() {
     );
     assert_eq!(mounts["files-server"]["command"][3].as_str(), servers["files"]["args"][2].as_str());
     assert_eq!(mounts["zapier"]["url"]["from_env"].as_str(), Some("ZAPIER_URL"));
-    import("--mount");
+    assert_has(&import("--mount"), &[r#""ZAPIER_URL": """#]);
     assert_eq!(scratch.read("c.toml"), after);
 }
 

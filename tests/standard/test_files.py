@@ -139,6 +139,7 @@ def test_exclusions_are_named_as_the_cause(files, tmp_path):
     assert "exclusions" in files.failure("move_file", source="app", destination="/other/new/app")
     assert "set `recursive`" in files.failure("delete_file", path="app")
     assert "excluded" in files.failure("delete_file", path="app", recursive=True)
+    assert "excluded" in files.failure("delete_file", path="app")
     assert (files.names(), list((tmp_path / "other").iterdir())) == (["app", "app/.env"], [])
 
 

@@ -119,7 +119,7 @@ fn report(plugin: &Plugin) -> String {
     report +=
         &field("asks for", Need::section(plugin.id(), &plugin.needs()).lines().skip(1).map(str::to_owned));
     report += &field("has", hosts.chain(dirs).chain(secrets).chain(variables).chain(calls));
-    report + &needs::how_to_grant(plugin.id(), &plugin.unmet_needs(), "the rest")
+    report + &needs::how_to_grant(plugin.id(), &plugin.unmet_needs(), &[], "the rest")
 }
 
 fn names(tools: &[AnyTool]) -> String {

@@ -46,10 +46,10 @@ pub fn describe(need: &Need) -> String {
 }
 
 /// The end of a report on the plugin `id`. It is empty if nothing is `missing`, which it calls `what`.
-pub fn how_to_grant(id: &str, missing: &[Need], what: &str) -> String {
+pub fn how_to_grant(id: &str, missing: &[Need], own_dirs: &[String], what: &str) -> String {
     if missing.is_empty() {
         return String::new();
     }
-    let section = Need::section(id, missing).replace('\n', "\n    ");
+    let section = Need::section_with(id, missing, own_dirs).replace('\n', "\n    ");
     format!("  If you trust it with {what}, merge this into the file that --config names:\n    {section}\n")
 }

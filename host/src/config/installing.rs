@@ -1,5 +1,6 @@
 //! The configuration's part in the commands that fetch plugins. Like `install`, it is not a stable interface.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Config;
@@ -90,6 +91,21 @@ impl Config {
     /// Whether the named file mounts a server as `name`.
     pub fn mounts(&self, name: &str) -> Result<bool, Problem> {
         Ok(Document::read(&self.0)?.file.mcp.contains_key(name))
+    }
+
+    /// The variables that the named file takes values from.
+    pub fn variables(&self) -> Result<BTreeSet<String>, Problem> {
+        let text = self.named_file().map(read_text).transpose()?.unwrap_or_default();
+        let (mut names, mut values) = (BTreeSet::new(), Vec::from_iter(text.parse().map(toml::Value::Table)));
+        while let Some(value) = values.pop() {
+            names.extend(value.get("from_env").and_then(toml::Value::as_str).map(str::to_owned));
+            match value {
+                toml::Value::Array(items) => values.extend(items),
+                toml::Value::Table(fields) => values.extend(fields.into_iter().map(|(_, value)| value)),
+                _ => {}
+            }
+        }
+        Ok(names)
     }
 
     /// Checks `text` as if it were in the named file. Variables and secrets' files need not exist.

@@ -84,9 +84,16 @@ impl Need {
     /// # }
     /// ```
     pub fn section(id: &str, needs: &[Need]) -> String {
+        Need::section_with(id, needs, &[])
+    }
+
+    /// Like `section`, but a directory among `own_dirs` is granted from the same path on the host. The operator
+    /// must have named those. This is not a stable interface.
+    #[doc(hidden)]
+    pub fn section_with(id: &str, needs: &[Need], own_dirs: &[String]) -> String {
         let is_bare_key = id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
         let id = if is_bare_key { id.to_owned() } else { Value::from(id).to_string() };
-        [vec![format!("[plugins.{id}]")], lines(needs)].concat().join("\n")
+        [vec![format!("[plugins.{id}]")], lines(needs, own_dirs)].concat().join("\n")
     }
 
     /// The end of a log message that gives the operator that section.
@@ -97,8 +104,15 @@ impl Need {
 }
 
 /// One line for each key that `needs` require, such as `hosts = ["api.example.com"]`.
-fn lines(needs: &[Need]) -> Vec<String> {
-    let entries: Vec<_> = needs.iter().map(entry).collect();
+fn lines(needs: &[Need], own_dirs: &[String]) -> Vec<String> {
+    let mut entries: Vec<_> = needs.iter().map(entry).collect();
+    for (need, (_, item)) in needs.iter().zip(&mut entries) {
+        if let Need::Dir { guest, .. } = need
+            && own_dirs.contains(guest)
+        {
+            item["host"] = guest.as_str().into();
+        }
+    }
     let line = |same_key: &[(&str, Value)]| {
         let values: Vec<_> = same_key.iter().map(|(_, value)| value.clone()).collect();
         match same_key[0].0 {
@@ -167,4 +181,20 @@ pub(crate) fn entry(need: &Need) -> (&'static str, Value) {
 /// A table of the fields that have a value.
 fn table<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
     fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect::<Table>().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_path_is_suggested_only_if_the_operator_named_it() {
+        let needs =
+            ["/home/a/notes", "/home/a/keys"].map(|guest| Need::Dir { guest: guest.into(), write: false });
+        let section = Need::section_with("p", &needs, &["/home/a/notes".into()]);
+        assert!(
+            section.contains(r#"host = "/home/a/notes""#) && section.contains(r#"host = "keys""#),
+            "{section}"
+        );
+    }
 }

@@ -23,6 +23,9 @@ fn delete_file(path: &str, #[default] recursive: bool) -> Result<String> {
         false => fs::remove_file(&path).map_err(|error| explain(&path, error))?,
         true if recursive => delete_tree(&path)?,
         true => fs::remove_dir(&path).map_err(|error| match is_not_empty(&error) {
+            true if fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_none()) => {
+                format!("{name} cannot be deleted: it contains something that is excluded from access").into()
+            }
             true => format!("{name} is not empty; to delete all of it, set `recursive`").into(),
             false => explain(&path, error),
         })?,

@@ -1,8 +1,9 @@
 //! Offers, one by one, to write the grants that a plugin asks for. The plugin chose the text of each need.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use toolcrib::install::Recipe;
 use toolcrib::{Config, Dir, Need, units};
 
 use super::session::{Session, USUAL_CONFIG};
@@ -13,7 +14,8 @@ use crate::{exit, needs, terminal};
 type Answers = Vec<(String, String)>;
 
 /// Whatever is not written is printed.
-pub async fn grants(session: &Session, id: &str, needs: &[Need]) -> Result<()> {
+pub async fn grants(session: &Session, id: &str, needs: &[Need], recipe: Option<&Recipe>) -> Result<()> {
+    let own_dirs = recipe.map(named_dirs).unwrap_or_default();
     let mut missing = session.installer.unmet(id, needs);
     // A file that exists but was not named may be for some other folder.
     let config = match session.config.named_file() {
@@ -25,6 +27,13 @@ pub async fn grants(session: &Session, id: &str, needs: &[Need]) -> Result<()> {
         terminal::advice(&format!("What you grant is written to {file}. Press Enter to grant nothing."));
         let (asked, mut declined) = (missing.len(), Vec::new());
         for need in missing {
+            if let Need::Dir { guest, .. } = &need
+                && own_dirs.contains(guest)
+            {
+                terminal::note(&format!(
+                    "You gave the server a path in {guest}, so that is likely the directory to grant."
+                ));
+            }
             if is_for_declined_host(&need, &declined) || !offer(session, &config, id, &need).await {
                 declined.push(need);
             }
@@ -42,11 +51,24 @@ pub async fn grants(session: &Session, id: &str, needs: &[Need]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
-    terminal::print(&needs::how_to_grant(id, &missing, "that"))?;
+    terminal::print(&needs::how_to_grant(id, &missing, &own_dirs, "that"))?;
     if missing.iter().any(|need| matches!(need, Need::Secret { host: None, .. })) {
         terminal::note("  Make a call first: it logs the real host and header for each secret.");
     }
     Ok(())
+}
+
+/// The directories on this machine that a server's arguments and variables name, or name a file in.
+fn named_dirs(Recipe { arguments, env, .. }: &Recipe) -> Vec<String> {
+    let values =
+        arguments.iter().chain(env).map(|text| Path::new(text.split_once('=').map_or(&**text, |(_, it)| it)));
+    let dirs = values
+        .filter(|path| path.is_absolute())
+        .filter_map(|path| path.ancestors().take(2).find(|it| it.is_dir()));
+    // A path such as `/notes` is meant for inside the sandbox, and does not name the root.
+    dirs.filter(|dir| dir.parent().is_some())
+        .map(|dir| dir.components().collect::<PathBuf>().display().to_string())
+        .collect()
 }
 
 fn is_for_declined_host(need: &Need, declined: &[Need]) -> bool {
@@ -127,4 +149,17 @@ fn for_config(typed: &str, guest: &str, file: &Path) -> Result<String> {
     let base = std::path::absolute(file)?.with_file_name("").canonicalize()?;
     let relative = pathdiff::diff_paths(dir.host(), base).unwrap_or_else(|| dir.host().to_owned());
     Ok(if relative.as_os_str().is_empty() { ".".to_owned() } else { relative.display().to_string() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_directory_that_the_user_named_is_suggested_from_the_host() {
+        let folder = tempfile::tempdir().unwrap();
+        let own = folder.path().display().to_string();
+        let (arguments, env) = (vec!["/absent".into(), ".".into()], vec![format!("FILE={own}/memory.jsonl")]);
+        assert_eq!(named_dirs(&Recipe { arguments, env, ..Recipe::default() }), [own]);
+    }
 }

@@ -144,7 +144,9 @@ impl Review {
                 slot.id, shared[0].1
             ));
         }
-        offer::grants(session, &slot.id, needs.unwrap_or(&self.needs)).await
+        // An update takes its arguments from the lock, which someone else may have written.
+        let typed = candidate.locked.build.as_ref().filter(|_| self.changes.is_none());
+        offer::grants(session, &slot.id, needs.unwrap_or(&self.needs), typed).await
     }
 }
 

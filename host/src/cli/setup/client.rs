@@ -10,9 +10,9 @@ use crate::terminal;
 /// Folders in which `npx` and `uvx` keep what they have fetched, until their caches are cleaned.
 const CACHES: [&str; 2] = ["_npx", "archive-v0"];
 
-/// A client has another working directory and another PATH, so every path is absolute. `variables` are
-/// left for the user to fill in.
-pub fn print_settings<'a>(config: &Config, variables: impl Iterator<Item = &'a String>) -> Result<()> {
+/// A client has another working directory and another PATH, so every path is absolute. The configuration's
+/// variables are left for the user to fill in.
+pub fn print_settings(config: &Config) -> Result<()> {
     let file = absolute(config.named_file().context("no configuration file is named")?)?;
     let (wanted, by_itself) = (config.places()?, Config::new().file(&file).places()?);
     let mut arguments = vec!["serve".to_owned(), "--config".to_owned(), text(&file)];
@@ -35,7 +35,7 @@ pub fn print_settings<'a>(config: &Config, variables: impl Iterator<Item = &'a S
         );
     }
     let mut server = json!({"command": text(&program), "args": arguments});
-    let env = Map::from_iter(variables.map(|name| (name.clone(), Value::from(""))));
+    let env = Map::from_iter(config.variables()?.into_iter().map(|name| (name, Value::from(""))));
     if !env.is_empty() {
         server["env"] = env.into();
     }

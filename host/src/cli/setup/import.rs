@@ -33,8 +33,8 @@ pub async fn import(config: Config, flags: Import) -> Result<ExitCode> {
     let file = config.named_file().unwrap_or(Path::new(USUAL_CONFIG)).to_owned();
     if !file.exists() {
         let dir = config.named_dir().map_or_else(|| file.with_file_name("plugins"), Path::to_owned);
+        std::fs::create_dir_all(&dir)?;
         template::create(&file, &template::text(&template::dir_in(&file, &dir)?, &[], &Granted::default()))?;
-        std::fs::create_dir_all(dir)?;
         terminal::note(&format!("created {}", file.display()));
     }
     let session = Session::new(config.file(&file))?;
@@ -60,9 +60,15 @@ pub async fn import(config: Config, flags: Import) -> Result<ExitCode> {
     }
     terminal::print(&report(&entries, &outcomes))?;
     show_variables(&variables, &flags.file)?;
-    client::print_settings(&session.config, variables.keys())?;
+    client::print_settings(&session.config)?;
+    if outcomes.iter().any(|outcome| matches!(outcome, Outcome::Built(_))) {
+        terminal::advice(
+            "A sandboxed server has none of your files or hosts until you grant them, including any data that it has \
+             saved before. Try its tools with `toolcrib call`, which logs the grants that it lacks.",
+        );
+    }
     terminal::advice(
-        "Then take the imported servers out of those settings, or the client will run them too.",
+        "Once they work, take the imported servers out of the client's settings, or it will run them too.",
     );
     Ok(exit::status(!outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)))))
 }
@@ -177,7 +183,7 @@ fn show_variables(variables: &BTreeMap<String, String>, list: &Path) -> Result<(
     }
     let row = |(name, place): (&String, &String)| [format!("  {name}"), toolcrib::text::one_line(place, 300)];
     terminal::print(&format!(
-        "\nNo secret was copied from {}. toolcrib starts only once these variables are set:\n{}\n\n",
+        "\nWhat looks secret in {} was not copied. toolcrib starts only once these variables are set:\n{}\n\n",
         list.display(),
         terminal::table(&Vec::from_iter(variables.iter().map(row)))
     ))

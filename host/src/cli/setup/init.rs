@@ -32,7 +32,7 @@ pub async fn init(config: Config, flags: Init) -> Result<ExitCode> {
     }
     let config = config.file(&file).precompiled_only(false);
     let all_load = fill_cache(&config).await?;
-    client::print_settings(&config, [].iter())?;
+    client::print_settings(&config)?;
     Ok(exit::status(all_load))
 }
 
@@ -59,9 +59,7 @@ async fn create(config: &Config, file: &Path, flags: &Init) -> Result<()> {
         }
         plugins.push(name);
     }
-    for folder in [dir.clone(), std::path::absolute(file)?.with_file_name("")] {
-        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    }
+    std::fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
     candidates.iter().try_for_each(|(candidate, slot)| installer.install(slot, candidate))?;
     template::create(file, &template::text(&template::dir_in(file, &dir)?, &plugins, &granted))?;
     terminal::advice(&summary(file, &dir, &plugins, &granted));

@@ -89,10 +89,11 @@ pub fn text(dir: &Path, plugins: &[&str], granted: &Granted) -> String {
 /// Creates the file whole, or not at all. It fails if there is one already.
 pub fn create(file: &Path, text: &str) -> Result<()> {
     let write = || {
-        let mut builder = tempfile::Builder::new();
+        let (folder, mut builder) = (std::path::absolute(file)?.with_file_name(""), tempfile::Builder::new());
+        std::fs::create_dir_all(&folder)?;
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut draft = builder.tempfile_in(std::path::absolute(file)?.with_file_name(""))?;
+        let mut draft = builder.tempfile_in(folder)?;
         draft.write_all(text.as_bytes())?;
         draft.persist_noclobber(file).map_err(|error| error.error)
     };

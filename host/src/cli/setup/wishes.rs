@@ -79,9 +79,11 @@ fn entry_leading_to(dir: &Path, path: &Path) -> Option<String> {
 
 async fn ask_for_hosts() -> Vec<String> {
     loop {
-        match hosts(
-            &ask("Which hosts may they read, such as *.wikipedia.org, or * for every public one?").await,
-        ) {
+        let typed =
+            ask("Which hosts may they read, such as *.wikipedia.org, or * for every public one?").await;
+        match hosts(&typed) {
+            _ if matches!(typed.to_lowercase().as_str(), "n" | "no" | "none") => return Vec::new(),
+            _ if keyboard::is_yes(&typed) => terminal::advice("Name the hosts."),
             Ok(hosts) => return hosts,
             Err(error) => terminal::error(&exit::explain(&error)),
         }

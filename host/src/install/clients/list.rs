@@ -162,6 +162,18 @@ mod tests {
     }
 
     #[test]
+    fn a_short_flags_secret_is_found_and_a_servers_own_variable_is_left_to_it() {
+        let text = r#"{"servers": {"a": {"command": "npx", "env": {"H": "Bearer x"},
+            "args": ["-p", "a", "run", "-p", "80:80", "-p", "pw", "-u", "ann:pw", "--header", "Authorization:${H}"]}}}"#;
+        let variable = |name| format!("{{ from_env = \"A_{name}\" }}");
+        let (password, credentials) = (variable("PASSWORD"), variable("CREDENTIALS"));
+        let arguments = format!(
+            r#""-p", "a", "run", "-p", "80:80", "-p", {password}, "-u", {credentials}, "--header", "Authorization:${{H}}"]"#
+        );
+        assert!(sections(text, None)[0].contains(&arguments), "{:?}", sections(text, None));
+    }
+
+    #[test]
     fn an_entry_that_cannot_be_imported_says_why() {
         for (entry, cause) in [
             (r#"{"command": "a", "disabled": true}"#, "disabled"),

@@ -71,6 +71,12 @@ pub(super) fn buildable(words: &[Value], env: &[(String, Value)]) -> Result<Buil
     Ok(Buildable { package, options })
 }
 
+/// Whether `words` are a runner and its flags so far.
+pub(super) fn awaits_package(words: &[Value]) -> bool {
+    let words = Vec::from_iter(words.iter().map(with_placeholder));
+    runner(&words).is_some_and(|(_, rest)| rest.iter().all(|word| word.starts_with('-')))
+}
+
 /// Mounting it would start copies without end.
 pub(super) fn starts_toolcrib(words: &[Value]) -> bool {
     let words = Vec::from_iter(words.iter().map(with_placeholder));

@@ -29,10 +29,27 @@ pub(super) fn pattern(regex: &str) -> Regex {
 /// `name` is a variable's, a flag's or a header's.
 pub(super) fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let words = Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric()));
-    // `KEY_FILE` says where a secret is.
-    !matches!(words.last(), Some(&("FILE" | "PATH" | "DIR")))
-        && (PARTS.iter().any(|part| name.contains(part)) || words.iter().any(|word| WORDS.contains(word)))
+    let words =
+        Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()));
+    // `KEY_FILE`, `AUTH_MODE` and `MAX_TOKENS` are settings.
+    !matches!(
+        words[..],
+        ["MAX" | "MIN", ..] | [.., "FILE" | "PATH" | "DIR" | "MODE" | "TYPE" | "METHOD" | "TIMEOUT" | "TTL"]
+    ) && (PARTS.iter().any(|part| name.contains(part)) || words.iter().any(|word| WORDS.contains(word)))
+}
+
+/// The name to judge an argument by, when `flag` comes before it. Short flags say too little by themselves.
+pub(super) fn name_after<'a>(flag: &'a str, argument: &str) -> &'a str {
+    // Docker has `-p 80:80` and `-u 1000:1000`.
+    let is_numeric = argument.chars().all(|c| c.is_ascii_digit() || ".:".contains(c));
+    match flag {
+        "-k" => "key",
+        "-p" if !is_numeric => "password",
+        "-u" | "--user" if !is_numeric && argument.contains(':') && !argument.contains("://") => {
+            "credentials"
+        }
+        _ => flag,
+    }
 }
 
 /// `name` is empty if the value has none.
@@ -105,6 +122,8 @@ mod tests {
             ("KEY_FILE", "keys/a.json"),
             ("CREDENTIALS", "/"),
             ("COMPAT", "old"),
+            ("--max-tokens", "4096"),
+            ("AUTH_MODE", "basic"),
             ("", "@modelcontextprotocol/server-memory"),
             ("", "@upstash/context7-mcp@1.0.14"),
             ("", "https://auth.a.test:8443/mcp?team=docs"),

@@ -7,6 +7,7 @@ use serde_json::{Map, Value as Json};
 use toml_edit::{InlineTable, Key};
 
 use super::runners::{self, Buildable};
+use super::secrets::{is_secret, name_after};
 use super::values::{Scope, Value};
 use crate::tool::text_file;
 
@@ -43,8 +44,11 @@ impl Server {
                 let mut env = text("envFile")?.map_or(Ok(Vec::new()), |file| env_file(&scope, &file))?;
                 let own = pairs(entry, "env")?;
                 env.retain(|(name, _)| own.iter().all(|(other, _)| other != name));
-                let env = values(&mut scope, [env, own].concat(), "variable");
-                Target::Command { words: words(&mut scope, &command, entry, cwd.as_deref())?, env, cwd }
+                env.extend(own);
+                let given =
+                    env.iter().filter(|(_, value)| !value.contains("${")).map(|(name, _)| name.clone());
+                let words = words(&mut scope, &command, entry, cwd.as_deref(), &Vec::from_iter(given))?;
+                Target::Command { words, env: values(&mut scope, env, "variable"), cwd }
             }
             (None, Some(url)) => {
                 let is_old =
@@ -89,12 +93,13 @@ impl Server {
     }
 }
 
-/// The program and its arguments.
+/// The program and its arguments. `own` are the variables whose values the entry gives.
 fn words(
     scope: &mut Scope,
     command: &str,
     entry: &Map<String, Json>,
     cwd: Option<&Path>,
+    own: &[String],
 ) -> Result<Vec<Value>, String> {
     let mut arguments = match entry.get("args") {
         None | Some(Json::Null) => Vec::new(),
@@ -124,7 +129,15 @@ fn words(
     for (index, argument) in arguments.iter().enumerate() {
         let flag = arguments[..index].last().filter(|flag| flag.starts_with('-') && !flag.contains('='));
         let flag = flag.filter(|_| !argument.starts_with("--")).map_or("", String::as_str);
-        words.push(scope.value(flag, argument, &format!("its argument {}", index + 1)));
+        let name = if runners::awaits_package(&words) { flag } else { name_after(flag, argument) };
+        // A server such as mcp-remote expands its own variables.
+        let before_own = own.iter().find_map(|name| argument.strip_suffix(&format!("${{{name}}}")));
+        words.push(match before_own {
+            Some(label) if !is_secret("", label.trim_end_matches([':', '=', ' '])) => {
+                Value::Plain(argument.clone())
+            }
+            _ => scope.value(name, argument, &format!("its argument {}", index + 1)),
+        });
     }
     match runners::starts_toolcrib(&words) {
         true => Err("it is toolcrib itself".into()),

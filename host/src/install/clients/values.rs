@@ -56,9 +56,7 @@ impl Scope<'_> {
         let (variable, origin) = match &references[..] {
             [] if !is_secret(name, &text) && !is_secret(label, rest) => return Value::Plain(text),
             [only] if only[0] == *rest => match Reference::parse(&only[1]) {
-                Reference::Variable(name, _) => {
-                    (name.to_owned(), "the variable that the client reads".to_owned())
-                }
+                Reference::Variable(name, _) => (name.to_owned(), format!("the variable in {place}")),
                 Reference::Input(id) => (variable_name(id), "what the client asks you for".to_owned()),
                 Reference::Other(_) => (self.new_variable(label), format!("{place}, filled in")),
             },
