@@ -2,7 +2,6 @@
 
 use dom_query::NodeRef;
 
-use super::one_line;
 use super::style::declared;
 use super::writer::Gap;
 
@@ -122,4 +121,8 @@ pub fn numeral(number: i64, kind: &str) -> String {
 
 pub fn integer(element: &NodeRef, attribute: &str) -> Option<i64> {
     element.attr(attribute)?.trim().parse().ok()
+}
+
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -15,6 +15,7 @@ mod tests;
 mod writer;
 
 use self::markdown::Scope;
+use self::meaning::one_line;
 use self::writer::Writer;
 use crate::link;
 use crate::text::Text;
@@ -53,8 +54,4 @@ pub fn to_markdown(html: &str, page_url: Option<&str>, whole_page: bool) -> Text
         content.insert_str(0, &format!("# {title}\n\n"));
     }
     Text { content, notes }
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

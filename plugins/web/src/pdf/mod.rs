@@ -12,13 +12,11 @@ use hayro_font::hayro_syntax::{DecryptionError, LoadPdfError, Pdf};
 use toolcrib_sdk::Result;
 
 use self::fonts::Fonts;
-use self::page::Reader;
+use self::page::{MAX_TEXT_BYTES, Reader};
 use crate::text::Text;
 
 /// The maximum size of all pages' drawing instructions, decompressed. It bounds a call's time and memory.
 const MAX_INSTRUCTION_BYTES: usize = 64 << 20;
-/// No page is started after this much text.
-const MAX_TEXT_BYTES: usize = 8 << 20;
 
 /// Returns whether `body` starts as a PDF does, after any byte-order mark or white space.
 pub fn has_signature(body: &[u8]) -> bool {

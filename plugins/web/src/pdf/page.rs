@@ -13,6 +13,8 @@ use super::fonts::{self, Fonts};
 use super::layout::{Glyph, Layout};
 use super::state::State;
 
+/// No page is started after this much text.
+pub const MAX_TEXT_BYTES: usize = 8 << 20;
 /// The maximum depth of forms, which are drawings that pages and other forms include.
 const MAX_FORM_DEPTH: usize = 16;
 /// What including a form costs besides its instructions, so that small forms cannot multiply for free.
@@ -155,7 +157,7 @@ impl<'a, 'r> Reader<'a, 'r> {
                 spacing: on_page(state.forward() * state.character_spacing).length()
                     * state.character_spacing.signum(),
             });
-            if self.layout.len() >= super::MAX_TEXT_BYTES {
+            if self.layout.len() >= MAX_TEXT_BYTES {
                 *self.budget = 0;
             }
             state.advance(width + state.character_spacing + if is_space { state.word_spacing } else { 0.0 });
