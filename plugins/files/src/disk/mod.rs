@@ -6,29 +6,14 @@
 //!
 //! Paths are absolute, with no slash at the end. Only the path that a model named has its links followed.
 
-#[cfg_attr(target_family = "wasm", path = "wasi.rs")]
-#[cfg_attr(not(target_family = "wasm"), path = "native.rs")]
-mod system;
+#[cfg(not(target_family = "wasm"))]
+mod native;
+mod types;
+#[cfg(target_family = "wasm")]
+mod wasi;
 
-use std::time::SystemTime;
-
-pub use system::{Disk, File};
-
-/// The number of bytes that one read returns, except at the end of the file.
-pub const BLOCK_BYTES: usize = 64 << 10;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    File,
-    Folder,
-    Link,
-    Other,
-}
-
-pub struct Stat {
-    pub kind: Kind,
-    pub size: u64,
-    pub modified: Option<SystemTime>,
-    pub accessed: Option<SystemTime>,
-    pub created: Option<SystemTime>,
-}
+#[cfg(not(target_family = "wasm"))]
+pub use native::{Disk, File};
+pub use types::{BLOCK_BYTES, Kind, Stat};
+#[cfg(target_family = "wasm")]
+pub use wasi::{Disk, File};

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::{BLOCK_BYTES, Kind, Stat};
+use super::types::{BLOCK_BYTES, Kind, Stat};
 
 pub struct Disk;
 

@@ -8,7 +8,7 @@ use wasip2::filesystem::types::{
     Datetime, Descriptor, DescriptorFlags, DescriptorType, ErrorCode, OpenFlags, PathFlags,
 };
 
-use super::{BLOCK_BYTES, Kind, Stat};
+use super::types::{BLOCK_BYTES, Kind, Stat};
 
 pub struct Disk {
     roots: Vec<(Descriptor, String)>,

@@ -6,10 +6,13 @@ use std::path::Path;
 use shared::paths::explain;
 use toolcrib_sdk::Result;
 
-use super::MAX_TEXT_BYTES;
 use crate::budget::Budget;
 use crate::disk::Disk;
 use crate::window::Window;
+
+/// The maximum size of the text that is returned from one file. It is about 25,000 tokens, so that one
+/// call cannot fill a model's context.
+pub const MAX_TEXT_BYTES: usize = 100_000;
 
 pub struct Selection {
     pub first: u64,

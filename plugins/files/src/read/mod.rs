@@ -16,9 +16,8 @@ use crate::budget::Budget;
 use crate::media;
 use lines::Selection;
 
-/// The maximum size of the text that is returned from one file. It is about 25,000 tokens, so that one
-/// call cannot fill a model's context.
-pub const MAX_TEXT_BYTES: usize = 100_000;
+pub use lines::MAX_TEXT_BYTES;
+
 /// The size of a result's text at which no further file is read.
 const MAX_TOTAL_TEXT_BYTES: usize = 3 * MAX_TEXT_BYTES;
 /// The maximum size of an image. Model providers refuse larger ones.
