@@ -80,7 +80,8 @@ def find_header(rows: Rows) -> int:
     first = next(position for position, cells in enumerate(filled) if cells)
     widest = max(map(len, filled))
     wide = next(position for position, cells in enumerate(filled) if len(cells) > min(2, widest // 2))
-    stands_out = len(filled[wide]) > 2 or not all(filled[first:wide])
+    are_comments = all(cells and cells[0].startswith("#") for cells in filled[first:wide])
+    stands_out = len(filled[wide]) > 2 or not all(filled[first:wide]) or are_comments
     has_only_names = all(_YEAR.fullmatch(cell) or not numerals.parse(cell) for cell in filled[wide])
     return wide if stands_out and has_only_names and any(filled[wide + 1 :]) else first
 

@@ -93,6 +93,7 @@ fn a_list_that_cannot_be_read_says_why_and_changes_nothing() {
     for (list, flags, cause) in [
         (format!("{{\n\"mcpServers\": {{\n\"a\": {TOKEN} {TOKEN}"), &[][..], "line 3"),
         ("[".repeat(100_000), &[], "depth"),
+        ("```json".to_owned(), &[], "line 1"),
         (String::new(), &[], "lists no servers"),
         (valid.replace("mcpServers", "mcp_servers"), &[], "`mcpServers`"),
         (valid.to_owned(), &["--only", "b"], "the list has a"),

@@ -102,3 +102,10 @@ def test_dates_that_do_not_sort_as_text_get_a_warning(tables, day, warns):
         "query_tables", {"sql": "SELECT max(day) FROM t", "tables": [{"text": f"day\n{day}"}]}
     )
     assert ("do not sort" in answer.get("message", "")) == warns
+
+
+def test_comment_lines_above_two_columns_are_skipped(tables):
+    table = {"text": "# Exported: 2024-05-05\n# By: Ada\ncity,amount\nOslo,2\nBodø,3\n"}
+    assert tables.call("query_tables", {"sql": "SELECT sum(amount) FROM t", "tables": [table]})["rows"] == [
+        [5]
+    ]

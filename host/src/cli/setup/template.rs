@@ -89,11 +89,10 @@ pub fn text(dir: &Path, plugins: &[&str], granted: &Granted) -> String {
 /// Creates the file whole, or not at all. It fails if there is one already.
 pub fn create(file: &Path, text: &str) -> Result<()> {
     let write = || {
-        let (folder, mut builder) = (std::path::absolute(file)?.with_file_name(""), tempfile::Builder::new());
+        let folder = std::path::absolute(file)?.with_file_name("");
         std::fs::create_dir_all(&folder)?;
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut draft = builder.tempfile_in(folder)?;
+        // Opened here, so that it has a new file's usual permissions and not a temporary file's.
+        let mut draft = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         draft.write_all(text.as_bytes())?;
         draft.persist_noclobber(file).map_err(|error| error.error)
     };

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::server::Server;
 use super::values::Scope;
-use crate::tool::{Problem, ProblemKind, text, text_file};
+use crate::tool::{Problem, ProblemKind, text_file};
 
 /// The maximum size of the file. Claude Code keeps much else in the same one.
 const MAX_FILE: usize = 64 << 20;
@@ -68,7 +68,8 @@ pub(crate) fn parse_list(
     environment: &dyn Fn(&str) -> Option<String>,
 ) -> Result<List, Problem> {
     let root: Value = jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| {
-        Problem::config(format_args!("it is not valid JSON: {}", text::without_secrets(&error.to_string())))
+        // The parser's messages quote nothing from the file.
+        Problem::config(format_args!("it is not valid JSON: {error}"))
     })?;
     let (mut found, mut inputs, mut other_projects) = (Map::new(), BTreeMap::new(), Vec::new());
     for place in PLACES {
@@ -182,6 +183,7 @@ mod tests {
             (r#"{"command": "${config:python}"}"#, "not known"),
             (r#"{"command": "a", "args": "b"}"#, "not a list"),
             (r#"{"command": "a", "envFile": "absent.env"}"#, "absent.env"),
+            (r#"{"command": " "}"#, "no `command`"),
             ("7", "not an object"),
             ("{}", "no `command`"),
         ] {

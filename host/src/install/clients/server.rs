@@ -35,7 +35,10 @@ impl Server {
         if entry.get("disabled") == Some(&true.into()) || entry.get("enabled") == Some(&false.into()) {
             return Err("it is disabled".into());
         }
-        let target = match (text("command")?, text("url")?.or(text("serverUrl")?)) {
+        let target = match (
+            text("command")?.filter(|it| !it.trim().is_empty()),
+            text("url")?.or(text("serverUrl")?),
+        ) {
             (Some(command), _) => {
                 let cwd = text("cwd")?.map(|cwd| scope.plain("`cwd`", &cwd)).transpose()?;
                 let cwd = cwd
