@@ -92,7 +92,7 @@ async fn a_listing_leaves_out_what_is_excluded() {
         ("/p/other", json!(["private"])),
         ("/open", json!([".env"])),
     ] {
-        assert_eq!(plugin.data("list", json!({"path": path})).await, names);
+        assert_eq!(plugin.data("list_folder", json!({"path": path})).await, names);
     }
 }
 
@@ -112,7 +112,7 @@ async fn a_move_cannot_uncover_or_plant_an_excluded_path() {
     }
     plugin.call("rename", rename("/p/docs/public", "/p/public")).await.unwrap();
     plugin.call("rename", rename("/p/src", "/p/other/code")).await.unwrap();
-    assert_eq!(plugin.data("list", json!({"path": "/p/other/code"})).await, json!(["main"]));
+    assert_eq!(plugin.data("list_folder", json!({"path": "/p/other/code"})).await, json!(["main"]));
 }
 
 #[test]
