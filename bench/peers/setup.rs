@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
-use toolcrib::{Context, PluginSettings, Registry, Sandbox, SandboxBuilder};
+use toolcrib::{Context, Grants, PluginSettings, Registry, Sandbox, SandboxBuilder};
 
 use crate::common::work::Work;
 use crate::common::{self, guests};
@@ -55,6 +55,20 @@ impl Setup {
         let seconds = started.elapsed().as_secs_f64();
         registry.add_provider(plugin)?;
         Ok((registry, seconds))
+    }
+
+    /// Loads the guest `name` into `registry`, under that name.
+    pub fn add_guest(
+        &self,
+        registry: &Registry,
+        cold: &ColdSandbox,
+        name: &str,
+        grants: Grants,
+    ) -> Result<()> {
+        let settings = PluginSettings::new().grants(grants);
+        let plugin = self.runtime.block_on(cold.sandbox.load(name, self.guest(name)?, &settings))?;
+        registry.add_provider(plugin)?;
+        Ok(())
     }
 
     /// A contender that calls `word_count` through `registry`.

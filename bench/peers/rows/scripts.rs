@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use toolcrib::formats::{Anthropic, Format};
-use toolcrib::{Definition, Error, Grants, PluginSettings, Registry, from_async_fn};
+use toolcrib::{Definition, Error, Grants, Registry, from_async_fn};
 
 use super::bindings::embedder;
 use crate::report::{Goal, Report, Unit};
@@ -24,12 +24,7 @@ fn registry_of(setup: &Setup, cold: &ColdSandbox, guests: &[&str]) -> Result<Reg
     let registry = Registry::new();
     for name in guests {
         let grants = if *name == "python" { Grants::new().call("*")? } else { Grants::new() };
-        let settings = PluginSettings::new().grants(grants);
-        registry.add_provider(setup.runtime.block_on(cold.sandbox.load(
-            name,
-            setup.guest(name)?,
-            &settings,
-        ))?)?;
+        setup.add_guest(&registry, cold, name, grants)?;
     }
     Ok(registry)
 }

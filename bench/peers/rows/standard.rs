@@ -9,7 +9,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use toolcrib::{Dir, Grants, PluginSettings, Registry, Value, json};
+use toolcrib::{Dir, Grants, Registry, Value, json};
 
 use crate::report::{Goal, Report, Unit};
 use crate::setup::{ColdSandbox, Setup};
@@ -105,12 +105,8 @@ pub fn query(setup: &Setup, report: &mut Report) -> Result<()> {
 /// Loads a plugin at the default limits, with `folder` granted as `toolcrib init` would.
 fn load(setup: &Setup, cold: &ColdSandbox, name: &str, folder: &Path) -> Result<Registry> {
     let dir = Dir::new(folder, "/files")?.exclude(".git")?.exclude(".env*")?.exclude(".ssh")?;
-    let (registry, settings) = (Registry::new(), PluginSettings::new().grants(Grants::new().dir(dir)));
-    registry.add_provider(setup.runtime.block_on(cold.sandbox.load(
-        name,
-        setup.guest(name)?,
-        &settings,
-    ))?)?;
+    let registry = Registry::new();
+    setup.add_guest(&registry, cold, name, Grants::new().dir(dir))?;
     Ok(registry)
 }
 

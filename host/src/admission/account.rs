@@ -184,6 +184,11 @@ impl Account {
         self.0.worked.read()
     }
 
+    /// What is left of `timeout`, for a call whose instance has run since `started`.
+    pub fn time_left(&self, timeout: Duration, started: std::time::Instant) -> Duration {
+        timeout.saturating_sub(self.worked() + started.elapsed())
+    }
+
     /// Records the tool's own run. The call may then wait again, for what its result needs.
     pub fn count_run(&self, time: Duration) {
         self.0

@@ -22,7 +22,7 @@ pub use changes::Changes;
 pub use installer::{Candidate, Installer};
 pub use oci::{Published, Reference};
 pub(crate) use policy::{Policy, Rule};
-pub use source::Source;
+pub use source::{Source, real_path};
 pub use staged::{Progress, read_plugin};
 pub use standard::STANDARD_PLUGINS;
 pub use store::{Slot, is_locked};

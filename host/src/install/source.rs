@@ -191,7 +191,7 @@ pub(super) fn package_parts(text: &str) -> Option<Vec<String>> {
 }
 
 /// Resolves the links in as much of `path` as exists, except in its last part.
-fn real_path(path: &Path) -> PathBuf {
+pub fn real_path(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let start = usize::from(!path.is_dir());
     let resolved = path

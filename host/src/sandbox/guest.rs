@@ -115,12 +115,8 @@ pub(super) struct Guest {
 }
 
 impl Guest {
-    pub fn new(
-        policy: &Arc<Policy>,
-        context: &Context,
-        account: &Account,
-        started: Instant,
-    ) -> Result<Guest, Error> {
+    pub fn new(policy: &Arc<Policy>, context: &Context, account: &Account) -> Result<Guest, Error> {
+        let started = Instant::now();
         let mut guest = Guest {
             policy: policy.clone(),
             context: context.clone(),

@@ -2,7 +2,6 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Instant;
 
 use futures_util::future::{Either, select};
 use tokio::task::coop::unconstrained;
@@ -18,7 +17,6 @@ use crate::tool::{Context, Error, Usage};
 /// A call in progress.
 pub(super) struct Run {
     pub store: Store<Guest>,
-    started: Instant,
 }
 
 impl Run {
@@ -28,8 +26,7 @@ impl Run {
         context: &Context,
         account: &Account,
     ) -> Result<Run, Error> {
-        let started = Instant::now();
-        let mut store = Store::new(code.engine(), Guest::new(policy, context, account, started)?);
+        let mut store = Store::new(code.engine(), Guest::new(policy, context, account)?);
         store.limiter_async(|guest| &mut guest.memory);
         store.set_hostcall_fuel(policy.max_copy());
         store.set_max_component_handles(MAX_HANDLES);
@@ -38,7 +35,7 @@ impl Run {
             .fuel_async_yield_interval(Some(engine::YIELD_INTERVAL))
             .and_then(|()| store.set_fuel(policy.plugin.limits.fuel))
             .map_err(|error| failure::explain(&error, store.data()))?;
-        Ok(Run { store, started })
+        Ok(Run { store })
     }
 
     pub fn policy(&self) -> &Policy {
@@ -52,7 +49,8 @@ impl Run {
         work: impl AsyncFnOnce(&mut Store<Guest>, Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
         let timeout = self.policy().plugin.limits.timeout;
-        let (started, account) = (self.started, self.store.data().share.account.clone());
+        let share = &self.store.data().share;
+        let (started, account) = (share.started, share.account.clone());
         let outcome = {
             let run = pin!(async {
                 let instance = code.instantiate_async(&mut self.store).await?;
@@ -60,9 +58,8 @@ impl Run {
             });
             // Unlike `tokio::time::timeout`, this creates no timer for a call that never yields. It is
             // unconstrained because a guest that uses up its task's budget would otherwise starve it.
-            let deadline = pin!(unconstrained(async {
-                account.sleep(timeout.saturating_sub(account.worked() + started.elapsed())).await
-            }));
+            let deadline =
+                pin!(unconstrained(async { account.sleep(account.time_left(timeout, started)).await }));
             match select(run, deadline).await {
                 Either::Left((outcome, _)) => Ok(outcome),
                 Either::Right(_) => Err(account.shortage().unwrap_or_else(|| Error::timed_out(timeout))),
@@ -74,7 +71,8 @@ impl Run {
     }
 
     pub fn usage(&self) -> Usage {
-        Usage { fuel: self.fuel_used(), memory: self.store.data().memory.used, time: self.started.elapsed() }
+        let guest = self.store.data();
+        Usage { fuel: self.fuel_used(), memory: guest.memory.used, time: guest.share.started.elapsed() }
     }
 
     fn fuel_used(&self) -> u64 {

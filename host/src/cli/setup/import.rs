@@ -32,9 +32,9 @@ pub async fn import(config: Config, flags: Import) -> Result<ExitCode> {
     }
     let file = config.named_file().unwrap_or(Path::new(USUAL_CONFIG)).to_owned();
     if !file.exists() {
-        let dir = config.named_dir().map_or_else(|| file.with_file_name("plugins"), Path::to_owned);
+        let dir = template::plugin_dir(&config, &file);
         std::fs::create_dir_all(&dir)?;
-        template::create(&file, &template::text(&template::dir_in(&file, &dir)?, &[], &Granted::default()))?;
+        template::create(&file, &dir, &[], &Granted::default())?;
         terminal::note(&format!("created {}", file.display()));
     }
     let session = Session::new(config.file(&file))?;

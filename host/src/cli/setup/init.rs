@@ -38,7 +38,7 @@ pub async fn init(config: Config, flags: Init) -> Result<ExitCode> {
 
 /// The configuration is written last, so that an `init` that was interrupted can be run again.
 async fn create(config: &Config, file: &Path, flags: &Init) -> Result<()> {
-    let dir = config.named_dir().map_or_else(|| file.with_file_name("plugins"), Path::to_owned);
+    let dir = template::plugin_dir(config, file);
     let config = config.clone().dir(&dir);
     let sandbox = config.build_sandbox()?;
     let granted = Wishes { config: &config.clone().file(file), file, dir: &dir, sandbox: &sandbox }
@@ -61,7 +61,7 @@ async fn create(config: &Config, file: &Path, flags: &Init) -> Result<()> {
     }
     std::fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
     candidates.iter().try_for_each(|(candidate, slot)| installer.install(slot, candidate))?;
-    template::create(file, &template::text(&template::dir_in(file, &dir)?, &plugins, &granted))?;
+    template::create(file, &dir, &plugins, &granted)?;
     terminal::advice(&summary(file, &dir, &plugins, &granted));
     Ok(())
 }

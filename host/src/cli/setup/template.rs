@@ -1,10 +1,11 @@
 //! The text of a first configuration.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use toml::Value;
+use toolcrib::Config;
 
 /// What a first configuration grants.
 #[derive(Default)]
@@ -86,8 +87,14 @@ pub fn text(dir: &Path, plugins: &[&str], granted: &Granted) -> String {
     text
 }
 
-/// Creates the file whole, or not at all. It fails if there is one already.
-pub fn create(file: &Path, text: &str) -> Result<()> {
+/// The plugin folder for a new configuration `file`.
+pub fn plugin_dir(config: &Config, file: &Path) -> PathBuf {
+    config.named_dir().map_or_else(|| file.with_file_name("plugins"), Path::to_owned)
+}
+
+/// Creates the file whole, or not at all. It fails if there is one already. The rest is as for [`text`].
+pub fn create(file: &Path, dir: &Path, plugins: &[&str], granted: &Granted) -> Result<()> {
+    let text = text(&dir_in(file, dir)?, plugins, granted);
     let write = || {
         let folder = std::path::absolute(file)?.with_file_name("");
         std::fs::create_dir_all(&folder)?;
@@ -100,7 +107,7 @@ pub fn create(file: &Path, text: &str) -> Result<()> {
 }
 
 /// The plugin folder `dir` as the configuration `file` has it: relative if it is beside or below the file.
-pub fn dir_in(file: &Path, dir: &Path) -> Result<std::path::PathBuf> {
+fn dir_in(file: &Path, dir: &Path) -> Result<PathBuf> {
     let (base, dir) = (std::path::absolute(file)?.with_file_name(""), std::path::absolute(dir)?);
     Ok(dir.strip_prefix(base).ok().filter(|inside| *inside != Path::new("")).unwrap_or(&dir).to_owned())
 }

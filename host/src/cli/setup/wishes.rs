@@ -1,8 +1,9 @@
 //! Finds out what `init` is to grant, from its flags or by asking.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
+use toolcrib::install::real_path;
 use toolcrib::{Config, Dir, HostGrant, Sandbox, units};
 
 use super::template::{self, Granted, USUALLY_EXCLUDED};
@@ -70,9 +71,7 @@ impl Wishes<'_> {
 
 /// A pattern for the entry of `dir` that `path` is in, if it is in one. `path` need not exist.
 fn entry_leading_to(dir: &Path, path: &Path) -> Option<String> {
-    let path = std::path::absolute(path).ok()?;
-    let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    let real: PathBuf = path.ancestors().find_map(real)?;
+    let real = real_path(path);
     // These cannot be written literally in a pattern.
     Some(format!("/{}", real.strip_prefix(dir).ok()?.iter().next()?.to_str()?.replace(['[', '{'], "?")))
 }

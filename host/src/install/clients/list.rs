@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::server::Server;
-use super::values::Scope;
+use super::values::{Scope, numbered_if_taken};
 use crate::tool::{Problem, ProblemKind, text_file};
 
 /// The maximum size of the file. Claude Code keeps much else in the same one.
@@ -117,9 +117,7 @@ fn unused_name(given: &str, entries: &[Entry]) -> String {
     let name =
         String::from_iter(Vec::from_iter(words).join("-").trim_start_matches(['_', '-']).chars().take(40));
     let name = if name.is_empty() { "server".to_owned() } else { name.to_lowercase() };
-    let numbered = (2..).map(|number| format!("{name}-{number}"));
-    let is_free = |name: &String| entries.iter().all(|entry| entry.name != *name);
-    [name.clone()].into_iter().chain(numbered).find(is_free).unwrap_or(name)
+    numbered_if_taken(name, '-', |name| entries.iter().any(|entry| entry.name == name))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use super::values::Value;
 const GO_BETWEENS: [&str; 7] =
     ["@smithery/cli", "envmcp", "mcp-proxy", "mcp-remote", "supergateway", "ts-node", "tsx"];
 /// The runners' flags that change nothing about what is run.
-const SWITCHES: [&str; 12] = [
+const SWITCHES: [&str; 13] = [
     "--",
     "--isolated",
     "--native-tls",
@@ -19,6 +19,7 @@ const SWITCHES: [&str; 12] = [
     "--quiet",
     "--refresh",
     "--silent",
+    "--yes",
     "-q",
     "-y",
 ];
@@ -44,7 +45,7 @@ pub(super) fn buildable(words: &[Value], env: &[(String, Value)]) -> Result<Buil
         let mut take_value = || value.take().or_else(|| Some(rest.split_off_first()?.as_str()));
         match (registry, flag) {
             _ if !word.starts_with('-') => break word,
-            _ if SWITCHES.contains(&flag) || flag == "--yes" => {}
+            _ if SWITCHES.contains(&flag) => {}
             ("npm", "--package" | "-p") | ("pypi", "--from") if from.is_none() => from = take_value(),
             // A plugin has the sandbox's Python.
             ("pypi", "--python" | "-p") => _ = take_value(),

@@ -104,12 +104,7 @@ impl Scope<'_> {
         let (server, label) =
             (variable_name(self.server), variable_name(if label.is_empty() { "secret" } else { label }));
         let name = if label.starts_with(&server) { label } else { format!("{server}_{label}") };
-        let numbered = (2..).map(|number| format!("{name}_{number}"));
-        [name.clone()]
-            .into_iter()
-            .chain(numbered)
-            .find(|name| !self.wanted.contains_key(name))
-            .unwrap_or(name)
+        numbered_if_taken(name, '_', |name| self.wanted.contains_key(name))
     }
 }
 
@@ -136,6 +131,12 @@ impl Reference<'_> {
             None => Reference::Other(name),
         }
     }
+}
+
+/// `name`, with the lowest number from 2 that makes it free if it is taken.
+pub(super) fn numbered_if_taken(name: String, separator: char, is_taken: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{name}{separator}{number}"));
+    [name.clone()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or(name)
 }
 
 /// The prefix and the name in it.

@@ -75,11 +75,6 @@ pub struct Share {
 }
 
 impl Share {
-    /// The time until the call times out.
-    pub fn time_left(&self, plugin: &PluginInfo) -> Duration {
-        plugin.limits.timeout.saturating_sub(self.account.worked() + self.started.elapsed())
-    }
-
     /// Waits for a lock that another call may hold, and meanwhile lets a third have the running place.
     pub async fn wait_for_lock<T>(&mut self, plugin: &PluginInfo, lock: impl Future<Output = T>) -> T {
         let mut lock = pin!(lock);

@@ -18,7 +18,8 @@ impl Capability for Remaining {
         let mut remaining = linker.instance("toolcrib:plugin/remaining@0.1.0")?;
         remaining.func_wrap("time-ms", |mut store: StoreContextMut<T>, (): ()| {
             let Access { plugin, share, .. } = store.data_mut().access();
-            Ok((u64::try_from(share.time_left(plugin).as_millis()).unwrap_or(u64::MAX),))
+            let left = share.account.time_left(plugin.limits.timeout, share.started);
+            Ok((u64::try_from(left.as_millis()).unwrap_or(u64::MAX),))
         })?;
         remaining.func_wrap("fuel", |store: StoreContextMut<T>, (): ()| Ok((store.get_fuel()?,)))
     }

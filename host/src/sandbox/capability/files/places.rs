@@ -12,10 +12,11 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorStat, DescriptorT
 
 use super::cached;
 use super::exclusions::Position;
+use super::walk::MAX_PATH_BYTES;
 
 pub(super) type Fd = Resource<Descriptor>;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Place {
     /// Is `None` if the grant excludes nothing.
     pub position: Option<Position>,
@@ -88,7 +89,8 @@ impl Places {
     /// Checks `path` by its names alone, which is enough because [`cached`] follows no links.
     fn local_path<'a>(&self, table: &'a ResourceTable, dir: &Fd, path: &str) -> Option<(&'a OpenDir, Place)> {
         let descriptor @ Descriptor::Dir(dir) = table.get(dir).ok()? else { return None };
-        let mut place = self.get(descriptor).filter(|place| place.is_local && path.len() < 4096)?.clone();
+        let mut place =
+            self.get(descriptor).filter(|place| place.is_local && path.len() < MAX_PATH_BYTES)?.clone();
         if let Some(position) = &mut place.position {
             for name in path.split('/').filter(|name| !matches!(*name, "" | ".")) {
                 *position = position.enter(name).filter(|_| name != "..")?;

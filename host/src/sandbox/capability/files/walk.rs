@@ -14,7 +14,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use super::exclusions::Position;
 
 /// The maximum length of a path, which is Linux's.
-const MAX_PATH_BYTES: usize = 4096;
+pub(super) const MAX_PATH_BYTES: usize = 4096;
 /// The maximum number of directories and links that one path may pass through. A cancelled call cannot
 /// stop the thread that follows it.
 const MAX_STEPS: usize = 512;
