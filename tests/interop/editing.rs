@@ -235,7 +235,7 @@ fn two_plugins_in_one_language_compile_their_interpreter_once() {
         let entries = || scratch.path("cache/compiled").read_dir().unwrap().count();
         check();
         let before = entries();
-        assert!(before > 1, "nothing was shared");
+        assert_eq!(before, 2, "the plugin and its interpreter should each be one piece of code");
 
         let main = format!("{project}/{main}");
         scratch.write(&main, scratch.read(&main).replace("greet", "welcome").replace("Hello", "Welcome"));

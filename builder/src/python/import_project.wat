@@ -26,9 +26,10 @@
     (call $release_gil (local.get $gil))
 
     ;; The handles of the build's directories and streams would mean nothing in a call.
-    (call $reset_adapter)
     (call $reset_libc)
     (call $clear_free_memory)
+    ;; This comes last because it may allocate, and what it allocates would not be cleared.
+    (call $reset_adapter)
 
     ;; The result goes in a new page, outside the snapshot. Its zeros already say `ok` and `none`.
     (local.set $end (i32.shl (memory.grow (i32.const 1)) (i32.const 16)))

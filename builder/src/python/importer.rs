@@ -25,6 +25,11 @@ const MODULE: u8 = ComponentSectionId::CoreModule as u8;
 const INSTANCES: u8 = ComponentSectionId::CoreInstance as u8;
 const ALIASES: u8 = ComponentSectionId::Alias as u8;
 
+/// What the interpreter's modules must export for an importer to be made of it.
+pub fn needed_exports() -> Result<Vec<&'static str>> {
+    Ok(names(IMPORT_PROJECT)?.imports)
+}
+
 pub fn importer(interpreter: &[u8]) -> Result<Vec<u8>> {
     let sections = sections(interpreter)?;
     // The new module and its instance go after all others, so that no index changes.
@@ -34,7 +39,7 @@ pub fn importer(interpreter: &[u8]) -> Result<Vec<u8>> {
     let instances = exports_of_instances(before, &modules)?;
 
     let mut arguments = Vec::new();
-    for name in names(IMPORT_PROJECT)?.imports {
+    for name in needed_exports()? {
         let exporter = instances.iter().position(|exports| exports.contains(&name));
         let exporter = exporter.with_context(|| format!("it does not export `{name}`"))?;
         arguments.push((name, ModuleArg::Instance(u32::try_from(exporter)?)));

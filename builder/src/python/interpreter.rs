@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::importer::{IMPORT_PROJECT, importer};
+use super::fuse::fuse;
+use super::importer::{IMPORT_PROJECT, importer, needed_exports};
 use super::native::SUFFIX;
 use super::pip::{self, COMPONENTIZE_PY, INSTALL_PYTHON};
 use crate::job::Job;
 use crate::{assets, files, sources};
 
 pub const SDK: &str = "guest-sdk/python";
+/// Raise this when the same inputs would give another interpreter.
+const FORMAT: u32 = 1;
 
 /// The folder that has it (0 for the project, 1 for the packages), its path in that folder, and its content.
 type NativeLibrary = (usize, PathBuf, Vec<u8>);
@@ -25,7 +28,7 @@ impl Interpreter {
     /// Returns the interpreter for a project whose dependencies are in `packages`.
     pub fn get(job: &Job, packages: &Path) -> Result<Interpreter> {
         let mut version = DefaultHasher::new();
-        (COMPONENTIZE_PY, IMPORT_PROJECT).hash(&mut version);
+        (FORMAT, COMPONENTIZE_PY, IMPORT_PROJECT).hash(&mut version);
         assets::under(SDK).chain(assets::under("wit")).for_each(|file| file.hash(&mut version));
         let mut libraries = Vec::new();
         for (position, folder) in [job.project, packages].into_iter().enumerate() {
@@ -83,8 +86,14 @@ fn build(job: &Job, interpreter: &Interpreter, libraries: &[NativeLibrary]) -> R
     // The libraries ran with this folder open to them, and a link would lead the next steps out of it.
     refuse_links(&interpreter.0)?;
 
-    let importer = importer(&files::read(&interpreter.component())?);
-    files::write(&interpreter.importer(), importer.context("componentize-py made an unexpected component")?)
+    let unexpected = "componentize-py made an unexpected component";
+    let mut component = files::read(&interpreter.component())?;
+    // Fused with native libraries, CPython would be compiled and held in memory again for each set of them.
+    if libraries.is_empty() {
+        component = fuse(&component, &needed_exports()?).context(unexpected)?;
+        files::write(&interpreter.component(), &component)?;
+    }
+    files::write(&interpreter.importer(), importer(&component).context(unexpected)?)
 }
 
 fn refuse_links(folder: &Path) -> Result<()> {

@@ -1,9 +1,11 @@
 //! Python: the project is imported in CPython for WASI, and the plugin is a snapshot of the result.
 //!
 //! `pip` installs the build's programs, and `dependencies` the project's packages, whose `native` code is
-//! adapted to WASI. The `interpreter` is built once, and every `import` runs its `importer` in the sandbox.
+//! adapted to WASI. The `interpreter` is built once, and without native code `fuse` makes one module of it.
+//! Every `import` runs its `importer` in the sandbox.
 
 mod dependencies;
+mod fuse;
 mod import;
 mod importer;
 mod interpreter;
@@ -24,6 +26,7 @@ use import::Import;
 use interpreter::SDK;
 
 pub use dependencies::Requirement;
+pub use native::remove_exceptions;
 
 pub const TOOLCHAIN: Toolchain =
     Toolchain { markers: &["tools.py", "tools/__init__.py"], sdk: &[SDK, "wit"], compile, test_runner };

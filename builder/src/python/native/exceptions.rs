@@ -15,6 +15,10 @@ pub fn moved(function: u32, on_throw: Option<u32>) -> u32 {
 }
 
 /// Returns the new body. What does not change is copied as bytes, which is much faster than encoding it.
+///
+/// # Errors
+///
+/// If the body is malformed, or uses the newer form of exception handling.
 pub fn remove(body: &FunctionBody, on_throw: Option<u32>) -> Result<Vec<u8>> {
     let (original, mut reader) = (body.as_bytes(), body.get_operators_reader()?);
     let position = |reader: &OperatorsReader| reader.original_position() - body.range().start;

@@ -20,6 +20,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::{files, sources};
+/// For its fuzz target.
+pub use exceptions::remove as remove_exceptions;
 use library::Library;
 pub use library::SUFFIX;
 use linking::Linker;
