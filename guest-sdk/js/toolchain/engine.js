@@ -30,6 +30,15 @@ _utf8AllocateAndEncode = (text, realloc, memory) => {
 };
 `;
 
+/**
+ * Runs the bindings once, on a stand-in for the plugin. The engine sets up each class and built-in function when it
+ * is first used. Done here, that is in the snapshot; otherwise it is over half of every small call.
+ */
+const WARM_UP = `
+toolset010Execute = () => ({ tag: "ok", val: { message: "a", data: "{}", attachments: [] } });
+export_toolset_0_1_0$execute(0, 0, 0, 0, $realloc(0, 0, 4, 64));
+`;
+
 const EMPTY_PLUGIN = "export const toolset = { definitions() {}, execute() {} };";
 
 /** @param {string} folder */
@@ -56,7 +65,7 @@ export const importComponentizer = (tools) =>
  */
 export async function preparedEngine(tools) {
   const world = pluginWorld(tools);
-  const hash = createHash("sha256").update(JSON.stringify([world, FAST_STRINGS]));
+  const hash = createHash("sha256").update(JSON.stringify([world, FAST_STRINGS, WARM_UP]));
   const folder = join(tools, `engine-${hash.digest("hex").slice(0, 16)}`);
   if (existsSync(folder)) return filesIn(folder);
 
@@ -105,5 +114,5 @@ async function prepare(tools, world, folder) {
     syncBuiltinESMExports();
   }
   if (!existsSync(engine.initializer)) throw new Error("this is not the version of ComponentizeJS that the SDK pins");
-  appendFileSync(engine.initializer, FAST_STRINGS);
+  appendFileSync(engine.initializer, FAST_STRINGS + WARM_UP);
 }
