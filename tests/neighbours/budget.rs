@@ -8,8 +8,8 @@ use toolcrib::{Value, json};
 
 use super::{Served, kind_of};
 use crate::mcp::client::{EARLIER, Events, Http, Piped, call, current, request, status, with_meta};
-use crate::mcp::harness::{Folder, until};
-use crate::support::tiny::Tiny;
+use crate::mcp::harness::{Folder, command, until};
+use crate::support::tiny::{Tiny, answering};
 use crate::support::web::{Web, reply};
 use crate::support::{assert_has, soon};
 
@@ -367,4 +367,39 @@ async fn the_budget_changes_with_the_configuration() {
     server.folder.configure("# the default");
     until(async || budget().await == toolcrib::Budget::default().memory as f64).await;
     assert_eq!(status(server.client.post(request(1, "tools/list", json!({})))).await, 200);
+}
+
+#[tokio::test]
+async fn plugins_that_keep_being_called_stay_loaded_if_there_are_descriptors_for_them() {
+    const PLUGINS: usize = 140;
+    let folder = Folder::with(&[]);
+    for number in 0..PLUGINS {
+        let name = format!("t{number}");
+        std::fs::write(folder.path(&format!("plugins/{name}.wasm")), answering(&name, "ok")).unwrap();
+    }
+    // Of 1,024 descriptors, the default budget leaves the host none to spare.
+    for (toml, kept) in [("", 128), ("budget.descriptors = 64", PLUGINS)] {
+        folder.configure(toml);
+        let argv = [
+            &["sh", "-c", "ulimit -n 1024; exec \"$@\"", "sh"].map(str::to_owned)[..],
+            &folder.argv(&["serve"]),
+        ];
+        let mut server = Piped::start(&mut command(&argv.concat()));
+        let descriptors = format!("/proc/{}/fd", server.child.id().unwrap());
+        // Each loaded plugin has one file in memory, with its data.
+        let is_image = |link: &std::path::PathBuf| link.to_string_lossy().contains("wasm-memory-image");
+        let loaded = || {
+            std::fs::read_dir(&descriptors)
+                .unwrap()
+                .flat_map(|it| it?.path().read_link())
+                .filter(is_image)
+                .count()
+        };
+        for expected in [128, kept] {
+            for number in 0..PLUGINS {
+                assert_eq!(kind_of(&server.ask(call(1, &format!("t{number}"), json!({}))).await), "ok");
+            }
+            assert_eq!(loaded(), expected, "{toml}");
+        }
+    }
 }

@@ -17,6 +17,7 @@ mod remaining;
 mod scheduling;
 mod secrets;
 mod sharing;
+pub mod spares;
 mod state;
 #[cfg(unix)]
 mod temporary;

@@ -1,5 +1,6 @@
 //! The memory and file descriptors that all calls in the process share.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -11,8 +12,9 @@ use crate::tool::{Problem, text};
 /// A smaller budget would refuse ordinary calls, and is likely a mistyped unit.
 const MIN_MEMORY: usize = 16 << 20;
 const MIN_DESCRIPTORS: usize = 16;
-/// The descriptors left for the host's own use: loaded plugins, idle connections and databases.
-const HOST_DESCRIPTORS: usize = 512;
+/// The descriptors left for the host's own use: loaded plugins, idle connections and databases. A high limit
+/// on open files leaves it more, so that more plugins can stay loaded.
+const HOST_DESCRIPTORS: RangeInclusive<usize> = 512..=1536;
 /// A quarter of the memory, up to this much, is set aside for what is not counted. That is mostly the
 /// 2 MiB that the pool keeps for each instance.
 const MAX_SET_ASIDE: usize = 256 << 20;
@@ -42,7 +44,7 @@ pub struct Budget {
     /// 256 MiB, is set aside for small things that are not counted.
     pub memory: usize,
     /// The number of files, locks and connections. The default is the process's limit on open files,
-    /// less 512 for the host itself, and at least half of that limit.
+    /// less 512 to 1,536 for the host itself, and at least half of that limit.
     pub descriptors: usize,
 }
 
@@ -128,8 +130,16 @@ fn default_memory() -> usize {
 }
 
 fn default_descriptors() -> usize {
-    let less_the_hosts = |limit: usize| limit - HOST_DESCRIPTORS.min(limit / 2);
+    let less_the_hosts = |limit: usize| {
+        limit - (limit / 8).clamp(*HOST_DESCRIPTORS.start(), *HOST_DESCRIPTORS.end()).min(limit / 2)
+    };
     open_file_limit().map_or(FALLBACK.descriptors, less_the_hosts).max(MIN_DESCRIPTORS)
+}
+
+/// How many descriptors the budget leaves to the host, beyond the least that it needs.
+pub(crate) fn spare_descriptors() -> usize {
+    open_file_limit()
+        .map_or(usize::MAX, |limit| limit.saturating_sub(DESCRIPTORS.total() + HOST_DESCRIPTORS.start()))
 }
 
 fn open_file_limit() -> Option<usize> {

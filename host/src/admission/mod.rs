@@ -38,6 +38,7 @@ pub(crate) use backlog::Backlog;
 #[cfg(feature = "mcp")]
 pub(crate) use backlog::MAX_BACKLOG;
 pub use budget::Budget;
+pub(crate) use budget::spare_descriptors;
 pub(crate) use held::Held;
 pub(crate) use party::{Key, Party};
 pub(crate) use pauses::Pauses;

@@ -1,20 +1,21 @@
 //! The data in a call's wasmtime store: every capability's state, and what they all share.
 
-use std::sync::Arc;
-use std::time::Instant;
+use std::sync::{Arc, LazyLock};
 
 use wasmtime::component::ResourceTable;
+use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
 use super::capability::contract::{Access, PluginInfo, Provides, Share};
 use super::capability::{self, Listed, States, http};
+use super::early::EarlyStart;
 use super::grants::Grants;
 use super::limits::Limits;
 use super::mask::Mask;
 use super::memory::MemoryLimiter;
 use super::need::Need;
 use super::time_slice::{Hooked, TimeSlice};
-use crate::admission::{Account, Charge, Turns};
+use crate::admission::{Account, Charge, Party, Turns};
 use crate::tool::{Context, Error, ErrorKind, User};
 
 /// The maximum number of resources (files, streams, header sets) that one call may hold. Each lives
@@ -72,6 +73,13 @@ impl Policy {
         Ok(Some(Arc::new(Policy::new(id, *limits, settings, queue.clone()))))
     }
 
+    /// The policy for a guest that has no call yet. Of its grants, only the variables remain.
+    pub fn without_grants(&self, limits: Limits) -> Policy {
+        let (env, mut files) = (self.settings.env.clone(), self.settings.files.clone());
+        files.dirs.clear();
+        Policy::new(&self.plugin.id, limits, capability::Settings { env, files, ..Default::default() }, None)
+    }
+
     pub fn mask_for(&self, user: Option<&User>) -> Mask {
         let Some(user) = user.filter(|_| self.has_user_secrets()) else { return self.plugin.mask.clone() };
         let mut secrets = self.settings.http.secrets.clone();
@@ -112,30 +120,74 @@ pub(super) struct Guest {
     table: ResourceTable,
     /// Built on first use, because many calls never use WASI.
     wasi: Option<Box<WasiCtx>>,
+    /// Set while the guest has no call.
+    early: Option<EarlyStart>,
 }
 
 impl Guest {
     pub fn new(policy: &Arc<Policy>, context: &Context, account: &Account) -> Result<Guest, Error> {
-        let started = Instant::now();
-        let mut guest = Guest {
+        let memory = MemoryLimiter::new(policy.plugin.limits.memory, Some(account.memory()));
+        let mut guest = Guest::unstarted(policy, context.clone(), account, memory);
+        guest.start_call()?;
+        Ok(guest)
+    }
+
+    /// A guest that has no call yet.
+    pub fn early(policy: &Arc<Policy>) -> Guest {
+        static NOBODY: LazyLock<(Context, Account)> =
+            LazyLock::new(|| (Context::default(), Account::of(Party::new((), ""))));
+        let memory = MemoryLimiter::new(policy.plugin.limits.memory, None);
+        let mut guest = Guest::unstarted(policy, NOBODY.0.clone(), &NOBODY.1, memory);
+        guest.early = Some(EarlyStart::default());
+        guest
+    }
+
+    fn unstarted(policy: &Arc<Policy>, context: Context, account: &Account, memory: MemoryLimiter) -> Guest {
+        let (share, mut table) = (Share::starting_now(account), ResourceTable::new());
+        table.set_max_capacity(MAX_RESOURCES);
+        Guest {
             policy: policy.clone(),
-            context: context.clone(),
+            context,
             capabilities: States::default(),
-            memory: MemoryLimiter::new(policy.plugin.limits.memory, account.memory()),
-            share: Share { account: account.clone(), sent: account.memory(), has_waited: false, started },
+            memory,
+            time_slice: TimeSlice::starting_at(share.started),
+            share,
             latest: None,
             resources: None,
-            time_slice: TimeSlice::starting_at(started),
-            table: ResourceTable::new(),
+            table,
             wasi: None,
-        };
-        guest.table.set_max_capacity(MAX_RESOURCES);
-        let mut wasi = None;
-        capability::start_call(&policy.settings, &policy.plugin, &mut wasi)?;
-        if let Some(builder) = &mut wasi {
-            guest.wasi = Some(build_wasi(builder, &mut guest.capabilities, policy));
+            early: None,
         }
-        Ok(guest)
+    }
+
+    fn start_call(&mut self) -> Result<(), Error> {
+        let mut wasi = None;
+        capability::start_call(&self.policy.settings, &self.policy.plugin, &mut wasi)?;
+        if let Some(builder) = &mut wasi {
+            self.wasi = Some(build_wasi(builder, &mut self.capabilities, &self.policy));
+        }
+        Ok(())
+    }
+
+    /// Ends an [`early`](Guest::early) guest's start-up, and returns whether a call would have started it the same way.
+    pub fn wait_for_call(&mut self, has_dirs: bool) -> bool {
+        // A timer would go on running, and directories cannot be added to a WASI context that is in use.
+        let has_timer = self.table.iter_mut().any(|resource| resource.is::<DynPollable>());
+        let is_unfit = has_timer || (has_dirs && self.wasi.is_some()) || self.memory.was_refused;
+        self.early
+            .as_ref()
+            .inspect(|early| early.pause())
+            .is_some_and(|early| !early.is_spoiled() && !is_unfit)
+    }
+
+    /// Gives an early guest its call. `policy` must have the variables that the guest started with.
+    pub fn adopt(&mut self, policy: &Arc<Policy>, context: &Context, account: &Account) -> Result<(), Error> {
+        self.early.take().inspect(EarlyStart::resume);
+        (self.policy, self.context, self.share) =
+            (policy.clone(), context.clone(), Share::starting_now(account));
+        (self.time_slice, self.resources) = (TimeSlice::starting_at(self.share.started), None);
+        self.memory.adopt(policy.plugin.limits.memory, account.memory());
+        self.start_call()
     }
 
     /// Gives a call that has waited the plugin's latest grants. It keeps the limits that it started with.
@@ -176,6 +228,11 @@ fn build_wasi(builder: &mut WasiCtxBuilder, capabilities: &mut States, policy: &
 
 impl<C: Listed> Provides<C> for Guest {
     fn access(&mut self) -> Access<'_, C> {
+        self.early.as_ref().inspect(|early| early.spoil());
+        self.access_for_any_call()
+    }
+
+    fn access_for_any_call(&mut self) -> Access<'_, C> {
         let (state, settings) = C::select(&mut self.capabilities, &self.policy.settings);
         Access {
             state,
@@ -190,7 +247,11 @@ impl<C: Listed> Provides<C> for Guest {
 
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        let build = || build_wasi(&mut WasiCtxBuilder::new(), &mut self.capabilities, &self.policy);
+        let build = || {
+            let mut builder = WasiCtxBuilder::new();
+            self.early.as_ref().inspect(|early| early.set_clocks(&mut builder));
+            build_wasi(&mut builder, &mut self.capabilities, &self.policy)
+        };
         WasiCtxView { ctx: self.wasi.get_or_insert_with(build), table: &mut self.table }
     }
 }
@@ -212,6 +273,10 @@ impl Hooked for Guest {
 
 impl Drop for Guest {
     fn drop(&mut self) {
+        // What a guest prints belongs to its call, so one that never got a call logs nothing.
+        if self.early.is_some() {
+            self.capabilities.stdio = Default::default();
+        }
         self.capabilities.end_call(&self.policy.plugin);
     }
 }

@@ -1,4 +1,4 @@
-//! Runs a guest in a new store, under its fuel, memory and time limits. Nothing here outlives the call.
+//! Runs a guest in a new store, under its fuel, memory and time limits. A store serves only one call.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -17,6 +17,8 @@ use crate::tool::{Context, Error, Usage};
 /// A call in progress.
 pub(super) struct Run {
     pub store: Store<Guest>,
+    /// Set if it was made before the call.
+    instance: Option<Instance>,
 }
 
 impl Run {
@@ -26,23 +28,54 @@ impl Run {
         context: &Context,
         account: &Account,
     ) -> Result<Run, Error> {
-        let mut store = Store::new(code.engine(), Guest::new(policy, context, account)?);
+        Run::of(code, Guest::new(policy, context, account)?)
+    }
+
+    /// Makes an instance for a later call, which may have directories. It returns `None` if the guest's start-up
+    /// code fails, or would have gone differently in that call.
+    pub async fn early(code: &InstancePre<Guest>, policy: &Arc<Policy>, has_dirs: bool) -> Option<Run> {
+        let mut run = Run::of(code, Guest::early(policy)).ok()?;
+        run.instance = Some(run.within_limits(code, async |_, instance| Ok(instance)).await.ok()?);
+        run.store.data_mut().wait_for_call(has_dirs).then_some(run)
+    }
+
+    /// Gives an [`early`](Run::early) instance its call, which pays for the fuel that starting it took.
+    pub fn adopt(mut self, policy: &Arc<Policy>, context: &Context, account: &Account) -> Result<Run, Error> {
+        let fuel = policy.plugin.limits.fuel.saturating_sub(self.fuel_used());
+        self.store.data_mut().adopt(policy, context, account)?;
+        self.store.set_fuel(fuel).map_err(|error| failure::explain(&error, self.store.data()))?;
+        Ok(self)
+    }
+
+    /// Ends the call, and leaves only its instance to be freed.
+    pub fn replace_guest(&mut self, guest: Guest) {
+        self.count_fuel();
+        *self.store.data_mut() = guest;
+    }
+
+    fn of(code: &InstancePre<Guest>, guest: Guest) -> Result<Run, Error> {
+        let (max_copy, fuel) = (guest.policy.max_copy(), guest.policy.plugin.limits.fuel);
+        let mut store = Store::new(code.engine(), guest);
         store.limiter_async(|guest| &mut guest.memory);
-        store.set_hostcall_fuel(policy.max_copy());
+        store.set_hostcall_fuel(max_copy);
         store.set_max_component_handles(MAX_HANDLES);
         store.call_hook_async(YieldInHostCalls);
         store
             .fuel_async_yield_interval(Some(engine::YIELD_INTERVAL))
-            .and_then(|()| store.set_fuel(policy.plugin.limits.fuel))
+            .and_then(|()| store.set_fuel(fuel))
             .map_err(|error| failure::explain(&error, store.data()))?;
-        Ok(Run { store })
+        Ok(Run { store, instance: None })
     }
 
     pub fn policy(&self) -> &Policy {
         &self.store.data().policy
     }
 
-    /// Instantiates `code` and runs `work` on the instance, until the call's deadline.
+    pub fn memory(&self) -> usize {
+        self.store.data().memory.used
+    }
+
+    /// Instantiates `code` if necessary, and runs `work` on the instance, until the call's deadline.
     pub async fn within_limits<T>(
         &mut self,
         code: &InstancePre<Guest>,
@@ -53,7 +86,10 @@ impl Run {
         let (started, account) = (share.started, share.account.clone());
         let outcome = {
             let run = pin!(async {
-                let instance = code.instantiate_async(&mut self.store).await?;
+                let instance = match self.instance.take() {
+                    Some(instance) => self.store.data_mut().memory.count().await.map(|()| instance)?,
+                    None => code.instantiate_async(&mut self.store).await?,
+                };
                 work(&mut self.store, instance).await
             });
             // Unlike `tokio::time::timeout`, this creates no timer for a call that never yields. It is
@@ -76,13 +112,17 @@ impl Run {
     }
 
     fn fuel_used(&self) -> u64 {
-        self.policy().plugin.limits.fuel - self.store.get_fuel().unwrap_or_default()
+        self.policy().plugin.limits.fuel.saturating_sub(self.store.get_fuel().unwrap_or_default())
+    }
+
+    fn count_fuel(&self) {
+        self.store.data().share.account.count_fuel(self.fuel_used());
     }
 }
 
 impl Drop for Run {
     // A call that is cancelled has no result to report its fuel in, but must still count against its user.
     fn drop(&mut self) {
-        self.store.data().share.account.count_fuel(self.fuel_used());
+        self.count_fuel();
     }
 }

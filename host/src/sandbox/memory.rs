@@ -7,7 +7,7 @@ use wasmtime::ResourceLimiterAsync;
 
 use super::engine::KEEP_RESIDENT;
 use crate::admission::Charge;
-use crate::tool::BoxFuture;
+use crate::tool::{BoxFuture, Error};
 
 /// Limits the sum of an instance's memories and tables. wasmtime's own limiter applies to each memory
 /// separately, and to no table.
@@ -16,12 +16,30 @@ pub(super) struct MemoryLimiter {
     pub used: usize,
     /// A guest sees a refusal only as -1, and then fails in its own way. This keeps the real cause.
     pub was_refused: bool,
-    charge: Charge,
+    /// An instance is not counted until it has a call.
+    charge: Option<Charge>,
 }
 
 impl MemoryLimiter {
-    pub fn new(limit: usize, charge: Charge) -> MemoryLimiter {
+    pub fn new(limit: usize, charge: Option<Charge>) -> MemoryLimiter {
         MemoryLimiter { limit, used: 0, was_refused: false, charge }
+    }
+
+    /// Puts an instance that exists already under its call's limit. [`count`](Self::count) must follow.
+    pub fn adopt(&mut self, limit: usize, charge: Charge) {
+        (self.limit, self.charge) = (limit, Some(charge));
+    }
+
+    pub async fn count(&mut self) -> Result<(), Error> {
+        self.resize(self.used).await
+    }
+
+    async fn resize(&mut self, size: usize) -> Result<(), Error> {
+        if let Some(charge) = &mut self.charge {
+            charge.resize(size.saturating_sub(KEEP_RESIDENT)).await?;
+        }
+        self.used = size;
+        Ok(())
     }
 
     /// The usual futures have no size, so boxing them allocates nothing.
@@ -36,11 +54,7 @@ impl MemoryLimiter {
             self.used = wanted;
             return Box::pin(poll_fn(|_| Poll::Ready(Ok(true))));
         }
-        Box::pin(async move {
-            self.charge.resize(wanted - KEEP_RESIDENT).await?;
-            self.used = wanted;
-            Ok(true)
-        })
+        Box::pin(async move { Ok(self.resize(wanted).await.map(|()| true)?) })
     }
 }
 
@@ -81,7 +95,7 @@ mod tests {
     use crate::admission::{Account, Party};
 
     fn limiter(limit: usize) -> MemoryLimiter {
-        MemoryLimiter::new(limit, Account::of(Party::new("a", "p")).memory())
+        MemoryLimiter::new(limit, Some(Account::of(Party::new("a", "p")).memory()))
     }
 
     #[tokio::test]

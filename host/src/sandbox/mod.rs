@@ -4,11 +4,13 @@
 //! | --- | --- |
 //! | a process | [`Sandbox`], which has the `loader` (with its `engine`) and the queue |
 //! | a version of a plugin | `plugin` and `version`, and the operator's `settings`, `limits` and `grants`, with their later `revisions` |
+//! | the pause between two calls | `spare` makes the next instance, whose `early` start is watched |
 //! | a call | `instance` runs it, `guest` is its store's data, and `failure` explains a crash |
 //!
 //! `capability` defines what a guest may import, and `shape` what it may export.
 
 mod capability;
+mod early;
 mod engine;
 mod escapes;
 mod failure;
@@ -29,6 +31,7 @@ mod protected;
 mod revisions;
 mod settings;
 mod shape;
+mod spare;
 mod thread;
 mod time_slice;
 mod version;
@@ -53,6 +56,8 @@ pub(crate) use hash::Hash;
 pub use limits::Limits;
 #[cfg(feature = "_fuzzing")]
 pub(crate) use loader::blocks;
+#[cfg(feature = "_fuzzing")]
+pub use loader::split_for_fuzzing;
 pub(crate) use loader::{
     KnownHashes, MAX_PLUGIN_SIZE, Source, WorkerCommand, check_file, is_incomplete, temporary_buffer,
     too_large,
@@ -331,7 +336,7 @@ impl SandboxBuilder {
                 timeout: self.compile_timeout,
                 max_memory: self.compile_memory,
             }),
-            max_calls: self.concurrency + aside + callers.iter().sum::<usize>(),
+            max_calls: self.concurrency + aside + callers.iter().sum::<usize>() + spare::MAX_SPARES,
         });
         let loader = loader.map_err(|error| {
             Problem::new(ProblemKind::System, format_args!("cannot start the sandbox: {error:#}"))
@@ -341,7 +346,12 @@ impl SandboxBuilder {
         let callers = Arc::new(callers.map(|places| Turns::new(places, 0, self.queue)));
         Ok(Sandbox {
             options: Arc::new(self),
-            runtime: Runtime { loader: Arc::new(loader), queue: Arc::new(queue), callers },
+            runtime: Runtime {
+                loader: Arc::new(loader),
+                queue: Arc::new(queue),
+                callers,
+                spares: Arc::default(),
+            },
         })
     }
 }

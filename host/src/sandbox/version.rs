@@ -14,6 +14,7 @@ use super::loader::{Code, Loader, Source};
 use super::revisions::Revisions;
 use super::settings::PluginSettings;
 use super::shape::{self, Linked};
+use super::spare::{SpareMaker, Spares};
 use crate::admission::{Account, Held, Patience, Turns, rarely};
 use crate::registry::{Execute, Executed, MAX_DEPTH, Nest, Selector};
 use crate::telemetry::counts::PLUGIN_FAILURES;
@@ -26,6 +27,7 @@ pub(super) struct Runtime {
     pub queue: Arc<Turns>,
     /// By depth, the places of the calls that may call other tools. They need one in `queue` too.
     pub callers: Arc<[Turns; MAX_DEPTH]>,
+    pub spares: Arc<Spares>,
 }
 
 /// What a plugin's tools share.
@@ -44,6 +46,7 @@ pub(super) struct Version {
     awaiting_code: Semaphore,
     /// Only for an MCP server that can write to a directory.
     file_turns: Option<Box<FileTurns>>,
+    spares: Arc<SpareMaker>,
 }
 
 pub(super) struct PluginTool {
@@ -66,9 +69,11 @@ impl Version {
         let is_server = code.manifest().is_some_and(|manifest| manifest.shape.server().is_some());
         let takes_turns = is_server && settings.grants.dirs().iter().any(|dir| dir.is_writable());
         let (running, waiting) = runtime.queue.limits();
+        let policy = policy(runtime, id, &code, settings);
         Version {
             runtime: runtime.clone(),
-            policy: policy(runtime, id, &code, settings),
+            spares: SpareMaker::new(&runtime.spares, &policy),
+            policy,
             code,
             source: Mutex::new(source.clone()),
             settings: settings.clone(),
@@ -163,7 +168,8 @@ impl PluginTool {
         account: &Account,
     ) -> Result<Executed, Error> {
         let version = &self.version;
-        let Version { runtime: Runtime { loader, queue, callers }, code, file_turns, .. } = &**version;
+        let Version { runtime: Runtime { loader, queue, callers, .. }, code, file_turns, spares, .. } =
+            &**version;
         let shape = &code.manifest().ok_or_else(not_loaded)?.shape;
         let arguments = shape::prepare(shape, arguments, self.max_arguments(), account).await?;
         let (linked, is_borrowed) = match loader.linked(code) {
@@ -189,12 +195,21 @@ impl PluginTool {
         let revised = version.revised_policy(Some(&self.name))?;
         let policy = revised.as_ref().unwrap_or(&version.policy);
         let personal = policy.for_user(context.user())?;
-        let mut run = Run::new(&linked.instance, personal.as_ref().unwrap_or(policy), context, account)?;
+        let policy = personal.as_ref().unwrap_or(policy);
+        // A spare has this version's own variables and limits, and must not keep borrowed code in use.
+        let uses_spares = revised.is_none() && !is_borrowed;
+        let mut run = match uses_spares.then(|| spares.take(&linked)).flatten() {
+            Some(spare) => spare.adopt(policy, context, account)?,
+            None => Run::new(&linked.instance, policy, context, account)?,
+        };
         run.store.data_mut().latest = Some(version.clone());
         let call = shape::Call { name: &self.name, index: self.index, arguments };
         let finished = shape::execute(shape, &mut run, &linked, call).await;
-        // The instance must leave the pool before the next call gets its place.
-        drop(run);
+        // The instance must give up its slot in the pool before the next call gets its place.
+        match uses_spares {
+            true => spares.retire(run, &linked),
+            false => drop(run),
+        }
         account.count_answer();
         drop((dirs, place, caller, turn));
         if is_borrowed {

@@ -70,11 +70,15 @@ pub struct Share {
     pub sent: Charge,
     /// Is set after a wait for a lock or for another call, during which the plugin's grants may have changed.
     pub has_waited: bool,
-    /// When the call's instance was started.
+    /// When the call got its instance.
     pub started: Instant,
 }
 
 impl Share {
+    pub fn starting_now(account: &Account) -> Share {
+        Share { account: account.clone(), sent: account.memory(), has_waited: false, started: Instant::now() }
+    }
+
     /// Waits for a lock that another call may hold, and meanwhile lets a third have the running place.
     pub async fn wait_for_lock<T>(&mut self, plugin: &PluginInfo, lock: impl Future<Output = T>) -> T {
         let mut lock = pin!(lock);
@@ -118,6 +122,10 @@ pub struct Access<'a, C: Capability> {
 /// The data of a wasmtime store, as capability `C` sees it.
 pub trait Provides<C: Capability>: WasiView + 'static {
     fn access(&mut self) -> Access<'_, C>;
+
+    /// For a function whose answer is as good for one call as for another. A guest's start-up code may use
+    /// those before its call has begun. If it uses any other, the plugin gets no spare instances.
+    fn access_for_any_call(&mut self) -> Access<'_, C>;
 }
 
 /// Tells a generated `add_to_linker` that the `Host` trait is implemented on `Access<'_, C>`.

@@ -21,6 +21,10 @@ impl Capability for Remaining {
             let left = share.account.time_left(plugin.limits.timeout, share.started);
             Ok((u64::try_from(left.as_millis()).unwrap_or(u64::MAX),))
         })?;
-        remaining.func_wrap("fuel", |store: StoreContextMut<T>, (): ()| Ok((store.get_fuel()?,)))
+        remaining.func_wrap("fuel", |mut store: StoreContextMut<T>, (): ()| {
+            // The answer is true only of a call, which this tells the host.
+            store.data_mut().access();
+            Ok((store.get_fuel()?,))
+        })
     }
 }

@@ -15,7 +15,7 @@ impl Capability for Seed {
     const INTERFACES: &[&str] = &["wasi:random/insecure-seed"];
 
     fn link<T: Provides<Self>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
-        insecure_seed::add_to_linker::<T, HasAccess<Self>>(linker, T::access)
+        insecure_seed::add_to_linker::<T, HasAccess<Self>>(linker, T::access_for_any_call)
     }
 }
 

@@ -10,12 +10,15 @@ use arc_swap::ArcSwapOption;
 
 use super::image::MachineCode;
 use super::shared::{SharedCode, SharedModule};
+use crate::admission::spare_descriptors;
 use crate::sandbox::hash::Hash;
 use crate::sandbox::shape::{Linked, Manifest};
 use crate::tool::lock;
 
-/// The maximum number of plugins loaded at once. Each uses a file descriptor, and macOS allows 256.
-const MAX_LOADED: usize = 128;
+/// The usual maximum number of plugins loaded at once. Each uses a file descriptor, and macOS allows 256.
+const USUALLY_LOADED: usize = 128;
+/// Plugins that are called again after they were unloaded may bring the total to this, if there are descriptors for them.
+const MAX_LOADED: usize = 1024;
 /// The maximum total size of loaded machine code. Shared code counts once.
 const MAX_LOADED_BYTES: usize = 1 << 30;
 
@@ -30,6 +33,7 @@ pub(in crate::sandbox) struct Code {
     /// The table's clock when this code was last called.
     last_used: AtomicU64,
     has_been_used: AtomicBool,
+    has_been_loaded: AtomicBool,
 }
 
 /// What is known of a plugin without its machine code.
@@ -47,8 +51,9 @@ pub(super) struct Loaded {
 
 impl Code {
     pub(super) fn new(hash: Hash) -> Code {
-        let (outline, uncached, linked, modules, last_used, has_been_used) = Default::default();
-        Code { hash, outline, uncached, linked, modules, last_used, has_been_used }
+        let (outline, uncached, linked, modules, last_used, has_been_used, has_been_loaded) =
+            Default::default();
+        Code { hash, outline, uncached, linked, modules, last_used, has_been_used, has_been_loaded }
     }
 
     /// Returns true only the first time.
@@ -80,6 +85,8 @@ struct Entry {
     code: Weak<Code>,
     size: usize,
     shared_sizes: Vec<(Hash, usize)>,
+    /// Whether it has been unloaded before, and so is known to be needed again and again.
+    has_returned: bool,
 }
 
 impl LoadedCode {
@@ -99,6 +106,7 @@ impl LoadedCode {
             code: Arc::downgrade(code),
             size: size(linked.instance.component().image_range()),
             shared_sizes: modules.iter().map(|it| (it.hash, size(it.module.image_range()))).collect(),
+            has_returned: code.has_been_loaded.swap(true, Ordering::Relaxed),
         };
         code.last_used.store(self.clock.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
         code.linked.store(Some(linked));
@@ -106,11 +114,17 @@ impl LoadedCode {
 
         let mut entries = lock(&self.entries);
         entries.retain(|other| other.code.strong_count() > 0);
-        while entries.len() >= MAX_LOADED || total_size(entries.iter().chain([&new])) > MAX_LOADED_BYTES {
+        let max_loaded = USUALLY_LOADED + spare_descriptors().min(MAX_LOADED - USUALLY_LOADED);
+        loop {
+            let is_full =
+                entries.len() >= max_loaded || total_size(entries.iter().chain([&new])) > MAX_LOADED_BYTES;
+            let newcomers = entries.iter().chain([&new]).filter(|entry| !entry.has_returned).count();
+            let can_go =
+                |index: &usize| is_full || (newcomers > USUALLY_LOADED && !entries[*index].has_returned);
             let last_used = |index: &usize| {
                 entries[*index].code.upgrade().map(|code| code.last_used.load(Ordering::Relaxed))
             };
-            let Some(oldest) = (0..entries.len()).min_by_key(last_used) else { break };
+            let Some(oldest) = (0..entries.len()).filter(can_go).min_by_key(last_used) else { break };
             if let Some(evicted) = entries.swap_remove(oldest).code.upgrade() {
                 lock(&evicted.modules).clear();
                 evicted.linked.store(None);

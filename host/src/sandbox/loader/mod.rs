@@ -33,6 +33,8 @@ use wasmtime::component::{Component, Linker};
 pub(crate) use buffer::temporary_buffer;
 pub(super) use code::Code;
 pub(crate) use compiler::WorkerCommand;
+#[cfg(feature = "_fuzzing")]
+pub use compiler::split_for_fuzzing;
 pub(super) use compiler::{Worker, is_worker};
 pub use compiler::{run_compile_worker, run_if_compile_worker};
 pub(crate) use inspect::{MAX_PLUGIN_SIZE, check_file, is_incomplete, too_large};

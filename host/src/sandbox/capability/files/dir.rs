@@ -28,6 +28,14 @@ pub struct Dir {
 }
 
 impl Dir {
+    /// Whether the path of these names is excluded.
+    #[cfg(feature = "_fuzzing")]
+    pub(crate) fn excludes(&self, names: &[&str]) -> bool {
+        self.exclusions
+            .start()
+            .is_some_and(|start| names.iter().try_fold(start, |at, name| at.enter(name)).is_none())
+    }
+
     /// What it means for a plugin that a directory is withheld.
     pub(crate) const WITHHELD: &str = "the plugin's calls fail until this is mended";
 

@@ -71,7 +71,7 @@ impl Capability for Files {
         let mut preopens = linker.instance("wasi:filesystem/preopens@0.2.12")?;
         preopens.func_wrap("get-directories", |mut store: StoreContextMut<T>, (): ()| {
             let mut directories = store.data_mut().filesystem().get_directories()?;
-            let Access { state, settings, table, .. } = store.data_mut().access();
+            let Access { state, settings, table, .. } = store.data_mut().access_for_any_call();
             for ((descriptor, _), dir) in directories.iter().zip(&settings.dirs) {
                 let descriptor = table.get(descriptor)?;
                 let is_local = cached::is_local(file_of(descriptor));

@@ -8,7 +8,7 @@ use wasmtime::Engine;
 
 use super::expansion;
 use super::sections::validate_outline;
-use super::split::split;
+use super::split::{Split, split};
 use crate::sandbox::engine::{self, Layout};
 use crate::tool::{Problem, ProblemKind};
 
@@ -40,14 +40,31 @@ pub fn compile(wasm: &[u8], layout: Layout) -> Result<Compiled, Problem> {
         return Ok(Compiled { machine_code, shared: Vec::new() });
     }
     validate_outline(wasm, features).map_err(failed)?;
-    // The pool does not count the tables of imported modules. Left whole, the component is refused.
-    let fits_pool = expansion::measure(wasm)?.tables <= engine::MAX_TABLES as usize;
-    let (component, shared) = match fits_pool.then(|| split(wasm, features)).flatten() {
+    let (component, shared) = match split_if_possible(wasm, features)? {
         Some(split) => (Cow::Owned(split.component), split.shared),
         None => (Cow::Borrowed(wasm), Vec::new()),
     };
     let machine_code = threads.install(|| engine.precompile_component(&component)).map_err(failed)?;
     Ok(Compiled { machine_code, shared: shared.into_iter().map(Cow::into_owned).collect() })
+}
+
+/// `component` must have a valid outline.
+fn split_if_possible(component: &[u8], features: WasmFeatures) -> Result<Option<Split<'_>>, Problem> {
+    // The pool does not count the tables of imported modules. Left whole, the component is refused.
+    let fits_pool = expansion::measure(component)?.tables <= engine::MAX_TABLES as usize;
+    Ok(fits_pool.then(|| split(component, features)).flatten())
+}
+
+/// The steps of `compile` before wasmtime's. It returns the component, and each shared module with its name.
+#[cfg(feature = "_fuzzing")]
+#[expect(clippy::type_complexity)]
+pub fn split_for_fuzzing(wasm: &[u8], features: WasmFeatures) -> Option<(Vec<u8>, Vec<(String, Vec<u8>)>)> {
+    validate_outline(wasm, features).ok().filter(|_| Parser::is_component(wasm))?;
+    let Split { component, shared } = split_if_possible(wasm, features).ok()??;
+    Some((
+        component,
+        (0..).map(super::split::import_name).zip(shared.into_iter().map(Cow::into_owned)).collect(),
+    ))
 }
 
 /// Explains a failed compile, by finding out which features `wasm` needs beyond those `enabled`.

@@ -17,6 +17,8 @@ mod worker_main;
 use std::sync::Arc;
 
 pub(super) use compile::Compiled;
+#[cfg(feature = "_fuzzing")]
+pub use compile::split_for_fuzzing;
 pub(in crate::sandbox) use protocol::is_worker;
 pub(super) use sections::sections;
 pub(super) use split::import_name;

@@ -16,11 +16,13 @@ use super::sections::{entries, sections, validate_outline};
 
 /// The least code in a library that is shared. A library imports its memory, as CPython and its libc
 /// do. A shared module adds to the time of every call, which a smaller one does not repay.
-const MIN_LIBRARY_CODE: usize = 64 << 10;
+const MIN_LIBRARY_CODE: usize = (64 << 10) / SHRINK;
 /// The same for a module with its own memory. Most such modules are one author's program and have no
 /// equal in another plugin. This is more code than a usual Rust or Go plugin has, and less than a
 /// JavaScript engine.
-const MIN_PROGRAM_CODE: usize = 4 << 20;
+const MIN_PROGRAM_CODE: usize = (4 << 20) / SHRINK;
+/// A fuzzer's inputs are tiny, and must be split all the same.
+const SHRINK: usize = if cfg!(fuzzing) { 1 << 18 } else { 1 };
 
 /// The module name and the field under which shared code imports the memory that was taken out of it.
 pub const MEMORY_IMPORT: (&str, &str) = ("toolcrib:shared", "memory");

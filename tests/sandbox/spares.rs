@@ -1,0 +1,182 @@
+//! Instances that are made in the pause before their call.
+//!
+//! Each test has one thread, so a spare is made only while the test waits. A guest here yields while it
+//! starts, so a call that ends at its first poll has had a spare.
+
+use std::pin::pin;
+
+use futures_util::FutureExt;
+use toolcrib::{Dir, ErrorKind, Grants, Output, PluginSettings, Sandbox, json};
+
+use crate::support::scratch::Scratch;
+use crate::support::tiny::Tiny;
+use crate::support::{Loaded, shared_cache, soon, with_grants, with_limits};
+
+/// Functions of the host that return a number, each with its interface.
+const CLOCK: [&str; 2] = ["wasi:clocks/monotonic-clock@0.2.0", "now"];
+const RANDOM: [&str; 2] = ["wasi:random/random@0.2.0", "get-random-u64"];
+const FUEL_LEFT: [&str; 2] = ["toolcrib:plugin/remaining@0.1.0", "fuel"];
+const TIME_LEFT: [&str; 2] = ["toolcrib:plugin/remaining@0.1.0", "time-ms"];
+
+/// A guest whose start-up code calls `import`, and then loops `times` times. A call traps unless it is the
+/// instance's first.
+fn guest(import: Option<[&str; 2]>, times: u32) -> Tiny {
+    let (lowered, core_import, argument, call) = match import {
+        Some([interface, name]) => (
+            format!(
+                r#"(import "{interface}" (instance $host (export "{name}" (func (result u64)))))
+                (core func $f (canon lower (func $host "{name}")))"#
+            ),
+            r#"(import "" "f" (func $f (result i64)))"#,
+            r#"(with "" (instance (export "f" (func $f))))"#,
+            "(drop (call $f))",
+        ),
+        None => Default::default(),
+    };
+    Tiny {
+        imports: format!(
+            "{lowered} (core module $start {core_import} (start $start) (func $start (local i32) {call}
+                (loop $again (br_if $again (i32.lt_u (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {times}))))))
+            (core instance (instantiate $start {argument}))"
+        ),
+        module: "(global $calls (mut i32) (i32.const 0))".into(),
+        on_execute: "(if (i32.or (global.get $calls) (i32.load (i32.const 4000))) (then unreachable))
+            (global.set $calls (i32.const 1)) (i32.store (i32.const 4000) (i32.const 1))"
+            .into(),
+        ..Tiny::default()
+    }
+}
+
+/// Other tests' plugins would take the spares of a shared sandbox.
+pub fn own_sandbox() -> Sandbox {
+    Sandbox::builder().cache_dir(shared_cache()).concurrency(1).build().unwrap()
+}
+
+/// Waits until the host has done whatever it does after a call.
+pub async fn pause() {
+    let metrics = tokio::runtime::Handle::current().metrics();
+    soon(async {
+        while metrics.num_alive_tasks() > 0 {
+            tokio::task::yield_now().await;
+        }
+    })
+    .await;
+    // The host makes no spare for calls that follow each other at once.
+    std::thread::sleep(std::time::Duration::from_millis(1));
+}
+
+/// Loads a plugin, and calls it as often as it takes to get a spare.
+async fn used(sandbox: &Sandbox, tiny: Tiny, settings: PluginSettings) -> Loaded {
+    let plugin = Loaded::bytes(sandbox, "tiny", tiny.build(), settings).await;
+    for _ in 0..2 {
+        call(&plugin).await;
+    }
+    plugin
+}
+
+/// Makes a call and pauses. Returns its output, and whether it had a spare.
+async fn call(plugin: &Loaded) -> (Output, bool) {
+    let mut call = pin!(plugin.call("tiny", json!({})));
+    let (outcome, had_spare) = match call.as_mut().now_or_never() {
+        Some(outcome) => (outcome, true),
+        None => (call.await, false),
+    };
+    pause().await;
+    (outcome.unwrap(), had_spare)
+}
+
+#[tokio::test]
+async fn a_spare_is_new_and_its_call_pays_for_starting_it() {
+    let plugin =
+        Loaded::bytes(&own_sandbox(), "tiny", guest(None, 50_000).build(), PluginSettings::new()).await;
+    let mut calls = Vec::new();
+    for _ in 0..5 {
+        let (output, had_spare) = call(&plugin).await;
+        let usage = output.usage.unwrap();
+        calls.push((had_spare, usage.fuel, usage.memory));
+    }
+    let (_, fuel, memory) = calls[0];
+    assert_eq!(calls, [false, false, true, true, true].map(|had_spare| (had_spare, fuel, memory)));
+}
+
+#[tokio::test]
+async fn a_call_with_a_spare_has_its_own_limits() {
+    // With any argument, it uses more fuel than a spare's start may, and then grows until that is refused.
+    let on_execute = "(if (i32.gt_u (local.get 1) (i32.const 2)) (then (local.set 0 (i32.const 20000000))
+        (loop $spin (br_if $spin (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
+        (loop $grow (br_if $grow (i32.ge_s (memory.grow (i32.const 16)) (i32.const 0)))) unreachable))";
+    let tiny = Tiny { on_execute: on_execute.into(), ..guest(None, 50_000) };
+    let cases = [(200_000_000, ErrorKind::OutOfMemory, 255 << 20), (60_000_000, ErrorKind::OutOfFuel, 0)];
+    for (fuel, kind, least_memory) in cases {
+        let plugin = used(&own_sandbox(), tiny.clone(), with_limits(|limits| limits.fuel = fuel)).await;
+        assert!(call(&plugin).await.1);
+        let usage = plugin.fails("tiny", json!({"a": 1}), kind, "ran out").await.usage().unwrap();
+        assert!(usage.fuel >= 60_000_000 && usage.memory >= least_memory, "{usage:?}");
+    }
+}
+
+#[tokio::test]
+async fn start_up_code_runs_early_only_if_its_call_could_not_tell() {
+    let (sandbox, scratch) = (own_sandbox(), Scratch::new());
+    let with_dir = || with_grants(Grants::new().dir(Dir::new(scratch.path(""), "/").unwrap()));
+    let cases = [
+        (guest(Some(CLOCK), 50_000), PluginSettings::new(), true),
+        (guest(Some(RANDOM), 50_000), with_grants(Grants::new().env("A", "b")), true),
+        (guest(None, 50_000), with_dir(), true),
+        (guest(Some(RANDOM), 50_000), with_dir(), false),
+        (guest(Some(FUEL_LEFT), 50_000), PluginSettings::new(), false),
+        (guest(Some(TIME_LEFT), 50_000), PluginSettings::new(), false),
+        (guest(None, 20_000_000), PluginSettings::new(), false),
+    ];
+    for (number, (tiny, settings, gets_spare)) in cases.into_iter().enumerate() {
+        assert_eq!(call(&used(&sandbox, tiny, settings).await).await.1, gets_spare, "case {number}");
+    }
+}
+
+#[tokio::test]
+async fn start_up_code_that_reads_the_date_or_sets_a_timer_runs_in_its_call() {
+    let date = r#"(import "wasi:clocks/wall-clock@0.2.0" (instance $host
+            (type $date (record (field "seconds" u64) (field "nanoseconds" u32)))
+            (export "datetime" (type $named (eq $date))) (export "now" (func (result $named)))))
+        (core module $memory (memory (export "m") 1)) (core instance $memory (instantiate $memory))
+        (core func $f (canon lower (func $host "now") (memory (core memory $memory "m"))))
+        (core module $date (import "" "f" (func $f (param i32))) (func $start (call $f (i32.const 0))) (start $start))
+        (core instance (instantiate $date (with "" (instance (export "f" (func $f))))))"#;
+    let timer = r#"(import "wasi:io/poll@0.2.0" (instance $poll (export "pollable" (type (sub resource)))))
+        (alias export $poll "pollable" (type $pollable))
+        (import "wasi:clocks/monotonic-clock@0.2.0" (instance $host (export "pollable" (type $p (eq $pollable)))
+            (export "subscribe-duration" (func (param "when" u64) (result (own $p))))))
+        (core func $f (canon lower (func $host "subscribe-duration")))
+        (core module $timer (import "" "f" (func $f (param i64) (result i32)))
+            (func $start (drop (call $f (i64.const 1000000000)))) (start $start))
+        (core instance (instantiate $timer (with "" (instance (export "f" (func $f))))))"#;
+    for start in [date, timer] {
+        let mut tiny = guest(None, 50_000);
+        tiny.imports += start;
+        assert!(!call(&used(&own_sandbox(), tiny, PluginSettings::new()).await).await.1);
+    }
+}
+
+#[tokio::test]
+async fn a_spares_directories_are_opened_when_its_call_starts() {
+    let scratch = Scratch::new();
+    scratch.write("granted/file", "");
+    let settings = with_grants(Grants::new().dir(Dir::new(scratch.path("granted"), "/").unwrap()));
+    let plugin = used(&own_sandbox(), guest(None, 50_000), settings).await;
+    assert!(call(&plugin).await.1);
+    std::fs::remove_dir_all(scratch.path("granted")).unwrap();
+    plugin.fails("tiny", json!({}), ErrorKind::Unavailable, "cannot be opened").await;
+}
+
+#[tokio::test]
+async fn the_eight_plugins_that_were_called_last_keep_a_spare() {
+    let (sandbox, mut plugins) = (own_sandbox(), Vec::new());
+    for _ in 0..30 {
+        plugins.push(used(&sandbox, guest(None, 50_000), PluginSettings::new()).await);
+    }
+    let mut had_spare = Vec::new();
+    for plugin in plugins.iter().rev().take(9) {
+        had_spare.push(call(plugin).await.1);
+    }
+    assert_eq!(had_spare, [[true; 8].as_slice(), &[false]].concat());
+}
