@@ -11,6 +11,19 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::common::work::Work;
+use crate::timing::{Contender, PAUSE, PAUSED_CALLS, ROUND_TIME, Series};
+
+pub const INITIALIZE_PARAMS: &str =
+    r#"{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}"#;
+
+pub fn call_params(work: &Work) -> String {
+    format!(r#"{{"name":"word_count","arguments":{}}}"#, work.arguments)
+}
+
+pub fn check_result(work: &Work, result: &Value) -> Result<()> {
+    let text = result["content"][0]["text"].as_str().with_context(|| format!("no text in {result}"))?;
+    work.check(&serde_json::from_str(text).with_context(|| format!("no JSON in {result}"))?)
+}
 
 pub struct Client {
     server: Child,
@@ -23,11 +36,16 @@ pub struct Client {
 
 /// The command that runs `toolcrib serve` on these plugins, with all its files in `scratch`.
 pub fn toolcrib(scratch: &Path, plugins: &[(&str, Vec<u8>)]) -> Result<Command> {
+    serve(env!("CARGO_BIN_EXE_toolcrib").as_ref(), scratch, plugins)
+}
+
+/// The same, with another build of the command.
+pub fn serve(program: &Path, scratch: &Path, plugins: &[(&str, Vec<u8>)]) -> Result<Command> {
     fs::create_dir(scratch.join("plugins"))?;
     for (id, wasm) in plugins {
         fs::write(scratch.join(format!("plugins/{id}.wasm")), wasm)?;
     }
-    let mut command = Command::new(env!("CARGO_BIN_EXE_toolcrib"));
+    let mut command = Command::new(program);
     command.args(["serve", "--cache-dir", "cache", "--data-dir", "data"]).current_dir(scratch);
     Ok(command)
 }
@@ -38,12 +56,7 @@ impl Client {
         let mut server = spawned.with_context(|| format!("cannot start {command:?}"))?;
         let (input, output) = server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
         let mut client = Client { server, input, output: BufReader::new(output), last_id: 0, ignored: 0..0 };
-        let client_info = json!({"name": "bench", "version": "1"});
-        client.request(
-            "initialize",
-            &json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client_info})
-                .to_string(),
-        )?;
+        client.request("initialize", INITIALIZE_PARAMS)?;
         client.notify("notifications/initialized", &json!({}))?;
         Ok(client)
     }
@@ -54,11 +67,26 @@ impl Client {
 
     /// Calls `word_count`, checks its answer, and returns the round-trip time in seconds.
     pub fn call(&mut self, work: &Work) -> Result<f64> {
-        let params = format!(r#"{{"name":"word_count","arguments":{}}}"#, work.arguments);
-        let (result, seconds) = self.request("tools/call", &params)?;
-        let text = result["content"][0]["text"].as_str().with_context(|| format!("no text in {result}"))?;
-        work.check(&serde_json::from_str(text).with_context(|| format!("no JSON in {result}"))?)?;
-        Ok(seconds)
+        let (result, seconds) = self.request("tools/call", &call_params(work))?;
+        check_result(work, &result).map(|()| seconds)
+    }
+
+    /// A contender that repeats a call for one round, and returns the median round-trip time.
+    pub fn timer<'a>(&'a mut self, work: &'a Work, has_pauses: bool) -> Contender<'a> {
+        Box::new(move || {
+            let (started, mut round_trips) = (Instant::now(), Series::default());
+            while if has_pauses {
+                round_trips.0.len() < PAUSED_CALLS
+            } else {
+                started.elapsed() < 2 * ROUND_TIME
+            } {
+                if has_pauses {
+                    std::thread::sleep(PAUSE);
+                }
+                round_trips.0.push(self.call(work)?);
+            }
+            Ok(round_trips.median())
+        })
     }
 
     /// Calls a tool that takes a name, as the one in a new project does, and returns its text.

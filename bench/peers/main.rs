@@ -8,6 +8,7 @@ mod common;
 mod engine;
 mod extism;
 mod fleet;
+mod http_client;
 #[path = "../../tests/users/issuer.rs"]
 mod issuer;
 #[path = "../../tests/support/oci.rs"]

@@ -10,6 +10,10 @@ pub const ROUNDS: usize = 41;
 /// How long one contender repeats a quick call in one round.
 pub const ROUND_TIME: Duration = Duration::from_millis(25);
 
+/// The time between two calls in the rows "with pauses", and the number of such calls in one round.
+pub const PAUSE: Duration = Duration::from_millis(2);
+pub const PAUSED_CALLS: usize = 21;
+
 /// One of the things being compared. Each call measures it for one round, and returns the figure.
 pub type Contender<'a> = Box<dyn FnMut() -> Result<f64> + 'a>;
 
@@ -61,4 +65,16 @@ pub fn repeated<'a>(runtime: &'a Runtime, mut call: impl AsyncFnMut() -> Result<
             Ok(started.elapsed().as_secs_f64() / f64::from(calls))
         })
     })
+}
+
+/// Pauses before each call of one round, and returns the median seconds that a call took.
+pub async fn round_with_pauses(mut call: impl AsyncFnMut() -> Result<()>) -> Result<f64> {
+    let mut latencies = Series::default();
+    for _ in 0..PAUSED_CALLS {
+        tokio::time::sleep(PAUSE).await;
+        let started = Instant::now();
+        call().await?;
+        latencies.0.push(started.elapsed().as_secs_f64());
+    }
+    Ok(latencies.median())
 }

@@ -75,7 +75,7 @@ pub fn embedder(command: &mut Command) -> Result<Contender<'static>> {
     Ok(Box::new(move || round(ROUND_TIME.as_secs_f64())))
 }
 
-struct EndsOnDrop(Child);
+pub struct EndsOnDrop(pub Child);
 
 impl Drop for EndsOnDrop {
     fn drop(&mut self) {

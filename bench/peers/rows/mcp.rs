@@ -10,15 +10,15 @@ use crate::common::process;
 use crate::common::work::Work;
 use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
-use crate::timing::{Contender, ROUND_TIME, ROUNDS, Series, interleave};
+use crate::timing::{Contender, ROUNDS, Series, interleave};
 
 const WARM_UP_CALLS: usize = 10_000;
 const STARTS: usize = 7;
 
 /// The peers, in the order of [`commands`].
 const PEERS: [(&str, Goal); 4] = [
-    ("TypeScript SDK 1, no sandbox", Goal::AtMost(1.2)),
-    ("TypeScript SDK 2, no sandbox", Goal::AtMost(1.2)),
+    ("TypeScript SDK 1, no sandbox", Goal::AtMost(0.8)),
+    ("TypeScript SDK 2, no sandbox", Goal::AtMost(0.8)),
     ("Python SDK, no sandbox", Goal::None),
     ("ACT, reused instance, no fuel", Goal::None),
 ];
@@ -30,12 +30,17 @@ pub fn servers(setup: &Setup, report: &mut Report) -> Result<()> {
 
     let [a, b, c, d, e] = commands.each_mut().map(|command| start_and_warm_up(command, work));
     let mut clients = [a?, b?, c?, d?, e?];
-    let round_trips = interleave(ROUNDS, clients.each_mut().map(|client| round_trip_timer(client, work)))?;
+    let round_trips = interleave(ROUNDS, clients.each_mut().map(|client| client.timer(work, false)))?;
+    let [own, sdk_1, sdk_2, ..] = &mut clients;
+    let paused = interleave(ROUNDS, [own, sdk_1, sdk_2].map(|client| client.timer(work, true)))?;
     let memory = clients.iter().map(|client| Ok(Series(vec![process::memory(client.pid())? as f64])));
     let memory = memory.collect::<Result<Vec<_>>>()?;
 
     for ((peer, goal), round_trip) in PEERS.into_iter().zip(&round_trips[1..]) {
         report.compare(("MCP round trip on stdio", &round_trips[0]), (peer, round_trip), Unit::Seconds, goal);
+    }
+    for ((peer, goal), round_trip) in PEERS.into_iter().zip(&paused[1..]) {
+        report.compare(("the same with pauses", &paused[0]), (peer, round_trip), Unit::Seconds, goal);
     }
     for (name, series, unit) in
         [("MCP server's start", &starts[..], Unit::Seconds), ("MCP server's memory", &memory, Unit::Bytes)]
@@ -80,15 +85,4 @@ fn start_and_warm_up(command: &mut Command, work: &Work) -> Result<Client> {
     let mut client = Client::start(command)?;
     (0..WARM_UP_CALLS).try_for_each(|_| client.call(work).map(drop))?;
     Ok(client)
-}
-
-/// A contender that repeats a call for one round, and returns the median round-trip time.
-fn round_trip_timer<'a>(client: &'a mut Client, work: &'a Work) -> Contender<'a> {
-    Box::new(|| {
-        let (started, mut round_trips) = (Instant::now(), Series::default());
-        while started.elapsed() < 2 * ROUND_TIME {
-            round_trips.0.push(client.call(work)?);
-        }
-        Ok(round_trips.median())
-    })
 }

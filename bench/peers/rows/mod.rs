@@ -4,9 +4,11 @@ mod bindings;
 mod calls;
 mod edit;
 pub mod growth;
+mod http;
 mod load;
 mod mcp;
 mod operations;
+mod release;
 mod reload;
 mod scale;
 mod scripts;
@@ -15,20 +17,23 @@ mod sharing;
 mod standard;
 mod sync;
 mod users;
+mod work;
 
 use crate::report::Report;
 use crate::setup::Setup;
 
 type Row = fn(&Setup, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: [(&str, Row); 26] = [
+pub const ALL: [(&str, Row); 28] = [
     ("call", calls::small),
     ("extism", calls::extism),
     ("arguments", calls::large),
     ("sdk", calls::sdks),
-    ("upgrade", calls::upgrade),
+    ("upgrade", release::upgrade),
+    ("work", work::against_native),
     ("bindings", bindings::small_call),
     ("mcp", mcp::servers),
+    ("http", http::many_clients),
     ("servers", servers::published),
     ("scripts", scripts::interpreters),
     ("cores", load::cores),

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use toolcrib::{Definition, Registry, Value, from_fn, json};
+use toolcrib::{Budget, Definition, Registry, Value, from_fn, json};
 
 use crate::common::work::Work;
 use crate::fleet::{self, Probe};
@@ -45,16 +45,19 @@ pub fn start(setup: &Setup, report: &mut Report) -> Result<()> {
 
 pub fn rotate(setup: &Setup, report: &mut Report) -> Result<()> {
     fleet::write(setup, PLUGINS)?;
-    let previous_limit = set_open_file_limit(Some(256))?;
-    let registry = setup.runtime.block_on(fleet::load(setup, PLUGINS))?;
-    rotation(setup, &registry, PLUGINS)()?;
-    // Measured separately, because the larger rotation would evict the smaller one's loaded plugins.
-    for (plugins, rounds, goal) in [(100, ROUNDS, Goal::AtMost(5.0)), (500, 11, Goal::None)] {
+    // The larger limit is the one that `toolcrib serve` sets. The rotations are measured one after the other,
+    // because each would unload the other's plugins.
+    for (plugins, open_files, rounds) in [(100, 256, ROUNDS), (500, 256, 11), (500, 10_240, ROUNDS)] {
+        let previous_limit = set_open_file_limit(Some(open_files))?;
+        Budget::default().apply()?;
+        let registry = setup.runtime.block_on(fleet::load(setup, PLUGINS))?;
+        rotation(setup, &registry, PLUGINS)()?;
         let [own, one] = interleave(rounds, [plugins, 1].map(|plugins| rotation(setup, &registry, plugins)))?;
-        let name = format!("calls that rotate over {plugins} of 1,000 plugins, `ulimit -n 256`");
-        report.compare((&name, &own), ("one plugin", &one), Unit::Seconds, goal);
+        let name = format!("calls that rotate over {plugins} of 1,000 plugins, `ulimit -n {open_files}`");
+        report.compare((&name, &own), ("one plugin", &one), Unit::Seconds, Goal::AtMost(5.0));
+        set_open_file_limit(previous_limit)?;
     }
-    set_open_file_limit(previous_limit).map(drop)
+    Ok(Budget::default().apply()?)
 }
 
 /// A contender that cycles through the first `plugins` plugins, and returns the mean seconds per call.

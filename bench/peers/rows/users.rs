@@ -1,18 +1,18 @@
 //! What having users costs: a call's time, and each idle user's memory.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Stdio};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 
-use anyhow::{Context as _, Result, ensure};
-use serde_json::{Value, json};
+use anyhow::Result;
+use serde_json::json;
 use tempfile::TempDir;
 use toolcrib::{Config, Registry};
 
 use crate::client;
 use crate::common::process;
 use crate::common::work::Work;
+use crate::http_client::{Connection, HttpServer};
 use crate::issuer::SigningKey;
 use crate::report::{Goal, Report, Unit};
 use crate::setup::Setup;
@@ -45,14 +45,15 @@ pub fn cost(setup: &Setup, report: &mut Report) -> Result<()> {
         let (mut alone, mut shared, first) =
             (Server::start(setup, &one)?, Server::start(setup, &many)?, credential(0));
         for user in 0..USERS {
-            alone.call(work, Some(&first))?;
-            shared.call(work, Some(&credential(user)))?;
+            alone.call(work, &first)?;
+            shared.call(work, &credential(user))?;
         }
-        let extra = process::memory(shared.child.id())? as f64 - process::memory(alone.child.id())? as f64;
+        let extra =
+            process::memory(shared.process.pid())? as f64 - process::memory(alone.process.pid())? as f64;
         let name = format!("an idle user with {way}, of 10,000");
         report.check_maximum(&name, &Series(vec![extra / USERS as f64]), Unit::Bytes, 5000.0);
 
-        let contenders = [shared.timer(setup, work, Some(&first)), plain.timer(setup, work, None)];
+        let contenders = [shared.timer(setup, work), plain.timer(setup, work)];
         let [own, other] = interleave(4 * ROUNDS, contenders)?;
         let name = format!("a call over HTTP with {way}");
         report.compare((&name, &own), ("a server with no users", &other), Unit::Seconds, Goal::AtMost(1.1));
@@ -104,8 +105,8 @@ fn publish(key: &SigningKey) -> Result<String> {
 
 /// `toolcrib serve --http`, with one connection to it.
 struct Server {
-    child: Child,
-    connection: BufReader<TcpStream>,
+    process: HttpServer,
+    connection: Connection,
     _scratch: TempDir,
 }
 
@@ -114,47 +115,16 @@ impl Server {
         let scratch = tempfile::tempdir_in(&setup.dir)?;
         fs::write(scratch.path().join("c.toml"), toml)?;
         let mut command = client::toolcrib(scratch.path(), &[("words", setup.guest("rust-sdk-1")?)])?;
-        let mut child = command.args(["--http", "0", "--config", "c.toml"]).stderr(Stdio::piped()).spawn()?;
-        let mut line = String::new();
-        BufReader::new(child.stderr.as_mut().context("no pipe")?).read_line(&mut line)?;
-        let stream = TcpStream::connect(
-            line.split('/').nth(2).with_context(|| format!("it did not listen: {line}"))?,
-        )?;
-        stream.set_nodelay(true)?;
-        Ok(Server { child, connection: BufReader::new(stream), _scratch: scratch })
+        let process = HttpServer::start(command.args(["--http", "0", "--config", "c.toml"]))?;
+        Ok(Server { connection: process.connect()?, process, _scratch: scratch })
     }
 
-    fn call(&mut self, work: &Work, token: Option<&str>) -> Result<()> {
-        let params = format!(r#"{{"name":"word_count","arguments":{}}}"#, work.arguments);
-        let body = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#);
-        let authorization =
-            token.map(|token| format!("authorization: Bearer {token}\r\n")).unwrap_or_default();
-        let request = format!(
-            "POST /mcp HTTP/1.1\r\nhost: localhost\r\n{authorization}content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
-            body.len()
-        );
-        self.connection.get_mut().write_all(request.as_bytes())?;
-        let head: Vec<_> =
-            (&mut self.connection).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
-        ensure!(head.first().is_some_and(|status| status.contains("200")), "the server answered {head:?}");
-        let length =
-            head.iter().find_map(|line| line.strip_prefix("content-length: ")).context("no length")?;
-        let mut answer = vec![0; length.parse()?];
-        self.connection.read_exact(&mut answer)?;
-        let answer: Value = serde_json::from_slice(&answer)?;
-        let text = answer["result"]["content"][0]["text"]
-            .as_str()
-            .with_context(|| format!("no text in {answer}"))?;
-        work.check(&serde_json::from_str(text).with_context(|| format!("no JSON in {answer}"))?)
+    fn call(&mut self, work: &Work, token: &str) -> Result<()> {
+        self.connection.headers = format!("authorization: Bearer {token}\r\n");
+        self.connection.call(work)
     }
 
-    fn timer<'a>(&'a mut self, setup: &'a Setup, work: &'a Work, token: Option<&'a str>) -> Contender<'a> {
-        repeated(&setup.runtime, async move || self.call(work, token))
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+    fn timer<'a>(&'a mut self, setup: &'a Setup, work: &'a Work) -> Contender<'a> {
+        repeated(&setup.runtime, async move || self.connection.call(work))
     }
 }

@@ -1,0 +1,7 @@
+// The same work in Node. It answers each line of its input.
+
+import { createInterface } from "node:readline";
+
+import { readPage } from "./page.js";
+
+for await (const line of createInterface(process.stdin)) console.log(JSON.stringify(readPage(JSON.parse(line))));
