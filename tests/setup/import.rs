@@ -71,7 +71,10 @@ fn a_configuration_keeps_its_text_and_a_second_import_adds_nothing() {
     scratch.write("list.json", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
     let import = |flag| scratch.run(&["import", "list.json", "--config", "c.toml", flag]).exits(0).stdout;
 
-    assert_has(&import("--dry-run"), &["would be built from npm:files-server", "ZAPIER_URL"]);
+    assert_has(
+        &import("--dry-run"),
+        &["from npm:files-server, as the plugin `files-server`", "already mounts", "ZAPIER_URL"],
+    );
     assert_eq!(scratch.read("c.toml"), before);
     assert_has(&import("--mount"), &["mounted as [mcp.files-server]", "already mounts"]);
     let after = scratch.read("c.toml");

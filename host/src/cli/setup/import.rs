@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use toolcrib::install::Source;
 use toolcrib::install::clients::{Buildable, Entry, Server, read_list};
+use toolcrib::install::{Slot, Source};
 use toolcrib::{Config, units};
 
 use super::client;
@@ -27,12 +27,13 @@ enum Outcome {
 
 pub async fn import(config: Config, flags: Import) -> Result<ExitCode> {
     let entries = chosen_entries(&flags)?;
-    if flags.dry_run {
-        return show_plan(&entries, &flags).map(|()| ExitCode::SUCCESS);
-    }
     let file = config.named_file().unwrap_or(Path::new(USUAL_CONFIG)).to_owned();
+    let dir = template::plugin_dir(&config, &file);
+    if flags.dry_run {
+        let config = if file.exists() { config.file(&file) } else { Config::new().dir(dir) };
+        return show_plan(&Session::new(config)?, &entries, &flags).map(|()| ExitCode::SUCCESS);
+    }
     if !file.exists() {
-        let dir = template::plugin_dir(&config, &file);
         std::fs::create_dir_all(&dir)?;
         template::create(&file, &dir, &[], &Granted::default())?;
         terminal::note(&format!("created {}", file.display()));
@@ -102,23 +103,32 @@ fn plan(server: &Server, flags: &Import) -> Result<Buildable, String> {
         .and_then(|buildable| if flags.mount { Err("--mount was given".into()) } else { Ok(buildable) })
 }
 
-async fn import_one(session: &Session, name: &str, server: &Server, flags: &Import) -> Result<Outcome> {
+/// The name that the server gets, with its place in the plugin folder, or why it is skipped.
+fn place(session: &Session, name: &str, server: &Server) -> Result<Result<(String, Slot), Outcome>> {
     if session.config.mounts(name)? {
-        return Ok(Outcome::Skipped("the configuration already mounts a server of this name".into()));
+        return Ok(Err(Outcome::Skipped("the configuration already mounts a server of this name".into())));
     }
     let slot = session.installer.slot(name)?;
     let source = server.buildable().ok().map(|it| Source::Server(it.package));
     if source.as_ref().is_some_and(|source| session.installer.has_origin(&slot, source)) {
-        return Ok(Outcome::Skipped("it is a plugin already".into()));
+        return Ok(Err(Outcome::Skipped("it is a plugin already".into())));
     }
     // The name may be a standard plugin's, whose grants this server must not get.
     if slot.has_file || slot.locked.is_some() || session.installer.has_grants(name) {
-        return Box::pin(import_one(session, &format!("{name}-server"), server, flags)).await;
+        return place(session, &format!("{name}-server"), server);
     }
+    Ok(Ok((name.to_owned(), slot)))
+}
+
+async fn import_one(session: &Session, name: &str, server: &Server, flags: &Import) -> Result<Outcome> {
+    let (name, slot) = match place(session, name, server)? {
+        Ok(place) => place,
+        Err(skipped) => return Ok(skipped),
+    };
     let asks = keyboard::is_attended() && !flags.build;
     let cause = match plan(server, flags) {
         Err(cause) => cause,
-        Ok(Buildable { package, .. }) if asks && declines(name, &package).await => {
+        Ok(Buildable { package, .. }) if asks && declines(&name, &package).await => {
             "you chose not to build it".into()
         }
         Ok(Buildable { package, options }) => match add_server(session, slot, &package, options).await {
@@ -136,7 +146,7 @@ async fn import_one(session: &Session, name: &str, server: &Server, flags: &Impo
         },
     };
     let sandbox = &session.builder().await?.sandbox;
-    session.installer.exclusively(|| session.config.write_section(&server.section(name), sandbox))?;
+    session.installer.exclusively(|| session.config.write_section(&server.section(&name), sandbox))?;
     Ok(Outcome::Mounted(format!("mounted as [mcp.{name}]: {cause}")))
 }
 
@@ -147,21 +157,24 @@ async fn declines(name: &str, package: &str) -> bool {
     matches!(answer.to_lowercase().as_str(), "n" | "no")
 }
 
-fn show_plan(entries: &[Entry], flags: &Import) -> Result<()> {
-    let mut outcomes = Vec::new();
-    for Entry { name, server } in entries {
-        outcomes.push(match server.as_ref().map(|server| (server, plan(server, flags))) {
-            Err(cause) => Outcome::Skipped(cause.clone()),
-            Ok((_, Ok(Buildable { package, .. }))) => {
-                Outcome::Built(format!("would be built from {package}"))
+fn show_plan(session: &Session, entries: &[Entry], flags: &Import) -> Result<()> {
+    let foresee = |name: &str, server: &Server| {
+        Ok(match (place(session, name, server)?, plan(server, flags)) {
+            (Err(skipped), _) => skipped,
+            (Ok((name, _)), Ok(Buildable { package, .. })) => {
+                Outcome::Built(format!("would be built from {package}, as the plugin `{name}`"))
             }
-            Ok((server, Err(cause))) => {
-                terminal::print(&format!("{}\n\n", server.section(name)))?;
+            (Ok((name, _)), Err(cause)) => {
+                terminal::print(&format!("{}\n\n", server.section(&name)))?;
                 Outcome::Mounted(format!("would be mounted: {cause}"))
             }
-        });
-    }
-    terminal::print(&report(entries, &outcomes))
+        })
+    };
+    let outcome = |Entry { name, server }: &Entry| match server {
+        Ok(server) => foresee(name, server).unwrap_or_else(|error| Outcome::Failed(exit::explain(&error))),
+        Err(cause) => Outcome::Skipped(cause.clone()),
+    };
+    terminal::print(&report(entries, &Vec::from_iter(entries.iter().map(outcome))))
 }
 
 fn report(entries: &[Entry], outcomes: &[Outcome]) -> String {
