@@ -2,7 +2,9 @@
 
 #![no_main]
 
+mod documents;
 mod mutate;
+mod rewriters;
 mod targets;
 
 use std::sync::LazyLock;
@@ -25,6 +27,15 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("FUZZ_TAR
     Ok("locks") => Target { run: targets::locks, members: None },
     Ok("lists") => Target { run: targets::lists, members: None },
     Ok("cache") => Target { run: targets::cache, members: None },
+    Ok("messages") => Target { run: documents::messages, members: None },
+    Ok("servers") => Target { run: documents::servers, members: Some("schemas") },
+    Ok("patterns") => Target { run: documents::patterns, members: None },
+    Ok("exclusions") => Target { run: documents::exclusions, members: None },
+    Ok("artifacts") => Target { run: documents::artifacts, members: None },
+    Ok("addresses") => Target { run: documents::addresses, members: None },
+    Ok("exports") => Target { run: documents::exports, members: None },
+    Ok("components") => Target { run: rewriters::components, members: None },
+    Ok("handlers") => Target { run: rewriters::handlers, members: None },
     other => panic!("FUZZ_TARGET names no target: {other:?}"),
 });
 
@@ -33,6 +44,14 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fuzz_mutator!(|input: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    // Seeds for `components` are text, but changing a byte of a binary is far more likely to give another component.
+    if input.starts_with(b"(component")
+        && let Some(binary) =
+            wat::parse_bytes(&input[..size]).ok().map(Vec::from).filter(|it| it.len() <= max_size)
+    {
+        input[..binary.len()].copy_from_slice(&binary);
+        return fuzzer_mutate(input, binary.len(), max_size);
+    }
     let members = TARGET.members.filter(|_| !seed.is_multiple_of(4));
     match members.and_then(|members| mutate::json(&input[..size], members, seed)) {
         Some(json) if json.len() <= max_size => {

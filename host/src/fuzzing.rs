@@ -6,15 +6,20 @@ use std::path::Path;
 
 use serde_json::Value;
 
+pub use crate::install::oci::signature::read_for_fuzzing as read_signature;
 pub use crate::sandbox::blocks::{read_blocks, write_blocks};
+pub use crate::sandbox::split_for_fuzzing as split;
 
 use crate::config::{edit, parse};
 use crate::folder::lock;
-use crate::install::{Lock, Source, clients, store};
-use crate::sandbox::HostGrant;
+use crate::install::oci::manifest::Manifest;
+use crate::install::{Digest, Lock, Source, clients, store};
+use crate::mcp_json::{listed, result};
+use crate::sandbox::{Dir, HostGrant};
 use crate::schema::{self, Measure};
+use crate::storage::{self, Address};
 use crate::tool::units;
-use crate::tool::{Error, Problem, text};
+use crate::tool::{Context, Definition, Error, Output, Problem, text};
 
 pub struct Schema(schema::Schema);
 
@@ -88,4 +93,39 @@ pub fn parse_size(text: &str) -> Option<usize> {
 
 pub fn format_size(bytes: usize) -> String {
     text::size(bytes)
+}
+
+pub fn id_of_message(message: &[u8]) -> Option<Value> {
+    serde_json::to_value(crate::mcp::Outline::of(message).id()?).ok()
+}
+
+pub fn read_tool(mut tool: Value) -> Definition {
+    listed::definition("tool".into(), String::new(), tool["inputSchema"].clone(), &mut tool, "server")
+}
+
+pub fn read_result(sent: Value) -> Result<Output, Error> {
+    result::read(sent, result::Origin::Mount, "tool", 1 << 20, &Context::default())
+}
+
+pub fn normalise_pattern(pattern: &str) -> String {
+    schema::normalise_pattern(pattern)
+}
+
+/// Returns `None` if the pattern is refused.
+pub fn is_excluded(pattern: &str, names: &[&str]) -> Option<bool> {
+    Some(Dir::new(".", "/").and_then(|dir| dir.exclude(pattern)).ok()?.excludes(names))
+}
+
+pub fn plugin_layer(manifest: &[u8]) -> Option<Digest> {
+    let manifest = Manifest::parse(manifest).ok()?;
+    manifest.wasm_entry().ok()?.or_else(|| manifest.wasm_layer().ok())?.digest().ok()
+}
+
+/// What a message would say of the database at `url`, or of the URL.
+pub fn describe_database(url: &str) -> String {
+    Address::parse(url, None).map_or_else(|problem| format!("{problem:#}"), |address| address.to_string())
+}
+
+pub fn is_export(input: &[u8]) -> bool {
+    storage::is_export(input)
 }

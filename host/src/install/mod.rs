@@ -10,7 +10,7 @@
 mod changes;
 pub mod clients;
 mod installer;
-mod oci;
+pub(crate) mod oci;
 mod policy;
 mod source;
 mod staged;

@@ -18,6 +18,8 @@ mod lines;
 mod mount;
 mod server;
 
+#[cfg(feature = "_fuzzing")]
+pub(crate) use lines::Outline;
 pub use mount::{Mount, Mounted};
 pub use server::{HttpOptions, Server};
 pub(crate) use server::{Live, Logins, Obstacle, Oidc, Proxy, TokenDigest};

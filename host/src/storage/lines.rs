@@ -90,3 +90,8 @@ pub(super) fn parse(input: impl Read) -> impl Iterator<Item = Result<Entry, Prob
         })
     })
 }
+
+#[cfg(feature = "_fuzzing")]
+pub fn is_export(input: &[u8]) -> bool {
+    parse(input).all(|entry| entry.is_ok())
+}

@@ -26,3 +26,5 @@ pub use journal::Journal;
 pub use selection::Selection;
 pub use sqlite::SqliteState;
 pub use transfer::Existing;
+#[cfg(feature = "_fuzzing")]
+pub(crate) use {lines::is_export, postgres::Address};

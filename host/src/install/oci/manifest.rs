@@ -16,7 +16,7 @@ const IMAGE_CONFIG_TYPES: [&str; 2] =
 /// A manifest has layers, and an index has manifests. Go writes an empty list as `null`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Manifest {
+pub(crate) struct Manifest {
     config: Option<Descriptor>,
     layers: Option<Vec<Descriptor>>,
     manifests: Option<Vec<Descriptor>>,

@@ -7,11 +7,11 @@
 
 mod auth;
 mod credentials;
-mod manifest;
+pub(crate) mod manifest;
 mod publish;
 mod reference;
 mod repository;
-mod signature;
+pub(crate) mod signature;
 
 pub(super) use credentials::Keychain;
 pub use publish::Published;

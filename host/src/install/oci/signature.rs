@@ -206,6 +206,14 @@ impl<'k> Search<'_, 'k> {
     }
 }
 
+/// The signed bytes of a signature in either format, and the digests that it approves.
+#[cfg(feature = "_fuzzing")]
+pub fn read_for_fuzzing(content: &[u8]) -> Option<(Vec<u8>, Vec<Digest>)> {
+    let layer = serde_json::from_value(serde_json::json!({"annotations": {LEGACY_SIGNATURE: ""}})).ok()?;
+    let signed = from_bundle(content).or_else(|| from_legacy(&layer, content.to_vec()))?;
+    Some((signed.message, signed.subjects))
+}
+
 /// The signature is an annotation, and covers the layer's bytes.
 fn from_legacy(layer: &Descriptor, message: Vec<u8>) -> Option<Signed> {
     let payload: Value = serde_json::from_slice(&message).ok()?;

@@ -15,7 +15,7 @@ mod session;
 mod state;
 mod tls;
 
-pub(super) use address::Address;
+pub(crate) use address::Address;
 pub(super) use journal::JournalTable;
 pub(crate) use server::Server;
 pub(super) use session::Session;
