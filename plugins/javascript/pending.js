@@ -98,7 +98,7 @@ export function whenStuck(report, idleChecks = 0) {
 }
 
 /** Whether the script has left a call, a request or a short timer behind. */
-export const hasTrailingWork = () =>
+const hasTrailingWork = () =>
   pending.calls + pending.requests > 0 ||
   (pending.timers.size > 0 && [...pending.timers.values()].some((delay) => delay <= MAX_TRAILING_DELAY));
 

@@ -2,26 +2,16 @@
 
 use std::fs;
 use std::process::Stdio;
-use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 use toolcrib::{PluginSettings, ProblemKind, Sandbox, json};
 
 use crate::mcp::client::{EARLIER, Piped, call, initialize};
+use crate::mcp::harness::until;
 use crate::support::heavy::{doubling, slow_to_compile};
 use crate::support::scratch::Scratch;
 use crate::support::tiny::answering;
 use crate::support::{Loaded, assert_has, sandbox, soon};
-
-/// Waits until `condition` holds. Nothing signals when another process starts or ends a child.
-async fn until(mut condition: impl AsyncFnMut() -> bool) {
-    soon(async {
-        while !condition().await {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-    })
-    .await
-}
 
 /// The parent of a process that is still running.
 fn parent_of(pid: u32) -> Option<u32> {

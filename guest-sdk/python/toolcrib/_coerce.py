@@ -21,8 +21,12 @@ def text(value: str) -> str:
     return value
 
 
-def optional_text(value: object, name: str) -> str | None:
-    """Like `text`, but allows None. Any other type raises a `TypeError` that mentions `name`."""
-    if value is not None and not isinstance(value, str):
+def required_text(value: object, name: str) -> str:
+    """Like `text`. A value of any other type raises a `TypeError` that mentions `name`."""
+    if not isinstance(value, str):
         raise TypeError(f"`{name}` must be a str, not {type(value).__name__}")
-    return None if value is None else text(value)
+    return text(value)
+
+
+def optional_text(value: object, name: str) -> str | None:
+    return None if value is None else required_text(value, name)

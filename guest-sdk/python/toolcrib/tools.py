@@ -33,7 +33,7 @@ def search(query: str, limit: int = 5) -> list[str]:
         raise TypeError(f"`limit` must be an int, not {type(limit).__name__}")
     if limit < 0:
         raise ValueError(f"`limit` must not be negative, but is {limit}")
-    return _host.current().search_tools(_text(query, "query"), min(int(limit), _MAX_LIMIT))
+    return _host.current().search_tools(_coerce.required_text(query, "query"), min(int(limit), _MAX_LIMIT))
 
 
 def describe(name: str) -> Definition | None:
@@ -42,7 +42,7 @@ def describe(name: str) -> Definition | None:
     Raises:
         TypeError: `name` is not a string.
     """
-    return _host.current().describe_tool(_text(name, "name"))
+    return _host.current().describe_tool(_coerce.required_text(name, "name"))
 
 
 def call(name: str, arguments: Mapping[str, object] | None = None) -> Output:
@@ -53,7 +53,7 @@ def call(name: str, arguments: Mapping[str, object] | None = None) -> Output:
         TypeError: `name` is not a string, `arguments` is not a mapping, or a value has no JSON form.
         ValueError: `arguments` contains NaN or an infinity.
     """
-    return _output(_host.current().call_tool(_text(name, "name"), _encode(arguments)))
+    return _output(_host.current().call_tool(_coerce.required_text(name, "name"), _encode(arguments)))
 
 
 async def call_async(name: str, arguments: Mapping[str, object] | None = None) -> Output:
@@ -63,13 +63,7 @@ async def call_async(name: str, arguments: Mapping[str, object] | None = None) -
 
     It raises the same errors as `call`.
     """
-    return _output(await _host.current().call_tool_async(_text(name, "name"), _encode(arguments)))
-
-
-def _text(value: object, name: str) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"`{name}` must be a str, not {type(value).__name__}")
-    return _coerce.text(value)
+    return _output(await _host.current().call_tool_async(_coerce.required_text(name, "name"), _encode(arguments)))
 
 
 def _encode(arguments: object) -> str:

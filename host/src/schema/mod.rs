@@ -35,3 +35,5 @@ pub(crate) use parse::{MAX_ENCODINGS, as_arguments, decode_arguments, parse_argu
 #[cfg(feature = "mcp")]
 pub(crate) use pattern_syntax::normalise_pattern;
 pub(crate) use references::{localise, resolve};
+pub(crate) use repair::is_of_type;
+pub(crate) use walk::target;

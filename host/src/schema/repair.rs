@@ -159,7 +159,7 @@ fn as_integer(error: &ValidationError) -> Option<Value> {
     is_wanted.then(|| (whole as i64).into())
 }
 
-fn is_of_type(value: &Value, name: &str) -> bool {
+pub(crate) fn is_of_type(value: &Value, name: &str) -> bool {
     match value {
         Value::Null => name == "null",
         Value::Bool(_) => name == "boolean",

@@ -126,7 +126,8 @@ fn map_values<'a>(schema: &'a Object, keywords: &'static [&str]) -> impl Iterato
     keywords.iter().filter_map(|keyword| schema.get(*keyword)?.as_object()).flat_map(Map::values)
 }
 
-fn target<'a>(root: &'a Value, schema: &Object) -> Option<&'a Value> {
+/// The target of the schema's `$ref`, if it has one.
+pub(crate) fn target<'a>(root: &'a Value, schema: &Object) -> Option<&'a Value> {
     resolve(root, schema.get("$ref")?.as_str()?)
 }
 

@@ -87,7 +87,7 @@ traits! {
     skip_context_chunk: bool = flag,
     /// A flag for the embedder, which is copied to each [`Output`](crate::Output). toolcrib does not act on it.
     persist_context: bool = flag,
-    /// The `hosts`, `dirs` and `secrets` that a plugin asks for. See [`Need`](crate::Need).
+    /// The grants and limits that a plugin asks for. See [`Need`](crate::Need).
     needs: Option<Value> = object,
 }
 

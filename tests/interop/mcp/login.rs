@@ -6,19 +6,14 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use toolcrib::json;
 
-use super::{installed, python};
+use super::{node_script, python};
 use crate::mcp::client::{CURRENT, EARLIER, Http};
 use crate::mcp::harness::{Folder, command, json_from, listening, until};
 use crate::support::soon;
 
-fn node(script: &str) -> Command {
-    let mut node = command(&[installed("mcp-node/node")]);
-    node.current_dir(installed("mcp-node")).args(["--input-type=module", "--eval", script]);
-    node
-}
-
 async fn sign_in_and_approve(client: impl Fn() -> Command) {
-    let mut provider = node(include_str!("servers/issuer.mjs")).stdout(Stdio::piped()).spawn().unwrap();
+    let mut provider =
+        node_script(include_str!("servers/issuer.mjs")).stdout(Stdio::piped()).spawn().unwrap();
     let issuer =
         soon(BufReader::new(provider.stdout.take().unwrap()).lines().next_line()).await.unwrap().unwrap();
     let folder = Folder::with(&["notes"]);
@@ -50,7 +45,7 @@ async fn sign_in_and_approve(client: impl Fn() -> Command) {
 
 #[tokio::test]
 async fn the_typescript_clients_sign_in_and_approve_in_both_revisions() {
-    sign_in_and_approve(|| node(include_str!("clients/login.mjs"))).await;
+    sign_in_and_approve(|| node_script(include_str!("clients/login.mjs"))).await;
 }
 
 #[tokio::test]

@@ -7,6 +7,9 @@ mod login;
 mod official;
 mod output_schemas;
 
+use tokio::process::Command;
+
+use crate::mcp::harness::command;
 use crate::support::repository;
 
 /// The full path of something that `scripts/setup-mcp` installs under `target`.
@@ -26,4 +29,11 @@ fn python(venv: &str, script: &str) -> Vec<String> {
 fn node(package: &str) -> Vec<String> {
     let program = format!("mcp-node/node_modules/@modelcontextprotocol/{package}/dist/index.js");
     vec![installed("mcp-node/node"), installed(&program)]
+}
+
+/// Imports in `--eval` code are resolved from the working directory, so that is where the packages are.
+fn node_script(script: &str) -> Command {
+    let mut node = command(&[installed("mcp-node/node")]);
+    node.current_dir(installed("mcp-node")).args(["--input-type=module", "--eval", script]);
+    node
 }

@@ -6,17 +6,13 @@ use tokio::process::Command;
 use toolcrib::mcp::Mount;
 use toolcrib::{Context, Registry, Value, json};
 
-use super::{installed, node, python};
+use super::{node, node_script, python};
 use crate::mcp::client::{CURRENT, EARLIER};
 use crate::mcp::harness::{Folder, command, compiled, json_from, listening};
 use crate::support::{HANG_TIMEOUT, soon};
 
 fn typescript() -> Command {
-    // Imports in `--eval` code are resolved from the working directory, where the packages are.
-    let mut node = command(&[installed("mcp-node/node")]);
-    node.current_dir(installed("mcp-node"));
-    node.args(["--input-type=module", "--eval", include_str!("clients/typescript.mjs")]);
-    node
+    node_script(include_str!("clients/typescript.mjs"))
 }
 
 /// Makes a client list and call the conformance plugin, then add another plugin and call that.

@@ -3,17 +3,15 @@
 use toolcrib::mcp::Mount;
 use toolcrib::{Context, Output, Registry, ToolCall, Value, json};
 
-use super::{installed, python};
+use super::{node_script, python};
 use crate::formats::Dialect;
-use crate::mcp::harness::{Running, command, definition, json_from, native};
+use crate::mcp::harness::{Running, definition, json_from, native};
 use crate::mcp::mount::Fixture;
 use crate::mcp::scripted::{answer, mount, text};
 
 async fn call_each(registry: &Registry) -> Value {
     let server = Running::serving(registry).await;
-    let mut node = command(&[installed("mcp-node/node")]);
-    node.current_dir(installed("mcp-node")).env("SERVER", &server.url);
-    json_from(node.args(["--input-type=module", "--eval", include_str!("clients/call_each.mjs")])).await
+    json_from(node_script(include_str!("clients/call_each.mjs")).env("SERVER", &server.url)).await
 }
 
 #[tokio::test]

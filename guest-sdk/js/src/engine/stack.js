@@ -17,7 +17,7 @@ export const encodeFields = (fields) =>
  * @param {string} stack
  * @param {SourceLines} table
  */
-export function mapStack(stack, { files, records }) {
+function mapStack(stack, { files, records }) {
   // The engine names a function after those around it, which begin with the bundle's and the module's.
   const named = stack.replace(/__toolcribBundle\/(.*?\.[cm]?[jt]sx?(\/|(?=@)))?/g, "");
   return named.replace(/(?<=@)\/?plugin\.js:(\d+):(\d+)$/gm, (location, line, column) => {

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+pub(super) use crate::schema::target;
+
 pub(super) type Object = Map<String, Value>;
 
 /// Keywords whose value is one subschema.
@@ -55,11 +57,6 @@ pub(super) fn entries<'a>(
     keyword: &str,
 ) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
     schema.get(keyword).and_then(Value::as_object).into_iter().flatten()
-}
-
-/// The target of the schema's `$ref`, if it has one.
-pub(super) fn target<'a>(root: &'a Value, schema: &Object) -> Option<&'a Value> {
-    crate::schema::resolve(root, schema.get("$ref")?.as_str()?)
 }
 
 /// Whether the schema has `"not": {}` and so allows no value. `upgrade` writes `false` this way.

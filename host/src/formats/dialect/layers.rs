@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use super::keywords::Object;
+pub(super) use crate::schema::is_of_type;
 
 pub(super) const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 const BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"];
@@ -32,20 +33,6 @@ pub(super) fn keywords_of(name: &str) -> &'static [&'static str] {
         "array" => &["minItems", "maxItems", "uniqueItems"],
         "object" => &["minProperties", "maxProperties"],
         _ => &[],
-    }
-}
-
-pub(super) fn is_of_type(value: &Value, name: &str) -> bool {
-    match value {
-        Value::Null => name == "null",
-        Value::Bool(_) => name == "boolean",
-        Value::Number(number) => {
-            name == "number"
-                || (name == "integer" && number.as_f64().is_some_and(|number| number.fract() == 0.0))
-        }
-        Value::String(_) => name == "string",
-        Value::Array(_) => name == "array",
-        Value::Object(_) => name == "object",
     }
 }
 
