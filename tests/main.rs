@@ -24,10 +24,14 @@ mod compat_locks;
 mod compat_needs_text_and_units;
 #[path = "compat/portable_and_settings.rs"]
 mod compat_portable_and_settings;
+#[path = "compat/remaining_and_parents.rs"]
+mod compat_remaining_and_parents;
 #[path = "compat/replies_and_mounts.rs"]
 mod compat_replies_and_mounts;
 #[path = "compat/requests_and_temporary.rs"]
 mod compat_requests_and_temporary;
+#[path = "compat/routes_and_flags.rs"]
+mod compat_routes_and_flags;
 #[path = "compat/server_plugin.rs"]
 mod compat_server_plugin;
 #[path = "compat/users_and_approval.rs"]

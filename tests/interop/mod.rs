@@ -4,6 +4,7 @@
 mod distribution;
 mod editing;
 mod foreign;
+mod manual;
 mod mcp;
 mod providers;
 mod sdks;

@@ -1,14 +1,18 @@
 //! The Go, JavaScript and Python SDKs, with the same checks that `sdks` runs on the Rust SDK.
 
+use std::future::poll_fn;
 use std::path::Path;
+use std::pin::pin;
 
 use toolcrib::ErrorKind::{ToolError, Trap};
+use toolcrib::{PluginSettings, json};
 
+use crate::sandbox::spares::{own_sandbox, pause};
 use crate::sdks::conformance::conforms;
 use crate::sdks::projects::{create_and_build, follows_its_guide};
 use crate::sdks::toolcrib;
 use crate::support::scratch::{Scratch, run};
-use crate::support::{assert_has, repository};
+use crate::support::{Loaded, assert_has, repository};
 
 /// Builds a project of this repository into the scratch folder's plugins.
 fn build(scratch: &Scratch, project: &str) -> Vec<u8> {
@@ -25,6 +29,20 @@ async fn the_go_sdk_conforms() {
 }
 
 #[tokio::test]
+async fn gos_runtime_starts_in_the_pause_before_a_call() {
+    let (bytes, mut polls) = (build(&Scratch::new(), "bench/guests/go-sdk-1"), [0; 4]);
+    let plugin = Loaded::bytes(&own_sandbox(), "go", bytes, PluginSettings::new()).await;
+    // A guest yields after each fixed amount of fuel, and Go spends most of a small call's on starting.
+    for count in &mut polls {
+        let mut call = pin!(plugin.data("word_count", json!({"text": "a b"})));
+        let counted = poll_fn(|context| (call.as_mut().poll(context), *count += 1).0);
+        assert_eq!(counted.await, json!({"words": 2}));
+        pause().await;
+    }
+    assert!(polls[3] < polls[1] / 2, "{polls:?}");
+}
+
+#[tokio::test]
 async fn the_javascript_sdk_conforms() {
     conforms(build(&Scratch::new(), "tests/fixtures/conformance/js"), ToolError).await;
 }
@@ -36,7 +54,15 @@ async fn the_python_sdk_conforms() {
 
 #[test]
 fn a_go_project_follows_its_guide() {
-    follows_its_guide("go", "main.go", "go.md");
+    follows_its_guide("go", "main.go", "go.md", |code| {
+        let register = r#"func init() {
+            toolcrib.Register(toolcrib.Tool{Name: "total_words", Description: "Counts."},
+                func(ctx context.Context, in struct{ Texts []string `json:"texts"` }) (int, error) {
+                    return countWords(ctx, strings.Join(in.Texts, " "))
+                })
+        }"#;
+        code.concat().replacen("\"toolcrib\"", "\"toolcrib\"\n\"toolcrib/tools\"", 1) + register
+    });
 }
 
 #[test]
@@ -46,12 +72,12 @@ fn a_new_javascript_project_builds_and_answers() {
 
 #[test]
 fn a_typescript_project_follows_its_guide() {
-    follows_its_guide("ts", "index.ts", "javascript.md");
+    follows_its_guide("ts", "index.ts", "javascript.md", |code| code.concat());
 }
 
 #[test]
 fn a_python_project_follows_its_guide() {
-    follows_its_guide("python", "tools.py", "python.md");
+    follows_its_guide("python", "tools.py", "python.md", |code| code[..3].concat());
 }
 
 #[test]

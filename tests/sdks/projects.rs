@@ -22,9 +22,9 @@ fn assert_greets(scratch: &Scratch, greeting: &str) {
     assert_eq!(scratch.run(&["call", "greet", r#"{"name": "Ada"}"#]).exits(0).stdout.trim(), greeting);
 }
 
-/// Checks that a failed build keeps the last good plugin. Then builds the guide's first code block as the
-/// file `main`, and checks that each call in the guide prints what the guide shows.
-pub fn follows_its_guide(language: &str, main: &str, guide: &str) {
+/// Checks that a failed build keeps the last good plugin. Then builds the guide's code as the file `main`,
+/// which `join` makes of its blocks, and checks that each call in the guide prints what the guide shows.
+pub fn follows_its_guide(language: &str, main: &str, guide: &str, join: fn(&[&str]) -> String) {
     let (scratch, project) = create_and_build(language);
     scratch.write(&format!("{project}/{main}"), "this is ( not code");
     assert_has(&run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(1).stderr, &[main]);
@@ -32,7 +32,8 @@ pub fn follows_its_guide(language: &str, main: &str, guide: &str) {
 
     let guide = fs::read_to_string(repository().join("docs").join(guide)).unwrap();
     let blocks = crate::docs::blocks(&guide);
-    scratch.write(&format!("{project}/{main}"), blocks[0].1);
+    let code = Vec::from_iter(blocks.iter().filter(|(kind, _)| *kind == blocks[0].0).map(|(_, code)| *code));
+    scratch.write(&format!("{project}/{main}"), join(&code));
     run(&mut toolcrib(&scratch, &["build", &project]), b"").exits(0);
     let transcript = blocks.iter().find(|(kind, _)| *kind == "console").unwrap().1;
     let calls: Vec<_> = transcript.split("$ toolcrib call ").skip(1).collect();
@@ -42,11 +43,20 @@ pub fn follows_its_guide(language: &str, main: &str, guide: &str) {
         let (tool, arguments) = line.split_once(' ').unwrap();
         assert_eq!(scratch.run(&["call", tool, arguments.trim_matches('\'')]).exits(0).stdout, expected);
     }
+
+    let built = scratch.path("plugins").read_dir().unwrap().next().unwrap().unwrap().path();
+    fs::rename(built, scratch.path("plugins/guide.wasm")).unwrap();
+    let scratch = scratch.and(&["text"]);
+    scratch.write("c.toml", "plugins.guide.calls = ['word_count']");
+    let total = scratch.run(&["--config", "c.toml", "call", "total_words", r#"{"texts": ["a b", "c"]}"#]);
+    assert_eq!(total.exits(0).stdout, "3\n");
 }
 
 #[test]
 fn a_rust_project_follows_its_guide() {
-    follows_its_guide("rust", "src/lib.rs", "rust.md");
+    follows_its_guide("rust", "src/lib.rs", "rust.md", |code| {
+        format!("{}mod more {{ {} }}", code[0], code[1])
+    });
 }
 
 #[test]

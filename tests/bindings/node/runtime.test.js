@@ -148,6 +148,14 @@ test("the manual's examples run", () => {
   assert.match(runProgram(folder, source, { env }), /words: 2.*invalid-arguments.*user 42.*tool_result/s);
 });
 
+test("the READMEs' examples run", () => {
+  for (const page of ["../README.md", "../bindings/node/README.md"]) {
+    const folder = scratch("text");
+    const env = { XDG_CACHE_HOME: join(CACHE, "home"), XDG_DATA_HOME: join(folder, "data") };
+    assert.match(runProgram(folder, examples(page)[0], { env }), /words: 2/);
+  }
+});
+
 test("tsc accepts right uses of the installed package, and finds wrong ones", () => {
   const flags = "--noEmit --strict --skipLibCheck --module nodenext --target es2022 --types node".split(" ");
   execFileSync(join(programs, "tsc"), [...flags, join(import.meta.dirname, "typed-use.ts")], { stdio: "inherit" });

@@ -37,6 +37,17 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
         names["registry"].tools()
 
 
+@pytest.mark.parametrize("page", ["../README.md", "../bindings/python/README.md"])
+def test_the_readmes_example_runs(page, tmp_path, monkeypatch, capsys):
+    install(tmp_path, "text")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE / "home"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    [source] = [source for source in examples(page) if "toolcrib_host" in source]
+    run_example(source, {})
+    assert "'words': 2" in capsys.readouterr().out
+
+
 def test_mypy_accepts_right_uses_and_finds_wrong_ones(tmp_path):
     example = Path(__file__).with_name("typed_use.py")
     command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", CACHE.with_name("mypy"), example]
