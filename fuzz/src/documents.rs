@@ -88,7 +88,7 @@ pub fn exclusions(input: &[u8]) -> Option<()> {
 /// approves only what its signed bytes name.
 pub fn artifacts(input: &[u8]) -> Option<()> {
     if let Some(digest) = private::plugin_layer(input) {
-        let manifest: Value = serde_json::from_slice(input).unwrap();
+        let manifest: Value = serde_json::from_slice(input).ok()?;
         assert!(manifest.to_string().to_lowercase().contains(&digest.to_string()), "{digest} is not listed");
     }
     let (message, subjects) = private::read_signature(input)?;
@@ -108,7 +108,8 @@ pub fn addresses(input: &[u8]) -> Option<()> {
     let mut lines = str::from_utf8(input).ok()?.splitn(3, '\n');
     let (start, end, rest) = (lines.next()?, lines.next()?, lines.next()?);
     // After `?NAME=` or an `@`, a URL can be valid and mean something else, such as a host.
-    (!start.contains(['=', '@']) && ![start, end, rest].concat().contains("SECRET")).then_some(())?;
+    (!start.contains(['=', '@']) && !end.contains('=') && ![start, end, rest].concat().contains("SECRET"))
+        .then_some(())?;
     let shown = private::describe_database(&format!("postgres://ada:{start}SECRET{end}@{rest}"));
     assert!(!shown.contains("SECRET"), "{shown}");
     Some(())

@@ -11,7 +11,8 @@ use crate::sandbox::Need;
 
 /// Adds `item` to the list or the table `key` of the plugin `id`. `text` is a valid configuration.
 pub(crate) fn with_grant(text: &str, id: &str, key: &str, item: &toml::Value) -> Option<String> {
-    let mut document = with_section(&text.replace("\r\n", "\n"), id)?;
+    // Twice, because a file that was converted to CRLF twice is valid too.
+    let mut document = with_section(&text.replace("\r\n", "\n").replace("\r\n", "\n"), id)?;
     let plugins = document.get_mut("plugins")?.as_table_like_mut()?;
     let section = plugins.iter_mut().find(|(name, _)| plugin_id(name) == id)?.1.as_table_like_mut()?;
     let item: Value = item.to_string().parse().ok()?;
@@ -217,6 +218,12 @@ mod tests {
             host,
             "[plugins.p]\nhosts = [\"b\"]\n[plugins.p.limits]\nfuel = 1\n",
         );
+    }
+
+    #[test]
+    fn doubled_carriage_returns_become_plain_crlf() {
+        let edited = with_grant("journal = true\r\r\n", "p", "hosts", &"a.test".into());
+        assert_eq!(edited.unwrap(), "journal = true\r\n\r\n[plugins.p]\r\nhosts = [\"a.test\"]\r\n");
     }
 
     #[test]

@@ -57,9 +57,15 @@ impl Address {
                 _ => others.push(parameter.replace('@', "%40")),
             }
         }
-        let mut config: Config = format!("{start}?{}", others.join("&"))
-            .parse()
-            .map_err(|error| invalid(&format_args!("is invalid: {}", cause_of(&error))).with_help(EXAMPLE))?;
+        let mut config: Config = format!("{start}?{}", others.join("&")).parse().map_err(|error| {
+            // The driver quotes an unknown option, which may be the rest of a password that has a raw `?`.
+            let cause = if query.contains('@') {
+                "is malformed".into()
+            } else {
+                format!("is invalid: {}", cause_of(&error))
+            };
+            invalid(&cause).with_help(EXAMPLE)
+        })?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             return Err(invalid(&"names no host").with_help(EXAMPLE));
         }
@@ -145,7 +151,7 @@ mod tests {
 
     #[test]
     fn no_message_shows_a_password_that_was_not_encoded() {
-        for password in ["hun@ter", "hun/ter", "hun?ter", "hun?ter=1", "1/hunter", "hun:ter@"] {
+        for password in ["hun@ter", "hun/ter", "hun?ter", "hun?ter=1", "1/hunter", "1?hunter=1", "hun:ter@"] {
             let url = format!("postgres://ada:{password}@db/tools");
             let problem = Address::parse(&url, None).err().unwrap_or_else(|| panic!("{url}"));
             assert!(
