@@ -1,13 +1,11 @@
 //! The Go, JavaScript and Python SDKs, with the same checks that `sdks` runs on the Rust SDK.
 
-use std::future::poll_fn;
 use std::path::Path;
-use std::pin::pin;
 
 use toolcrib::ErrorKind::{ToolError, Trap};
 use toolcrib::{PluginSettings, json};
 
-use crate::sandbox::spares::{own_sandbox, pause};
+use crate::sandbox::spares::{call_and_pause, own_sandbox};
 use crate::sdks::conformance::conforms;
 use crate::sdks::projects::{create_and_build, follows_its_guide};
 use crate::sdks::toolcrib;
@@ -30,16 +28,19 @@ async fn the_go_sdk_conforms() {
 
 #[tokio::test]
 async fn gos_runtime_starts_in_the_pause_before_a_call() {
-    let (bytes, mut polls) = (build(&Scratch::new(), "bench/guests/go-sdk-1"), [0; 4]);
-    let plugin = Loaded::bytes(&own_sandbox(), "go", bytes, PluginSettings::new()).await;
-    // A guest yields after each fixed amount of fuel, and Go spends most of a small call's on starting.
-    for count in &mut polls {
-        let mut call = pin!(plugin.data("word_count", json!({"text": "a b"})));
-        let counted = poll_fn(|context| (call.as_mut().poll(context), *count += 1).0);
-        assert_eq!(counted.await, json!({"words": 2}));
-        pause().await;
+    let scratch = Scratch::new();
+    run(&mut toolcrib(&scratch, &["new", "p", "--lang", "go"]), b"").exits(0);
+    // So that a call with no spare yields far more often than one with a spare can.
+    scratch
+        .write("p/slow.go", "package main\nvar sum int\nfunc init() { for i := range 700_000 { sum += i } }");
+    run(&mut toolcrib(&scratch, &["build", "p"]), b"").exits(0);
+    let bytes = std::fs::read(scratch.path("plugins/p.wasm")).unwrap();
+    let (plugin, mut polls) =
+        (Loaded::bytes(&own_sandbox(), "p", bytes, PluginSettings::new()).await, Vec::new());
+    for _ in 0..4 {
+        polls.push(call_and_pause(&plugin, "greet", json!({"name": "Ada"})).await.1);
     }
-    assert!(polls[3] < polls[1] / 2, "{polls:?}");
+    assert!(matches!(polls[..], [_, 11.., _, ..11]), "{polls:?}");
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::runtime::Builder;
 use tokio::task::JoinHandle;
 use toolcrib::{Error, ErrorKind, Output, PluginSettings, Sandbox, json};
 
@@ -57,8 +58,16 @@ async fn nothing_left_in_memory_is_seen_by_the_next_call() {
     }
 }
 
-#[tokio::test(flavor = "current_thread")]
-async fn guests_that_never_end_do_not_starve_a_call_on_the_same_thread() {
+#[test]
+fn guests_that_never_end_do_not_starve_a_call_on_the_same_thread() {
+    let (mut plain, mut as_the_command) = (Builder::new_current_thread(), Builder::new_multi_thread());
+    for builder in [&mut plain, as_the_command.worker_threads(1).event_interval(1).global_queue_interval(1)] {
+        let runtime = builder.enable_all().build().unwrap();
+        runtime.block_on(runtime.spawn(call_beside_endless_guests())).unwrap();
+    }
+}
+
+async fn call_beside_endless_guests() {
     let plugin = load_in_own_sandbox(16, 0).await;
     plugin.call("environment", json!({})).await.unwrap();
     let run = |tool| {

@@ -3,15 +3,17 @@
 //! Each test has one thread, so a spare is made only while the test waits. A guest here yields while it
 //! starts, so a call that ends at its first poll has had a spare.
 
+use std::future::poll_fn;
 use std::pin::pin;
 
-use futures_util::FutureExt;
-use toolcrib::{Dir, ErrorKind, Grants, Output, PluginSettings, Sandbox, json};
+use toolcrib::{Dir, ErrorKind, Grants, Output, PluginSettings, Sandbox, Value, json};
 
 use crate::support::scratch::Scratch;
 use crate::support::tiny::Tiny;
 use crate::support::{Loaded, shared_cache, soon, with_grants, with_limits};
 
+/// Enough turns of a loop to make a guest yield.
+const YIELDS: u32 = 5_000_000;
 /// Functions of the host that return a number, each with its interface.
 const CLOCK: [&str; 2] = ["wasi:clocks/monotonic-clock@0.2.0", "now"];
 const RANDOM: [&str; 2] = ["wasi:random/random@0.2.0", "get-random-u64"];
@@ -53,7 +55,7 @@ pub fn own_sandbox() -> Sandbox {
 }
 
 /// Waits until the host has done whatever it does after a call.
-pub async fn pause() {
+async fn pause() {
     let metrics = tokio::runtime::Handle::current().metrics();
     soon(async {
         while metrics.num_alive_tasks() > 0 {
@@ -74,21 +76,24 @@ async fn used(sandbox: &Sandbox, tiny: Tiny, settings: PluginSettings) -> Loaded
     plugin
 }
 
-/// Makes a call and pauses. Returns its output, and whether it had a spare.
+/// Returns the call's output, and whether it had a spare.
 async fn call(plugin: &Loaded) -> (Output, bool) {
-    let mut call = pin!(plugin.call("tiny", json!({})));
-    let (outcome, had_spare) = match call.as_mut().now_or_never() {
-        Some(outcome) => (outcome, true),
-        None => (call.await, false),
-    };
+    let (output, polls) = call_and_pause(plugin, "tiny", json!({})).await;
+    (output, polls == 1)
+}
+
+/// Returns the call's output, and how often it was polled.
+pub async fn call_and_pause(plugin: &Loaded, tool: &str, arguments: Value) -> (Output, usize) {
+    let (mut call, mut polls) = (pin!(plugin.call(tool, arguments)), 0);
+    let outcome = poll_fn(|task| (call.as_mut().poll(task), polls += 1).0).await;
     pause().await;
-    (outcome.unwrap(), had_spare)
+    (outcome.unwrap(), polls)
 }
 
 #[tokio::test]
 async fn a_spare_is_new_and_its_call_pays_for_starting_it() {
     let plugin =
-        Loaded::bytes(&own_sandbox(), "tiny", guest(None, 50_000).build(), PluginSettings::new()).await;
+        Loaded::bytes(&own_sandbox(), "tiny", guest(None, YIELDS).build(), PluginSettings::new()).await;
     let mut calls = Vec::new();
     for _ in 0..5 {
         let (output, had_spare) = call(&plugin).await;
@@ -105,7 +110,7 @@ async fn a_call_with_a_spare_has_its_own_limits() {
     let on_execute = "(if (i32.gt_u (local.get 1) (i32.const 2)) (then (local.set 0 (i32.const 20000000))
         (loop $spin (br_if $spin (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
         (loop $grow (br_if $grow (i32.ge_s (memory.grow (i32.const 16)) (i32.const 0)))) unreachable))";
-    let tiny = Tiny { on_execute: on_execute.into(), ..guest(None, 50_000) };
+    let tiny = Tiny { on_execute: on_execute.into(), ..guest(None, YIELDS) };
     let cases = [(200_000_000, ErrorKind::OutOfMemory, 255 << 20), (60_000_000, ErrorKind::OutOfFuel, 0)];
     for (fuel, kind, least_memory) in cases {
         let plugin = used(&own_sandbox(), tiny.clone(), with_limits(|limits| limits.fuel = fuel)).await;
@@ -120,12 +125,12 @@ async fn start_up_code_runs_early_only_if_its_call_could_not_tell() {
     let (sandbox, scratch) = (own_sandbox(), Scratch::new());
     let with_dir = || with_grants(Grants::new().dir(Dir::new(scratch.path(""), "/").unwrap()));
     let cases = [
-        (guest(Some(CLOCK), 50_000), PluginSettings::new(), true),
-        (guest(Some(RANDOM), 50_000), with_grants(Grants::new().env("A", "b")), true),
-        (guest(None, 50_000), with_dir(), true),
-        (guest(Some(RANDOM), 50_000), with_dir(), false),
-        (guest(Some(FUEL_LEFT), 50_000), PluginSettings::new(), false),
-        (guest(Some(TIME_LEFT), 50_000), PluginSettings::new(), false),
+        (guest(Some(CLOCK), YIELDS), PluginSettings::new(), true),
+        (guest(Some(RANDOM), YIELDS), with_grants(Grants::new().env("A", "b")), true),
+        (guest(None, YIELDS), with_dir(), true),
+        (guest(Some(RANDOM), YIELDS), with_dir(), false),
+        (guest(Some(FUEL_LEFT), YIELDS), PluginSettings::new(), false),
+        (guest(Some(TIME_LEFT), YIELDS), PluginSettings::new(), false),
         (guest(None, 20_000_000), PluginSettings::new(), false),
     ];
     for (number, (tiny, settings, gets_spare)) in cases.into_iter().enumerate() {
@@ -151,7 +156,7 @@ async fn start_up_code_that_reads_the_date_or_sets_a_timer_runs_in_its_call() {
             (func $start (drop (call $f (i64.const 1000000000)))) (start $start))
         (core instance (instantiate $timer (with "" (instance (export "f" (func $f))))))"#;
     for start in [date, timer] {
-        let mut tiny = guest(None, 50_000);
+        let mut tiny = guest(None, YIELDS);
         tiny.imports += start;
         assert!(!call(&used(&own_sandbox(), tiny, PluginSettings::new()).await).await.1);
     }
@@ -162,7 +167,7 @@ async fn a_spares_directories_are_opened_when_its_call_starts() {
     let scratch = Scratch::new();
     scratch.write("granted/file", "");
     let settings = with_grants(Grants::new().dir(Dir::new(scratch.path("granted"), "/").unwrap()));
-    let plugin = used(&own_sandbox(), guest(None, 50_000), settings).await;
+    let plugin = used(&own_sandbox(), guest(None, YIELDS), settings).await;
     assert!(call(&plugin).await.1);
     std::fs::remove_dir_all(scratch.path("granted")).unwrap();
     plugin.fails("tiny", json!({}), ErrorKind::Unavailable, "cannot be opened").await;
@@ -172,7 +177,7 @@ async fn a_spares_directories_are_opened_when_its_call_starts() {
 async fn the_eight_plugins_that_were_called_last_keep_a_spare() {
     let (sandbox, mut plugins) = (own_sandbox(), Vec::new());
     for _ in 0..30 {
-        plugins.push(used(&sandbox, guest(None, 50_000), PluginSettings::new()).await);
+        plugins.push(used(&sandbox, guest(None, YIELDS), PluginSettings::new()).await);
     }
     let mut had_spare = Vec::new();
     for plugin in plugins.iter().rev().take(9) {

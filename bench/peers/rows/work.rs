@@ -36,8 +36,11 @@ pub fn against_native(setup: &Setup, report: &mut Report) -> Result<()> {
         let (registry, _) = setup.load(&cold, setup.guest(guest)?)?;
         let expected = (1..WARM_UP_CALLS).try_fold(natively()?, |_, _| natively())?;
         let in_guest = || {
-            let call = registry.call("read_page", arguments.as_str(), &setup.context);
-            Ok(setup.runtime.block_on(call)?.data.unwrap_or_default())
+            // In a task, as a server's calls are.
+            let (registry, arguments, context) = (registry.clone(), arguments.clone(), setup.context.clone());
+            let call =
+                setup.runtime.spawn(async move { registry.call("read_page", arguments, &context).await });
+            Ok(setup.runtime.block_on(call)??.data.unwrap_or_default())
         };
         let [own, native] = interleave(rounds, [timer(in_guest, &expected), timer(natively, &expected)])?;
         let own = (&*format!("{work}, on a page of 455 KB"), &own);

@@ -10,7 +10,7 @@ use wasmtime::component::{Instance, InstancePre};
 
 use super::guest::{Guest, MAX_HANDLES, Policy};
 use super::time_slice::YieldInHostCalls;
-use super::{engine, failure};
+use super::{engine, failure, yields};
 use crate::admission::Account;
 use crate::tool::{Context, Error, Usage};
 
@@ -96,7 +96,7 @@ impl Run {
             // unconstrained because a guest that uses up its task's budget would otherwise starve it.
             let deadline =
                 pin!(unconstrained(async { account.sleep(account.time_left(timeout, started)).await }));
-            match select(run, deadline).await {
+            match select(yields::in_slices(run), deadline).await {
                 Either::Left((outcome, _)) => Ok(outcome),
                 Either::Right(_) => Err(account.shortage().unwrap_or_else(|| Error::timed_out(timeout))),
             }

@@ -35,6 +35,7 @@ mod spare;
 mod thread;
 mod time_slice;
 mod version;
+mod yields;
 
 use std::fmt;
 use std::path::{Path, PathBuf};

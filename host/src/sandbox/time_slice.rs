@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use wasmtime::{CallHook, CallHookHandler, StoreContextMut};
 
+use super::yields::let_others_run;
 use crate::tool::Error;
 
 const TIME_SLICE: Duration = Duration::from_millis(1);
@@ -62,7 +63,7 @@ impl<T: Hooked> CallHookHandler<T> for YieldInHostCalls {
             CallHook::CallingHost if store.data_mut().time_slice().count_host_call() => {
                 return Box::pin(async move {
                     store.data_mut().count_resources().await?;
-                    tokio::task::yield_now().await;
+                    let_others_run().await;
                     store.data_mut().time_slice().started = Instant::now();
                     Ok(())
                 });
