@@ -40,7 +40,7 @@ async fn gos_runtime_starts_in_the_pause_before_a_call() {
     for _ in 0..4 {
         polls.push(call_and_pause(&plugin, "greet", json!({"name": "Ada"})).await.1);
     }
-    assert!(matches!(polls[..], [_, 11.., _, ..11]), "{polls:?}");
+    assert!(polls[1] > 10 && polls[3] <= 10, "{polls:?}");
 }
 
 #[tokio::test]
