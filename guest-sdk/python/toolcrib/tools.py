@@ -63,7 +63,9 @@ async def call_async(name: str, arguments: Mapping[str, object] | None = None) -
 
     It raises the same errors as `call`.
     """
-    return _output(await _host.current().call_tool_async(_coerce.required_text(name, "name"), _encode(arguments)))
+    return _output(
+        await _host.current().call_tool_async(_coerce.required_text(name, "name"), _encode(arguments))
+    )
 
 
 def _encode(arguments: object) -> str:
