@@ -5,9 +5,13 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
+use std::process::Stdio;
 
+use tokio::io::{AsyncBufReadExt, BufReader};
 use toolcrib::{Dir, ErrorKind, Grants, Output, PluginSettings, Sandbox, Value, json};
 
+use crate::mcp::client::{self, Piped};
+use crate::mcp::harness::Folder;
 use crate::support::scratch::Scratch;
 use crate::support::tiny::Tiny;
 use crate::support::{Loaded, shared_cache, soon, with_grants, with_limits};
@@ -184,4 +188,36 @@ async fn the_eight_plugins_that_were_called_last_keep_a_spare() {
         had_spare.push(call(plugin).await.1);
     }
     assert_eq!(had_spare, [[true; 8].as_slice(), &[false]].concat());
+}
+
+#[tokio::test]
+async fn start_up_code_that_logs_does_so_once_for_each_call() {
+    let imports = r#"(import "toolcrib:plugin/context@0.1.0" (instance $host
+            (type $level (enum "debug" "info" "warn" "error")) (export "level" (type $named (eq $level)))
+            (export "log" (func (param "level" $named) (param "message" string)))))
+        (core module $memory (memory (export "m") 1) (data (i32.const 0) "starting"))
+        (core instance $memory (instantiate $memory))
+        (core func $f (canon lower (func $host "log") (memory (core memory $memory "m"))))
+        (core module $start (import "" "f" (func $f (param i32 i32 i32)))
+            (func $start (call $f (i32.const 2) (i32.const 0) (i32.const 8))) (start $start))
+        (core instance (instantiate $start (with "" (instance (export "f" (func $f))))))"#;
+    let folder = Folder::with(&[]);
+    std::fs::write(
+        folder.path("plugins/tiny.wasm"),
+        Tiny { imports: imports.into(), ..Tiny::default() }.build(),
+    )
+    .unwrap();
+    // Listing its tools starts it too, so that is done first.
+    assert!(folder.toolcrib(&["check"]).output().await.unwrap().status.success());
+
+    let mut server =
+        Piped::start(folder.toolcrib(&["serve"]).env("TOOLCRIB_LOG", "debug").stderr(Stdio::piped()));
+    for id in 0..2 {
+        server.ask(client::call(id, "tiny", json!({}))).await;
+    }
+    let (mut log, mut before) = (BufReader::new(server.child.stderr.take().unwrap()).lines(), String::new());
+    while !before.contains("gets no spare instances") {
+        before += &soon(log.next_line()).await.unwrap().unwrap();
+    }
+    assert_eq!(before.matches("tiny: starting").count(), 2, "{before}");
 }

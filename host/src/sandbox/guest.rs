@@ -6,6 +6,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
+use super::capability::context::CallContext;
 use super::capability::contract::{Access, PluginInfo, Provides, Share};
 use super::capability::{self, Listed, States, http};
 use super::early::EarlyStart;
@@ -139,6 +140,8 @@ impl Guest {
         let memory = MemoryLimiter::new(policy.plugin.limits.memory, None);
         let mut guest = Guest::unstarted(policy, NOBODY.0.clone(), &NOBODY.1, memory);
         guest.early = Some(EarlyStart::default());
+        // A guest that logs is started again in its call, and would log twice.
+        guest.capabilities.context = CallContext::muted();
         guest
     }
 
@@ -183,6 +186,7 @@ impl Guest {
     /// Gives an early guest its call. `policy` must have the variables that the guest started with.
     pub fn adopt(&mut self, policy: &Arc<Policy>, context: &Context, account: &Account) -> Result<(), Error> {
         self.early.take().inspect(EarlyStart::resume);
+        self.capabilities.context = CallContext::default();
         (self.policy, self.context, self.share) =
             (policy.clone(), context.clone(), Share::starting_now(account));
         (self.time_slice, self.resources) = (TimeSlice::starting_at(self.share.started), None);

@@ -150,7 +150,9 @@ impl Renewal {
         if self.run.is_some() {
             self.made_from = Some(code);
         } else {
-            tracing::debug!("plugin `{plugin}` cannot start before its call, so it gets no spare instances");
+            tracing::debug!(
+                "plugin `{plugin}` gets no spare instances: its start-up code needs a call, or exceeds a spare's limits"
+            );
             maker.has_failed.store(true, Relaxed);
         }
     }

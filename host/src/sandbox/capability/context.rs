@@ -33,6 +33,13 @@ pub struct CallContext {
     log_bytes: usize,
 }
 
+impl CallContext {
+    /// One that drops every log line.
+    pub fn muted() -> CallContext {
+        CallContext { log_bytes: usize::MAX, ..CallContext::default() }
+    }
+}
+
 impl Capability for CallContext {
     type Settings = ();
 

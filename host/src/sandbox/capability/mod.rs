@@ -7,7 +7,7 @@
 pub(super) mod bindings;
 pub(super) mod contract;
 
-mod context;
+pub(super) mod context;
 mod env;
 pub(super) mod files;
 pub(super) mod http;
