@@ -17,6 +17,11 @@ const MAX_CHUNKS: usize = 100_000;
 /// Memory is examined in chunks of at least this size, and those that are all zeros are left out.
 const MIN_CHUNK: usize = 128;
 
+/// The ids of a component's sections.
+pub const MODULE: u8 = ComponentSectionId::CoreModule as u8;
+pub const INSTANCES: u8 = ComponentSectionId::CoreInstance as u8;
+pub const ALIASES: u8 = ComponentSectionId::Alias as u8;
+
 /// The top-level sections of a module or a component.
 pub fn sections(wasm: &[u8]) -> Result<Vec<RawSection<'_>>> {
     let (mut reader, mut sections) = (BinaryReader::new(wasm, 0), Vec::new());
@@ -33,7 +38,7 @@ pub fn sections(wasm: &[u8]) -> Result<Vec<RawSection<'_>>> {
 pub fn with_memory(interpreter: &[u8], memory: &[u8]) -> Result<Vec<u8>> {
     let (mut component, mut memories) = (Component::new(), 0);
     for section in sections(interpreter)? {
-        let is_module = section.id == u8::from(ComponentSectionId::CoreModule);
+        let is_module = section.id == MODULE;
         let inside = if is_module { sections(section.data)? } else { Vec::new() };
         if inside.iter().any(|section| section.id == u8::from(SectionId::Memory)) {
             component.section(&RawSection { data: &module_with_memory(&inside, memory)?, ..section });

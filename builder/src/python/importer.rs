@@ -4,12 +4,11 @@
 use anyhow::{Context, Result, ensure};
 use wasm_encoder::reencode::{ReencodeComponent, RoundtripReencoder};
 use wasm_encoder::{
-    Alias, Component, ComponentAliasSection, ComponentSectionId, ExportKind, InstanceSection, ModuleArg,
-    RawSection,
+    Alias, Component, ComponentAliasSection, ExportKind, InstanceSection, ModuleArg, RawSection,
 };
 use wasmparser::{BinaryReader, ComponentAlias, Instance, Parser, Payload, SectionLimited};
 
-use crate::snapshot::sections;
+use crate::snapshot::{ALIASES, INSTANCES, MODULE, sections};
 
 /// `import_project.wat`. Each of its imports has a module name of its own, since they come from
 /// different instances.
@@ -20,10 +19,6 @@ const REPLACED: [(&str, &str); 2] = [
     ("toolcrib:plugin/toolset@0.1.0#execute", "execute"),
     ("cabi_post_toolcrib:plugin/toolset@0.1.0#execute", "after_execute"),
 ];
-
-const MODULE: u8 = ComponentSectionId::CoreModule as u8;
-const INSTANCES: u8 = ComponentSectionId::CoreInstance as u8;
-const ALIASES: u8 = ComponentSectionId::Alias as u8;
 
 /// What the interpreter's modules must export for an importer to be made of it.
 pub fn needed_exports() -> Result<Vec<&'static str>> {

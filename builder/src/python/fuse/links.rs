@@ -10,11 +10,8 @@ use wasmparser::{
 };
 
 use super::library::{Library, all};
-use crate::snapshot::sections;
+use crate::snapshot::{ALIASES, INSTANCES, MODULE, sections};
 
-const MODULE: u8 = ComponentSectionId::CoreModule as u8;
-const INSTANCES: u8 = ComponentSectionId::CoreInstance as u8;
-const ALIASES: u8 = ComponentSectionId::Alias as u8;
 const CANONICAL: u8 = ComponentSectionId::CanonicalFunction as u8;
 
 /// A function or a global, by its library and its index there.

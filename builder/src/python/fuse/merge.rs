@@ -9,7 +9,7 @@ use wasm_encoder::{
     FunctionSection, GlobalSection, ImportSection, Instruction, MemorySection, Module, NameMap, NameSection,
     TableSection, TypeSection,
 };
-use wasmparser::ExternalKind::{Func, Global, Memory};
+use wasmparser::ExternalKind::{Func, Global};
 use wasmparser::{ElementItems, ElementKind, FuncType, FunctionBody, Import, Operator};
 
 use super::library::all;
@@ -64,7 +64,7 @@ pub fn merge(links: &Links, is_kept: impl Fn(&str) -> bool) -> Result<Vec<u8>> {
     for (name, item) in exported {
         exports.export(name, ExportKind::Func, merger.functions[&item]);
     }
-    exports.export("memory", RoundtripReencoder.export_kind(Memory)?, 0);
+    exports.export("memory", ExportKind::Memory, 0);
 
     let (tables, memories, data) = storage(links)?;
     let (mut module, mut name_section) = (Module::new(), NameSection::new());
