@@ -6,13 +6,13 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, TableLike, Value};
 
+use super::parse::with_lf;
 use crate::folder::plugin_id;
 use crate::sandbox::Need;
 
 /// Adds `item` to the list or the table `key` of the plugin `id`. `text` is a valid configuration.
 pub(crate) fn with_grant(text: &str, id: &str, key: &str, item: &toml::Value) -> Option<String> {
-    // Twice, because a file that was converted to CRLF twice is valid too.
-    let mut document = with_section(&text.replace("\r\n", "\n").replace("\r\n", "\n"), id)?;
+    let mut document = with_section(&with_lf(text), id)?;
     let plugins = document.get_mut("plugins")?.as_table_like_mut()?;
     let section = plugins.iter_mut().find(|(name, _)| plugin_id(name) == id)?.1.as_table_like_mut()?;
     let item: Value = item.to_string().parse().ok()?;
@@ -222,7 +222,7 @@ mod tests {
 
     #[test]
     fn doubled_carriage_returns_become_plain_crlf() {
-        let edited = with_grant("journal = true\r\r\n", "p", "hosts", &"a.test".into());
+        let edited = with_grant("journal = true\r\r\r\n", "p", "hosts", &"a.test".into());
         assert_eq!(edited.unwrap(), "journal = true\r\n\r\n[plugins.p]\r\nhosts = [\"a.test\"]\r\n");
     }
 

@@ -12,8 +12,7 @@ const USER_ID_FORM: &str =
 /// The problem's message starts with a line number. It never quotes the line, which may contain a
 /// password. For the same reason it does not keep the parser's error, which does quote it.
 pub(crate) fn parse(toml: &str) -> Result<File, Problem> {
-    // The parser accepts CRLF, but would keep it inside a multi-line string.
-    let toml = &toml.replace("\r\n", "\n");
+    let toml = &with_lf(toml);
     let document = toml::Deserializer::parse(toml).map_err(|error| {
         let (number, line) = line_of(&error, toml);
         let problem = Problem::config(format_args!("line {number}: {}", error.message().trim_end()));
@@ -111,14 +110,19 @@ fn misplaced_value(message: &str) -> Option<Problem> {
     Some(Problem::config(format_args!("found {found}, but expected {expected}")))
 }
 
+/// The parser would keep CRLF inside a multi-line string. A file that was converted again has more than one CR.
+pub(super) fn with_lf(toml: &str) -> String {
+    Vec::from_iter(toml.split('\n').map(|line| line.trim_end_matches('\r'))).join("\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_multi_line_string_is_the_same_with_either_kind_of_line_end() {
+    fn a_multi_line_string_is_the_same_with_any_kind_of_line_end() {
         let toml = "[plugins.p.tools.t]\ndescription = \"\"\"\none\ntwo\"\"\"\n";
-        for toml in [toml.to_owned(), toml.replace('\n', "\r\n")] {
+        for toml in ["\n", "\r\n", "\r\r\n", "\r\r\r\n"].map(|end| toml.replace('\n', end)) {
             assert_eq!(
                 parse(&toml).unwrap().plugins["p"].tools["t"].description.as_deref(),
                 Some("one\ntwo")
