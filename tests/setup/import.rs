@@ -90,6 +90,16 @@ fn a_configuration_keeps_its_text_and_a_second_import_adds_nothing() {
 }
 
 #[test]
+fn a_dry_run_fails_where_the_import_would() {
+    let scratch = Scratch::new();
+    scratch.write("list.json", r#"{"mcpServers": {"a": {"command": "a"}}}"#);
+    scratch.write("plugins/toolcrib.lock", "<<<<<<< HEAD");
+    for flag in ["--dry-run", "--mount"] {
+        assert_has(&scratch.run(&["import", "list.json", flag]).exits(1).stdout, &["failed"]);
+    }
+}
+
+#[test]
 fn a_list_that_cannot_be_read_says_why_and_changes_nothing() {
     let scratch = Scratch::new();
     let valid = r#"{"mcpServers": {"a": {"command": "a"}}}"#;

@@ -31,7 +31,7 @@ pub async fn import(config: Config, flags: Import) -> Result<ExitCode> {
     let dir = template::plugin_dir(&config, &file);
     if flags.dry_run {
         let config = if file.exists() { config.file(&file) } else { Config::new().dir(dir) };
-        return show_plan(&Session::new(config)?, &entries, &flags).map(|()| ExitCode::SUCCESS);
+        return show_plan(&Session::new(config)?, &entries, &flags);
     }
     if !file.exists() {
         std::fs::create_dir_all(&dir)?;
@@ -71,7 +71,11 @@ pub async fn import(config: Config, flags: Import) -> Result<ExitCode> {
     terminal::advice(
         "Once they work, take the imported servers out of the client's settings, or it will run them too.",
     );
-    Ok(exit::status(!outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)))))
+    Ok(status(&outcomes))
+}
+
+fn status(outcomes: &[Outcome]) -> ExitCode {
+    exit::status(!outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_))))
 }
 
 fn chosen_entries(flags: &Import) -> Result<Vec<Entry>> {
@@ -157,7 +161,7 @@ async fn declines(name: &str, package: &str) -> bool {
     matches!(answer.to_lowercase().as_str(), "n" | "no")
 }
 
-fn show_plan(session: &Session, entries: &[Entry], flags: &Import) -> Result<()> {
+fn show_plan(session: &Session, entries: &[Entry], flags: &Import) -> Result<ExitCode> {
     let foresee = |name: &str, server: &Server| {
         Ok(match (place(session, name, server)?, plan(server, flags)) {
             (Err(skipped), _) => skipped,
@@ -174,7 +178,9 @@ fn show_plan(session: &Session, entries: &[Entry], flags: &Import) -> Result<()>
         Ok(server) => foresee(name, server).unwrap_or_else(|error| Outcome::Failed(exit::explain(&error))),
         Err(cause) => Outcome::Skipped(cause.clone()),
     };
-    terminal::print(&report(entries, &Vec::from_iter(entries.iter().map(outcome))))
+    let outcomes = Vec::from_iter(entries.iter().map(outcome));
+    terminal::print(&report(entries, &outcomes))?;
+    Ok(status(&outcomes))
 }
 
 fn report(entries: &[Entry], outcomes: &[Outcome]) -> String {
