@@ -166,6 +166,24 @@ async fn start_up_code_that_reads_the_date_or_sets_a_timer_runs_in_its_call() {
     }
 }
 
+#[test]
+fn the_host_gives_up_on_spares_only_after_three_in_a_row_are_late() {
+    // Timers are checked after every poll, so that a late spare cannot finish before its deadline is noticed.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().event_interval(1).build();
+    runtime.unwrap().block_on(async {
+        let plugin = used(&own_sandbox(), guest(None, YIELDS), PluginSettings::new()).await;
+        for (late, goes_on) in [(2, true), (1, true), (3, false)] {
+            for _ in 0..late {
+                plugin.call("tiny", json!({})).await.unwrap();
+                // The spare starts, and the machine then stalls for longer than a spare may take.
+                tokio::spawn(async { std::thread::sleep(std::time::Duration::from_millis(1010)) });
+                pause().await;
+            }
+            assert_eq!([call(&plugin).await.1, call(&plugin).await.1], [false, goes_on], "{late} were late");
+        }
+    });
+}
+
 #[tokio::test]
 async fn a_spares_directories_are_opened_when_its_call_starts() {
     let scratch = Scratch::new();

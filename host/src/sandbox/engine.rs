@@ -2,8 +2,7 @@
 
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmFeatures};
 
-/// A guest offers to yield to other tasks after using this much fuel. That slows it by 2%; yielding ten times
-/// as often would slow it by 30%.
+/// A guest offers to yield to other tasks after using this much fuel. Ten times as often would slow it by 30%.
 pub const YIELD_INTERVAL: u64 = 100_000;
 /// How much memory a pool slot keeps and resets for its next call, which is faster than asking the
 /// kernel for new pages. After a burst of calls, the process keeps this much for every slot used.

@@ -32,11 +32,15 @@ impl Run {
     }
 
     /// Makes an instance for a later call, which may have directories. It returns `None` if the guest's start-up
-    /// code fails, or would have gone differently in that call.
-    pub async fn early(code: &InstancePre<Guest>, policy: &Arc<Policy>, has_dirs: bool) -> Option<Run> {
-        let mut run = Run::of(code, Guest::early(policy)).ok()?;
-        run.instance = Some(run.within_limits(code, async |_, instance| Ok(instance)).await.ok()?);
-        run.store.data_mut().wait_for_call(has_dirs).then_some(run)
+    /// code would have gone differently in that call.
+    pub async fn early(
+        code: &InstancePre<Guest>,
+        policy: &Arc<Policy>,
+        has_dirs: bool,
+    ) -> Result<Option<Run>, Error> {
+        let mut run = Run::of(code, Guest::early(policy))?;
+        run.instance = Some(run.within_limits(code, async |_, instance| Ok(instance)).await?);
+        Ok(run.store.data_mut().wait_for_call(has_dirs).then_some(run))
     }
 
     /// Gives an [`early`](Run::early) instance its call, which pays for the fuel that starting it took.

@@ -4,7 +4,7 @@
 //! A spare is as new as any instance, and serves one call. It is made with no grants and for no caller, and
 //! gets both from the call that takes it. If its start-up code asks for either, the plugin gets no spares.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ use super::instance::Run;
 use super::limits::Limits;
 use super::shape::Linked;
 use crate::admission::Budget;
-use crate::tool::lock;
+use crate::tool::{ErrorKind, lock};
 
 /// The number of plugins that can have a spare. They are the ones that were called last.
 pub(super) const MAX_SPARES: usize = 8;
@@ -25,6 +25,8 @@ const MIN_INTERVAL: Duration = Duration::from_micros(50);
 /// The limits on a spare's start-up code, which no user is charged for.
 const MAX_FUEL: u64 = 50_000_000;
 const MAX_TIME: Duration = Duration::from_secs(1);
+/// A busy machine can make any start-up code late, so the host gives up only after this many timeouts in a row.
+const MAX_TIMEOUTS: u8 = 3;
 /// The budget does not count a spare, so each may be only this fraction of it, besides what the pool keeps anyway.
 const BUDGET_DIVISOR: usize = 128;
 
@@ -52,12 +54,19 @@ pub(super) struct SpareMaker {
     policy: Arc<Policy>,
     without_grants: OnceLock<Arc<Policy>>,
     has_failed: AtomicBool,
+    timeouts: AtomicU8,
 }
 
 impl SpareMaker {
     pub fn new(spares: &Arc<Spares>, policy: &Arc<Policy>) -> Arc<SpareMaker> {
-        let (without_grants, has_failed) = Default::default();
-        Arc::new(SpareMaker { spares: spares.clone(), policy: policy.clone(), without_grants, has_failed })
+        let (without_grants, has_failed, timeouts) = Default::default();
+        Arc::new(SpareMaker {
+            spares: spares.clone(),
+            policy: policy.clone(),
+            without_grants,
+            has_failed,
+            timeouts,
+        })
     }
 
     fn id(&self) -> usize {
@@ -146,14 +155,20 @@ impl Renewal {
     async fn make_spare(mut self, code: Arc<Linked>) {
         let (maker, plugin) = (&self.maker, &self.maker.policy.plugin.id);
         self.run = None;
-        self.run = Run::early(&code.instance, maker.without_grants(), maker.policy.dirs() > 0).await;
-        if self.run.is_some() {
-            self.made_from = Some(code);
-        } else {
-            tracing::debug!(
-                "plugin `{plugin}` gets no spare instances: its start-up code needs a call, or exceeds a spare's limits"
-            );
-            maker.has_failed.store(true, Relaxed);
+        match Run::early(&code.instance, maker.without_grants(), maker.policy.dirs() > 0).await {
+            Ok(Some(run)) => {
+                maker.timeouts.store(0, Relaxed);
+                (self.run, self.made_from) = (Some(run), Some(code));
+            }
+            Err(error)
+                if error.kind() == ErrorKind::Timeout
+                    && maker.timeouts.fetch_add(1, Relaxed) + 1 < MAX_TIMEOUTS => {}
+            Ok(None) | Err(_) => {
+                tracing::debug!(
+                    "plugin `{plugin}` gets no spare instances: its start-up code needs a call, or exceeds a spare's limits"
+                );
+                maker.has_failed.store(true, Relaxed);
+            }
         }
     }
 }
