@@ -6,6 +6,8 @@ mod architecture;
 mod command;
 mod compat;
 // These are declared here, because `compat/mod.rs` is one of the files that never change.
+#[path = "compat/artifacts.rs"]
+mod compat_artifacts;
 #[path = "compat/budget_and_sessions.rs"]
 mod compat_budget_and_sessions;
 #[path = "compat/built_plugins.rs"]
@@ -20,6 +22,8 @@ mod compat_databases;
 mod compat_exclusions_and_standard;
 #[path = "compat/locks.rs"]
 mod compat_locks;
+#[path = "compat/meta_and_tickets.rs"]
+mod compat_meta_and_tickets;
 #[path = "compat/needs_text_and_units.rs"]
 mod compat_needs_text_and_units;
 #[path = "compat/portable_and_settings.rs"]
