@@ -25,7 +25,7 @@ mod toolchain;
 pub use job::{Host, Mount};
 pub use project::Project;
 #[doc(hidden)]
-pub use python::remove_exceptions;
+pub use python::{adapt_native, remove_exceptions};
 pub use server::{PLACEHOLDER_PREFIX, Package, ServerOptions, Unchanged};
 pub use sources::Sources;
 pub use toolchain::{Built, Dependencies};

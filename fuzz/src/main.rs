@@ -6,6 +6,7 @@ mod documents;
 mod mutate;
 mod rewriters;
 mod targets;
+mod tokens;
 
 use std::sync::LazyLock;
 
@@ -34,8 +35,10 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("FUZZ_TAR
     Ok("artifacts") => Target { run: documents::artifacts, members: None },
     Ok("addresses") => Target { run: documents::addresses, members: None },
     Ok("exports") => Target { run: documents::exports, members: None },
+    Ok("tokens") => Target { run: tokens::tokens, members: None },
     Ok("components") => Target { run: rewriters::components, members: None },
     Ok("handlers") => Target { run: rewriters::handlers, members: None },
+    Ok("libraries") => Target { run: rewriters::libraries, members: None },
     other => panic!("FUZZ_TARGET names no target: {other:?}"),
 });
 
@@ -44,8 +47,8 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fuzz_mutator!(|input: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    // Seeds for `components` are text, but changing a byte of a binary is far more likely to give another component.
-    if input.starts_with(b"(component")
+    // Seeds of WebAssembly are text, but changing a byte of a binary is far more likely to give something valid.
+    if (input.starts_with(b"(component") || input.starts_with(b"(module"))
         && let Some(binary) =
             wat::parse_bytes(&input[..size]).ok().map(Vec::from).filter(|it| it.len() <= max_size)
     {

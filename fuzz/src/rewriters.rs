@@ -8,6 +8,9 @@ use wasmparser::{BinaryReader, FunctionBody, Validator, WasmFeatures};
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Engine, Store, StoreLimits, StoreLimitsBuilder, Trap};
 
+const WITH_EXCEPTIONS: WasmFeatures =
+    WasmFeatures::WASM2.union(WasmFeatures::EXCEPTIONS).union(WasmFeatures::LEGACY_EXCEPTIONS);
+
 /// A component, as text or binary. Its parts are valid only if it is, and together they do what it does.
 pub fn components(input: &[u8]) -> Option<()> {
     static ENGINE: LazyLock<Engine> =
@@ -54,9 +57,8 @@ pub fn handlers(input: &[u8]) -> Option<()> {
     };
     let removed =
         toolcrib_builder::remove_exceptions(&FunctionBody::new(BinaryReader::new(input, 0)), Some(1)).ok()?;
-    let with_exceptions = WasmFeatures::WASM2 | WasmFeatures::EXCEPTIONS | WasmFeatures::LEGACY_EXCEPTIONS;
     // Types that refer to exceptions belong to the newer form, which no wheel has.
-    if is_valid(r#"(import "" "tag" (tag (param i32)))"#, input, with_exceptions) {
+    if is_valid(r#"(import "" "tag" (tag (param i32)))"#, input, WITH_EXCEPTIONS) {
         let features = WasmFeatures::WASM2 | WasmFeatures::EXCEPTIONS;
         assert!(is_valid(r#"(import "" "throw" (func))"#, &removed, features), "{removed:x?} is invalid");
     }
@@ -72,4 +74,20 @@ fn with_body(text: &str, body: &[u8]) -> Vec<u8> {
     }
     module.section(CodeSection::new().raw(body));
     module.finish()
+}
+
+/// A library of an Emscripten wheel, as text or binary. A valid one is refused, or else all that replaces it is valid.
+pub fn libraries(input: &[u8]) -> Option<()> {
+    let (library, packages) = (wat::parse_bytes(input).ok()?, tempfile::tempdir().unwrap());
+    std::fs::write(packages.path().join("a.so"), &library).unwrap();
+    toolcrib_builder::adapt_native(packages.path()).ok()?;
+    Validator::new_with_features(WITH_EXCEPTIONS).validate_all(&library).ok()?;
+    let folders = [packages.path().to_owned(), packages.path().join("toolcrib.libs")];
+    let entries = folders.iter().flat_map(std::fs::read_dir).flatten().map(|entry| entry.unwrap().path());
+    for file in entries.filter(|path| path.is_file()) {
+        let validity =
+            Validator::new_with_features(WITH_EXCEPTIONS).validate_all(&std::fs::read(&file).unwrap());
+        assert!(validity.is_ok(), "{}: {:?}", file.display(), validity.err());
+    }
+    Some(())
 }

@@ -14,12 +14,13 @@ use crate::config::{edit, parse};
 use crate::folder::lock;
 use crate::install::oci::manifest::Manifest;
 use crate::install::{Digest, Lock, Source, clients, store};
+use crate::mcp::{Oidc, user_for_fuzzing};
 use crate::mcp_json::{listed, result};
 use crate::sandbox::{Dir, HostGrant};
 use crate::schema::{self, Measure};
 use crate::storage::{self, Address};
 use crate::tool::units;
-use crate::tool::{Context, Definition, Error, Output, Problem, text};
+use crate::tool::{Context, Definition, Error, Output, Problem, User, text};
 
 pub struct Schema(schema::Schema);
 
@@ -128,4 +129,21 @@ pub fn describe_database(url: &str) -> String {
 
 pub fn is_export(input: &[u8]) -> bool {
     storage::is_export(input)
+}
+
+/// The user of a JWT and its expiry, on a server that has `url` as its issuer and its audience.
+pub fn read_token(url: &str, key: jsonwebtoken::DecodingKey, token: &str) -> Option<(User, u64)> {
+    let oidc = Oidc {
+        issuer: url.into(),
+        resource: url.into(),
+        resource_url: url.parse().ok()?,
+        audience: vec![url.into()],
+        scopes: vec!["tools".into()],
+        user_claim: "sub".into(),
+        roles_claim: "realm.roles".into(),
+        jwks_url: None,
+        key_refresh: Default::default(),
+        network: Default::default(),
+    };
+    user_for_fuzzing(oidc, key, token)
 }

@@ -26,7 +26,7 @@ use import::Import;
 use interpreter::SDK;
 
 pub use dependencies::Requirement;
-pub use native::remove_exceptions;
+pub use native::{adapt as adapt_native, remove_exceptions};
 
 pub const TOOLCHAIN: Toolchain =
     Toolchain { markers: &["tools.py", "tools/__init__.py"], sdk: &[SDK, "wit"], compile, test_runner };

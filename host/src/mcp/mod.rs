@@ -21,5 +21,7 @@ mod server;
 #[cfg(feature = "_fuzzing")]
 pub(crate) use lines::Outline;
 pub use mount::{Mount, Mounted};
+#[cfg(feature = "_fuzzing")]
+pub(crate) use server::user_for_fuzzing;
 pub use server::{HttpOptions, Server};
 pub(crate) use server::{Live, Logins, Obstacle, Oidc, Proxy, TokenDigest};

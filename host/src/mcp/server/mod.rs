@@ -29,6 +29,8 @@ mod tickets;
 use tokio::net::TcpListener;
 
 pub use self::http::HttpOptions;
+#[cfg(feature = "_fuzzing")]
+pub(crate) use self::http::user_for_fuzzing;
 pub(crate) use self::http::{Live, Logins, Obstacle, Oidc, Proxy, TokenDigest};
 use crate::registry::Registry;
 use crate::tool::{DEFAULT_MAX_ARGUMENTS, Problem};

@@ -26,6 +26,8 @@ mod response;
 mod routes;
 mod tool_metrics;
 
+#[cfg(feature = "_fuzzing")]
+pub use auth::user_for_fuzzing;
 pub use auth::{Logins, Oidc, Proxy, TokenDigest};
 pub use guard::HttpOptions;
 pub use listener::serve;

@@ -132,6 +132,16 @@ impl Verifier {
     }
 }
 
+/// The user of a token, if `key` is the provider's only one.
+#[cfg(feature = "_fuzzing")]
+pub fn user_for_fuzzing(oidc: Oidc, key: jsonwebtoken::DecodingKey, token: &str) -> Option<(User, u64)> {
+    let (verifier, key) = (Verifier::new(oidc), Key { id: Some("1".into()), algorithm: None, key });
+    let claims = verifier.claims(token, &decode_header(token).ok()?, &[key])?;
+    // Answering is part of the target, because a refusal quotes the token's claims in a header.
+    let answer = |rejection: &Rejection| drop(rejection.response(Some(&verifier.0.oidc)));
+    claims.and_then(|claims| verifier.read(claims)).inspect_err(answer).ok()
+}
+
 const EXPIRED: &str = "the token has expired";
 const NOT_THE_ISSUERS: &str = "the token was not signed with one of the issuer's keys";
 

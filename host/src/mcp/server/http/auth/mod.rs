@@ -13,5 +13,7 @@ mod rejection;
 mod settings;
 
 pub use authenticator::{Authenticator, bearer_token};
+#[cfg(feature = "_fuzzing")]
+pub use jwt::user_for_fuzzing;
 pub use rejection::Rejection;
 pub use settings::{Logins, Oidc, Proxy, TokenDigest};
