@@ -69,7 +69,10 @@ function packWithNative(manifest, files, nativeFile) {
   const name = `${manifest.name}-${flags.platform}`;
   const description = `The native code of ${manifest.name} for ${flags.platform}`;
   const limits = { os: [os], cpu: [cpu], ...(os === "linux" && { libc: ["glibc"] }) };
-  const native = stage({ name, description, license: manifest.license, preferUnplugged: true, ...limits }, nativeFile);
+  const native = stage(
+    { name, description, license: manifest.license, preferUnplugged: true, ...limits },
+    { ...nativeFile, "LICENSE-THIRD-PARTY": "LICENSE-THIRD-PARTY" },
+  );
   if (flags.split) {
     const optionalDependencies = Object.fromEntries(PLATFORMS.map((each) => [`${manifest.name}-${each}`, version]));
     pack(native);

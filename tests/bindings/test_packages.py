@@ -117,6 +117,23 @@ def test_init_gives_a_client_every_standard_plugin(machine, install_with):
         assert answer["result"]["structuredContent"]["rows"] == [[5]]
 
 
+@pytest.mark.parametrize(
+    ("install_with", "name", "libraries"),
+    [
+        (Machine.pip_install, "toolcrib", ["wasmtime", "ring", "marked", "openpyxl", "regex"]),
+        (Machine.npm_install, "toolcrib", ["wasmtime", "ring", "marked", "openpyxl", "regex"]),
+        (Machine.pip_install, "toolcrib_host", ["wasmtime", "pyo3"]),
+        (Machine.npm_install, "toolcrib-host", ["wasmtime"]),
+    ],
+)
+def test_a_package_carries_the_licences_of_others_code(machine, install_with, name, libraries):
+    install_with(machine, name)
+    notices = "".join(file.read_text() for file in machine.folder.rglob("LICENSE-THIRD-PARTY"))
+    headings = " ".join(part.partition("\n")[0] for part in notices.split("=" * 80 + "\n")[1:])
+    assert set(libraries) <= set(headings.split())
+    assert "proptest" not in notices and str(REPOSITORY) not in notices
+
+
 PYTHON_PROGRAM = """
 import sys, toolcrib_host
 print(toolcrib_host.Registry(dir="plugins", cache_dir="cache").call("echo", {"text": "hello"}).message)
