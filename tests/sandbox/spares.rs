@@ -167,7 +167,7 @@ async fn start_up_code_that_reads_the_date_or_sets_a_timer_runs_in_its_call() {
 }
 
 #[test]
-fn the_host_gives_up_on_spares_only_after_three_in_a_row_are_late() {
+fn slow_the_host_gives_up_on_spares_only_after_three_in_a_row_are_late() {
     // Timers are checked after every poll, so that a late spare cannot finish before its deadline is noticed.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().event_interval(1).build();
     runtime.unwrap().block_on(async {
