@@ -8,6 +8,8 @@ mod compat;
 // These are declared here, because `compat/mod.rs` is one of the files that never change.
 #[path = "compat/artifacts.rs"]
 mod compat_artifacts;
+#[path = "compat/auto_traits.rs"]
+mod compat_auto_traits;
 #[path = "compat/budget_and_sessions.rs"]
 mod compat_budget_and_sessions;
 #[path = "compat/built_plugins.rs"]

@@ -28,6 +28,7 @@ mod tap;
 mod tool;
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -64,6 +65,10 @@ use shared::Shared;
 #[derive(Clone, PartialEq)]
 #[must_use]
 pub struct Mount(Settings);
+
+// The trait objects in its `Network` would opt out of these, though a `Mount` only holds them.
+impl UnwindSafe for Mount {}
+impl RefUnwindSafe for Mount {}
 
 impl Mount {
     /// A program, with its arguments, that speaks MCP on standard input and output. Of this process's
