@@ -71,15 +71,29 @@ fn every_configuration_example_is_valid() {
     assert!(checked >= 3);
 }
 
+/// What `docker run` starts in the manual's image, which is called `tools`. Any other line is unchanged.
+fn without_docker(line: &str) -> String {
+    let Some((options, arguments)) = line.strip_prefix("docker run").and_then(|it| it.split_once(" tools "))
+    else {
+        return line.to_owned();
+    };
+    let (_, entrypoint) = include_str!("../deploy/Dockerfile").split_once("ENTRYPOINT").unwrap();
+    let entrypoint = serde_json::from_str::<Vec<String>>(entrypoint).unwrap().join(" ");
+    format!(
+        "{} {arguments}",
+        if options.contains("--entrypoint toolcrib") { "toolcrib" } else { &entrypoint }
+    )
+}
+
 /// This covers the commands that need a registry, a collector or minutes of building, and so are not replayed.
 #[test]
 fn every_command_in_the_manual_has_real_flags() {
     let (scratch, mut checked) = (Scratch::new(), 0);
     for (path, page) in pages() {
         for (_, block) in blocks(&page).into_iter().filter(|(kind, _)| matches!(*kind, "sh" | "console")) {
-            let commands =
-                commands_and_output(block).0.into_iter().filter(|line| !line.starts_with("docker "));
-            for words in commands.filter_map(shlex::split) {
+            let block = block.replace("\\\n", "");
+            let commands = commands_and_output(&block).0.into_iter().map(without_docker);
+            for words in commands.filter_map(|line| shlex::split(&line)) {
                 let Some(start) = words.iter().position(|word| word == "toolcrib") else { continue };
                 // The arguments are read in order, so a wrong one is refused before `--help` is reached.
                 let arguments =

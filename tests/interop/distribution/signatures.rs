@@ -3,10 +3,11 @@
 use toolcrib::{Value, json};
 
 use super::peer;
+use crate::docs::{block, replay};
 use crate::install::mock::Mock;
 use crate::install::{LOCK, answer, clone_of, refused};
 use crate::support::assert_has;
-use crate::support::oci::Distribution;
+use crate::support::oci::{Distribution, program};
 use crate::support::scratch::Scratch;
 use crate::support::tiny::answering;
 use crate::support::web::reply;
@@ -171,4 +172,21 @@ async fn both_formats_are_found_through_the_pages_of_the_referrers_api() {
         mock.blob("tiny", "", signature.as_bytes());
         assert_has(&scratch.run(&add).exits(0).stdout, &["signed by ours.pub"]);
     }
+}
+
+#[test]
+fn the_manuals_commands_sign_a_plugin_that_then_installs() {
+    let publisher = Publisher::new();
+    let (scratch, (host, _)) = (&publisher.scratch, publisher.repository.split_once('/').unwrap());
+    scratch.write("plugins/text.wasm", answering("tiny", "1"));
+    // Without these flags, cosign would record the signature in the public log.
+    let commands = block("docs/installing.md", "cosign sign")
+        .replace("cosign sign", &format!("cosign sign --yes --allow-http-registry {BUNDLE}"))
+        .replace("cosign ", &format!("{:?} ", program("cosign")))
+        .replace("registry.example.com", host);
+    replay(scratch.program("bash").env("COSIGN_PASSWORD", "").env("HOME", scratch.path("")), &commands);
+
+    publisher.trust("'cosign.pub'");
+    let added = scratch.run(&["add", &format!("oci://{host}/acme/text:1.0"), "--dir=other", CONFIG]).exits(0);
+    assert_has(&added.stdout, &["signed by cosign.pub"]);
 }
