@@ -91,11 +91,20 @@ fn a_configuration_keeps_its_text_and_a_second_import_adds_nothing() {
 
 #[test]
 fn a_dry_run_fails_where_the_import_would() {
-    let scratch = Scratch::new();
-    scratch.write("list.json", r#"{"mcpServers": {"a": {"command": "a"}}}"#);
-    scratch.write("plugins/toolcrib.lock", "<<<<<<< HEAD");
-    for flag in ["--dry-run", "--mount"] {
-        assert_has(&scratch.run(&["import", "list.json", flag]).exits(1).stdout, &["failed"]);
+    for (server, lock, status) in [
+        (json!({"command": "a"}), None, 0),
+        (json!({"command": "a"}), Some("<<<<<<< HEAD"), 1),
+        (json!({"url": "127.0.0.1:1/mcp"}), None, 1),
+        (json!({"url": "https://a.test/", "headers": {"content-length": "1"}}), None, 1),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("list.json", json!({"mcpServers": {"a": server}}).to_string());
+        lock.map(|lock| scratch.write("plugins/toolcrib.lock", lock));
+        let [planned, done] = ["--dry-run", "--mount"]
+            .map(|flag| scratch.run(&["import", "list.json", flag]).exits(status).stdout);
+        let fails = status == 1;
+        assert_eq!([planned.contains("failed"), done.contains("failed")], [fails; 2], "{server}");
+        assert_eq!(done.contains("mcpServers"), !fails, "{done}");
     }
 }
 

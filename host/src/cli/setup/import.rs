@@ -31,7 +31,7 @@ pub async fn import(config: Config, flags: Import) -> Result<ExitCode> {
     let dir = template::plugin_dir(&config, &file);
     if flags.dry_run {
         let config = if file.exists() { config.file(&file) } else { Config::new().dir(dir) };
-        return show_plan(&Session::new(config)?, &entries, &flags);
+        return show_plan(&Session::new(config)?, &file, &entries, &flags).await;
     }
     if !file.exists() {
         std::fs::create_dir_all(&dir)?;
@@ -60,6 +60,9 @@ pub async fn import(config: Config, flags: Import) -> Result<ExitCode> {
         outcomes.push(outcome);
     }
     terminal::print(&report(&entries, &outcomes))?;
+    if outcomes.iter().all(|outcome| matches!(outcome, Outcome::Failed(_))) {
+        return Ok(status(&outcomes));
+    }
     show_variables(&variables, &flags.file)?;
     client::print_settings(&session.config)?;
     if outcomes.iter().any(|outcome| matches!(outcome, Outcome::Built(_))) {
@@ -161,7 +164,8 @@ async fn declines(name: &str, package: &str) -> bool {
     matches!(answer.to_lowercase().as_str(), "n" | "no")
 }
 
-fn show_plan(session: &Session, entries: &[Entry], flags: &Import) -> Result<ExitCode> {
+async fn show_plan(session: &Session, file: &Path, entries: &[Entry], flags: &Import) -> Result<ExitCode> {
+    let (config, sandbox) = (session.config.clone().file(file), &session.builder().await?.sandbox);
     let foresee = |name: &str, server: &Server| {
         Ok(match (place(session, name, server)?, plan(server, flags)) {
             (Err(skipped), _) => skipped,
@@ -169,7 +173,9 @@ fn show_plan(session: &Session, entries: &[Entry], flags: &Import) -> Result<Exi
                 Outcome::Built(format!("would be built from {package}, as the plugin `{name}`"))
             }
             (Ok((name, _)), Err(cause)) => {
-                terminal::print(&format!("{}\n\n", server.section(&name)))?;
+                let section = server.section(&name);
+                config.check_text(&section, sandbox)?;
+                terminal::print(&format!("{section}\n\n"))?;
                 Outcome::Mounted(format!("would be mounted: {cause}"))
             }
         })
