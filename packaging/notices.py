@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
 LICENCE_FILE = re.compile("licen[cs]e|copying|copyright|notice", re.IGNORECASE)
+PREFACE = """This package contains code by others, under these licences.
+A runtime's address also leads to those of the libraries inside it."""
 
 
 class Library(NamedTuple):
@@ -68,7 +70,7 @@ def render(libraries: Iterable[Library], runtimes: str) -> str:
         for text in licence_texts(folder):
             users_by_text[text].add(f"{name} {version}")
     texts = sorted(f"{', '.join(sorted(users))}:\n\n{text}" for text, users in users_by_text.items())
-    summary = "This package contains code by others, under these licences.\n\n" + runtimes
+    summary = f"{PREFACE}\n\n{runtimes}\n"
     return f"\n\n{'=' * 80}\n".join([summary + "\n".join(sorted(listed)), *texts]) + "\n"
 
 
