@@ -158,20 +158,47 @@ async fn a_call_that_waits_for_a_state_lock_goes_on_with_the_new_grants() {
     }
 }
 
+/// Makes `path` a new FIFO, so that the test decides when a read of it ends, and what that gets.
+#[cfg(target_os = "linux")]
+fn put_fifo(path: &std::path::Path) {
+    let next = path.with_extension("next");
+    assert!(std::process::Command::new("mkfifo").arg(&next).status().unwrap().success());
+    fs::rename(&next, path).unwrap();
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test(flavor = "multi_thread")]
+async fn a_text_that_was_read_before_a_reload_does_not_undo_it() {
+    let host = Host::new("", "").await;
+    let (path, granting) = (host.scratch.path("c.toml"), toml(P_DIR, ""));
+    let await_reader = || fs::File::options().write(true).open(&path).unwrap();
+    put_fifo(&path);
+    let mut first = await_reader();
+    put_fifo(&path);
+    std::io::Write::write_all(&mut first, granting.as_bytes()).unwrap();
+    drop(first);
+
+    let mut second = await_reader();
+    host.edit("", "").await.unwrap();
+    put_fifo(&path);
+    std::io::Write::write_all(&mut second, granting.as_bytes()).unwrap();
+    drop(second);
+    // The watcher reads again only once it has dealt with that text.
+    let _third = await_reader();
+    host.scratch.replace("c.toml", toml("", ""));
+    assert_eq!(host.read("read").await, Err(ErrorKind::ToolError));
+}
+
 /// Each read of a FIFO gets what is written for that read, so a third read would get the half-written text.
 #[cfg(target_os = "linux")]
 #[tokio::test(flavor = "multi_thread")]
 async fn a_reload_applies_the_text_that_it_saw_become_stable() {
     let host = Host::new("", "").await;
-    let (path, next) = (host.scratch.path("c.toml"), host.scratch.path("next"));
-    let put_fifo = || {
-        assert!(std::process::Command::new("mkfifo").arg(&next).status().unwrap().success());
-        fs::rename(&next, &path).unwrap();
-    };
-    put_fifo();
+    let path = host.scratch.path("c.toml");
+    put_fifo(&path);
     for _ in 0..2 {
         let mut reader_is_there = fs::File::options().write(true).open(&path).unwrap();
-        put_fifo();
+        put_fifo(&path);
         std::io::Write::write_all(&mut reader_is_there, toml(P_DIR, "").as_bytes()).unwrap();
     }
     until(async || host.read("read").await.is_ok()).await;

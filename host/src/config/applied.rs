@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::options::Options;
-use super::reload::{Shared, read_file, reload_on_change};
+use super::reload::{Shared, reload_on_change};
 use super::services::flush;
 use crate::registry::Registry;
 use crate::sandbox::{Plugin, StateStore};
@@ -62,7 +62,7 @@ impl Applied {
     /// force. If something that it names is missing, such as a directory or a secret, that is withheld and
     /// the rest is applied.
     pub async fn reload(&self) -> Result<(), Problem> {
-        let problems = self.shared.reload(read_file(&self.shared.options)).await;
+        let problems = self.shared.reload().await;
         self.shared.watch.rescan().await;
         problems.into_iter().next().map_or(Ok(()), Err)
     }

@@ -1,10 +1,12 @@
 //! Applies a configuration, and applies it again when its file or a secret changes.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use tokio::sync::MutexGuard;
 
 use super::database;
 use super::options::Options;
@@ -34,6 +36,8 @@ pub(super) struct Shared {
     pub watch: Watch,
     /// Locked during a reload, so that two reloads cannot interleave.
     current: tokio::sync::Mutex<Current>,
+    /// Counts the reloads that a program has asked for.
+    requested: AtomicU64,
     pub services: Mutex<Services>,
     /// Why the latest version of the file, or parts of it, could not be applied.
     pub problems: Mutex<Vec<Problem>>,
@@ -73,12 +77,20 @@ pub(super) async fn reload_on_change(shared: Arc<Shared>) {
     let mut hints = Hints::new(path.parent().unwrap_or(&path), true, RESCAN);
     let (mut seen, mut warned) = (None, Vec::new());
     loop {
+        let requested = shared.requested.load(SeqCst);
         let text = stable_text(&path, seen.clone()).await;
         let is_due = seen.as_ref() != Some(&text) || *lock(&shared.rest_until) <= Instant::now();
         if is_due {
+            let current = shared.current.lock().await;
+            // Such a reload may have read a newer text, and this one would give back what that revoked.
+            if shared.requested.load(SeqCst) != requested {
+                continue;
+            }
             seen = Some(text.clone());
             let before = lock(&shared.problems).clone();
-            for problem in shared.reload(text).await.iter().filter(|problem| !before.contains(problem)) {
+            for problem in
+                shared.reload_with(text, current).await.iter().filter(|problem| !before.contains(problem))
+            {
                 report(shared.options.on_event.as_ref(), FolderEvent::Problem { problem });
             }
         }
@@ -95,7 +107,7 @@ pub(super) async fn reload_on_change(shared: Arc<Shared>) {
 
 type Text = Result<String, Problem>;
 
-pub(super) fn read_file(options: &Options) -> Text {
+fn read_file(options: &Options) -> Text {
     options.file.as_deref().map_or(Ok(String::new()), read_text)
 }
 
@@ -165,6 +177,7 @@ impl Shared {
                 faults: Vec::new(),
             }
             .into(),
+            requested: AtomicU64::default(),
             services: services.into(),
             problems: Mutex::default(),
             #[cfg(feature = "mcp")]
@@ -174,9 +187,15 @@ impl Shared {
         }))
     }
 
-    /// Applies `text`, and returns the problems with it.
-    pub async fn reload(self: &Arc<Self>, text: Text) -> Vec<Problem> {
-        let mut current = self.current.lock().await;
+    /// Applies the file as it is now, and returns the problems with it.
+    pub async fn reload(self: &Arc<Self>) -> Vec<Problem> {
+        let current = self.current.lock().await;
+        let text = read_file(&self.options);
+        self.requested.fetch_add(1, SeqCst);
+        self.reload_with(text, current).await
+    }
+
+    async fn reload_with(self: &Arc<Self>, text: Text, mut current: MutexGuard<'_, Current>) -> Vec<Problem> {
         let mut problems = Vec::new();
         if let Err(problem) = async { self.apply(text?, &mut current).await }.await {
             problems.push(problem.with_consequence("the last good configuration stays in force"));
