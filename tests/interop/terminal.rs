@@ -22,7 +22,12 @@ fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
     };
     assert_has(&on_terminal(&["--cache-dir", "cold", "list"]), &["compiling calculator.wasm"]);
     assert!(!on_terminal(&["--help"]).contains('\x1b'));
-    assert_eq!(scratch.run(&["--cache-dir", "colder", "list"]).exits(0).stderr, "");
+    // Without a terminal, only a compile that turns out slow is mentioned, in plain lines of the log.
+    let piped = scratch.run(&["--cache-dir", "colder", "list"]).exits(0).stderr;
+    assert!(
+        piped.lines().all(|line| line.starts_with("info: compil") && !line.contains(['\r', '\x1b'])),
+        "{piped}"
+    );
 }
 
 /// Runs a shell command on a terminal, and types the next answer at each match of a question's pattern.
