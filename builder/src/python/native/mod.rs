@@ -30,6 +30,10 @@ use linking::Linker;
 const ADDED: &str = "toolcrib.libs";
 
 /// Replaces each Emscripten library in `packages` with one that componentize-py links.
+///
+/// # Errors
+///
+/// If a library is malformed, or needs a variable that WASI lacks.
 pub fn adapt(packages: &Path) -> Result<()> {
     let mut found = Vec::new();
     for file in sources::files(packages) {
