@@ -85,7 +85,8 @@ async fn on_stdio_a_flood_of_waiting_calls_does_not_stop_the_reading() {
     folder.configure(
         "[limits]\ntimeout = '1h'\n[plugins.misbehaving]\ntools.long_sleep.traits.sequential_only = true",
     );
-    let mut server = Piped::start(&mut folder.toolcrib(&["serve"]));
+    // A line for each refused call could fill the pipe that the test harness also writes to.
+    let mut server = Piped::start(folder.toolcrib(&["serve"]).env("TOOLCRIB_LOG", "warn"));
     server.list().await;
     for id in 1..=4200 {
         server
