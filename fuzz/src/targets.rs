@@ -145,8 +145,9 @@ pub fn edits(input: &[u8]) -> Option<()> {
         let edited = private::with_grant(&config, "p", key, item).expect("there is a place for it");
         assert_eq!(private::parse_config(&edited), Ok(()), "{edited}");
         assert_eq!(edited.matches('#').count(), config.matches('#').count(), "a comment changed in {edited}");
+        // In a valid file, every CR is part of a line's end.
         let [before, after] =
-            [&config, &edited].map(|text| json!(text.replace("\r\n", "\n").parse::<toml::Table>().unwrap()));
+            [&config, &edited].map(|text| json!(text.replace('\r', "").parse::<toml::Table>().unwrap()));
         assert!(after["plugins"].to_string().contains("\"new"), "nothing was added to {edited}");
         assert!(
             before.to_string().to_lowercase().contains("new") || is_contained(&before, &after),
