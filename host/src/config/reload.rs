@@ -82,7 +82,7 @@ pub(super) async fn reload_on_change(shared: Arc<Shared>) {
         let is_due = seen.as_ref() != Some(&text) || *lock(&shared.rest_until) <= Instant::now();
         if is_due {
             let current = shared.current.lock().await;
-            // Such a reload may have read a newer text, and this one would give back what that revoked.
+            // A reload that was asked for meanwhile may have read a newer text. This one would undo its revocations.
             if shared.requested.load(SeqCst) != requested {
                 continue;
             }
