@@ -68,7 +68,9 @@ export async function runExample(source, names) {
   await import(pathToFileURL(file));
 }
 
+/** A promise for a callback to resolve. Until then it keeps the process alive, which a registry's listeners do not. */
 export function signalled() {
-  let resolve;
-  return { promise: new Promise((given) => (resolve = given)), resolve };
+  const { promise, resolve, reject } = Promise.withResolvers();
+  const hang = setTimeout(() => reject(new Error("the callback was never called")), 180_000);
+  return { promise: promise.finally(() => clearTimeout(hang)), resolve };
 }
