@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -154,6 +154,16 @@ test("the READMEs' examples run", () => {
     const env = { XDG_CACHE_HOME: join(CACHE, "home"), XDG_DATA_HOME: join(folder, "data") };
     assert.match(runProgram(folder, examples(page)[0], { env }), /words: 2/);
   }
+});
+
+test("the call in the README's first table runs", () => {
+  const folder = scratch("conformance");
+  const [, call] = readFileSync(join(REPOSITORY, "README.md"), "utf8").match(/^\| \[Node\].*`(.+)` \|$/m);
+  const source = `import { Registry } from "toolcrib-host";
+    ${call.replace('"greet", { name:', '"echo", { text:')};
+    console.log(message);`;
+  const env = { XDG_CACHE_HOME: join(CACHE, "home"), XDG_DATA_HOME: join(folder, "data") };
+  assert.equal(runProgram(folder, source, { env }), "Ada\n");
 });
 
 test("tsc accepts right uses of the installed package, and finds wrong ones", () => {

@@ -1,6 +1,7 @@
 """Runs the examples of docs/embedding-python.md in order, and checks the types that a user gets."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,16 @@ def test_the_readmes_example_runs(page, tmp_path, monkeypatch, capsys):
     [source] = [source for source in examples(page) if "toolcrib_host" in source]
     run_example(source, {})
     assert "'words': 2" in capsys.readouterr().out
+
+
+def test_the_call_in_the_readmes_first_table_runs(tmp_path, monkeypatch):
+    install(tmp_path, "conformance")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE / "home"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    [call] = re.findall(r"^\| \[Python\].*`(.+)` \|$", (REPOSITORY / "README.md").read_text(), re.MULTILINE)
+    call = call.replace('"greet", {"name":', '"echo", {"text":')
+    command = [sys.executable, "-c", f"from toolcrib_host import Registry; print({call})"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "Ada\n"
 
 
 def test_mypy_accepts_right_uses_and_finds_wrong_ones(tmp_path):
