@@ -8,6 +8,15 @@ use crate::support::tiny::answering;
 use crate::support::web::reply;
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_lock_whose_line_ends_were_converted_twice_is_read() {
+    let (scratch, registry, clone) = (Scratch::new(), Mock::start().await, Scratch::new());
+    scratch.run(&["add", &registry.plugin("tiny", &answering("tiny", "1"))]).exits(0);
+    clone.write(LOCK, scratch.read(LOCK).replace('\n', "\r\r\n"));
+    clone.run(&["sync"]).exits(0);
+    assert_eq!(answer(&clone), "1");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn it_installs_the_locked_bytes_wherever_the_tag_now_points_and_then_needs_no_network() {
     let (scratch, registry) = (Scratch::new(), Mock::start().await);
     let sources = ["tiny", "b"].map(|name| registry.plugin(name, &answering(name, "1")));

@@ -6,9 +6,9 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, TableLike, Value};
 
-use super::parse::with_lf;
 use crate::folder::plugin_id;
 use crate::sandbox::Need;
+use crate::tool::text::with_lf;
 
 /// Adds `item` to the list or the table `key` of the plugin `id`. `text` is a valid configuration.
 pub(crate) fn with_grant(text: &str, id: &str, key: &str, item: &toml::Value) -> Option<String> {

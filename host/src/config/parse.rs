@@ -12,7 +12,7 @@ const USER_ID_FORM: &str =
 /// The problem's message starts with a line number. It never quotes the line, which may contain a
 /// password. For the same reason it does not keep the parser's error, which does quote it.
 pub(crate) fn parse(toml: &str) -> Result<File, Problem> {
-    let toml = &with_lf(toml);
+    let toml = &text::with_lf(toml);
     let document = toml::Deserializer::parse(toml).map_err(|error| {
         let (number, line) = line_of(&error, toml);
         let problem = Problem::config(format_args!("line {number}: {}", error.message().trim_end()));
@@ -108,11 +108,6 @@ fn misplaced_value(message: &str) -> Option<Problem> {
     };
     let expected = if expected == "usize" { "a whole number, without quotes" } else { expected };
     Some(Problem::config(format_args!("found {found}, but expected {expected}")))
-}
-
-/// The parser would keep CRLF inside a multi-line string. A file that was converted again has more than one CR.
-pub(super) fn with_lf(toml: &str) -> String {
-    Vec::from_iter(toml.split('\n').map(|line| line.trim_end_matches('\r'))).join("\n")
 }
 
 #[cfg(test)]

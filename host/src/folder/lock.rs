@@ -128,8 +128,7 @@ pub(crate) fn parse_lock(text: &str, path: &Path) -> Result<Lock, Problem> {
         plugins: Lock,
     }
 
-    // The parser would keep CRLF inside a multi-line string.
-    let text = &text.replace("\r\n", "\n");
+    let text = &text::with_lf(text);
     let invalid =
         |cause: &dyn fmt::Display, help| Problem::plugin(format_args!("{} {cause}", path.display()), help);
     let mend = "correct it, or restore it from version control";

@@ -40,6 +40,11 @@ pub fn decode(bytes: &[u8]) -> io::Result<String> {
     Err(io::Error::new(io::ErrorKind::InvalidData, format!("line {line} {cause}; save it as UTF-8")))
 }
 
+/// TOML's parser would keep CRLF inside a multi-line string. A file that was converted again has more than one CR.
+pub(crate) fn with_lf(toml: &str) -> String {
+    Vec::from_iter(toml.split('\n').map(|line| line.trim_end_matches('\r'))).join("\n")
+}
+
 /// Escapes the characters that a terminal would act on. Line feeds and tabs are kept.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_unsafe(c) && !matches!(c, '\n' | '\t'), |c| c.escape_default().collect())
