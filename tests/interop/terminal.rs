@@ -1,7 +1,7 @@
 //! The command on a pseudo-terminal, which Python provides.
 
-use crate::support::assert_has;
 use crate::support::scratch::{Ran, Scratch, run};
+use crate::support::{assert_has, tiny};
 
 #[test]
 fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
@@ -22,12 +22,9 @@ fn a_terminal_sees_a_compiles_progress_and_no_colour_when_asked() {
     };
     assert_has(&on_terminal(&["--cache-dir", "cold", "list"]), &["compiling calculator.wasm"]);
     assert!(!on_terminal(&["--help"]).contains('\x1b'));
-    // Without a terminal, only a compile that turns out slow is mentioned, in plain lines of the log.
-    let piped = scratch.run(&["--cache-dir", "colder", "list"]).exits(0).stderr;
-    assert!(
-        piped.lines().all(|line| line.starts_with("info: compil") && !line.contains(['\r', '\x1b'])),
-        "{piped}"
-    );
+    // Without a terminal, only a compile that turns out slow is mentioned.
+    scratch.write("small/tiny.wasm", tiny::answering("tiny", "ok"));
+    assert_eq!(scratch.run(&["--dir", "small", "--cache-dir", "colder", "list"]).exits(0).stderr, "");
 }
 
 /// Runs a shell command on a terminal, and types the next answer at each match of a question's pattern.
