@@ -7,6 +7,8 @@ mod login;
 mod official;
 mod output_schemas;
 
+use std::process::Stdio;
+
 use tokio::process::Command;
 
 use crate::mcp::harness::command;
@@ -35,5 +37,7 @@ fn node(package: &str) -> Vec<String> {
 fn node_script(script: &str) -> Command {
     let mut node = command(&[installed("mcp-node/node")]);
     node.current_dir(installed("mcp-node")).args(["--input-type=module", "--eval", script]);
+    // Node makes its pipes non-blocking, and leaves them so if it is killed. The harness's own writes would then fail.
+    node.stderr(Stdio::piped());
     node
 }
