@@ -238,4 +238,5 @@ async fn start_up_code_that_logs_does_so_once_for_each_call() {
         before += &soon(log.next_line()).await.unwrap().unwrap();
     }
     assert_eq!(before.matches("tiny: starting").count(), 2, "{before}");
+    assert!(before.contains("its start-up code uses something that only a call has"), "{before}");
 }

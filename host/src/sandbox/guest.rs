@@ -172,15 +172,21 @@ impl Guest {
         Ok(())
     }
 
-    /// Ends an [`early`](Guest::early) guest's start-up, and returns whether a call would have started it the same way.
-    pub fn wait_for_call(&mut self, has_dirs: bool) -> bool {
-        // A timer would go on running, and directories cannot be added to a WASI context that is in use.
-        let has_timer = self.table.iter_mut().any(|resource| resource.is::<DynPollable>());
-        let is_unfit = has_timer || (has_dirs && self.wasi.is_some()) || self.memory.was_refused;
-        self.early
-            .as_ref()
-            .inspect(|early| early.pause())
-            .is_some_and(|early| !early.is_spoiled() && !is_unfit)
+    /// Ends an [`early`](Guest::early) guest's start-up. If a call might have started it differently, the error
+    /// says what its start-up code does.
+    pub fn wait_for_call(&mut self, has_dirs: bool) -> Result<(), &'static str> {
+        if self.early.as_ref().inspect(|early| early.pause()).is_none_or(EarlyStart::is_spoiled) {
+            Err("uses something that only a call has, such as the date, the log, a file or the network")
+        } else if self.table.iter_mut().any(|resource| resource.is::<DynPollable>()) {
+            Err("keeps a timer running")
+        } else if has_dirs && self.wasi.is_some() {
+            // Directories cannot be added to a WASI context that is in use.
+            Err("asks the system for something, and the plugin has a directory grant")
+        } else if self.memory.was_refused {
+            Err("asks for more memory than a spare may have")
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives an early guest its call. `policy` must have the variables that the guest started with.

@@ -31,16 +31,16 @@ impl Run {
         Run::of(code, Guest::new(policy, context, account)?)
     }
 
-    /// Makes an instance for a later call, which may have directories. It returns `None` if the guest's start-up
-    /// code would have gone differently in that call.
+    /// Makes an instance for a later call, which may have directories. The inner error says why the guest's
+    /// start-up code would have gone differently in that call.
     pub async fn early(
         code: &InstancePre<Guest>,
         policy: &Arc<Policy>,
         has_dirs: bool,
-    ) -> Result<Option<Run>, Error> {
+    ) -> Result<Result<Run, &'static str>, Error> {
         let mut run = Run::of(code, Guest::early(policy))?;
         run.instance = Some(run.within_limits(code, async |_, instance| Ok(instance)).await?);
-        Ok(run.store.data_mut().wait_for_call(has_dirs).then_some(run))
+        Ok(run.store.data_mut().wait_for_call(has_dirs).map(|()| run))
     }
 
     /// Gives an [`early`](Run::early) instance its call, which pays for the fuel that starting it took.

@@ -155,19 +155,22 @@ impl Renewal {
     async fn make_spare(mut self, code: Arc<Linked>) {
         let (maker, plugin) = (&self.maker, &self.maker.policy.plugin.id);
         self.run = None;
+        let give_up = |cause: &str| {
+            tracing::debug!("plugin `{plugin}` gets no spare instances: its start-up code {cause}");
+            maker.has_failed.store(true, Relaxed);
+        };
         match Run::early(&code.instance, maker.without_grants(), maker.policy.dirs() > 0).await {
-            Ok(Some(run)) => {
+            Ok(Ok(run)) => {
                 maker.timeouts.store(0, Relaxed);
                 (self.run, self.made_from) = (Some(run), Some(code));
             }
+            Ok(Err(cause)) => give_up(cause),
             Err(error)
                 if error.kind() == ErrorKind::Timeout
                     && maker.timeouts.fetch_add(1, Relaxed) + 1 < MAX_TIMEOUTS => {}
-            Ok(None) | Err(_) => {
-                tracing::debug!(
-                    "plugin `{plugin}` gets no spare instances: its start-up code needs a call, or exceeds a spare's limits"
-                );
-                maker.has_failed.store(true, Relaxed);
+            // Only the kind, because the message's advice is about a call's limits.
+            Err(error) => {
+                give_up(&format!("fails with no call, or under a spare's limits ({})", error.kind()))
             }
         }
     }
