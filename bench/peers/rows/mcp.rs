@@ -40,7 +40,7 @@ pub fn servers(setup: &Setup, report: &mut Report) -> Result<()> {
         report.compare(("MCP round trip on stdio", &round_trips[0]), (peer, round_trip), Unit::Seconds, goal);
     }
     for ((peer, goal), round_trip) in PEERS.into_iter().zip(&paused[1..]) {
-        report.compare(("the same with pauses", &paused[0]), (peer, round_trip), Unit::Seconds, goal);
+        report.compare(("MCP round trip with pauses", &paused[0]), (peer, round_trip), Unit::Seconds, goal);
     }
     for (name, series, unit) in
         [("MCP server's start", &starts[..], Unit::Seconds), ("MCP server's memory", &memory, Unit::Bytes)]
