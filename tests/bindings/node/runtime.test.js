@@ -139,20 +139,24 @@ test("it works with require, and in a worker thread that is stopped during a cal
   assert.equal(runProgram(scratch("misbehaving"), source, { name: "program.cjs" }), "slept\n");
 });
 
+/** Runs an example, which names no cache or data folder, without touching the user's own. */
+function runWithDefaults(folder, source) {
+  const env = { XDG_CACHE_HOME: join(CACHE, "home"), XDG_DATA_HOME: join(folder, "data") };
+  return runProgram(folder, source, { env });
+}
+
 test("the manual's examples run", () => {
   const folder = scratch("text", "files");
   const prelude = `(await import("node:fs")).mkdirSync("notes");
     const [messages, client] = [[], { messages: { create: async () => (${JSON.stringify(REPLIES.anthropic)}) } }];`;
   const source = [prelude, ...examples("embedding-node.md"), "console.log(messages[1].content[0].type)"].join("\n");
-  const env = { XDG_CACHE_HOME: join(CACHE, "home"), XDG_DATA_HOME: join(folder, "data") };
-  assert.match(runProgram(folder, source, { env }), /words: 2.*invalid-arguments.*user 42.*tool_result/s);
+  assert.match(runWithDefaults(folder, source), /words: 2.*invalid-arguments.*user 42.*tool_result/s);
 });
 
 test("the READMEs' examples run", () => {
   for (const page of ["../README.md", "../bindings/node/README.md"]) {
     const folder = scratch("text");
-    const env = { XDG_CACHE_HOME: join(CACHE, "home"), XDG_DATA_HOME: join(folder, "data") };
-    assert.match(runProgram(folder, examples(page)[0], { env }), /words: 2/);
+    assert.match(runWithDefaults(folder, examples(page)[0]), /words: 2/);
   }
 });
 
@@ -162,8 +166,7 @@ test("the call in the README's first table runs", () => {
   const source = `import { Registry } from "toolcrib-host";
     ${call.replace('"greet", { name:', '"echo", { text:')};
     console.log(message);`;
-  const env = { XDG_CACHE_HOME: join(CACHE, "home"), XDG_DATA_HOME: join(folder, "data") };
-  assert.equal(runProgram(folder, source, { env }), "Ada\n");
+  assert.equal(runWithDefaults(folder, source), "Ada\n");
 });
 
 test("tsc accepts right uses of the installed package, and finds wrong ones", () => {

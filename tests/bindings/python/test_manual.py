@@ -13,7 +13,15 @@ from support import CACHE, REPOSITORY, examples, install, run_example
 from toolcrib_host import Problem
 
 
-def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def example_folders(tmp_path, monkeypatch):
+    """An example uses the working directory and the default folders, which must not be the user's own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE / "home"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+
+def test_the_manuals_examples_run(tmp_path, example_folders, capsys):
     class Client:
         def __init__(self):
             self.messages = self
@@ -25,9 +33,6 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
 
     install(tmp_path, "text", "files")
     (tmp_path / "notes").mkdir()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE / "home"))
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     names = {"client": Client(), "messages": []}
     for source in examples("embedding-python.md"):
         run_example(source, names)
@@ -39,24 +44,19 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("page", ["../README.md", "../bindings/python/README.md"])
-def test_the_readmes_example_runs(page, tmp_path, monkeypatch, capsys):
+def test_the_readmes_example_runs(page, tmp_path, example_folders, capsys):
     install(tmp_path, "text")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE / "home"))
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     [source] = [source for source in examples(page) if "toolcrib_host" in source]
     run_example(source, {})
     assert "'words': 2" in capsys.readouterr().out
 
 
-def test_the_call_in_the_readmes_first_table_runs(tmp_path, monkeypatch):
+def test_the_call_in_the_readmes_first_table_runs(tmp_path, example_folders):
     install(tmp_path, "conformance")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE / "home"))
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     [call] = re.findall(r"^\| \[Python\].*`(.+)` \|$", (REPOSITORY / "README.md").read_text(), re.MULTILINE)
     call = call.replace('"greet", {"name":', '"echo", {"text":')
     command = [sys.executable, "-c", f"from toolcrib_host import Registry; print({call})"]
-    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "Ada\n"
+    assert subprocess.check_output(command, text=True) == "Ada\n"
 
 
 def test_mypy_accepts_right_uses_and_finds_wrong_ones(tmp_path):
